@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.21)
+project(vdsim_ros C CXX)
+
+option(VDSIM_UNDER_PIP "setup.py drives this build and installs the Python sources itself" OFF)
+
+include(cmake/generators.cmake)
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+vdsim_load_generators()
+find_package(std_msgs REQUIRED)
+vdsim_generate_messages(std_msgs)
+
+# On a real installation a stand-in could shadow a package that the user installs later.
+if(VDSIM_ON_WHEELS)
+  include(cmake/stand_ins.cmake)
+  vdsim_add_stand_in(tf2_msgs geometry_msgs)
+  vdsim_add_stand_in(ackermann_msgs std_msgs)
+endif()
+
+include(cmake/executables.cmake)
+vdsim_install_executable(sim vdsim_ros.ros.sim_node lib/${PROJECT_NAME})
+vdsim_install_executable(vds1_bridge vdsim_ros.ros.vds1_bridge lib/${PROJECT_NAME})
+vdsim_install_executable(nmea_bridge vdsim_ros.ros.nmea_bridge lib/${PROJECT_NAME})
+vdsim_install_executable(python "" lib/${PROJECT_NAME})
+
+if(NOT VDSIM_UNDER_PIP)
+  vdsim_install_executable(vdsim-ros vdsim_ros.cli bin)
+  # The generator has claimed the Python package of this name, so the sources join its folder.
+  install(DIRECTORY vdsim_ros/ DESTINATION "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}"
+    PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE)
+endif()
+install(DIRECTORY config examples launch DESTINATION share/${PROJECT_NAME}
+  PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,39 @@
+"""A repeatable vehicle simulator for ROS 2 with real tire dynamics and no GPU."""
+
+import importlib
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+# The generated `msg` package may be installed in another folder than these sources.
+__path__ = pkgutil.extend_path(__path__, __name__)
+
+if TYPE_CHECKING:
+    from vdsim_ros.core.commands import AccelCommand, Command, SpeedCommand, TwistCommand
+    from vdsim_ros.core.errors import SceneError
+    from vdsim_ros.core.state import State
+    from vdsim_ros.sim.simulation import Simulation
+
+__all__ = [
+    "AccelCommand",
+    "Command",
+    "SceneError",
+    "Simulation",
+    "SpeedCommand",
+    "State",
+    "TwistCommand",
+]
+
+# Imported on first use, so that a node which only wants our messages needs no numba.
+_HOMES = {
+    "SceneError": "core.errors",
+    "Simulation": "sim.simulation",
+    "State": "core.state",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    home = importlib.import_module(f"{__name__}.{_HOMES.get(name, 'core.commands')}")
+    globals()[name] = getattr(home, name)
+    return globals()[name]

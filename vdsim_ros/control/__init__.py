@@ -1,0 +1,1 @@
+"""Command lowering, speed hold and path following."""

@@ -1,0 +1,1 @@
+"""Shared vocabulary: commands, state, geodesy, errors and the body-group protocol."""

@@ -1,0 +1,1 @@
+"""Car dynamics over arrays of agents."""

@@ -1,0 +1,1 @@
+"""The nodes, and the process list that the launch file and `up` share."""

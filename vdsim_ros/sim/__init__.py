@@ -1,0 +1,1 @@
+"""`Simulation`, its metrics, and the live loop."""

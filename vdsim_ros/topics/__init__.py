@@ -1,0 +1,1 @@
+"""Topic names, types, QoS, frames and serialised bytes. Needs no ROS installation."""

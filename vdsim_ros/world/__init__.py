@@ -1,0 +1,1 @@
+"""The ground, and overlaps between bodies."""
