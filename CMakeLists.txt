@@ -18,9 +18,9 @@ if(VDSIM_ON_WHEELS)
 endif()
 
 include(cmake/executables.cmake)
-vdsim_install_executable(sim vdsim_ros.ros.sim_node lib/${PROJECT_NAME})
-vdsim_install_executable(vds1_bridge vdsim_ros.ros.vds1_bridge lib/${PROJECT_NAME})
-vdsim_install_executable(nmea_bridge vdsim_ros.ros.nmea_bridge lib/${PROJECT_NAME})
+foreach(node sim vds1_bridge nmea_bridge)
+  vdsim_install_executable(${node} "vdsim_ros.ros.main ${node}" lib/${PROJECT_NAME})
+endforeach()
 vdsim_install_executable(python "" lib/${PROJECT_NAME})
 
 if(NOT VDSIM_UNDER_PIP)

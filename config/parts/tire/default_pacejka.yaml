@@ -1,0 +1,20 @@
+id: tire.default_pacejka
+type: tire
+schema: pacejka_mf96_v1
+version: 1
+label: All-season road tire
+body:
+  B_long: 12                                          # Magic Formula stiffness
+  C_long: 1.6                                         # shape
+  D_long: 1.0                                         # peak, as a share of mu Fz
+  E_long: 0.6                                         # curvature
+  B_lat: 9.5
+  C_lat: 1.35
+  D_lat: 0.97
+  E_lat: -0.6
+  mu_nominal: 1.0
+  Fz_nominal: 4000                                    # N
+  load_sensitivity: 0.12                              # grip lost at twice the nominal load
+  rolling_resistance: 0.011
+  pneumatic_trail: 0.03                               # m
+  lugre: {enabled: true, sigma0: 200000, m_eff: 100}  # N/m, kg

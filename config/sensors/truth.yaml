@@ -1,0 +1,2 @@
+# Every measurement equals the truth.
+enabled: false

@@ -1,0 +1,58 @@
+"""The table through which controllers, body groups, sensors and topics meet: one row per agent."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vdsim_ros.core.state import FIELD_WIDTHS
+
+Floats = NDArray[np.float64]
+# An array of records and one of its elements. Kernels reach their fields as attributes.
+Table = Any
+Record = Any
+
+
+def record_of_floats(**shapes: int | tuple[int, ...]) -> np.dtype[np.void]:
+    """A record type of float fields. A shape of 1 is a scalar."""
+    return np.dtype([(name, "f8", () if shape == 1 else shape) for name, shape in shapes.items()])
+
+
+BODY = record_of_floats(
+    # Written by the agent's body group, but for the m_* fields, which the sensors fill.
+    **FIELD_WIDTHS,
+    # These stay finite when the agent diverges, so that TF can always use them.
+    base_pos_w=3,
+    base_quat_w=4,  # x, y, z, w
+    base_rot_w=(3, 3),
+    base_vel_b=3,
+    ang_vel_b=3,
+    ang_accel_b=3,
+    cg_pos_b=3,  # from base_link
+    joint_angle=6,  # four wheel spins, then the two front wheels' steering
+    joint_rate=6,
+    diverged=1,
+    # Written by the agent's controller.
+    steer_in=1,
+    throttle_in=1,
+    brake_in=1,
+    gear_in=1,
+    handbrake_in=1,
+)
+
+
+def columns(record: np.dtype[np.void], row: int = 0) -> dict[str, NDArray[np.int64]]:
+    """Where each field of one row lies when a table of float records is viewed flat."""
+    width = record.itemsize // 8
+    indices = np.arange(row * width, (row + 1) * width, dtype=np.float64).view(record)[0]
+    return {name: np.asarray(indices[name], dtype=np.int64) for name in record.names or ()}
+
+
+class BodyGroup(Protocol):
+    """Agents that one solver steps together. Inputs and poses pass through the body table."""
+
+    def step(self) -> int:
+        """Advances by one step, and returns how many of its agents diverged in it."""
+
+    def tables(self) -> list[Table]:
+        """Every array that a step changes, for snapshots."""

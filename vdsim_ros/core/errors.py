@@ -1,0 +1,29 @@
+"""The errors that reach users as a message, never as a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SceneError(ValueError):
+    """Bad input. Reads as `file:line: agent: key: problem`, less the parts that do not apply."""
+
+    def __init__(self, problem: str, place: str = "", agent: str = "", key: str = "") -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.place = place
+        self.agent = agent
+        self.key = key
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.place, self.agent, self.key, self.problem)))
+
+
+class RunError(RuntimeError):
+    """The input was good, but the run cannot start or go on."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """`; did you mean 'x'?` for the known word nearest to this one, or nothing."""
+    by_lower_case = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    return f"; did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""

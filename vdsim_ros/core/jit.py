@@ -1,0 +1,58 @@
+"""The only way to numba, so that every kernel has the same arithmetic and a sound cache."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from vdsim_ros.core.resources import PACKAGE_DIR
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_KERNEL_FOLDERS = ("control", "core", "plant", "sensors", "sim", "world")
+# Division by zero must not branch, or no loop vectorises. fastmath stays off because it makes
+# results depend on the processor and on a car's lane.
+_ARITHMETIC = {"error_model": "numpy"}
+
+
+def inlined(function: _Function) -> _Function:
+    """A small function that kernels call inside their loops."""
+    return cast(_Function, numba.njit(forceinline=True, **_ARITHMETIC)(function))
+
+
+def subroutine(function: _Function) -> _Function:
+    """A larger function that only kernels call."""
+    return cast(_Function, numba.njit(no_cpython_wrapper=True, **_ARITHMETIC)(function))
+
+
+def kernel(function: _Function) -> _Function:
+    """A function that Python calls. Compiled once, and cached where a folder is writable."""
+    folder = _cache_folder()
+    users_folder = numba.config.CACHE_DIR
+    # numba fixes a function's cache folder when it is decorated.
+    numba.config.CACHE_DIR = folder
+    try:
+        return cast(_Function, numba.njit(cache=bool(folder), **_ARITHMETIC)(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+@cache
+def _cache_folder() -> str:
+    """Named after all kernel sources, because numba watches only a kernel's own file."""
+    digest = hashlib.sha256(numba.__version__.encode())
+    for name in _KERNEL_FOLDERS:
+        for source in sorted((PACKAGE_DIR / name).glob("*.py")):
+            digest.update(source.read_bytes())
+    try:
+        caches = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
+        folder = Path(caches or Path.home() / ".cache", "vdsim_ros", digest.hexdigest()[:16])
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):
+        return ""
+    return str(folder)

@@ -1,0 +1,146 @@
+"""Reads the agents of a scene, whichever of the three forms lists them."""
+
+from pathlib import PurePosixPath
+
+from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.finder import Finder, is_file
+from vdsim_ros.scene.form import read_form
+from vdsim_ros.scene.layout import (
+    AgentKeys,
+    FleetAgent,
+    NestedAgent,
+    SceneFile,
+    Spawn,
+    VehicleKeys,
+    WorldAgent,
+)
+from vdsim_ros.scene.model import Agent, agent_label
+from vdsim_ros.scene.names import MAX_LENGTH, is_valid_name
+from vdsim_ros.scene.paths import Route, read_path
+from vdsim_ros.scene.sensors import NoiseModel, Suite, default_sensors, read_noise_file, read_suite
+from vdsim_ros.scene.vehicle import DEFAULT_BLUEPRINT, TIRE_SLOTS, Vehicle, VehicleResolver
+
+# In order of precedence.
+_FORMS: dict[str, type[WorldAgent | NestedAgent | FleetAgent]] = {
+    "vehicles": WorldAgent,
+    "agents": NestedAgent,
+    "fleet": FleetAgent,
+}
+
+
+class AgentReader:
+    """Resolves each agent against the scene's defaults."""
+
+    def __init__(self, scene: SceneFile, rate: float, finder: Finder, report: Report) -> None:
+        self._scene = scene
+        self._rate = rate
+        self._finder = finder
+        self._report = report
+        self._vehicles = VehicleResolver(finder, report)
+        self._routes: dict[int, Route] = {}
+        self._noise = (
+            read_noise_file(scene.sensors, finder, report) if scene.sensors else NoiseModel()
+        )
+
+    def read_all(self, document: Entry) -> tuple[Agent, ...]:
+        lists = [key for key in _FORMS if (entry := document.get(key)) and entry.elements()]
+        if not lists:
+            raise document.error("the scene has no agents; list them under 'agents:' or 'fleet:'")
+        for key in lists[1:]:
+            self._report.warn(document.value[key], f"ignored, because the scene has '{lists[0]}:'")
+        agents = []
+        taken: dict[int | str, Agent] = {}
+        for index, entry in enumerate(document.value[lists[0]].value):
+            written_id, name = (entry.get(key) for key in ("id", "name"))
+            label = agent_label(written_id.text if written_id else index, name and name.text)
+            with self._report.about(label):
+                agent = self._read(entry, index, _FORMS[lists[0]])
+                for key, value in (("id", agent.id), ("name", agent.name)):
+                    if (other := taken.setdefault(value, agent)) is not agent:
+                        problem = f"repeated agent {key} '{value}'; {other.entry.key} has it too"
+                        raise (entry.get(key) or entry).error(problem)
+            agents.append(agent)
+        return tuple(agents)
+
+    def _read(
+        self, entry: Entry, index: int, layout: type[WorldAgent | NestedAgent | FleetAgent]
+    ) -> Agent:
+        form: WorldAgent | NestedAgent | FleetAgent = read_form(layout, entry, self._report)  # type: ignore[assignment]
+        agent_id = index if form.id is None else form.id
+        if form.name is not None and not is_valid_name(form.name):
+            raise entry.value["name"].error(
+                f"expected a ROS name: a letter, then up to {MAX_LENGTH - 1} letters, digits and "
+                f"single underscores; found '{form.name}'"
+            )
+        if isinstance(form, NestedAgent):
+            keys: VehicleKeys | WorldAgent = form.vehicle
+            spawn, holder = form.spawn, entry.get("vehicle")
+        else:
+            keys, holder = form, entry
+            spawn = Spawn(x=form.x0, y=form.y0, z=form.z0, yaw=form.yaw0, vx=form.vx0)
+        vehicle = self._vehicle(keys)
+        # Taken from the map itself, because an empty `sensors:` is an error and not a default.
+        block = holder.value.get("sensors") if holder else None
+        suite = read_suite(block, self._rate, self._finder, self._report) if block else Suite((), None)
+        noise = read_noise_file(keys.noise, self._finder, self._report) if keys.noise else suite.noise
+        cg_pos = (vehicle.params.cg_to_rear, 0.0, vehicle.params.cg_height)
+        agent = Agent(
+            id=agent_id,
+            name=form.name or f"agent{agent_id}",
+            level=form.level or self._scene.level,
+            internal=form.control == "internal",
+            vehicle=vehicle,
+            spawn=spawn,
+            sensors=suite.sensors or default_sensors(cg_pos, self._rate),
+            noise=noise or self._noise,
+            route=self._route(form),
+            lookahead=form.path_lookahead,
+            speed=form.speed,
+            ros=form.ros,
+            entry=entry,
+        )
+        self._check_target_speed(agent)
+        return agent
+
+    def _vehicle(self, keys: VehicleKeys | WorldAgent) -> Vehicle:
+        if isinstance(keys, WorldAgent):
+            tires = {slot: getattr(keys, slot) for slot in TIRE_SLOTS if getattr(keys, slot)}
+            return self._vehicles.resolve(keys.vehicle, tires, keys.overrides)
+        swaps = keys.parts.items() if keys.parts else {}
+        if self._scene.tire and "tire" not in swaps:
+            swaps["tire"] = self._preset(self._scene.tire)
+        blueprint = keys.blueprint or Entry(DEFAULT_BLUEPRINT, text=DEFAULT_BLUEPRINT)
+        if self._scene.vehicle and not keys.blueprint:
+            blueprint = self._preset(self._scene.vehicle)
+        return self._vehicles.resolve(blueprint, swaps, keys.overrides)
+
+    def _preset(self, reference: Entry) -> Entry:
+        """The top-level `vehicle` and `tire` name a preset by the stem of a file name."""
+        if not reference.text.endswith((".yaml", ".yml")):
+            return reference
+        if any(map(is_file, self._finder.candidates(reference))):
+            return reference
+        stem = PurePosixPath(reference.text).stem
+        return Entry(stem, reference.key, reference.file, reference.line, stem)
+
+    def _route(self, form: AgentKeys) -> Route | None:
+        if form.path is None:
+            return None
+        document = self._finder.load(form.path, "paths")
+        if id(document) not in self._routes:
+            self._routes[id(document)] = read_path(document, self._report)
+        return self._routes[id(document)]
+
+    def _check_target_speed(self, agent: Agent) -> None:
+        if not agent.internal:
+            if speed := agent.entry.get("speed"):
+                self._report.warn(speed, "has no effect without 'control: internal'")
+            return
+        speeds = [point[2] for point in agent.route.points] if agent.route else [0.0]
+        targets = [agent.speed] if agent.speed is not None else [v or agent.spawn.vx for v in speeds]
+        if agent.route and min(targets) < 0:
+            raise (agent.entry.get("speed") or agent.entry).error(
+                f"a path is driven forwards; expected a speed of at least 0, found {min(targets):g}"
+            )
+        if 0 in targets:
+            self._report.warn(agent.entry, "the target speed is 0, so it will stand; set 'speed'")

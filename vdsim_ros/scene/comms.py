@@ -1,0 +1,173 @@
+"""Comms files: the UDP channels of a scene."""
+
+from dataclasses import dataclass
+from ipaddress import IPv4Address
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from vdsim_ros.core.errors import suggestion
+from vdsim_ros.core.geodesy import Datum
+from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.form import NO_BOOL, Form, Number, OneOf, Raw, Text, bounded, read_form
+from vdsim_ros.scene.sensors import GROUPS, Sensor
+
+Address = tuple[str, int]
+LOOPBACK = "127.0.0.1"
+_SEND_TEMPLATES = {"": "vds1", "vds1": "vds1", "vds1_state": "vds1", "json": "json", "nmea_gga": "nmea_gga"}
+
+
+def dotted_ipv4(text: str) -> str:
+    """The text, if it is an address. Raises ValueError."""
+    try:
+        return str(IPv4Address(text))
+    except ValueError:
+        raise ValueError(f"expected a dotted IPv4 address such as {LOOPBACK}, found {text!r}") from None
+
+
+Ip = Annotated[Text, AfterValidator(dotted_ipv4)]
+# A port of 0 or below turns its channel off.
+Port = Annotated[int, Field(le=65535), NO_BOOL]
+
+
+class Origin(Form):
+    """A GNSS datum: degrees, and metres above the WGS84 ellipsoid."""
+
+    lat: Annotated[float, bounded(ge=-90, le=90), NO_BOOL] = 0.0
+    lon: Number = 0.0
+    alt: Number = 0.0
+
+    def datum(self) -> Datum:
+        return Datum(self.lat, self.lon, self.alt)
+
+
+class Destination(Form):
+    """Where a channel sends."""
+
+    ip: Ip = LOOPBACK
+    port: Port = 0
+
+
+class Listen(Form):
+    """Where a channel receives."""
+
+    ip: Ip | None = None
+    port: Port = 0
+
+
+class ChannelForm(Form):
+    """One channel of a comms file."""
+
+    direction: Annotated[str, OneOf("in", "out")] = "out"
+    template: Text = "vds1"
+    source: Text = ""
+    to: Annotated[Entry | None, Raw(list[Destination])] = None
+    origin: Origin | None = None
+    listen: Listen | None = None
+    version: Annotated[int, Field(ge=1, le=5), NO_BOOL] = 5
+    transport: Annotated[str, OneOf("udp")] = "udp"
+
+
+class CommsFile(Form):
+    """The UDP channels of a scene."""
+
+    name: Text = ""
+    channels: Annotated[Entry | None, Raw(list[ChannelForm])] = None
+
+
+@dataclass(frozen=True)
+class Sender:
+    """A channel that sends an agent's state or, if `sensor` is a sensor's name, its samples."""
+
+    template: str
+    agent_id: int
+    destinations: tuple[Address, ...]
+    sensor: str = ""
+    origin: Datum | None = None
+    version: int = 5
+
+
+@dataclass(frozen=True)
+class Comms:
+    """A scene's channels. A scene without any runs in single-port mode."""
+
+    senders: tuple[Sender, ...] = ()
+    listeners: tuple[Listen, ...] = ()
+
+
+def read_comms(
+    document: Entry, agents: dict[int, tuple[Sensor, ...]] | None, report: Report
+) -> Comms | None:
+    """The channels that can run, or None if the file declares none.
+
+    `agents` gives each agent's sensors, in scene order. Without it, sources are taken on trust.
+    """
+    channels = read_form(CommsFile, document, report).channels
+    if channels and not channels.is_list:
+        report.warn(channels, f"expected a list, found {channels.describe()}; using a single port")
+    if not (channels and channels.is_list and channels.value):
+        return None
+    senders: list[Sender] = []
+    listeners: list[Listen] = []
+    for entry in channels.value:
+        form = read_form(ChannelForm, entry, report)
+        try:
+            if form.direction == "in" or form.listen:
+                listeners.append(_listener(form, entry, report))
+            else:
+                senders.append(_sender(form, agents, report))
+        except _SkipError as skip:
+            key, problem = skip.args
+            report.warn(entry.get(key) or entry, f"{problem}; the channel is skipped")
+    return Comms(tuple(senders), tuple(listeners))
+
+
+class _SkipError(Exception):
+    """A channel's key, and why it keeps the channel from running."""
+
+
+def _listener(form: ChannelForm, entry: Entry, report: Report) -> Listen:
+    if form.listen is None or form.listen.port <= 0:
+        raise _SkipError("listen", "no port to listen on")
+    if form.template.lower() not in ("vds1", "vds1_cmd", ""):
+        report.warn(entry.value["template"], f"unknown template '{form.template}'; reading vds1_cmd")
+    return form.listen
+
+
+def _sender(form: ChannelForm, agents: dict[int, Any] | None, report: Report) -> Sender:
+    template = _SEND_TEMPLATES.get(form.template.lower())
+    if template is None:
+        known = "vds1, json or nmea_gga"
+        raise _SkipError("template", f"unknown template '{form.template}', expected {known}")
+    selector, _, what = form.source.partition(".")
+    is_id = selector.isascii() and selector.isdigit() and len(selector) <= 10
+    if not (is_id or selector == "ego") or not (what == "state" or what.startswith("sensor.")):
+        known = "<id>.state or <id>.sensor.<sensor>, with a number or ego as <id>"
+        raise _SkipError("source", f"unknown source '{form.source}', expected {known}")
+    agent_id = int(selector) if is_id else next(iter(agents or [0]))
+    if agents is not None and agent_id not in agents:
+        raise _SkipError("source", f"the scene has no agent {agent_id}")
+    sensor = "" if what == "state" else what.removeprefix("sensor.")
+    if what != "state" and template == "vds1":
+        raise _SkipError("template", "a sensor is sent as json or nmea_gga")
+    if what != "state" and agents is not None:
+        sensor = _sensor_name(sensor, agents[agent_id], template)
+    listed = form.to.value if form.to and form.to.is_list else []
+    targets = [read_form(Destination, entry, report) for entry in listed]
+    if not targets or any(target.port <= 0 for target in targets):
+        raise _SkipError("to", "expected a list of {ip, port}")
+    destinations = tuple((target.ip, target.port) for target in targets)
+    origin = form.origin.datum() if form.origin else None
+    return Sender(template, agent_id, destinations, sensor, origin, form.version)
+
+
+def _sensor_name(wanted: str, sensors: tuple[Sensor, ...], template: str) -> str:
+    matches = [s for key in ("name", "id", "type", "kind") for s in sensors if getattr(s, key) == wanted]
+    if not matches:
+        names = [sensor.name for sensor in sensors]
+        hint = suggestion(wanted, names) or f" (it has {', '.join(names)})"
+        raise _SkipError("source", f"the agent has no sensor '{wanted}'{hint}")
+    groups = GROUPS[matches[0].type]
+    if not groups or (template == "nmea_gga" and "gnss_pos" not in groups):
+        raise _SkipError("source", f"a {matches[0].type} sensor cannot be sent as {template}")
+    return matches[0].name

@@ -1,0 +1,88 @@
+"""Copies a scene, with every file that it uses, into a folder for editing."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import yaml
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.resources import config_dir
+from vdsim_ros.scene.finder import MANIFEST, Finder, Found
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.schema import SCHEMA_FILE, scene_schema
+from vdsim_ros.scene.yaml_file import read_text
+
+_SCHEMA_LINE = f"# yaml-language-server: $schema={SCHEMA_FILE}\n"
+_HEADER = """\
+# Check this scene with `vdsim-ros check scene.yaml`; run it with `vdsim-ros up scene:=scene.yaml`.
+# The files that it uses are under configs/, and win over the built-in ones of the same name.
+"""
+_MANIFEST_HEADER = "# The ids of this tree, with paths from configs/. Other ids are the built-in ones.\n"
+
+
+def copy_scene(scene: Scene, folder: Path) -> list[Path]:
+    """Writes `scene.yaml` and a `configs/` tree, comments intact. Returns the files written."""
+    if scene.file is None:
+        raise SceneError("only a scene file can be copied")
+    finder = Finder(scene.file)
+    places = {scene.file: Path("scene.yaml")}
+    for found in scene.found:
+        if found.path not in places:
+            places[found.path] = _place(found.path, finder.root, set(places.values()))
+    renames: dict[Path, dict[tuple[int, int], str]] = defaultdict(dict)
+    for found in scene.found:
+        place = places[found.path]
+        if found.reference.file and not found.catalog_id and not _still_found(found, place):
+            renames[found.reference.file][found.reference.span] = json.dumps(
+                place.as_posix(), ensure_ascii=False
+            )
+    texts = {place: _renamed(read_text(path), renames[path]) for path, place in places.items()}
+    own_text = texts[Path("scene.yaml")].removeprefix(_SCHEMA_LINE).removeprefix(_HEADER)
+    texts[Path("scene.yaml")] = _SCHEMA_LINE + _HEADER + own_text
+    texts[Path("configs", MANIFEST)] = _manifest(scene.found, places)
+    texts[Path(SCHEMA_FILE)] = scene_schema()
+    for place, text in texts.items():
+        (folder / place).parent.mkdir(parents=True, exist_ok=True)
+        (folder / place).write_text(text, encoding="utf-8", newline="")
+    return [folder / place for place in texts]
+
+
+def _place(path: Path, root: Path | None, taken: set[Path]) -> Path:
+    """A file keeps its place in a tree; any other goes to configs/files/."""
+    trees = [config_dir(), *([root / "configs"] if root else [])]
+    inside = [path.relative_to(tree) for tree in trees if path.is_relative_to(tree)]
+    place = Path("configs", inside[0] if inside and ".." not in inside[0].parts else f"files/{path.name}")
+    number = 1
+    while place in taken:
+        number += 1
+        place = place.with_stem(f"{path.stem}_{number}")
+    return place
+
+
+def _still_found(found: Found, place: Path) -> bool:
+    """Whether the reference, as written, leads to this place in the new tree."""
+    inside = place.relative_to("configs")
+    spellings = {place.as_posix(), inside.as_posix()}
+    if len(inside.parts) == 2 and inside.parent.name != "files":
+        spellings |= {inside.stem, f"{inside.parent.name.removesuffix('s')}.{inside.stem}"}
+    return found.reference.text in spellings
+
+
+def _renamed(text: str, renames: dict[tuple[int, int], str]) -> str:
+    for (start, end), name in sorted(renames.items(), reverse=True):
+        text = text[:start] + name + text[end:]
+    return text
+
+
+def _manifest(found: tuple[Found, ...], places: dict[Path, Path]) -> str:
+    listed = {item.catalog_id: item for item in found if item.catalog_id}
+    sections = {
+        f"{kind}s": [
+            {"id": name, "path": places[item.path].relative_to("configs").as_posix()}
+            for name, item in sorted(listed.items())
+            if item.catalog_kind == kind
+        ]
+        for kind in ("blueprint", "part")
+    }
+    return _MANIFEST_HEADER + yaml.safe_dump(sections, default_flow_style=None, allow_unicode=True)

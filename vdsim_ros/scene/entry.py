@@ -1,0 +1,130 @@
+"""A value that remembers where it was written, so that any error can point at it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from vdsim_ros.core.errors import SceneError, suggestion
+
+MAX_DEPTH = 40
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A scalar, a list of entries or a map of entries."""
+
+    value: Any
+    key: str = ""  # the dotted way here from the top of the file
+    file: Path | None = None
+    line: int = 0
+    text: str = ""  # a scalar as it was spelt
+    span: tuple[int, int] = (0, 0)  # of a scalar, in the file's characters
+
+    @property
+    def is_map(self) -> bool:
+        return isinstance(self.value, dict)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.value, list)
+
+    @property
+    def is_scalar(self) -> bool:
+        return not (self.is_map or self.is_list or self.value is None)
+
+    def get(self, key: str) -> "Entry | None":
+        """The map's entry under this key, unless it is absent or null."""
+        child: Entry | None = self.value.get(key) if self.is_map else None
+        return None if child is None or child.value is None else child
+
+    def items(self) -> dict[str, "Entry"]:
+        """The entries of a map that are not null."""
+        if not self.is_map:
+            raise self.error(f"expected a map, found {self.describe()}")
+        return {key: child for key, child in self.value.items() if child.value is not None}
+
+    def elements(self) -> list["Entry"]:
+        """The entries of a list."""
+        if not self.is_list:
+            raise self.error(f"expected a list, found {self.describe()}")
+        return list(self.value)
+
+    def holding(self, value: Any) -> "Entry":
+        """Another value at the same place."""
+        return replace(self, value=value)
+
+    def plain(self) -> Any:
+        if self.is_map:
+            return {key: child.plain() for key, child in self.value.items()}
+        return [child.plain() for child in self.value] if self.is_list else self.value
+
+    def describe(self) -> str:
+        if self.is_scalar:
+            return repr(self.text if len(self.text) <= 60 else self.text[:57] + "...")
+        return "a map" if self.is_map else f"a list of {len(self.value)}" if self.is_list else "nothing"
+
+    def error(self, problem: str) -> SceneError:
+        place = f"{self.file}:{self.line}" if self.file and self.line else str(self.file or "")
+        return SceneError(problem, place, key=self.key)
+
+
+def child_key(parent: str, name: str) -> str:
+    """The dotted key of a map's entry."""
+    return f"{parent}.{name}" if parent else name
+
+
+def entry_from_python(value: Any, key: str = "", depth: int = 0) -> Entry:
+    """Wraps a scene that was built in Python."""
+    if depth > MAX_DEPTH:
+        raise SceneError(f"nested deeper than {MAX_DEPTH} levels", key=key)
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        items = ((str(name), item) for name, item in value.items())
+        return Entry({n: entry_from_python(v, child_key(key, n), depth + 1) for n, v in items}, key)
+    if isinstance(value, list | tuple):
+        return Entry([entry_from_python(v, f"{key}[{i}]", depth + 1) for i, v in enumerate(value)], key)
+    if isinstance(value, PathLike):
+        value = fspath(value)
+    if not isinstance(value, str | int | float | None):
+        raise SceneError(f"expected text, a number, a list or a map, found {value!r}", key=key)
+    return Entry(value, key, text=str(value).lower() if isinstance(value, bool) else str(value))
+
+
+@dataclass
+class Report:
+    """Collects the warnings of one load."""
+
+    strict: bool = False
+    warnings: list[str] = field(default_factory=list)
+    _agent: str = ""
+    _seen: set[str] = field(default_factory=set)
+
+    def warn(self, entry: Entry, problem: str) -> None:
+        warning = entry.error(problem)
+        # A part that fifty agents share is reported once.
+        if str(warning) not in self._seen:
+            self._seen.add(str(warning))
+            warning.agent = self._agent
+            self.warnings.append(str(warning))
+
+    def unknown_key(self, entry: Entry, name: str, known: list[str]) -> None:
+        hint = suggestion(name, known) or f"; the keys here are {', '.join(known)}"
+        if self.strict:
+            raise entry.error(f"unknown key{hint}")
+        self.warn(entry, f"unknown key, ignored{hint}")
+
+    @contextmanager
+    def about(self, agent: str) -> Iterator[None]:
+        """Names an agent in the errors and warnings of a block."""
+        self._agent = agent
+        try:
+            yield
+        except SceneError as error:
+            error.agent = error.agent or agent
+            raise
+        finally:
+            self._agent = ""

@@ -1,0 +1,105 @@
+"""Writes a resolved scene as a scene file that needs no other file."""
+
+from dataclasses import asdict
+from typing import Any
+
+import yaml
+
+from vdsim_ros.scene.comms import Comms, Sender
+from vdsim_ros.scene.form import Form
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.paths import Route
+from vdsim_ros.scene.sensors import Sensor
+
+_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+def scene_to_dict(scene: Scene) -> dict[str, Any]:
+    """Plain data that loads as an equal scene. Agents on one route share one list."""
+    routes = {id(a.route): _route(a.route) for a in scene.agents if a.route}
+    timing = asdict(scene.timing)
+    del timing["dt_ns"]
+    return _without_nulls(
+        id=scene.id,
+        label=scene.label,
+        seed=scene.seed,
+        sim=_without_nulls(dt=scene.timing.dt, **timing),
+        run={"mode": scene.mode},
+        origin=asdict(scene.origin),
+        **asdict(scene.ground),
+        sensor_delay=scene.sensor_delay,
+        comms=scene.comms and comms_to_dict(scene.comms),
+        agents=[_agent(agent, routes.get(id(agent.route))) for agent in scene.agents],
+        map=scene.driving_line and {"driving_line": _route(scene.driving_line)},
+    )
+
+
+def scene_to_yaml(scene: Scene) -> str:
+    """The same as text."""
+    data = scene_to_dict(scene)
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+
+def comms_to_dict(comms: Comms) -> dict[str, Any]:
+    """The channels that run, as a comms file."""
+    listeners = [{"template": "vds1_cmd", "listen": _form(listen)} for listen in comms.listeners]
+    return {"channels": [*map(_sender, comms.senders), *listeners]}
+
+
+def _without_nulls(**keys: Any) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value is not None}
+
+
+def _form(form: Form) -> dict[str, Any]:
+    return form.model_dump(mode="json", exclude_none=True)
+
+
+def _route(route: Route) -> dict[str, Any]:
+    return {"points": [list(point) for point in route.points]}
+
+
+def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
+    slots = ("tire", "tire_fr", "tire_rl", "tire_rr")
+    tires = agent.vehicle.tires
+    return _without_nulls(
+        id=agent.id,
+        name=agent.name,
+        level=agent.level,
+        control="internal" if agent.internal else "external",
+        spawn=_form(agent.spawn),
+        speed=agent.speed,
+        ros=agent.ros and _form(agent.ros),
+        vehicle={
+            "blueprint": _form(agent.vehicle.params),
+            "parts": {
+                slot: _form(tire)
+                for slot, tire in zip(slots, tires, strict=True)
+                if slot == "tire" or tire != tires[0]
+            },
+            "sensors": [_sensor(sensor) for sensor in agent.sensors],
+            "noise": _form(agent.noise),
+        },
+        path_lookahead=agent.lookahead,
+        path=path,
+    )
+
+
+def _sensor(sensor: Sensor) -> dict[str, Any]:
+    return {
+        "id": sensor.name,
+        "type": sensor.type,
+        "mount": {"pos": list(sensor.pos), "rpy": list(sensor.rpy)},
+        "rate": sensor.rate,
+        **(sensor.noise.model_dump(exclude={"lag_tau_s"}) if sensor.noise else {}),
+        "params": dict(sensor.params),
+    }
+
+
+def _sender(sender: Sender) -> dict[str, Any]:
+    return _without_nulls(
+        source=f"{sender.agent_id}." + (f"sensor.{sender.sensor}" if sender.sensor else "state"),
+        template=sender.template,
+        to=[{"ip": ip, "port": port} for ip, port in sender.destinations],
+        origin=sender.origin and asdict(sender.origin),
+        version=sender.version,
+    )

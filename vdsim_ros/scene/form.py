@@ -1,0 +1,195 @@
+"""Checks entries against pydantic models, and words the errors. The models also give the schema."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, TypeVar, get_args, get_origin
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    SkipValidation,
+    ValidationError,
+    WithJsonSchema,
+)
+from pydantic_core import CoreSchema, ErrorDetails, core_schema
+
+from vdsim_ros.core.errors import SceneError, suggestion
+from vdsim_ros.scene.entry import Entry, Report, child_key
+
+
+class Form(BaseModel):
+    """The keys of one YAML map. A null value counts as absent."""
+
+    # Most runs use few of the forms, so their validators are built on first use.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True
+    )
+
+
+_Form = TypeVar("_Form", bound=Form)
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Marks a field that arrives as an Entry for its own reader. `shape` is for the schema."""
+
+    shape: Any
+
+    def __get_pydantic_core_schema__(self, _: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return handler.generate_schema(Annotated[self.shape, SkipValidation])
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """Marks a key that VDSim knows and this version cannot simulate, unless its value is off."""
+
+    feature: str
+    off: tuple[Any, ...] = ()
+
+    def __get_pydantic_core_schema__(self, _: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(self._refuse)
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
+        return {"description": f"Not supported yet: {self.feature}", "enum": [*self.off, None]}
+
+    def _refuse(self, value: Any) -> None:
+        if value not in self.off:
+            raise ValueError(not_supported(self.feature))
+
+
+def not_supported(feature: str) -> str:
+    """The wording for what is refused rather than silently left out."""
+    return f"this version does not support {feature}"
+
+
+def _no_bool(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"expected a number, found '{str(value).lower()}'")
+    return value
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float) else value
+
+
+def bounded(**bounds: Any) -> Any:
+    """Annotates a finite number with pydantic's `gt`, `ge`, `lt` or `le`."""
+    return Field(allow_inf_nan=False, **bounds)
+
+
+NO_BOOL = BeforeValidator(_no_bool)
+# Far above any physical value, and low enough that products of a few stay finite.
+_HUGE = 1e12
+Number = Annotated[float, bounded(ge=-_HUGE, le=_HUGE), NO_BOOL]
+Positive = Annotated[float, bounded(gt=0, le=_HUGE), NO_BOOL]
+NotNegative = Annotated[float, bounded(ge=0, le=_HUGE), NO_BOOL]
+Fraction = Annotated[float, bounded(ge=0, le=1), NO_BOOL]
+Integer = Annotated[int, NO_BOOL]
+Seed = Annotated[int, Field(ge=0, lt=2**64), NO_BOOL]
+Text = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number"]})]
+
+
+def sized(count: int) -> Any:
+    """Annotates a list of exactly this length."""
+    return Field(min_length=count, max_length=count)
+
+
+class OneOf:
+    """Marks text that is one of some names, in any case. `later` names are refused as such."""
+
+    def __init__(self, *names: str, later: tuple[str, ...] = ()) -> None:
+        self._names = {name.lower(): name for name in names}
+        self._later = {name.lower() for name in later}
+
+    def __get_pydantic_core_schema__(self, *_: Any) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(self._choose)
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
+        names = list(self._names.values())
+        return {"enum": list(dict.fromkeys([*names, *self._names, *map(str.upper, names)]))}
+
+    def _choose(self, value: Any) -> str:
+        word = str(value).lower()
+        if word in self._names:
+            return self._names[word]
+        choices = ", ".join(self._names.values())
+        if word in self._later:
+            raise ValueError(f"{not_supported(repr(value))}; it has {choices}")
+        hint = suggestion(word, self._names.values())
+        raise ValueError(f"expected one of {choices}, found {value!r}{hint}")
+
+
+def read_form(form: type[_Form], entry: Entry, report: Report) -> _Form:
+    """Validates a map. Unknown keys go to the report; the first other fault raises SceneError."""
+    try:
+        return form.model_validate(_known_keys(form, entry, report))
+    except ValidationError as error:
+        raise _worded(error.errors()[0], entry) from None
+
+
+def _known_keys(form: type[Form], entry: Entry, report: Report) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    readers = _field_readers(form)
+    for name, child in entry.items().items():
+        if name not in readers:
+            report.unknown_key(child, name, list(readers))
+        elif readers[name] is Raw:
+            values[name] = child
+        elif nested := readers[name]:
+            values[name] = _known_keys(nested, child, report)
+        else:
+            values[name] = child.plain()
+    return values
+
+
+@cache
+def _field_readers(form: type[Form]) -> dict[str, Any]:
+    """For each key: Raw, the form of its nested map, or None for a plain value."""
+    readers: dict[str, Any] = {}
+    for name, field in form.model_fields.items():
+        options = get_args(field.annotation) if get_origin(field.annotation) else [field.annotation]
+        nested = [o for o in options if type(o) is type(Form)]
+        raw = any(isinstance(mark, Raw) for mark in field.metadata)
+        readers[field.alias or name] = Raw if raw else nested[0] if nested else None
+    return readers
+
+
+_EXPECTED = {
+    "bool": "true or false",
+    "dict": "a map",
+    "finite": "a finite number",
+    "float": "a number",
+    "int": "a whole number",
+    "list": "a list",
+    "string": "text",
+    "tuple": "a list",
+}
+_BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"}
+
+
+def _worded(fault: ErrorDetails, entry: Entry) -> SceneError:
+    for step in fault["loc"]:
+        if entry.is_list and isinstance(step, int):
+            entry = entry.value[step]
+        elif entry.is_map and step in entry.value:
+            entry = entry.value[step]
+        elif fault["type"] == "missing":
+            break
+    if fault["type"] == "missing":
+        error = entry.error("missing; this key is required")
+        error.key = child_key(entry.key, str(fault["loc"][-1]))
+        return error
+    context = fault.get("ctx", {})
+    if fault["type"] == "value_error":
+        return entry.error(str(context["error"]))
+    expected = _EXPECTED.get(fault["type"].split("_")[0], fault["msg"])
+    for name, words in _BOUNDS.items():
+        if name in context:
+            expected = f"a number {words} {context[name]:.12g}"
+    for name in ("min_length", "max_length"):
+        if name in context:
+            expected = f"a list of {context[name]}"
+    return entry.error(f"expected {expected}, found {entry.describe()}")

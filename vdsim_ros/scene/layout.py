@@ -1,0 +1,238 @@
+"""The keys of a scene file, in its three forms."""
+
+from math import pi
+from typing import Annotated
+
+from pydantic import Field
+
+from vdsim_ros.scene.comms import CommsFile, Origin
+from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.form import (
+    NO_BOOL,
+    Form,
+    NotNegative,
+    Number,
+    OneOf,
+    Positive,
+    Raw,
+    Seed,
+    Text,
+    Unsupported,
+    bounded,
+    sized,
+)
+from vdsim_ros.scene.maps import MapFile
+from vdsim_ros.scene.parameters import TireParams, VehicleParams
+from vdsim_ros.scene.paths import PathFile
+from vdsim_ros.scene.sensors import GROUPS, MAX_DELAY_S, NoiseModel
+from vdsim_ros.scene.vehicle import Blueprint, Overrides, Parts
+
+Level = Annotated[str, OneOf("L1", "L2", later=("K", "L0", "L3", "L4", "L5"))]
+AgentId = Annotated[int, Field(ge=0, lt=2**32), NO_BOOL]
+Step = Annotated[float, bounded(ge=1e-6, le=1), NO_BOOL]
+Rate = Annotated[float, bounded(ge=1, le=1e6), NO_BOOL]
+Slope = Annotated[float, bounded(gt=-pi / 2, lt=pi / 2), NO_BOOL]
+Speed = Annotated[float, bounded(ge=-1000, le=1000), NO_BOOL]
+_Triple = Annotated[list[float], sized(3)]
+
+
+class Mount(Form):
+    """A sensor's pose, measured from base_link."""
+
+    pos: _Triple | None = None
+    rpy: _Triple | None = None
+
+
+class SensorEntry(Form):
+    """A mounted sensor. `yaw` is in degrees."""
+
+    id: Text | None = None
+    type: Annotated[str, OneOf(*GROUPS)]
+    mount: Mount | _Triple | None = None
+    yaw: Number = 0.0
+    rate: NotNegative = 0.0
+    noise_std: NotNegative = 0.0
+    bias: Number = 0.0
+    bias_rw: Number = 0.0
+    params: dict[str, float] | None = None
+
+
+class SensorSuite(Form):
+    """A list of sensors with a noise switch and a seed."""
+
+    entries: list[SensorEntry] = Field(alias="list")
+    enabled: bool | None = None
+    seed: Seed = 1
+
+
+# The three forms above only describe the block to editors: scene/sensors.py reads it.
+Sensors = Annotated[Entry | None, Raw(list[SensorEntry] | SensorSuite | str)]
+NoiseReference = Annotated[Entry | None, Raw(str | NoiseModel)]
+BlueprintReference = Annotated[Entry | None, Raw(str | Blueprint | VehicleParams)]
+TireReference = Annotated[Entry | None, Raw(str | TireParams)]
+CommsReference = Annotated[Entry | None, Raw(str | CommsFile)]
+
+
+class Solver(Form):
+    """How a step is integrated."""
+
+    integrator: Annotated[str, OneOf("rk4", "euler")] | None = None
+    max_substep_dt: Positive | None = None
+    max_substeps: Annotated[int, Field(gt=0, le=100_000), NO_BOOL] | None = None
+    l5_spatial_suspension: bool = False
+
+
+class SimBlock(Solver):
+    """Stepping and pacing. These keys win over the top-level ones and the solver file."""
+
+    dt: Step | None = None
+    rate: Rate | None = None
+    t_end: NotNegative | None = None
+    time_scale: NotNegative | None = None
+    cmd_timeout: Number | None = None
+    solver: Annotated[Entry | None, Raw(str | Solver)] = None
+    stunt_physics: Annotated[None, Unsupported("stunt worlds", off=(False,))] = None
+    control_rate: Annotated[None, Unsupported("lockstep")] = None
+
+
+class RunBlock(Form):
+    """`api` scenes are driven from Python and open no UDP channels."""
+
+    mode: Annotated[str, OneOf("rt_comms", "api")] = "rt_comms"
+    comms: CommsReference = None
+
+
+class Environment(Form):
+    """Wins over the top-level keys of the same names."""
+
+    mu: NotNegative | None = None
+    grade: Slope | None = None
+    bank: Slope | None = None
+
+
+class RosBlock(Form):
+    """How an agent appears in ROS."""
+
+    profile: Annotated[str, OneOf("native", later=("autoware", "nav2"))] = "native"
+    cmd_vel: Annotated[str, OneOf("auto", "twist", "stamped")] = "auto"
+    publish_description: bool = True
+    topics: dict[str, Text] = {}  # noqa: RUF012
+    frames: dict[str, Text] = {}  # noqa: RUF012
+    localization: Annotated[str, OneOf("ground_truth", later=("external",))] = "ground_truth"
+    initial_gear: Annotated[None, Unsupported("the autoware profile")] = None
+    publish_map: Annotated[None, Unsupported("occupancy maps", off=(False,))] = None
+
+
+class Spawn(Form):
+    """Where the centre of gravity starts. A car rests on the ground, whatever `z` says."""
+
+    x: Number = 0.0
+    y: Number = 0.0
+    z: Number = 0.0
+    yaw: Number = 0.0
+    vx: Speed = 0.0
+
+
+class AgentKeys(Form):
+    """What an agent has in every form of scene."""
+
+    name: Text | None = None
+    level: Level | None = None
+    control: Annotated[str, OneOf("external", "internal")] = "external"
+    path: Annotated[Entry | None, Raw(str | PathFile)] = None
+    path_lookahead: Positive = 8.0
+    speed: Speed | None = None
+    ros: RosBlock | None = None
+
+
+class VehicleKeys(Form):
+    """A car and what it carries."""
+
+    blueprint: BlueprintReference = None
+    parts: Parts = None
+    overrides: Overrides = None
+    sensors: Sensors = None
+    noise: NoiseReference = None
+
+
+class FlatSpawn(Form):
+    """The spawn of `fleet:` and `vehicles:` entries."""
+
+    x0: Number = 0.0
+    y0: Number = 0.0
+    z0: Number = 0.0
+    yaw0: Number = 0.0
+    vx0: Speed = 0.0
+
+
+class NestedAgent(AgentKeys):
+    """An entry of `agents:`."""
+
+    id: AgentId
+    vehicle: VehicleKeys = VehicleKeys.model_construct()
+    spawn: Spawn = Spawn.model_construct()
+
+
+class FleetAgent(AgentKeys, VehicleKeys, FlatSpawn):
+    """An entry of `fleet:`."""
+
+    id: AgentId
+
+
+class WorldAgent(AgentKeys, FlatSpawn):
+    """An entry of a world file's `vehicles:`, which names flat parameter files."""
+
+    id: AgentId | None = None
+    vehicle: Annotated[Entry, Raw(str | VehicleParams)]
+    tire: Annotated[Entry, Raw(str | TireParams)]
+    tire_rear: TireReference = None
+    tire_fr: TireReference = None
+    tire_rl: TireReference = None
+    tire_rr: TireReference = None
+    overrides: Overrides = None
+    sensors: Sensors = None
+    noise: NoiseReference = None
+    # Hardpoints have no effect at L1 and L2.
+    front_susp: Text = ""
+    rear_susp: Text = ""
+
+
+class SceneFile(Environment):
+    """A vdsim_ros scene."""
+
+    id: Text | None = None
+    name: Text | None = None
+    version: Text = ""
+    label: Text = ""
+    agents: Annotated[Entry | None, Raw(list[NestedAgent])] = None
+    fleet: Annotated[Entry | None, Raw(list[FleetAgent])] = None
+    vehicles: Annotated[Entry | None, Raw(list[WorldAgent])] = None
+
+    sim: SimBlock = SimBlock.model_construct()
+    rate: Rate | None = None
+    time_scale: NotNegative | None = None
+    cmd_timeout: Number | None = None
+    run: RunBlock = RunBlock.model_construct()
+    seed: Seed = 1
+    origin: Origin = Origin.model_construct()
+    comms: CommsReference = None
+    sensors: NoiseReference = None
+    sensor_delay: Annotated[float, bounded(ge=0, le=MAX_DELAY_S), NO_BOOL] = 0.0
+    level: Level = "L2"
+    vehicle: Annotated[Entry | None, Raw(str)] = None
+    tire: Annotated[Entry | None, Raw(str)] = None
+
+    map: Annotated[Entry | None, Raw(str | MapFile)] = None
+    environment: Environment = Environment.model_construct()
+    mu_right: Number = -1.0
+    mu_boundary: Number = 0.0
+    rough_wl: Positive = 4.0
+    rough_amp: Annotated[None, Unsupported("rough roads", off=(0,))] = None
+    iso_class: Annotated[None, Unsupported("rough roads", off=(-1,))] = None
+    terrain: Annotated[None, Unsupported("height maps", off=("",))] = None
+    stunt: Annotated[None, Unsupported("stunt grounds", off=({},))] = None
+    obstacles: Annotated[None, Unsupported("obstacles", off=([],))] = None
+    occupancy_map: Annotated[None, Unsupported("occupancy maps")] = None
+    projection: Annotated[None, Unsupported("map projections")] = None
+    maneuver: Annotated[None, Unsupported("maneuvers")] = None
+    expect: Annotated[None, Unsupported("expectations")] = None

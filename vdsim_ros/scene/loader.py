@@ -1,0 +1,113 @@
+"""From a name, a path or a dict to a Scene."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any, TypeVar
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.scene.agents import AgentReader
+from vdsim_ros.scene.comms import read_comms
+from vdsim_ros.scene.entry import Entry, Report, entry_from_python
+from vdsim_ros.scene.finder import Finder, find_scene
+from vdsim_ros.scene.form import Form, NotNegative, Number, Seed, read_form
+from vdsim_ros.scene.layout import Rate, SceneFile, Solver
+from vdsim_ros.scene.maps import Map, read_map
+from vdsim_ros.scene.model import NS_PER_S, Ground, Scene, Timing
+from vdsim_ros.scene.yaml_file import read_yaml
+
+SceneSource = str | PathLike[str] | Mapping[str, Any]
+_Value = TypeVar("_Value")
+
+
+class Arguments(Form):
+    """What a caller may set above the scene file."""
+
+    seed: Seed | None = None
+    t_end: NotNegative | None = None
+    time_scale: NotNegative | None = None
+    rate: Rate | None = None
+    cmd_timeout: Number | None = None
+
+
+def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -> Scene:
+    """Resolves a scene. `arguments` are those of `Arguments`. Raises SceneError."""
+    if not isinstance(source, str | PathLike | Mapping):
+        raise SceneError(f"expected a scene's name, its path or a dict, found {source!r}")
+    given = read_form(Arguments, entry_from_python(arguments), Report(strict=True))
+    file = None if isinstance(source, Mapping) else find_scene(source)
+    document = read_yaml(file) if file else entry_from_python(source)
+    if not document.is_map:
+        raise document.error(f"expected a scene with 'agents:', found {document.describe()}")
+    report = Report(strict)
+    finder = Finder(file)
+    form = read_form(SceneFile, document, report)
+    timing = _timing(form, given, document, finder, report)
+    road = read_map(form.map, finder, report) if form.map else Map()
+    agents = AgentReader(form, 1 / timing.dt, finder, report).read_all(document)
+    comms = None
+    if reference := form.comms or form.run.comms:
+        sensors = {agent.id: agent.sensors for agent in agents}
+        comms = read_comms(finder.load(reference, "comms"), sensors, report)
+    return Scene(
+        id=form.id or form.name or (file.stem if file else "scene"),
+        label=form.label,
+        agents=agents,
+        timing=timing,
+        ground=_ground(form, road),
+        driving_line=road.line,
+        origin=form.origin.datum(),
+        seed=_first(given.seed, default=form.seed),
+        sensor_delay=form.sensor_delay,
+        mode=form.run.mode,
+        comms=comms,
+        file=file,
+        found=tuple(finder.found),
+        warnings=tuple(report.warnings),
+    )
+
+
+def _first(*choices: _Value | None, default: _Value) -> _Value:
+    return next((choice for choice in choices if choice is not None), default)
+
+
+def _timing(
+    form: SceneFile, given: Arguments, document: Entry, finder: Finder, report: Report
+) -> Timing:
+    sim = form.sim
+    solver = read_form(Solver, finder.load(sim.solver, "solvers"), report) if sim.solver else Solver()
+    # The tolerance lets a dt of 0.003333 stand beside a rate of 300.
+    rate = sim.rate or form.rate
+    if sim.dt and rate and abs(sim.dt * rate - 1) > 1e-3:
+        other = "sim.rate" if sim.rate else "the top-level rate"
+        raise document.value["sim"].value["dt"].error(
+            f"{sim.dt:g} s disagrees with {other} of {rate:g} Hz; keep one of them"
+        )
+    dt = 1 / given.rate if given.rate else sim.dt or 1 / (rate or 200.0)
+    timing = Timing(
+        dt_ns=round(dt * NS_PER_S),
+        integrator=_first(sim.integrator, solver.integrator, default="rk4"),
+        max_substep_dt=_first(sim.max_substep_dt, solver.max_substep_dt, default=1e-3),
+        max_substeps=_first(sim.max_substeps, solver.max_substeps, default=10),
+        t_end=_first(given.t_end, sim.t_end, default=0.0),
+        time_scale=_first(given.time_scale, sim.time_scale, form.time_scale, default=1.0),
+        cmd_timeout=_first(given.cmd_timeout, sim.cmd_timeout, default=form.cmd_timeout),
+    )
+    if timing.substeps < timing.substeps_wanted:
+        report.warn(
+            document.get("sim") or document.get("rate") or document,
+            f"a step of {timing.dt:g} s needs {timing.substeps_wanted} substeps, and "
+            f"sim.max_substeps allows {timing.substeps} of {timing.dt / timing.substeps:g} s",
+        )
+    return timing
+
+
+def _ground(form: SceneFile, road: Map) -> Ground:
+    environment = form.environment
+    mu = _first(environment.mu, form.mu, road.mu, default=1.0)
+    return Ground(
+        mu=mu,
+        mu_right=form.mu_right if form.mu_right >= 0 else mu,
+        mu_boundary=form.mu_boundary,
+        grade=_first(environment.grade, form.grade, default=0.0),
+        bank=_first(environment.bank, form.bank, default=0.0),
+    )

@@ -1,0 +1,113 @@
+"""A scene with every reference resolved and every default filled in."""
+
+from dataclasses import dataclass, field
+from math import ceil
+from pathlib import Path
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.geodesy import Datum
+from vdsim_ros.scene.comms import Comms
+from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.finder import Found
+from vdsim_ros.scene.layout import RosBlock, Spawn
+from vdsim_ros.scene.paths import Route
+from vdsim_ros.scene.sensors import NoiseModel, Sensor
+from vdsim_ros.scene.vehicle import Vehicle
+
+NS_PER_S = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Agent:
+    """One car. `ros` is None when the scene says nothing about it."""
+
+    id: int
+    name: str
+    level: str
+    internal: bool
+    vehicle: Vehicle
+    spawn: Spawn
+    sensors: tuple[Sensor, ...]
+    noise: NoiseModel
+    route: Route | None
+    lookahead: float
+    speed: float | None
+    ros: RosBlock | None
+    entry: Entry = field(compare=False, repr=False)
+
+    @property
+    def label(self) -> str:
+        return agent_label(self.id, self.name)
+
+    def error(self, problem: str) -> SceneError:
+        error = self.entry.error(problem)
+        error.agent = self.label
+        return error
+
+
+def agent_label(agent_id: object, name: str | None) -> str:
+    """How messages name an agent."""
+    return f"agent {agent_id}" + (f" ({name})" if name and name != f"agent{agent_id}" else "")
+
+
+@dataclass(frozen=True)
+class Timing:
+    """`t_end` and `time_scale` are 0 for no end and no pacing; `cmd_timeout` None for default."""
+
+    dt_ns: int
+    integrator: str
+    max_substep_dt: float
+    max_substeps: int
+    t_end: float
+    time_scale: float
+    cmd_timeout: float | None
+
+    @property
+    def dt(self) -> float:
+        return self.dt_ns / NS_PER_S
+
+    @property
+    def substeps_wanted(self) -> int:
+        # The slack keeps a rounding error from costing a whole substep.
+        return max(1, ceil(min(self.dt / self.max_substep_dt, 1e9) - 1e-6))
+
+    @property
+    def substeps(self) -> int:
+        return min(self.substeps_wanted, self.max_substeps)
+
+    def steps_to_reach(self, seconds: float) -> int:
+        steps = seconds / self.dt
+        # dt is rounded to a nanosecond, yet 300 steps at 300 Hz must count as a whole second.
+        rounding = min(steps * 0.5 / self.dt_ns, 0.49)
+        return ceil(steps - rounding)
+
+
+@dataclass(frozen=True)
+class Ground:
+    """A plane through the origin. Where y < `mu_boundary`, friction is `mu_right`."""
+
+    mu: float
+    mu_right: float
+    mu_boundary: float
+    grade: float
+    bank: float
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Everything that a run depends on. `comms` is None in single-port mode."""
+
+    id: str
+    label: str
+    agents: tuple[Agent, ...]
+    timing: Timing
+    ground: Ground
+    driving_line: Route | None
+    origin: Datum
+    seed: int
+    sensor_delay: float
+    mode: str
+    comms: Comms | None
+    file: Path | None = field(compare=False)
+    found: tuple[Found, ...] = field(compare=False, repr=False)
+    warnings: tuple[str, ...] = field(compare=False)

@@ -1,0 +1,20 @@
+"""The JSON Schema of scene files, for editors."""
+
+import json
+
+from pydantic.json_schema import GenerateJsonSchema
+
+from vdsim_ros.scene.layout import SceneFile
+
+SCHEMA_FILE = "scene.schema.json"
+
+
+class _Generator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:  # noqa: ARG002
+        return False
+
+
+def scene_schema() -> str:
+    """The schema as text. It holds the form of a scene; `check` goes further."""
+    schema = SceneFile.model_json_schema(schema_generator=_Generator)
+    return json.dumps({"$schema": _Generator.schema_dialect, **schema}, indent=1) + "\n"

@@ -1,0 +1,119 @@
+"""Reads a YAML file into entries, with the scalars of YAML 1.2: `1e-3` is a number, `off` text."""
+
+import codecs
+import re
+from pathlib import Path
+
+import yaml
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.scene.entry import MAX_DEPTH, Entry, child_key
+
+MAX_BYTES = 32 * 2**20
+MAX_VALUES = 2_000_000
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
+_HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,100}")
+_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan", re.IGNORECASE)
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8 file, or of a UTF-16 one with a byte order mark."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SceneError(f"cannot be read: {error.strerror}", str(path)) from None
+    if len(data) > MAX_BYTES:
+        raise SceneError(f"is larger than {MAX_BYTES >> 20} MB", str(path))
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise SceneError("is not UTF-8 text; save it as UTF-8", f"{path}:{line}") from None
+
+
+def read_yaml(path: Path) -> Entry:
+    """The file's one document. Raises SceneError."""
+    text = read_text(path)
+    try:
+        _refuse_deep_nesting(text, path)
+        node = yaml.compose(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        place = f"{path}:{mark.line + 1}:{mark.column + 1}" if mark else str(path)
+        reason = ", ".join(filter(None, (error.context, error.problem)))
+        if mark and text[mark.index : mark.index + 1] == "\t":
+            reason += "; indent with spaces, not tabs"
+        raise SceneError(f"not valid YAML: {reason}", place) from None
+    except yaml.YAMLError as error:
+        raise SceneError(f"not valid YAML: {str(error).splitlines()[0]}", str(path)) from None
+    return Entry(None, file=path) if node is None else _Builder(path).build(node, "", 0)
+
+
+def _refuse_deep_nesting(text: str, path: Path) -> None:
+    """libyaml's composer recurses in C, where a deep file would overflow the stack."""
+    depth = 0
+    for event in yaml.parse(text, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise SceneError(f"is nested deeper than {MAX_DEPTH} levels", str(path))
+
+
+def _scalar(text: str) -> object:
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if _FLOAT.fullmatch(text):
+        return float(text)
+    if _HEXADECIMAL.fullmatch(text):
+        return int(text, 16)
+    return float(text.replace(".", "")) if _NOT_FINITE.fullmatch(text) else text
+
+
+class _Builder:
+    """Expands aliases and merge keys, within limits."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._values = 0
+
+    def build(self, node: yaml.Node, key: str, depth: int, line: int = 0) -> Entry:
+        self._values += 1
+        line = line or node.start_mark.line + 1
+        if depth > MAX_DEPTH or self._values > MAX_VALUES:
+            limits = f"{MAX_DEPTH} levels or {MAX_VALUES:,} values"
+            raise SceneError(f"its aliases expand past {limits}", f"{self._path}:{line}")
+        if isinstance(node, yaml.ScalarNode):
+            value = node.value if node.style else _scalar(node.value)
+            span = (node.start_mark.index, node.end_mark.index)
+            return Entry(value, key, self._path, line, node.value, span)
+        if isinstance(node, yaml.SequenceNode):
+            items = [self.build(n, f"{key}[{i}]", depth + 1) for i, n in enumerate(node.value)]
+            return Entry(items, key, self._path, line)
+        return Entry(self._map(node, key, depth), key, self._path, line)
+
+    def _map(self, node: yaml.Node, key: str, depth: int) -> dict[str, Entry]:
+        merged: dict[str, Entry] = {}
+        own: dict[str, Entry] = {}
+        for name_node, value_node in node.value:
+            line = name_node.start_mark.line + 1
+            if not isinstance(name_node, yaml.ScalarNode):
+                raise SceneError("a key must be plain text", f"{self._path}:{line}", key=key)
+            name = name_node.value
+            if name == "<<":
+                bases = self.build(value_node, key, depth + 1, line)
+                for base in bases.value if bases.is_list else [bases]:
+                    merged = base.items() | merged
+                continue
+            child = self.build(value_node, child_key(key, name), depth + 1, line)
+            if name in own:
+                raise child.error(f"repeated key; it also stands on line {own[name].line}")
+            own[name] = child
+        return merged | own
