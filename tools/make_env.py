@@ -39,7 +39,9 @@ def require_tools(*, compiles: bool) -> None:
     if missing := missing_tools(compiles=compiles):
         lines = ["Set-up needs:", *(f"  - {item}" for item in missing)]
         if compiles:
-            lines.append("VDSIM_ROS_DISTRO=none sets up everything but the nodes, with no compiler.")
+            lines.append(
+                "VDSIM_ROS_DISTRO=none sets up everything but the nodes, with no compiler."
+            )
         sys.exit("\n".join(lines))
 
 

@@ -81,8 +81,12 @@ class AgentReader:
         vehicle = self._vehicle(keys)
         # Taken from the map itself, because an empty `sensors:` is an error and not a default.
         block = holder.value.get("sensors") if holder else None
-        suite = read_suite(block, self._rate, self._finder, self._report) if block else Suite((), None)
-        noise = read_noise_file(keys.noise, self._finder, self._report) if keys.noise else suite.noise
+        suite = (
+            read_suite(block, self._rate, self._finder, self._report) if block else Suite((), None)
+        )
+        noise = (
+            read_noise_file(keys.noise, self._finder, self._report) if keys.noise else suite.noise
+        )
         cg_pos = (vehicle.params.cg_to_rear, 0.0, vehicle.params.cg_height)
         agent = Agent(
             id=agent_id,
@@ -137,7 +141,9 @@ class AgentReader:
                 self._report.warn(speed, "has no effect without 'control: internal'")
             return
         speeds = [point[2] for point in agent.route.points] if agent.route else [0.0]
-        targets = [agent.speed] if agent.speed is not None else [v or agent.spawn.vx for v in speeds]
+        targets = (
+            [agent.speed] if agent.speed is not None else [v or agent.spawn.vx for v in speeds]
+        )
         if agent.route and min(targets) < 0:
             raise (agent.entry.get("speed") or agent.entry).error(
                 f"a path is driven forwards; expected a speed of at least 0, found {min(targets):g}"

@@ -109,7 +109,10 @@ class Catalog:
     def _read_manifest(self, path: Path, base: Path, listings: dict[str, Listing]) -> list[Path]:
         """Adds a manifest's ids, and returns the packages that it names."""
         manifest = read_form(_Manifest, self._finder.read(path), self._report)
-        sections: dict[Kind, Entry | None] = {"part": manifest.parts, "blueprint": manifest.blueprints}
+        sections: dict[Kind, Entry | None] = {
+            "part": manifest.parts,
+            "blueprint": manifest.blueprints,
+        }
         for kind, section in sections.items():
             for line, listed in self._lines(section):
                 if earlier := listings.get(listed.id):

@@ -14,7 +14,13 @@ from vdsim_ros.scene.sensors import GROUPS, Sensor
 
 Address = tuple[str, int]
 LOOPBACK = "127.0.0.1"
-_SEND_TEMPLATES = {"": "vds1", "vds1": "vds1", "vds1_state": "vds1", "json": "json", "nmea_gga": "nmea_gga"}
+_SEND_TEMPLATES = {
+    "": "vds1",
+    "vds1": "vds1",
+    "vds1_state": "vds1",
+    "json": "json",
+    "nmea_gga": "nmea_gga",
+}
 
 
 def dotted_ipv4(text: str) -> str:
@@ -22,7 +28,9 @@ def dotted_ipv4(text: str) -> str:
     try:
         return str(IPv4Address(text))
     except ValueError:
-        raise ValueError(f"expected a dotted IPv4 address such as {LOOPBACK}, found {text!r}") from None
+        raise ValueError(
+            f"expected a dotted IPv4 address such as {LOOPBACK}, found {text!r}"
+        ) from None
 
 
 Ip = Annotated[Text, AfterValidator(dotted_ipv4)]
@@ -130,7 +138,9 @@ def _listener(form: ChannelForm, entry: Entry, report: Report) -> Listen:
     if form.listen is None or form.listen.port <= 0:
         raise _SkipError("listen", "no port to listen on")
     if form.template.lower() not in ("vds1", "vds1_cmd", ""):
-        report.warn(entry.value["template"], f"unknown template '{form.template}'; reading vds1_cmd")
+        report.warn(
+            entry.value["template"], f"unknown template '{form.template}'; reading vds1_cmd"
+        )
     return form.listen
 
 
@@ -162,7 +172,9 @@ def _sender(form: ChannelForm, agents: dict[int, Any] | None, report: Report) ->
 
 
 def _sensor_name(wanted: str, sensors: tuple[Sensor, ...], template: str) -> str:
-    matches = [s for key in ("name", "id", "type", "kind") for s in sensors if getattr(s, key) == wanted]
+    matches = [
+        s for key in ("name", "id", "type", "kind") for s in sensors if getattr(s, key) == wanted
+    ]
     if not matches:
         names = [sensor.name for sensor in sensors]
         hint = suggestion(wanted, names) or f" (it has {', '.join(names)})"

@@ -18,7 +18,9 @@ _HEADER = """\
 # Check this scene with `vdsim-ros check scene.yaml`; run it with `vdsim-ros up scene:=scene.yaml`.
 # The files that it uses are under configs/, and win over the built-in ones of the same name.
 """
-_MANIFEST_HEADER = "# The ids of this tree, with paths from configs/. Other ids are the built-in ones.\n"
+_MANIFEST_HEADER = (
+    "# The ids of this tree, with paths from configs/. Other ids are the built-in ones.\n"
+)
 
 
 def copy_scene(scene: Scene, folder: Path) -> list[Path]:
@@ -52,7 +54,9 @@ def _place(path: Path, root: Path | None, taken: set[Path]) -> Path:
     """A file keeps its place in a tree; any other goes to configs/files/."""
     trees = [config_dir(), *([root / "configs"] if root else [])]
     inside = [path.relative_to(tree) for tree in trees if path.is_relative_to(tree)]
-    place = Path("configs", inside[0] if inside and ".." not in inside[0].parts else f"files/{path.name}")
+    place = Path(
+        "configs", inside[0] if inside and ".." not in inside[0].parts else f"files/{path.name}"
+    )
     number = 1
     while place in taken:
         number += 1

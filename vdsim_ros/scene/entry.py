@@ -64,7 +64,13 @@ class Entry:
     def describe(self) -> str:
         if self.is_scalar:
             return repr(self.text if len(self.text) <= 60 else self.text[:57] + "...")
-        return "a map" if self.is_map else f"a list of {len(self.value)}" if self.is_list else "nothing"
+        return (
+            "a map"
+            if self.is_map
+            else f"a list of {len(self.value)}"
+            if self.is_list
+            else "nothing"
+        )
 
     def error(self, problem: str) -> SceneError:
         place = f"{self.file}:{self.line}" if self.file and self.line else str(self.file or "")
@@ -86,7 +92,9 @@ def entry_from_python(value: Any, key: str = "", depth: int = 0) -> Entry:
         items = ((str(name), item) for name, item in value.items())
         return Entry({n: entry_from_python(v, child_key(key, n), depth + 1) for n, v in items}, key)
     if isinstance(value, list | tuple):
-        return Entry([entry_from_python(v, f"{key}[{i}]", depth + 1) for i, v in enumerate(value)], key)
+        return Entry(
+            [entry_from_python(v, f"{key}[{i}]", depth + 1) for i, v in enumerate(value)], key
+        )
     if isinstance(value, PathLike):
         value = fspath(value)
     if not isinstance(value, str | int | float | None):

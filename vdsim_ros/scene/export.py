@@ -37,7 +37,9 @@ def scene_to_dict(scene: Scene) -> dict[str, Any]:
 def scene_to_yaml(scene: Scene) -> str:
     """The same as text."""
     data = scene_to_dict(scene)
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    return yaml.dump(
+        data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True
+    )
 
 
 def comms_to_dict(comms: Comms) -> dict[str, Any]:

@@ -24,9 +24,7 @@ class Form(BaseModel):
     """The keys of one YAML map. A null value counts as absent."""
 
     # Most runs use few of the forms, so their validators are built on first use.
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 _Form = TypeVar("_Form", bound=Form)

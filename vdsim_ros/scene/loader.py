@@ -74,13 +74,17 @@ def _timing(
     form: SceneFile, given: Arguments, document: Entry, finder: Finder, report: Report
 ) -> Timing:
     sim = form.sim
-    solver = read_form(Solver, finder.load(sim.solver, "solvers"), report) if sim.solver else Solver()
+    solver = (
+        read_form(Solver, finder.load(sim.solver, "solvers"), report) if sim.solver else Solver()
+    )
     # The tolerance lets a dt of 0.003333 stand beside a rate of 300.
     rate = sim.rate or form.rate
     if sim.dt and rate and abs(sim.dt * rate - 1) > 1e-3:
         other = "sim.rate" if sim.rate else "the top-level rate"
-        raise document.value["sim"].value["dt"].error(
-            f"{sim.dt:g} s disagrees with {other} of {rate:g} Hz; keep one of them"
+        raise (
+            document.value["sim"]
+            .value["dt"]
+            .error(f"{sim.dt:g} s disagrees with {other} of {rate:g} Hz; keep one of them")
         )
     dt = 1 / given.rate if given.rate else sim.dt or 1 / (rate or 200.0)
     timing = Timing(

@@ -4,7 +4,16 @@ from typing import Annotated, NamedTuple
 
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.finder import Finder
-from vdsim_ros.scene.form import Form, NotNegative, OneOf, Positive, Raw, Text, not_supported, read_form
+from vdsim_ros.scene.form import (
+    Form,
+    NotNegative,
+    OneOf,
+    Positive,
+    Raw,
+    Text,
+    not_supported,
+    read_form,
+)
 from vdsim_ros.scene.paths import (
     PointCount,
     Points,

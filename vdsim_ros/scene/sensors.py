@@ -79,6 +79,16 @@ class Suite(NamedTuple):
     noise: NoiseModel | None
 
 
+def noise_of(sensor: Sensor, group: str | None, model: NoiseModel) -> Noise:
+    """The noise on one signal group of a sensor: its own if it has any, else its agent's."""
+    if group is None or not model.enabled:
+        return NO_NOISE
+    if sensor.noise and group in GROUPS[sensor.type]:
+        return sensor.noise
+    noise: Noise = getattr(model, group)
+    return noise
+
+
 def read_noise_file(reference: Entry, finder: Finder, report: Report) -> NoiseModel:
     """The noise model that a name, a path or an inline map stands for."""
     try:
@@ -113,7 +123,10 @@ def read_suite(block: Entry, scene_rate: float, finder: Finder, report: Report) 
     noise = None
     if groups or settings:
         noise = NoiseModel.model_validate({"enabled": bool(groups)} | settings | groups)
-    labels = [(s.id, bool((label := e.get("id")) and label.text)) for s, e in zip(sensors, entries.value, strict=True)]
+    labels = [
+        (s.id, bool((label := e.get("id")) and label.text))
+        for s, e in zip(sensors, entries.value, strict=True)
+    ]
     named = (replace(s, name=name) for s, name in zip(sensors, sensor_names(labels), strict=True))
     return Suite(tuple(named), noise)
 
@@ -154,7 +167,11 @@ def _sensor(entry: Entry, written_ids: set[str], scene_rate: float, report: Repo
         raise label.error(f"id must be a string, found {label.describe()}")
     _refuse_unknown(entry, _ENTRY_KEYS, "unknown key")
     sensor_type = _type(entry)
-    noise = {key: _number(keys[key], key, signed=key != "noise_std") for key in _NOISE_KEYS if key in keys}
+    noise = {
+        key: _number(keys[key], key, signed=key != "noise_std")
+        for key in _NOISE_KEYS
+        if key in keys
+    }
     if label and label.text:
         if label.text in written_ids:
             raise label.error(f"duplicate sensor id '{label.text}'")
@@ -189,7 +206,9 @@ def _type(entry: Entry) -> str:
         error.key = child_key(entry.key, "type")
         raise error
     if not written.is_scalar:
-        raise written.error(f"type must be one of the type names ({names}), found {written.describe()}")
+        raise written.error(
+            f"type must be one of the type names ({names}), found {written.describe()}"
+        )
     if written.text.lower() not in GROUPS:
         hint = suggestion(written.text, GROUPS)
         raise written.error(f"unknown type {written.describe()}; expected one of {names}{hint}")

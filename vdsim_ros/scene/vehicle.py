@@ -93,7 +93,9 @@ class VehicleResolver:
         self._report = report
         self._catalog = Catalog(finder, report)
 
-    def resolve(self, blueprint: Entry, swaps: dict[str, Entry], overrides: Entry | None) -> Vehicle:
+    def resolve(
+        self, blueprint: Entry, swaps: dict[str, Entry], overrides: Entry | None
+    ) -> Vehicle:
         """`blueprint` may also be a flat map of vehicle parameters, or a file of them."""
         document = self._catalog.load(blueprint, "blueprint", "vehicle")
         if document.get("parts"):
@@ -172,8 +174,12 @@ class VehicleResolver:
         """The parameters, checked against each other, with the absent ones derived."""
         p = read_form(VehicleParams, car, self._report)
         wheelbase = p.cg_to_front + p.cg_to_rear
-        if (written := car.get("wheelbase")) and abs(p.wheelbase - wheelbase) > 1e-6 * max(1, wheelbase):
-            self._report.warn(written, f"differs from cg_to_front + cg_to_rear; using {wheelbase:g} m")
+        if (written := car.get("wheelbase")) and abs(p.wheelbase - wheelbase) > 1e-6 * max(
+            1, wheelbase
+        ):
+            self._report.warn(
+                written, f"differs from cg_to_front + cg_to_rear; using {wheelbase:g} m"
+            )
         unsprung = sum(p.unsprung_mass)
         mass = car.get("mass") or car.get("mass_sprung") or car
         if car.get("mass_sprung"):
@@ -204,7 +210,9 @@ class VehicleResolver:
         return p.model_copy(update=absent | {"wheelbase": wheelbase, "wheel_inertia": inertias})
 
 
-def _dotted(overrides: Entry, prefix: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Entry]]:
+def _dotted(
+    overrides: Entry, prefix: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], Entry]]:
     """The leaves of an overrides map, whether its keys are dotted or nested."""
     for key, value in overrides.items().items():
         path = (*prefix, *key.split("."))

@@ -1,0 +1,184 @@
+"""Holds each agent's command, or drives it, and writes its inputs into the body table."""
+
+from math import atan2, isnan
+
+import numpy as np
+
+from vdsim_ros.control.lowering import steer_for_twist, track_accel, track_speed
+from vdsim_ros.control.tracking import build_tracks, follow, point_ahead
+from vdsim_ros.core.bodies import Record, Table, record_of_floats
+from vdsim_ros.core.commands import AccelCommand, AnyCommand, Command, SpeedCommand, TwistCommand
+from vdsim_ros.core.jit import inlined, kernel, subroutine
+from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.core.trig import clamp
+from vdsim_ros.scene.model import Agent, Scene
+
+PEDALS, ACCEL, SPEED, TWIST, PATH = range(5)
+_COMMAND_FIELDS = (
+    *("mode", "steer", "throttle", "brake", "gear", "handbrake"),
+    *("accel", "speed", "yaw_rate", "max_accel", "max_steer_rate"),
+)
+_COMMAND_WIDTH = len(_COMMAND_FIELDS)
+DRIVER = record_of_floats(
+    **dict.fromkeys(_COMMAND_FIELDS, 1),
+    internal=1,
+    # What the driver knows of the car
+    mass=1,
+    moving_mass=1,  # with the wheels' and the engine's inertia
+    drag=1,
+    rolling_force=1,
+    full_drive_force=1,
+    full_brake_force=1,
+    wheelbase=1,
+    max_steer=1,
+    comfortable_accel=1,
+    lookahead=1,
+    ignores_path_speed=1,
+    trim_pace=1,  # below 1 where feedback is late
+    # State
+    accel_trim=1,
+    steer_trim=1,
+)
+_COMFORTABLE_ACCEL = 3.0  # m/s^2
+# One driven axle carries about half the car, and should keep some grip for cornering.
+_USABLE_GRIP = 0.3
+_PROMPT_FEEDBACK_S = 0.1
+
+
+class Drivers:
+    """The drivers of all agents, in the order of the body table."""
+
+    def __init__(self, scene: Scene, bodies: Table) -> None:
+        self._bodies = bodies
+        self._dt = scene.timing.dt
+        self._drivers = np.zeros(len(scene.agents), DRIVER)
+        self._commands = self._drivers.view(np.float64).reshape(len(scene.agents), -1)[
+            :, :_COMMAND_WIDTH
+        ]
+        for driver, agent in zip(self._drivers, scene.agents, strict=True):
+            _configure(driver, agent, scene)
+        routes = [agent.route or scene.driving_line for agent in scene.agents]
+        self.tracks, self._segments = build_tracks(routes)
+
+    def set_command(self, row: int, command: AnyCommand) -> bool:
+        """Holds the command. Returns False, and keeps the last one, if a number is not finite."""
+        values = _as_row(command)
+        # Unlike a plain sum, this cannot overflow.
+        if isnan(sum([value * 0.0 for value in values])):  # noqa: C419
+            return False
+        self._commands[row] = values
+        return True
+
+    def drive(self, measured: Table) -> None:
+        """Writes the inputs for the next step. Commands are tracked on `measured` bodies."""
+        _drive(self._drivers, self.tracks, self._segments, measured, self._bodies, self._dt)
+
+    def follow_routes(self, time: float) -> None:
+        if len(self._segments):
+            _follow_routes(self.tracks, self._segments, self._bodies, time, self._dt)
+
+    def tables(self) -> list[Table]:
+        return [self._drivers, self.tracks]
+
+
+def _as_row(c: AnyCommand) -> tuple[float, ...]:
+    if isinstance(c, Command):
+        return (PEDALS, c.steer, c.throttle, c.brake, c.gear, c.handbrake, 0, 0, 0, 0, 0)
+    if isinstance(c, AccelCommand):
+        return (ACCEL, c.steer, 0, 0, c.gear, 0, c.accel, 0, 0, 0, 0)
+    if isinstance(c, SpeedCommand):
+        return (SPEED, c.steer, 0, 0, 0, 0, 0, c.speed, 0, c.max_accel, c.max_steer_rate)
+    if isinstance(c, TwistCommand):
+        return (TWIST, 0, 0, 0, 0, 0, 0, c.linear, c.angular, 0, 0)
+    kinds = "a Command, AccelCommand, SpeedCommand or TwistCommand"
+    raise TypeError(f"expected {kinds}, found {type(c).__name__}")
+
+
+def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
+    car, tires = agent.vehicle.params, agent.vehicle.tires
+    radius = car.wheel_radius_nominal
+    rotating = sum(car.wheel_inertia) + car.engine_rotational_inertia * car.final_drive_ratio**2
+    mu = min(scene.ground.mu, scene.ground.mu_right) * min(t.mu_nominal * t.D_long for t in tires)
+    feedback_s = scene.timing.dt + (0.0 if agent.internal else scene.sensor_delay)
+    values = {
+        "mode": (PATH if agent.route else SPEED) if agent.internal else PEDALS,
+        "internal": agent.internal,
+        "gear": 1,
+        "speed": agent.spawn.vx if agent.speed is None else agent.speed,
+        "mass": car.mass,
+        "moving_mass": car.mass + rotating / radius**2,
+        "drag": 0.5 * car.air_density * car.frontal_area * car.aero_drag_coeff,
+        "rolling_force": car.mass * GRAVITY * sum(t.rolling_resistance for t in tires) / 4,
+        "full_drive_force": car.max_motor_torque * car.final_drive_ratio / radius,
+        "full_brake_force": car.max_brake_torque / radius,
+        "wheelbase": car.wheelbase,
+        "max_steer": car.max_steer_angle_wheel,
+        "comfortable_accel": min(_COMFORTABLE_ACCEL, _USABLE_GRIP * mu * GRAVITY),
+        "lookahead": agent.lookahead,
+        "ignores_path_speed": agent.speed is not None,
+        "trim_pace": min(1.0, _PROMPT_FEEDBACK_S / feedback_s),
+    }
+    for name, value in values.items():
+        driver[name] = value
+
+
+@kernel
+def _drive(
+    drivers: Table, tracks: Table, segments: Table, measured: Table, bodies: Table, dt: float
+) -> None:
+    for row in range(len(drivers)):
+        driver, body = drivers[row], bodies[row]
+        if body.diverged:
+            continue
+        seen = body if driver.internal else measured[row]
+        steer = driver.steer
+        if driver.mode == PEDALS:
+            body.throttle_in = clamp(driver.throttle, 0.0, 1.0)
+            body.brake_in = clamp(driver.brake, 0.0, 1.0)
+            body.gear_in = np.sign(driver.gear)
+            driver.accel_trim = 0.0
+        elif driver.mode == ACCEL:
+            track_accel(
+                driver, seen, body, clamp(driver.accel, -100.0, 100.0), np.sign(driver.gear), dt
+            )
+        elif driver.mode == PATH:
+            steer = _pursue(driver, tracks[row], segments, body, dt)
+        else:
+            track_speed(driver, seen, body, driver.speed, dt)
+        if driver.mode == TWIST:
+            steer = steer_for_twist(driver, seen, dt)
+        else:
+            driver.steer_trim = 0.0
+        body.handbrake_in = 1.0 if driver.handbrake else 0.0
+        body.steer_in = _limited_steer(driver, body.steer_in, steer, dt)
+
+
+@inlined
+def _limited_steer(driver: Record, last: float, wanted: float, dt: float) -> float:
+    if driver.max_steer_rate > 0:
+        wanted = clamp(wanted, last - driver.max_steer_rate * dt, last + driver.max_steer_rate * dt)
+    return clamp(wanted, -driver.max_steer, driver.max_steer)
+
+
+@subroutine
+def _pursue(driver: Record, track: Record, segments: Table, body: Record, dt: float) -> float:
+    """Pure pursuit: holds the route's speed, and returns the steering toward a point ahead."""
+    x, y, speed = point_ahead(track, segments, driver.lookahead)
+    if speed == 0 or driver.ignores_path_speed:
+        speed = driver.speed
+    track_speed(driver, body, body, speed, dt)
+    dx, dy = x - body.x, y - body.y
+    ahead = dx * body.base_rot_w[0, 0] + dy * body.base_rot_w[1, 0]
+    left = dx * body.base_rot_w[0, 1] + dy * body.base_rot_w[1, 1]
+    distance_squared = max(dx * dx + dy * dy, 1.0)
+    if ahead < 0:
+        # The arc through a point behind the car may be as wide as the world; turn round first.
+        return atan2(driver.wheelbase if left >= 0 else -driver.wheelbase, driver.lookahead / 2)
+    return atan2(2 * driver.wheelbase * left, distance_squared)
+
+
+@kernel
+def _follow_routes(tracks: Table, segments: Table, bodies: Table, time: float, dt: float) -> None:
+    for row in range(len(tracks)):
+        if tracks[row].count and not bodies[row].diverged:
+            follow(tracks[row], segments, bodies[row], time, dt)

@@ -1,0 +1,156 @@
+"""Motor, differentials, brakes and wheel spin, for any chassis.
+
+Brakes, rolling resistance and locking differentials are dry friction. Each takes the torque
+that would end its slip within the substep, up to its limit, so it sticks without chatter.
+"""
+
+from vdsim_ros.core.bodies import Record
+from vdsim_ros.core.jit import inlined, subroutine
+from vdsim_ros.core.trig import clamp
+from vdsim_ros.plant.lanes import integrated, lane_record
+from vdsim_ros.scene.vehicle import Vehicle
+
+_MAX_LSD_BIAS = 0.45
+_RIGID_NM = 1e30
+_EBD_MIN_SHARE = 0.05
+_FRONT_DRIVE_SHARE = {"FWD": 1.0, "AWD": 0.5, "RWD": 0.0}
+
+# Fields of 2 rows hold the front axle, then the rear.
+DRIVELINE = lane_record(
+    # Parameters
+    radius=1,
+    wheel_inertia=4,
+    rolling_resistance=4,
+    full_drive_torque=2,
+    engine_inertia=2,  # a quarter of the axle's share, as each wheel feels it
+    lsd_preload=2,
+    lsd_ramp=2,
+    lock_torque=2,
+    full_brake_torque=1,
+    brake_bias=1,
+    ebd=1,
+    full_handbrake_torque=1,
+    # Inputs for the step
+    drive_torque=2,
+    engaged_inertia=2,
+    brake_torque=1,
+    handbrake_torque=1,
+    # State
+    spin=integrated(4),
+    # Work
+    friction_limit=4,
+    clutch_limit=2,
+)
+
+
+@inlined
+def apply_pedals(
+    line: Record, i: int, throttle: float, brake: float, gear: float, handbrake: float
+) -> None:
+    """Holds one car's inputs for a step. `gear` is -1, 0 or 1."""
+    for axle in range(2):
+        line.drive_torque[axle, i] = gear * throttle * line.full_drive_torque[axle, i]
+        line.engaged_inertia[axle, i] = abs(gear) * line.engine_inertia[axle, i]
+    line.brake_torque[i] = brake * line.full_brake_torque[i]
+    line.handbrake_torque[i] = handbrake * line.full_handbrake_torque[i]
+
+
+@subroutine
+def update_friction(line: Record, tires: Record, count: int) -> None:
+    """The most that each brake and each differential can hold during this substep."""
+    load = tires.load
+    for i in range(count):
+        front_load = load[0, i] + load[1, i]
+        by_load = front_load / (front_load + load[2, i] + load[3, i] + 1e-9)
+        by_load = clamp(by_load, _EBD_MIN_SHARE, 1.0 - _EBD_MIN_SHARE)
+        front = line.brake_torque[i] * (by_load if line.ebd[i] else line.brake_bias[i])
+        rear = line.brake_torque[i] - front + line.handbrake_torque[i]
+        line.friction_limit[0, i] = line.friction_limit[1, i] = front / 2
+        line.friction_limit[2, i] = line.friction_limit[3, i] = rear / 2
+    for w in range(4):
+        for i in range(count):
+            line.friction_limit[w, i] += line.rolling_resistance[w, i] * load[w, i] * line.radius[i]
+    for axle in range(2):
+        for i in range(count):
+            gap = abs(line.spin.now[2 * axle, i] - line.spin.now[2 * axle + 1, i])
+            bias = min(line.lsd_preload[axle, i] + line.lsd_ramp[axle, i] * gap, _MAX_LSD_BIAS)
+            line.clutch_limit[axle, i] = line.lock_torque[axle, i] + bias * abs(
+                line.drive_torque[axle, i]
+            )
+
+
+@subroutine
+def update_spin_rates(line: Record, tires: Record, count: int, substep_s: float) -> None:
+    """Solves each axle, whose two wheels share the engine's inertia through the differential."""
+    per_substep = 1.0 / substep_s
+    for axle in range(2):
+        left, right = 2 * axle, 2 * axle + 1
+        for i in range(count):
+            # The inertia matrix is [[own_l, shared], [shared, own_r]].
+            shared = line.engaged_inertia[axle, i]
+            own_l = line.wheel_inertia[left, i] + shared
+            own_r = line.wheel_inertia[right, i] + shared
+            # Decelerations, then torques, that would stop both wheels by the substep's end.
+            stop_l = line.spin.start[left, i] * per_substep
+            stop_r = line.spin.start[right, i] * per_substep
+            drive = line.drive_torque[axle, i] / 2
+            need_l = (
+                drive - tires.force[left, i] * line.radius[i] + (own_l * stop_l + shared * stop_r)
+            )
+            need_r = (
+                drive - tires.force[right, i] * line.radius[i] + (own_r * stop_r + shared * stop_l)
+            )
+
+            share_l = (own_r + shared) / (own_l + own_r + 2 * shared)
+            most = line.clutch_limit[axle, i]
+            clutch = clamp(share_l * need_l - (1.0 - share_l) * need_r, -most, most)
+            brake_l, brake_r = _brakes(
+                line, left, i, need_l - clutch, need_r + clutch, shared / own_r, shared / own_l
+            )
+            need_l -= brake_l
+            need_r -= brake_r
+            clutch = clamp(share_l * need_l - (1.0 - share_l) * need_r, -most, most)
+            need_l -= clutch
+            need_r += clutch
+
+            per_determinant = 1.0 / (own_l * own_r - shared * shared)
+            line.spin.rate[left, i] = (own_r * need_l - shared * need_r) * per_determinant - stop_l
+            line.spin.rate[right, i] = (own_l * need_r - shared * need_l) * per_determinant - stop_r
+
+
+@inlined
+def _brakes(
+    line: Record, left: int, i: int, need_l: float, need_r: float, onto_l: float, onto_r: float
+) -> tuple[float, float]:
+    """Both brake torques. What one brake cannot hold reaches the other through the engine."""
+    most_l, most_r = line.friction_limit[left, i], line.friction_limit[left + 1, i]
+    brake_l = clamp(need_l, -most_l, most_l)
+    brake_r = clamp(need_r - onto_r * (need_l - brake_l), -most_r, most_r)
+    return clamp(need_l - onto_l * (need_r - brake_r), -most_l, most_l), brake_r
+
+
+def configure(line: Record, lane: int, vehicle: Vehicle, *, single_track: bool) -> None:
+    """Writes one car's parameters. A single-track car's two wheels turn as one."""
+    car = vehicle.params
+    front_share = _FRONT_DRIVE_SHARE[car.drive_type]
+    shares = (front_share, 1.0 - front_share)
+    limited = car.differential == "LSD"
+    for name, value in {
+        "radius": car.wheel_radius_nominal,
+        "wheel_inertia": car.wheel_inertia,
+        "rolling_resistance": [tire.rolling_resistance for tire in vehicle.tires],
+        "full_drive_torque": [s * car.max_motor_torque * car.final_drive_ratio for s in shares],
+        "engine_inertia": [
+            s * car.engine_rotational_inertia * car.final_drive_ratio**2 / 4 for s in shares
+        ],
+        "lsd_preload": car.lsd_preload * limited,
+        "lsd_ramp": car.lsd_ramp * limited,
+        "lock_torque": [
+            _RIGID_NM * (single_track or (s > 0 and car.differential == "Locked")) for s in shares
+        ],
+        "full_brake_torque": car.max_brake_torque,
+        "brake_bias": car.brake_bias_front,
+        "ebd": car.brake_ebd_enabled,
+        "full_handbrake_torque": car.handbrake_torque,
+    }.items():
+        line[name][..., lane] = value

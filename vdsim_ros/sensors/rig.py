@@ -1,0 +1,166 @@
+"""Every sensor of a scene: truth, then delay, lag, bias, random walk and noise, at its rate."""
+
+from math import exp, floor, sqrt
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.jit import inlined, kernel
+from vdsim_ros.core.rotation import quaternion_from_rpy
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.sensors import Sensor, noise_of
+from vdsim_ros.sensors.noise import normal, stream_key
+from vdsim_ros.sensors.signals import CHANNELS, INSTRUMENTS, NOISY_CHANNELS, ONBOARD, write_truth
+
+# Every field is 8 bytes wide, so topics can read samples through a flat view.
+SENSOR = np.dtype(
+    [
+        ("sample", "f8", CHANNELS),
+        ("sample_step", "i8"),
+        ("enabled", "i8"),
+        # Parameters
+        ("instrument", "i8"),
+        ("body_row", "i8"),
+        ("key", "u8"),
+        ("samples_per_step", "f8"),
+        ("pos_b", "f8", 3),
+        ("rot_b", "f8", (3, 3)),
+        ("quat_b", "f8", 4),
+        ("noise_std", "f8", NOISY_CHANNELS),
+        ("bias", "f8", NOISY_CHANNELS),
+        ("walk_std", "f8", NOISY_CHANNELS),  # per step
+        ("lag", "f8", NOISY_CHANNELS),  # the share of the remaining error that one step leaves
+        ("delay_steps", "i8"),
+        ("delay_line", "i8"),  # its first row in the history
+        ("has_memory", "i8"),
+        # State
+        ("signal", "f8", CHANNELS),
+        ("lagged", "f8", NOISY_CHANNELS),
+        ("walk", "f8", NOISY_CHANNELS),
+    ]
+)
+# No ROS name looks like this, so no mounted sensor shares its noise.
+_ONBOARD = Sensor("m_*", "onboard", "m_*")
+
+
+class SensorRig:
+    """The sensors of all agents. `rows` maps (agent id, sensor name) into `table`."""
+
+    def __init__(self, scene: Scene, bodies: Table) -> None:
+        self._bodies = bodies
+        mounted = [
+            (row, agent, sensor)
+            for row, agent in enumerate(scene.agents)
+            for sensor in (_ONBOARD, *agent.sensors)
+            if sensor.kind in INSTRUMENTS
+        ]
+        self.table: Table = np.zeros(len(mounted), SENSOR)
+        self.rows = {(agent.id, sensor.name): k for k, (_, agent, sensor) in enumerate(mounted)}
+        for record, (row, agent, sensor) in zip(self.table, mounted, strict=True):
+            record["body_row"] = row
+            _configure(record, agent, sensor, scene)
+        delays = self.table["delay_steps"]
+        self.table["delay_line"] = np.cumsum(delays) - delays
+        self._history = np.zeros((delays.sum(), CHANNELS))
+
+    def update(self, step: int) -> None:
+        """Takes the samples that are due after this many steps."""
+        _update(self.table, self._history, self._bodies, step)
+
+    def tables(self) -> list[Table]:
+        return [self.table, self._history]
+
+
+def _configure(record: Record, agent: Agent, sensor: Sensor, scene: Scene) -> None:
+    dt = scene.timing.dt
+    record["instrument"], groups = INSTRUMENTS[sensor.kind]
+    record["enabled"] = True
+    record["key"] = stream_key(scene.seed, agent.noise.seed, agent.id, sensor.name)
+    # dt is rounded to a nanosecond, so the scene's own rate may not come to exactly 1.
+    ratio = sensor.rate * dt if sensor.rate else 1.0
+    record["samples_per_step"] = 1.0 if ratio > 1 - 1e-6 else ratio
+    record["pos_b"] = sensor.pos
+    record["rot_b"] = euler2mat(*sensor.rpy)
+    record["quat_b"] = quaternion_from_rpy(sensor.rpy)
+    record["delay_steps"] = round(dict(sensor.params).get("delay_s", 0.0) / dt)
+    for channel, group in enumerate(groups):
+        noise = noise_of(sensor, group, agent.noise)
+        record["noise_std"][channel] = noise.noise_std
+        record["bias"][channel] = noise.bias
+        record["walk_std"][channel] = max(noise.bias_rw, 0.0) * sqrt(dt)
+        record["lag"][channel] = exp(-dt / noise.lag_tau_s) if noise.lag_tau_s else 0.0
+    record["has_memory"] = record["delay_steps"] or record["lag"].any() or record["walk_std"].any()
+
+
+@kernel
+def _update(sensors: Table, history: Floats, bodies: Table, step: int) -> None:
+    for sensor in sensors:
+        body = bodies[sensor.body_row]
+        due = sensor.enabled and _samples_by(sensor, step) > _samples_by(sensor, step - 1)
+        if not (due or sensor.has_memory):
+            continue
+        write_truth(sensor, body)
+        if sensor.has_memory:
+            _delay(sensor, history, step)
+            _lag_and_walk(sensor, step)
+        if due:
+            _sample(sensor, step)
+        if sensor.instrument == ONBOARD:
+            out = sensor.sample
+            body.m_ax, body.m_ay, body.m_wz = out[0], out[1], out[2]
+            body.m_steer, body.m_gnss_x, body.m_gnss_y = out[3], out[4], out[5]
+
+
+@inlined
+def _samples_by(sensor: Record, step: int) -> int:
+    """Counted from the start, so that no rounding adds up and the rate is exact on average."""
+    return -1 if step < 0 else floor(step * sensor.samples_per_step * (1 + 1e-12))
+
+
+@inlined
+def _delay(sensor: Record, history: Floats, step: int) -> None:
+    if sensor.delay_steps == 0:
+        return
+    for channel in range(CHANNELS):
+        if step == 0:
+            for slot in range(sensor.delay_steps):
+                history[sensor.delay_line + slot, channel] = sensor.signal[channel]
+        row = sensor.delay_line + step % sensor.delay_steps
+        history[row, channel], sensor.signal[channel] = (
+            sensor.signal[channel],
+            history[row, channel],
+        )
+
+
+@inlined
+def _lag_and_walk(sensor: Record, step: int) -> None:
+    for channel in range(NOISY_CHANNELS):
+        if step > 0 and sensor.lag[channel]:
+            sensor.signal[channel] += sensor.lag[channel] * (
+                sensor.lagged[channel] - sensor.signal[channel]
+            )
+        sensor.lagged[channel] = sensor.signal[channel]
+        if step > 0 and sensor.walk_std[channel]:
+            sensor.walk[channel] += sensor.walk_std[channel] * normal(
+                sensor.key, 2 * _slot(step, channel)
+            )
+
+
+@inlined
+def _sample(sensor: Record, step: int) -> None:
+    sensor.sample_step = step
+    for channel in range(CHANNELS):
+        sensor.sample[channel] = sensor.signal[channel]
+    for channel in range(NOISY_CHANNELS):
+        sensor.sample[channel] += sensor.bias[channel] + sensor.walk[channel]
+        if sensor.noise_std[channel]:
+            sensor.sample[channel] += sensor.noise_std[channel] * normal(
+                sensor.key, 2 * _slot(step, channel) + 1
+            )
+
+
+@inlined
+def _slot(step: int, channel: int) -> int:
+    """Each channel owns two draws per step: one for its walk and one for its noise."""
+    return step * NOISY_CHANNELS + channel

@@ -1,0 +1,207 @@
+"""The simulation itself. It has no clock, socket or thread, and only orders a step."""
+
+import hashlib
+import logging
+import struct
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vdsim_ros.control.drivers import Drivers
+from vdsim_ros.core.bodies import BODY, BodyGroup, Table
+from vdsim_ros.core.commands import AnyCommand
+from vdsim_ros.core.drops import Drop, DropCounter
+from vdsim_ros.core.errors import suggestion
+from vdsim_ros.core.samples import Sample, make_sample
+from vdsim_ros.core.state import STATE_WIDTH, State, state_from_row
+from vdsim_ros.plant.cars import PlanarCars
+from vdsim_ros.scene.form import not_supported
+from vdsim_ros.scene.loader import SceneSource, load_scene
+from vdsim_ros.scene.model import NS_PER_S, Scene
+from vdsim_ros.scene.sensors import Sensor
+from vdsim_ros.sensors.rig import SensorRig
+from vdsim_ros.sim.metrics import Metrics
+from vdsim_ros.world.ground import Plane
+from vdsim_ros.world.overlap import overlapping_spawns
+
+log = logging.getLogger(__name__)
+
+AgentKey = int | str
+_unpack_state = struct.Struct(f"{STATE_WIDTH}d").unpack_from
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Everything that a run's future depends on."""
+
+    scene: Scene = field(repr=False)
+    steps: int
+    tables: tuple[Table, ...] = field(repr=False)
+
+
+class Simulation:
+    """Steps a scene. An agent is named by its id or its name; an unknown one raises KeyError."""
+
+    def __init__(self, scene: Scene) -> None:
+        """Raises SceneError for what only the physics can find wrong."""
+        self.scene = scene
+        self.dt = scene.timing.dt
+        self.steps = 0
+        self.drops = DropCounter()
+        self.warnings = [
+            str(agent.error(f"starts inside {other.label}; cars pass through each other"))
+            for agent, other in overlapping_spawns(scene.agents)
+        ]
+        self._rows: dict[AgentKey, int] = {
+            key: row for row, agent in enumerate(scene.agents) for key in (agent.id, agent.name)
+        }
+        self.bodies: Table = np.zeros(len(scene.agents), BODY)
+        self._body_bytes = memoryview(self.bodies.view(np.uint8))
+        agents = dict(enumerate(scene.agents))
+        self._groups: list[BodyGroup] = [
+            PlanarCars(agents, scene.timing, Plane(scene.ground), self.bodies)
+        ]
+        self._drivers = Drivers(scene, self.bodies)
+        self.sensors = SensorRig(scene, self.bodies)
+        self._observe()
+        self._metrics = Metrics(self.bodies, self._drivers.tracks)
+        # A ring of past body tables; the oldest is the measured one.
+        self._past: Table = np.tile(self.bodies, (round(scene.sensor_delay / self.dt), 1))
+        self._start = self.snapshot()
+        # Compiles the last kernel now, so that the first step is as quick as the rest.
+        self._drivers.drive(self.bodies)
+        self.reset()
+
+    @classmethod
+    def load(
+        cls, scene: SceneSource, *, seed: int | None = None, strict: bool = False
+    ) -> "Simulation":
+        """From a shipped scene's name, a path or a dict. Logs warnings; raises SceneError."""
+        simulation = cls(load_scene(scene, seed=seed, strict=strict))
+        for warning in (*simulation.scene.warnings, *simulation.warnings):
+            log.warning("%s", warning)
+        return simulation
+
+    @property
+    def time_ns(self) -> int:
+        return self.steps * self.scene.timing.dt_ns
+
+    @property
+    def time(self) -> float:
+        return self.time_ns / NS_PER_S
+
+    @property
+    def agents(self) -> list[str]:
+        """The agents' names, in scene order."""
+        return [agent.name for agent in self.scene.agents]
+
+    @property
+    def diverged(self) -> list[str]:
+        """The names of the agents whose state is no longer a number."""
+        return [self.scene.agents[row].name for row in np.flatnonzero(self.bodies["diverged"])]
+
+    def set_input(self, agent: AgentKey, command: AnyCommand, sender: str = "set_input") -> bool:
+        """Holds a command until it is replaced, and returns whether it was taken.
+
+        One with a NaN or an infinity, or for an internal agent, is dropped and counted in `drops`.
+        """
+        row = self._row(agent)
+        internal = self.scene.agents[row].internal
+        if not internal and self._drivers.set_command(row, command):
+            return True
+        reason = Drop.INTERNAL_AGENT if internal else Drop.NOT_FINITE
+        self.drops.add(reason, f"{sender} for {self.scene.agents[row].label}")
+        return False
+
+    def step(self, n: int = 1) -> None:
+        """Advances by `n` steps of `dt`."""
+        if n < 0:
+            raise ValueError(f"expected a number of steps of at least 0, found {n}")
+        for _ in range(n):
+            self._drivers.drive(self._measured())
+            if len(self._past):
+                self._past[self.steps % len(self._past)] = self.bodies
+            self.steps += 1
+            for group in self._groups:
+                if group.step():
+                    names = ", ".join(self.diverged)
+                    log.error("Diverged by %.3f s (step %d): %s", self.time, self.steps, names)
+            self._observe()
+            self._metrics.update()
+
+    def state(self, agent: AgentKey) -> State:
+        """The agent's true state."""
+        return state_from_row(_unpack_state(self._body_bytes, self._row(agent) * BODY.itemsize))
+
+    def measured_state(self, agent: AgentKey) -> State:
+        """The true state of `sensor_delay` ago, on which speed and acceleration commands act."""
+        return state_from_row(_unpack_state(self._measured()[self._row(agent)].tobytes()))
+
+    def measure(self, agent: AgentKey, sensor_id: str) -> Sample:
+        """The latest sample of a sensor, named by its id or by the name that `check` prints."""
+        sensor, row = self._sensor(agent, sensor_id)
+        record = self.sensors.table[row]
+        time = int(record["sample_step"]) * self.scene.timing.dt_ns / NS_PER_S
+        return make_sample(sensor.kind, time, record["sample"].tolist(), self.scene.origin)
+
+    def switch_sensor(self, agent: AgentKey, sensor_id: str, *, enabled: bool) -> None:
+        """A sensor that is off takes no samples."""
+        self.sensors.table["enabled"][self._sensor(agent, sensor_id)[1]] = enabled
+
+    def metrics(self, agent: AgentKey) -> dict[str, float | None]:
+        """Distance, peaks, cross-track error and lap times so far."""
+        return self._metrics.of(self._row(agent))
+
+    def state_hash(self) -> str:
+        """SHA-256 of every agent's id and state."""
+        digest = hashlib.sha256()
+        for agent in self.scene.agents:
+            state = _unpack_state(self._body_bytes, self._rows[agent.id] * BODY.itemsize)
+            digest.update(struct.pack(f"<I{STATE_WIDTH}d", agent.id, *state))
+        return digest.hexdigest()
+
+    def snapshot(self) -> Snapshot:
+        """A copy from which a run continues with the same bits, held commands included."""
+        return Snapshot(self.scene, self.steps, tuple(table.copy() for table in self._tables()))
+
+    def restore(self, snapshot: Snapshot) -> None:
+        if snapshot.scene is not self.scene and snapshot.scene != self.scene:
+            raise ValueError("this snapshot is of another scene or seed")
+        self.steps = snapshot.steps
+        for table, saved in zip(self._tables(), snapshot.tables, strict=True):
+            table[...] = saved
+
+    def reset(self) -> None:
+        """Returns to time 0."""
+        self.restore(self._start)
+
+    def _observe(self) -> None:
+        self._drivers.follow_routes(self.time)
+        self.sensors.update(self.steps)
+
+    def _measured(self) -> Table:
+        return self._past[self.steps % len(self._past)] if len(self._past) else self.bodies
+
+    def _tables(self) -> list[Table]:
+        parts = (*self._groups, self._drivers, self.sensors, self._metrics)
+        return [self.bodies, self._past, *(table for part in parts for table in part.tables())]
+
+    def _row(self, agent: AgentKey) -> int:
+        try:
+            return self._rows[agent]
+        except KeyError:
+            known = ", ".join(f"{a.id} ({a.name})" for a in self.scene.agents[:20])
+            raise KeyError(f"no agent {agent!r}; the scene has {known}") from None
+
+    def _sensor(self, agent: AgentKey, sensor_id: str) -> tuple[Sensor, int]:
+        owner = self.scene.agents[self._row(agent)]
+        matches = [s for s in owner.sensors if s.name == sensor_id]
+        matches = matches or [s for s in owner.sensors if s.id == sensor_id]
+        if not matches:
+            names = [sensor.name for sensor in owner.sensors]
+            hint = suggestion(str(sensor_id), names) or f"; it has {', '.join(names)}"
+            raise KeyError(f"{owner.label} has no sensor {sensor_id!r}{hint}")
+        row = self.sensors.rows.get((owner.id, matches[0].name))
+        if row is None:
+            raise NotImplementedError(not_supported(f"{matches[0].type} data, only the frame"))
+        return matches[0], row
