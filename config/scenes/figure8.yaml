@@ -14,7 +14,7 @@ agents:
   - id: 0
     name: ego          # topics are /ego/..., frames ego/...
     control: external  # brakes until a command arrives on a topic or over UDP
-    spawn: {x: -10, y: -110, yaw: 0}  # the centre of gravity [m, rad], clear of the track
+    spawn: {x: -10, y: -120, yaw: 0}  # the centre of gravity [m, rad], clear of the track
     vehicle:
       blueprint: vehicle.sedan_comfort  # `vdsim-ros catalog` lists the choices
       sensors:  # mounts are measured from the ground under the rear axle's middle

@@ -9,8 +9,8 @@ from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import kernel, subroutine
 from vdsim_ros.plant import driveline, planar, readout, steering, tire
 from vdsim_ros.plant.lanes import LANES, STAGES, advance, lane_record
+from vdsim_ros.plant.stability import moving_mass
 from vdsim_ros.scene.model import Agent, Timing
-from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.world.ground import Plane
 
 BLOCK = lane_record(
@@ -153,23 +153,7 @@ def _configure(block: Record, lane: int, agent: Agent, timing: Timing, plane: Pl
     driveline.configure(block["driveline"], lane, agent.vehicle, single_track=single_track)
     substep_s = timing.dt / timing.substeps
     for wheel, params in enumerate(agent.vehicle.tires):
-        moving_mass = _moving_mass(car, wheel)
-        if substep_s > (longest := tire.longest_substep(params, moving_mass)):
-            raise agent.error(
-                f"a substep of {substep_s:.3g} s is too long for this car's tire stiffness and "
-                f"inertias, which need {longest:.3g} s or less; lower sim.max_substep_dt or raise "
-                "sim.max_substeps"
-            )
-        tire.configure(block["tires"], wheel, lane, params, moving_mass, substep_s)
-
-
-def _moving_mass(car: VehicleParams, wheel: int) -> float:
-    """The least mass that a contact patch can feel: its wheel's spin and its share of the body."""
-    lever_squared = (
-        max(car.cg_to_front, car.cg_to_rear) ** 2 + max(car.track_front, car.track_rear) ** 2 / 4
-    )
-    mobility = car.wheel_radius_nominal**2 / car.wheel_inertia[wheel]
-    return 1 / (mobility + 4 * max(1 / car.mass, lever_squared / car.inertia_diag[2]))
+        tire.configure(block["tires"], wheel, lane, params, moving_mass(car, wheel), substep_s)
 
 
 def _place(block: Record, lane: int, agent: Agent, plane: Plane) -> None:

@@ -13,6 +13,7 @@ from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import subroutine
 from vdsim_ros.core.trig import atan, clamp, sin
 from vdsim_ros.plant.lanes import integrated, lane_record
+from vdsim_ros.plant.stability import bristle_stiffness, damping_range
 from vdsim_ros.scene.parameters import TireParams
 
 # Fields of 8 rows hold the four wheels' longitudinal values, then their lateral ones.
@@ -160,21 +161,13 @@ def _limit(tires: Record, count: int) -> None:
             tires.moment[w, i] = -tires.force[LATERAL + w, i] * tires.trail[w, i] * reach
 
 
-def longest_substep(tire: TireParams, moving_mass: float) -> float:
-    """The longest substep at which a damping exists that keeps the bristles stable.
-
-    `moving_mass` is the least mass that the contact patch pushes against [kg].
-    """
-    return sqrt(0.45 * moving_mass / max(_bristle_stiffness(tire)))
-
-
 def configure(
     tires: Record, wheel: int, lane: int, tire: TireParams, moving_mass: float, substep_s: float
 ) -> None:
     """Writes one tire's parameters."""
     ratio_at_peak = _peak_slip(tire.B_long, tire.C_long, tire.E_long, 1.0)
     angle_at_peak = _peak_slip(tire.B_lat, tire.C_lat, tire.E_lat, pi / 4)
-    stiffness = np.array(_bristle_stiffness(tire))
+    stiffness = np.array(bristle_stiffness(tire))
     lugre = tire.lugre
     damping = (lugre.sigma1 or 2 * np.sqrt(stiffness * lugre.m_eff)) + lugre.sigma2
     if not lugre.enabled:
@@ -189,8 +182,7 @@ def configure(
             tire.B_lat * tire.C_lat * tan(angle_at_peak),
         ),
         "stiffness": stiffness,
-        # With less, a substep overshoots the bristle's relaxation; with more, the wheel's.
-        "damping": np.clip(damping, 2 * stiffness * substep_s, 0.9 * moving_mass / substep_s),
+        "damping": np.clip(damping, *damping_range(stiffness, moving_mass, substep_s)),
     }
     for name, values in per_axis.items():
         tires[name][wheel::LATERAL, lane] = values
@@ -202,20 +194,6 @@ def configure(
         "trail_falloff": tire.trail_falloff_alpha,
     }.items():
         tires[name][wheel, lane] = value
-
-
-def _bristle_stiffness(tire: TireParams) -> tuple[float, float]:
-    """Without LuGre, the carcass stiffness that gives each relaxation length."""
-    if tire.lugre.enabled:
-        return tire.lugre.sigma0, tire.lugre.sigma0
-    grip = tire.mu_nominal * tire.Fz_nominal
-    slopes = (tire.B_long * tire.C_long * tire.D_long, tire.B_lat * tire.C_lat * tire.D_lat)
-    lengths = (tire.relaxation_length_long, tire.relaxation_length_lat)
-    long, lat = (
-        grip * slope / length if length else tire.lugre.sigma0
-        for slope, length in zip(slopes, lengths, strict=True)
-    )
-    return long, lat
 
 
 @cache

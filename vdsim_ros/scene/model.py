@@ -1,6 +1,6 @@
 """A scene with every reference resolved and every default filled in."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil
 from pathlib import Path
 
@@ -111,3 +111,16 @@ class Scene:
     file: Path | None = field(compare=False)
     found: tuple[Found, ...] = field(compare=False, repr=False)
     warnings: tuple[str, ...] = field(compare=False)
+
+    def with_lugre(self, *, enabled: bool) -> "Scene":
+        """The scene with LuGre forced on or off in every tire."""
+        agents = []
+        for agent in self.agents:
+            tires = tuple(
+                tire.model_copy(
+                    update={"lugre": tire.lugre.model_copy(update={"enabled": enabled})}
+                )
+                for tire in agent.vehicle.tires
+            )
+            agents.append(replace(agent, vehicle=replace(agent.vehicle, tires=tires)))
+        return replace(self, agents=tuple(agents))

@@ -10,7 +10,7 @@ _TOKEN = r"(?!\w*__)[A-Za-z][A-Za-z0-9_]*"
 TOKEN = re.compile(_TOKEN, re.ASCII)
 TOPIC = re.compile(rf"/?{_TOKEN}(/{_TOKEN})*", re.ASCII)
 # The frames that every car has under its name.
-_BODY_FRAMES = {"odom", "base_link", "steer_fl", "steer_fr", *(f"wheel_{w}" for w in WHEELS)}
+BODY_FRAMES = ("odom", "base_link", "steer_fl", "steer_fr", *(f"wheel_{w}" for w in WHEELS))
 
 
 def is_valid_name(text: str) -> bool:
@@ -21,7 +21,7 @@ def is_valid_name(text: str) -> bool:
 def sensor_names(labels: list[tuple[str, bool]]) -> list[str]:
     """A distinct valid name for each (id, whether it was written). Written ids choose first."""
     names = [""] * len(labels)
-    taken = set(_BODY_FRAMES)
+    taken = set(BODY_FRAMES)
 
     def claim(index: int, name: str) -> bool:
         frames = {name, f"{name}_optical"}

@@ -20,9 +20,9 @@ from vdsim_ros.scene.loader import SceneSource, load_scene
 from vdsim_ros.scene.model import NS_PER_S, Scene
 from vdsim_ros.scene.sensors import Sensor
 from vdsim_ros.sensors.rig import SensorRig
+from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.sim.metrics import Metrics
 from vdsim_ros.world.ground import Plane
-from vdsim_ros.world.overlap import overlapping_spawns
 
 log = logging.getLogger(__name__)
 
@@ -44,14 +44,11 @@ class Simulation:
 
     def __init__(self, scene: Scene) -> None:
         """Raises SceneError for what only the physics can find wrong."""
+        self.warnings = [*scene.warnings, *check_physics(scene)]
         self.scene = scene
         self.dt = scene.timing.dt
         self.steps = 0
         self.drops = DropCounter()
-        self.warnings = [
-            str(agent.error(f"starts inside {other.label}; cars pass through each other"))
-            for agent, other in overlapping_spawns(scene.agents)
-        ]
         self._rows: dict[AgentKey, int] = {
             key: row for row, agent in enumerate(scene.agents) for key in (agent.id, agent.name)
         }
@@ -78,7 +75,7 @@ class Simulation:
     ) -> "Simulation":
         """From a shipped scene's name, a path or a dict. Logs warnings; raises SceneError."""
         simulation = cls(load_scene(scene, seed=seed, strict=strict))
-        for warning in (*simulation.scene.warnings, *simulation.warnings):
+        for warning in simulation.warnings:
             log.warning("%s", warning)
         return simulation
 

@@ -1,0 +1,163 @@
+"""The `vdsim-ros` command. Each subcommand imports what it needs, so that the others start fast."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vdsim_ros.core.errors import RunError, SceneError
+from vdsim_ros.core.stopping import StoppedError, StopRequest, exit_now
+from vdsim_ros.ros.options import ARGUMENTS, parse_assignments
+
+app = typer.Typer(
+    help="A repeatable vehicle simulator for ROS 2. Exit status: 0 done, 1 failed, 2 bad input.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+Scene = Annotated[str, typer.Argument(metavar="SCENE", help="A file, or a shipped scene's name.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Make unknown keys errors.")]
+_UP_HELP = "Start the sim node and the UDP bridges.\n\n\b\n" + "\n".join(
+    f"{name + ':=':<13} {description}" for name, (_, description) in ARGUMENTS.items()
+)
+
+
+@app.command(help=_UP_HELP)
+def up(
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="[NAME:=VALUE]...")] = None,
+    or_headless: Annotated[
+        bool, typer.Option("--or-headless", help="Without ROS, run headless.")
+    ] = False,
+) -> None:
+    """Start the same nodes as scene.launch.py."""
+    stop = StopRequest()
+    options = parse_assignments(arguments or [])
+    if not os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE"):
+        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    from vdsim_ros.cli.running import run_up
+
+    run_up(options, stop, or_headless=or_headless)
+
+
+@app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
+def realtime(
+    context: typer.Context,
+    scene: Annotated[
+        str, typer.Option("--scene", "--scenario", help="A file, or a shipped scene.")
+    ],
+    cmd_port: Annotated[str, typer.Option(help="Single-port mode; default 7001.")] = "",
+    state_ip: Annotated[str, typer.Option(help="Single-port mode; default 127.0.0.1.")] = "",
+    state_port: Annotated[str, typer.Option(help="Single-port mode; default 7002.")] = "",
+    listen_ip: Annotated[str, typer.Option(help="Default: loopback.")] = "",
+    rate: Annotated[float | None, typer.Option(help="Steps per second.")] = None,
+    cmd_timeout: Annotated[float | None, typer.Option(help="Seconds; 0 for no failsafe.")] = None,
+    time_scale: Annotated[str, typer.Option(help="1 is real time, 0 unpaced.")] = "",
+) -> None:
+    """Serve a scene's UDP channels without ROS.
+
+    --lugre, --no-lugre and --lugre=VALUE force the bristle model on or off in every tire.
+    """
+    stop = StopRequest()
+    from vdsim_ros.cli.running import run_realtime
+
+    texts = {"scene": scene, "cmd_port": cmd_port, "state_ip": state_ip, "state_port": state_port}
+    texts |= {"listen_ip": listen_ip, "time_scale": time_scale}
+    run_realtime(texts, context.args, stop, rate=rate, cmd_timeout=cmd_timeout)
+
+
+@app.command()
+def run(
+    scene: Scene,
+    out: Annotated[Path, typer.Option(help="A new or empty folder for the results.")],
+    duration: Annotated[float | None, typer.Option(help="Seconds; default sim.t_end.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Seeds the sensor noise.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite earlier results.")] = False,
+    strict: Strict = False,
+) -> None:
+    """Run a scene headless; write a CSV for each agent, and summary.json."""
+    stop = StopRequest()
+    from vdsim_ros.cli.running import run_headless
+    from vdsim_ros.scene.loader import load_scene
+
+    if duration is not None and not 0 < duration <= 1e9:
+        raise SceneError(f"expected seconds above 0, found {duration:g}", key="--duration")
+    run_headless(
+        load_scene(scene, strict=strict, seed=seed, t_end=duration), out, stop, replace=replace
+    )
+
+
+@app.command()
+def check(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A scene or a comms file.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print every resolved value.")] = False,
+    strict: Strict = False,
+) -> None:
+    """Validate a file and print what it resolves to."""
+    from vdsim_ros.cli.checking import check_file
+
+    check_file(file, as_json=as_json, strict=strict)
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    source: Annotated[str, typer.Option("--from", help="The scene to copy.")] = "figure8",
+) -> None:
+    """Write an editable copy of a scene and of the files that it uses."""
+    from vdsim_ros.core.folders import claim_folder
+    from vdsim_ros.scene.copy import copy_scene
+    from vdsim_ros.scene.loader import load_scene
+
+    scene = load_scene(source)
+    claim_folder(folder)
+    print(*copy_scene(scene, folder), sep="\n")
+
+
+@app.command()
+def catalog() -> None:
+    """List the scenes, blueprints, parts and other files that can be named."""
+    from vdsim_ros.cli.listing import print_catalog
+
+    print_catalog()
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of scene files."""
+    from vdsim_ros.scene.schema import scene_schema
+
+    print(scene_schema(), end="")
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        return level + record.getMessage()
+
+
+def main() -> None:
+    """The entry point."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    log = logging.getLogger("vdsim_ros")
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    # A terminal that cannot show a file's name must not end the command.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="vdsim-ros")
+    except StoppedError:
+        exit_now(0)
+    except (SceneError, RunError) as error:
+        log.error("%s", error)
+        exit_now(2 if isinstance(error, SceneError) else 1)
+    except OSError as error:
+        log.error(
+            "%s", ": ".join(map(str, filter(None, (error.filename, error.strerror or error))))
+        )
+        exit_now(1)

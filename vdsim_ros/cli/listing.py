@@ -1,0 +1,47 @@
+"""`vdsim-ros catalog`."""
+
+from pathlib import Path
+
+from vdsim_ros.cli.tables import print_table
+from vdsim_ros.core.resources import config_dir
+from vdsim_ros.scene.catalog import Catalog
+from vdsim_ros.scene.entry import Report
+from vdsim_ros.scene.finder import Finder, is_file, shipped_names
+from vdsim_ros.scene.yaml_file import read_text, read_yaml
+
+# Folder, heading, and how a scene names its files.
+_FOLDERS = (
+    ("scenes", "scene", "{}"),
+    ("maps", "map", "map.{}"),
+    ("paths", "path", "paths/{}.yaml"),
+    ("comms", "comms", "{}"),
+    ("sensors", "sensors", "{}"),
+    ("solvers", "sim.solver", "{}"),
+)
+
+
+def print_catalog() -> None:
+    """The built-in files, and the ids of the tree that the working directory lies in."""
+    for folder, heading, pattern in _FOLDERS:
+        rows = [
+            (pattern.format(name), _description(config_dir() / folder / f"{name}.yaml"))
+            for name in shipped_names(folder)
+        ]
+        print_table([heading, ""], rows)
+    listings = Catalog(Finder(Path.cwd() / "scene.yaml"), Report()).listings
+    for kind in ("blueprint", "part"):
+        paths = {name: listing.path for name, listing in listings.items() if listing.kind == kind}
+        rows = [(name, _description(path)) for name, path in sorted(paths.items())]
+        print_table([kind, ""], rows)
+    print(f"The built-in files are in {config_dir()}")
+
+
+def _description(path: Path) -> str:
+    """A file's label or description, or else its opening comment."""
+    if not is_file(path):
+        return f"missing: {path}"
+    document = read_yaml(path)
+    origin = "" if path.is_relative_to(config_dir()) else f" ({path})"
+    if label := document.get("label") or document.get("description"):
+        return label.text + origin
+    return read_text(path).partition("\n")[0].removeprefix("# ").rstrip(".") + origin

@@ -1,0 +1,131 @@
+"""The commands that run a scene."""
+
+import logging
+import sys
+import time
+from dataclasses import replace as with_fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vdsim_ros.core.errors import RunError, SceneError
+from vdsim_ros.core.folders import claim_folder
+from vdsim_ros.core.stopping import StoppedError, StopRequest
+from vdsim_ros.ros.options import Options, parse_options
+from vdsim_ros.ros.plan import make_plan, missing_ros, routing_for, scene_for
+from vdsim_ros.ros.supervisor import supervise
+from vdsim_ros.scene.loader import load_scene
+from vdsim_ros.scene.model import Scene
+
+if TYPE_CHECKING:
+    from vdsim_ros.sim.simulation import Simulation
+
+log = logging.getLogger(__name__)
+
+# Long enough for a lap of the default scene.
+_FALLBACK_DURATION_S = 40.0
+
+
+def run_up(options: Options, stop: StopRequest, *, or_headless: bool) -> None:
+    """`up`."""
+    if or_headless and (problem := missing_ros()):
+        scene = scene_for(options)
+        if not scene.timing.t_end:
+            scene = scene_for(with_fields(options, t_end=_FALLBACK_DURATION_S))
+        log.warning("%s.\nRunning headless instead; `vdsim-ros realtime` serves UDP.", problem)
+        run_headless(scene, Path("results", time.strftime("%Y%m%d-%H%M%S")), stop, replace=False)
+        return
+    plan = make_plan(options)
+    for warning in plan.warnings:
+        log.warning("%s", warning)
+    for hint in plan.hints:
+        log.info("%s", hint)
+    supervise(plan, stop)
+
+
+def run_realtime(
+    texts: dict[str, str], extra_words: list[str], stop: StopRequest, **timing: float | None
+) -> None:
+    """`realtime`. `texts` holds the flags that are also launch arguments."""
+    options = parse_options(texts)
+    scene = load_scene(options.scene, strict=False, time_scale=options.time_scale, **timing)
+    if scene.mode == "api":
+        problem = "'api' opens no UDP channels; set it to rt_comms, or use `vdsim-ros run`"
+        raise SceneError(problem, str(scene.file), key="run.mode")
+    for word in extra_words:
+        flag, _, value = word.partition("=")
+        if flag in ("--lugre", "--no-lugre"):
+            scene = scene.with_lugre(enabled=flag == "--lugre" and _is_on(value))
+        else:
+            log.warning("%s is ignored", word)
+    routing = routing_for(scene, options)
+    for warning in routing.warnings:
+        log.warning("%s", warning)
+    sim = _build(scene, stop)
+    from vdsim_ros.sim.live import LiveLoop
+    from vdsim_ros.sim.realtime import serve
+
+    serve(LiveLoop(sim, scale_is_given=options.time_scale is not None), routing, stop)
+    if sim.diverged and not stop:
+        raise RunError(f"diverged: {', '.join(sim.diverged)}")
+
+
+def _is_on(text: str) -> bool:
+    try:
+        return text.lower() in ("", "on", "true") or float(text) > 0.5
+    except ValueError:
+        return False
+
+
+def run_headless(scene: Scene, folder: Path, stop: StopRequest, *, replace: bool) -> None:
+    """`run`."""
+    if not scene.timing.t_end:
+        raise SceneError("the scene has no end; pass --duration", str(scene.file), key="sim.t_end")
+    try:
+        sim = _build(scene, stop)
+    except StoppedError:
+        raise RunError("stopped before the run began") from None
+    claim_folder(folder, replace=replace, cure="name a new folder, or pass --replace")
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from vdsim_ros.batch.run import run_to_files
+
+    steps = scene.timing.steps_to_reach(scene.timing.t_end)
+    with Progress(
+        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task("Running", total=steps)
+        summary = run_to_files(
+            sim, steps, folder, stop, lambda done: bar.update(task, completed=done)
+        )
+    _print_summary(summary, folder)
+    if not summary["completed"]:
+        raise RunError(f"stopped at {sim.time:g} s; the files hold the run up to there")
+    if sim.diverged:
+        raise RunError(f"diverged: {', '.join(sim.diverged)}")
+
+
+def _build(scene: Scene, stop: StopRequest) -> "Simulation":
+    def build() -> "Simulation":
+        from vdsim_ros.sim.simulation import Simulation
+
+        return Simulation(scene)
+
+    sim = stop.unless_stopped(build)
+    for warning in sim.warnings:
+        log.warning("%s", warning)
+    return sim
+
+
+def _print_summary(summary: dict[str, Any], folder: Path) -> None:
+    from vdsim_ros.cli.tables import print_table
+
+    shown = ("dist", "vmax", "peak_ay", "cte_max", "lap_time")
+    rows = [
+        [name, *("-" if metrics[key] is None else f"{metrics[key]:.2f}" for key in shown)]
+        for name, metrics in summary["agents"].items()
+    ]
+    print_table(["agent", *shown], rows)
+    print(
+        f"{summary['sim_time']:g} s simulated in {summary['wall_time']:.2f} s; results in {folder}"
+    )

@@ -1,0 +1,92 @@
+"""What our nodes have in common: their lifetime, parameters, logging and endpoints."""
+
+import importlib
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+from vdsim_ros.core.errors import RunError
+from vdsim_ros.ros.options import ARGUMENTS, Options, parse_options
+
+# A bridge sends its name here once commands and states can cross it.
+READY_TOPIC = "/vdsim/_ready"
+STRING_TYPE = "std_msgs/msg/String"
+
+
+@contextmanager
+def running_node(name: str, arguments: list[str]) -> Iterator[Any]:
+    """A node whose end also frees DDS's ports and shared memory."""
+    rclpy.init(args=[name, *arguments], signal_handler_options=SignalHandlerOptions.NO)
+    node = rclpy.create_node(name)
+    logger = logging.getLogger("vdsim_ros")
+    logger.addHandler(_RosLog(node.get_logger()))
+    logger.setLevel(logging.INFO)
+    try:
+        yield node
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+class _RosLog(logging.Handler):
+    def __init__(self, logger: Any) -> None:
+        super().__init__()
+        self._logger = logger
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy ties a severity to the line that it is called from.
+        if record.levelno >= logging.ERROR:
+            self._logger.error(record.getMessage())
+        elif record.levelno >= logging.WARNING:
+            self._logger.warning(record.getMessage())
+        else:
+            self._logger.info(record.getMessage())
+
+
+def declare_options(node: Any, names: Sequence[str], changeable: Sequence[str] = ()) -> Options:
+    """Declares these launch arguments as parameters, and reads them."""
+    texts = {}
+    for name in names:
+        descriptor = ParameterDescriptor(
+            description=ARGUMENTS[name][1], dynamic_typing=True, read_only=name not in changeable
+        )
+        value = node.declare_parameter(name, None, descriptor).value
+        texts[name] = "" if value is None else str(value)
+    return parse_options(texts)
+
+
+def message_class(type_name: str) -> Any:
+    """The class of a type such as `nav_msgs/msg/Odometry`."""
+    package, _, name = type_name.split("/")
+    try:
+        return getattr(importlib.import_module(f"{package}.msg"), name)
+    except ImportError:
+        raise RunError(f"the message package {package} is missing; run `rosdep install`") from None
+
+
+def latched_qos(depth: int = 1) -> Any:
+    """Keeps messages for readers that join later."""
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def create_publisher(node: Any, type_name: str, topic: str, qos: Any) -> Any:
+    """Without QoS event handlers, each of which would burden the executor."""
+    events = PublisherEventCallbacks(use_default_callbacks=False)
+    return node.create_publisher(message_class(type_name), topic, qos, event_callbacks=events)
+
+
+def create_subscription(
+    node: Any, type_name: str, topic: str, callback: Callable[[Any], None], qos: Any, **options: Any
+) -> Any:
+    """Likewise."""
+    events = SubscriptionEventCallbacks(use_default_callbacks=False)
+    return node.create_subscription(
+        message_class(type_name), topic, callback, qos, event_callbacks=events, **options
+    )

@@ -1,0 +1,97 @@
+"""The arguments of `up` and of the launch file, which are also the nodes' parameters."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from ipaddress import IPv4Address
+from math import inf
+from typing import Any
+
+from vdsim_ros.core.errors import SceneError, suggestion
+
+_TRUTH = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(
+    ("false", "0", "no", "off"), False
+)
+
+
+def _within(kind: Callable[[str], Any], low: float, beyond: float) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        if not low <= (value := kind(text)) < beyond:
+            raise ValueError
+        return value
+
+    return parse
+
+
+# How to read a value, and what is expected of it.
+_TEXT = (str, "text")
+_FLAG = (lambda text: _TRUTH[text.lower()], "true or false")
+_AMOUNT = (_within(float, 0, inf), "a number of at least 0")
+_SEED = (_within(int, 0, 2**63), "a whole number of at least 0")
+_PORT = (_within(int, 1, 2**16), "a port from 1 to 65535")
+_IP = (lambda text: str(IPv4Address(text)), "a dotted IPv4 address")
+
+ARGUMENTS: dict[str, tuple[tuple[Callable[[str], Any], str], str]] = {
+    "scene": (_TEXT, "A scene file, or the name of a shipped scene"),
+    "time_scale": (_AMOUNT, "1 is real time, 0 as fast as possible. Default: the scene's"),
+    "t_end": (_AMOUNT, "Stop at this simulation time [s]; 0 never. Default: the scene's"),
+    "seed": (_SEED, "Seeds the sensor noise. Default: the scene's"),
+    "paused": (_FLAG, "Start with time standing still"),
+    "udp": (_FLAG, "Start the UDP bridges. Default: true, unless run.mode is api"),
+    "listen_ip": (_IP, "The address on which UDP listens. Default: loopback"),
+    "cmd_port": (_PORT, "Single-port mode: where commands arrive. Default: 7001"),
+    "state_ip": (_IP, "Single-port mode: where state goes. Default: 127.0.0.1"),
+    "state_port": (_PORT, "Single-port mode: where state goes. Default: 7002"),
+    "rviz": (_FLAG, "Start rviz2"),
+}
+SIM_PARAMETERS = ("scene", "time_scale", "t_end", "seed", "paused")
+CHANGEABLE = ("time_scale", "paused")
+BRIDGE_PARAMETERS = ("scene", "listen_ip", "cmd_port", "state_ip", "state_port")
+# Refused by name, so that a run never seems to have recorded or waited when it has not.
+UNSUPPORTED = ("lockstep", "view", "view_port", "record", "out")
+
+
+@dataclass(frozen=True)
+class Options:
+    """None leaves a value to the scene or to its default."""
+
+    scene: str = "figure8"
+    time_scale: float | None = None
+    t_end: float | None = None
+    seed: int | None = None
+    paused: bool = False
+    udp: bool | None = None
+    listen_ip: str | None = None
+    cmd_port: int | None = None
+    state_ip: str | None = None
+    state_port: int | None = None
+    rviz: bool = False
+
+
+def parse_options(texts: Mapping[str, str]) -> Options:
+    """An empty value counts as not given. Raises SceneError."""
+    values = {}
+    for name, text in texts.items():
+        if name in UNSUPPORTED:
+            if text and _TRUTH.get(text.lower(), True):
+                raise SceneError("this version does not support this argument", key=name)
+        elif name not in ARGUMENTS:
+            hint = suggestion(name, ARGUMENTS) or f"; the arguments are {', '.join(ARGUMENTS)}"
+            raise SceneError(f"unknown argument{hint}", key=name)
+        elif text:
+            parse, expected = ARGUMENTS[name][0]
+            try:
+                values[name] = parse(text)
+            except (KeyError, ValueError):
+                raise SceneError(f"expected {expected}, found '{text}'", key=name) from None
+    return Options(**values)
+
+
+def parse_assignments(words: Iterable[str]) -> Options:
+    """From `name:=value` words."""
+    texts = {}
+    for word in words:
+        name, separator, texts[name] = word.partition(":=")
+        if not separator:
+            example = word.lstrip("-").replace("=", ":=", 1) if "=" in word else f"scene:={word}"
+            raise SceneError(f"expected name:=value, such as {example}; found '{word}'")
+    return parse_options(texts)

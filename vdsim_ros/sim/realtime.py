@@ -1,0 +1,45 @@
+"""Serves a simulation's UDP channels without ROS."""
+
+from contextlib import closing
+
+import numpy as np
+
+from vdsim_ros.core.state import STATE_WIDTH
+from vdsim_ros.core.stopping import StopRequest
+from vdsim_ros.sim.live import LiveLoop
+from vdsim_ros.wire.endpoint import Endpoint
+from vdsim_ros.wire.routing import Routing
+
+
+class _UdpDoor:
+    def __init__(self, loop: LiveLoop, endpoint: Endpoint) -> None:
+        self._loop = loop
+        self._endpoint = endpoint
+        sim = loop.sim
+        self._states = sim.bodies.view(np.float64).reshape(len(sim.bodies), -1)[:, :STATE_WIDTH]
+        self._sensors = {
+            key: sim.sensors.table[sim.sensors.rows[key]] for key in endpoint.sensor_senders
+        }
+        self._sent_steps = dict.fromkeys(self._sensors, -1)
+
+    def is_ready(self) -> bool:
+        return True
+
+    def receive(self) -> None:
+        for agent_id, command in self._endpoint.receive().items():
+            self._loop.command(agent_id, command, "UDP")
+
+    def publish(self, *, stepped: bool) -> None:  # noqa: ARG002
+        self._endpoint.send_states(self._states)
+        for source, sensor in self._sensors.items():
+            if (step := int(sensor["sample_step"])) != self._sent_steps[source]:
+                self._sent_steps[source] = step
+                self._endpoint.send_sample(
+                    source, step * self._loop.sim.dt, sensor["sample"].tolist()
+                )
+
+
+def serve(loop: LiveLoop, routing: Routing, stop: StopRequest) -> None:
+    """Runs until `t_end` or a stop. Raises RunError if a named port is busy."""
+    with closing(Endpoint(loop.sim.scene, routing, loop.sim.drops)) as endpoint:
+        loop.run(_UdpDoor(loop, endpoint), stop)

@@ -1,0 +1,110 @@
+"""The picture of a scene for rviz. It never changes: the cars' markers ride on their frames."""
+
+from math import pi
+from typing import Any
+
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.rotation import quaternion_from_rpy
+from vdsim_ros.core.state import Vector
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.paths import Route
+from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, has_description
+from vdsim_ros.topics.shape import TIRE_COLOR, Color, body_boxes, paint, tire_width, wheel_centres
+from vdsim_ros.topics.template import serialise
+from vdsim_ros.world.ground import Plane
+
+MARKERS_TYPE = "visualization_msgs/msg/MarkerArray"
+_CUBE, _CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 3, 4, 9, 11
+_DELETE_ALL = 3
+_ROAD_WIDTH_M = 7.0
+_ROAD_COLOR = (0.3, 0.31, 0.33, 1.0)
+_LINE_COLOR = (0.9, 0.9, 0.85, 1.0)
+_MAX_POINTS = 2000
+_ZERO = (0.0, 0.0, 0.0)
+
+_Marker = dict[str, Any]
+
+
+def scene_markers(scene: Scene) -> bytes:
+    """The road, each path once, and every car with its name."""
+    plane = Plane(scene.ground)
+    markers: list[_Marker] = []
+    if scene.driving_line:
+        markers.append(_road(scene.driving_line, plane))
+        markers.append(_line("road", scene.driving_line, plane, 0.02, _LINE_COLOR))
+    drivers = {agent.route: agent for agent in reversed(scene.agents) if agent.route}
+    markers += [
+        _line("paths", route, plane, 0.04, paint(agent)) for route, agent in drivers.items()
+    ]
+    for agent in scene.agents:
+        markers += _car(agent, wheels_turn=has_description(agent, scene))
+    # rviz may still show the scene that ran before this one.
+    clear = {"header": {"frame_id": WORLD_FRAME}, "ns": "clear", "action": _DELETE_ALL}
+    numbered = [marker | {"id": index} for index, marker in enumerate(markers)]
+    return serialise(MARKERS_TYPE, {"markers": [clear, *numbered]})
+
+
+def _marker(
+    group: str,
+    kind: int,
+    frame: str,
+    scale: Vector,
+    color: Color,
+    pos: Vector = _ZERO,
+    rpy: Vector = _ZERO,
+) -> _Marker:
+    return {
+        "header": {"frame_id": frame},
+        "ns": group,
+        "type": kind,
+        "pose": (pos, quaternion_from_rpy(rpy)),
+        "scale": scale,
+        "color": color,
+        "frame_locked": frame != WORLD_FRAME,
+    }
+
+
+def _car(agent: Agent, *, wheels_turn: bool) -> list[_Marker]:
+    car = agent.vehicle.params
+    base = frame_name(agent, "base_link")
+    markers = [
+        _marker("cars", _CUBE, base, box.size, box.color, box.centre) for box in body_boxes(agent)
+    ]
+    size = (2 * car.wheel_radius_nominal, 2 * car.wheel_radius_nominal, tire_width(agent))
+    for wheel, centre in wheel_centres(agent).items():
+        frame, pos = (frame_name(agent, f"wheel_{wheel}"), _ZERO) if wheels_turn else (base, centre)
+        markers.append(_marker("cars", _CYLINDER, frame, size, TIRE_COLOR, pos, (pi / 2, 0.0, 0.0)))
+    above = (car.wheelbase / 2, 0.0, car.body_height + 2.5)
+    return [
+        *markers,
+        _marker("names", _TEXT, base, (2.5, 2.5, 2.5), paint(agent), above) | {"text": agent.name},
+    ]
+
+
+def _outline(route: Route) -> Floats:
+    """The route's x and y, thinned to what is worth drawing, with the loop closed."""
+    points = np.array(route.points)[:: -(-len(route.points) // _MAX_POINTS), :2]
+    return np.vstack([points, points[:1]]) if len(points) > 2 else points
+
+
+def _draped(points: Floats, plane: Plane, lift: float) -> list[Vector]:
+    return [(x, y, plane.height(x, y) + lift) for x, y in points.tolist()]
+
+
+def _line(group: str, route: Route, plane: Plane, lift: float, color: Color) -> _Marker:
+    marker = _marker(group, _LINE_STRIP, WORLD_FRAME, (0.2, 0.0, 0.0), color)
+    return marker | {"points": _draped(_outline(route), plane, lift)}
+
+
+def _road(route: Route, plane: Plane) -> _Marker:
+    centre = _outline(route)
+    heading = np.gradient(centre, axis=0)
+    if len(centre) > 2:
+        heading[0] = heading[-1] = centre[1] - centre[-2]
+    to_left = heading[:, ::-1] * (-1, 1) / np.maximum(np.hypot(*heading.T), 1e-9)[:, None]
+    left, right = (centre + side * _ROAD_WIDTH_M / 2 * to_left for side in (1, -1))
+    corners = np.stack([left[:-1], right[:-1], right[1:], left[:-1], right[1:], left[1:]], axis=1)
+    marker = _marker("road", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _ROAD_COLOR)
+    return marker | {"points": _draped(corners.reshape(-1, 2), plane, 0.0)}

@@ -1,0 +1,135 @@
+"""The `native` profile: everything that the sim node publishes, diagnostics aside."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import numpy as np
+
+from vdsim_ros.core.bodies import BODY, columns
+from vdsim_ros.scene.export import scene_to_yaml
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics import naming, transforms
+from vdsim_ros.topics.markers import MARKERS_TYPE, scene_markers
+from vdsim_ros.topics.measurements import JOINT_STATE_TYPE, sensor_message
+from vdsim_ros.topics.naming import frame_name, topic_name
+from vdsim_ros.topics.states import (
+    FLEET_TYPE,
+    SAMPLE_TYPE,
+    STATE_TYPE,
+    fleet_template,
+    sample_template,
+    state_fields,
+)
+from vdsim_ros.topics.template import STAMP, Template, header, serialise, slots
+from vdsim_ros.topics.topic import Topic
+from vdsim_ros.topics.urdf import JOINTS, robot_description
+
+# Every node with use_sim_time pays for each tick of the clock.
+_MAX_CLOCK_HZ = 200.0
+_WHEEL_FRAMES_HZ = 30.0
+_STRING_TYPE = "std_msgs/msg/String"
+# Holds the steps of a loop that catches up, for readers that must miss none.
+_DEEP = 100
+
+
+def native_topics(sim: Simulation) -> list[Topic]:
+    """In sending order: the clock and TF cover a stamp before any other message carries it."""
+    scene = sim.scene
+
+    def steps_at(rate_hz: float) -> int:
+        return max(1, round(1 / (rate_hz * sim.dt)))
+
+    clock = Template("rosgraph_msgs/msg/Clock", {"clock": STAMP}, np.zeros(0))
+    fleet = fleet_template(scene, sim.bodies.view(np.float64).reshape(len(sim.bodies), -1))
+    tf = transforms.TF_TYPE
+    topics = [
+        Topic(
+            "/clock", "rosgraph_msgs/msg/Clock", clock.render, steps_at(_MAX_CLOCK_HZ), repeats=True
+        ),
+        Topic("/tf_static", tf, transforms.static_transforms(scene), latched=True),
+        Topic("/tf", tf, transforms.base_transforms(scene, sim.bodies), repeats=True, depth=_DEEP),
+        Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=_DEEP),
+    ]
+    if wheels := transforms.wheel_transforms(scene, sim.bodies):
+        topics.append(
+            Topic("/tf", tf, wheels, steps_at(_WHEEL_FRAMES_HZ), repeats=True, depth=_DEEP)
+        )
+    for row, agent in enumerate(scene.agents):
+        if naming.has_own_topics(agent, scene):
+            topics += _agent_topics(sim, row, agent)
+    topics += _sample_topics(sim)
+    markers = _constant(lambda: scene_markers(scene))
+    return [
+        *topics,
+        # rviz clears its displays when the clock of a new run starts again from 0.
+        Topic(naming.MARKERS_TOPIC, MARKERS_TYPE, markers, latched=True, refreshed=True),
+        _text_topic(naming.SCENE_TOPIC, lambda: scene_to_yaml(scene)),
+    ]
+
+
+def _constant(build: Callable[[], bytes]) -> Callable[[int], bytes]:
+    once = cache(build)
+    return lambda _stamp_ns: once()
+
+
+def _text_topic(name: str, text: Callable[[], str]) -> Topic:
+    return Topic(
+        name,
+        _STRING_TYPE,
+        _constant(lambda: serialise(_STRING_TYPE, {"data": text()})),
+        latched=True,
+    )
+
+
+def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
+    indices = columns(BODY, row)
+    at = {name: slots(index) for name, index in indices.items()}
+    odometry = {
+        "header": header(frame_name(agent, "odom")),
+        "child_frame_id": frame_name(agent, "base_link"),
+        "pose": {"pose": (at["base_pos_w"], at["base_quat_w"])},
+        "twist": {"twist": (at["base_vel_b"], at["ang_vel_b"])},
+    }
+    joints = {
+        "header": header(""),
+        "name": JOINTS,
+        "position": at["joint_angle"],
+        "velocity": at["joint_rate"],
+    }
+    for leaf, kind, fields in (
+        ("state", STATE_TYPE, state_fields(agent, int(indices["x"]))),
+        ("odom", "nav_msgs/msg/Odometry", odometry),
+        ("joint_states", JOINT_STATE_TYPE, joints),
+    ):
+        template = Template(kind, fields, sim.bodies.view(np.float64))
+        yield Topic(topic_name(agent, leaf), kind, template.render, repeats=True, depth=_DEEP // 4)
+    if naming.has_description(agent, sim.scene):
+        yield _text_topic(topic_name(agent, "robot_description"), lambda: robot_description(agent))
+    for sensor in agent.sensors:
+        for leaf in naming.sensor_leaves(sensor):
+            sensor_row = sim.sensors.rows[agent.id, sensor.name]
+            sample = sim.sensors.table["sample"][sensor_row]
+            kind, render = sensor_message(agent, sensor, leaf, sample, sim.scene.origin)
+            yield Topic(
+                topic_name(agent, f"{sensor.name}/{leaf}"),
+                kind,
+                render,
+                sensor_row=sensor_row,
+                depth=_DEEP // 4,
+            )
+
+
+def _sample_topics(sim: Simulation) -> Iterator[Topic]:
+    agents = {agent.id: agent for agent in sim.scene.agents}
+    senders = sim.scene.comms.senders if sim.scene.comms else ()
+    for agent_id, name in dict.fromkeys((s.agent_id, s.sensor) for s in senders if s.sensor):
+        row = sim.sensors.rows[agent_id, name]
+        render = sample_template(sim.sensors.table["sample"][row]).render
+        yield Topic(
+            naming.sample_topic(agents[agent_id], name),
+            SAMPLE_TYPE,
+            render,
+            sensor_row=row,
+            depth=_DEEP,
+        )

@@ -1,0 +1,59 @@
+"""How a car looks: a few boxes and four wheels, measured from base_link."""
+
+from colorsys import hsv_to_rgb
+from typing import NamedTuple
+
+from vdsim_ros.core.state import WHEELS, Vector
+from vdsim_ros.scene.model import Agent
+
+Color = tuple[float, float, float, float]
+TIRE_COLOR = (0.08, 0.08, 0.09, 1.0)
+_GLASS_COLOR = (0.13, 0.17, 0.22, 1.0)
+# Steps of the golden ratio keep neighbouring ids far apart in hue.
+_HUE_STEP = 0.618034
+
+
+class Box(NamedTuple):
+    """An upright box."""
+
+    centre: Vector
+    size: Vector
+    color: Color
+
+
+def paint(agent: Agent) -> Color:
+    """The agent's own colour."""
+    return (*hsv_to_rgb((0.58 + agent.id * _HUE_STEP) % 1, 0.75, 0.9), 1.0)
+
+
+def body_boxes(agent: Agent) -> tuple[Box, Box]:
+    """The lower body and the cabin. The body is narrow enough for the wheels to show."""
+    car = agent.vehicle.params
+    length = car.rear_overhang + car.wheelbase + car.front_overhang
+    middle = length / 2 - car.rear_overhang
+    roof = max(car.body_height, car.wheel_radius_nominal)
+    floor, waist = 0.5 * car.wheel_radius_nominal, 0.62 * roof
+    width = min(car.track_front, car.track_rear)
+    return (
+        Box((middle, 0.0, (floor + waist) / 2), (length, width, waist - floor), paint(agent)),
+        Box(
+            (middle - 0.08 * length, 0.0, (waist + roof) / 2),
+            (0.45 * length, 0.88 * width, roof - waist),
+            _GLASS_COLOR,
+        ),
+    )
+
+
+def wheel_centres(agent: Agent) -> dict[str, Vector]:
+    """By `fl`, `fr`, `rl` and `rr`."""
+    car = agent.vehicle.params
+    axles = ((car.wheelbase, car.track_front), (0.0, car.track_rear))
+    centres = [
+        (x, side * track / 2, car.wheel_radius_nominal) for x, track in axles for side in (1, -1)
+    ]
+    return dict(zip(WHEELS, centres, strict=True))
+
+
+def tire_width(agent: Agent) -> float:
+    """For pictures only."""
+    return 0.7 * agent.vehicle.params.wheel_radius_nominal

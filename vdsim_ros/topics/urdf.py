@@ -1,0 +1,81 @@
+"""An agent's URDF. Links carry the names of its TF frames, so rviz needs no prefix."""
+
+from collections.abc import Iterable
+from math import pi
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from vdsim_ros.core.state import WHEELS, Vector
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.topics.naming import frame_name
+from vdsim_ros.topics.shape import TIRE_COLOR, Color, body_boxes, tire_width, wheel_centres
+
+# In the order of the body table's joints.
+MOVING_LINKS = (*(f"wheel_{wheel}" for wheel in WHEELS), "steer_fl", "steer_fr")
+JOINTS = tuple(f"{link}_joint" for link in MOVING_LINKS)
+# z forward, x right, y down.
+OPTICAL_RPY = (-pi / 2, 0.0, -pi / 2)
+_ZERO = (0.0, 0.0, 0.0)
+
+
+def moving_joints(agent: Agent) -> list[tuple[str, str, Vector]]:
+    """The parent link, the child link and the offset of each joint of JOINTS."""
+    centres = wheel_centres(agent)
+    joints = []
+    for link in MOVING_LINKS:
+        part, wheel = link.split("_")
+        steered = part == "wheel" and f"steer_{wheel}" in MOVING_LINKS
+        joints.append(
+            (f"steer_{wheel}", link, _ZERO) if steered else ("base_link", link, centres[wheel])
+        )
+    return joints
+
+
+def sensor_joints(agent: Agent) -> list[tuple[str, str, Vector, Vector]]:
+    """The parent link, the child link, the offset and the rpy of each fixed joint."""
+    joints = [("base_link", s.name, s.pos, s.rpy) for s in agent.sensors]
+    cameras = (s.name for s in agent.sensors if s.type == "camera")
+    return joints + [(name, f"{name}_optical", _ZERO, OPTICAL_RPY) for name in cameras]
+
+
+def robot_description(agent: Agent) -> str:
+    """The URDF as text."""
+    robot = Element("robot", name=agent.name)
+    base = SubElement(robot, "link", name=frame_name(agent, "base_link"))
+    for name, box in zip(("paint", "glass"), body_boxes(agent), strict=True):
+        _visual(base, box.centre, _ZERO, Element("box", size=_text(box.size)), name, box.color)
+    radius = str(agent.vehicle.params.wheel_radius_nominal)
+    for parent, child, offset in moving_joints(agent):
+        link, joint = _attach(robot, agent, parent, child, "continuous", offset, _ZERO)
+        spins = child.startswith("wheel")
+        SubElement(joint, "axis", xyz="0 1 0" if spins else "0 0 1")
+        if spins:
+            tire = Element("cylinder", radius=radius, length=_text([tire_width(agent)]))
+            _visual(link, _ZERO, (pi / 2, 0.0, 0.0), tire, "tire", TIRE_COLOR)
+    for parent, child, offset, rpy in sensor_joints(agent):
+        _attach(robot, agent, parent, child, "fixed", offset, rpy)
+    indent(robot)
+    return f'<?xml version="1.0"?>\n{tostring(robot, encoding="unicode")}\n'
+
+
+def _attach(
+    robot: Element, agent: Agent, parent: str, child: str, kind: str, offset: Vector, rpy: Vector
+) -> tuple[Element, Element]:
+    link = SubElement(robot, "link", name=frame_name(agent, child))
+    joint = SubElement(robot, "joint", name=f"{child}_joint", type=kind)
+    SubElement(joint, "parent", link=frame_name(agent, parent))
+    SubElement(joint, "child", link=frame_name(agent, child))
+    SubElement(joint, "origin", xyz=_text(offset), rpy=_text(rpy))
+    return link, joint
+
+
+def _visual(
+    link: Element, offset: Vector, rpy: Vector, shape: Element, material: str, color: Color
+) -> None:
+    visual = SubElement(link, "visual")
+    SubElement(visual, "origin", xyz=_text(offset), rpy=_text(rpy))
+    SubElement(visual, "geometry").append(shape)
+    SubElement(SubElement(visual, "material", name=material), "color", rgba=_text(color))
+
+
+def _text(numbers: Iterable[float]) -> str:
+    return " ".join(f"{number:.12g}" for number in numbers)

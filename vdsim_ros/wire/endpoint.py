@@ -1,0 +1,156 @@
+"""The UDP side of a run, shared by `realtime` and both bridges."""
+
+import logging
+import socket
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.commands import Command
+from vdsim_ros.core.drops import DropCounter
+from vdsim_ros.core.geodesy import enu_to_geodetic
+from vdsim_ros.core.samples import make_sample
+from vdsim_ros.core.state import state_from_row
+from vdsim_ros.scene.comms import Address, Sender
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.wire import json_text, nmea, vds1
+from vdsim_ros.wire.inbox import Inbox
+from vdsim_ros.wire.routing import Routing
+
+log = logging.getLogger(__name__)
+
+TEMPLATES = ("vds1", "json", "nmea_gga")
+MAX_SUBSCRIBERS = 16
+_SUBSCRIPTION_S = 2.0
+_MAX_TEXT_BYTES = 511
+
+
+class Endpoint:
+    """Serves the channels of some templates. Commands and single-port mode go with `vds1`."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        routing: Routing,
+        drops: DropCounter,
+        templates: Sequence[str] = TEMPLATES,
+    ) -> None:
+        self._scene = scene
+        self._templates = templates
+        if "vds1" not in templates:
+            routing = replace(routing, listeners=(), subscriber=None)
+        self.inbox = Inbox(scene, routing, drops)
+        self._permanent = routing.subscriber
+        self._heard_at: dict[Address, float] = {}
+        self._rows = {agent.id: row for row, agent in enumerate(scene.agents)}
+        self._state_senders = [sender for sender in routing.senders if not sender.sensor]
+        # The channels of each (agent id, sensor name).
+        self.sensor_senders: dict[tuple[int, str], list[Sender]] = {}
+        for sender in routing.senders:
+            if sender.template in templates:
+                log.info("Sending %s", self._described(sender))
+                if sender.sensor:
+                    self.sensor_senders.setdefault((sender.agent_id, sender.sensor), []).append(
+                        sender
+                    )
+        self._kinds = {(a.id, s.name): s.kind for a in scene.agents for s in a.sensors}
+        self._own_socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self._own_socket.setblocking(False)
+        # A single-port client may accept packets only from the port that it sends to.
+        replying = self._permanent and self.inbox.sockets
+        self._socket = self.inbox.sockets[0] if replying else self._own_socket
+        if self._permanent:
+            log.info(
+                "Sending every agent's state to %s:%d and to whoever commands", *self._permanent
+            )
+        self._seq = 0
+        self._warned: set[object] = set()
+        self.sent = 0
+        self.unsent = 0
+
+    def _described(self, sender: Sender) -> str:
+        name = self._scene.agents[self._rows[sender.agent_id]].name
+        places = ", ".join(f"{ip}:{port}" for ip, port in sender.destinations)
+        return f"{name}'s {sender.sensor or 'state'} as {sender.template} to UDP {places}"
+
+    def receive(self) -> dict[int, Command]:
+        """Each external agent's newest command since the last call. Never blocks."""
+        commands, senders = self.inbox.receive()
+        if self._permanent and senders:
+            now = time.monotonic()
+            heard = {a: at for a, at in self._heard_at.items() if now - at <= _SUBSCRIPTION_S}
+            for sender in senders - {self._permanent}:
+                if sender in heard or len(heard) < MAX_SUBSCRIBERS:
+                    heard[sender] = now
+                else:
+                    self._warn_once(
+                        "full", f"{MAX_SUBSCRIBERS} clients get state already; no more do"
+                    )
+            # Replaced whole, because a bridge sends from another thread.
+            self._heard_at = heard
+        return commands
+
+    def send_states(self, states: Floats) -> None:
+        """One tick's packets. `states` has each agent's flat row, in scene order."""
+        now = time.monotonic()
+        if self._permanent:
+            recent = (a for a, at in self._heard_at.items() if now - at <= _SUBSCRIPTION_S)
+            subscribers = [self._permanent, *recent]
+            for agent, row in zip(self._scene.agents, states.tolist(), strict=True):
+                self._send(vds1.encode_state(row, agent.id, self._seq, now), subscribers)
+                self._seq += 1
+        for sender in self._state_senders:
+            if sender.template in self._templates:
+                row = states[self._rows[sender.agent_id]].tolist()
+                self._send(self._state_datagram(sender, row, now), sender.destinations)
+            self._seq += 1
+
+    def _state_datagram(self, sender: Sender, row: list[float], now: float) -> bytes:
+        if sender.template == "vds1":
+            return vds1.encode_state(row, sender.agent_id, self._seq, now, version=sender.version)
+        state = state_from_row(tuple(row))
+        if sender.template == "json":
+            return json_text.encode_state(state, sender.agent_id, now)
+        return self._gga(sender, (state.m_gnss_x, state.m_gnss_y, state.z))
+
+    def send_sample(
+        self, source: tuple[int, str], sim_time: float, channels: Sequence[float]
+    ) -> None:
+        """One sample of the sensor with this (agent id, name), on each of its channels."""
+        for sender in self.sensor_senders[source]:
+            if sender.template == "nmea_gga":
+                datagram = self._gga(sender, channels[:3])
+            else:
+                datum = sender.origin or self._scene.origin
+                sample = make_sample(self._kinds[source], sim_time, channels, datum)
+                datagram = json_text.encode_sample(sample, *source, time.monotonic())
+            self._send(datagram, sender.destinations)
+
+    def _gga(self, sender: Sender, position: Sequence[float]) -> bytes:
+        east, north, up = position
+        geodetic = enu_to_geodetic(east, north, up, sender.origin or self._scene.origin)
+        return nmea.encode_gga(geodetic, time.time())
+
+    def _send(self, datagram: bytes, destinations: Iterable[Address]) -> None:
+        if len(datagram) > _MAX_TEXT_BYTES:
+            self.unsent += 1
+            self._warn_once("long", f"A text frame of {len(datagram)} bytes is too long to send")
+            return
+        for destination in destinations:
+            try:
+                self._socket.sendto(datagram, destination)
+                self.sent += 1
+            except OSError as error:
+                self.unsent += 1
+                ip, port = destination
+                self._warn_once(destination, f"Cannot send to UDP {ip}:{port}: {error.strerror}")
+
+    def _warn_once(self, topic: object, message: str) -> None:
+        if topic not in self._warned:
+            self._warned.add(topic)
+            log.warning("%s", message)
+
+    def close(self) -> None:
+        self.inbox.close()
+        self._own_socket.close()

@@ -1,0 +1,109 @@
+"""Receives CMD packets, and applies the address and sequence rules."""
+
+import errno
+import logging
+import socket
+from math import isfinite
+
+from vdsim_ros.core.commands import Command
+from vdsim_ros.core.drops import Drop, DropCounter
+from vdsim_ros.core.errors import RunError
+from vdsim_ros.scene.comms import Address
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.wire import vds1
+from vdsim_ros.wire.routing import DDS_PORTS, Routing, is_loopback
+
+log = logging.getLogger(__name__)
+
+_MAX_DATAGRAM = 512
+# A pass reads at most this many datagrams from a socket, and two more for each agent.
+_DATAGRAMS_PER_PASS = 32
+
+
+class Inbox:
+    """The listening sockets. Raises RunError if a port that the user named cannot be bound."""
+
+    def __init__(self, scene: Scene, routing: Routing, drops: DropCounter) -> None:
+        self._drops = drops
+        self._internal = {agent.id: agent.internal for agent in scene.agents}
+        self._first_id = scene.agents[0].id
+        self._last_seq = dict.fromkeys(self._internal, 0)
+        self._per_pass = _DATAGRAMS_PER_PASS + 2 * len(scene.agents)
+        self.sockets: list[socket.socket] = []
+        self.accepted = 0
+        self.flooded = False
+        try:
+            for address in routing.listeners:
+                self._listen(address, required=routing.named)
+        except RunError:
+            self.close()
+            raise
+
+    def _listen(self, address: Address, *, required: bool) -> None:
+        listener = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        try:
+            listener.bind(address)
+        except OSError as error:
+            listener.close()
+            problem = f"cannot listen on UDP {address[0]}:{address[1]}: {error.strerror}"
+            if error.errno == errno.EADDRINUSE and address[1] in DDS_PORTS:
+                problem += (
+                    ". Every ROS 2 process on Fast DDS takes the first free port from 7000 up, so "
+                    "start the simulator first, or choose a port outside 7000 to 7399"
+                )
+            if required:
+                raise RunError(problem) from None
+            log.warning("%s. Running without UDP commands", problem)
+            return
+        listener.setblocking(False)
+        self.sockets.append(listener)
+        reach = (
+            "this host only; listen_ip 0.0.0.0 opens it"
+            if is_loopback(address)
+            else "open to other hosts"
+        )
+        log.info("Listening for VDS1 commands on UDP %s:%d (%s)", *address, reach)
+
+    def receive(self) -> tuple[dict[int, Command], set[Address]]:
+        """Each external agent's newest command, and who sent an accepted packet."""
+        commands: dict[int, Command] = {}
+        senders: set[Address] = set()
+        self.flooded = False
+        for listener in self.sockets:
+            for _ in range(self._per_pass):
+                try:
+                    datagram, sender = listener.recvfrom(_MAX_DATAGRAM)
+                except OSError:
+                    break
+                if reason := self._take(datagram, commands):
+                    self._drops.add(reason, f"UDP {sender[0]}:{sender[1]}")
+                # Commanding an internal agent is how a client asks to watch it.
+                if reason in (None, Drop.INTERNAL_AGENT):
+                    senders.add(sender)
+            else:
+                self.flooded = True
+        return commands, senders
+
+    def _take(self, datagram: bytes, commands: dict[int, Command]) -> Drop | None:
+        try:
+            packet = vds1.decode_cmd(datagram)
+        except vds1.PacketError as error:
+            return error.reason
+        agent_id = self._first_id if packet.vehicle_id is None else packet.vehicle_id
+        command = packet.command
+        if agent_id not in self._last_seq:
+            return Drop.UNKNOWN_VEHICLE
+        if 0 < packet.seq <= self._last_seq[agent_id]:
+            return Drop.STALE_SEQ
+        if not all(map(isfinite, (command.steer, command.throttle, command.brake))):
+            return Drop.NOT_FINITE
+        self._last_seq[agent_id] = packet.seq
+        if self._internal[agent_id]:
+            return Drop.INTERNAL_AGENT
+        commands[agent_id] = command
+        self.accepted += 1
+        return None
+
+    def close(self) -> None:
+        for listener in self.sockets:
+            listener.close()
