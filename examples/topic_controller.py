@@ -7,7 +7,6 @@ import rclpy
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.utilities import remove_ros_args
-
 from vdsim_ros.msg import VehicleCommand, VehicleState
 
 PEDAL_PER_MPS = 0.5

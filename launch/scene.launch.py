@@ -1,7 +1,6 @@
 """Runs a scene: the sim node, the UDP bridges that the scene needs, and rviz if asked."""
 
 from launch import LaunchDescription
-
 from vdsim_ros.ros.launch_description import scene_launch_description
 
 

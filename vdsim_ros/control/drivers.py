@@ -64,7 +64,7 @@ class Drivers:
         """Holds the command. Returns False, and keeps the last one, if a number is not finite."""
         values = _as_row(command)
         # Unlike a plain sum, this cannot overflow.
-        if isnan(sum([value * 0.0 for value in values])):  # noqa: C419
+        if isnan(sum([value * 0.0 for value in values])):
             return False
         self._commands[row] = values
         return True

@@ -26,21 +26,29 @@ _MIN_TRIM_SPEED = 0.5  # m/s
 def track_accel(
     driver: Record, seen: Record, body: Record, accel: float, gear: float, dt: float
 ) -> None:
-    """Sets the pedals for an acceleration along the gear's direction."""
-    direction = gear if gear else copysign(1.0, seen.vx)
+    """Sets the pedals for an acceleration along the gear's direction. A stopped car is held."""
+    direction = gear or copysign(1.0, seen.vx)
+    body.gear_in = gear
+    if accel <= 0 and seen.vx * direction < _STANDING_SPEED:
+        driver.accel_trim = 0.0
+        pull = GRAVITY * abs(seen.base_rot_w[2, 0])
+        _press(driver, body, -driver.moving_mass * (_HOLDING_MARGIN + pull - accel))
+    else:
+        _accelerate(driver, seen, body, accel, direction, dt)
+
+
+@subroutine
+def _accelerate(
+    driver: Record, seen: Record, body: Record, accel: float, direction: float, dt: float
+) -> None:
     speed = seen.vx * direction
     climb = GRAVITY * seen.base_rot_w[2, 0] * direction
-    body.gear_in = gear
-    if accel <= 0 and speed < _STANDING_SPEED:
-        driver.accel_trim = 0.0
-        _press(driver, body, -driver.moving_mass * (_HOLDING_MARGIN + abs(climb) - accel))
-        return
     resistance = driver.drag * speed * abs(speed) + driver.rolling_force + driver.mass * climb
     force = driver.moving_mass * (accel + driver.accel_trim) + resistance
     _press(driver, body, force)
     # `ax` includes the centripetal term of a sliding car, which does not change vx.
     error = accel - (seen.ax + seen.vy * seen.yaw_rate) * direction
-    most = driver.full_drive_force * abs(gear)
+    most = driver.full_drive_force * abs(body.gear_in)
     if (error > 0 and force < most) or (error < 0 and force > -driver.full_brake_force):
         trim = driver.accel_trim + driver.trim_pace * _ACCEL_TRIM_RATE * dt * error
         driver.accel_trim = clamp(trim, -_MAX_ACCEL_TRIM, _MAX_ACCEL_TRIM)
@@ -62,13 +70,12 @@ def track_speed(driver: Record, seen: Record, body: Record, target: float, dt: f
     else:
         gear = copysign(1.0, body.gear_in)
     limit = driver.max_accel if driver.max_accel > 0 else driver.comfortable_accel
-    accel = _SPEED_GAIN * (target - seen.vx) * gear
-    if target * gear <= 0:
-        accel = min(accel, -_MIN_STOPPING_DECEL)
-    elif abs(seen.vx) < _STANDING_SPEED:
-        # Keeps a very slow target from being taken for a stop.
-        accel = max(accel, 1e-9)
-    track_accel(driver, seen, body, clamp(accel, -limit, limit), gear, dt)
+    accel = clamp(_SPEED_GAIN * (target - seen.vx) * gear, -limit, limit)
+    if target * gear > 0:
+        body.gear_in = gear
+        _accelerate(driver, seen, body, accel, gear, dt)
+    else:
+        track_accel(driver, seen, body, min(accel, -min(_MIN_STOPPING_DECEL, limit)), gear, dt)
 
 
 @inlined

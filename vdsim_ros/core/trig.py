@@ -35,7 +35,7 @@ _SIN = (
 @inlined
 def clamp(value: float, low: float, high: float) -> float:
     """The value, limited to a range."""
-    return low if value < low else high if value > high else value
+    return low if value < low else min(value, high)
 
 
 @inlined

@@ -4,11 +4,11 @@ import json
 import subprocess
 from typing import Any
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
+from launch import LaunchDescription
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.ros.options import ARGUMENTS, UNSUPPORTED, Options
 from vdsim_ros.ros.startup import LAUNCHER_VARIABLE, PortGuard

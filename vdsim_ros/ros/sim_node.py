@@ -71,6 +71,7 @@ def _serving_parameters(node: Any) -> Iterator[None]:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     done = threading.Event()
+    finish = node.create_guard_condition(done.set)
 
     def spin() -> None:
         while not done.is_set():
@@ -81,7 +82,6 @@ def _serving_parameters(node: Any) -> Iterator[None]:
     try:
         yield
     finally:
-        done.set()
-        executor.wake()
+        finish.trigger()
         thread.join()
         executor.shutdown()

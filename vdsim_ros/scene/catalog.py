@@ -103,7 +103,7 @@ class Catalog:
         for package in packages:
             if is_file(package) and package.resolve() not in seen:
                 seen.add(package.resolve())
-                packages += self._read_manifest(package, package.parent, listings)  # noqa: B909
+                packages += self._read_manifest(package, package.parent, listings)
         return listings
 
     def _read_manifest(self, path: Path, base: Path, listings: dict[str, Listing]) -> list[Path]:

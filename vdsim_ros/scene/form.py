@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -69,10 +70,6 @@ def _no_bool(value: Any) -> Any:
     return value
 
 
-def _as_text(value: Any) -> Any:
-    return str(value) if isinstance(value, int | float) else value
-
-
 def bounded(**bounds: Any) -> Any:
     """Annotates a finite number with pydantic's `gt`, `ge`, `lt` or `le`."""
     return Field(allow_inf_nan=False, **bounds)
@@ -87,7 +84,7 @@ NotNegative = Annotated[float, bounded(ge=0, le=_HUGE), NO_BOOL]
 Fraction = Annotated[float, bounded(ge=0, le=1), NO_BOOL]
 Integer = Annotated[int, NO_BOOL]
 Seed = Annotated[int, Field(ge=0, lt=2**64), NO_BOOL]
-Text = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number"]})]
+Text = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
 
 
 def sized(count: int) -> Any:
@@ -136,6 +133,8 @@ def _known_keys(form: type[Form], entry: Entry, report: Report) -> dict[str, Any
             report.unknown_key(child, name, list(readers))
         elif readers[name] is Raw:
             values[name] = child
+        elif readers[name] is str:
+            values[name] = child.text if child.is_scalar else child.plain()
         elif nested := readers[name]:
             values[name] = _known_keys(nested, child, report)
         else:
@@ -145,14 +144,19 @@ def _known_keys(form: type[Form], entry: Entry, report: Report) -> dict[str, Any
 
 @cache
 def _field_readers(form: type[Form]) -> dict[str, Any]:
-    """For each key: Raw, the form of its nested map, or None for a plain value."""
+    """For each key: Raw, str for text as it was spelt, the form of a nested map, or None."""
     readers: dict[str, Any] = {}
     for name, field in form.model_fields.items():
-        options = get_args(field.annotation) if get_origin(field.annotation) else [field.annotation]
-        nested = [o for o in options if type(o) is type(Form)]
+        is_union = get_origin(field.annotation) in (Union, UnionType)
+        options = get_args(field.annotation) if is_union else [field.annotation]
+        nested = [str if o in (str, Text) else o for o in options if _is_text_or_form(o)]
         raw = any(isinstance(mark, Raw) for mark in field.metadata)
         readers[field.alias or name] = Raw if raw else nested[0] if nested else None
     return readers
+
+
+def _is_text_or_form(annotation: Any) -> bool:
+    return annotation in (str, Text) or type(annotation) is type(Form)
 
 
 _EXPECTED = {
@@ -170,9 +174,7 @@ _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"
 
 def _worded(fault: ErrorDetails, entry: Entry) -> SceneError:
     for step in fault["loc"]:
-        if entry.is_list and isinstance(step, int):
-            entry = entry.value[step]
-        elif entry.is_map and step in entry.value:
+        if (entry.is_list and isinstance(step, int)) or (entry.is_map and step in entry.value):
             entry = entry.value[step]
         elif fault["type"] == "missing":
             break

@@ -13,7 +13,12 @@ MAX_BYTES = 32 * 2**20
 MAX_VALUES = 2_000_000
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_TOO_LARGE = f"nests or expands past {MAX_DEPTH} levels or {MAX_VALUES:,} values"
+_WORDS = {
+    spelling: value
+    for word, value in {"": None, "~": None, "null": None, "true": True, "false": False}.items()
+    for spelling in (word, word.title(), word.upper())
+}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,100}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
@@ -41,7 +46,7 @@ def read_yaml(path: Path) -> Entry:
     """The file's one document. Raises SceneError."""
     text = read_text(path)
     try:
-        _refuse_deep_nesting(text, path)
+        _refuse_oversize(text, path)
         node = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
@@ -55,19 +60,25 @@ def read_yaml(path: Path) -> Entry:
     return Entry(None, file=path) if node is None else _Builder(path).build(node, "", 0)
 
 
-def _refuse_deep_nesting(text: str, path: Path) -> None:
-    """libyaml's composer recurses in C, where a deep file would overflow the stack."""
-    depth = 0
+def _refuse_oversize(text: str, path: Path) -> None:
+    """Counts before anything is built. libyaml recurses in C, where depth would crash it."""
+    values = 0
+    opened: list[tuple[str | None, int]] = []
+    anchor_sizes: dict[str | None, int] = {}
     for event in yaml.parse(text, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise SceneError(f"is nested deeper than {MAX_DEPTH} levels", str(path))
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before = opened.pop()
+            anchor_sizes[anchor] = values - values_before
+        values += anchor_sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(opened) > MAX_DEPTH or values > MAX_VALUES:
+            raise SceneError(_TOO_LARGE, f"{path}:{event.start_mark.line + 1}")
 
 
 def _scalar(text: str) -> object:
-    if text.lower() in _WORDS:
-        return _WORDS[text.lower()]
+    if text in _WORDS:
+        return _WORDS[text]
     if _INTEGER.fullmatch(text):
         return int(text)
     if _FLOAT.fullmatch(text):
@@ -78,18 +89,15 @@ def _scalar(text: str) -> object:
 
 
 class _Builder:
-    """Expands aliases and merge keys, within limits."""
+    """Expands aliases and merge keys."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._values = 0
 
     def build(self, node: yaml.Node, key: str, depth: int, line: int = 0) -> Entry:
-        self._values += 1
         line = line or node.start_mark.line + 1
-        if depth > MAX_DEPTH or self._values > MAX_VALUES:
-            limits = f"{MAX_DEPTH} levels or {MAX_VALUES:,} values"
-            raise SceneError(f"its aliases expand past {limits}", f"{self._path}:{line}")
+        if depth > MAX_DEPTH:
+            raise SceneError(_TOO_LARGE, f"{self._path}:{line}")
         if isinstance(node, yaml.ScalarNode):
             value = node.value if node.style else _scalar(node.value)
             span = (node.start_mark.index, node.end_mark.index)

@@ -1,6 +1,6 @@
 """Every sensor of a scene: truth, then delay, lag, bias, random walk and noise, at its rate."""
 
-from math import exp, floor, sqrt
+from math import exp, floor, isclose, sqrt
 
 import numpy as np
 from transforms3d.euler import euler2mat
@@ -77,9 +77,10 @@ def _configure(record: Record, agent: Agent, sensor: Sensor, scene: Scene) -> No
     record["instrument"], groups = INSTRUMENTS[sensor.kind]
     record["enabled"] = True
     record["key"] = stream_key(scene.seed, agent.noise.seed, agent.id, sensor.name)
-    # dt is rounded to a nanosecond, so the scene's own rate may not come to exactly 1.
-    ratio = sensor.rate * dt if sensor.rate else 1.0
-    record["samples_per_step"] = 1.0 if ratio > 1 - 1e-6 else ratio
+    period = max(1 / sensor.rate / dt, 1.0) if sensor.rate else 1.0
+    # dt is rounded to a nanosecond, which must not unsettle a rate that divides the scene's.
+    divides = period < 1e15 and isclose(period, round(period), rel_tol=1 / scene.timing.dt_ns)
+    record["samples_per_step"] = 1 / (round(period) if divides else period)
     record["pos_b"] = sensor.pos
     record["rot_b"] = euler2mat(*sensor.rpy)
     record["quat_b"] = quaternion_from_rpy(sensor.rpy)

@@ -1,0 +1,143 @@
+"""The running system, measured from a subscriber in this process."""
+
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+import rclpy
+import yaml
+from library import fleet_scene
+from nav_msgs.msg import Odometry
+from rclpy.experimental import EventsExecutor
+from vdsim_ros.msg import VehicleState
+
+_PATIENCE_S = 120
+_STAMP = struct.Struct("<4xiI")
+
+
+class Load(NamedTuple):
+    """What a fully subscribed fleet costs."""
+
+    real_time_factor: float
+    delivered: float
+    sim_cpu: float
+    sim_megabytes: float
+
+
+class Reader:
+    """Counts raw messages, and keeps the newest stamp."""
+
+    def __init__(self, topics: dict[str, Any]) -> None:
+        self.node = rclpy.create_node("bench")
+        self.counts = dict.fromkeys(topics, 0)
+        self.stamp = 0.0
+        for topic, kind in topics.items():
+            self.node.create_subscription(
+                kind, topic, lambda data, t=topic: self._note(t, data), 100, raw=True
+            )
+        self._executor = EventsExecutor()
+        self._executor.add_node(self.node)
+
+    def _note(self, topic: str, data: bytes) -> None:
+        self.counts[topic] += 1
+        seconds, nanoseconds = _STAMP.unpack_from(data)
+        self.stamp = max(self.stamp, seconds + nanoseconds * 1e-9)
+
+    def spin_for(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            self._executor.spin_once(timeout_sec=0.01)
+
+    def spin_until_all_heard(self) -> None:
+        deadline = time.monotonic() + _PATIENCE_S
+        while not all(self.counts.values()):
+            if time.monotonic() > deadline:
+                raise TimeoutError("the simulator stayed silent")
+            self.spin_for(0.01)
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        self.node.destroy_node()
+
+
+def _free_port() -> int:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def _system(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    command = [Path(sys.executable).with_name("vdsim-ros"), "up", *arguments]
+    # As from a shell, where the wheels restart Python once to set their library path.
+    environment = {k: v for k, v in os.environ.items() if k != "_ROS_WHEELS_BOOTSTRAP_COMPLETE"}
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=environment) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+
+
+def _stop_time(process: subprocess.Popen[bytes]) -> float:
+    start = time.monotonic()
+    process.send_signal(signal.SIGINT)
+    process.wait()
+    return time.monotonic() - start
+
+
+def start_and_stop_times() -> tuple[float, float]:
+    """From `up` to the default scene's first state, and from SIGINT to the launcher's end."""
+    reader = Reader({"/ego/state": VehicleState})
+    start = time.monotonic()
+    with _system() as process:
+        reader.spin_until_all_heard()
+        first_state = time.monotonic() - start
+        reader.spin_for(1)
+        stop = _stop_time(process)
+    reader.close()
+    return first_state, stop
+
+
+def fleet_load(count: int, seconds: float) -> tuple[Load, float]:
+    """With every `state` and `odom` read and the UDP bridge on. Also returns the time to stop."""
+    kinds = {"state": VehicleState, "odom": Odometry}
+    reader = Reader(
+        {f"/agent{k}/{leaf}": kind for k in range(count) for leaf, kind in kinds.items()}
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        scene = Path(folder, "fleet.yaml")
+        scene.write_text(yaml.safe_dump(fleet_scene(count)))
+        with _system(
+            f"scene:={scene}", f"cmd_port:={_free_port()}", f"state_port:={_free_port()}"
+        ) as process:
+            reader.spin_until_all_heard()
+            reader.spin_for(3)
+            sim = next(
+                child
+                for child in psutil.Process(process.pid).children()
+                if "sim" in child.cmdline()
+            )
+            sim.cpu_percent()
+            wall, stamp, received = time.monotonic(), reader.stamp, sum(reader.counts.values())
+            reader.spin_for(seconds)
+            simulated = reader.stamp - stamp
+            load = Load(
+                real_time_factor=simulated / (time.monotonic() - wall),
+                delivered=(sum(reader.counts.values()) - received)
+                / (simulated * 200 * len(reader.counts)),
+                sim_cpu=sim.cpu_percent() / 100,
+                sim_megabytes=sim.memory_info().rss / 1e6,
+            )
+            stop = _stop_time(process)
+    reader.close()
+    return load, stop

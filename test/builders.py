@@ -1,0 +1,43 @@
+"""Small scenes, and the outside samples that some tests read."""
+
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+
+from vdsim_ros import Simulation
+
+G = 9.80665
+ROOT = Path(__file__).resolve().parent.parent
+SAMPLES = Path(os.environ.get("VDSIM_SAMPLES", ROOT.parent / "shared"))
+
+
+def sample(relative):
+    path = SAMPLES / relative
+    if not path.exists():
+        pytest.skip(f"VDSim's sample {relative} is absent; VDSIM_SAMPLES names the folder")
+    return path
+
+
+def one_car(vx=0.0, overrides=None, agent=None, sensors=None, **top):
+    vehicle = {"overrides": overrides or {}} | ({} if sensors is None else {"sensors": sensors})
+    return {"agents": [{"id": 0, "spawn": {"vx": vx}, "vehicle": vehicle} | (agent or {})], **top}
+
+
+def simulate(*args, **kwargs):
+    return Simulation.load(one_car(*args, **kwargs), strict=True)
+
+
+def run_for(sim, seconds, command=None):
+    if command is not None:
+        sim.set_input(0, command)
+    sim.step(round(seconds / sim.dt))
+    return sim.state(0)
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = content if isinstance(content, str) else yaml.safe_dump(content, allow_unicode=True)
+    path.write_text(text, encoding="utf-8")
+    return path
