@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from rclpy.experimental import EventsExecutor
 from vdsim_ros.msg import VehicleState
 
 _PATIENCE_S = 120
+_FIGURE8_STATE_PORT = 6902
 _STAMP = struct.Struct("<4xiI")
 
 
@@ -95,17 +97,24 @@ def _stop_time(process: subprocess.Popen[bytes]) -> float:
     return time.monotonic() - start
 
 
-def start_and_stop_times() -> tuple[float, float]:
-    """From `up` to the default scene's first state, and from SIGINT to the launcher's end."""
+def start_and_stop_times() -> tuple[float, float, float]:
+    """Seconds from `up` to the default scene's first state, and from SIGINT to the end.
+
+    The first is at a UDP client, the second at a ROS subscriber that was already waiting.
+    """
     reader = Reader({"/ego/state": VehicleState})
-    start = time.monotonic()
-    with _system() as process:
-        reader.spin_until_all_heard()
-        first_state = time.monotonic() - start
-        reader.spin_for(1)
-        stop = _stop_time(process)
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as client, ThreadPoolExecutor() as pool:
+        client.bind(("127.0.0.1", _FIGURE8_STATE_PORT))
+        client.settimeout(_PATIENCE_S)
+        start = time.monotonic()
+        over_udp = pool.submit(lambda: client.recv(512) and time.monotonic() - start)
+        with _system() as process:
+            reader.spin_until_all_heard()
+            over_dds = time.monotonic() - start
+            reader.spin_for(1)
+            times = (over_udp.result(), over_dds, _stop_time(process))
     reader.close()
-    return first_state, stop
+    return times
 
 
 def fleet_load(count: int, seconds: float) -> tuple[Load, float]:

@@ -19,6 +19,12 @@ def row(name: str, measured: str, target: str, *, met: bool) -> list[str]:
     return [name, measured, target, "met" if met else "MISSED"]
 
 
+def start_row(name: str, times: tuple[float, ...]) -> list[str]:
+    """Judged by the worst round."""
+    measured = f"median {median(times):.2f} s, {min(times):.2f} to {max(times):.2f} s"
+    return row(name, measured, "3 s", met=max(times) <= 3)
+
+
 def library_rows() -> list[list[str]]:
     """Each round times the peer and ours in turn, so that a drifting clock speed cancels."""
     rounds = [
@@ -40,10 +46,11 @@ def live_rows() -> list[list[str]]:
     from live import fleet_load, start_and_stop_times
 
     rclpy.init()
-    starts, stops = zip(*(start_and_stop_times() for _ in range(ROUNDS)), strict=True)
+    over_udp, over_dds, stops = zip(*(start_and_stop_times() for _ in range(ROUNDS)), strict=True)
     load, fleet_stop = fleet_load(50, 15)
     rclpy.shutdown()
-    pace = f"{load.real_time_factor:.3f} x real time, {load.delivered:.1%} delivered, sim at {load.sim_cpu:.0%} of a core"
+    pace = f"{load.real_time_factor:.3f} x real time, {load.delivered:.1%} delivered, "
+    pace += f"sim at {load.sim_cpu:.0%} of a core"
     return [
         row("50 cars, state and odom read", pace, "real time", met=load.real_time_factor > 0.995),
         row(
@@ -52,12 +59,8 @@ def live_rows() -> list[list[str]]:
             "400 MB",
             met=load.sim_megabytes < 400,
         ),
-        row(
-            "`up` to first state",
-            f"{median(starts):.2f} s, at worst {max(starts):.2f} s",
-            "3 s",
-            met=max(starts) <= 3,
-        ),
+        start_row("`up` to first state, over UDP", over_udp),
+        start_row("  at a waiting ROS subscriber", over_dds),
         row(
             "SIGINT to exit",
             f"{max(stops):.2f} s; with 50 cars {fleet_stop:.2f} s",

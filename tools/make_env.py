@@ -139,7 +139,7 @@ def add_dependencies() -> None:
     require_tools(compiles=False)
     title = "[1/2] Creating .deps on top of the system's packages"
     python = create_environment(title, ROOT / ".deps", "--system-site-packages")
-    wanted = ("-r", ROOT / "requirements/library.in", *system_numpy_pin())
+    wanted = ["-r", str(ROOT / "requirements/library.in"), *system_numpy_pin()]
     run_step("[2/2] Installing packages", python, "-m", "pip", "install", *wanted)
 
 

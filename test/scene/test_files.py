@@ -18,7 +18,13 @@ from vdsim_ros.scene.yaml_file import read_yaml
 from vdsim_ros.topics.naming import check_names
 from vdsim_ros.topics.native import native_topics
 
-SCENE = "# 시험 주행\nid: s\nlabel: Café 서킷\nsim: {max_substep_dt: 5e-4}\nfleet:\n  - id: 0\n    parts: {tire: 타이어 é.yaml}\n"
+SCENE = """# 시험 주행
+label: Café 서킷
+sim: {max_substep_dt: 5e-4}
+fleet:
+  - id: 0
+    parts: {tire: 타이어 é.yaml}
+"""
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

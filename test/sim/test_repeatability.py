@@ -80,7 +80,8 @@ def test_a_car_does_not_depend_on_its_neighbours_or_its_lane(row):
 
 
 def hash_in_a_new_process(**environment):
-    program = "from vdsim_ros import Simulation as S; s = S.load('figure8'); s.step(400); print(s.state_hash())"
+    program = "import vdsim_ros; sim = vdsim_ros.Simulation.load('figure8'); sim.step(400); "
+    program += "print(sim.state_hash())"
     result = subprocess.run(
         [sys.executable, "-c", program],
         env=os.environ | environment,

@@ -59,13 +59,15 @@ def _files(scene: Scene) -> list[dict[str, str]]:
 
 def _print_scene(scene: Scene) -> None:
     timing, ground, origin = scene.timing, scene.ground, scene.origin
-    substep_s = timing.dt / timing.substeps
+    substeps = (
+        f"{timing.substeps} {timing.integrator} substeps of {timing.dt / timing.substeps:g} s"
+    )
     split = f", {ground.mu_right:g} where y < {ground.mu_boundary:g}" * (
         ground.mu_right != ground.mu
     )
     timeout = "default" if timing.cmd_timeout is None else f"{timing.cmd_timeout:g} s"
     settings = {
-        "step": f"{timing.dt:g} s in {timing.substeps} {timing.integrator} substeps of {substep_s:g} s",
+        "step": f"{timing.dt:g} s in {substeps}",
         "t_end": f"{timing.t_end:g} s" if timing.t_end else "none",
         "time_scale": f"{timing.time_scale:g}",
         "cmd_timeout": timeout,

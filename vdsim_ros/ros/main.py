@@ -3,6 +3,7 @@
 It imports little, so that the signal handlers are in place before anything slow.
 """
 
+import gc
 import importlib
 import os
 import signal
@@ -27,6 +28,8 @@ def main(name: str, arguments: list[str]) -> NoReturn:
     os.environ.setdefault("RMW_FASTRTPS_PUBLICATION_MODE", "ASYNCHRONOUS")
     # The nodes multiply no large matrices, and idle BLAS threads spin at start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage.
+    gc.set_threshold(50_000)
     try:
         importlib.import_module(f"vdsim_ros.ros.{_MODULES[name]}").run(name, arguments, stop)
     except StoppedError:

@@ -65,7 +65,7 @@ class AgentReader:
     def _read(
         self, entry: Entry, index: int, layout: type[WorldAgent | NestedAgent | FleetAgent]
     ) -> Agent:
-        form: WorldAgent | NestedAgent | FleetAgent = read_form(layout, entry, self._report)  # type: ignore[assignment]
+        form = read_form(layout, entry, self._report)
         agent_id = index if form.id is None else form.id
         if form.name is not None and not is_valid_name(form.name):
             raise entry.value["name"].error(

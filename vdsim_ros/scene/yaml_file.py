@@ -73,7 +73,7 @@ def _refuse_oversize(text: str, path: Path) -> None:
             anchor_sizes[anchor] = values - values_before
         values += anchor_sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if len(opened) > MAX_DEPTH or values > MAX_VALUES:
-            raise SceneError(_TOO_LARGE, f"{path}:{event.start_mark.line + 1}")
+            raise SceneError(_TOO_LARGE, str(path))
 
 
 def _scalar(text: str) -> object:

@@ -53,7 +53,7 @@ class Simulation:
             key: row for row, agent in enumerate(scene.agents) for key in (agent.id, agent.name)
         }
         self.bodies: Table = np.zeros(len(scene.agents), BODY)
-        self._body_bytes = memoryview(self.bodies.view(np.uint8))
+        self._body_bytes = self.bodies.view(np.uint8).data
         agents = dict(enumerate(scene.agents))
         self._groups: list[BodyGroup] = [
             PlanarCars(agents, scene.timing, Plane(scene.ground), self.bodies)
@@ -180,8 +180,8 @@ class Simulation:
         return self._past[self.steps % len(self._past)] if len(self._past) else self.bodies
 
     def _tables(self) -> list[Table]:
-        parts = (*self._groups, self._drivers, self.sensors, self._metrics)
-        return [self.bodies, self._past, *(table for part in parts for table in part.tables())]
+        tables = [self.bodies, self._past, *self._drivers.tables(), *self.sensors.tables()]
+        return tables + self._metrics.tables() + [t for g in self._groups for t in g.tables()]
 
     def _row(self, agent: AgentKey) -> int:
         try:

@@ -15,7 +15,7 @@ def overlapping_spawns(agents: Sequence[Agent]) -> Iterator[tuple[Agent, Agent]]
     low, high = corners.min(axis=1), corners.max(axis=1)
     for index, agent in enumerate(agents):
         near = ((low[:index] < high[index]) & (high[:index] > low[index])).all(axis=1)
-        for other in np.flatnonzero(near):
+        for other in np.flatnonzero(near).tolist():
             if not _separated(corners[index], corners[other]):
                 yield agent, agents[other]
                 break
