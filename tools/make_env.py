@@ -136,11 +136,14 @@ def set_up() -> None:
 
 def add_dependencies() -> None:
     """Makes .deps, which the executables of a colcon build find by themselves."""
-    require_tools(compiles=False)
-    title = "[1/2] Creating .deps on top of the system's packages"
-    python = create_environment(title, ROOT / ".deps", "--system-site-packages")
     wanted = ["-r", str(ROOT / "requirements/library.in"), *system_numpy_pin()]
-    run_step("[2/2] Installing packages", python, "-m", "pip", "install", *wanted)
+    python = Path(sys.executable)
+    # A second environment would not see this one's packages, which may be ROS itself.
+    if sys.prefix == sys.base_prefix:
+        require_tools(compiles=False)
+        title = "Creating .deps on top of the system's packages"
+        python = create_environment(title, ROOT / ".deps", "--system-site-packages")
+    run_step(f"Installing packages for {python}", python, "-m", "pip", "install", *wanted)
 
 
 if __name__ == "__main__":
