@@ -55,6 +55,8 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         (b"mu: 1\nrate: 1\nmu: 2", "bad.yaml:3: mu: repeated key; it also stands on line 1"),
         (b"fleet:\n\t- id: 0", "bad.yaml:2:1: not valid YAML.*spaces, not tabs"),
         ("mu: 1\nlabel: 서킷".encode("cp949"), "bad.yaml:2: is not UTF-8"),
+        ("mu:\u00a01\nrate: 5".encode(), "line 1 has a no-break"),
+        (b"fleet: [{id: }]", r"fleet\[0\]\.id: missing"),
         (b"a: 1\n---\nb: 2", "not valid YAML"),
         (b"a: \0", "not valid YAML"),
         (b"a: &a [*a]", "expands past"),

@@ -133,9 +133,9 @@ def test_locked_wheels_slide_at_the_formulas_full_slip(mu):
     assert state.ax == approx(-mu * G * tire.D_long * sliding, rel=1e-4)
 
 
-def test_the_sedan_stops_from_100_kph_at_more_than_0_8_g():
-    speed = 100 / 3.6
-    assert run_for(simulate(speed), 6, Command(brake=1)).x < speed**2 / (2 * 0.8 * G)
+@pytest.mark.parametrize("speed", [8, 14, 28, 45])
+def test_the_sedan_stops_at_more_than_0_8_g_even_with_locked_wheels(speed):
+    assert run_for(simulate(speed), 7, Command(brake=1)).x < speed**2 / (2 * 0.8 * G)
 
 
 @pytest.mark.parametrize("drive", ["FWD", "RWD", "AWD"])

@@ -25,7 +25,8 @@ class StopRequest:
         for number in STOP_SIGNALS:
             signal.signal(number, self._handle)
         # A launcher starts us with both blocked, so that none can come before the handlers.
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+        if sys.platform != "win32":
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
     def __bool__(self) -> bool:
         return self._requested

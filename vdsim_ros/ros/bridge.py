@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from rclpy.experimental import EventsExecutor
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.drops import DropCounter
@@ -42,6 +41,12 @@ from vdsim_ros.topics.states import (
 )
 from vdsim_ros.topics.template import Template
 from vdsim_ros.wire.endpoint import Endpoint
+
+try:
+    # Ten times cheaper per message, and absent from Jazzy's first releases.
+    from rclpy.experimental import EventsExecutor as Executor
+except ImportError:
+    from rclpy.executors import SingleThreadedExecutor as Executor
 
 _WAKE_S = 0.1
 _DEPTH = 100
@@ -101,7 +106,7 @@ class _Bridge:
         )
 
     def serve(self, stop: StopRequest) -> None:
-        executor = EventsExecutor()
+        executor = Executor()
         executor.add_node(self._node)
         done = threading.Event()
         receiver = threading.Thread(target=self._forward_commands, args=[done], daemon=True)

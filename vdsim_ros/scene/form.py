@@ -173,12 +173,11 @@ _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"
 
 
 def _worded(fault: ErrorDetails, entry: Entry) -> SceneError:
-    for step in fault["loc"]:
+    missing = fault["type"] == "missing"
+    for step in fault["loc"][:-1] if missing else fault["loc"]:
         if (entry.is_list and isinstance(step, int)) or (entry.is_map and step in entry.value):
             entry = entry.value[step]
-        elif fault["type"] == "missing":
-            break
-    if fault["type"] == "missing":
+    if missing:
         error = entry.error("missing; this key is required")
         error.key = child_key(entry.key, str(fault["loc"][-1]))
         return error

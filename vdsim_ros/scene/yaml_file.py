@@ -22,6 +22,7 @@ _WORDS = {
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,100}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_ODD_SPACE = re.compile(r"(?:^ *|[:,-])[\u00a0\u2007\u202f\u3000]", re.MULTILINE)
 _NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan", re.IGNORECASE)
 
 
@@ -54,6 +55,9 @@ def read_yaml(path: Path) -> Entry:
         reason = ", ".join(filter(None, (error.context, error.problem)))
         if mark and text[mark.index : mark.index + 1] == "\t":
             reason += "; indent with spaces, not tabs"
+        elif odd := _ODD_SPACE.search(text):
+            line = text.count("\n", 0, odd.start()) + 1
+            reason += f"; line {line} has a no-break or wide space, where YAML needs a plain one"
         raise SceneError(f"not valid YAML: {reason}", place) from None
     except yaml.YAMLError as error:
         raise SceneError(f"not valid YAML: {str(error).splitlines()[0]}", str(path)) from None

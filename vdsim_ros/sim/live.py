@@ -65,19 +65,22 @@ class LiveLoop:
         while not (stop or door.is_ready()):
             self._stand(door, _REPEAT_S, wake_early=True)
         self.failsafe.start()
-        stepped_at = time.monotonic()
+        stepped_at, scale = time.monotonic(), self.time_scale
         self._window = (stepped_at, self.sim.time)
         while not stop and self.sim.steps < last_step:
             now = time.monotonic()
             self._keep_house(now)
-            due = stepped_at + (timing.dt / self.time_scale if self.time_scale else 0.0)
+            if scale != self.time_scale:
+                # Time waited at the old pace is no backlog at the new one.
+                stepped_at, scale = now, self.time_scale
+            due = stepped_at + (timing.dt / scale if scale else 0.0)
             if self.paused or due - now > _REPEAT_S:
                 self._stand(door, _REPEAT_S)
                 stepped_at = time.monotonic() if self.paused else stepped_at
                 continue
             if due > now:
                 time.sleep(due - now)
-            elif not self.time_scale:
+            elif not scale:
                 due = now
             elif now - due > _MAX_CATCH_UP_S:
                 due, self._fell_behind = now - _MAX_CATCH_UP_S, True

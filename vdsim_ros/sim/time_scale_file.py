@@ -1,7 +1,7 @@
 """VDSim's `time_scale` file, which lies beside a scene and sets the pace."""
 
-import os
 import re
+import stat
 from pathlib import Path
 
 _SLOWEST, _FASTEST = 0.05, 10.0
@@ -17,12 +17,11 @@ class TimeScaleFile:
 
     def poll(self) -> float | None:
         try:
-            # Not blocking, in case it is a pipe.
-            descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
-            try:
-                version = (os.fstat(descriptor).st_mtime_ns, os.read(descriptor, 256))
-            finally:
-                os.close(descriptor)
+            status = self.path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            with self.path.open("rb") as file:
+                version = (status.st_mtime_ns, file.read(256))
         except OSError:
             return None
         changed, self._seen = version != self._seen, version

@@ -8,6 +8,6 @@ body:
   differential: LSD               # Open, LSD or Locked
   lsd_preload: 0.22               # torque bias at no speed difference
   lsd_ramp: 0.4                   # s/rad
-  max_motor_torque: 560           # N m before the final drive
+  max_motor_torque: 510           # N m before the final drive
   final_drive_ratio: 4.6
   engine_rotational_inertia: 0.1  # kg m^2

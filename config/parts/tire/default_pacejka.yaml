@@ -4,10 +4,10 @@ schema: pacejka_mf96_v1
 version: 1
 label: All-season road tire
 body:
-  B_long: 12                                          # Magic Formula stiffness
-  C_long: 1.6                                         # shape
+  B_long: 16                                          # Magic Formula stiffness
+  C_long: 1.4                                         # shape
   D_long: 1.0                                         # peak, as a share of mu Fz
-  E_long: 0.6                                         # curvature
+  E_long: 0.4                                         # curvature
   B_lat: 9.5
   C_lat: 1.35
   D_lat: 0.97

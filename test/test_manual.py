@@ -1,0 +1,49 @@
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+from builders import ROOT
+
+from vdsim_ros import Simulation
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(language):
+    return [
+        block
+        for page in PAGES
+        for block in re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+    ]
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_the_manuals_programs_run(code, capsys):
+    exec(code, {})
+    assert re.search(r"\d\.\d", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("text", blocks("yaml"))
+def test_the_manuals_yaml_loads(text):
+    Path("my_tire.yaml").write_text("B_lat: 9")
+    keys = yaml.safe_load(text)
+    scene = {"agents": [{"id": 0}]}
+    if "agents" in keys:
+        scene = keys
+    elif keys.keys() & {"vehicle", "ros"}:
+        scene["agents"][0] |= keys
+    else:
+        scene["comms" if "channels" in keys else "map"] = keys
+    assert Simulation.load(scene, strict=True).warnings == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = (page.parent / target if target else page).read_text()
+        headings = [
+            re.sub(r"[^\w -]", "", h).lower().replace(" ", "-")
+            for h in re.findall("^#+ (.*)", linked, re.MULTILINE)
+        ]
+        assert not anchor or anchor in headings, f"{target}#{anchor}"
