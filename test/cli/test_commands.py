@@ -65,6 +65,9 @@ def test_run_never_overwrites_unasked():
     assert kept.read_text() == "mine"
     cli("run", "figure8", "--duration", 0.1, "--out", "out", "--replace")
     assert json.loads(kept.read_text())["completed"]
+    write(Path("out/notes.csv"), "mine too")
+    cli("run", "two_vehicle_race", "--duration", 0.1, "--out", "out", "--replace")
+    assert {path.stem for path in Path("out").iterdir()} == {"agent0", "agent1", "notes", "summary"}
 
 
 def test_a_diverged_run_fails_and_keeps_its_files():
@@ -90,6 +93,7 @@ def test_an_interrupted_run_leaves_whole_files():
     [
         ("run figure8 --out out", "pass --duration"),
         ("run figure8 --out out --duration nan", "--duration"),
+        ("run figure8 --out out --bag", "does not support bags"),
         ("run nowhere --out out", "the shipped scenes are"),
         ("up scene:=nowhere", "no scene 'nowhere'"),
         ("up sceen:=figure8", "did you mean 'scene'"),

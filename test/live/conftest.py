@@ -3,6 +3,7 @@
 import fcntl
 import itertools
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -66,7 +67,8 @@ class Program:
 
     def status(self):
         status = self.process.wait(PATIENCE_S)
-        assert "Traceback" not in self.output, self.output
+        # The launcher kills a node that is slow to stop, and says so.
+        assert not re.search("Traceback|was killed|escalating", self.output), self.output
         return status
 
     def end(self):

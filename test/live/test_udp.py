@@ -137,6 +137,19 @@ def test_vdsims_race_runs_unedited_in_single_port_mode(server):
     assert (other.yaw, other.brake_applied) == (0, 0.3)
 
 
+def test_a_bridge_that_misses_steps_says_so(up):
+    link = Port()
+    program = up(one_car(), cmd_port=free_port(), state_port=link.number, time_scale=5)
+    wait_until(lambda: decode_state(link.read()).state.brake_applied)
+    bridge, sim = (program.children()[name] for name in ("vds1_bridge", "sim"))
+    bridge.suspend()
+    # Far more steps than DDS keeps for a reader.
+    busy_until = sim.cpu_times().user + 0.3
+    wait_until(lambda: sim.cpu_times().user > busy_until)
+    bridge.resume()
+    assert program.wait_for("Missing steps").process.poll() is None
+
+
 def test_a_flood_does_not_stop_the_run_or_the_next_command(server):
     port, link, flooder = free_port(), Port(), Port()
     server(

@@ -179,6 +179,15 @@ def test_bad_renames_are_refused(ros, message):
             "starts overlapping agent 0",
         ),
         (one_car(sensors=[{"type": "imu", "rate": 500}]), "above the scene's rate"),
+        (one_car(agent={"x0": 1}), "belongs under 'spawn:'"),
+        (one_car(t_end=1), "belongs under 'sim:'"),
+        (one_car(sensors=[{"type": "imu", "params": {"delay": 1}}]), "did you mean 'delay_s'"),
+        (one_car() | {"sensors": {"steer": {"bias": 1}}}, "add 'enabled: true'"),
+        ({"fleet": [{"id": 0, "parts": {"brake": "steering.sedan"}}]}, "expected a brake part"),
+        (
+            {"fleet": [{"id": 5}, {"id": 0, "name": "ego", "y0": 9}], "comms": "vds1_loopback"},
+            "'ego' means the first agent, 5",
+        ),
         (one_car(rate=50), "needs 20 substeps"),
         (one_car(0, {"wheelbase": 3}), "differs from cg_to_front"),
         *(
@@ -200,6 +209,12 @@ def test_bad_renames_are_refused(ros, message):
 def test_doubtful_scenes_warn(scene, message):
     (warning,) = Simulation.load(scene).warnings
     assert message in warning
+
+
+def test_a_channel_finds_its_agent_by_name():
+    comms = {"channels": [{"source": "lead.state", "to": [{"port": 9}]}]}
+    scene = load_scene({"fleet": [{"id": 0}, {"id": 5, "name": "lead"}], "comms": comms})
+    assert scene.comms.senders[0].agent_id == 5
 
 
 def test_cars_whose_bounding_boxes_alone_overlap_do_not_warn():

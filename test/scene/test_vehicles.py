@@ -97,6 +97,11 @@ def test_the_agents_overrides_follow_the_blueprints_and_reach_tires():
     assert {(t.lugre.sigma0, t.lugre.m_eff, t.B_lat) for t in car.tires} == {(1e5, 100, 7)}
 
 
+def test_overrides_reach_single_corners():
+    overrides = {"tire.B_lat": 1, "tire_rear.B_lat": 2, "tire_rr.B_lat": 3}
+    assert [tire.B_lat for tire in vehicle(overrides=overrides).tires] == [1, 1, 2, 3]
+
+
 def test_overriding_mass_moves_the_sprung_mass():
     stock, heavy = vehicle().params, vehicle(overrides={"mass": 2000}).params
     assert heavy.mass - heavy.mass_sprung == stock.mass - stock.mass_sprung
@@ -143,6 +148,8 @@ def test_short_names_and_top_level_presets(short, full):
         ({"blueprint": "vehicle.sedan_confort"}, "did you mean 'vehicle.sedan_comfort'"),
         ({"parts": {"tire": "tire.zzzzzzzzzzzz"}}, "unknown part .*tire.low_mu"),
         ({"parts": {"tyre": "tire.low_mu"}}, "unknown key; did you mean 'tire'"),
+        ({"parts": {"tire": "body.sedan"}}, "expected a tire part"),
+        ({"blueprint": "amr.standard"}, "does not support AMRs"),
         ({"parts": {"tire": "a.tir"}}, "does not support .tir"),
         ({"parts": {"front_chassis": "tire.low_mu"}}, "kinematics_l3_native_v1"),
         ({"parts": {"tire": part("x", schema="mf")}}, "schema: expected one of"),

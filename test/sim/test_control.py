@@ -46,6 +46,37 @@ def test_a_twist_is_tracked(linear, angular):
     assert (state.vx, state.yaw_rate) == approx((linear, angular), rel=2e-3)
 
 
+@pytest.mark.parametrize(("before", "after", "angular"), [(15, 2, 0.1), (8, 2, 0.3), (5, -2, 0.3)])
+def test_a_twist_keeps_its_yaw_rate_while_the_speed_falls(before, after, angular):
+    sim = simulate(before)
+    run_for(sim, 8, TwistCommand(before, angular))
+    states = [run_for(sim, 0.05, TwistCommand(after, angular)) for _ in range(160)]
+    rates = [state.yaw_rate for state in states if abs(state.vx) > 2]
+    assert rates == approx([angular] * len(rates), rel=0.15)
+
+
+@pytest.mark.parametrize("rate", [100, 200, 1000])
+@pytest.mark.parametrize("blueprint", ["sedan", "fsk_formula"])
+@pytest.mark.parametrize(
+    ("road", "command"),
+    [
+        ({"mu": 0.3, "grade": 0.1}, SpeedCommand(5)),
+        ({"mu": 0.3, "grade": -0.1}, SpeedCommand(-5)),
+        ({"mu": 0.5}, SpeedCommand(10, max_accel=5)),
+    ],
+)
+def test_speed_hold_does_not_spin_the_wheels(road, command, blueprint, rate):
+    sim = simulate(agent={"vehicle": {"blueprint": blueprint}}, rate=rate, **road)
+    states = [run_for(sim, 0.1, command) for _ in range(300)]
+    assert max(abs(s.wheel_spin[2] * s.wheel_radius - s.vx) for s in states) < 1.5
+    assert states[-1].vx == approx(command.speed, rel=1e-3)
+
+
+def test_ice_elsewhere_does_not_soften_a_stop():
+    dry, near_ice = simulate(20), simulate(20, mu_right=0.1, mu_boundary=-500)
+    assert run_for(near_ice, 10, SpeedCommand(0)) == run_for(dry, 10, SpeedCommand(0))
+
+
 def test_a_twist_without_speed_stands_still():
     assert run_for(simulate(), 2, TwistCommand(0, 1)).x == 0
 

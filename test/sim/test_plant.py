@@ -150,6 +150,13 @@ def test_a_launch_from_rest_is_torque_over_mass(drive, gear):
     assert driven == [drive != "RWD"] * 2 + [drive != "FWD"] * 2
 
 
+def test_a_spinning_wheel_stops_gaining_at_the_motors_top_speed():
+    sim = simulate(0, NO_LOSSES | {"max_motor_rpm": 3000}, mu=0)
+    car, _ = parts_of(sim)
+    spin = run_for(sim, 3, Command(throttle=1)).wheel_spin[2]
+    assert spin == approx(3000 * 2 * pi / 60 / car.final_drive_ratio)
+
+
 def test_neutral_does_not_drive():
     assert run_for(simulate(), 1, Command(throttle=1, gear=0)).x == 0
 

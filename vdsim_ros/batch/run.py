@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from vdsim_ros.core.bodies import BODY, columns
 from vdsim_ros.core.stopping import StopRequest
+from vdsim_ros.scene.names import is_valid_name
 from vdsim_ros.sim.simulation import Simulation
 
 SUMMARY_FORMAT = 1
@@ -31,9 +33,8 @@ def run_to_files(
     sim: Simulation, steps: int, folder: Path, stop: StopRequest, on_progress: Callable[[int], None]
 ) -> dict[str, Any]:
     """Writes one CSV per agent, then `summary.json`, which it returns. A stop keeps both whole."""
-    # Removed first, so that an older summary never stands beside newer rows.
     summary_file = folder / "summary.json"
-    summary_file.unlink(missing_ok=True)
+    _remove_earlier_run(summary_file)
     files = [folder / f"{name}.csv" for name in sim.agents]
     for file in files:
         file.write_text(",".join(CSV_HEADER) + "\n", newline="")
@@ -69,3 +70,11 @@ def run_to_files(
     partial.write_text(json.dumps(summary, indent=2) + "\n")
     partial.replace(summary_file)
     return summary
+
+
+def _remove_earlier_run(summary_file: Path) -> None:
+    """Takes away the files that an earlier summary names, and no others."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        for name in filter(is_valid_name, json.loads(summary_file.read_text())["agents"]):
+            summary_file.with_name(f"{name}.csv").unlink(missing_ok=True)
+    summary_file.unlink(missing_ok=True)

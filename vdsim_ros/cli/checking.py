@@ -34,7 +34,7 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
         report = Report(strict)
         comms = read_comms(document, None, report)
         warnings = report.warnings
-        resolved: dict[str, Any] = {"kind": "comms", "comms": comms and comms_to_dict(comms)}
+        resolved: dict[str, Any] = {"kind": "comms", "comms": comms and _as_written(comms)}
     else:
         scene = load_scene(path, strict=strict)
         check_names(scene)
@@ -50,6 +50,14 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
     _print_comms(comms)
     count = f", with {len(warnings)} warning{'s' * (len(warnings) > 1)}" if warnings else ""
     print(f"{path} is valid{count}")
+
+
+def _as_written(comms: Comms) -> dict[str, Any]:
+    """Without a scene, a source cannot be resolved to an id."""
+    data = comms_to_dict(comms)
+    for channel, sender in zip(data["channels"], comms.senders, strict=False):
+        channel["source"] = sender.source
+    return data
 
 
 def _files(scene: Scene) -> list[dict[str, str]]:
@@ -130,7 +138,7 @@ def _print_comms(comms: Comms | None) -> None:
         ("in", "vds1_cmd", f"{listen.ip or 'port '}{':' * bool(listen.ip)}{listen.port}")
         for listen in comms.listeners
     ]
-    for channel in comms_to_dict(comms)["channels"][: len(comms.senders)]:
-        places = ", ".join(f"{to['ip']}:{to['port']}" for to in channel["to"])
-        rows.append((channel["source"], channel["template"], places))
+    for sender in comms.senders:
+        places = ", ".join(f"{ip}:{port}" for ip, port in sender.destinations)
+        rows.append((sender.source, sender.template, places))
     print_table(["channel", "template", "address"], rows)

@@ -31,7 +31,7 @@ DRIVER = record_of_floats(
     full_brake_force=1,
     wheelbase=1,
     max_steer=1,
-    comfortable_accel=1,
+    tire_mu=1,
     lookahead=1,
     ignores_path_speed=1,
     trim_pace=1,  # below 1 where feedback is late
@@ -39,9 +39,6 @@ DRIVER = record_of_floats(
     accel_trim=1,
     steer_trim=1,
 )
-_COMFORTABLE_ACCEL = 3.0  # m/s^2
-# One driven axle carries about half the car, and should keep some grip for cornering.
-_USABLE_GRIP = 0.3
 _PROMPT_FEEDBACK_S = 0.1
 
 
@@ -98,7 +95,6 @@ def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
     car, tires = agent.vehicle.params, agent.vehicle.tires
     radius = car.wheel_radius_nominal
     rotating = sum(car.wheel_inertia) + car.engine_rotational_inertia * car.final_drive_ratio**2
-    mu = min(scene.ground.mu, scene.ground.mu_right) * min(t.mu_nominal * t.D_long for t in tires)
     feedback_s = scene.timing.dt + (0.0 if agent.internal else scene.sensor_delay)
     values = {
         "mode": (PATH if agent.route else SPEED) if agent.internal else PEDALS,
@@ -113,7 +109,7 @@ def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
         "full_brake_force": car.max_brake_torque / radius,
         "wheelbase": car.wheelbase,
         "max_steer": car.max_steer_angle_wheel,
-        "comfortable_accel": min(_COMFORTABLE_ACCEL, _USABLE_GRIP * mu * GRAVITY),
+        "tire_mu": min(tire.mu_nominal * tire.D_long for tire in tires),
         "lookahead": agent.lookahead,
         "ignores_path_speed": agent.speed is not None,
         "trim_pace": min(1.0, _PROMPT_FEEDBACK_S / feedback_s),

@@ -7,7 +7,7 @@ from math import atan, copysign
 
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined, subroutine
-from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.core.state import CREEP_SPEED, GRAVITY
 from vdsim_ros.core.trig import clamp
 
 _SPEED_GAIN = 1.5  # m/s^2 per m/s
@@ -20,6 +20,12 @@ _GEAR_CHANGE_SPEED = 0.1  # m/s
 _MIN_STOPPING_DECEL = 0.7  # m/s^2; a proportional law alone would never arrive
 _HOLDING_MARGIN = 0.5  # m/s^2 of brake beyond the slope's pull
 _MIN_TRIM_SPEED = 0.5  # m/s
+_COMFORTABLE_ACCEL = 3.0  # m/s^2
+# One driven axle carries about half the car, and should keep some grip for cornering.
+_USABLE_GRIP = 0.3
+_ALLOWED_SLIP_SPEED = 0.3  # m/s
+_ALLOWED_SLIP_RATIO = 0.08
+_TRACTION_RESPONSE_S = 0.05
 
 
 @subroutine
@@ -45,13 +51,28 @@ def _accelerate(
     climb = GRAVITY * seen.base_rot_w[2, 0] * direction
     resistance = driver.drag * speed * abs(speed) + driver.rolling_force + driver.mass * climb
     force = driver.moving_mass * (accel + driver.accel_trim) + resistance
-    _press(driver, body, force)
+    most = min(driver.full_drive_force * abs(body.gear_in), _traction(driver, body, direction, dt))
+    _press(driver, body, min(force, most))
     # `ax` includes the centripetal term of a sliding car, which does not change vx.
     error = accel - (seen.ax + seen.vy * seen.yaw_rate) * direction
-    most = driver.full_drive_force * abs(body.gear_in)
     if (error > 0 and force < most) or (error < 0 and force > -driver.full_brake_force):
         trim = driver.accel_trim + driver.trim_pace * _ACCEL_TRIM_RATE * dt * error
         driver.accel_trim = clamp(trim, -_MAX_ACCEL_TRIM, _MAX_ACCEL_TRIM)
+
+
+@inlined
+def _traction(driver: Record, body: Record, direction: float, dt: float) -> float:
+    """The most drive force that spins no wheel: what the tires pass now, and the slip to spare."""
+    speed = abs(body.vx)
+    slip, passed = 0.0, 0.0
+    for w in range(4):
+        slip = max(slip, body.slip_ratio[w] * direction * max(speed, CREEP_SPEED))
+        passed += body.Fx[w] * direction
+    spare = _ALLOWED_SLIP_SPEED + _ALLOWED_SLIP_RATIO * speed - slip
+    spin_up = body.ax * direction + spare / max(_TRACTION_RESPONSE_S, 4 * dt)
+    return float(
+        max(passed + driver.rolling_force + (driver.moving_mass - driver.mass) * spin_up, 0.0)
+    )
 
 
 @inlined
@@ -69,7 +90,8 @@ def track_speed(driver: Record, seen: Record, body: Record, target: float, dt: f
         gear = copysign(1.0, seen.vx if rolling else target)
     else:
         gear = copysign(1.0, body.gear_in)
-    limit = driver.max_accel if driver.max_accel > 0 else driver.comfortable_accel
+    comfortable = min(_COMFORTABLE_ACCEL, _USABLE_GRIP * driver.tire_mu * body.road_mu * GRAVITY)
+    limit = driver.max_accel if driver.max_accel > 0 else comfortable
     accel = clamp(_SPEED_GAIN * (target - seen.vx) * gear, -limit, limit)
     if target * gear > 0:
         body.gear_in = gear
@@ -83,7 +105,9 @@ def steer_for_twist(driver: Record, seen: Record, dt: float) -> float:
     """The kinematic angle for the twist's curvature, plus a trim for understeer."""
     if driver.speed == 0:
         return 0.0
-    curvature = driver.yaw_rate / driver.speed
+    # While the car is faster than asked, or still rolls the other way, its own speed counts.
+    direction = seen.vx if abs(seen.vx) > _GEAR_CHANGE_SPEED else driver.speed
+    curvature = driver.yaw_rate / copysign(max(abs(seen.vx), abs(driver.speed)), direction)
     angle = atan(driver.wheelbase * curvature)
     if abs(seen.vx) > _MIN_TRIM_SPEED and abs(angle) < driver.max_steer:
         error = driver.wheelbase * (curvature - seen.yaw_rate / seen.vx)

@@ -31,6 +31,7 @@ BODY = record_of_floats(
     cg_pos_b=3,  # from base_link
     joint_angle=6,  # four wheel spins, then the two front wheels' steering
     joint_rate=6,
+    road_mu=1,  # the mean under the wheels
     diverged=1,
     # Written by the agent's controller.
     steer_in=1,

@@ -5,6 +5,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 GRAVITY = 9.80665
+# The slip ratio divides by a wheel's speed, or by this if that is less [m/s].
+CREEP_SPEED = 0.15
 WHEELS = ("fl", "fr", "rl", "rr")
 
 PerWheel = tuple[float, float, float, float]

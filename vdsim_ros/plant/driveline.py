@@ -4,6 +4,8 @@ Brakes, rolling resistance and locking differentials are dry friction. Each take
 that would end its slip within the substep, up to its limit, so it sticks without chatter.
 """
 
+from math import inf, pi
+
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.trig import clamp
@@ -11,6 +13,8 @@ from vdsim_ros.plant.lanes import integrated, lane_record
 from vdsim_ros.scene.vehicle import Vehicle
 
 _MAX_LSD_BIAS = 0.45
+# The share of the motor's top speed over which its torque fades.
+_LIMITER_BAND = 0.1
 _RIGID_NM = 1e30
 _EBD_MIN_SHARE = 0.05
 _FRONT_DRIVE_SHARE = {"FWD": 1.0, "AWD": 0.5, "RWD": 0.0}
@@ -22,6 +26,7 @@ DRIVELINE = lane_record(
     wheel_inertia=4,
     rolling_resistance=4,
     full_drive_torque=2,
+    max_spin=1,
     engine_inertia=2,  # a quarter of the axle's share, as each wheel feels it
     lsd_preload=2,
     lsd_ramp=2,
@@ -49,7 +54,9 @@ def apply_pedals(
 ) -> None:
     """Holds one car's inputs for a step. `gear` is -1, 0 or 1."""
     for axle in range(2):
-        line.drive_torque[axle, i] = gear * throttle * line.full_drive_torque[axle, i]
+        spin = gear * (line.spin.now[2 * axle, i] + line.spin.now[2 * axle + 1, i]) / 2
+        headroom = clamp((1.0 - spin / line.max_spin[i]) / _LIMITER_BAND, 0.0, 1.0)
+        line.drive_torque[axle, i] = gear * throttle * headroom * line.full_drive_torque[axle, i]
         line.engaged_inertia[axle, i] = abs(gear) * line.engine_inertia[axle, i]
     line.brake_torque[i] = brake * line.full_brake_torque[i]
     line.handbrake_torque[i] = handbrake * line.full_handbrake_torque[i]
@@ -143,6 +150,7 @@ def configure(line: Record, lane: int, vehicle: Vehicle, *, single_track: bool) 
         "engine_inertia": [
             s * car.engine_rotational_inertia * car.final_drive_ratio**2 / 4 for s in shares
         ],
+        "max_spin": (car.max_motor_rpm or inf) * pi / 30 / car.final_drive_ratio,
         "lsd_preload": car.lsd_preload * limited,
         "lsd_ramp": car.lsd_ramp * limited,
         "lock_torque": [

@@ -4,10 +4,9 @@ from math import asin, atan2, copysign, hypot, isfinite, nan, pi, sqrt
 
 from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import inlined, subroutine
-from vdsim_ros.core.state import STATE_WIDTH
+from vdsim_ros.core.state import CREEP_SPEED, STATE_WIDTH
 from vdsim_ros.core.trig import atan
 from vdsim_ros.plant.planar import COS, SIN, VX, VY, YAW_RATE, X, Y
-from vdsim_ros.plant.tire import CREEP_SPEED
 
 _DIVERGED_SPEED = 1e4
 # Below this, the direction of a wheel's motion is only rounding.
@@ -97,6 +96,8 @@ def write_wheels(block: Record, i: int, body: Record, dt: float) -> None:
             body.slip_angle[w] = atan(vy / vx)
         else:
             body.slip_angle[w] = atan2(vy, vx) if hypot(vx, vy) > _AT_REST_SPEED else 0.0
+    mu = tires.road_mu
+    body.road_mu = (mu[0, i] + mu[1, i] + mu[2, i] + mu[3, i]) / 4
     body.wheel_radius = line.radius[i]
     body.steer_applied = block.steering.angle[i]
     body.rack_torque = (tires.moment[0, i] + tires.moment[1, i]) / block.steering.ratio[i]

@@ -11,6 +11,7 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import subroutine
+from vdsim_ros.core.state import CREEP_SPEED
 from vdsim_ros.core.trig import atan, clamp, sin
 from vdsim_ros.plant.lanes import integrated, lane_record
 from vdsim_ros.plant.stability import bristle_stiffness, damping_range
@@ -18,8 +19,6 @@ from vdsim_ros.scene.parameters import TireParams
 
 # Fields of 8 rows hold the four wheels' longitudinal values, then their lateral ones.
 LATERAL = 4
-# The speed below which VDSim's slip ratio stops dividing by speed.
-CREEP_SPEED = 0.15
 # Grip falls past its peak only at a real sliding speed, so a parked tire keeps all of it.
 _SLIDING_SPEED = 1.0
 _MIN_LOAD_FACTOR = 0.3

@@ -1,6 +1,7 @@
 """The `vds1_bridge` and `nmea_bridge` nodes: the UDP endpoint, fed by topics."""
 
 import gc
+import logging
 import select
 import socket
 import threading
@@ -48,6 +49,8 @@ try:
 except ImportError:
     from rclpy.executors import SingleThreadedExecutor as Executor
 
+log = logging.getLogger(__name__)
+
 _WAKE_S = 0.1
 _DEPTH = 100
 # Under a flood the receiving thread rests, so that the sending one gets its share.
@@ -84,6 +87,8 @@ class _Bridge:
         self._name = name
         self._endpoint = endpoint
         self._stamp_ns = 0
+        self._dt_ns = scene.timing.dt_ns
+        self._missed_steps = 0
         self._heard_fleet = False
         self._other_scene = False
         self._states = np.zeros((len(scene.agents), STATE_WIDTH))
@@ -138,6 +143,11 @@ class _Bridge:
         if stamp_ns is None:
             self._other_scene = True
             return
+        missed = (stamp_ns - self._stamp_ns) // self._dt_ns - 1
+        if self._heard_fleet and missed > 0:
+            if not self._missed_steps:
+                log.warning("Missing steps: the simulation outruns this bridge. Lower time_scale")
+            self._missed_steps += missed
         self._stamp_ns, self._heard_fleet = stamp_ns, True
         self._endpoint.send_states(self._states)
 
@@ -172,6 +182,8 @@ class _Bridge:
             "accepted": endpoint.inbox.accepted,
             "sent": endpoint.sent,
             "unsent": endpoint.unsent,
+            "missed_steps": self._missed_steps,
         }
-        message = "some datagrams could not be sent" if endpoint.unsent else "running"
-        return [Status("udp", WARN if endpoint.unsent else OK, message, counts)]
+        lossy = endpoint.unsent or self._missed_steps
+        message = "some datagrams were not sent" if lossy else "running"
+        return [Status("udp", WARN if lossy else OK, message, counts)]

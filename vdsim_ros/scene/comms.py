@@ -1,8 +1,10 @@
 """Comms files: the UDP channels of a scene."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from ipaddress import IPv4Address
-from typing import Annotated, Any
+from typing import Annotated, Protocol
 
 from pydantic import AfterValidator, Field
 
@@ -93,6 +95,7 @@ class Sender:
     sensor: str = ""
     origin: Datum | None = None
     version: int = 5
+    source: str = field(default="", compare=False)  # as it was written
 
 
 @dataclass(frozen=True)
@@ -103,12 +106,19 @@ class Comms:
     listeners: tuple[Listen, ...] = ()
 
 
-def read_comms(
-    document: Entry, agents: dict[int, tuple[Sensor, ...]] | None, report: Report
-) -> Comms | None:
+class _Agent(Protocol):
+    @property
+    def id(self) -> int: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def sensors(self) -> tuple[Sensor, ...]: ...
+
+
+def read_comms(document: Entry, agents: Sequence[_Agent] | None, report: Report) -> Comms | None:
     """The channels that can run, or None if the file declares none.
 
-    `agents` gives each agent's sensors, in scene order. Without it, sources are taken on trust.
+    Without the scene's `agents`, sources are taken on trust.
     """
     channels = read_form(CommsFile, document, report).channels
     if channels and not channels.is_list:
@@ -123,7 +133,7 @@ def read_comms(
             if form.direction == "in" or form.listen:
                 listeners.append(_listener(form, entry, report))
             else:
-                senders.append(_sender(form, agents, report))
+                senders.append(_sender(form, entry, agents, report))
         except _SkipError as skip:
             key, problem = skip.args
             report.warn(entry.get(key) or entry, f"{problem}; the channel is skipped")
@@ -144,31 +154,46 @@ def _listener(form: ChannelForm, entry: Entry, report: Report) -> Listen:
     return form.listen
 
 
-def _sender(form: ChannelForm, agents: dict[int, Any] | None, report: Report) -> Sender:
+def _sender(
+    form: ChannelForm, entry: Entry, agents: Sequence[_Agent] | None, report: Report
+) -> Sender:
     template = _SEND_TEMPLATES.get(form.template.lower())
     if template is None:
         known = "vds1, json or nmea_gga"
         raise _SkipError("template", f"unknown template '{form.template}', expected {known}")
     selector, _, what = form.source.partition(".")
-    is_id = selector.isascii() and selector.isdigit() and len(selector) <= 10
-    if not (is_id or selector == "ego") or not (what == "state" or what.startswith("sensor.")):
-        known = "<id>.state or <id>.sensor.<sensor>, with a number or ego as <id>"
+    if what != "state" and not what.startswith("sensor."):
+        known = "<agent>.state or <agent>.sensor.<sensor>"
         raise _SkipError("source", f"unknown source '{form.source}', expected {known}")
-    agent_id = int(selector) if is_id else next(iter(agents or [0]))
-    if agents is not None and agent_id not in agents:
-        raise _SkipError("source", f"the scene has no agent {agent_id}")
+    agent_id = _agent_id(selector, agents)
+    if agents and selector == "ego" and any(a.name == "ego" and a.id != agent_id for a in agents):
+        problem = (
+            f"'ego' means the first agent, {agent_id}, and not the one named ego; write its id"
+        )
+        report.warn(entry.value["source"], problem)
     sensor = "" if what == "state" else what.removeprefix("sensor.")
     if what != "state" and template == "vds1":
         raise _SkipError("template", "a sensor is sent as json or nmea_gga")
     if what != "state" and agents is not None:
-        sensor = _sensor_name(sensor, agents[agent_id], template)
+        sensor = _sensor_name(sensor, next(a.sensors for a in agents if a.id == agent_id), template)
     listed = form.to.value if form.to and form.to.is_list else []
-    targets = [read_form(Destination, entry, report) for entry in listed]
+    targets = [read_form(Destination, target, report) for target in listed]
     if not targets or any(target.port <= 0 for target in targets):
         raise _SkipError("to", "expected a list of {ip, port}")
     destinations = tuple((target.ip, target.port) for target in targets)
     origin = form.origin.datum() if form.origin else None
-    return Sender(template, agent_id, destinations, sensor, origin, form.version)
+    return Sender(template, agent_id, destinations, sensor, origin, form.version, form.source)
+
+
+def _agent_id(selector: str, agents: Sequence[_Agent] | None) -> int:
+    """From an id, a name, or `ego` for the first agent."""
+    number = int(selector) if re.fullmatch("[0-9]{1,10}", selector) else None
+    if agents is None:
+        return number or 0
+    for agent in agents:
+        if selector in ("ego", agent.name) or number == agent.id:
+            return agent.id
+    raise _SkipError("source", f"the scene has no agent {selector}")
 
 
 def _sensor_name(wanted: str, sensors: tuple[Sensor, ...], template: str) -> str:

@@ -119,8 +119,10 @@ class Report:
             warning.agent = self._agent
             self.warnings.append(str(warning))
 
-    def unknown_key(self, entry: Entry, name: str, known: list[str]) -> None:
-        hint = suggestion(name, known) or f"; the keys here are {', '.join(known)}"
+    def unknown_key(self, entry: Entry, name: str, known: list[str], home: str = "") -> None:
+        """`home` is the key under which this one would be known."""
+        hint = f"; it belongs under '{home}:'" if home else ""
+        hint = hint or suggestion(name, known) or f"; the keys here are {', '.join(known)}"
         if self.strict:
             raise entry.error(f"unknown key{hint}")
         self.warn(entry, f"unknown key, ignored{hint}")

@@ -130,7 +130,7 @@ def _known_keys(form: type[Form], entry: Entry, report: Report) -> dict[str, Any
     readers = _field_readers(form)
     for name, child in entry.items().items():
         if name not in readers:
-            report.unknown_key(child, name, list(readers))
+            report.unknown_key(child, name, list(readers), _home(name, readers))
         elif readers[name] is Raw:
             values[name] = child
         elif readers[name] is str:
@@ -140,6 +140,14 @@ def _known_keys(form: type[Form], entry: Entry, report: Report) -> dict[str, Any
         else:
             values[name] = child.plain()
     return values
+
+
+def _home(name: str, readers: dict[str, Any]) -> str:
+    """The nested map that knows a misplaced key. `x0` is the flat spelling of `spawn.x`."""
+    for key, nested in readers.items():
+        if type(nested) is type(Form) and name.removesuffix("0") in _field_readers(nested):
+            return key
+    return ""
 
 
 @cache

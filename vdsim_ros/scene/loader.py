@@ -46,8 +46,7 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
     agents = AgentReader(form, 1 / timing.dt, finder, report).read_all(document)
     comms = None
     if reference := form.comms or form.run.comms:
-        sensors = {agent.id: agent.sensors for agent in agents}
-        comms = read_comms(finder.load(reference, "comms"), sensors, report)
+        comms = read_comms(finder.load(reference, "comms"), agents, report)
     return Scene(
         id=form.id or form.name or (file.stem if file else "scene"),
         label=form.label,

@@ -140,6 +140,7 @@ class VehicleParams(Form):
     lsd_preload: NotNegative = 0.1
     lsd_ramp: NotNegative = 0.2
     max_motor_torque: NotNegative = 300.0
+    max_motor_rpm: NotNegative = 0.0
     final_drive_ratio: Positive = 5.0
     engine_rotational_inertia: NotNegative = 0.25
     powertrain: Annotated[None, Unsupported("an engine map with a gearbox")] = None

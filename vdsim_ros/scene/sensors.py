@@ -92,12 +92,16 @@ def noise_of(sensor: Sensor, group: str | None, model: NoiseModel) -> Noise:
 def read_noise_file(reference: Entry, finder: Finder, report: Report) -> NoiseModel:
     """The noise model that a name, a path or an inline map stands for."""
     try:
-        return read_form(NoiseModel, finder.load(reference, "sensors"), report)
+        document = finder.load(reference, "sensors")
+        model = read_form(NoiseModel, document, report)
     except SceneError as error:
         if reference.is_map:
             raise
         reason = error.problem if error.place == reference.error("").place else error
         raise reference.error(f"sensors file not loadable: {reason}") from None
+    if not document.get("enabled") and any(map(document.get, GROUPS)):
+        report.warn(document, "this noise is off; add 'enabled: true'")
+    return model
 
 
 def read_suite(block: Entry, scene_rate: float, finder: Finder, report: Report) -> Suite:
@@ -187,7 +191,7 @@ def _sensor(entry: Entry, written_ids: set[str], scene_rate: float, report: Repo
         rpy=rpy,
         rate=min(rate, scene_rate) or _default_rate(sensor_type, scene_rate),
         noise=Noise.model_validate(noise) if noise and GROUPS[sensor_type] else None,
-        params=_params(keys["params"]) if "params" in keys else (),
+        params=_params(keys["params"], report) if "params" in keys else (),
     )
 
 
@@ -253,10 +257,13 @@ def _mount(entry: Entry) -> tuple[Vector, Vector]:
     return pos, rpy or _ZERO
 
 
-def _params(entry: Entry) -> tuple[tuple[str, float], ...]:
+def _params(entry: Entry, report: Report) -> tuple[tuple[str, float], ...]:
     if not entry.is_map:
         raise entry.error(f"params must be a map of numbers, found {entry.describe()}")
     params = {key: _number(value, f"params.{key}") for key, value in entry.value.items()}
+    for key in params.keys() - {"delay_s"}:
+        if hint := suggestion(key, ["delay_s"]):
+            report.warn(entry.value[key], f"has no effect{hint}")
     if not 0 <= params.get("delay_s", 0.0) <= MAX_DELAY_S:
         delay = entry.value["delay_s"]
         raise delay.error(f"expected 0 to {MAX_DELAY_S:g} s, found {delay.describe()}")

@@ -97,6 +97,8 @@ class VehicleResolver:
         self, blueprint: Entry, swaps: dict[str, Entry], overrides: Entry | None
     ) -> Vehicle:
         """`blueprint` may also be a flat map of vehicle parameters, or a file of them."""
+        if blueprint.text.startswith("amr."):
+            raise blueprint.error(not_supported("AMRs"))
         document = self._catalog.load(blueprint, "blueprint", "vehicle")
         if document.get("parts"):
             slots, layers = self._blueprint(document, swaps)
@@ -114,8 +116,11 @@ class VehicleResolver:
             changes = dict(_dotted(layer))
             before = car
             for key, value in changes.items():
-                if key[0] == "tire" and len(key) > 1:
-                    tires = [_with(tire, key[1:], value) for tire in tires]
+                if key[0] in TIRE_SLOTS and len(key) > 1:
+                    tires = [
+                        _with(tire, key[1:], value) if key[0] in choices else tire
+                        for tire, choices in zip(tires, _WHEEL_SLOTS, strict=True)
+                    ]
                 else:
                     car = _with(car, key, value)
             if ("mass",) in changes and ("mass_sprung",) not in changes:
@@ -148,6 +153,11 @@ class VehicleResolver:
         if not (document.get("body") or document.get("schema")):
             return document
         part = read_form(Part, document, self._report)
+        if part.type in _REQUIRED_SLOTS and prefix in _REQUIRED_SLOTS and part.type != prefix:
+            problem = f"expected a {prefix} part, found {part.id} of type {part.type}"
+            if "tire" in (prefix, part.type):
+                raise reference.error(problem)
+            self._report.warn(reference, f"{problem}; what it does not set takes its default")
         if slot in _CHASSIS_SLOTS:
             hardpoints = part.body.items().get("path")
             if part.part_schema != _HARDPOINTS or hardpoints is None:

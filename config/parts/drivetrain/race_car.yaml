@@ -9,5 +9,6 @@ body:
   lsd_preload: 0.22               # torque bias at no speed difference
   lsd_ramp: 0.4                   # s/rad
   max_motor_torque: 510           # N m before the final drive
+  max_motor_rpm: 10500            # 0 for no limit
   final_drive_ratio: 4.6
   engine_rotational_inertia: 0.1  # kg m^2
