@@ -1,9 +1,11 @@
 """The JSON Schema of scene files, for editors."""
 
 import json
+from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from vdsim_ros.scene.form import Form
 from vdsim_ros.scene.layout import SceneFile
 
 SCHEMA_FILE = "scene.schema.json"
@@ -12,6 +14,10 @@ SCHEMA_FILE = "scene.schema.json"
 class _Generator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:  # noqa: ARG002
         return False
+
+    def encode_default(self, dft: Any) -> Any:
+        # An editor offers the default, and a whole block of defaults would only be clutter.
+        return {} if isinstance(dft, Form) else super().encode_default(dft)
 
 
 def scene_schema() -> str:
