@@ -1,4 +1,5 @@
 import json
+import runpy
 from math import dist
 from pathlib import Path
 
@@ -6,15 +7,14 @@ import jsonschema
 import numpy as np
 import pytest
 import yaml
-from builders import one_car, write
+from builders import ROOT, one_car, write
 from pytest import approx
 
 from vdsim_ros import SceneError, Simulation
-from vdsim_ros.core.resources import config_dir
+from vdsim_ros.core.resources import config_dir, schema_file
 from vdsim_ros.scene.export import scene_to_dict, scene_to_yaml
 from vdsim_ros.scene.finder import shipped_names
 from vdsim_ros.scene.loader import load_scene
-from vdsim_ros.scene.schema import SCHEMA_FILE, scene_schema
 from vdsim_ros.topics.naming import check_names
 
 
@@ -262,8 +262,9 @@ def test_every_shipped_file_loads_cleanly_and_survives_export(source):
 
 
 def test_the_shipped_schema_is_current_and_tells_good_from_bad():
-    schema = json.loads((config_dir() / SCHEMA_FILE).read_text())
-    assert schema == json.loads(scene_schema()), "run: vdsim-ros schema > config/scene.schema.json"
+    schema = json.loads(schema_file().read_text())
+    generate = runpy.run_path(str(ROOT / "tools/make_schema.py"))["scene_schema"]
+    assert schema == json.loads(generate()), "run `make schema`"
     jsonschema.Draft202012Validator.check_schema(schema)
     validator = jsonschema.Draft202012Validator(schema)
     for name in shipped_names("scenes"):

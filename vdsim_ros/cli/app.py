@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from vdsim_ros.core.errors import RunError, SceneError
+from vdsim_ros.core.resources import schema_file
 from vdsim_ros.core.stopping import StoppedError, StopRequest, exit_now
 from vdsim_ros.ros.options import ARGUMENTS, parse_assignments
 
@@ -131,9 +132,7 @@ def catalog() -> None:
 @app.command()
 def schema() -> None:
     """Print the JSON Schema of scene files."""
-    from vdsim_ros.scene.schema import scene_schema
-
-    print(scene_schema(), end="")
+    print(schema_file().read_text(encoding="utf-8"), end="")
 
 
 class _Formatter(logging.Formatter):

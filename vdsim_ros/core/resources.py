@@ -22,3 +22,8 @@ def share_dir() -> Path:
 def config_dir() -> Path:
     """The built-in catalog, scenes and other files."""
     return share_dir() / "config"
+
+
+def schema_file() -> Path:
+    """The JSON Schema of scene files."""
+    return config_dir() / "scene.schema.json"

@@ -7,13 +7,12 @@ from pathlib import Path
 import yaml
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.core.resources import config_dir
+from vdsim_ros.core.resources import config_dir, schema_file
 from vdsim_ros.scene.finder import MANIFEST, Finder, Found
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.scene.schema import SCHEMA_FILE, scene_schema
 from vdsim_ros.scene.yaml_file import read_text
 
-_SCHEMA_LINE = f"# yaml-language-server: $schema={SCHEMA_FILE}\n"
+_SCHEMA_LINE = f"# yaml-language-server: $schema={schema_file().name}\n"
 _HEADER = """\
 # Check this scene with `vdsim-ros check scene.yaml`; run it with `vdsim-ros up scene:=scene.yaml`.
 # The files that it uses are under configs/, and win over the built-in ones of the same name.
@@ -43,7 +42,7 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
     own_text = texts[Path("scene.yaml")].removeprefix(_SCHEMA_LINE).removeprefix(_HEADER)
     texts[Path("scene.yaml")] = _SCHEMA_LINE + _HEADER + own_text
     texts[Path("configs", MANIFEST)] = _manifest(scene.found, places)
-    texts[Path(SCHEMA_FILE)] = scene_schema()
+    texts[Path(schema_file().name)] = read_text(schema_file())
     for place, text in texts.items():
         (folder / place).parent.mkdir(parents=True, exist_ok=True)
         (folder / place).write_text(text, encoding="utf-8", newline="")

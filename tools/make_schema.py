@@ -1,4 +1,4 @@
-"""The JSON Schema of scene files, for editors."""
+"""Prints the JSON Schema of scene files. `make schema` keeps it in config/."""
 
 import json
 from typing import Any
@@ -7,8 +7,6 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from vdsim_ros.scene.form import Form
 from vdsim_ros.scene.layout import SceneFile
-
-SCHEMA_FILE = "scene.schema.json"
 
 
 class _Generator(GenerateJsonSchema):
@@ -24,3 +22,7 @@ def scene_schema() -> str:
     """The schema as text. It holds the form of a scene; `check` goes further."""
     schema = SceneFile.model_json_schema(schema_generator=_Generator)
     return json.dumps({"$schema": _Generator.schema_dialect, **schema}, indent=1) + "\n"
+
+
+if __name__ == "__main__":
+    print(scene_schema(), end="")
