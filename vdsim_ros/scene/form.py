@@ -82,7 +82,6 @@ Number = Annotated[float, bounded(ge=-_HUGE, le=_HUGE), NO_BOOL]
 Positive = Annotated[float, bounded(gt=0, le=_HUGE), NO_BOOL]
 NotNegative = Annotated[float, bounded(ge=0, le=_HUGE), NO_BOOL]
 Fraction = Annotated[float, bounded(ge=0, le=1), NO_BOOL]
-Integer = Annotated[int, NO_BOOL]
 Seed = Annotated[int, Field(ge=0, lt=2**64), NO_BOOL]
 Text = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
 
