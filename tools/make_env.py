@@ -129,7 +129,8 @@ def set_up() -> None:
         stamp.write_text(packages)
     editable = ("--verbose", "--no-deps", "--no-build-isolation", "--editable", ROOT)
     run_step("[3/4] Building vdsim_ros", *install, *editable)
-    warm_up = "from vdsim_ros import Simulation; Simulation.load('figure8').step()"
+    # This scene has every level, an engine map and actuators.
+    warm_up = "from vdsim_ros import Simulation; Simulation.load('five_levels').step()"
     run_step("[4/4] Compiling the physics", python, "-c", warm_up)
     stamp.write_text(wanted)
 

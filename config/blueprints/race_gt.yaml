@@ -1,7 +1,7 @@
 id: vehicle.race_gt
 version: 1
 label: GT race car
-level: L2
+level: L3
 parts:
   body: body.race_car
   aero: aero.race_car
@@ -10,3 +10,5 @@ parts:
   steering: steering.race_car
   drivetrain: drivetrain.race_car
   tire: tire.sport_grip
+  front_chassis: chassis.dw_front_sports
+  rear_chassis: chassis.5link_rear_sports

@@ -6,8 +6,11 @@ blueprints:
   - {id: vehicle.race_gt, path: blueprints/race_gt.yaml}
   - {id: vehicle.sedan_comfort, path: blueprints/sedan_comfort.yaml}
   - {id: vehicle.sedan_l3, path: blueprints/sedan_l3.yaml}
+  - {id: vehicle.sedan_powertrain, path: blueprints/sedan_powertrain.yaml}
   - {id: vehicle.sports_aggressive, path: blueprints/sports_aggressive.yaml}
 parts:
+  - {id: actuator.generic_sedan, path: parts/actuator/generic_sedan.yaml}
+  - {id: actuator.ideal, path: parts/actuator/ideal.yaml}
   - {id: aero.fsk_formula, path: parts/aero/fsk_formula.yaml}
   - {id: aero.race_car, path: parts/aero/race_car.yaml}
   - {id: aero.sedan, path: parts/aero/sedan.yaml}
@@ -20,12 +23,16 @@ parts:
   - {id: brake.race_car, path: parts/brake/race_car.yaml}
   - {id: brake.sedan, path: parts/brake/sedan.yaml}
   - {id: brake.sports, path: parts/brake/sports.yaml}
+  - {id: chassis.5link_rear_sports, path: parts/chassis/5link_rear_sports.yaml}
+  - {id: chassis.dw_front_sports, path: parts/chassis/dw_front_sports.yaml}
   - {id: chassis.mp_front_sedan, path: parts/chassis/mp_front_sedan.yaml}
   - {id: chassis.ta_rear_sedan, path: parts/chassis/ta_rear_sedan.yaml}
   - {id: drivetrain.fsk_formula, path: parts/drivetrain/fsk_formula.yaml}
   - {id: drivetrain.race_car, path: parts/drivetrain/race_car.yaml}
   - {id: drivetrain.sedan, path: parts/drivetrain/sedan.yaml}
+  - {id: drivetrain.sedan_gearbox, path: parts/drivetrain/sedan_gearbox.yaml}
   - {id: drivetrain.sports, path: parts/drivetrain/sports.yaml}
+  - {id: powertrain.sedan_engine, path: parts/powertrain/sedan_engine.yaml}
   - {id: ride.fsk_formula, path: parts/ride/fsk_formula.yaml}
   - {id: ride.race_car, path: parts/ride/race_car.yaml}
   - {id: ride.sedan, path: parts/ride/sedan.yaml}
@@ -35,5 +42,6 @@ parts:
   - {id: steering.sedan, path: parts/steering/sedan.yaml}
   - {id: steering.sports, path: parts/steering/sports.yaml}
   - {id: tire.default_pacejka, path: parts/tire/default_pacejka.yaml}
+  - {id: tire.generic_mf2002, path: parts/tire/generic_mf2002.yaml}
   - {id: tire.low_mu, path: parts/tire/low_mu.yaml}
   - {id: tire.sport_grip, path: parts/tire/sport_grip.yaml}

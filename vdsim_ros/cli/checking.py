@@ -12,11 +12,13 @@ from vdsim_ros.scene.entry import Report
 from vdsim_ros.scene.export import comms_to_dict, scene_to_dict
 from vdsim_ros.scene.finder import find_scene, is_file, shipped_names
 from vdsim_ros.scene.form import not_supported
+from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.yaml_file import read_yaml
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.topics.naming import check_names, frame_name, sensor_leaves, topic_name
+from vdsim_ros.world.roughness import rms_height
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +42,7 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
         check_names(scene)
         comms, warnings = scene.comms, [*scene.warnings, *check_physics(scene)]
         resolved = {"kind": "scene", "files": _files(scene), "scene": scene_to_dict(scene)}
+        resolved["no_effect"] = _unused(scene)
     for warning in warnings:
         log.warning("%s", warning)
     if as_json:
@@ -65,14 +68,49 @@ def _files(scene: Scene) -> list[dict[str, str]]:
     return [{"reference": reference, "file": file} for reference, file in pairs]
 
 
+def _unused(scene: Scene) -> list[dict[str, Any]]:
+    """A key of a part that several agents share stands once."""
+    agents: dict[tuple[str, str, str], list[str]] = {}
+    for key, place, reason, agent in scene.unused:
+        agents.setdefault((key, place, reason), []).extend(filter(None, [agent]))
+    return [
+        {"key": key, "place": place, "reason": reason, "agents": labels}
+        for (key, place, reason), labels in agents.items()
+    ]
+
+
+def _print_unused(scene: Scene) -> None:
+    rows = []
+    for unused in _unused(scene):
+        first, *others = unused["agents"] or [""]
+        agents = f"{first} and {len(others)} more" if others else first
+        rows.append((unused["key"], unused["reason"], agents, unused["place"]))
+    if rows:
+        print_table(["key", "has no effect", "for", "written at"], rows)
+
+
+def _road(ground: Ground) -> str:
+    words = [f"mu {ground.mu:g}"]
+    if ground.mu_right != ground.mu:
+        words.append(f"{ground.mu_right:g} where y < {ground.mu_boundary:g}")
+    if count := len(ground.friction_patches):
+        words.append(f"{count} friction patch{'es' * (count > 1)}")
+    if terrain := ground.terrain:
+        words.append(f"height map of {terrain.nx} by {terrain.ny}")
+    elif ground.stunt:
+        words.append(ground.shape)
+    else:
+        words.append(f"grade {ground.grade:g}, bank {ground.bank:g}")
+    if ground.psd:
+        words.append(f"rough by {rms_height(ground.psd) * 1000:.3g} mm RMS")
+    elif ground.rough_amp:
+        words.append(f"waves of {ground.rough_amp:g} m every {ground.rough_wl:g} m")
+    return ", ".join(words)
+
+
 def _print_scene(scene: Scene) -> None:
-    timing, ground, origin = scene.timing, scene.ground, scene.origin
-    substeps = (
-        f"{timing.substeps} {timing.integrator} substeps of {timing.dt / timing.substeps:g} s"
-    )
-    split = f", {ground.mu_right:g} where y < {ground.mu_boundary:g}" * (
-        ground.mu_right != ground.mu
-    )
+    timing, origin = scene.timing, scene.origin
+    substeps = f"{timing.substeps} {timing.integrator} substeps of {timing.substep_s:g} s"
     timeout = "default" if timing.cmd_timeout is None else f"{timing.cmd_timeout:g} s"
     settings = {
         "step": f"{timing.dt:g} s in {substeps}",
@@ -81,7 +119,7 @@ def _print_scene(scene: Scene) -> None:
         "cmd_timeout": timeout,
         "mode": scene.mode,
         "seed": str(scene.seed),
-        "road": f"mu {ground.mu:g}{split}, grade {ground.grade:g}, bank {ground.bank:g}",
+        "road": _road(scene.ground),
         "origin": f"lat {origin.lat:.9g}, lon {origin.lon:.9g}, alt {origin.alt:g} m",
     }
     print_table(["scene", scene.id], settings.items())
@@ -111,13 +149,15 @@ def _print_scene(scene: Scene) -> None:
     print_table(["agent", "sensor", "type", "rate [Hz]", "frame", "topics"], sensors)
     if scene.found:
         print_table(["reference", "file"], (list(pair.values()) for pair in _files(scene)))
+    _print_unused(scene)
 
 
 def _agent_row(agent: Agent) -> list[str]:
     car, spawn = agent.vehicle.params, agent.spawn
     control = "internal" if agent.internal else "external"
     if agent.route:
-        control += f", path of {len(agent.route.points)} points"
+        kind = "closed" if agent.route.closed else "open"
+        control += f", {kind} path of {len(agent.route.points)} points"
     pose = ", ".join(f"{value:g}" for value in (spawn.x, spawn.y, spawn.yaw, spawn.vx))
     return [
         str(agent.id),

@@ -1,16 +1,17 @@
 """Holds each agent's command, or drives it, and writes its inputs into the body table."""
 
-from math import atan2, isnan
+from math import atan2, inf, isnan
 
 import numpy as np
 
-from vdsim_ros.control.lowering import steer_for_twist, track_accel, track_speed
+from vdsim_ros.control.lowering import speed_to_stop_in, steer_for_twist, track_accel, track_speed
 from vdsim_ros.control.tracking import build_tracks, follow, point_ahead
 from vdsim_ros.core.bodies import Record, Table, record_of_floats
 from vdsim_ros.core.commands import AccelCommand, AnyCommand, Command, SpeedCommand, TwistCommand
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.core.trig import clamp
+from vdsim_ros.scene.aero import air_loads
 from vdsim_ros.scene.model import Agent, Scene
 
 PEDALS, ACCEL, SPEED, TWIST, PATH = range(5)
@@ -24,14 +25,17 @@ DRIVER = record_of_floats(
     internal=1,
     # What the driver knows of the car
     mass=1,
-    moving_mass=1,  # with the wheels' and the engine's inertia
+    coasting_mass=1,  # with the wheels' inertia
+    moving_mass=1,  # with the engine's too
+    radius=1,
     drag=1,
     rolling_force=1,
     full_drive_force=1,
+    idle_drive_force=1,
     full_brake_force=1,
     wheelbase=1,
     max_steer=1,
-    tire_mu=1,
+    tire_mu=1,  # infinite where the wheels cannot slip
     lookahead=1,
     ignores_path_speed=1,
     trim_pace=1,  # below 1 where feedback is late
@@ -94,22 +98,26 @@ def _as_row(c: AnyCommand) -> tuple[float, ...]:
 def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
     car, tires = agent.vehicle.params, agent.vehicle.tires
     radius = car.wheel_radius_nominal
-    rotating = sum(car.wheel_inertia) + car.engine_rotational_inertia * car.final_drive_ratio**2
+    coasting_mass = car.mass + sum(car.wheel_inertia) / radius**2
+    motor_mass = car.engine_rotational_inertia * (car.final_drive_ratio / radius) ** 2
     feedback_s = scene.timing.dt + (0.0 if agent.internal else scene.sensor_delay)
+    feedback_s += max(chain.dead_time_s + chain.tau_s for _, chain in car.actuator)
     values = {
         "mode": (PATH if agent.route else SPEED) if agent.internal else PEDALS,
         "internal": agent.internal,
         "gear": 1,
         "speed": agent.spawn.vx if agent.speed is None else agent.speed,
         "mass": car.mass,
-        "moving_mass": car.mass + rotating / radius**2,
-        "drag": 0.5 * car.air_density * car.frontal_area * car.aero_drag_coeff,
+        "coasting_mass": coasting_mass,
+        "moving_mass": coasting_mass + motor_mass,
+        "radius": radius,
+        "drag": air_loads(car).drag,
         "rolling_force": car.mass * GRAVITY * sum(t.rolling_resistance for t in tires) / 4,
         "full_drive_force": car.max_motor_torque * car.final_drive_ratio / radius,
         "full_brake_force": car.max_brake_torque / radius,
         "wheelbase": car.wheelbase,
         "max_steer": car.max_steer_angle_wheel,
-        "tire_mu": min(tire.mu_nominal * tire.D_long for tire in tires),
+        "tire_mu": inf if agent.level == "K" else min(tire.traction_mu for tire in tires),
         "lookahead": agent.lookahead,
         "ignores_path_speed": agent.speed is not None,
         "trim_pace": min(1.0, _PROMPT_FEEDBACK_S / feedback_s),
@@ -127,11 +135,16 @@ def _drive(
         if body.diverged:
             continue
         seen = body if driver.internal else measured[row]
+        if body.geared:
+            driver.full_drive_force = body.full_throttle_force
+            driver.idle_drive_force = body.no_throttle_force
+            driver.moving_mass = driver.coasting_mass + body.drive_inertia / driver.radius**2
+        body.shifts_for_driver = driver.mode != PEDALS
         steer = driver.steer
         if driver.mode == PEDALS:
             body.throttle_in = clamp(driver.throttle, 0.0, 1.0)
             body.brake_in = clamp(driver.brake, 0.0, 1.0)
-            body.gear_in = np.sign(driver.gear)
+            body.gear_in = np.sign(driver.gear) * np.ceil(abs(driver.gear))
             driver.accel_trim = 0.0
         elif driver.mode == ACCEL:
             track_accel(
@@ -162,6 +175,8 @@ def _pursue(driver: Record, track: Record, segments: Table, body: Record, dt: fl
     x, y, speed = point_ahead(track, segments, driver.lookahead)
     if speed == 0 or driver.ignores_path_speed:
         speed = driver.speed
+    if not track.closed:
+        speed = min(speed, speed_to_stop_in(driver, body, track.lap_length - track.along))
     track_speed(driver, body, body, speed, dt)
     dx, dy = x - body.x, y - body.y
     ahead = dx * body.base_rot_w[0, 0] + dy * body.base_rot_w[1, 0]

@@ -3,7 +3,7 @@
 A model of the car supplies most of the pedal, and an integrator trims what the model misses.
 """
 
-from math import atan, copysign
+from math import atan, copysign, inf, sqrt
 
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined, subroutine
@@ -51,7 +51,9 @@ def _accelerate(
     climb = GRAVITY * seen.base_rot_w[2, 0] * direction
     resistance = driver.drag * speed * abs(speed) + driver.rolling_force + driver.mass * climb
     force = driver.moving_mass * (accel + driver.accel_trim) + resistance
-    most = min(driver.full_drive_force * abs(body.gear_in), _traction(driver, body, direction, dt))
+    most = driver.full_drive_force * abs(body.gear_in)
+    if driver.tire_mu < inf:
+        most = min(most, _traction(driver, body, direction, dt))
     _press(driver, body, min(force, most))
     # `ax` includes the centripetal term of a sliding car, which does not change vx.
     error = accel - (seen.ax + seen.vy * seen.yaw_rate) * direction
@@ -77,9 +79,23 @@ def _traction(driver: Record, body: Record, direction: float, dt: float) -> floa
 
 @inlined
 def _press(driver: Record, body: Record, force: float) -> None:
-    drives = force > 0 and body.gear_in != 0
-    body.throttle_in = min(force / driver.full_drive_force, 1.0) if drives else 0.0
-    body.brake_in = min(-force / driver.full_brake_force, 1.0) if force < 0 else 0.0
+    idle = driver.idle_drive_force if body.gear_in else 0.0
+    drives = force > idle and body.gear_in != 0
+    throttle = (force - idle) / (driver.full_drive_force - idle)
+    body.throttle_in = clamp(throttle, 0.0, 1.0) if drives else 0.0
+    body.brake_in = min((idle - force) / driver.full_brake_force, 1.0) if force < idle else 0.0
+
+
+@inlined
+def _comfortable_accel(driver: Record, body: Record) -> float:
+    return float(min(_COMFORTABLE_ACCEL, _USABLE_GRIP * driver.tire_mu * body.road_mu * GRAVITY))
+
+
+@inlined
+def speed_to_stop_in(driver: Record, body: Record, distance: float) -> float:
+    """The target that brings `track_speed`, which trails a falling target, to rest there."""
+    decel = _comfortable_accel(driver, body) / 2
+    return max(sqrt(2 * decel * max(distance, 0.0)) - decel / _SPEED_GAIN, 0.0)
 
 
 @subroutine
@@ -90,8 +106,7 @@ def track_speed(driver: Record, seen: Record, body: Record, target: float, dt: f
         gear = copysign(1.0, seen.vx if rolling else target)
     else:
         gear = copysign(1.0, body.gear_in)
-    comfortable = min(_COMFORTABLE_ACCEL, _USABLE_GRIP * driver.tire_mu * body.road_mu * GRAVITY)
-    limit = driver.max_accel if driver.max_accel > 0 else comfortable
+    limit = driver.max_accel if driver.max_accel > 0 else _comfortable_accel(driver, body)
     accel = clamp(_SPEED_GAIN * (target - seen.vx) * gear, -limit, limit)
     if target * gear > 0:
         body.gear_in = gear

@@ -13,13 +13,15 @@ from vdsim_ros.scene.paths import Route
 # From one point of a route to the next. `start` is the distance along the route.
 SEGMENT = record_of_floats(x=1, y=1, dir_x=1, dir_y=1, length=1, start=1, speed=1)
 TRACK = np.dtype(
-    [(name, "i8") for name in ("first", "count", "segment", "laps")]
+    [(name, "i8") for name in ("first", "count", "closed", "segment", "laps")]
     + [(name, "f8") for name in ("lap_length", "along", "error", "progress", "lap_start")]
     + [(name, "f8") for name in ("first_lap", "best_lap", "searched_x", "searched_y")]
 )
 # Farther from its route than this, an agent may be nearer another stretch of it.
 _LOST_M = 5.0
 _SEARCH_AGAIN_M = 1.0
+# An open route counts as driven this near its end.
+_ARRIVED_M = 0.5
 # At a crossing, a branch at right angles to the agent's heading counts as this much farther.
 _HEADING_PENALTY_M = 2.0
 
@@ -39,6 +41,7 @@ def build_tracks(routes: Sequence[Route | None]) -> tuple[Table, Table]:
             spans[id(route)] = (sum(map(len, tables)), len(table), table["length"].sum())
             tables.append(table)
         track["first"], track["count"], track["lap_length"] = spans[id(route)]
+        track["closed"] = route.closed
     return tracks, np.concatenate(tables)
 
 
@@ -48,8 +51,9 @@ def _segments(route: Route) -> Table:
     table = np.zeros(len(points), SEGMENT)
     table["x"], table["y"], table["speed"] = points.T
     table["length"] = lengths = np.hypot(*steps.T)
-    table["dir_x"], table["dir_y"] = steps.T / lengths
     table["start"] = np.cumsum(lengths) - lengths
+    table = table if route.closed else table[:-1]
+    table["dir_x"], table["dir_y"] = steps[: len(table)].T / table["length"]
     return table
 
 
@@ -60,7 +64,10 @@ def follow(track: Record, segments: Table, body: Record, time: float, dt: float)
         before = track.along
         _move_to(track, segments, body, _nearest_nearby(track, segments, body))
         half = track.lap_length / 2
-        _add_progress(track, (track.along - before + half) % track.lap_length - half, time, dt)
+        if track.closed:
+            _add_progress(track, (track.along - before + half) % track.lap_length - half, time, dt)
+        elif before < track.lap_length - _ARRIVED_M <= track.along and track.laps == 0:
+            track.laps, track.first_lap, track.best_lap = 1, time, time
     moved = hypot(body.x - track.searched_x, body.y - track.searched_y)
     if time == 0 or (track.error > _LOST_M and moved > _SEARCH_AGAIN_M):
         track.searched_x, track.searched_y = body.x, body.y
@@ -69,11 +76,13 @@ def follow(track: Record, segments: Table, body: Record, time: float, dt: float)
 
 @inlined
 def point_ahead(track: Record, segments: Table, distance: float) -> tuple[float, float, float]:
-    """The x, y and speed of the route, this far ahead of the agent."""
+    """The x, y and speed of the route, this far ahead. An open one goes straight on."""
     index = track.segment
     segment = segments[track.first + index]
-    rest = track.along - segment.start + min(distance, track.lap_length / 2)
-    while rest > segment.length:
+    rest = track.along - segment.start + distance
+    if track.closed:
+        rest -= max(distance - track.lap_length / 2, 0.0)
+    while rest > segment.length and (track.closed or index < track.count - 1):
         rest -= segment.length
         index = (index + 1) % track.count
         segment = segments[track.first + index]
@@ -105,6 +114,8 @@ def _nearest_nearby(track: Record, segments: Table, body: Record) -> int:
     for direction in (1, -1):
         index, covered = track.segment, 0.0
         while covered < min(window, track.lap_length / 2):
+            if not (track.closed or 0 <= index + direction < track.count):
+                break
             index = (index + direction) % track.count
             segment = segments[track.first + index]
             distance = _projection(segment, body)[1]

@@ -29,8 +29,9 @@ BODY = record_of_floats(
     ang_vel_b=3,
     ang_accel_b=3,
     cg_pos_b=3,  # from base_link
-    joint_angle=6,  # four wheel spins, then the two front wheels' steering
-    joint_rate=6,
+    az=1,
+    joint_angle=10,  # four wheel spins, the two front wheels' steering, four suspension travels
+    joint_rate=10,
     road_mu=1,  # the mean under the wheels
     diverged=1,
     # Written by the agent's controller.
@@ -39,6 +40,15 @@ BODY = record_of_floats(
     brake_in=1,
     gear_in=1,
     handbrake_in=1,
+    shifts_for_driver=1,  # `gear_in` is only a direction
+    # Written by the agent's actuators, which then write the state's *_applied fields too.
+    actuated=1,
+    # Written by the agent's engine and gearbox; all at the wheels.
+    geared=1,
+    drive_torque=1,
+    drive_inertia=1,
+    full_throttle_force=1,  # along the gear's direction
+    no_throttle_force=1,
 )
 
 

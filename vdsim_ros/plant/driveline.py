@@ -4,12 +4,12 @@ Brakes, rolling resistance and locking differentials are dry friction. Each take
 that would end its slip within the substep, up to its limit, so it sticks without chatter.
 """
 
-from math import inf, pi
+from math import copysign, inf, pi
 
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.trig import clamp
-from vdsim_ros.plant.lanes import integrated, lane_record
+from vdsim_ros.plant.lanes import FLAG, fill, integrated, lane_record
 from vdsim_ros.scene.vehicle import Vehicle
 
 _MAX_LSD_BIAS = 0.45
@@ -17,27 +17,31 @@ _MAX_LSD_BIAS = 0.45
 _LIMITER_BAND = 0.1
 _RIGID_NM = 1e30
 _EBD_MIN_SHARE = 0.05
-_FRONT_DRIVE_SHARE = {"FWD": 1.0, "AWD": 0.5, "RWD": 0.0}
+_ABS_RESPONSE_S = 0.01
+# Below this speed, ABS lets a wheel lock so that the car can stop [m/s].
+_ABS_LOWEST_SPEED = 1.0
 
 # Fields of 2 rows hold the front axle, then the rear.
 DRIVELINE = lane_record(
     # Parameters
-    radius=1,
+    any_abs=FLAG,
     wheel_inertia=4,
     rolling_resistance=4,
-    full_drive_torque=2,
+    drive_share=2,
+    full_drive_torque=1,
     max_spin=1,
-    engine_inertia=2,  # a quarter of the axle's share, as each wheel feels it
+    motor_inertia=1,
     lsd_preload=2,
     lsd_ramp=2,
     lock_torque=2,
     full_brake_torque=1,
     brake_bias=1,
     ebd=1,
+    abs_slip=1,  # 0 without ABS
     full_handbrake_torque=1,
     # Inputs for the step
     drive_torque=2,
-    engaged_inertia=2,
+    engaged_inertia=2,  # a quarter of the axle's share, as each wheel feels it
     brake_torque=1,
     handbrake_torque=1,
     # State
@@ -49,17 +53,20 @@ DRIVELINE = lane_record(
 
 
 @inlined
-def apply_pedals(
-    line: Record, i: int, throttle: float, brake: float, gear: float, handbrake: float
-) -> None:
-    """Holds one car's inputs for a step. `gear` is -1, 0 or 1."""
+def apply_pedals(line: Record, i: int, body: Record) -> None:
+    """Holds one car's inputs for a step. Without an engine and a gearbox, the torque is flat."""
+    direction = clamp(body.gear_in, -1.0, 1.0)
     for axle in range(2):
-        spin = gear * (line.spin.now[2 * axle, i] + line.spin.now[2 * axle + 1, i]) / 2
-        headroom = clamp((1.0 - spin / line.max_spin[i]) / _LIMITER_BAND, 0.0, 1.0)
-        line.drive_torque[axle, i] = gear * throttle * headroom * line.full_drive_torque[axle, i]
-        line.engaged_inertia[axle, i] = abs(gear) * line.engine_inertia[axle, i]
-    line.brake_torque[i] = brake * line.full_brake_torque[i]
-    line.handbrake_torque[i] = handbrake * line.full_handbrake_torque[i]
+        torque, inertia = body.drive_torque, body.drive_inertia
+        if not body.geared:
+            spin = direction * (line.spin.now[2 * axle, i] + line.spin.now[2 * axle + 1, i]) / 2
+            headroom = clamp((1.0 - spin / line.max_spin[i]) / _LIMITER_BAND, 0.0, 1.0)
+            torque = direction * body.throttle_applied * headroom * line.full_drive_torque[i]
+            inertia = abs(direction) * line.motor_inertia[i]
+        line.drive_torque[axle, i] = line.drive_share[axle, i] * torque
+        line.engaged_inertia[axle, i] = line.drive_share[axle, i] * inertia / 4
+    line.brake_torque[i] = body.brake_applied * line.full_brake_torque[i]
+    line.handbrake_torque[i] = body.handbrake_in * line.full_handbrake_torque[i]
 
 
 @subroutine
@@ -71,12 +78,15 @@ def update_friction(line: Record, tires: Record, count: int) -> None:
         by_load = front_load / (front_load + load[2, i] + load[3, i] + 1e-9)
         by_load = clamp(by_load, _EBD_MIN_SHARE, 1.0 - _EBD_MIN_SHARE)
         front = line.brake_torque[i] * (by_load if line.ebd[i] else line.brake_bias[i])
-        rear = line.brake_torque[i] - front + line.handbrake_torque[i]
+        rear = line.brake_torque[i] - front
         line.friction_limit[0, i] = line.friction_limit[1, i] = front / 2
         line.friction_limit[2, i] = line.friction_limit[3, i] = rear / 2
+    if line.any_abs:
+        _release_brakes(line, tires, count)
     for w in range(4):
         for i in range(count):
-            line.friction_limit[w, i] += line.rolling_resistance[w, i] * load[w, i] * line.radius[i]
+            rolling = line.rolling_resistance[w, i] * load[w, i] * tires.radius[w, i]
+            line.friction_limit[w, i] += rolling + (w // 2) * line.handbrake_torque[i] / 2
     for axle in range(2):
         for i in range(count):
             gap = abs(line.spin.now[2 * axle, i] - line.spin.now[2 * axle + 1, i])
@@ -84,6 +94,20 @@ def update_friction(line: Record, tires: Record, count: int) -> None:
             line.clutch_limit[axle, i] = line.lock_torque[axle, i] + bias * abs(
                 line.drive_torque[axle, i]
             )
+
+
+@subroutine
+def _release_brakes(line: Record, tires: Record, count: int) -> None:
+    """An ideal ABS: no brake exceeds the torque that brings its wheel to the target slip."""
+    for w in range(4):
+        for i in range(count):
+            speed, radius = tires.vx[w, i], tires.radius[w, i]
+            if line.abs_slip[i] and abs(speed) > _ABS_LOWEST_SPEED:
+                spare_spin = line.spin.now[w, i] - (1.0 - line.abs_slip[i]) * speed / radius
+                inertia = line.wheel_inertia[w, i] + line.engaged_inertia[w // 2, i]
+                turning = line.drive_torque[w // 2, i] / 2 - tires.force[w, i] * radius
+                most = copysign(1.0, speed) * (turning + inertia * spare_spin / _ABS_RESPONSE_S)
+                line.friction_limit[w, i] = clamp(most, 0.0, line.friction_limit[w, i])
 
 
 @subroutine
@@ -101,12 +125,10 @@ def update_spin_rates(line: Record, tires: Record, count: int, substep_s: float)
             stop_l = line.spin.start[left, i] * per_substep
             stop_r = line.spin.start[right, i] * per_substep
             drive = line.drive_torque[axle, i] / 2
-            need_l = (
-                drive - tires.force[left, i] * line.radius[i] + (own_l * stop_l + shared * stop_r)
-            )
-            need_r = (
-                drive - tires.force[right, i] * line.radius[i] + (own_r * stop_r + shared * stop_l)
-            )
+            road_l = tires.force[left, i] * tires.radius[left, i]
+            road_r = tires.force[right, i] * tires.radius[right, i]
+            need_l = drive - road_l + (own_l * stop_l + shared * stop_r)
+            need_r = drive - road_r + (own_r * stop_r + shared * stop_l)
 
             share_l = (own_r + shared) / (own_l + own_r + 2 * shared)
             most = line.clutch_limit[axle, i]
@@ -139,26 +161,25 @@ def _brakes(
 def configure(line: Record, lane: int, vehicle: Vehicle, *, single_track: bool) -> None:
     """Writes one car's parameters. A single-track car's two wheels turn as one."""
     car = vehicle.params
-    front_share = _FRONT_DRIVE_SHARE[car.drive_type]
-    shares = (front_share, 1.0 - front_share)
     limited = car.differential == "LSD"
-    for name, value in {
-        "radius": car.wheel_radius_nominal,
+    line["any_abs"] |= car.brake_abs_enabled
+    values = {
         "wheel_inertia": car.wheel_inertia,
         "rolling_resistance": [tire.rolling_resistance for tire in vehicle.tires],
-        "full_drive_torque": [s * car.max_motor_torque * car.final_drive_ratio for s in shares],
-        "engine_inertia": [
-            s * car.engine_rotational_inertia * car.final_drive_ratio**2 / 4 for s in shares
-        ],
+        "drive_share": car.drive_shares,
+        "full_drive_torque": car.max_motor_torque * car.final_drive_ratio,
+        "motor_inertia": car.engine_rotational_inertia * car.final_drive_ratio**2,
         "max_spin": (car.max_motor_rpm or inf) * pi / 30 / car.final_drive_ratio,
         "lsd_preload": car.lsd_preload * limited,
         "lsd_ramp": car.lsd_ramp * limited,
         "lock_torque": [
-            _RIGID_NM * (single_track or (s > 0 and car.differential == "Locked")) for s in shares
+            _RIGID_NM * (single_track or (share > 0 and car.differential == "Locked"))
+            for share in car.drive_shares
         ],
         "full_brake_torque": car.max_brake_torque,
         "brake_bias": car.brake_bias_front,
         "ebd": car.brake_ebd_enabled,
+        "abs_slip": car.brake_abs_slip * car.brake_abs_enabled,
         "full_handbrake_torque": car.handbrake_torque,
-    }.items():
-        line[name][..., lane] = value
+    }
+    fill(line, lane, values)

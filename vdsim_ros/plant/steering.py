@@ -1,41 +1,51 @@
-"""The steering actuator and the Ackermann linkage, for any chassis."""
+"""Where each wheel points: the Ackermann linkage, for any chassis."""
 
-from math import atan2, exp, tan
+from math import atan2, cos, sin, tan
 
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined
-from vdsim_ros.plant.lanes import lane_record
+from vdsim_ros.plant.lanes import fill, lane_record
 from vdsim_ros.scene.parameters import VehicleParams
 
 STEERING = lane_record(
     # Parameters
-    lag=1,  # the share of the remaining error that one step leaves
     ackermann=1,
     track_per_wheelbase=1,
     ratio=1,
-    # State
+    # Inputs for the step
     angle=1,
+    wheel_angle=4,
+    # With each wheel's toe
+    cos=4,
+    sin=4,
 )
 
 
 @inlined
-def steer(steering: Record, i: int, wanted: float) -> tuple[float, float]:
-    """Moves toward the wanted angle by one step, and returns the left and right wheels' angles."""
-    steering.angle[i] = angle = wanted + steering.lag[i] * (steering.angle[i] - wanted)
+def steer(steering: Record, i: int, angle: float) -> None:
+    """Turns the front wheels."""
+    steering.angle[i] = angle
     slope = tan(angle)
     spread = slope * steering.track_per_wheelbase[i] / 2
-    return (
-        angle + steering.ackermann[i] * (atan2(slope, 1.0 - spread) - angle),
-        angle + steering.ackermann[i] * (atan2(slope, 1.0 + spread) - angle),
-    )
+    for w in range(2):
+        ideal = atan2(slope, 1.0 + spread if w else 1.0 - spread)
+        steering.wheel_angle[w, i] = angle + steering.ackermann[i] * (ideal - angle)
+        set_toe(steering, w, i, 0.0)
 
 
-def configure(
-    steering: Record, lane: int, car: VehicleParams, dt: float, *, single_track: bool
-) -> None:
+@inlined
+def set_toe(steering: Record, w: int, i: int, toe: float) -> None:
+    """Points a wheel this much farther to the left than it is steered."""
+    heading = steering.wheel_angle[w, i] + toe
+    steering.cos[w, i], steering.sin[w, i] = cos(heading), sin(heading)
+
+
+def configure(steering: Record, lane: int, car: VehicleParams, *, single_track: bool) -> None:
     """Writes one car's parameters."""
-    # VDSim treats this dead time as a first-order lag.
-    steering["lag"][lane] = exp(-dt / car.steer_deadtime_s) if car.steer_deadtime_s else 0.0
-    steering["ackermann"][lane] = 0.0 if single_track else car.ackerman_percent / 100
-    steering["track_per_wheelbase"][lane] = car.track_front / car.wheelbase
-    steering["ratio"][lane] = car.steering_ratio
+    values = {
+        "ackermann": 0.0 if single_track else car.ackerman_percent / 100,
+        "track_per_wheelbase": car.track_front / car.wheelbase,
+        "ratio": car.steering_ratio,
+        "cos": 1.0,
+    }
+    fill(steering, lane, values)

@@ -1,60 +1,122 @@
-"""A combined-slip Magic Formula tire on bristles, for any chassis. See docs/vehicle-model.md.
+"""A combined-slip tire on bristles, for any chassis. See docs/tires.md.
 
-The chassis writes `load` and `road_mu` and calls `update_grip` once per substep. At each stage
-it writes `vx`, `vy` and `rim_speed`, calls `update_forces`, and reads `force` and `moment`.
+The chassis writes `road_mu` for a step, and calls `update_grip` after it writes `load`. At each
+stage it writes `vx`, `vy` and `rim_speed`, calls `update_forces`, and reads `force` and `moment`.
+A backend gives the steady force as `slip_speed * steady / combined_speed`.
 """
 
-from functools import cache
-from math import pi, sqrt, tan
+from math import sin as full_sin
+from math import sqrt
 
-import numpy as np
-
-from vdsim_ros.core.bodies import Record
-from vdsim_ros.core.jit import subroutine
+from vdsim_ros.core.bodies import Record, Table
+from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.state import CREEP_SPEED
 from vdsim_ros.core.trig import atan, clamp, sin
-from vdsim_ros.plant.lanes import integrated, lane_record
-from vdsim_ros.plant.stability import bristle_stiffness, damping_range
-from vdsim_ros.scene.parameters import TireParams
+from vdsim_ros.plant.backends import (
+    LINEAR,
+    MF2002,
+    SLIDING_SPEED,
+    TINY,
+    update_linear,
+    update_mf2002,
+)
+from vdsim_ros.plant.lanes import FLAG, LATERAL, integrated, lane_record
+from vdsim_ros.scene.tires import MIN_LOAD_FACTOR
 
-# Fields of 8 rows hold the four wheels' longitudinal values, then their lateral ones.
-LATERAL = 4
-# Grip falls past its peak only at a real sliding speed, so a parked tire keeps all of it.
-_SLIDING_SPEED = 1.0
-_MIN_LOAD_FACTOR = 0.3
-_TINY = 1e-12
+# The speed at which a relaxing tire has lost half of the damping that steadies it at rest [m/s].
+_DAMPED_SPEED = 2.0
+# The camber thrust acts this many trails ahead of the patch's centre.
+_CAMBER_LEAD = 0.25
 
 TIRES = lane_record(
+    # Whether any car of the block needs these passes
+    any_other_backend=FLAG,
+    any_relaxing=FLAG,
+    any_changing_radius=FLAG,
     # Parameters
+    backend=4,
+    tir_row=4,
     B=8,
     C=8,
     E=8,
+    cornering_stiffness=4,
     peak_per_load=8,
     peak_slip=8,  # where the force peaks, times B C
     stiffness=8,  # N/m
-    damping=8,  # N s/m
+    rest_damping=8,  # N s/m
+    rolling_damping=8,
     nominal_load=4,
     load_sensitivity=4,
-    coupling=4,  # 1 with combined slip, else 0
+    coupling=4,  # 1 where the friction ellipse holds, else 0
     trail=4,
     trail_falloff=4,
-    # Inputs; velocities are the hub's, in wheel axes
+    camber_gain=4,  # thrust per radian, as a share of the peak force
+    crown_radius=4,
+    free_radius=4,
+    reff_b=4,
+    reff_d=4,  # m
+    reff_f=4,  # m
+    # Inputs; velocities are the contact point's, in wheel axes
     load=4,
     road_mu=4,
     vx=4,
     vy=4,
     rim_speed=4,
+    camber=4,  # positive leans the top to the left
     # State
     deflection=integrated(8),
     # Work
+    radius=4,
+    damping=8,
+    camber_slip=4,
     peak=8,
+    slip_at_peak=8,
     slip_speed=8,
     combined_speed=8,
     curve=8,  # the Magic Formula, evaluated from the inside out
+    steady=8,
+    offset=8,  # the force at no slip
+    residual_moment=4,
     # Outputs, in wheel axes
     force=8,
     moment=4,
+    overturning_arm=4,
 )
+
+
+@subroutine
+def update_slow_parts(tires: Record, count: int) -> None:
+    """What is held for a substep: the rolling radius, and a relaxing tire's damping."""
+    if tires.any_changing_radius:
+        for w in range(4):
+            for i in range(count):
+                load = tires.load[w, i] / tires.nominal_load[w, i]
+                loss = tires.reff_d[w, i] * atan(tires.reff_b[w, i] * load)
+                loss += tires.reff_f[w, i] * load
+                tires.radius[w, i] = max(
+                    tires.free_radius[w, i] - loss, tires.free_radius[w, i] / 2
+                )
+    if tires.any_relaxing:
+        for row in range(8):
+            for i in range(count):
+                pace = tires.vx[row % LATERAL, i] / _DAMPED_SPEED
+                extra = tires.rest_damping[row, i] - tires.rolling_damping[row, i]
+                tires.damping[row, i] = tires.rolling_damping[row, i] + extra / (1.0 + pace * pace)
+
+
+@inlined
+def set_camber(tires: Record, w: int, i: int, camber: float) -> None:
+    """Camber acts as a slip angle, so its thrust builds up and saturates with the tire's force."""
+    tires.camber[w, i] = camber
+    if tires.camber_gain[w, i]:
+        y, share = LATERAL + w, tires.camber_gain[w, i] * camber
+        linear = tires.backend[w, i] == LINEAR
+        slip_per_share = tires.slip_at_peak[y, i] if linear else 1 / (tires.B[y, i] * tires.C[y, i])
+        tires.camber_slip[w, i] = share * slip_per_share
+        thrust = share * tires.peak[y, i]
+        tires.residual_moment[w, i] = (1.0 + _CAMBER_LEAD) * tires.trail[w, i] * thrust
+    if tires.crown_radius[w, i]:
+        tires.overturning_arm[w, i] = tires.crown_radius[w, i] * full_sin(camber)
 
 
 @subroutine
@@ -64,13 +126,13 @@ def update_grip(tires: Record, count: int) -> None:
         for i in range(count):
             load = tires.load[w, i]
             factor = 1.0 - tires.load_sensitivity[w, i] * (load / tires.nominal_load[w, i] - 1.0)
-            grip = tires.road_mu[w, i] * max(factor, _MIN_LOAD_FACTOR) * load
+            grip = tires.road_mu[w, i] * max(factor, MIN_LOAD_FACTOR) * load
             tires.peak[w, i] = grip * tires.peak_per_load[w, i]
             tires.peak[LATERAL + w, i] = grip * tires.peak_per_load[LATERAL + w, i]
 
 
 @subroutine
-def update_forces(tires: Record, count: int) -> None:
+def update_forces(tires: Record, tirs: Table, count: int) -> None:
     """Forces, aligning moments and bristle rates.
 
     Short passes keep each loop's dependency chain short enough for the processor to overlap.
@@ -80,8 +142,12 @@ def update_forces(tires: Record, count: int) -> None:
         for i in range(count):
             tires.curve[row, i] = atan(tires.curve[row, i])
     _magic_formula(tires, count)
+    if tires.any_other_backend:
+        _other_backends(tires, tirs, count)
     _bristles(tires, count)
     _limit(tires, count)
+    if tires.any_other_backend:
+        _add_offsets(tires, count)
 
 
 @subroutine
@@ -93,13 +159,15 @@ def _slip(tires: Record, count: int) -> None:
             gain_x = tires.B[x, i] * tires.C[x, i]
             gain_y = tires.B[y, i] * tires.C[y, i]
             tires.slip_speed[x, i] = slip_x = tires.rim_speed[x, i] - tires.vx[x, i]
-            tires.slip_speed[y, i] = slip_y = -tires.vy[x, i]
-            square_x = (gain_x * slip_x) * (gain_x * slip_x) + _TINY * _TINY
-            square_y = (gain_y * slip_y) * (gain_y * slip_y) + _TINY * _TINY
+            tires.slip_speed[y, i] = slip_y = (
+                tires.camber_slip[x, i] * abs(tires.vx[x, i]) - tires.vy[x, i]
+            )
+            square_x = (gain_x * slip_x) * (gain_x * slip_x) + TINY * TINY
+            square_y = (gain_y * slip_y) * (gain_y * slip_y) + TINY * TINY
             tires.combined_speed[x, i] = all_x = sqrt(square_x + tires.coupling[x, i] * square_y)
             tires.combined_speed[y, i] = all_y = sqrt(square_y + tires.coupling[x, i] * square_x)
-            per_rolling = 1.0 / max(abs(tires.vx[x, i]), _TINY * _TINY)
-            per_sliding = min(per_rolling, 1.0 / _SLIDING_SPEED)
+            per_rolling = 1.0 / max(abs(tires.vx[x, i]), TINY * TINY)
+            per_sliding = min(per_rolling, 1.0 / SLIDING_SPEED)
             limit_x = max(tires.peak_slip[x, i], all_x * per_sliding)
             limit_y = max(tires.peak_slip[y, i], all_y * per_sliding)
             tires.curve[x, i] = min(all_x * per_rolling, limit_x) / gain_x
@@ -108,7 +176,7 @@ def _slip(tires: Record, count: int) -> None:
 
 @subroutine
 def _magic_formula(tires: Record, count: int) -> None:
-    """Turns slip ratios and slip angles into shares of the peak force."""
+    """Turns slip ratios and slip angles into steady forces, times B C."""
     for row in range(8):
         for i in range(count):
             stiff = tires.B[row, i] * tires.curve[row, i]
@@ -118,7 +186,26 @@ def _magic_formula(tires: Record, count: int) -> None:
             tires.curve[row, i] = tires.C[row, i] * atan(tires.curve[row, i])
     for row in range(8):
         for i in range(count):
-            tires.curve[row, i] = max(sin(tires.curve[row, i]), 0.0)
+            most = tires.B[row, i] * tires.C[row, i] * tires.peak[row, i]
+            tires.steady[row, i] = most * max(sin(tires.curve[row, i]), 0.0)
+
+
+@subroutine
+def _other_backends(tires: Record, tirs: Table, count: int) -> None:
+    for w in range(4):
+        for i in range(count):
+            if tires.backend[w, i] == LINEAR:
+                update_linear(tires, w, i)
+            elif tires.backend[w, i] == MF2002:
+                update_mf2002(tires, w, i, tirs[int(tires.tir_row[w, i])])
+
+
+@subroutine
+def _add_offsets(tires: Record, count: int) -> None:
+    for row in range(8):
+        for i in range(count):
+            if tires.offset[row, i]:
+                tires.force[row, i] += tires.offset[row, i]
 
 
 @subroutine
@@ -130,8 +217,7 @@ def _bristles(tires: Record, count: int) -> None:
     """
     for row in range(8):
         for i in range(count):
-            peak, damping = tires.peak[row, i], tires.damping[row, i]
-            steady = tires.B[row, i] * tires.C[row, i] * peak * tires.curve[row, i]
+            peak, damping, steady = tires.peak[row, i], tires.damping[row, i], tires.steady[row, i]
             spring = tires.stiffness[row, i] * tires.deflection.now[row, i]
             stuck = spring + damping * tires.slip_speed[row, i]
             force = stuck * steady / (steady + damping * tires.combined_speed[row, i])
@@ -145,8 +231,8 @@ def _limit(tires: Record, count: int) -> None:
     for x in range(4):
         y = LATERAL + x
         for i in range(count):
-            use_x = tires.force[x, i] / (tires.peak[x, i] + _TINY)
-            use_y = tires.force[y, i] / (tires.peak[y, i] + _TINY)
+            use_x = tires.force[x, i] / (tires.peak[x, i] + TINY)
+            use_y = tires.force[y, i] / (tires.peak[y, i] + TINY)
             scale = 1.0 / sqrt(max(tires.coupling[x, i] * (use_x * use_x + use_y * use_y), 1.0))
             tires.force[x, i] = fx = scale * tires.force[x, i]
             tires.force[y, i] = fy = scale * tires.force[y, i]
@@ -157,47 +243,5 @@ def _limit(tires: Record, count: int) -> None:
             # The trail lies behind the direction of travel, and fades as the tire slides.
             vx, sideways = tires.vx[w, i], tires.vy[w, i] / tires.trail_falloff[w, i]
             reach = vx / sqrt(vx * vx + sideways * sideways + CREEP_SPEED * CREEP_SPEED)
-            tires.moment[w, i] = -tires.force[LATERAL + w, i] * tires.trail[w, i] * reach
-
-
-def configure(
-    tires: Record, wheel: int, lane: int, tire: TireParams, moving_mass: float, substep_s: float
-) -> None:
-    """Writes one tire's parameters."""
-    ratio_at_peak = _peak_slip(tire.B_long, tire.C_long, tire.E_long, 1.0)
-    angle_at_peak = _peak_slip(tire.B_lat, tire.C_lat, tire.E_lat, pi / 4)
-    stiffness = np.array(bristle_stiffness(tire))
-    lugre = tire.lugre
-    damping = (lugre.sigma1 or 2 * np.sqrt(stiffness * lugre.m_eff)) + lugre.sigma2
-    if not lugre.enabled:
-        damping = np.sqrt(stiffness * moving_mass)
-    per_axis = {
-        "B": (tire.B_long, tire.B_lat),
-        "C": (tire.C_long, tire.C_lat),
-        "E": (tire.E_long, tire.E_lat),
-        "peak_per_load": (tire.D_long * tire.mu_nominal, tire.D_lat * tire.mu_nominal),
-        "peak_slip": (
-            tire.B_long * tire.C_long * ratio_at_peak,
-            tire.B_lat * tire.C_lat * tan(angle_at_peak),
-        ),
-        "stiffness": stiffness,
-        "damping": np.clip(damping, *damping_range(stiffness, moving_mass, substep_s)),
-    }
-    for name, values in per_axis.items():
-        tires[name][wheel::LATERAL, lane] = values
-    for name, value in {
-        "nominal_load": tire.Fz_nominal,
-        "load_sensitivity": tire.load_sensitivity,
-        "coupling": tire.combined_slip_enabled,
-        "trail": tire.pneumatic_trail,
-        "trail_falloff": tire.trail_falloff_alpha,
-    }.items():
-        tires[name][wheel, lane] = value
-
-
-@cache
-def _peak_slip(b: float, c: float, e: float, most: float) -> float:
-    stiff = b * np.linspace(0.0, most, 2001)
-    return float(
-        stiff[np.argmax(np.sin(c * np.arctan(stiff - e * (stiff - np.arctan(stiff)))))] / b
-    )
+            trailing = tires.force[LATERAL + w, i] * tires.trail[w, i]
+            tires.moment[w, i] = (tires.residual_moment[w, i] - trailing) * reach

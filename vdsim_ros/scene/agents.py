@@ -1,12 +1,13 @@
 """Reads the agents of a scene, whichever of the three forms lists them."""
 
+from dataclasses import replace
 from pathlib import PurePosixPath
 
+from vdsim_ros.scene.effects import note_agent_keys
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.finder import Finder, is_file
 from vdsim_ros.scene.form import read_form
 from vdsim_ros.scene.layout import (
-    AgentKeys,
     FleetAgent,
     NestedAgent,
     SceneFile,
@@ -16,9 +17,9 @@ from vdsim_ros.scene.layout import (
 )
 from vdsim_ros.scene.model import Agent, agent_label
 from vdsim_ros.scene.names import MAX_LENGTH, is_valid_name
-from vdsim_ros.scene.paths import Route, read_path
+from vdsim_ros.scene.paths import PathReader
 from vdsim_ros.scene.sensors import NoiseModel, Suite, default_sensors, read_noise_file, read_suite
-from vdsim_ros.scene.vehicle import DEFAULT_BLUEPRINT, TIRE_SLOTS, Vehicle, VehicleResolver
+from vdsim_ros.scene.vehicle import TIRE_SLOTS, Vehicle, VehicleResolver
 
 # In order of precedence.
 _FORMS: dict[str, type[WorldAgent | NestedAgent | FleetAgent]] = {
@@ -37,7 +38,7 @@ class AgentReader:
         self._finder = finder
         self._report = report
         self._vehicles = VehicleResolver(finder, report)
-        self._routes: dict[int, Route] = {}
+        self._paths = PathReader(finder, report)
         self._noise = (
             read_noise_file(scene.sensors, finder, report) if scene.sensors else NoiseModel()
         )
@@ -77,8 +78,11 @@ class AgentReader:
             spawn, holder = form.spawn, entry.get("vehicle")
         else:
             keys, holder = form, entry
-            spawn = Spawn(x=form.x0, y=form.y0, z=form.z0, yaw=form.yaw0, vx=form.vx0)
-        vehicle = self._vehicle(keys)
+            spawn = Spawn(
+                x=form.x0, y=form.y0, z=form.z0, yaw=form.yaw0, vx=form.vx0, drop=form.drop0
+            )
+        level = (form.level or self._scene.level).replace("L0", "K")
+        vehicle = self._vehicle(keys, level)
         # Taken from the map itself, because an empty `sensors:` is an error and not a default.
         block = holder.value.get("sensors") if holder else None
         suite = (
@@ -91,32 +95,37 @@ class AgentReader:
         agent = Agent(
             id=agent_id,
             name=form.name or f"agent{agent_id}",
-            level=form.level or self._scene.level,
+            level=level,
             internal=form.control == "internal",
             vehicle=vehicle,
             spawn=spawn,
             sensors=suite.sensors or default_sensors(cg_pos, self._rate),
             noise=noise or self._noise,
-            route=self._route(form),
+            route=self._paths.read(form.path) if form.path else None,
             lookahead=form.path_lookahead,
             speed=form.speed,
             ros=form.ros,
             entry=entry,
         )
         self._check_target_speed(agent)
+        note_agent_keys(agent, self._report)
         return agent
 
-    def _vehicle(self, keys: VehicleKeys | WorldAgent) -> Vehicle:
+    def _vehicle(self, keys: VehicleKeys | WorldAgent, level: str) -> Vehicle:
         if isinstance(keys, WorldAgent):
             tires = {slot: getattr(keys, slot) for slot in TIRE_SLOTS if getattr(keys, slot)}
-            return self._vehicles.resolve(keys.vehicle, tires, keys.overrides)
+            axles = {"front_chassis": keys.front_susp, "rear_chassis": keys.rear_susp}
+            linkages = {
+                slot: self._hardpoints(file) for slot, file in axles.items() if file and file.value
+            }
+            return self._vehicles.resolve(keys.vehicle, tires | linkages, keys.overrides, level)
         swaps = keys.parts.items() if keys.parts else {}
         if self._scene.tire and "tire" not in swaps:
             swaps["tire"] = self._preset(self._scene.tire)
-        blueprint = keys.blueprint or Entry(DEFAULT_BLUEPRINT, text=DEFAULT_BLUEPRINT)
+        blueprint = keys.blueprint or Entry("sedan", text="sedan")
         if self._scene.vehicle and not keys.blueprint:
             blueprint = self._preset(self._scene.vehicle)
-        return self._vehicles.resolve(blueprint, swaps, keys.overrides)
+        return self._vehicles.resolve(blueprint, swaps, keys.overrides, level)
 
     def _preset(self, reference: Entry) -> Entry:
         """The top-level `vehicle` and `tire` name a preset by the stem of a file name."""
@@ -127,13 +136,12 @@ class AgentReader:
         stem = PurePosixPath(reference.text).stem
         return Entry(stem, reference.key, reference.file, reference.line, stem)
 
-    def _route(self, form: AgentKeys) -> Route | None:
-        if form.path is None:
-            return None
-        document = self._finder.load(form.path, "paths")
-        if id(document) not in self._routes:
-            self._routes[id(document)] = read_path(document, self._report)
-        return self._routes[id(document)]
+    def _hardpoints(self, reference: Entry) -> Entry:
+        """A world file's hardpoints are also looked for by their stem, among the catalog's."""
+        if not reference.is_scalar or any(map(is_file, self._finder.candidates(reference))):
+            return reference
+        name = f"parts/susp_kinematics/kin/{PurePosixPath(reference.text).stem}.yaml"
+        return replace(reference, value=name, text=name)
 
     def _check_target_speed(self, agent: Agent) -> None:
         if not agent.internal:

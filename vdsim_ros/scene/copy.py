@@ -38,15 +38,22 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
             renames[found.reference.file][found.reference.span] = json.dumps(
                 place.as_posix(), ensure_ascii=False
             )
-    texts = {place: _renamed(read_text(path), renames[path]) for path, place in places.items()}
+    # Only a file that names others is rewritten; height maps and tire files go byte for byte.
+    texts = {
+        place: _renamed(read_text(path), renames[path])
+        for path, place in places.items()
+        if renames[path] or path == scene.file
+    }
     own_text = texts[Path("scene.yaml")].removeprefix(_SCHEMA_LINE).removeprefix(_HEADER)
     texts[Path("scene.yaml")] = _SCHEMA_LINE + _HEADER + own_text
     texts[Path("configs", MANIFEST)] = _manifest(scene.found, places)
     texts[Path(schema_file().name)] = read_text(schema_file())
-    for place, text in texts.items():
+    contents = {place: path.read_bytes() for path, place in places.items()}
+    contents |= {place: text.encode() for place, text in texts.items()}
+    for place, content in contents.items():
         (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        (folder / place).write_text(text, encoding="utf-8", newline="")
-    return [folder / place for place in texts]
+        (folder / place).write_bytes(content)
+    return [folder / place for place in contents]
 
 
 def _place(path: Path, root: Path | None, taken: set[Path]) -> Path:

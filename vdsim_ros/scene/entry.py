@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vdsim_ros.core.errors import SceneError, suggestion
 
@@ -76,6 +76,17 @@ class Entry:
         place = f"{self.file}:{self.line}" if self.file and self.line else str(self.file or "")
         return SceneError(problem, place, key=self.key)
 
+    def at(self, dotted_key: str) -> "Entry | None":
+        """The entry under a key of nested maps, if it was written."""
+        first, _, rest = dotted_key.partition(".")
+        child = self.get(first)
+        return child.at(rest) if child and rest else child
+
+    def error_at(self, dotted_key: str, problem: str) -> SceneError:
+        """An error at a key of this map, or at the map if the key was not written."""
+        absent = replace(self, key=child_key(self.key, dotted_key))
+        return (self.at(dotted_key) or absent).error(problem)
+
 
 def child_key(parent: str, name: str) -> str:
     """The dotted key of a map's entry."""
@@ -102,12 +113,22 @@ def entry_from_python(value: Any, key: str = "", depth: int = 0) -> Entry:
     return Entry(value, key, text=str(value).lower() if isinstance(value, bool) else str(value))
 
 
+class Unused(NamedTuple):
+    """A known key that has no effect. `agent` is empty for a key of the scene."""
+
+    key: str
+    place: str
+    reason: str
+    agent: str
+
+
 @dataclass
 class Report:
     """Collects the warnings of one load."""
 
     strict: bool = False
     warnings: list[str] = field(default_factory=list)
+    unused: list[Unused] = field(default_factory=list)
     _agent: str = ""
     _seen: set[str] = field(default_factory=set)
 
@@ -118,6 +139,13 @@ class Report:
             self._seen.add(str(warning))
             warning.agent = self._agent
             self.warnings.append(str(warning))
+
+    def no_effect(self, entry: Entry | None, reason: str, *, warn: bool = False) -> None:
+        """Notes a key for `check`, if it was written. An override was meant to act, so it warns."""
+        if entry:
+            self.unused.append(Unused(entry.key, entry.error("").place, reason, self._agent))
+            if warn or "overrides." in entry.key:
+                self.warn(entry, f"has no effect {reason}")
 
     def unknown_key(self, entry: Entry, name: str, known: list[str], home: str = "") -> None:
         """`home` is the key under which this one would be known."""

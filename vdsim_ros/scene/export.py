@@ -1,13 +1,16 @@
-"""Writes a resolved scene as a scene file that needs no other file."""
+"""Writes a resolved scene as a scene file that needs no other file but its height map."""
 
 from dataclasses import asdict
 from typing import Any
 
 import yaml
 
+from vdsim_ros.scene.aero import WHOLE_CAR_KEYS
 from vdsim_ros.scene.comms import Comms, Sender
 from vdsim_ros.scene.form import Form
+from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.scene.paths import Route
 from vdsim_ros.scene.sensors import Sensor
 
@@ -26,11 +29,11 @@ def scene_to_dict(scene: Scene) -> dict[str, Any]:
         sim=_without_nulls(dt=scene.timing.dt, **timing),
         run={"mode": scene.mode},
         origin=asdict(scene.origin),
-        **asdict(scene.ground),
+        **_ground(scene.ground),
         sensor_delay=scene.sensor_delay,
         comms=scene.comms and comms_to_dict(scene.comms),
         agents=[_agent(agent, routes.get(id(agent.route))) for agent in scene.agents],
-        map=scene.driving_line and {"driving_line": _route(scene.driving_line)},
+        map=_map(scene) or None,
     )
 
 
@@ -57,7 +60,27 @@ def _form(form: Form) -> dict[str, Any]:
 
 
 def _route(route: Route) -> dict[str, Any]:
-    return {"points": [list(point) for point in route.points]}
+    return {"points": [list(point) for point in route.points], "closed": route.closed}
+
+
+def _ground(ground: Ground) -> dict[str, Any]:
+    return {key: value for key, value in vars(ground).items() if key != "psd"} | {
+        "friction_patches": [_form(patch) for patch in ground.friction_patches] or None,
+        "stunt": ground.stunt and _form(ground.stunt),
+        "terrain": ground.terrain and str(ground.terrain.file),
+    }
+
+
+def _map(scene: Scene) -> dict[str, Any]:
+    psd = scene.ground.psd
+    return _without_nulls(
+        road=psd and {"surface": {"ref": {"psd": _form(psd)}}},
+        driving_line=scene.driving_line and _route(scene.driving_line),
+    )
+
+
+def _car(car: VehicleParams) -> dict[str, Any]:
+    return {k: v for k, v in _form(car).items() if not (car.aero and k in WHOLE_CAR_KEYS)}
 
 
 def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
@@ -72,7 +95,7 @@ def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
         speed=agent.speed,
         ros=agent.ros and _form(agent.ros),
         vehicle={
-            "blueprint": _form(agent.vehicle.params),
+            "blueprint": _car(agent.vehicle.params),
             "parts": {
                 slot: _form(tire)
                 for slot, tire in zip(slots, tires, strict=True)

@@ -1,6 +1,7 @@
 """Finds the files that a scene names, and keeps a list of what won."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,12 +67,12 @@ class Finder:
     def __init__(self, scene_file: Path | None) -> None:
         self.root = tree_root(scene_file.parent) if scene_file else None
         self.found: list[Found] = []
-        self._files: dict[Path, Entry] = {}
+        self._files: dict[tuple[Path, object], Entry] = {}
 
-    def read(self, path: Path) -> Entry:
-        if path not in self._files:
-            self._files[path] = read_yaml(path)
-        return self._files[path]
+    def read(self, path: Path, reader: Callable[[Path], Entry] = read_yaml) -> Entry:
+        if (path, reader) not in self._files:
+            self._files[path, reader] = reader(path)
+        return self._files[path, reader]
 
     def candidates(self, reference: Entry, folder: str = "") -> list[Path]:
         """Every place for a file, in order. A bare name also means `<folder>/<name>.yaml`."""

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -18,7 +20,7 @@ from pydantic import (
 from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
 from vdsim_ros.core.errors import SceneError, suggestion
-from vdsim_ros.scene.entry import Entry, Report, child_key
+from vdsim_ros.scene.entry import Entry, Report
 
 
 class Form(BaseModel):
@@ -91,6 +93,25 @@ def sized(count: int) -> Any:
     return Field(min_length=count, max_length=count)
 
 
+def _ascending(values: tuple[float, ...]) -> tuple[float, ...]:
+    for before, after in pairwise(values):
+        if after <= before:
+            raise ValueError(f"expected rising values, found {after:g} after {before:g}")
+    return values
+
+
+ASCENDING = AfterValidator(_ascending)
+Point3 = Annotated[tuple[Number, ...], sized(3)]
+
+
+class AtKeyError(ValueError):
+    """Raised by a form's validator for a key that disagrees with another."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
 class OneOf:
     """Marks text that is one of some names, in any case. `later` names are refused as such."""
 
@@ -134,6 +155,8 @@ def _known_keys(form: type[Form], entry: Entry, report: Report) -> dict[str, Any
             values[name] = child
         elif readers[name] is str:
             values[name] = child.text if child.is_scalar else child.plain()
+        elif isinstance(readers[name], list):
+            values[name] = [_known_keys(readers[name][0], e, report) for e in child.elements()]
         elif nested := readers[name]:
             values[name] = _known_keys(nested, child, report)
         else:
@@ -151,12 +174,14 @@ def _home(name: str, readers: dict[str, Any]) -> str:
 
 @cache
 def _field_readers(form: type[Form]) -> dict[str, Any]:
-    """For each key: Raw, str for text as it was spelt, the form of a nested map, or None."""
+    """For each key: Raw, str for text as it was spelt, a nested form or a list of one, or None."""
     readers: dict[str, Any] = {}
     for name, field in form.model_fields.items():
         is_union = get_origin(field.annotation) in (Union, UnionType)
         options = get_args(field.annotation) if is_union else [field.annotation]
         nested = [str if o in (str, Text) else o for o in options if _is_text_or_form(o)]
+        if get_origin(field.annotation) is tuple:
+            nested = [[o] for o in get_args(field.annotation) if type(o) is type(Form)]
         raw = any(isinstance(mark, Raw) for mark in field.metadata)
         readers[field.alias or name] = Raw if raw else nested[0] if nested else None
     return readers
@@ -185,17 +210,17 @@ def _worded(fault: ErrorDetails, entry: Entry) -> SceneError:
         if (entry.is_list and isinstance(step, int)) or (entry.is_map and step in entry.value):
             entry = entry.value[step]
     if missing:
-        error = entry.error("missing; this key is required")
-        error.key = child_key(entry.key, str(fault["loc"][-1]))
-        return error
+        return entry.error_at(str(fault["loc"][-1]), "missing; this key is required")
     context = fault.get("ctx", {})
+    if isinstance(context.get("error"), AtKeyError):
+        return entry.error_at(context["error"].key, str(context["error"]))
     if fault["type"] == "value_error":
         return entry.error(str(context["error"]))
     expected = _EXPECTED.get(fault["type"].split("_")[0], fault["msg"])
     for name, words in _BOUNDS.items():
         if name in context:
             expected = f"a number {words} {context[name]:.12g}"
-    for name in ("min_length", "max_length"):
+    for name, words in (("min_length", "no fewer"), ("max_length", "no more")):
         if name in context:
-            expected = f"a list of {context[name]}"
+            expected = f"a list of {context[name]}, {words}"
     return entry.error(f"expected {expected}, found {entry.describe()}")

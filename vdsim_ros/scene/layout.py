@@ -3,7 +3,7 @@
 from math import pi
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from vdsim_ros.scene.comms import CommsFile, Origin
 from vdsim_ros.scene.entry import Entry
@@ -21,18 +21,21 @@ from vdsim_ros.scene.form import (
     bounded,
     sized,
 )
+from vdsim_ros.scene.ground import ISO_CLASSES, Patch, Stunt
+from vdsim_ros.scene.hardpoints import Hardpoints
 from vdsim_ros.scene.maps import MapFile
-from vdsim_ros.scene.parameters import TireParams, VehicleParams
+from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.scene.paths import PathFile
 from vdsim_ros.scene.sensors import GROUPS, MAX_DELAY_S, NoiseModel
-from vdsim_ros.scene.vehicle import Blueprint, Overrides, Parts
+from vdsim_ros.scene.tires import TireParams
+from vdsim_ros.scene.vehicle import Blueprint, Level, Overrides, Parts
 
-Level = Annotated[str, OneOf("L1", "L2", later=("K", "L0", "L3", "L4", "L5"))]
 AgentId = Annotated[int, Field(ge=0, lt=2**32), NO_BOOL]
 Step = Annotated[float, bounded(ge=1e-6, le=1), NO_BOOL]
 Rate = Annotated[float, bounded(ge=1, le=1e6), NO_BOOL]
 Slope = Annotated[float, bounded(gt=-pi / 2, lt=pi / 2), NO_BOOL]
 Speed = Annotated[float, bounded(ge=-1000, le=1000), NO_BOOL]
+Drop = Annotated[float, bounded(ge=0, le=1000), NO_BOOL]
 _Triple = Annotated[list[float], sized(3)]
 
 
@@ -91,7 +94,7 @@ class SimBlock(Solver):
     time_scale: NotNegative | None = None
     cmd_timeout: Number | None = None
     solver: Annotated[Entry | None, Raw(str | Solver)] = None
-    stunt_physics: Annotated[None, Unsupported("stunt worlds", off=(False,))] = None
+    stunt_physics: bool = False
     control_rate: Annotated[None, Unsupported("lockstep")] = None
 
 
@@ -124,13 +127,14 @@ class RosBlock(Form):
 
 
 class Spawn(Form):
-    """Where the centre of gravity starts. A car rests on the ground, whatever `z` says."""
+    """Where the centre of gravity starts. A car starts `drop` above its rest, whatever `z` says."""
 
     x: Number = 0.0
     y: Number = 0.0
     z: Number = 0.0
     yaw: Number = 0.0
     vx: Speed = 0.0
+    drop: Drop = 0.0
 
 
 class AgentKeys(Form):
@@ -163,6 +167,7 @@ class FlatSpawn(Form):
     z0: Number = 0.0
     yaw0: Number = 0.0
     vx0: Speed = 0.0
+    drop0: Drop = 0.0
 
 
 class NestedAgent(AgentKeys):
@@ -192,9 +197,16 @@ class WorldAgent(AgentKeys, FlatSpawn):
     overrides: Overrides = None
     sensors: Sensors = None
     noise: NoiseReference = None
-    # Hardpoints have no effect at L1 and L2.
-    front_susp: Text = ""
-    rear_susp: Text = ""
+    front_susp: Annotated[Entry | None, Raw(str | Hardpoints)] = None
+    rear_susp: Annotated[Entry | None, Raw(str | Hardpoints)] = None
+
+
+def _class_number(value: object) -> object:
+    letters = list(ISO_CLASSES)
+    return letters.index(str(value).upper()) if str(value).upper() in letters else value
+
+
+_CLASS_BY_LETTER = BeforeValidator(_class_number, json_schema_input_type=int | str)
 
 
 class SceneFile(Environment):
@@ -227,10 +239,12 @@ class SceneFile(Environment):
     mu_right: Number = -1.0
     mu_boundary: Number = 0.0
     rough_wl: Positive = 4.0
-    rough_amp: Annotated[None, Unsupported("rough roads", off=(0,))] = None
-    iso_class: Annotated[None, Unsupported("rough roads", off=(-1,))] = None
-    terrain: Annotated[None, Unsupported("height maps", off=("",))] = None
-    stunt: Annotated[None, Unsupported("stunt grounds", off=({},))] = None
+    rough_amp: NotNegative = 0.0
+    iso_class: Annotated[int, Field(ge=-1, le=7), NO_BOOL, _CLASS_BY_LETTER] = -1
+    rough_seed: Seed | None = None
+    friction_patches: tuple[Patch, ...] = ()
+    terrain: Annotated[Entry | None, Raw(str)] = None
+    stunt: Stunt | None = None
     obstacles: Annotated[None, Unsupported("obstacles", off=([],))] = None
     occupancy_map: Annotated[None, Unsupported("occupancy maps")] = None
     projection: Annotated[None, Unsupported("map projections")] = None

@@ -7,12 +7,15 @@ from typing import Any, TypeVar
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.scene.agents import AgentReader
 from vdsim_ros.scene.comms import read_comms
+from vdsim_ros.scene.effects import note_scene_keys
 from vdsim_ros.scene.entry import Entry, Report, entry_from_python
 from vdsim_ros.scene.finder import Finder, find_scene
 from vdsim_ros.scene.form import Form, NotNegative, Number, Seed, read_form
+from vdsim_ros.scene.ground import Ground, iso_8608
+from vdsim_ros.scene.height_map import read_height_map
 from vdsim_ros.scene.layout import Rate, SceneFile, Solver
 from vdsim_ros.scene.maps import Map, read_map
-from vdsim_ros.scene.model import NS_PER_S, Ground, Scene, Timing
+from vdsim_ros.scene.model import NS_PER_S, Scene, Timing
 from vdsim_ros.scene.yaml_file import read_yaml
 
 SceneSource = str | PathLike[str] | Mapping[str, Any]
@@ -47,21 +50,25 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
     comms = None
     if reference := form.comms or form.run.comms:
         comms = read_comms(finder.load(reference, "comms"), agents, report)
+    seed = _first(given.seed, default=form.seed)
+    ground = _ground(form, road, seed, finder)
+    note_scene_keys(document, ground, road, agents, report)
     return Scene(
         id=form.id or form.name or (file.stem if file else "scene"),
         label=form.label,
         agents=agents,
         timing=timing,
-        ground=_ground(form, road),
+        ground=ground,
         driving_line=road.line,
         origin=form.origin.datum(),
-        seed=_first(given.seed, default=form.seed),
+        seed=seed,
         sensor_delay=form.sensor_delay,
         mode=form.run.mode,
         comms=comms,
         file=file,
         found=tuple(finder.found),
         warnings=tuple(report.warnings),
+        unused=tuple(dict.fromkeys(report.unused)),
     )
 
 
@@ -73,9 +80,10 @@ def _timing(
     form: SceneFile, given: Arguments, document: Entry, finder: Finder, report: Report
 ) -> Timing:
     sim = form.sim
-    solver = (
-        read_form(Solver, finder.load(sim.solver, "solvers"), report) if sim.solver else Solver()
-    )
+    solver_keys = finder.load(sim.solver, "solvers") if sim.solver else Entry({})
+    solver = read_form(Solver, solver_keys, report)
+    for keys in (solver_keys, document.get("sim") or solver_keys):
+        report.no_effect(keys.get("l5_spatial_suspension"), "here: L5 always has its suspension")
     # The tolerance lets a dt of 0.003333 stand beside a rate of 300.
     rate = sim.rate or form.rate
     if sim.dt and rate and abs(sim.dt * rate - 1) > 1e-3:
@@ -104,13 +112,25 @@ def _timing(
     return timing
 
 
-def _ground(form: SceneFile, road: Map) -> Ground:
+def _ground(form: SceneFile, road: Map, seed: int, finder: Finder) -> Ground:
     environment = form.environment
     mu = _first(environment.mu, form.mu, road.mu, default=1.0)
+    stunt = form.stunt if form.stunt and form.stunt.ground else None
+    terrain = None
+    if form.terrain and form.terrain.value != "" and not stunt:
+        terrain = read_height_map(finder.find(form.terrain))
+    by_class = form.iso_class >= 0
     return Ground(
         mu=mu,
         mu_right=form.mu_right if form.mu_right >= 0 else mu,
         mu_boundary=form.mu_boundary,
+        friction_patches=road.friction_patches + form.friction_patches,
         grade=_first(environment.grade, form.grade, default=0.0),
         bank=_first(environment.bank, form.bank, default=0.0),
+        stunt=stunt,
+        terrain=terrain,
+        rough_amp=0.0 if by_class else form.rough_amp,
+        rough_wl=form.rough_wl,
+        rough_seed=_first(form.rough_seed, default=seed),
+        psd=iso_8608(form.iso_class) if by_class else None if form.rough_amp else road.psd,
     )

@@ -1,6 +1,9 @@
 """Map files: a road surface and a driving line."""
 
+from dataclasses import replace
 from typing import Annotated, NamedTuple
+
+from pydantic import Field
 
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.finder import Finder
@@ -14,22 +17,32 @@ from vdsim_ros.scene.form import (
     not_supported,
     read_form,
 )
+from vdsim_ros.scene.ground import ISO_CLASSES, Patch, Psd, iso_8608
 from vdsim_ros.scene.paths import (
+    PathReader,
     PointCount,
     Points,
     Route,
     Shape,
     ShapeName,
-    read_path,
-    read_points,
     shape_route,
 )
 
 
-class Surface(Form):
-    """What the road is made of."""
+class RoadFile(Form):
+    """A road's friction and roughness."""
 
-    ref: Text = "flat"
+    name: Text = ""
+    description: Text = ""
+    mu: NotNegative = 1.0
+    psd: Psd
+
+
+class Surface(Form):
+    """`ref` is `flat`, `iso8608` with a `class`, or a road file."""
+
+    ref: Annotated[Entry | None, Raw(str | RoadFile)] = None
+    road_class: Annotated[str | None, OneOf(*ISO_CLASSES), Field(alias="class")] = None
     mu: NotNegative | None = None
 
 
@@ -37,6 +50,7 @@ class Road(Form):
     """A map's road."""
 
     surface: Surface = Surface.model_construct()
+    friction_patches: tuple[Patch, ...] = ()
 
 
 class DrivingLine(Form):
@@ -46,6 +60,7 @@ class DrivingLine(Form):
     source: Annotated[Entry | None, Raw(str)] = None
     length: Positive = 500.0
     points: Points = None
+    closed: bool | None = None
     path: Text = ""
     shape: ShapeName = "oval"
     R: Positive = 50.0
@@ -65,9 +80,12 @@ class MapFile(Form):
 
 
 class Map(NamedTuple):
-    """What a map file sets."""
+    """What a map file sets. `rough` is the key that asks for the roughness."""
 
     mu: float | None = None
+    psd: Psd | None = None
+    rough: Entry | None = None
+    friction_patches: tuple[Patch, ...] = ()
     line: Route | None = None
 
 
@@ -75,25 +93,50 @@ def read_map(reference: Entry, finder: Finder, report: Report) -> Map:
     """The map behind a name, a file or an inline map."""
     document = finder.load(reference, "maps")
     form = read_form(MapFile, document, report)
-    surface = form.road.surface
-    if surface.ref.lower() != "flat":
-        ref = document.value["road"].value["surface"].value["ref"]
-        raise ref.error(f"{not_supported('rough roads')}; expected flat, found {ref.describe()}")
-    if form.driving_line is None:
+    road = _surface(form.road.surface, document, finder, report)
+    line = None
+    if form.driving_line:
+        paths = PathReader(finder, report)
+        line = _line(form.driving_line, document.value["driving_line"], paths, report)
+    return road._replace(friction_patches=form.road.friction_patches, line=line)
+
+
+def _surface(surface: Surface, document: Entry, finder: Finder, report: Report) -> Map:
+    ref = surface.ref
+    if ref and ref.text.lower().startswith("iso8608"):
+        letter = surface.road_class or "C"
+        named = ref.text.upper().removeprefix("ISO8608")[-1:]
+        if named and named in ISO_CLASSES and named != letter:
+            report.warn(ref, f"this is class {letter}; only the key 'class' selects another")
+        return Map(surface.mu, iso_8608(ISO_CLASSES.index(letter)), ref)
+    report.no_effect(document.at("road.surface.class"), "unless 'ref' is iso8608", warn=True)
+    if not ref or ref.text.lower() == "flat":
         return Map(surface.mu)
-    return Map(surface.mu, _line(form.driving_line, document.value["driving_line"], finder, report))
+    report.no_effect(document.at("road.surface.mu"), "beside a road file, which has its own")
+    file = finder.load(ref, "roads")
+    road = read_form(RoadFile, file, report)
+    analytic = ("gd_n0", "waviness", "n_break", "waviness_high")
+    for key in analytic if road.psd.type == "table" else ("n", "gd"):
+        report.no_effect(file.at(f"psd.{key}"), f"in a spectrum of type {road.psd.type}")
+    return Map(road.mu, road.psd, ref)
 
 
-def _line(line: DrivingLine, entry: Entry, finder: Finder, report: Report) -> Route:
+def _line(line: DrivingLine, entry: Entry, paths: PathReader, report: Report) -> Route:
     source = line.source.text.lower() if line.source else ""
     if line.source and source in ("xodr", "rd5"):
         raise line.source.error(not_supported(f"'{source}' driving lines"))
     if line.type == "straight":
-        return Route(((0.0, 0.0, 0.0), (line.length, 0.0, 0.0)))
-    if line.points:
-        return read_points(line.points, report)
-    if line.source and source not in ("shape", "waypoints"):
-        return read_path(finder.load(line.source, "paths"), report)
-    if "waypoints" in (source, line.type):
+        route, read = Route(((0.0, 0.0, 0.0), (line.length, 0.0, 0.0)), closed=False), "length"
+    elif line.points:
+        route, read = paths.points(line.points, line.closed), "points"
+    elif line.source and source not in ("shape", "waypoints"):
+        route, read = paths.read(line.source), ""
+    elif "waypoints" in (source, line.type):
         raise entry.error("waypoints need 'points', or a path file as 'source'")
-    return shape_route(Shape(type=line.shape, R=line.R, L=line.L, n=line.n), entry)
+    else:
+        route = shape_route(Shape(type=line.shape, R=line.R, L=line.L, n=line.n), entry)
+        read = "shape R L n"
+    for key in DrivingLine.model_fields:
+        if key not in ("type", "source", "closed", *read.split()):
+            report.no_effect(entry.get(key), "in this kind of driving line")
+    return route if line.closed is None else replace(route, closed=line.closed)

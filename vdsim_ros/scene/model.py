@@ -7,12 +7,14 @@ from pathlib import Path
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.geodesy import Datum
 from vdsim_ros.scene.comms import Comms
-from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.entry import Entry, Unused
 from vdsim_ros.scene.finder import Found
+from vdsim_ros.scene.ground import Ground
+from vdsim_ros.scene.hardpoints import Hardpoints
 from vdsim_ros.scene.layout import RosBlock, Spawn
 from vdsim_ros.scene.paths import Route
 from vdsim_ros.scene.sensors import NoiseModel, Sensor
-from vdsim_ros.scene.vehicle import Vehicle
+from vdsim_ros.scene.vehicle import SPRUNG_LEVELS, Vehicle
 
 NS_PER_S = 1_000_000_000
 
@@ -39,8 +41,22 @@ class Agent:
     def label(self) -> str:
         return agent_label(self.id, self.name)
 
-    def error(self, problem: str) -> SceneError:
-        error = self.entry.error(problem)
+    @property
+    def is_sprung(self) -> bool:
+        """Whether its body moves on springs."""
+        return self.level in SPRUNG_LEVELS
+
+    @property
+    def hardpoints(self) -> tuple[Hardpoints | None, Hardpoints | None]:
+        """Of the front and the rear axle, where its level uses them."""
+        car = self.vehicle.params
+        return (car.front_chassis, car.rear_chassis) if self.level in ("L4", "L5") else (None, None)
+
+    def error(self, problem: str, vehicle_key: str = "") -> SceneError:
+        """At a parameter of its car, if that was written anywhere, or else at the agent."""
+        written = self.vehicle.written.at(vehicle_key)
+        error = (written or self.entry).error(problem)
+        error.key = error.key if written else vehicle_key or error.key
         error.agent = self.label
         return error
 
@@ -75,22 +91,15 @@ class Timing:
     def substeps(self) -> int:
         return min(self.substeps_wanted, self.max_substeps)
 
+    @property
+    def substep_s(self) -> float:
+        return self.dt / self.substeps
+
     def steps_to_reach(self, seconds: float) -> int:
         steps = seconds / self.dt
         # dt is rounded to a nanosecond, yet 300 steps at 300 Hz must count as a whole second.
         rounding = min(steps * 0.5 / self.dt_ns, 0.49)
         return ceil(steps - rounding)
-
-
-@dataclass(frozen=True)
-class Ground:
-    """A plane through the origin. Where y < `mu_boundary`, friction is `mu_right`."""
-
-    mu: float
-    mu_right: float
-    mu_boundary: float
-    grade: float
-    bank: float
 
 
 @dataclass(frozen=True)
@@ -111,6 +120,7 @@ class Scene:
     file: Path | None = field(compare=False)
     found: tuple[Found, ...] = field(compare=False, repr=False)
     warnings: tuple[str, ...] = field(compare=False)
+    unused: tuple[Unused, ...] = field(compare=False, repr=False)
 
     def with_lugre(self, *, enabled: bool) -> "Scene":
         """The scene with LuGre forced on or off in every tire."""

@@ -1,9 +1,10 @@
-"""The parameters of a car and of a tire, under VDSim's names and defaults."""
+"""The parameters of a car, under VDSim's names and defaults."""
 
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from vdsim_ros.scene.actuators import Actuators, DeadTime
 from vdsim_ros.scene.form import (
     NO_BOOL,
     Form,
@@ -13,10 +14,11 @@ from vdsim_ros.scene.form import (
     OneOf,
     Positive,
     Text,
-    Unsupported,
     bounded,
     sized,
 )
+from vdsim_ros.scene.hardpoints import Hardpoints
+from vdsim_ros.scene.powertrain import Powertrain
 
 
 def _same_on_all_wheels(value: Any) -> Any:
@@ -27,68 +29,24 @@ _ONE_OR_FOUR = BeforeValidator(
     _same_on_all_wheels, json_schema_input_type=float | Annotated[list[float], sized(4)]
 )
 PerWheel = Annotated[tuple[NotNegative, ...], sized(4), _ONE_OR_FOUR]
-Shape = Annotated[float, bounded(gt=0, le=3), NO_BOOL]
-Curvature = Annotated[float, bounded(ge=-100, le=1), NO_BOOL]
 Reaction = Annotated[str, OneOf("sprung", "unsprung")]
 
 
-class LuGre(Form):
-    """The bristles between the tire and the road."""
+class AeroElement(Form):
+    """A wing or a body. `x` and `y` are from the centre of gravity, and `z` from the ground."""
 
-    enabled: bool = True
-    sigma0: Positive = 9e4
-    sigma1: NotNegative = 0.0
-    sigma2: NotNegative = 75.0
-    m_eff: Positive = 40.0
-
-
-class Belt(Form):
-    """VDSim's belt transient."""
-
-    enabled: Annotated[None, Unsupported("the belt transient", off=(False,))] = None
-    sigma_lat: Positive = 0.5
-    sigma_long: Positive = 0.5
+    name: Text = ""
+    ClA: Number = 0.0
+    CdA: NotNegative = 0.0
+    x: Number
+    y: Number = 0.0
+    z: Number
 
 
-_RollingRadius = Annotated[None, Unsupported("a load-dependent rolling radius", off=(0,))]
+class Aero(Form):
+    """Takes the place of the coefficients of the whole car."""
 
-
-class TireParams(Form):
-    """A Magic Formula tire."""
-
-    backend: Annotated[str, OneOf("mf96", later=("linear", "mf2002", "magic_formula"))] = "mf96"
-    tir_path: Annotated[None, Unsupported(".tir files", off=("",))] = None
-    B_long: Positive = 10.0
-    C_long: Shape = 1.65
-    D_long: Positive = 1.0
-    E_long: Curvature = 0.97
-    B_lat: Positive = 8.0
-    C_lat: Shape = 1.3
-    D_lat: Positive = 1.0
-    E_lat: Curvature = -1.0
-    mu_nominal: Positive = 1.0
-    Fz_nominal: Positive = 4000.0
-    load_sensitivity: NotNegative = 0.0
-    rolling_resistance: Fraction = 0.0
-    combined_slip_enabled: bool = True
-    pneumatic_trail: Number = 0.05
-    trail_falloff_alpha: Positive = 0.2
-    relaxation_length_lat: NotNegative = 0.0
-    relaxation_length_long: NotNegative = 0.0
-    lugre: LuGre = LuGre.model_construct()
-    belt: Belt = Belt.model_construct()
-    reff_breff: Number = 0.0
-    reff_dreff: _RollingRadius = None
-    reff_freff: _RollingRadius = None
-    # Read, and without effect at L1 and L2.
-    cornering_stiffness: Positive = 80000.0
-    camber_stiffness: Number = 0.0
-    crown_radius: NotNegative = 0.0
-    tire_vertical_stiffness: Positive = 220000.0
-    vlow_speed_eps: NotNegative = 0.15
-    low_speed_mode: Annotated[str, OneOf("kinematic_blend", "tire_vlow", "TireVlowOnly")] = (
-        "kinematic_blend"
-    )
+    elements: tuple[AeroElement, ...]
 
 
 class VehicleParams(Form):
@@ -111,23 +69,37 @@ class VehicleParams(Form):
     rear_overhang: NotNegative = 0.0
     body_width: NotNegative = 0.0
     body_height: NotNegative = 0.0
+    ground_clearance: NotNegative = 0.0
+    bump_travel: NotNegative = 0.0
+    droop_travel: NotNegative = 0.0
+    body_friction: NotNegative = 0.4
 
     aero_drag_coeff: NotNegative = 0.3
     frontal_area: NotNegative = 2.2
     aero_lift_front: Number = 0.0
     aero_lift_rear: Number = 0.0
     air_density: NotNegative = 1.225
-    aero: Annotated[None, Unsupported("aero.elements")] = None
+    aero_drag_height: Number = 0.0
+    aero: Aero | None = None
 
     spring_stiffness: Annotated[tuple[Positive, ...], sized(4), _ONE_OR_FOUR] = (30000.0,) * 4
     arb_stiffness_front: NotNegative = 0.0
     arb_stiffness_rear: NotNegative = 0.0
     roll_center_height_front: Number = 0.0
     roll_center_height_rear: Number = 0.0
+    damper_coefficient: PerWheel = (3000.0,) * 4
+    anti_dive_front: Number = 0.0
+    anti_squat_rear: Number = 0.0
+    camber_per_roll: Number = 0.0
+    front_chassis: Hardpoints | None = None
+    rear_chassis: Hardpoints | None = None
 
     max_brake_torque: NotNegative = 2000.0
     brake_bias_front: Fraction = 0.5
     brake_ebd_enabled: bool = False
+    brake_abs_enabled: bool = False
+    brake_abs_slip: Annotated[float, bounded(ge=0.01, le=0.9), NO_BOOL] = 0.12
+    brake_deadtime_s: DeadTime = 0.0
     handbrake_torque: NotNegative = 0.0
 
     steering_ratio: Positive = 15.0
@@ -143,18 +115,13 @@ class VehicleParams(Form):
     max_motor_rpm: NotNegative = 0.0
     final_drive_ratio: Positive = 5.0
     engine_rotational_inertia: NotNegative = 0.25
-    powertrain: Annotated[None, Unsupported("an engine map with a gearbox")] = None
-
-    # Read, and without effect at L1 and L2.
-    damper_coefficient: PerWheel = (3000.0,) * 4
-    anti_dive_front: Number = 0.0
-    anti_squat_rear: Number = 0.0
-    camber_per_roll: Number = 0.0
-    pitch_center_height: Number = 0.0
-    aero_drag_height: Number | None = None
-    brake_deadtime_s: NotNegative = 0.0
-    drive_deadtime_s: NotNegative = 0.0
     drive_split_front: Fraction = 0.5
+    drive_deadtime_s: DeadTime = 0.0
+    powertrain: Powertrain | None = None
+    actuator: Actuators = Actuators.model_construct()
+
+    # Read for the sake of VDSim's files. scene/effects.py says why none has an effect.
+    pitch_center_height: Number = 0.0
     plant_path: bool = False
     drive_reaction_front: Reaction = "sprung"
     drive_reaction_rear: Reaction = "sprung"
@@ -162,3 +129,21 @@ class VehicleParams(Form):
     brake_reaction_rear: Reaction = "unsprung"
     tire_low_speed: Text = "off"
     rack_per_rad: Positive = 0.08
+
+    @property
+    def wheel_places(self) -> tuple[tuple[float, float], ...]:
+        """Each wheel's x and y from the centre of gravity."""
+        axles = ((self.cg_to_front, self.track_front), (-self.cg_to_rear, self.track_rear))
+        return tuple((x, side * track / 2) for x, track in axles for side in (1, -1))
+
+    @property
+    def corner_masses(self) -> tuple[float, ...]:
+        """The mass that each wheel carries at rest on level ground."""
+        levers = (self.cg_to_rear, self.cg_to_rear, self.cg_to_front, self.cg_to_front)
+        return tuple(self.mass * lever / (2 * self.wheelbase) for lever in levers)
+
+    @property
+    def drive_shares(self) -> tuple[float, float]:
+        """Of the drive torque, for the front and the rear axle."""
+        front = {"FWD": 1.0, "AWD": self.drive_split_front, "RWD": 0.0}[self.drive_type]
+        return front, 1.0 - front

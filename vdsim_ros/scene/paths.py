@@ -1,6 +1,6 @@
 """Path files, and the shapes that stand for a list of points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import cos, dist, pi, sin
 from typing import Annotated
@@ -8,20 +8,24 @@ from typing import Annotated
 from pydantic import Field
 
 from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import NO_BOOL, Form, Number, OneOf, Positive, Raw, Text, read_form
+from vdsim_ros.scene.path_csv import SUFFIXES, read_path_csv
 
 # x, y, and the speed there, which is 0 where the agent's own applies.
 Point = tuple[float, float, float]
 PointCount = Annotated[int, Field(ge=3, le=100_000), NO_BOOL]
 ShapeName = Annotated[str, OneOf("oval", "circle", "figure8")]
 _SAME_PLACE_M = 1e-6
+_CLOSING_GAP = 1.5
 
 
 @dataclass(frozen=True)
 class Route:
-    """A closed loop of points, no two neighbours in one place."""
+    """Points, no two neighbours in one place. A closed route leads from its last to its first."""
 
     points: tuple[Point, ...]
+    closed: bool = True
 
 
 class Waypoint(Form):
@@ -41,38 +45,56 @@ class Shape(Form):
     n: PointCount = 160
 
 
-Points = Annotated[Entry | None, Raw(list[list[float] | Waypoint])]
+Points = Annotated[Entry | None, Raw(list[list[float] | Waypoint] | str)]
 
 
 class PathFile(Form):
-    """A closed path. `points` wins over `shape`."""
+    """`points`, a list or a CSV file, wins over `shape`."""
 
     name: Text = ""
     description: Text = ""
     points: Points = None
     shape: Shape | None = None
+    closed: bool | None = None
 
 
-def read_path(document: Entry, report: Report) -> Route:
-    """The route of a path file."""
-    form = read_form(PathFile, document, report)
-    if form.points:
-        return read_points(form.points, report)
-    if form.shape is None:
-        raise document.error("a path needs 'points' or 'shape'")
-    return shape_route(form.shape, document)
+class PathReader:
+    """Reads paths, and each file once, so that agents on one path share its route."""
 
+    def __init__(self, finder: Finder, report: Report) -> None:
+        self._finder = finder
+        self._report = report
+        self._routes: dict[tuple[int, bool | None], Route] = {}
 
-def read_points(points: Entry, report: Report) -> Route:
-    """A list of `[x, y]`, `[x, y, vx]` or `{x, y, vx}`."""
-    read = []
-    for entry in points.elements():
+    def read(self, reference: Entry) -> Route:
+        """The route behind a name, a YAML or CSV file, or an inline map."""
+        if reference.text.lower().endswith(SUFFIXES):
+            return self.points(reference, None)
+        document = self._finder.load(reference, "paths")
+        form = read_form(PathFile, document, self._report)
+        if form.points:
+            self._report.no_effect(document.get("shape"), "beside 'points'")
+            return self.points(form.points, form.closed)
+        if form.shape is None:
+            raise document.error("a path needs 'points' or 'shape'")
+        return replace(shape_route(form.shape, document), closed=form.closed is not False)
+
+    def points(self, points: Entry, closed: bool | None) -> Route:
+        """A CSV file, or a list of `[x, y]`, `[x, y, vx]` or `{x, y, vx}`."""
+        if isinstance(points.value, str):
+            points = self._finder.read(self._finder.find(points), read_path_csv)
+        elif closed is None:
+            closed = True
+        if (key := (id(points), closed)) not in self._routes:
+            self._routes[key] = _route(list(map(self._point, points.elements())), points, closed)
+        return self._routes[key]
+
+    def _point(self, entry: Entry) -> Point:
         if not entry.is_map and not (entry.is_list and len(entry.value) in (2, 3)):
             raise entry.error(f"expected [x, y], [x, y, vx] or a map, found {entry.describe()}")
         keyed = entry.holding(dict(zip(("x", "y", "vx"), entry.value, strict=False)))
-        point = read_form(Waypoint, entry if entry.is_map else keyed, report)
-        read.append((point.x, point.y, max(point.vx, 0.0)))
-    return _route(read, points)
+        point = read_form(Waypoint, entry if entry.is_map else keyed, self._report)
+        return point.x, point.y, max(point.vx, 0.0)
 
 
 def shape_route(shape: Shape, place: Entry) -> Route:
@@ -88,13 +110,17 @@ def shape_route(shape: Shape, place: Entry) -> Route:
         angles = [2 * pi * i / shape.n for i in range(shape.n)]
         circle = shape.type == "circle"
         xy = [(r * cos(a) if circle else r + r * sin(2 * a), r * sin(a)) for a in angles]
-    return _route([(x, y, 0.0) for x, y in xy], place)
+    return _route([(x, y, 0.0) for x, y in xy], place, closed=True)
 
 
-def _route(points: list[Point], place: Entry) -> Route:
+def _route(points: list[Point], place: Entry, closed: bool | None) -> Route:
+    """Unless told, a route is closed if its ends are about as near as its neighbours."""
     kept = points[:1] + [b for a, b in pairwise(points) if dist(a[:2], b[:2]) > _SAME_PLACE_M]
-    while len(kept) > 1 and dist(kept[0][:2], kept[-1][:2]) <= _SAME_PLACE_M:
+    if closed is None:
+        longest = max((dist(a[:2], b[:2]) for a, b in pairwise(kept)), default=0.0)
+        closed = len(kept) > 3 and dist(kept[0][:2], kept[-1][:2]) <= _CLOSING_GAP * longest
+    while closed and len(kept) > 1 and dist(kept[0][:2], kept[-1][:2]) <= _SAME_PLACE_M:
         kept.pop()
     if len(kept) < 2:
         raise place.error(f"expected at least 2 different points, found {len(kept)}")
-    return Route(tuple(kept))
+    return Route(tuple(kept), closed)

@@ -1,21 +1,22 @@
 """Resolves a blueprint, part swaps and overrides into one car's parameters."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from math import atan, sin
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.scene.car import read_car
 from vdsim_ros.scene.catalog import Catalog
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import Form, OneOf, Raw, Text, Unsupported, not_supported, read_form
-from vdsim_ros.scene.parameters import TireParams, VehicleParams
+from vdsim_ros.scene.parameters import VehicleParams
+from vdsim_ros.scene.tires import TireParams, read_tire
 
-DEFAULT_BLUEPRINT = "vehicle.sedan_comfort"
 DEFAULT_TIRE = "tire.default_pacejka"
+SPRUNG_LEVELS = ("L3", "L4", "L5")
+Level = Annotated[str, OneOf("K", "L0", "L1", "L2", *SPRUNG_LEVELS)]
 
 _REQUIRED_SLOTS = ("body", "aero", "ride", "tire", "brake", "steering", "drivetrain")
 _CHASSIS_SLOTS = ("front_chassis", "rear_chassis")
@@ -31,8 +32,9 @@ _MERGED_SLOTS = (
     *(slot for slot in _REQUIRED_SLOTS if slot != "tire"),
     *("powertrain", "front_susp_ride", "rear_susp_ride"),
 )
-_IGNORED_SLOTS = ("actuator", "sensors")
-_SLOTS = [*_MERGED_SLOTS, *TIRE_SLOTS, *_CHASSIS_SLOTS, *_IGNORED_SLOTS]
+# The part in each of these slots becomes the car's parameter of the same name.
+_NESTED_SLOTS = (*_CHASSIS_SLOTS, "actuator")
+_SLOTS = [*_MERGED_SLOTS, *TIRE_SLOTS, *_NESTED_SLOTS, "sensors"]
 _PART_TYPES = OneOf(
     *("body", "aero", "ride", "chassis", "tire", "brake", "steering", "drivetrain", "powertrain"),
     *("actuator", "sensor_suite", "module", "susp_kinematics", "susp_topology", "susp_ride"),
@@ -44,9 +46,6 @@ _PART_SCHEMAS = OneOf(
     *("actuator_v1", "sensor_suite_v1", "module_plugin_v1", "spring_damper_v1"),
     *("topology_preview_v1", "vehicle_params_v1"),
 )
-_MASS_TOLERANCE = 0.05
-_HANDBRAKE_GRADE = 0.3
-_HANDBRAKE_MARGIN = 1.1
 
 
 class Part(Form):
@@ -71,7 +70,7 @@ class Blueprint(Form):
     id: Text = ""
     version: Text = ""
     label: Text = ""
-    level: Annotated[str, OneOf("K", "L0", "L1", "L2", "L3", "L4", "L5")] = "L2"
+    level: Level = "L2"
     parts: Parts = None
     overrides: Overrides = None
     module_plugins: Annotated[None, Unsupported("native plug-ins", off=([],))] = None
@@ -79,10 +78,12 @@ class Blueprint(Form):
 
 @dataclass(frozen=True)
 class Vehicle:
-    """A resolved car. `tires` run FL, FR, RL, RR."""
+    """A resolved car, and the keys from which it was read. Tires run FL, FR, RL, RR."""
 
     params: VehicleParams
     tires: tuple[TireParams, ...]
+    written: Entry = field(compare=False, repr=False)
+    written_tires: tuple[Entry, ...] = field(compare=False, repr=False)
 
 
 class VehicleResolver:
@@ -94,11 +95,13 @@ class VehicleResolver:
         self._catalog = Catalog(finder, report)
 
     def resolve(
-        self, blueprint: Entry, swaps: dict[str, Entry], overrides: Entry | None
+        self, blueprint: Entry, swaps: dict[str, Entry], overrides: Entry | None, level: str
     ) -> Vehicle:
         """`blueprint` may also be a flat map of vehicle parameters, or a file of them."""
         if blueprint.text.startswith("amr."):
             raise blueprint.error(not_supported("AMRs"))
+        if blueprint.text == "sedan" and level in ("L3", "L4"):
+            blueprint = replace(blueprint, value="vehicle.sedan_l3", text="vehicle.sedan_l3")
         document = self._catalog.load(blueprint, "blueprint", "vehicle")
         if document.get("parts"):
             slots, layers = self._blueprint(document, swaps)
@@ -109,7 +112,9 @@ class VehicleResolver:
         bodies = {slot: self._part_body(slot, reference) for slot, reference in slots.items()}
         for slot, body in bodies.items():
             if slot in _MERGED_SLOTS:
-                merged |= body.items()
+                merged = _merged(merged, body)
+            elif slot in _NESTED_SLOTS:
+                merged[slot] = body
         tires = [next(bodies[s] for s in choices if s in bodies) for choices in _WHEEL_SLOTS]
         car = document.holding(merged)
         for layer in filter(None, [*layers, overrides]):
@@ -125,9 +130,8 @@ class VehicleResolver:
                     car = _with(car, key, value)
             if ("mass",) in changes and ("mass_sprung",) not in changes:
                 car = self._sprung_mass_following(before, car)
-        return Vehicle(
-            self._completed(car), tuple(read_form(TireParams, t, self._report) for t in tires)
-        )
+        read = tuple(read_tire(tire, self._finder, self._report) for tire in tires)
+        return Vehicle(read_car(car, self._report), read, car, tuple(tires))
 
     def _blueprint(
         self, document: Entry, swaps: dict[str, Entry]
@@ -144,10 +148,11 @@ class VehicleResolver:
     def _part_body(self, slot: str, reference: Entry) -> Entry:
         if slot not in _SLOTS:
             self._report.unknown_key(reference, slot, _SLOTS)
-        elif slot in _IGNORED_SLOTS:
-            self._report.warn(reference, "a part in this slot has no effect")
-        if reference.text.lower().endswith(".tir"):
-            raise reference.error(not_supported(".tir files"))
+        elif slot == "sensors":
+            self._report.no_effect(reference, "as a part; list the agent's sensors", warn=True)
+        if slot in TIRE_SLOTS and reference.text.lower().endswith(".tir"):
+            backend = replace(reference, value="mf2002", text="mf2002")
+            return reference.holding({"backend": backend, "tir_path": reference})
         prefix = "tire" if slot in TIRE_SLOTS else "chassis" if slot in _CHASSIS_SLOTS else slot
         document = self._catalog.load(reference, "part", prefix)
         if not (document.get("body") or document.get("schema")):
@@ -162,7 +167,7 @@ class VehicleResolver:
             hardpoints = part.body.items().get("path")
             if part.part_schema != _HARDPOINTS or hardpoints is None:
                 raise reference.error(f"expected a part of schema {_HARDPOINTS} with a body.path")
-            self._finder.find(hardpoints)
+            return self._finder.load(hardpoints)
         return part.body
 
     def _sprung_mass_following(self, before: Entry, after: Entry) -> Entry:
@@ -180,44 +185,13 @@ class VehicleResolver:
         masses = {key: value for key, value in car.items().items() if key.startswith("mass")}
         return read_form(VehicleParams, car.holding(masses), self._report)
 
-    def _completed(self, car: Entry) -> VehicleParams:
-        """The parameters, checked against each other, with the absent ones derived."""
-        p = read_form(VehicleParams, car, self._report)
-        wheelbase = p.cg_to_front + p.cg_to_rear
-        if (written := car.get("wheelbase")) and abs(p.wheelbase - wheelbase) > 1e-6 * max(
-            1, wheelbase
-        ):
-            self._report.warn(
-                written, f"differs from cg_to_front + cg_to_rear; using {wheelbase:g} m"
-            )
-        unsprung = sum(p.unsprung_mass)
-        mass = car.get("mass") or car.get("mass_sprung") or car
-        if car.get("mass_sprung"):
-            gap = abs(p.mass_sprung + unsprung - p.mass) / p.mass
-            problem = f"{p.mass:g} kg, but the sprung and unsprung masses add up to "
-            problem += f"{p.mass_sprung + unsprung:g} kg"
-            if gap >= _MASS_TOLERANCE:
-                raise mass.error(f"{problem}; they must agree within {_MASS_TOLERANCE:.0%}")
-            if gap > 1e-6:
-                self._report.warn(mass, problem)
-        elif p.mass <= unsprung:
-            raise mass.error(f"expected more than the four unsprung masses, {unsprung:g} kg")
-        radius = p.wheel_radius_nominal
-        downhill_force = p.mass * GRAVITY * sin(atan(_HANDBRAKE_GRADE))
-        derived = {
-            "mass_sprung": p.mass - unsprung,
-            "front_overhang": 0.32 * wheelbase,
-            "rear_overhang": 0.35 * wheelbase,
-            "body_width": max(p.track_front, p.track_rear) + 0.8 * radius,
-            "body_height": max(2.6 * p.cg_height, 3 * radius),
-            "handbrake_torque": _HANDBRAKE_MARGIN * downhill_force * radius,
-        }
-        inertias = tuple(
-            inertia or max(0.5 * (mass_kg or 25.0) * radius**2, 0.01)
-            for inertia, mass_kg in zip(p.wheel_inertia, p.unsprung_mass, strict=True)
-        )
-        absent = {key: value for key, value in derived.items() if not car.get(key)}
-        return p.model_copy(update=absent | {"wheelbase": wheelbase, "wheel_inertia": inertias})
+
+def _merged(car: dict[str, Entry], part: Entry) -> dict[str, Entry]:
+    """The last writer wins, but engine, gearbox and shift may come from different parts."""
+    keys = part.items()
+    if "powertrain" in car and (later := keys.get("powertrain")):
+        keys["powertrain"] = later.holding(car["powertrain"].items() | later.items())
+    return car | keys
 
 
 def _dotted(
@@ -226,7 +200,7 @@ def _dotted(
     """The leaves of an overrides map, whether its keys are dotted or nested."""
     for key, value in overrides.items().items():
         path = (*prefix, *key.split("."))
-        if value.is_map:
+        if value.is_map and value.value:
             yield from _dotted(value, path)
         else:
             yield path, value
@@ -235,7 +209,8 @@ def _dotted(
 def _with(target: Entry, key: tuple[str, ...], value: Entry) -> Entry:
     """A copy of a map with one nested key replaced."""
     if not key:
-        return value
+        # An empty map switches a block on, and leaves one that exists as it is.
+        return target if target.is_map and value.value == {} else value
     if not target.is_map:
         raise value.error(f"cannot go inside '{target.key}', which is {target.describe()}")
     child = target.get(key[0]) or value.holding({})

@@ -26,18 +26,24 @@ _ODD_SPACE = re.compile(r"(?:^ *|[:,-])[\u00a0\u2007\u202f\u3000]", re.MULTILINE
 _NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan", re.IGNORECASE)
 
 
-def read_text(path: Path) -> str:
-    """The text of a UTF-8 file, or of a UTF-16 one with a byte order mark."""
+def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
+    """A file of at most this many bytes. Raises SceneError."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(most + 1)
     except OSError as error:
         raise SceneError(f"cannot be read: {error.strerror}", str(path)) from None
-    if len(data) > MAX_BYTES:
-        raise SceneError(f"is larger than {MAX_BYTES >> 20} MB", str(path))
+    if len(data) > most:
+        raise SceneError(f"is larger than {most >> 20} MB", str(path))
+    return data
+
+
+def read_text(path: Path, errors: str = "strict") -> str:
+    """The text of a UTF-8 file, or of a UTF-16 one with a byte order mark."""
+    data = read_bytes(path)
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        return data.decode("utf-16" if wide else "utf-8-sig", errors)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise SceneError("is not UTF-8 text; save it as UTF-8", f"{path}:{line}") from None
@@ -80,7 +86,8 @@ def _refuse_oversize(text: str, path: Path) -> None:
             raise SceneError(_TOO_LARGE, str(path))
 
 
-def _scalar(text: str) -> object:
+def scalar(text: str) -> object:
+    """The number, truth value or null that a text spells, or else the text."""
     if text in _WORDS:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):
@@ -103,7 +110,7 @@ class _Builder:
         if depth > MAX_DEPTH:
             raise SceneError(_TOO_LARGE, f"{self._path}:{line}")
         if isinstance(node, yaml.ScalarNode):
-            value = node.value if node.style else _scalar(node.value)
+            value = node.value if node.style else scalar(node.value)
             span = (node.start_mark.index, node.end_mark.index)
             return Entry(value, key, self._path, line, node.value, span)
         if isinstance(node, yaml.SequenceNode):

@@ -2,7 +2,8 @@
 
 from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import inlined, subroutine
-from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.core.state import GRAVITY, Vector
+from vdsim_ros.core.vectors import cross, dot
 
 ONBOARD, IMU, GNSS, WHEEL_SPEED, STEER = range(5)
 NOISY_CHANNELS = 6
@@ -17,7 +18,6 @@ INSTRUMENTS: dict[str, tuple[int, tuple[str | None, ...]]] = {
     "wheel_speed": (WHEEL_SPEED, ("wheel_speed",) * 4),
     "steer": (STEER, ("steer",)),
 }
-_Vector = tuple[float, float, float]
 
 
 @subroutine
@@ -42,48 +42,38 @@ def write_truth(sensor: Record, body: Record) -> None:
 def _imu(sensor: Record, body: Record, out: Floats) -> None:
     """Specific force and angular velocity in the sensor's axes, and its attitude in the world."""
     lever, spin = _lever(sensor, body), (body.roll_rate, body.pitch_rate, body.yaw_rate)
-    tangential = _cross((body.ang_accel_b[0], body.ang_accel_b[1], body.ang_accel_b[2]), lever)
-    centripetal = _cross(spin, _cross(spin, lever))
+    tangential = cross((body.ang_accel_b[0], body.ang_accel_b[1], body.ang_accel_b[2]), lever)
+    centripetal = cross(spin, cross(spin, lever))
     force = (
         body.ax + tangential[0] + centripetal[0] + GRAVITY * body.base_rot_w[2, 0],
         body.ay + tangential[1] + centripetal[1] + GRAVITY * body.base_rot_w[2, 1],
-        tangential[2] + centripetal[2] + GRAVITY * body.base_rot_w[2, 2],
+        body.az + tangential[2] + centripetal[2] + GRAVITY * body.base_rot_w[2, 2],
     )
     for axis in range(3):
         direction = (sensor.rot_b[0, axis], sensor.rot_b[1, axis], sensor.rot_b[2, axis])
-        out[axis] = _dot(direction, force)
-        out[3 + axis] = _dot(direction, spin)
+        out[axis] = dot(direction, force)
+        out[3 + axis] = dot(direction, spin)
     a, b = body.base_quat_w, sensor.quat_b
-    crossed = _cross((a[0], a[1], a[2]), (b[0], b[1], b[2]))
+    crossed = cross((a[0], a[1], a[2]), (b[0], b[1], b[2]))
     for axis in range(3):
         out[6 + axis] = a[3] * b[axis] + b[3] * a[axis] + crossed[axis]
-    out[9] = a[3] * b[3] - _dot((a[0], a[1], a[2]), (b[0], b[1], b[2]))
+    out[9] = a[3] * b[3] - dot((a[0], a[1], a[2]), (b[0], b[1], b[2]))
 
 
 @inlined
 def _gnss(sensor: Record, body: Record, out: Floats) -> None:
     """The antenna's position and velocity in the world."""
     lever = _lever(sensor, body)
-    swing = _cross((body.roll_rate, body.pitch_rate, body.yaw_rate), lever)
+    swing = cross((body.roll_rate, body.pitch_rate, body.yaw_rate), lever)
     velocity_b = (body.vx + swing[0], body.vy + swing[1], body.vz + swing[2])
     cg_w = (body.x, body.y, body.z)
     for axis in range(3):
         to_world = (body.base_rot_w[axis, 0], body.base_rot_w[axis, 1], body.base_rot_w[axis, 2])
-        out[axis] = cg_w[axis] + _dot(to_world, lever)
-        out[3 + axis] = _dot(to_world, velocity_b)
+        out[axis] = cg_w[axis] + dot(to_world, lever)
+        out[3 + axis] = dot(to_world, velocity_b)
 
 
 @inlined
-def _lever(sensor: Record, body: Record) -> _Vector:
+def _lever(sensor: Record, body: Record) -> Vector:
     mount, cg = sensor.pos_b, body.cg_pos_b
     return mount[0] - cg[0], mount[1] - cg[1], mount[2] - cg[2]
-
-
-@inlined
-def _cross(a: _Vector, b: _Vector) -> _Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@inlined
-def _dot(a: _Vector, b: _Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]

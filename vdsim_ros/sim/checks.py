@@ -1,21 +1,66 @@
 """The checks of a scene that need physics."""
 
-from vdsim_ros.plant.stability import longest_substep
-from vdsim_ros.scene.model import Scene
+from collections.abc import Iterator
+
+from vdsim_ros.plant.linkage import LinkageError, alignment_tables
+from vdsim_ros.plant.masses import sprung_body
+from vdsim_ros.plant.stability import substep_limit
+from vdsim_ros.scene.ground import Ground
+from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.world.overlap import overlapping_spawns
 
 
 def check_physics(scene: Scene) -> list[str]:
     """Returns warnings. Raises SceneError for a car that cannot be stepped soundly."""
-    substep_s = scene.timing.dt / scene.timing.substeps
+    warnings: list[str] = []
     for agent in scene.agents:
-        if substep_s > (longest := longest_substep(agent.vehicle)):
+        if agent.is_sprung:
+            _check_suspension(agent)
+        longest, cause = substep_limit(agent, scene.timing.integrator)
+        if scene.timing.substep_s > longest:
             raise agent.error(
-                f"a substep of {substep_s:.3g} s is too long for this car's tire stiffness and "
-                f"inertias, which need {longest:.3g} s or less; lower sim.max_substep_dt or raise "
+                f"a substep of {scene.timing.substep_s:.3g} s is too long for this car's {cause}, "
+                f"which need {longest:.3g} s or less; lower sim.max_substep_dt or raise "
                 "sim.max_substeps"
             )
-    return [
+        warnings += _check_ground(agent, scene.ground)
+    return warnings + [
         str(agent.error(f"starts overlapping {other.label}; cars pass through each other"))
         for agent, other in overlapping_spawns(scene.agents)
     ]
+
+
+def _check_suspension(agent: Agent) -> None:
+    car = agent.vehicle.params
+    for wheel, carried in zip(car.unsprung_mass, car.corner_masses, strict=True):
+        if not 0 < wheel < carried:
+            problem = (
+                f"{agent.level} needs more than 0 and less than the {carried:.4g} kg on the wheel"
+            )
+            raise agent.error(f"{problem}; found {wheel:g}", "unsprung_mass")
+    if (of_body := sprung_body(car).inertia[2]) <= 0:
+        least = car.inertia_diag[2] - of_body
+        problem = f"expected a yaw inertia above the {least:.4g} kg m^2 of the wheels alone"
+        raise agent.error(problem, "inertia_diag")
+    for key, points in zip(("front_chassis", "rear_chassis"), agent.hardpoints, strict=True):
+        try:
+            if points:
+                alignment_tables(points, steered=key == "front_chassis")
+        except LinkageError as error:
+            raise agent.error(str(error), key) from None
+
+
+def _check_ground(agent: Agent, ground: Ground) -> Iterator[str]:
+    if ground.stunt and ground.shape == "loop":
+        if agent.level != "L5":
+            raise agent.error(f"a loop needs 'level: L5', found {agent.level}")
+        centre, reach = ground.stunt.center_x, ground.stunt.radius_m / 2
+        if abs(agent.spawn.x - centre) > reach:
+            floor = f"x from {centre - reach:g} to {centre + reach:g}"
+            raise agent.error(
+                f"expected a spawn on the loop's floor, {floor}; found {agent.spawn.x:g}"
+            )
+    if ground.shape == "ramp" and not agent.is_sprung:
+        yield str(agent.error(f"{agent.level} cannot leave the ground; it jumps from L3 up"))
+    if agent.level == "L4" and not any(agent.hardpoints):
+        yield str(agent.error("L4 equals L3 without the parts front_chassis and rear_chassis"))

@@ -12,9 +12,10 @@ from vdsim_ros.core.bodies import BODY, BodyGroup, Table
 from vdsim_ros.core.commands import AnyCommand
 from vdsim_ros.core.drops import Drop, DropCounter
 from vdsim_ros.core.errors import suggestion
+from vdsim_ros.core.internals import Internals
 from vdsim_ros.core.samples import Sample, make_sample
 from vdsim_ros.core.state import STATE_WIDTH, State, state_from_row
-from vdsim_ros.plant.cars import PlanarCars
+from vdsim_ros.plant.cars import Cars
 from vdsim_ros.scene.form import not_supported
 from vdsim_ros.scene.loader import SceneSource, load_scene
 from vdsim_ros.scene.model import NS_PER_S, Scene
@@ -22,7 +23,7 @@ from vdsim_ros.scene.sensors import Sensor
 from vdsim_ros.sensors.rig import SensorRig
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.sim.metrics import Metrics
-from vdsim_ros.world.ground import Plane
+from vdsim_ros.world.ground import Surface
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +55,9 @@ class Simulation:
         }
         self.bodies: Table = np.zeros(len(scene.agents), BODY)
         self._body_bytes = self.bodies.view(np.uint8).data
-        agents = dict(enumerate(scene.agents))
-        self._groups: list[BodyGroup] = [
-            PlanarCars(agents, scene.timing, Plane(scene.ground), self.bodies)
-        ]
+        self.surface = Surface(scene.ground)
+        self._cars = Cars(scene, self.surface, self.bodies)
+        self._groups: list[BodyGroup] = [self._cars]
         self._drivers = Drivers(scene, self.bodies)
         self.sensors = SensorRig(scene, self.bodies)
         self._observe()
@@ -129,6 +129,10 @@ class Simulation:
     def state(self, agent: AgentKey) -> State:
         """The agent's true state."""
         return state_from_row(_unpack_state(self._body_bytes, self._row(agent) * BODY.itemsize))
+
+    def internals(self, agent: AgentKey) -> Internals:
+        """What the state leaves out: gear, engine speed, wheel angles, and each tire's limits."""
+        return self._cars.internals(self._row(agent))
 
     def measured_state(self, agent: AgentKey) -> State:
         """The true state of `sensor_delay` ago, on which speed and acceleration commands act."""

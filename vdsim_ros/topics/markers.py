@@ -11,15 +11,18 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.paths import Route
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, has_description
+from vdsim_ros.topics.scenery import ground_triangles
 from vdsim_ros.topics.shape import TIRE_COLOR, Color, body_boxes, paint, tire_width, wheel_centres
 from vdsim_ros.topics.template import serialise
-from vdsim_ros.world.ground import Plane
+from vdsim_ros.world.ground import Surface
 
 MARKERS_TYPE = "visualization_msgs/msg/MarkerArray"
 _CUBE, _CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 3, 4, 9, 11
 _DELETE_ALL = 3
 _ROAD_WIDTH_M = 7.0
 _ROAD_COLOR = (0.3, 0.31, 0.33, 1.0)
+_GROUND_COLOR = (0.45, 0.5, 0.42, 1.0)
+_ICE = (0.5, 0.85, 1.0, 1.0)
 _LINE_COLOR = (0.9, 0.9, 0.85, 1.0)
 _MAX_POINTS = 2000
 _ZERO = (0.0, 0.0, 0.0)
@@ -27,16 +30,21 @@ _ZERO = (0.0, 0.0, 0.0)
 _Marker = dict[str, Any]
 
 
-def scene_markers(scene: Scene) -> bytes:
-    """The road, each path once, and every car with its name."""
-    plane = Plane(scene.ground)
-    markers: list[_Marker] = []
+def scene_markers(scene: Scene, surface: Surface) -> bytes:
+    """The ground, the road, each path once, and every car with its name."""
+    markers = [
+        _line("friction", Route(tuple((x, y, 0.0) for x, y in patch.polygon)), surface, 0.03, _ICE)
+        for patch in scene.ground.friction_patches
+    ]
+    if len(triangles := ground_triangles(scene, surface)):
+        ground = _marker("ground", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _GROUND_COLOR)
+        markers.append(ground | {"points": list(map(tuple, (triangles - (0, 0, 0.01)).tolist()))})
     if scene.driving_line:
-        markers.append(_road(scene.driving_line, plane))
-        markers.append(_line("road", scene.driving_line, plane, 0.02, _LINE_COLOR))
+        markers.append(_road(scene.driving_line, surface))
+        markers.append(_line("road", scene.driving_line, surface, 0.02, _LINE_COLOR))
     drivers = {agent.route: agent for agent in reversed(scene.agents) if agent.route}
     markers += [
-        _line("paths", route, plane, 0.04, paint(agent)) for route, agent in drivers.items()
+        _line("paths", route, surface, 0.04, paint(agent)) for route, agent in drivers.items()
     ]
     for agent in scene.agents:
         markers += _car(agent, wheels_turn=has_description(agent, scene))
@@ -84,27 +92,28 @@ def _car(agent: Agent, *, wheels_turn: bool) -> list[_Marker]:
 
 
 def _outline(route: Route) -> Floats:
-    """The route's x and y, thinned to what is worth drawing, with the loop closed."""
-    points = np.array(route.points)[:: -(-len(route.points) // _MAX_POINTS), :2]
-    return np.vstack([points, points[:1]]) if len(points) > 2 else points
+    """The route's x and y, thinned to what is worth drawing, and back to the first if closed."""
+    points = np.array(route.points)[:, :2]
+    thinned = points[: None if route.closed else -1 : -(-len(points) // _MAX_POINTS)]
+    return np.vstack([thinned, points[0 if route.closed else -1]])
 
 
-def _draped(points: Floats, plane: Plane, lift: float) -> list[Vector]:
-    return [(x, y, plane.height(x, y) + lift) for x, y in points.tolist()]
+def _draped(points: Floats, surface: Surface, lift: float) -> list[Vector]:
+    return list(map(tuple, np.column_stack([points, surface.heights(points) + lift]).tolist()))
 
 
-def _line(group: str, route: Route, plane: Plane, lift: float, color: Color) -> _Marker:
+def _line(group: str, route: Route, surface: Surface, lift: float, color: Color) -> _Marker:
     marker = _marker(group, _LINE_STRIP, WORLD_FRAME, (0.2, 0.0, 0.0), color)
-    return marker | {"points": _draped(_outline(route), plane, lift)}
+    return marker | {"points": _draped(_outline(route), surface, lift)}
 
 
-def _road(route: Route, plane: Plane) -> _Marker:
+def _road(route: Route, surface: Surface) -> _Marker:
     centre = _outline(route)
     heading = np.gradient(centre, axis=0)
-    if len(centre) > 2:
+    if route.closed and len(centre) > 3:
         heading[0] = heading[-1] = centre[1] - centre[-2]
     to_left = heading[:, ::-1] * (-1, 1) / np.maximum(np.hypot(*heading.T), 1e-9)[:, None]
     left, right = (centre + side * _ROAD_WIDTH_M / 2 * to_left for side in (1, -1))
     corners = np.stack([left[:-1], right[:-1], right[1:], left[:-1], right[1:], left[1:]], axis=1)
     marker = _marker("road", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _ROAD_COLOR)
-    return marker | {"points": _draped(corners.reshape(-1, 2), plane, 0.0)}
+    return marker | {"points": _draped(corners.reshape(-1, 2), surface, 0.0)}

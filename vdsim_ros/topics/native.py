@@ -23,7 +23,7 @@ from vdsim_ros.topics.states import (
 )
 from vdsim_ros.topics.template import STAMP, Template, header, serialise, slots
 from vdsim_ros.topics.topic import Topic
-from vdsim_ros.topics.urdf import JOINTS, robot_description
+from vdsim_ros.topics.urdf import JOINTS, moving_joints, robot_description
 
 # Every node with use_sim_time pays for each tick of the clock.
 _MAX_CLOCK_HZ = 200.0
@@ -59,7 +59,7 @@ def native_topics(sim: Simulation) -> list[Topic]:
         if naming.has_own_topics(agent, scene):
             topics += _agent_topics(sim, row, agent)
     topics += _sample_topics(sim)
-    markers = _constant(lambda: scene_markers(scene))
+    markers = _constant(lambda: scene_markers(sim.scene, sim.surface))
     return [
         *topics,
         # rviz clears its displays when the clock of a new run starts again from 0.
@@ -91,11 +91,12 @@ def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
         "pose": {"pose": (at["base_pos_w"], at["base_quat_w"])},
         "twist": {"twist": (at["base_vel_b"], at["ang_vel_b"])},
     }
+    count = len(moving_joints(agent))
     joints = {
         "header": header(""),
-        "name": JOINTS,
-        "position": at["joint_angle"],
-        "velocity": at["joint_rate"],
+        "name": JOINTS[:count],
+        "position": at["joint_angle"][:count],
+        "velocity": at["joint_rate"][:count],
     }
     for leaf, kind, fields in (
         ("state", STATE_TYPE, state_fields(agent, int(indices["x"]))),

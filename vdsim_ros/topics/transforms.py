@@ -48,27 +48,29 @@ def base_transforms(scene: Scene, bodies: Table) -> Callable[[int], bytes]:
 
 
 def wheel_transforms(scene: Scene, bodies: Table) -> Callable[[int], bytes] | None:
-    """The steering and spin of every wheel that a URDF describes, if there is any."""
-    # The sine and the cosine of half of each joint's angle.
-    halves = np.zeros((2, len(bodies), len(JOINTS)))
-    sines, cosines = slots(np.arange(halves.size).reshape(halves.shape))
+    """The travel, steering and spin of every wheel that a URDF describes, if there is any."""
+    # For each joint: the sine and the cosine of half of its angle, and the height of a sliding one.
+    values = np.zeros((3, len(bodies), len(JOINTS)))
+    sines, cosines, heights = slots(np.arange(values.size).reshape(values.shape))
+    radii = np.array([[agent.vehicle.params.wheel_radius_nominal] for agent in scene.agents])
     transforms = []
     for row, agent in enumerate(scene.agents):
         joints = moving_joints(agent) if has_description(agent, scene) else []
-        for (parent, child, offset), sine, cosine in zip(
-            joints, sines[row], cosines[row], strict=False
-        ):
-            rotation = (
-                (0.0, sine, 0.0, cosine) if child.startswith("wheel") else (0.0, 0.0, sine, cosine)
-            )
+        for k, (parent, child, (x, y, z)) in enumerate(joints):
+            sine, cosine = sines[row, k], cosines[row, k]
+            offset, rotation = {
+                "wheel": ((x, y, z), (0.0, sine, 0.0, cosine)),
+                "steer": ((x, y, z), (0.0, 0.0, sine, cosine)),
+                "susp": ((x, y, heights[row, k]), _IDENTITY),
+            }[child.partition("_")[0]]
             transforms.append(
                 _transform(frame_name(agent, parent), frame_name(agent, child), offset, rotation)
             )
-    template = Template(TF_TYPE, {"transforms": transforms}, halves.reshape(-1))
+    template = Template(TF_TYPE, {"transforms": transforms}, values.reshape(-1))
 
     def render(stamp_ns: int) -> bytes:
-        angles = bodies["joint_angle"] / 2
-        halves[0], halves[1] = np.sin(angles), np.cos(angles)
+        positions = bodies["joint_angle"]
+        values[:] = np.sin(positions / 2), np.cos(positions / 2), radii + positions
         return template.render(stamp_ns)
 
     return render if transforms else None

@@ -10,7 +10,11 @@ from vdsim_ros.topics.naming import frame_name
 from vdsim_ros.topics.shape import TIRE_COLOR, Color, body_boxes, tire_width, wheel_centres
 
 # In the order of the body table's joints.
-MOVING_LINKS = (*(f"wheel_{wheel}" for wheel in WHEELS), "steer_fl", "steer_fr")
+MOVING_LINKS = (
+    *(f"wheel_{wheel}" for wheel in WHEELS),
+    *("steer_fl", "steer_fr"),
+    *(f"susp_{wheel}" for wheel in WHEELS),
+)
 JOINTS = tuple(f"{link}_joint" for link in MOVING_LINKS)
 # z forward, x right, y down.
 OPTICAL_RPY = (-pi / 2, 0.0, -pi / 2)
@@ -18,16 +22,16 @@ _ZERO = (0.0, 0.0, 0.0)
 
 
 def moving_joints(agent: Agent) -> list[tuple[str, str, Vector]]:
-    """The parent link, the child link and the offset of each joint of JOINTS."""
-    centres = wheel_centres(agent)
-    joints = []
-    for link in MOVING_LINKS:
-        part, wheel = link.split("_")
-        steered = part == "wheel" and f"steer_{wheel}" in MOVING_LINKS
-        joints.append(
-            (f"steer_{wheel}", link, _ZERO) if steered else ("base_link", link, centres[wheel])
-        )
-    return joints
+    """The parent link, the child link and the offset of each joint of JOINTS that the car has."""
+    links = [link for link in MOVING_LINKS if agent.is_sprung or not link.startswith("susp")]
+    joints = {}
+    for wheel, centre in wheel_centres(agent).items():
+        parent, offset = "base_link", centre
+        for link in (f"susp_{wheel}", f"steer_{wheel}", f"wheel_{wheel}"):
+            if link in links:
+                joints[link] = (parent, link, offset)
+                parent, offset = link, _ZERO
+    return [joints[link] for link in links]
 
 
 def sensor_joints(agent: Agent) -> list[tuple[str, str, Vector, Vector]]:
@@ -45,8 +49,11 @@ def robot_description(agent: Agent) -> str:
         _visual(base, box.centre, _ZERO, Element("box", size=_text(box.size)), name, box.color)
     radius = str(agent.vehicle.params.wheel_radius_nominal)
     for parent, child, offset in moving_joints(agent):
-        link, joint = _attach(robot, agent, parent, child, "continuous", offset, _ZERO)
-        spins = child.startswith("wheel")
+        spins, slides = child.startswith("wheel"), child.startswith("susp")
+        kind = "prismatic" if slides else "continuous"
+        link, joint = _attach(robot, agent, parent, child, kind, offset, _ZERO)
+        if slides:
+            SubElement(joint, "limit", lower=f"-{radius}", upper=radius, effort="0", velocity="0")
         SubElement(joint, "axis", xyz="0 1 0" if spins else "0 0 1")
         if spins:
             tire = Element("cylinder", radius=radius, length=_text([tire_width(agent)]))

@@ -8,6 +8,7 @@ body:
   mass_sprung: 228                         # kg
   unsprung_mass: [10, 10, 11, 11]          # kg: FL, FR, RL, RR
   inertia_diag: [38, 105, 125]             # kg m^2: roll, pitch, yaw
+  wheelbase: 1.55                          # m
   cg_to_front: 0.8                         # m
   cg_to_rear: 0.75                         # m
   cg_height: 0.29                          # m

@@ -8,6 +8,7 @@ body:
   mass_sprung: 1110                    # kg
   unsprung_mass: [34, 34, 36, 36]      # kg: FL, FR, RL, RR
   inertia_diag: [400, 1550, 1750]      # kg m^2: roll, pitch, yaw
+  wheelbase: 2.68                      # m
   cg_to_front: 1.32                    # m
   cg_to_rear: 1.36                     # m
   cg_height: 0.35                      # m

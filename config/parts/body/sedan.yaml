@@ -8,6 +8,7 @@ body:
   mass_sprung: 1380                    # kg
   unsprung_mass: [42, 42, 38, 38]      # kg: FL, FR, RL, RR
   inertia_diag: [560, 2350, 2650]      # kg m^2: roll, pitch, yaw
+  wheelbase: 2.75                      # m
   cg_to_front: 1.22                    # m
   cg_to_rear: 1.53                     # m
   cg_height: 0.54                      # m

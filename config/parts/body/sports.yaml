@@ -8,6 +8,7 @@ body:
   mass_sprung: 1224                    # kg
   unsprung_mass: [38, 38, 40, 40]      # kg: FL, FR, RL, RR
   inertia_diag: [450, 1850, 2100]      # kg m^2: roll, pitch, yaw
+  wheelbase: 2.52                      # m
   cg_to_front: 1.2                     # m
   cg_to_rear: 1.32                     # m
   cg_height: 0.44                      # m

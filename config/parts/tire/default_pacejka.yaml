@@ -17,4 +17,5 @@ body:
   load_sensitivity: 0.12                              # grip lost at twice the nominal load
   rolling_resistance: 0.011
   pneumatic_trail: 0.03                               # m
+  camber_stiffness: 0.9                               # per rad, as a share of mu Fz
   lugre: {enabled: true, sigma0: 200000, m_eff: 100}  # N/m, kg

@@ -17,4 +17,5 @@ body:
   load_sensitivity: 0.06                              # grip lost at twice the nominal load
   rolling_resistance: 0.02
   pneumatic_trail: 0.03                               # m
+  camber_stiffness: 0.9                               # per rad, as a share of mu Fz
   lugre: {enabled: true, sigma0: 150000, m_eff: 100}  # N/m, kg

@@ -17,4 +17,5 @@ body:
   load_sensitivity: 0.1                               # grip lost at twice the nominal load
   rolling_resistance: 0.012
   pneumatic_trail: 0.03                               # m
+  camber_stiffness: 1.0                               # per rad, as a share of mu Fz
   lugre: {enabled: true, sigma0: 220000, m_eff: 100}  # N/m, kg

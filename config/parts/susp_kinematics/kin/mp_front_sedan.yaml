@@ -1,7 +1,7 @@
 # The left wheel [m]: x from the axle, y from the centre line, z from the ground.
 type: macpherson
 side: left
-wheel: {center: [0, 0.785, 0.32], spin_axis: [0, 1, 0], static_radius: 0.32}
+wheel: {center: [0, 0.785, 0.32], spin_axis: [0, 1, 0]}
 lca:
   chassis_front: [0.02, 0.37, 0.19]
   chassis_rear: [-0.29, 0.38, 0.2]

@@ -1,0 +1,115 @@
+"""Paths in CSV, as race lines and spreadsheets are saved."""
+
+import csv
+import re
+from pathlib import Path
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.yaml_file import read_text, scalar
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+_NAMES = {
+    "x": ("x", "pos_x", "x_pos", "east", "easting"),
+    "y": ("y", "pos_y", "y_pos", "north", "northing"),
+    "vx": ("vx", "v", "speed", "velocity", "vel"),
+}
+_LENGTHS = {"": 1.0, "m": 1.0, "mm": 1e-3, "cm": 1e-2, "km": 1e3, "ft": 0.3048}
+_SPEEDS = {"": 1.0, "mps": 1.0, "m_s": 1.0, "ms": 1.0, "mph": 0.44704}
+_SPEEDS |= dict.fromkeys(("kmh", "km_h", "kph", "kmph"), 1 / 3.6)
+# Some planners' files put these after a name, as in `x_ref_m`.
+_QUALIFIERS = {"ref", "racetraj", "target", "des"}
+
+_Row = tuple[int, list[str]]
+
+
+def read_path_csv(path: Path) -> Entry:
+    """A list of maps of `x`, `y` and perhaps `vx`, in SI units. Raises SceneError."""
+    # A spreadsheet writes titles in the system's encoding, and only ASCII counts.
+    lines = read_text(path, errors="replace").splitlines()
+    delimiter = _delimiter(lines)
+    rows = [
+        (number, [cell.strip() for cell in cells])
+        for number, line in enumerate(lines, 1)
+        if any(cells := _split(line.strip(" ").removeprefix("#"), delimiter, f"{path}:{number}"))
+    ]
+    data = [row for row in rows if not lines[row[0] - 1].lstrip().startswith("#")]
+    first = next((line for line, cells in data if _is_data(cells, delimiter)), None)
+    if first is None:
+        raise SceneError("holds no rows of numbers; expected columns x and y", str(path))
+    data = [row for row in data if row[0] >= first]
+    columns, width = _columns([row for row in rows if row[0] < first], data[0], path)
+    points = []
+    for line, cells in data:
+        if any(cells[width:]):
+            problem = f"expected {width} columns, found {len(cells)}"
+            hint = "; decimal commas need ';' between the columns" * (delimiter == ",")
+            raise SceneError(problem + hint, f"{path}:{line}")
+        point = {}
+        for key, (index, scale) in columns.items():
+            text = cells[index] if index < len(cells) else ""
+            value = _number(text, delimiter)
+            if text or key != "vx":
+                point[key] = Entry(text if value is None else value * scale, key, path, line, text)
+        points.append(Entry(point, file=path, line=line))
+    return Entry(points, file=path)
+
+
+def _delimiter(lines: list[str]) -> str:
+    """A comma counts only where no other does, because it may be the decimal mark."""
+    data = [line for line in lines if re.search(r"\d", line) and not line.lstrip().startswith("#")]
+    return next((mark for mark in ";\t," if data and mark in data[len(data) // 2]), " ")
+
+
+def _split(line: str, delimiter: str, place: str) -> list[str]:
+    try:
+        return next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error as error:
+        raise SceneError(f"not valid CSV: {error}", place) from None
+
+
+def _number(text: str, delimiter: str) -> float | None:
+    text = text.replace("\N{MINUS SIGN}", "-")
+    value = scalar(text if delimiter == "," else text.replace(",", "."))
+    return float(value) if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+def _is_data(cells: list[str], delimiter: str) -> bool:
+    numbers = sum(_number(cell, delimiter) is not None for cell in cells)
+    return numbers >= 1 and (numbers >= 2 or _number(cells[0], delimiter) is not None)
+
+
+def _columns(
+    above: list[_Row], first: _Row, path: Path
+) -> tuple[dict[str, tuple[int, float]], int]:
+    """The index and the unit's scale of each wanted column, and how many columns there are."""
+    for line, cells in reversed(above):
+        found: dict[str, tuple[int, float]] = {}
+        for index, cell in enumerate(cells):
+            if meaning := _meaning(cell, f"{path}:{line}"):
+                found.setdefault(meaning[0], (index, meaning[1]))
+        if found.keys() >= {"x", "y"}:
+            return found, len(cells)
+    line, cells = first
+    width = max(index for index, cell in enumerate(cells) if cell) + 1
+    has_header = above and sum(map(bool, above[-1][1])) == width
+    if has_header or width not in (2, 3):
+        line, cells = above[-1] if has_header else first
+        problem = "expected a header that names the columns x and y, such as '# x_m,y_m,vx_mps'"
+        raise SceneError(f"{problem}; found {', '.join(cells)[:80]}", f"{path}:{line}")
+    return {key: (index, 1.0) for index, key in enumerate(list(_NAMES)[:width])}, width
+
+
+def _meaning(title: str, place: str) -> tuple[str, float] | None:
+    """The key and the scale that a title such as `x_m` or `Speed (km/h)` stands for."""
+    words = "_".join(w for w in re.findall("[a-z0-9]+", title.lower()) if w not in _QUALIFIERS)
+    for key, names in _NAMES.items():
+        units = _SPEEDS if key == "vx" else _LENGTHS
+        for name in names:
+            if words == name or words.startswith(f"{name}_"):
+                if (unit := words[len(name) + 1 :]) in units:
+                    return key, units[unit]
+                if re.fullmatch(rf"{name}\s*[(\[].*[)\]]", title.lower()):
+                    known = ", ".join(filter(None, units))
+                    raise SceneError(f"expected a unit of {known}", place, key=title)
+    return None

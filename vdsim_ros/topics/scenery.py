@@ -1,0 +1,51 @@
+"""The ground's shape as triangles, for pictures."""
+
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.world.ground import Surface
+
+_MOST_TERRAIN_NODES = 80
+_CURVE_NODES = 64
+# How far a shape without an end is drawn, to either side of the cars.
+_MARGIN_M = 6.0
+
+
+def ground_triangles(scene: Scene, surface: Surface) -> Floats:
+    """Rows of x, y and z; three make a triangle. A plane has none."""
+    terrain, stunt = scene.ground.terrain, scene.ground.stunt
+    spawn_y = [agent.spawn.y for agent in scene.agents]
+    across = np.array([min(spawn_y) - _MARGIN_M, max(spawn_y) + _MARGIN_M])
+    turn = np.linspace(0, 2 * np.pi, _CURVE_NODES + 1)
+    if terrain:
+        x, y = np.meshgrid(
+            *(
+                np.linspace(start, start + (count - 1) * step, min(count, _MOST_TERRAIN_NODES))
+                for start, step, count in (
+                    (terrain.x0, terrain.dx, terrain.nx),
+                    (terrain.y0, terrain.dy, terrain.ny),
+                )
+            )
+        )
+    elif not stunt:
+        return np.zeros((0, 3))
+    elif stunt.ground == "loop":
+        angle, y = np.meshgrid(turn, across)
+        x, z = stunt.radius_m * np.sin(angle), -stunt.radius_m * np.cos(angle)
+        return _triangles(np.stack([stunt.center_x + x, y, stunt.center_z + z], axis=-1))
+    elif stunt.ground == "ramp":
+        end = stunt.x_top + stunt.lip_m
+        along = [*np.linspace(stunt.x_start, stunt.x_top, _CURVE_NODES // 4), end, end + 1e-6]
+        x, y = np.meshgrid(along, across)
+    else:
+        radii = [max(stunt.radius_m - _MARGIN_M, 0.0), stunt.radius_m + _MARGIN_M]
+        radius, angle = np.meshgrid(radii, turn)
+        x, y = stunt.center_x + radius * np.cos(angle), stunt.center_z + radius * np.sin(angle)
+    z = surface.heights(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
+    return _triangles(np.stack([x, y, z], axis=-1))
+
+
+def _triangles(grid: Floats) -> Floats:
+    a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
+    return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3)
