@@ -7,7 +7,7 @@ ifdef ROS_DISTRO
 export LD_LIBRARY_PATH := $(CURDIR)/.venv/lib$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PATH))
 endif
 
-.PHONY: run test check bench setup deps schema lock python
+.PHONY: run test check bench validation setup deps schema lock python
 
 run: setup
 	@exec $(BIN)/vdsim-ros up --or-headless $(ARGS)
@@ -23,6 +23,9 @@ check: setup
 
 bench: setup
 	$(BIN)/python bench/main.py $(ARGS)
+
+validation: setup
+	$(BIN)/python -m validation docs
 
 schema: setup
 	$(BIN)/python tools/make_schema.py > config/scene.schema.json

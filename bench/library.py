@@ -6,8 +6,8 @@ from typing import Any
 from vdsim_ros import Command, Simulation
 
 
-def fleet_scene(count: int) -> dict[str, Any]:
-    """L2 cars that differ in mass, drag and grip, each lapping the figure 8 on noisy sensors."""
+def fleet_scene(count: int, level: str = "L2") -> dict[str, Any]:
+    """Cars that differ in mass, drag and grip, each lapping the figure 8 on noisy sensors."""
     agents = [
         {
             "id": k,
@@ -25,12 +25,12 @@ def fleet_scene(count: int) -> dict[str, Any]:
         }
         for k in range(count)
     ]
-    return {"sensors": "standard", "agents": agents}
+    return {"level": level, "sensors": "standard", "agents": agents}
 
 
-def fleet_rate(count: int, seconds: float) -> float:
+def fleet_rate(count: int, seconds: float, level: str = "L2") -> float:
     """Vehicle-seconds per CPU-second."""
-    sim = Simulation.load(fleet_scene(count))
+    sim = Simulation.load(fleet_scene(count, level))
     start = time.process_time()
     while sim.time < seconds:
         sim.step()

@@ -4,7 +4,7 @@ import os
 from statistics import median
 
 from library import closed_loop_rate, fleet_rate
-from peers import commonroad_std_rate
+from peers import MODELS, commonroad_rate
 
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.ros.plan import missing_ros
@@ -27,14 +27,26 @@ def start_row(name: str, times: tuple[float, ...]) -> list[str]:
 
 def library_rows() -> list[list[str]]:
     """Each round times the peer and ours in turn, so that a drifting clock speed cancels."""
-    rounds = [
-        (commonroad_std_rate(5), fleet_rate(100, 10), closed_loop_rate(100)) for _ in range(ROUNDS)
+    ours = [
+        ("100 L2 cars", "STD", 50, lambda: fleet_rate(100, 10)),
+        ("1 car, commanded and read", "STD", 10, lambda: closed_loop_rate(100)),
+        ("100 L3 cars", "multibody", 50, lambda: fleet_rate(100, 5, "L3")),
+        ("100 L5 cars", "multibody", 25, lambda: fleet_rate(100, 5, "L5")),
     ]
-    rows = [["CommonRoad STD", f"{median(r[0] for r in rounds):.1f} vehicle-s per CPU-s", "", ""]]
-    for column, name, target in ((1, "100 L2 cars", 50), (2, "1 car, commanded and read", 10)):
-        ratio = median(r[column] / r[0] for r in rounds)
-        measured = f"{median(r[column] for r in rounds):.0f} vehicle-s per CPU-s, {ratio:.1f} x STD"
-        rows.append(row(name, measured, f"{target} x", met=ratio >= target))
+    rows = []
+    for peer in MODELS:
+        cases = [case for case in ours if case[1] == peer]
+        rounds = [
+            (commonroad_rate(peer, 5), *(measure() for *_, measure in cases)) for _ in range(ROUNDS)
+        ]
+        rate = f"{median(r[0] for r in rounds):.1f} vehicle-s per CPU-s"
+        rows.append([f"CommonRoad {peer}", rate, "", ""])
+        for column, (name, _, target, _) in enumerate(cases, 1):
+            ratio = median(r[column] / r[0] for r in rounds)
+            rate = f"{median(r[column] for r in rounds):.0f} vehicle-s per CPU-s"
+            rows.append(
+                row(name, f"{rate}, {ratio:.1f} x {peer}", f"{target} x", met=ratio >= target)
+            )
     return rows
 
 

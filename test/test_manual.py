@@ -41,7 +41,7 @@ def test_the_manuals_yaml_loads(text):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manuals_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        linked = (page.parent / target if target else page).read_text()
+        linked = (page.parent / target if target else page).read_text(errors="replace")
         headings = [
             re.sub(r"[^\w -]", "", h).lower().replace(" ", "-")
             for h in re.findall("^#+ (.*)", linked, re.MULTILINE)

@@ -184,3 +184,16 @@ def test_init_takes_along_files_from_anywhere(tmp_path):
     scene = load_scene("copy/scene.yaml")
     assert [tire.B_lat for tire in scene.agents[0].vehicle.tires] == [7, 7, 8, 8]
     assert all(found.path.is_relative_to(Path.cwd()) for found in scene.found)
+
+
+def test_check_lists_the_keys_that_have_no_effect():
+    scene = one_car(0, {"tire.crown_radius": 0.1})
+    scene["agents"].append({"id": 1, "level": "L4", "spawn": {"y": 5}})
+    file = write(Path("scene.yaml"), scene)
+    result = cli("check", file)
+    assert "crown_radius: has no effect at L2; it needs L3" in result.stderr
+    assert "damper_coefficient" in result.stdout
+    unused = json.loads(cli("check", file, "--json").stdout)["no_effect"]
+    (damper,) = (entry for entry in unused if entry["key"].endswith("damper_coefficient"))
+    assert (damper["reason"], damper["agents"]) == ("at L2; it needs L3", ["agent 0"])
+    assert "ride/sedan.yaml:" in damper["place"]

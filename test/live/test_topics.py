@@ -10,6 +10,8 @@ import pytest
 import yaml
 from builders import G, one_car
 from pytest import approx
+from transforms3d.euler import euler2mat
+from transforms3d.quaternions import quat2mat
 
 pytest.importorskip("rclpy", reason="this installation has no ROS")
 
@@ -170,6 +172,45 @@ def test_a_late_reader_gets_one_tf_tree_that_holds_every_link_and_marker(up, pro
     assert {m.header.frame_id for m in markers[0].markers} <= {"map", *parents}
     assert len({(m.ns, m.id) for m in markers[0].markers}) == len(markers[0].markers)
     assert load_scene(yaml.safe_load(text[0].data)).agents == load_scene(scene).agents
+
+
+def test_heave_roll_and_pitch_reach_tf_the_imu_and_the_wheels(up, probe):
+    scene = one_car(
+        10, level="L3", iso_class="D", stunt={"ground": "ramp", "x_start": 1e3, "x_top": 1004}
+    )
+    up(scene, udp=False)
+    states = probe.listen(VehicleState, "/agent0/state")
+    imus, tf = probe.listen(Imu, "/agent0/imu/data"), probe.listen(TFMessage, "/tf")
+    urdf = probe.listen(String, "/agent0/robot_description", latched=True)
+    markers = probe.listen(MarkerArray, "/vdsim/markers", latched=True)
+
+    def moment():
+        """A stamp at which everything was heard, well after the start."""
+        heard = {}
+        for message in (*states, *imus):
+            heard.setdefault(stamp_ns(message.header.stamp), {})[type(message)] = message
+        for t in (t for message in tf for t in message.transforms):
+            heard.setdefault(stamp_ns(t.header.stamp), {})[t.child_frame_id] = t.transform
+        wanted = {VehicleState, Imu, "agent0/base_link", "agent0/susp_rl"}
+        return next((at for ns, at in heard.items() if ns > 5e8 and wanted <= set(at)), None)
+
+    probe.until(lambda: urdf and markers and moment())
+    at = moment()
+    state, base = at[VehicleState], at["agent0/base_link"]
+    assert min(abs(state.roll), abs(state.pitch), abs(state.z - 0.54)) > 1e-6
+    axes = euler2mat(state.roll, state.pitch, state.yaw)
+    for q in (base.rotation, at[Imu].orientation):
+        assert quat2mat((q.w, *xyz(q))) == approx(axes)
+    assert xyz(base.translation) + axes @ (1.53, 0, 0.54) == approx((state.x, state.y, state.z))
+    assert xyz(at[Imu].angular_velocity) == approx(
+        (state.roll_rate, state.pitch_rate, state.yaw_rate)
+    )
+    sag = (1540 * 1.22 / 2.75 / 2 - 38) * 9.80665 / 27000
+    assert xyz(at["agent0/susp_rl"].translation) == approx((0, 0.78, 0.32 + state.susp[2] - sag))
+    joints = ElementTree.fromstring(urdf[0].data).findall("joint")
+    assert [joint.get("type") for joint in joints].count("prismatic") == 4
+    (ramp,) = (marker for marker in markers[0].markers if marker.ns == "ground")
+    assert max(point.z for point in ramp.points) == approx(0.6, abs=0.02)
 
 
 def test_every_command_topic_drives_and_cmd_vel_takes_either_type(up, probe):

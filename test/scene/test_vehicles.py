@@ -142,6 +142,10 @@ def test_short_names_and_top_level_presets(short, full):
     assert load_scene(scene).agents[0].vehicle == expected
 
 
+def engine(key, value):
+    return {"blueprint": "sedan_powertrain", "overrides": {f"powertrain.{key}": value}}
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
@@ -150,7 +154,7 @@ def test_short_names_and_top_level_presets(short, full):
         ({"parts": {"tyre": "tire.low_mu"}}, "unknown key; did you mean 'tire'"),
         ({"parts": {"tire": "body.sedan"}}, "expected a tire part"),
         ({"blueprint": "amr.standard"}, "does not support AMRs"),
-        ({"parts": {"tire": "a.tir"}}, "does not support .tir"),
+        ({"parts": {"tire": "a.tir"}}, "parts.tire: 'a.tir' was not found"),
         ({"parts": {"front_chassis": "tire.low_mu"}}, "kinematics_l3_native_v1"),
         ({"parts": {"tire": part("x", schema="mf")}}, "schema: expected one of"),
         ({"blueprint": {"parts": {"chassis": "x"}}}, "required slots body, .*older 'chassis'"),
@@ -161,8 +165,27 @@ def test_short_names_and_top_level_presets(short, full):
         ({"overrides": {"mass.x": 1}}, "cannot go inside"),
         ({"overrides": {"spring_stiffness": [1, 2, 3]}}, "expected a list of 4, found a list of 3"),
         ({"overrides": {"differential": "torsen"}}, "expected one of Open, Locked, LSD"),
-        ({"overrides": {"tire.backend": "mf2002"}}, "does not support 'mf2002'"),
-        ({"overrides": {"powertrain.engine.idle_rpm": 900}}, "does not support an engine map"),
+        ({"overrides": {"tire.backend": "mf2002"}}, "backend: 'mf2002' needs a .tir file"),
+        (
+            {"overrides": {"powertrain.engine.idle_rpm": 900}},
+            "powertrain.engine.rpm_breaks: missing",
+        ),
+        ({"overrides": {"cg_to_front": 3}}, "cg_to_front: 3 m .* outside the wheelbase of 2.75"),
+        ({"overrides": {"cg_to_rear": -0.1}}, "cg_to_rear: expected a number above 0"),
+        ({"overrides": {"actuator.steer.tau": 1}}, "unknown key; did you mean 'tau_s'"),
+        ({"overrides": {"actuator.brake.tau_s": float("inf")}}, "tau_s: expected a finite"),
+        ({"overrides": {"actuator.brake": {"out_min": 1, "out_max": 0}}}, "out_max: expected at"),
+        ({"overrides": {"actuator.brake.thermal.mu_T_temp": [1]}}, "mu_T_scale: expected 1 values"),
+        ({"overrides": {"aero.elements": [{"x": 0, "z": 1}]}}, "beside aero.elements"),
+        ({"overrides": {"aero.elements": [{"x": 0, "Z": 1}]}}, r"elements\[0\].Z: unknown key"),
+        (engine("engine.torque_map", [[1, 2]]), r"torque_map: expected 4 rows .* found 1 of 2"),
+        (engine("engine.rpm_breaks", [1]), "rpm_breaks: expected a list of at least 2"),
+        (engine("engine.throttle_breaks", [1, 0.5]), "expected rising values, found 0.5 after 1"),
+        (engine("engine.redline_rpm", 700), "redline_rpm: expected more than idle_rpm"),
+        (engine("shift.mode", "cvt"), "expected one of manual, auto_rpm, auto"),
+        (engine("shift.start_gear", 7), "start_gear: expected one of the gearbox's 6"),
+        (engine("shift.upshift_rpm", 7000), "upshift_rpm: expected at most engine.redline_rpm"),
+        (engine("shift.downshift_rpm", 6000), "downshift_rpm: expected less than upshift_rpm"),
     ],
 )
 def test_bad_vehicles_are_refused_by_name(keys, message):
@@ -180,7 +203,7 @@ def test_vdsims_own_catalog_resolves_strictly():
     assert all(found.path.is_relative_to(configs) for found in scene.found)
     for file in (
         *configs.glob("comms/*"),
-        *configs.glob("maps/flat*"),
+        *configs.glob("maps/*"),
         *configs.glob("sensors/*"),
         *configs.glob("paths/*"),
         *configs.glob("solvers/*"),

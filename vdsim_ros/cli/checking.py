@@ -3,6 +3,7 @@
 import json
 import logging
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 from vdsim_ros.cli.tables import print_table
@@ -80,13 +81,20 @@ def _unused(scene: Scene) -> list[dict[str, Any]]:
 
 
 def _print_unused(scene: Scene) -> None:
-    rows = []
+    """A paragraph for each group of agents and reason. --json has the places too."""
+    keys: dict[tuple[str, str], list[str]] = {}
     for unused in _unused(scene):
-        first, *others = unused["agents"] or [""]
-        agents = f"{first} and {len(others)} more" if others else first
-        rows.append((unused["key"], unused["reason"], agents, unused["place"]))
-    if rows:
-        print_table(["key", "has no effect", "for", "written at"], rows)
+        first, *others = unused["agents"] or ["the scene"]
+        who = f"{first} and {len(others)} more" if others else first
+        # A part's envelope holds its parameters under `body`, whatever the part is.
+        keys.setdefault((who, unused["reason"]), []).append(unused["key"].removeprefix("body."))
+    for (who, reason), names in keys.items():
+        print(f"For {who}, no effect {reason}:")
+        print(
+            fill(", ".join(dict.fromkeys(names)), 100, initial_indent="  ", subsequent_indent="  ")
+        )
+    if keys:
+        print()
 
 
 def _road(ground: Ground) -> str:

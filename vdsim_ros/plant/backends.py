@@ -4,7 +4,7 @@ Each overwrites what the vectorised `mf96` passes left in its lane. `mf2002` fol
 of the Magic Formula 5.2 and keeps their symbols: B, C, D, E, and the shifts SH and SV.
 """
 
-from math import copysign, cos, exp, hypot, pi, sin, sqrt
+from math import copysign, cos, exp, hypot, pi, sin, sqrt, tan
 
 from vdsim_ros.core.bodies import Record, record_of_floats
 from vdsim_ros.core.jit import inlined, subroutine
@@ -68,6 +68,12 @@ def _weight(b: float, c: float, e: float, slip: float, shift: float) -> float:
     return max(cos(_angle(b, c, e, slip + shift)) / cos(_angle(b, c, e, shift)), 0.0)
 
 
+@inlined
+def _with_slip(angle: float, as_angle: float) -> float:
+    """The slip angle that stands for this one and a slip ratio together."""
+    return atan(hypot(tan(angle), as_angle))
+
+
 @subroutine
 def update_mf2002(tires: Record, w: int, i: int, p: Record) -> None:
     """Works in the file's ISO axes. A tire on the other side of the car is its mirror image."""
@@ -122,7 +128,7 @@ def update_mf2002(tires: Record, w: int, i: int, p: Record) -> None:
         sv_kappa = d_y * (p.RVY1 + p.RVY2 * dfz + p.RVY3 * gamma) * _cos_atan(p.RVY4 * alpha)
         sv_kappa *= sin(p.RVY5 * atan(p.RVY6 * kappa)) * p.LVYKA
 
-    # The aligning moment, at the slip angles that stand for the combined slip
+    # The aligning moment
     as_angle = p.combined * k_x / k_y * kappa
     alpha_t = alpha + p.QHZ1 + p.QHZ2 * dfz + (p.QHZ3 + p.QHZ4 * dfz) * gamma_z
     b_t = (p.QBZ1 + p.QBZ2 * dfz + p.QBZ3 * dfz**2) * p.LKY / mu_y
@@ -131,11 +137,11 @@ def update_mf2002(tires: Record, w: int, i: int, p: Record) -> None:
     d_t *= 1.0 + p.QDZ3 * gamma_z + p.QDZ4 * gamma_z**2
     e_t = p.QEZ1 + p.QEZ2 * dfz + p.QEZ3 * dfz**2
     e_t *= 1.0 + (p.QEZ4 + p.QEZ5 * gamma_z) * 2 / pi * atan(b_t * p.QCZ1 * alpha_t)
-    trail = d_t * cos(_angle(b_t, p.QCZ1, e_t, hypot(alpha_t, as_angle))) * cos(alpha)
+    trail = d_t * cos(_angle(b_t, p.QCZ1, e_t, _with_slip(alpha_t, as_angle))) * cos(alpha)
     b_r = p.QBZ9 * p.LKY / mu_y + p.QBZ10 * b_y * c_y
     d_r = (p.QDZ6 + p.QDZ7 * dfz) * p.LRES + (p.QDZ8 + p.QDZ9 * dfz) * gamma_z
     residual = fz * d_r * p.UNLOADED_RADIUS * mu_y * cos(alpha)
-    residual *= _cos_atan(b_r * hypot(alpha + shift_y + sv_y / k_y, as_angle))
+    residual *= _cos_atan(b_r * _with_slip(alpha + shift_y + sv_y / k_y, as_angle))
     arm = p.SSZ1 + p.SSZ2 * (g_y * (fy + sv_y) + sv_kappa) / fz0 + (p.SSZ3 + p.SSZ4 * dfz) * gamma
     residual += p.combined * arm * p.UNLOADED_RADIUS * p.LS * g_x * (fx + sv_x) * copysign(1.0, vx)
 

@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from vdsim_ros.scene.form import (
     ASCENDING,
     NO_BOOL,
-    Form,
     AtKeyError,
+    Form,
     NotNegative,
     Number,
     Positive,
@@ -62,7 +62,7 @@ class BrakeHeat(Form):
     heat_coeff: NotNegative = 0.0
     cool_coeff: NotNegative = 0.0
     T_ambient: Number = 40.0
-    mu_T_temp: Annotated[tuple[Number, ...], Field(max_length=1000), ASCENDING] = ()
+    mu_T_temp: Annotated[tuple[Number, ...], ASCENDING] = ()
     mu_T_scale: tuple[NotNegative, ...] = ()
 
     @model_validator(mode="after")

@@ -75,7 +75,7 @@ def _note(written: Entry, rules: list[_Rule], report: Report) -> None:
 
 
 def _by_level(first_levels: dict[str, str], agent: Agent) -> Iterator[_Rule]:
-    for level, keys in first_levels.items():
+    for level, keys in reversed(first_levels.items()):
         if _LEVELS.index(agent.level) < _LEVELS.index(level):
             yield keys, f"at {agent.level}; it needs {level}"
 
@@ -89,6 +89,8 @@ def _car_rules(agent: Agent) -> Iterator[_Rule]:
     yield " ".join(reactions), "here: anti_dive_front and anti_squat_rear set the jacking"
     if agent.level in ("K", "L1") and written.get("wheel_inertia"):
         yield "unsprung_mass", f"at {agent.level} beside wheel_inertia"
+    if agent.is_sprung:
+        yield "mass_sprung", f"at {agent.level}, where the body is mass less unsprung_mass"
     if car.differential != "LSD":
         yield "lsd_preload lsd_ramp", "unless the differential is LSD"
     if car.drive_type != "AWD":
@@ -144,8 +146,9 @@ def _tire_rules(tire: TireParams, agent: Agent) -> Iterator[_Rule]:
         "pneumatic_trail trail_falloff_alpha",
     }
     yield others[tire.backend], f"on a tire of backend {tire.backend}"
-    if not (tire.reff_dreff or tire.reff_freff):
-        yield "reff_breff", "without reff_dreff"
+    if not (tire.reff_breff and tire.reff_dreff):
+        yield "reff_breff reff_dreff", "unless reff_breff and reff_dreff are both set"
+    if not (tire.reff_breff * tire.reff_dreff or tire.reff_freff):
         if not agent.is_sprung:
             yield "tire_vertical_stiffness", f"at {agent.level}; it needs L3"
         if tire.tir or not tire.load_sensitivity:

@@ -35,6 +35,15 @@ class Entry:
     def is_scalar(self) -> bool:
         return not (self.is_map or self.is_list or self.value is None)
 
+    @property
+    def is_override(self) -> bool:
+        return "overrides." in self.key
+
+    def leaves(self) -> Iterator["Entry"]:
+        """The entries under nested maps."""
+        for child in self.items().values() if self.is_map else ():
+            yield from child.leaves() if child.is_map else [child]
+
     def get(self, key: str) -> "Entry | None":
         """The map's entry under this key, unless it is absent or null."""
         child: Entry | None = self.value.get(key) if self.is_map else None
@@ -144,8 +153,11 @@ class Report:
         """Notes a key for `check`, if it was written. An override was meant to act, so it warns."""
         if entry:
             self.unused.append(Unused(entry.key, entry.error("").place, reason, self._agent))
-            if warn or "overrides." in entry.key:
+            if warn or entry.is_override:
                 self.warn(entry, f"has no effect {reason}")
+            for leaf in entry.leaves():
+                if leaf.is_override and not entry.is_override:
+                    self.no_effect(leaf, reason)
 
     def unknown_key(self, entry: Entry, name: str, known: list[str], home: str = "") -> None:
         """`home` is the key under which this one would be known."""

@@ -83,8 +83,10 @@ class Finder:
         bases = [Path.cwd()]
         if reference.file:
             bases.append(reference.file.parent)
-        if self.root:
-            bases += [self.root, self.root / "configs"]
+        # A map or a part of another tree names its files from that tree's root.
+        foreign = reference.file and not reference.file.is_relative_to(config_dir())
+        for root in (self.root, tree_root(bases[1]) if foreign else None):
+            bases += [root, root / "configs"] if root else []
         places = [base / name for base in bases for name in names]
         places += [config_dir() / name.removeprefix("configs/") for name in names]
         return list(dict.fromkeys(places))

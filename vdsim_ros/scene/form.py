@@ -93,6 +93,17 @@ def sized(count: int) -> Any:
     return Field(min_length=count, max_length=count)
 
 
+def at_least(count: int) -> AfterValidator:
+    """Annotates a list of this length or more."""
+
+    def check(values: tuple[Any, ...]) -> tuple[Any, ...]:
+        if len(values) < count:
+            raise ValueError(f"expected a list of at least {count}, found a list of {len(values)}")
+        return values
+
+    return AfterValidator(check)
+
+
 def _ascending(values: tuple[float, ...]) -> tuple[float, ...]:
     for before, after in pairwise(values):
         if after <= before:
@@ -220,7 +231,7 @@ def _worded(fault: ErrorDetails, entry: Entry) -> SceneError:
     for name, words in _BOUNDS.items():
         if name in context:
             expected = f"a number {words} {context[name]:.12g}"
-    for name, words in (("min_length", "no fewer"), ("max_length", "no more")):
+    for name in ("min_length", "max_length"):
         if name in context:
-            expected = f"a list of {context[name]}, {words}"
+            expected = f"a list of {context[name]}"
     return entry.error(f"expected {expected}, found {entry.describe()}")

@@ -8,14 +8,15 @@ from pydantic import Field, model_validator
 from vdsim_ros.scene.form import (
     ASCENDING,
     NO_BOOL,
-    Form,
     AtKeyError,
+    Form,
     NotNegative,
     Number,
     OneOf,
     Positive,
     Text,
     Unsupported,
+    at_least,
     bounded,
     sized,
 )
@@ -84,7 +85,7 @@ class Patch(Form):
     """An area of another friction, which it reaches `blend` metres inside its edge."""
 
     name: Text = ""
-    polygon: Annotated[tuple[Annotated[tuple[Number, ...], sized(2)], ...], Field(min_length=3)]
+    polygon: Annotated[tuple[Annotated[tuple[Number, ...], sized(2)], ...], at_least(3)]
     mu: NotNegative
     blend: NotNegative = 0.0
 

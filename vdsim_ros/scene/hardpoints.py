@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import model_validator
 
-from vdsim_ros.scene.form import Form, AtKeyError, OneOf, Point3, Positive
+from vdsim_ros.scene.form import AtKeyError, Form, OneOf, Point3, Positive
 
 # The blocks that each type of linkage needs.
 BLOCKS = {

@@ -58,7 +58,8 @@ def read_path_csv(path: Path) -> Entry:
 def _delimiter(lines: list[str]) -> str:
     """A comma counts only where no other does, because it may be the decimal mark."""
     data = [line for line in lines if re.search(r"\d", line) and not line.lstrip().startswith("#")]
-    return next((mark for mark in ";\t," if data and mark in data[len(data) // 2]), " ")
+    common = (mark for mark in ";\t," if 2 * sum(mark in line for line in data) >= len(data))
+    return next(common, " ")
 
 
 def _split(line: str, delimiter: str, place: str) -> list[str]:

@@ -7,13 +7,14 @@ from pydantic import Field, model_validator
 from vdsim_ros.scene.form import (
     ASCENDING,
     NO_BOOL,
+    AtKeyError,
     Form,
     Fraction,
-    AtKeyError,
     NotNegative,
     Number,
     OneOf,
     Positive,
+    at_least,
     bounded,
 )
 
@@ -24,8 +25,8 @@ class Engine(Form):
     idle_rpm: NotNegative = 800.0
     redline_rpm: Positive = 6500.0
     inertia: NotNegative = 0.25
-    rpm_breaks: Annotated[tuple[NotNegative, ...], Field(min_length=2), ASCENDING]
-    throttle_breaks: Annotated[tuple[Fraction, ...], Field(min_length=1), ASCENDING]
+    rpm_breaks: Annotated[tuple[NotNegative, ...], at_least(2), ASCENDING]
+    throttle_breaks: Annotated[tuple[Fraction, ...], at_least(1), ASCENDING]
     torque_map: tuple[tuple[Number, ...], ...]
 
     @model_validator(mode="after")
@@ -45,7 +46,7 @@ class Engine(Form):
 class Gearbox(Form):
     """Ratios are engine turns per output turn, from first gear up."""
 
-    gear_ratios: Annotated[tuple[Positive, ...], Field(min_length=1)] = (3.5, 2.1, 1.4, 1.0, 0.8)
+    gear_ratios: Annotated[tuple[Positive, ...], at_least(1)] = (3.5, 2.1, 1.4, 1.0, 0.8)
     reverse_ratio: Positive = 3.2
     final_drive: Positive = 4.1
     efficiency: Annotated[float, bounded(gt=0, le=1), NO_BOOL] = 0.92
@@ -63,7 +64,9 @@ class Shift(Form):
     @model_validator(mode="after")
     def _has_a_band(self) -> "Shift":
         if self.downshift_rpm >= self.upshift_rpm:
-            raise AtKeyError("downshift_rpm", f"expected less than upshift_rpm, {self.upshift_rpm:g}")
+            raise AtKeyError(
+                "downshift_rpm", f"expected less than upshift_rpm, {self.upshift_rpm:g}"
+            )
         return self
 
 

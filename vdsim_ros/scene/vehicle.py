@@ -179,7 +179,7 @@ class VehicleResolver:
         if sprung <= 0:
             least = old.mass - old.mass_sprung
             raise after.value["mass"].error(f"expected more than the unsprung {least:g} kg")
-        return _with(after, ("mass_sprung",), after.value["mass"].holding(sprung))
+        return _with(after, ("mass_sprung",), before.value["mass_sprung"].holding(sprung))
 
     def _masses(self, car: Entry) -> VehicleParams:
         masses = {key: value for key, value in car.items().items() if key.startswith("mass")}
@@ -213,5 +213,6 @@ def _with(target: Entry, key: tuple[str, ...], value: Entry) -> Entry:
         return target if target.is_map and value.value == {} else value
     if not target.is_map:
         raise value.error(f"cannot go inside '{target.key}', which is {target.describe()}")
-    child = target.get(key[0]) or value.holding({})
+    own_key = value.key.rsplit(".", len(key) - 1)[0]
+    child = target.get(key[0]) or replace(value, value={}, key=own_key)
     return target.holding(target.value | {key[0]: _with(child, key[1:], value)})

@@ -1,0 +1,22 @@
+"""Every experiment that yields checks, by the name under which the report places its table."""
+
+from validation import commonroad, consistency, handling, ride, tires
+
+EXPERIMENTS = {
+    experiment.__name__: experiment
+    for experiment in (
+        handling.cornering,
+        handling.coasting,
+        handling.stopping,
+        handling.slope_loads,
+        handling.running_down,
+        ride.frequencies,
+        ride.flight,
+        ride.road_heights,
+        ride.rough_road_loads,
+        tires.combined_slip,
+        tires.relaxation,
+        consistency.gentle_cornering,
+        commonroad.comparison,
+    )
+}
