@@ -62,6 +62,7 @@ def test_a_csv_path_is_closed_if_its_ends_are_near_unless_it_is_told(tmp_path):
         ("", "holds no rows of numbers"),
         ("x,y\n0,0\n1,oops\n", ":3: agent 0: y: expected a number, found 'oops'"),
         ("x,y\n0,oops\n1,0\n2,0\n", ":2: agent 0: y: expected a number"),
+        ("x,y\n0,0\n#DIV/0!,1\n2,2\n", ":3: agent 0: x: expected a number, found '#DIV/0!'"),
         ("x,y\n0,0\n1\n", ":3: agent 0: y: expected a number"),
         ("x,y\n0,0\n1,nan\n", ":3: agent 0: y: expected a finite number"),
         ("x,y\n0,0\n1,5,2,5\n", ":3: .* expected 2 columns, found 4; decimal commas need ';'"),

@@ -3,53 +3,30 @@
 from collections.abc import Mapping
 from math import cos, sin
 
-import numpy as np
-
 from vdsim_ros.core.bodies import Floats, Record, Table
-from vdsim_ros.core.internals import Internals
 from vdsim_ros.core.jit import kernel, subroutine
 from vdsim_ros.core.vectors import moved
 from vdsim_ros.plant import kinematic, planar, readout, road_plane, tire, wheels
-from vdsim_ros.plant.lanes import FLAG, STAGES, STANDSTILL, fill, get, start_at
+from vdsim_ros.plant.group import CarGroup, block_of
+from vdsim_ros.plant.lanes import FLAG, STANDSTILL, fill, get, start_at
 from vdsim_ros.plant.planar import VX, VY, YAW_RATE
 from vdsim_ros.scene.model import Agent, Timing
 from vdsim_ros.world.friction import friction
 from vdsim_ros.world.ground import PLANE, Surface
 
-BLOCK = wheels.block_of(kinematic=FLAG, chassis=planar.CHASSIS)
+BLOCK = block_of(kinematic=FLAG, chassis=planar.CHASSIS)
 
 
-class PlanarCars:
-    """Steps the given agents, keyed by their rows of the body table. All are K, or none is."""
+class PlanarCars(CarGroup):
+    """Either all of its cars are K, or none is."""
 
     def __init__(
         self, agents: Mapping[int, Agent], timing: Timing, surface: Surface, bodies: Table
     ) -> None:
-        self._bodies = bodies
-        self._blocks = wheels.Blocks(BLOCK, agents, timing)
-        for block, lane, agent in self._blocks:
+        super().__init__(BLOCK, agents, timing, surface, bodies)
+        for block, lane, agent in self._lanes():
             _configure(block, lane, agent)
-        shared = (
-            self._blocks.table,
-            bodies,
-            bodies.view(np.float64).reshape(len(bodies), -1),
-            self._blocks.tirs,
-            surface.table,
-            surface.data,
-            STAGES[timing.integrator],
-            timing.dt,
-        )
-        self._arguments = (*shared, timing.substeps)
-        _step(*shared, 0)
-
-    def step(self) -> int:
-        return _step(*self._arguments)
-
-    def tables(self) -> list[Table]:
-        return [self._blocks.table]
-
-    def internals(self, row: int) -> Internals:
-        return self._blocks.internals(row, self._bodies[row])
+        self._start(_step)
 
 
 @kernel

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.internals import Internals
 from vdsim_ros.core.jit import inlined, kernel, subroutine
@@ -12,62 +10,44 @@ from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.core.trig import atan
 from vdsim_ros.core.vectors import cross, dot, moved, plus
 from vdsim_ros.plant import hull, readout, sprung, sprung_setup, steering, tire, wheels
-from vdsim_ros.plant.lanes import STAGES, STANDSTILL, get, put, to_local
+from vdsim_ros.plant.group import CarGroup, block_of
+from vdsim_ros.plant.lanes import STANDSTILL, get, put, to_local
 from vdsim_ros.plant.linkage import STEER_NODES, STEER_STEP, TRAVEL_NODES, TRAVEL_STEP
 from vdsim_ros.plant.sprung import DRIVEN, SPIN, STATES, TRAVEL, TRAVEL_RATE, VELOCITY_W
 from vdsim_ros.scene.model import Agent, Timing
 from vdsim_ros.world.friction import friction
 from vdsim_ros.world.ground import Surface, gap_to_road
 
-BLOCK = wheels.block_of(chassis=sprung.CHASSIS, hull=hull.HULL)
+BLOCK = block_of(chassis=sprung.CHASSIS, hull=hull.HULL)
 
 
-class SprungCars:
-    """Steps the given agents, keyed by their rows of the body table."""
+class SprungCars(CarGroup):
+    """Its cars may be of any of the three levels."""
 
     def __init__(
         self, agents: Mapping[int, Agent], timing: Timing, surface: Surface, bodies: Table
     ) -> None:
-        self._bodies = bodies
-        self._blocks = wheels.Blocks(BLOCK, agents, timing)
+        super().__init__(BLOCK, agents, timing, surface, bodies)
         alignments = Pool()
-        for block, lane, agent in self._blocks:
+        for block, lane, agent in self._lanes():
             sprung_setup.configure(block, lane, agent, surface, alignments)
-        shared = (
-            self._blocks.table,
-            bodies,
-            bodies.view(np.float64).reshape(len(bodies), -1),
-            self._blocks.tirs,
-            alignments.packed(),
-            surface.table,
-            surface.data,
-            STAGES[timing.integrator],
-            timing.dt,
-        )
-        self._arguments = (*shared, timing.substeps)
-        _step(*shared, 0)
-
-    def step(self) -> int:
-        return _step(*self._arguments)
-
-    def tables(self) -> list[Table]:
-        return [self._blocks.table]
+        self._start(_step, alignments.packed())
 
     def internals(self, row: int) -> Internals:
-        block, lane = self._blocks.place(row)
-        return self._blocks.internals(row, self._bodies[row])._replace(
-            susp_rate=tuple(block["chassis"]["motion"]["now"][TRAVEL_RATE:, lane].tolist()),
-            body_contact_force=float(block["hull"]["pressure"][lane]),
-        )
+        block, lane = self._place(row)
+        rates = block["chassis"]["motion"]["now"][TRAVEL_RATE:, lane]
+        pressure = float(block["hull"]["pressure"][lane])
+        shared = super().internals(row)
+        return shared._replace(susp_rate=tuple(rates.tolist()), body_contact_force=pressure)
 
 
 @kernel
 def _step(
+    alignments: Floats,
     blocks: Table,
     bodies: Table,
     flat_bodies: Floats,
     tirs: Table,
-    alignments: Floats,
     grounds: Table,
     data: Floats,
     stages: Floats,

@@ -4,93 +4,17 @@ A block's `chassis` has the rows `fx` and `fy`: the tire forces along and across
 road's plane.
 """
 
-from collections.abc import Iterator, Mapping
-from math import atan2, hypot, pi
-from typing import Any
-
-import numpy as np
+from math import atan2, hypot
 
 from vdsim_ros.core.bodies import Record, Table
-from vdsim_ros.core.internals import Internals
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.state import CREEP_SPEED
 from vdsim_ros.core.trig import atan
-from vdsim_ros.plant import driveline, steering, tire, tire_setup
-from vdsim_ros.plant.lanes import LANES, LATERAL, advance, lane_record
-from vdsim_ros.scene.model import Agent, Timing
+from vdsim_ros.plant import driveline, steering, tire
+from vdsim_ros.plant.lanes import LATERAL, advance
 
 # Below this, the direction of a wheel's motion is only rounding.
 _AT_REST_SPEED = 1e-3
-
-
-def block_of(**parts: np.dtype[Any]) -> np.dtype[np.void]:
-    """The record of a block that has these parts besides."""
-    return lane_record(
-        count=np.dtype(np.int64),
-        body_row=np.dtype((np.int64, LANES)),
-        steering=steering.STEERING,
-        driveline=driveline.DRIVELINE,
-        tires=tire.TIRES,
-        **parts,
-    )
-
-
-class Blocks:
-    """The given agents, keyed by their rows of the body table, each in a lane of a block."""
-
-    def __init__(
-        self, layout: np.dtype[np.void], agents: Mapping[int, Agent], timing: Timing
-    ) -> None:
-        self.table: Table = np.zeros(-(-len(agents) // LANES), layout)
-        self._agents = agents
-        self._places = {row: divmod(index, LANES) for index, row in enumerate(agents)}
-        tirs = tire_setup.TirTable()
-        for row, (block, lane, agent) in zip(agents, self, strict=True):
-            block["count"], block["body_row"][lane] = lane + 1, row
-            single_track = agent.level in ("K", "L1")
-            steering.configure(
-                block["steering"], lane, agent.vehicle.params, single_track=single_track
-            )
-            driveline.configure(block["driveline"], lane, agent.vehicle, single_track=single_track)
-            for wheel in range(4):
-                tire_setup.configure(block["tires"], wheel, lane, agent, timing.substep_s, tirs)
-        self.tirs = tirs.table()
-
-    def __iter__(self) -> Iterator[tuple[Record, int, Agent]]:
-        return ((*self.place(row), agent) for row, agent in self._agents.items())
-
-    def place(self, row: int) -> tuple[Record, int]:
-        """An agent's block and lane."""
-        index, lane = self._places[row]
-        return self.table[index], lane
-
-    def internals(self, row: int, body: Record) -> Internals:
-        block, lane = self.place(row)
-        car = self._agents[row].vehicle.params
-        gear = int(np.sign(body["gear_in"]))
-        spins = block["driveline"]["spin"]["now"][:, lane].reshape(2, 2).mean(axis=1)
-        motor_spin = float(spins @ car.drive_shares) * gear * car.final_drive_ratio
-
-        def wheels(field: str, first: int = 0) -> Any:
-            has_tires = self._agents[row].level != "K"
-            return tuple((block["tires"][field][first : first + 4, lane] * has_tires).tolist())
-
-        headings = np.arctan2(block["steering"]["sin"][:, lane], block["steering"]["cos"][:, lane])
-        return Internals(
-            az=float(body["az"]),
-            gear=gear,
-            engine_rpm=motor_spin * 30 / pi,
-            wheel_steer=tuple(headings.tolist()),
-            road_mu=wheels("road_mu"),
-            tire_fx=wheels("force"),
-            tire_fy=wheels("force", LATERAL),
-            tire_mz=wheels("moment"),
-            peak_fx=wheels("peak"),
-            peak_fy=wheels("peak", LATERAL),
-            peak_slip_ratio=wheels("slip_at_peak"),
-            peak_slip_angle=wheels("slip_at_peak", LATERAL),
-            camber=wheels("camber"),
-        )
 
 
 @subroutine

@@ -19,6 +19,8 @@ _SPEEDS = {"": 1.0, "mps": 1.0, "m_s": 1.0, "ms": 1.0, "mph": 0.44704}
 _SPEEDS |= dict.fromkeys(("kmh", "km_h", "kph", "kmph"), 1 / 3.6)
 # Some planners' files put these after a name, as in `x_ref_m`.
 _QUALIFIERS = {"ref", "racetraj", "target", "des"}
+# A spreadsheet's errors, such as #DIV/0! and #N/A, start no comment.
+_COMMENT = re.compile(r"^\s*#(?![A-Z/0]+[!?]|N/A|#+[,;\t])")
 
 _Row = tuple[int, list[str]]
 
@@ -31,9 +33,9 @@ def read_path_csv(path: Path) -> Entry:
     rows = [
         (number, [cell.strip() for cell in cells])
         for number, line in enumerate(lines, 1)
-        if any(cells := _split(line.strip(" ").removeprefix("#"), delimiter, f"{path}:{number}"))
+        if any(cells := _split(_COMMENT.sub("", line), delimiter, f"{path}:{number}"))
     ]
-    data = [row for row in rows if not lines[row[0] - 1].lstrip().startswith("#")]
+    data = [row for row in rows if not _COMMENT.match(lines[row[0] - 1])]
     first = next((line for line, cells in data if _is_data(cells, delimiter)), None)
     if first is None:
         raise SceneError("holds no rows of numbers; expected columns x and y", str(path))
@@ -57,7 +59,7 @@ def read_path_csv(path: Path) -> Entry:
 
 def _delimiter(lines: list[str]) -> str:
     """A comma counts only where no other does, because it may be the decimal mark."""
-    data = [line for line in lines if re.search(r"\d", line) and not line.lstrip().startswith("#")]
+    data = [line for line in lines if re.search(r"\d", line) and not _COMMENT.match(line)]
     common = (mark for mark in ";\t," if 2 * sum(mark in line for line in data) >= len(data))
     return next(common, " ")
 
