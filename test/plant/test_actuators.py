@@ -99,3 +99,12 @@ def test_speed_hold_settles_through_slow_actuators():
     log = record(start([car("L2", parts=parts)], SpeedCommand(15)), 25)
     assert log["vx"].max() < 15.8
     assert log["vx"][-600:] == approx(15, abs=0.02)
+
+
+@pytest.mark.parametrize("slack", [{"dead_zone": 0.3}, {"backlash": 0.2}])
+@pytest.mark.parametrize("blueprint", ["sedan", "race_gt"])
+def test_speed_commands_start_and_stop_through_slack_pedals(slack, blueprint):
+    vehicle = {"blueprint": blueprint, "parts": {"actuator": {"throttle": slack, "brake": slack}}}
+    sim = simulate(agent={"vehicle": vehicle}, grade=0.05)
+    assert run_for(sim, 15, SpeedCommand(10)).vx == approx(10, abs=0.3)
+    assert run_for(sim, 10, SpeedCommand(0)).vx == approx(0, abs=1e-3)

@@ -182,6 +182,7 @@ def test_a_world_file_names_its_hardpoints_by_path_or_by_stem(tmp_path):
         (WISHBONES | {"tie_rod": {"rack": [0, 0, 0], "knuckle": [0, 0, 0]}}, "these hardpoints"),
         (WISHBONES | {"uca": arm((0.69, 0.48), (0.7, 0.48))}, "these hardpoints lock within"),
         (WISHBONES | {"uca": None}, "uca: missing; a double_wishbone linkage needs it"),
+        (WISHBONES | {"wheel": {"center": [0, 800, 300]}}, "wheel.center: expected metres"),
         (WISHBONES | {"side": "right"}, "wheel.center: y is positive to the left"),
         (WISHBONES | {"type": "twist_beam"}, "expected one of macpherson"),
     ],

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from builders import run_for, simulate
 from pytest import approx
+from sockets import wait_until
 
 from validation.rig import NO_LOSSES
 from vdsim_ros import AccelCommand, Command, SpeedCommand
+from vdsim_ros.sim.failsafe import Failsafe
 
 RATIOS = [3.0, 2.0, 1.0]
 ENGINE = {
@@ -126,3 +128,37 @@ def test_each_differential_shares_the_torque_on_split_friction(level):
     locked = launch("Locked")
     assert locked.wheel_spin[2] == approx(locked.wheel_spin[3])
     assert locked.Fx[2] == approx(torque / 0.32, rel=0.06)
+
+
+def test_the_clutch_slips_until_the_gearbox_meets_the_engine():
+    sim = geared()
+    sim.set_input(0, Command(throttle=1))
+    speeds = []
+    while sim.state(0).vx < 12:
+        sim.step()
+        speeds.append(sim.internals(0).engine_rpm)
+    assert min(speeds) == 3000
+    assert np.abs(np.diff(speeds)).max() < 20
+    assert speeds[-1] == approx(sim.state(0).wheel_spin[2] * 12 * 30 / pi, rel=2e-3)
+
+
+def test_an_uncommanded_car_keeps_its_gear_and_so_does_the_failsafe():
+    sim = geared(30, start_gear=3)
+    failsafe = Failsafe(sim)
+    failsafe.start()
+    sim.step(100)
+    wait_until(lambda: failsafe.check() or failsafe.active)
+    assert run_for(sim, 0.5).brake_applied == 0.3
+    assert sim.internals(0).gear == 3
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize("grade", [0.1, 0.15, 0.25])
+def test_a_hill_start_through_slow_actuators_stays_in_gear(direction, grade):
+    vehicle = {"blueprint": "sedan_powertrain", "parts": {"actuator": "generic_sedan"}}
+    sim = simulate(agent={"vehicle": vehicle}, grade=direction * grade)
+    for _ in range(160):
+        state = run_for(sim, 0.05, SpeedCommand(3 * direction))
+        assert sim.internals(0).gear == direction
+        assert state.x * direction > -0.25
+    assert state.vx == approx(3 * direction, abs=0.1)

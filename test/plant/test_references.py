@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from validation import consistency, soundness
 from validation.experiments import EXPERIMENTS
-from validation.rig import run, start
+from validation.rig import TIRE_LEVELS, run, start
 from vdsim_ros import Command, SpeedCommand
 
 
@@ -50,10 +50,21 @@ def wild(gears):
 FISHHOOK = [(0.6, Command(0.25, gear=0)), (2.5, Command(-0.5, gear=0))]
 
 
+GROUNDS = [{}, {"iso_class": "E", "grade": 0.1}, {"stunt": {"ground": "banked"}, "bank": 0.2}]
+
+
+def equipped(level, differential, speed):
+    parts = {"actuator": "generic_sedan"}
+    overrides = {"differential": differential, "brake_abs_enabled": True, "brake_ebd_enabled": True}
+    vehicle = {"blueprint": "sedan_powertrain", "parts": parts, "overrides": overrides}
+    return {"level": level, "vehicle": vehicle, "spawn": {"vx": speed}}
+
+
 @settings(max_examples=25)
-@given(st.floats(0.1, 1.5), st.floats(-10, 50), wild(st.integers(-1, 1)))
-def test_wild_commands_never_diverge(mu, speed, commands):
-    sim = start(soundness.every_car(vx=speed), mu=mu)
+@given(st.floats(0.1, 1.5), st.floats(-10, 50), st.sampled_from(GROUNDS), wild(st.integers(-1, 1)))
+def test_wild_commands_never_diverge(mu, speed, ground, commands):
+    others = [equipped(level, kind, speed) for level in TIRE_LEVELS for kind in ("LSD", "Locked")]
+    sim = start([*soundness.every_car(vx=speed), *others], mu=mu, **ground)
     for seconds, command in commands:
         for name in sim.agents:
             sim.set_input(name, command)

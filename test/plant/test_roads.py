@@ -284,3 +284,11 @@ def test_vdsims_loop_car_completes_a_loop(throttle):
     sim = vdsim_scene("vertical_loop_demo")
     sim.set_input(0, Command(throttle=throttle))
     assert turns_in_loop(sim, 50, 15, 10, 4) > 1
+
+
+@pytest.mark.parametrize("level", ["K", "L1", "L2"])
+@pytest.mark.parametrize("speed", [2, 16])
+def test_a_planar_car_drives_on_past_a_ramps_edge(level, speed):
+    ramp = {"ground": "ramp", "x_start": 10, "x_top": 18, "height_m": 1, "lip_m": 0}
+    state = run(start([car(level, vx=speed)], SpeedCommand(speed), stunt=ramp), 20)[0]
+    assert (state.x, state.z) == approx((20 * speed, 0.54), rel=0.03)

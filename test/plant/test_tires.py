@@ -148,3 +148,12 @@ def test_abs_keeps_the_wheels_turning_and_the_car_steerable():
     reversing = run_for(simulate(-15, {"brake_abs_enabled": True}, mu=0.3), 1, Command(brake=1))
     assert reversing.slip_ratio == approx([0.12] * 4, abs=0.01)
     assert abs(reversing.slip_angle[0]) == approx(pi)
+
+
+def test_a_tire_that_does_not_fit_its_vehicle_warns():
+    tire = {"backend": "mf2002", "tir": {"FNOMIN": 30000, "UNLOADED_RADIUS": 0.5}}
+    truck = {"blueprint": {"mass": 12000}, "parts": {"tire": tire}}
+    lag, sink, radius = simulate(agent={"vehicle": truck}, level="L3").warnings
+    assert "raise its lugre.sigma0" in lag
+    assert "raise its tire_vertical_stiffness" in sink
+    assert "UNLOADED_RADIUS is 0.5 m, but it rolls at wheel_radius_nominal, 0.32 m" in radius

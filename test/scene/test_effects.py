@@ -92,6 +92,7 @@ def test_a_key_is_reported_exactly_when_it_changes_nothing(level, tire):
     [
         (one_car(iso_class=2), "iso_class", "at L2; roughness needs L3"),
         (one_car(rough_amp=0.1, iso_class=2, level="L3"), "rough_amp", "beside a spectrum"),
+        (one_car(level="L3"), "body.camber_stiffness", "neither camber_per_roll nor hardpoints"),
         (one_car(mu=0.5, level="K"), "mu", "at K; it needs L1"),
         (one_car(grade=0.1, stunt={"ground": "banked"}), "grade", "on a banked ground"),
         (one_car(stunt={"ground": "ramp", "radius_m": 5}), "stunt.radius_m", "on a ramp ground"),

@@ -32,6 +32,7 @@ def table(header, row, newline="\n"):
     [
         table("x,y,vx", "{x},{y},{v}"),
         table("", "{x},{y},{v}"),
+        table("x [m]  y [m]  v (km/h)", "{x} {y} {kmh}"),
         table("# made by a planner, 2 laps", "{x} {y}  {v}"),
         table("# x_m,y_m,w_tr_right_m,w_tr_left_m,vx_mps", "{x},{y},5,6,{v}", "\r\n"),
         table(
@@ -54,6 +55,14 @@ def test_a_csv_path_is_closed_if_its_ends_are_near_unless_it_is_told(tmp_path):
     assert (route(tmp_path, square).closed, route(tmp_path, line).closed) == (True, False)
     assert not route(tmp_path, square, closed=False).closed
     assert route(tmp_path, line, closed=True).closed
+    assert not route(tmp_path, "0,0\n200,0\n210,5\n215,15\n215,50\n").closed
+
+
+def test_a_speed_profile_from_rest_to_rest_is_driven_without_a_warning():
+    points = [[x, 0, 0 if x in (0, 100) else 8] for x in range(0, 101, 5)]
+    sim = simulate(agent={"control": "internal", "path": {"points": points, "closed": False}})
+    assert sim.warnings == []
+    assert run_for(sim, 25).x == approx(100, abs=0.5)
 
 
 @pytest.mark.parametrize(
@@ -69,6 +78,7 @@ def test_a_csv_path_is_closed_if_its_ends_are_near_unless_it_is_told(tmp_path):
         ("lat,lon\n37.1,127.2\n37.2,127.3\n", ":1: .* names the columns x and y.* found lat, lon"),
         ("0,1,2,3,4\n1,1,2,3,4\n", ":1: .* expected a header"),
         ("x (yd),y (yd)\n0,0\n1,1\n", r":1: agent 0: x \(yd\): expected a unit of m, mm"),
+        ("x m y m\n0 0\n1 1\n", "has 4 names for 2 columns"),
         ("x,y\n1,1\n1,1\n", "expected at least 2 different points"),
     ],
 )

@@ -119,6 +119,7 @@ def test_a_tire_file_finds_its_tir_beside_it_and_init_copies_both(tmp_path):
         ("FNOMIN =", "FNOMIN", "FNOMIN: expected 'KEY = number'"),
         ("4500", "-4500", "FNOMIN: expected a number above 0"),
         ("-1.85D", "1.85D", ":31: agent 0: PKY1: expected PKY1 and PKY2 of opposite signs"),
+        ("FZMAX = 9000", "CAMMIN = 0.6", "CAMMIN: expected at most CAMMAX"),
         ("= 14", "= 12", "USE_MODE: expected a mode ending in 3 or 4"),
         (FILE, "mass: 3", "holds no Magic Formula coefficients"),
     ],
@@ -135,3 +136,8 @@ def test_a_damaged_file_loads_or_is_refused(tmp_path, at, lost, inserted):
     except SceneError as error:
         c = error
     assert "my tire.TIR" in str(c) if isinstance(c, SceneError) else c.PKY1 * c.PKY2 < 0 < c.FNOMIN
+
+
+def test_a_file_without_its_main_coefficients_warns(tmp_path):
+    (warning,) = load(tmp_path).warnings
+    assert "my tire.TIR: agent 0: lacks PCX1, PDX1, PKX1, PCY1" in warning

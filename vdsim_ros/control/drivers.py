@@ -11,6 +11,7 @@ from vdsim_ros.core.commands import AccelCommand, AnyCommand, Command, SpeedComm
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.core.trig import clamp
+from vdsim_ros.scene.actuators import Channel
 from vdsim_ros.scene.aero import air_loads
 from vdsim_ros.scene.model import Agent, Scene
 
@@ -33,6 +34,8 @@ DRIVER = record_of_floats(
     full_drive_force=1,
     idle_drive_force=1,
     full_brake_force=1,
+    throttle_slack=1,  # the pedal's travel before it acts
+    brake_slack=1,
     wheelbase=1,
     max_steer=1,
     tire_mu=1,  # infinite where the wheels cannot slip
@@ -105,7 +108,7 @@ def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
     values = {
         "mode": (PATH if agent.route else SPEED) if agent.internal else PEDALS,
         "internal": agent.internal,
-        "gear": 1,
+        "gear": car.powertrain.shift.start_gear if car.powertrain else 1,
         "speed": agent.spawn.vx if agent.speed is None else agent.speed,
         "mass": car.mass,
         "coasting_mass": coasting_mass,
@@ -115,6 +118,8 @@ def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
         "rolling_force": car.mass * GRAVITY * sum(t.rolling_resistance for t in tires) / 4,
         "full_drive_force": car.max_motor_torque * car.final_drive_ratio / radius,
         "full_brake_force": car.max_brake_torque / radius,
+        "throttle_slack": _slack(car.actuator.throttle),
+        "brake_slack": _slack(car.actuator.brake),
         "wheelbase": car.wheelbase,
         "max_steer": car.max_steer_angle_wheel,
         "tire_mu": inf if agent.level == "K" else min(tire.traction_mu for tire in tires),
@@ -124,6 +129,10 @@ def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
     }
     for name, value in values.items():
         driver[name] = value
+
+
+def _slack(pedal: Channel) -> float:
+    return min(pedal.dead_zone + (1 - pedal.dead_zone) * pedal.backlash / 2, 1.0)
 
 
 @kernel

@@ -17,6 +17,7 @@ _STEER_TRIM_RATE = 2.0  # 1/s
 _MAX_STEER_TRIM = 0.15  # rad
 _STANDING_SPEED = 0.02  # m/s
 _GEAR_CHANGE_SPEED = 0.1  # m/s
+_ROLLBACK_SPEED = 1.5  # m/s
 _MIN_STOPPING_DECEL = 0.7  # m/s^2; a proportional law alone would never arrive
 _HOLDING_MARGIN = 0.5  # m/s^2 of brake beyond the slope's pull
 _MIN_TRIM_SPEED = 0.5  # m/s
@@ -37,8 +38,7 @@ def track_accel(
     body.gear_in = gear
     if accel <= 0 and seen.vx * direction < _STANDING_SPEED:
         driver.accel_trim = 0.0
-        pull = GRAVITY * abs(seen.base_rot_w[2, 0])
-        _press(driver, body, -driver.moving_mass * (_HOLDING_MARGIN + pull - accel))
+        _press(driver, body, driver.moving_mass * accel - _holding_force(driver, seen))
     else:
         _accelerate(driver, seen, body, accel, direction, dt)
 
@@ -82,8 +82,19 @@ def _press(driver: Record, body: Record, force: float) -> None:
     idle = driver.idle_drive_force if body.gear_in else 0.0
     drives = force > idle and body.gear_in != 0
     throttle = (force - idle) / (driver.full_drive_force - idle)
-    body.throttle_in = clamp(throttle, 0.0, 1.0) if drives else 0.0
-    body.brake_in = min((idle - force) / driver.full_brake_force, 1.0) if force < idle else 0.0
+    body.throttle_in = _pedal(throttle, driver.throttle_slack) if drives else 0.0
+    brake = (idle - force) / driver.full_brake_force
+    body.brake_in = _pedal(brake, driver.brake_slack) if force < idle else 0.0
+
+
+@inlined
+def _pedal(share: float, slack: float) -> float:
+    return slack + (1.0 - slack) * clamp(share, 0.0, 1.0)
+
+
+@inlined
+def _holding_force(driver: Record, seen: Record) -> float:
+    return float(driver.moving_mass * (_HOLDING_MARGIN + GRAVITY * abs(seen.base_rot_w[2, 0])))
 
 
 @inlined
@@ -102,7 +113,12 @@ def speed_to_stop_in(driver: Record, body: Record, distance: float) -> float:
 def track_speed(driver: Record, seen: Record, body: Record, target: float, dt: float) -> None:
     """Sets gear and pedals for a signed speed. The car stops before it changes direction."""
     rolling = abs(seen.vx) > (_GEAR_CHANGE_SPEED if target else _STANDING_SPEED)
-    if rolling or target:
+    # On a hill, a car rolls back until its torque arrives. Changing gear would only delay that.
+    engaged = clamp(body.gear_in, -1.0, 1.0)
+    rolling_back = target * engaged > 0 and -_ROLLBACK_SPEED < seen.vx * engaged < 0
+    if rolling_back:
+        gear = engaged
+    elif rolling or target:
         gear = copysign(1.0, seen.vx if rolling else target)
     else:
         gear = copysign(1.0, body.gear_in)
@@ -111,6 +127,9 @@ def track_speed(driver: Record, seen: Record, body: Record, target: float, dt: f
     if target * gear > 0:
         body.gear_in = gear
         _accelerate(driver, seen, body, accel, gear, dt)
+        if rolling_back and abs(seen.vx) > _STANDING_SPEED:
+            holding = _holding_force(driver, seen) / driver.full_brake_force
+            body.brake_in = _pedal(holding, driver.brake_slack)
     else:
         track_accel(driver, seen, body, min(accel, -min(_MIN_STOPPING_DECEL, limit)), gear, dt)
 

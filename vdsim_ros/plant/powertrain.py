@@ -17,7 +17,7 @@ from vdsim_ros.scene.powertrain import Powertrain
 _CUT_BAND = 0.02
 _INTEGERS = (
     "body_row automatic rpm_start rpm_count throttle_start throttle_count torque_start "
-    "ratio_start gears shift_steps gear shifting"
+    "ratio_start gears shift_steps gear shifting slipping"
 )
 _FLOATS = "front_share radius idle redline upshift downshift inertia efficiency rpm"
 POWERTRAIN = np.dtype([(n, "i8") for n in _INTEGERS.split()] + [(n, "f8") for n in _FLOATS.split()])
@@ -94,7 +94,11 @@ def _step(cars: Table, data: Floats, bodies: Table, may_shift: bool) -> None:
             if wanted != car.gear:
                 car.gear, car.shifting = wanted, car.shift_steps
         ratio = data[car.ratio_start + car.gear]
-        car.rpm, torque = _engine(car, data, wheel_rpm * ratio, body.throttle_applied)
+        throttle = body.throttle_applied if body.actuated else body.throttle_in
+        # The clutch opens below idle, and slips until the gearbox has caught up with the engine.
+        biting = _slipping_rpm(car, throttle) if car.slipping else car.idle
+        car.slipping = wheel_rpm * ratio < biting or wheel_rpm * ratio == 0
+        car.rpm, torque = _engine(car, data, wheel_rpm * ratio, throttle)
         body.drive_torque = 0.0 if car.shifting else torque * ratio * car.efficiency
         body.drive_inertia = car.inertia * ratio * ratio
         # What a driver can count on; in neutral, once first gear is in.
@@ -124,13 +128,16 @@ def _wanted_gear(car: Record, data: Floats, body: Record, wheel_rpm: float) -> i
     return gear - 1 if rpm < car.downshift and gear > 1 and has_room else gear
 
 
+@inlined
+def _slipping_rpm(car: Record, throttle: float) -> float:
+    return float(car.idle + throttle * max(car.redline / 2 - car.idle, 0.0))
+
+
 @subroutine
 def _engine(car: Record, data: Floats, geared_rpm: float, throttle: float) -> tuple[float, float]:
-    """The engine's speed and torque. Below idle the clutch slips, and passes no braking."""
-    slipping = geared_rpm < car.idle or geared_rpm == 0
-    rpm = min(geared_rpm, car.redline)
-    if slipping:
-        rpm = car.idle + throttle * max(car.redline / 2 - car.idle, 0.0)
+    """The engine's speed and torque. A slipping clutch passes no braking."""
+    slipping = car.slipping and geared_rpm <= _slipping_rpm(car, throttle)
+    rpm = _slipping_rpm(car, throttle) if slipping else min(geared_rpm, car.redline)
     row = among(data, car.throttle_start, car.throttle_count, throttle)
     column = among(data, car.rpm_start, car.rpm_count, rpm)
     torque = bilinear(data, car.torque_start, car.rpm_count, row, column)

@@ -36,10 +36,9 @@ def settle(chassis: Record, i: int, ground: Record, data: Floats) -> None:
     spawn, heading = get(chassis.origin_w, 0, i), get(chassis.axes_w, 0, i)
     for _ in range(_SETTLING_ROUNDS):
         point, normal = _fit(chassis, i, ground, data)
-        x, y, _z = moved(spawn, -chassis.cg_height[i], normal)
-        z = point[2] - dot((x - point[0], y - point[1], 0.0), normal) / normal[2]
+        foot = _onto_plane(moved(spawn, -chassis.cg_height[i], normal), point, normal)
         forward = unit((heading[0], heading[1], -dot(heading, normal) / normal[2]))
-        _move_plane(chassis, i, (x, y, z), forward, normal)
+        _move_plane(chassis, i, foot, forward, normal)
 
 
 @subroutine
@@ -47,14 +46,22 @@ def follow_ground(chassis: Record, i: int, ground: Record, data: Floats, dt: flo
     """Tilts the plane onto the ground under the wheels, without turning the car in it."""
     foot, forward, left = pose_w(chassis, i)
     point, normal = _fit(chassis, i, ground, data)
-    foot = plus(point, flattened(moved(foot, -1.0, point), normal))
-    _move_plane(chassis, i, foot, unit(flattened(forward, normal)), normal)
+    _move_plane(
+        chassis, i, _onto_plane(foot, point, normal), unit(flattened(forward, normal)), normal
+    )
     chassis.tilt_rate[0, i] = roll_rate = -dot(left, normal) / dt
     chassis.tilt_rate[1, i] = pitch_rate = dot(forward, normal) / dt
     curving = chassis.motion.now[VY, i] * roll_rate - chassis.motion.now[VX, i] * pitch_rate
     pressing = clamp(chassis.normal_gravity[i] + curving, 0.0, _MOST_NORMAL_GRAVITY)
     chassis.az[i] = pressing - chassis.normal_gravity[i]
     chassis.normal_gravity[i] = pressing
+
+
+@inlined
+def _onto_plane(place: Vector, point: Vector, normal: Vector) -> Vector:
+    """Straight up or down. Along the normal, a step in the ground would push the car back."""
+    x, y, _ = place
+    return x, y, point[2] - dot((x - point[0], y - point[1], 0.0), normal) / normal[2]
 
 
 @subroutine

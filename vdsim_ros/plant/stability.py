@@ -36,6 +36,12 @@ def bristles(agent: Agent, wheel: int, substep_s: float) -> tuple[Floats, Floats
     return stiffness, damping, least_damping if relaxes else damping
 
 
+def lag_length(agent: Agent, wheel: int) -> float:
+    """The distance over which LuGre's bristles build up their force, on the slower axis [m]."""
+    lugre = agent.vehicle.tires[wheel].lugre
+    return float(_slopes(agent, wheel).max() / lugre.sigma0) if lugre.enabled else 0.0
+
+
 def _slopes(agent: Agent, wheel: int) -> Floats:
     static_load = agent.vehicle.params.corner_masses[wheel] * GRAVITY
     return np.array(agent.vehicle.tires[wheel].slip_stiffness(static_load))

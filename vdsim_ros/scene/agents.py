@@ -1,6 +1,7 @@
 """Reads the agents of a scene, whichever of the three forms lists them."""
 
 from dataclasses import replace
+from math import dist
 from pathlib import PurePosixPath
 
 from vdsim_ros.scene.effects import note_agent_keys
@@ -148,7 +149,12 @@ class AgentReader:
             if speed := agent.entry.get("speed"):
                 self._report.warn(speed, "has no effect without 'control: internal'")
             return
-        speeds = [point[2] for point in agent.route.points] if agent.route else [0.0]
+        points = agent.route.points if agent.route else ((0.0, 0.0, 0.0),)
+        if agent.route and not agent.route.closed:
+            # The driver never aims at the last point's speed, nor at a first that it looks past.
+            looks_past = len(points) > 2 and dist(points[0][:2], points[1][:2]) < agent.lookahead
+            points = points[looks_past:-1]
+        speeds = [point[2] for point in points]
         targets = (
             [agent.speed] if agent.speed is not None else [v or agent.spawn.vx for v in speeds]
         )

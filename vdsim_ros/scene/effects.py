@@ -146,6 +146,11 @@ def _tire_rules(tire: TireParams, agent: Agent) -> Iterator[_Rule]:
         "pneumatic_trail trail_falloff_alpha",
     }
     yield others[tire.backend], f"on a tire of backend {tire.backend}"
+    if not (agent.vehicle.params.camber_per_roll or any(agent.hardpoints)):
+        yield (
+            "camber_stiffness crown_radius",
+            "while neither camber_per_roll nor hardpoints lean it",
+        )
     if not (tire.reff_breff and tire.reff_dreff):
         yield "reff_breff reff_dreff", "unless reff_breff and reff_dreff are both set"
     if not (tire.reff_breff * tire.reff_dreff or tire.reff_freff):

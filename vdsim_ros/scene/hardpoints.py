@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from vdsim_ros.scene.form import AtKeyError, Form, OneOf, Point3, Positive
 
+_WIDEST_M = 5.0
 # The blocks that each type of linkage needs.
 BLOCKS = {
     "macpherson": ("lca", "strut", "tie_rod"),
@@ -102,6 +103,8 @@ class Hardpoints(Form):
         for block in BLOCKS[self.type]:
             if getattr(self, block) is None:
                 raise AtKeyError(block, f"missing; a {self.type} linkage needs it")
+        if (offset := abs(self.wheel.center[1])) > _WIDEST_M:
+            raise AtKeyError("wheel.center", f"expected metres, found a y of {offset:g}")
         if (self.wheel.center[1] > 0) != (self.side == "left"):
             problem = f"y is positive to the left, so this is no {self.side} wheel; see 'side'"
             raise AtKeyError("wheel.center", problem)

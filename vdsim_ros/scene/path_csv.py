@@ -40,7 +40,7 @@ def read_path_csv(path: Path) -> Entry:
     if first is None:
         raise SceneError("holds no rows of numbers; expected columns x and y", str(path))
     data = [row for row in data if row[0] >= first]
-    columns, width = _columns([row for row in rows if row[0] < first], data[0], path)
+    columns, width = _columns([row for row in rows if row[0] < first], data[0], delimiter, path)
     points = []
     for line, cells in data:
         if any(cells[width:]):
@@ -65,6 +65,9 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _split(line: str, delimiter: str, place: str) -> list[str]:
+    if delimiter == " ":
+        # A unit in brackets belongs to the name before it.
+        line = re.sub(r" +(?=[(\[])", "", line)
     try:
         return next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error as error:
@@ -83,7 +86,7 @@ def _is_data(cells: list[str], delimiter: str) -> bool:
 
 
 def _columns(
-    above: list[_Row], first: _Row, path: Path
+    above: list[_Row], first: _Row, delimiter: str, path: Path
 ) -> tuple[dict[str, tuple[int, float]], int]:
     """The index and the unit's scale of each wanted column, and how many columns there are."""
     for line, cells in reversed(above):
@@ -92,6 +95,11 @@ def _columns(
             if meaning := _meaning(cell, f"{path}:{line}"):
                 found.setdefault(meaning[0], (index, meaning[1]))
         if found.keys() >= {"x", "y"}:
+            if delimiter == " " and len(cells) != len(first[1]):
+                problem = (
+                    f"has {len(cells)} names for {len(first[1])} columns; separate them by commas"
+                )
+                raise SceneError(problem, f"{path}:{line}")
             return found, len(cells)
     line, cells = first
     width = max(index for index, cell in enumerate(cells) if cell) + 1

@@ -17,7 +17,8 @@ Point = tuple[float, float, float]
 PointCount = Annotated[int, Field(ge=3, le=100_000), NO_BOOL]
 ShapeName = Annotated[str, OneOf("oval", "circle", "figure8")]
 _SAME_PLACE_M = 1e-6
-_CLOSING_GAP = 1.5
+_GAP_PER_STEP = 1.5
+_GAP_PER_LENGTH = 0.4
 
 
 @dataclass(frozen=True)
@@ -117,8 +118,9 @@ def _route(points: list[Point], place: Entry, closed: bool | None) -> Route:
     """Unless told, a route is closed if its ends are about as near as its neighbours."""
     kept = points[:1] + [b for a, b in pairwise(points) if dist(a[:2], b[:2]) > _SAME_PLACE_M]
     if closed is None:
-        longest = max((dist(a[:2], b[:2]) for a, b in pairwise(kept)), default=0.0)
-        closed = len(kept) > 3 and dist(kept[0][:2], kept[-1][:2]) <= _CLOSING_GAP * longest
+        steps = [dist(a[:2], b[:2]) for a, b in pairwise(kept)] or [0.0]
+        widest_gap = min(_GAP_PER_STEP * max(steps), _GAP_PER_LENGTH * sum(steps))
+        closed = len(kept) > 3 and dist(kept[0][:2], kept[-1][:2]) <= widest_gap
     while closed and len(kept) > 1 and dist(kept[0][:2], kept[-1][:2]) <= _SAME_PLACE_M:
         kept.pop()
     if len(kept) < 2:

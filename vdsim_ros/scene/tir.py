@@ -86,10 +86,11 @@ TIRE_KEYS = {
     "VERTICAL_STIFFNESS": "tire_vertical_stiffness",
     "QSY1": "rolling_resistance",
     "DREFF": "reff_dreff",
-    "PTY1": "relaxation_length_lat",
-    "PTX1": "relaxation_length_long",
+    "PTY1": "lugre.sigma0, or without LuGre relaxation_length_lat,",
+    "PTX1": "lugre.sigma0, or without LuGre relaxation_length_long,",
     "QSX2": "crown_radius",
 }
+MAIN_COEFFICIENTS = ("FNOMIN", "PCX1", "PDX1", "PKX1", "PCY1", "PDY1", "PKY1")
 
 _FORMATS = ("PAC2002", "MF_05", "MF_52", "MF52", "MF-TYRE", "MFTYRE", "SWIFT-TYRE", "USER")
 _FIT_TYPES = (5, 6, 21, 51, 52)
@@ -117,7 +118,7 @@ def read_tir(path: Path) -> Entry:
     """The file's coefficients in SI units, and the keys of TIRE_KEYS. Raises SceneError."""
     keys = _assignments(path)
     _refuse_other_models(keys)
-    if not keys.keys() & {"PCX1", "PDX1", "PKX1", "PCY1", "PDY1", "PKY1"}:
+    if not keys.keys() & MAIN_COEFFICIENTS:
         problem = "holds no Magic Formula coefficients, such as 'PDY1 = 1.0'"
         raise SceneError(f"{problem}; expected a PAC2002 tire property file", str(path))
     for quantity, (units, names) in _UNITS.items():
@@ -141,6 +142,8 @@ def check_coefficients(c: Any, written: Entry) -> None:
         raise written.error_at("PKY1", f"{problem}; found {c.PKY1:g} and {c.PKY2:g}")
     if c.PDY1 == 0:
         raise written.error_at("PDY1", "expected the lateral friction, found 0")
+    if c.CAMMIN > c.CAMMAX:
+        raise written.error_at("CAMMIN", f"expected at most CAMMAX, {c.CAMMAX:g}")
     if abs(c.USE_MODE) % 10 not in (3, 4):
         problem = f"expected a mode ending in 3 or 4, which give all forces; found {c.USE_MODE:g}"
         raise written.error_at("USE_MODE", problem)

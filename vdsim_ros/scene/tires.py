@@ -17,7 +17,13 @@ from vdsim_ros.scene.form import (
     bounded,
     read_form,
 )
-from vdsim_ros.scene.tir import TIRE_KEYS, Coefficients, check_coefficients, read_tir
+from vdsim_ros.scene.tir import (
+    MAIN_COEFFICIENTS,
+    TIRE_KEYS,
+    Coefficients,
+    check_coefficients,
+    read_tir,
+)
 
 Shape = Annotated[float, bounded(gt=0, le=3), NO_BOOL]
 Curvature = Annotated[float, bounded(ge=-100, le=1), NO_BOOL]
@@ -118,6 +124,8 @@ def read_tire(written: Entry, finder: Finder, report: Report) -> TireParams:
                 report.no_effect(entry, f"in a .tir file; the tire's {key} decides")
         read = {name: entry for name, entry in file.items().items() if name not in TIRE_KEYS}
         keys = file.holding(read | keys.items())
+        if missing := [name for name in MAIN_COEFFICIENTS if not keys.get(name)]:
+            report.warn(file, f"lacks {', '.join(missing)}, so those of a generic tire stand in")
     coefficients = read_form(Coefficients, keys, report)
     check_coefficients(coefficients, keys)
     return tire.model_copy(update={"backend": "mf2002", "tir_path": "", "tir": coefficients})

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator
 
+from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.plant.linkage import LinkageError, alignment_tables
 from vdsim_ros.plant.masses import sprung_body
-from vdsim_ros.plant.stability import substep_limit
+from vdsim_ros.plant.stability import lag_length, substep_limit
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.world.overlap import overlapping_spawns
+
+# Real tires stay well within these, in wheel radii.
+_LONGEST_LAG = 5.0
+_DEEPEST_SINK = 0.2
+_RADIUS_RATIO = 1.2
 
 
 def check_physics(scene: Scene) -> list[str]:
@@ -24,6 +30,7 @@ def check_physics(scene: Scene) -> list[str]:
                 "sim.max_substeps"
             )
         warnings += _check_ground(agent, scene.ground)
+        warnings += [str(agent.error(doubt)) for doubt in dict(_tire_doubts(agent)).values()]
     return warnings + [
         str(agent.error(f"starts overlapping {other.label}; cars pass through each other"))
         for agent, other in overlapping_spawns(scene.agents)
@@ -48,6 +55,21 @@ def _check_suspension(agent: Agent) -> None:
                 alignment_tables(points, steered=key == "front_chassis")
         except LinkageError as error:
             raise agent.error(str(error), key) from None
+
+
+def _tire_doubts(agent: Agent) -> Iterator[tuple[str, str]]:
+    """By key, what suggests that a tire is meant for another size of vehicle."""
+    car = agent.vehicle.params
+    radius = car.wheel_radius_nominal
+    for wheel, tire in enumerate(agent.vehicle.tires if agent.level != "K" else ()):
+        if (lag := lag_length(agent, wheel)) > _LONGEST_LAG * radius:
+            yield "lag", f"a tire's force lags by {lag:.2g} m of rolling; raise its lugre.sigma0"
+        sink = car.corner_masses[wheel] * GRAVITY / tire.tire_vertical_stiffness
+        if agent.is_sprung and sink > _DEEPEST_SINK * radius:
+            yield "sink", f"a tire sinks {sink:.2g} m at rest; raise its tire_vertical_stiffness"
+        if tire.tir and not 1 / _RADIUS_RATIO < tire.tir.UNLOADED_RADIUS / radius < _RADIUS_RATIO:
+            stated = f"a tire's UNLOADED_RADIUS is {tire.tir.UNLOADED_RADIUS:g} m"
+            yield "radius", f"{stated}, but it rolls at wheel_radius_nominal, {radius:g} m"
 
 
 def _check_ground(agent: Agent, ground: Ground) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vdsim_ros.core.commands import AnyCommand, Command, SpeedCommand, TwistCommand
 from vdsim_ros.scene.model import NS_PER_S
@@ -60,7 +60,9 @@ class Failsafe:
         ]
         for agent_id in expired:
             commanded = self._timers.pop(agent_id).commanded
-            self._sim.set_input(agent_id, FAILSAFE_COMMAND)
+            # A manual gearbox must not drop into first gear at speed.
+            gear = max(self._sim.internals(agent_id).gear, 1)
+            self._sim.set_input(agent_id, replace(FAILSAFE_COMMAND, gear=gear))
             self.active[self._names[agent_id]] = commanded
             if commanded and agent_id not in self._reported:
                 self._reported.add(agent_id)
