@@ -31,7 +31,7 @@ class Cars:
             )
             if agents
         ]
-        ideal = Actuators()
+        ideal = Actuators.model_construct()
         self._drives = [
             (agents.keys(), kind(agents, scene.timing.dt, bodies))
             for kind, agents in (

@@ -13,7 +13,8 @@ from pydantic import (
     ConfigDict,
     Field,
     GetCoreSchemaHandler,
-    SkipValidation,
+    GetJsonSchemaHandler,
+    TypeAdapter,
     ValidationError,
     WithJsonSchema,
 )
@@ -39,8 +40,12 @@ class Raw:
 
     shape: Any
 
-    def __get_pydantic_core_schema__(self, _: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        return handler.generate_schema(Annotated[self.shape, SkipValidation])
+    def __get_pydantic_core_schema__(self, *_: Any) -> CoreSchema:
+        return core_schema.any_schema()
+
+    def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        # Built only here, because every start would pay for it.
+        return handler(TypeAdapter(list[self.shape]).core_schema)["items"]  # type: ignore[name-defined, no-any-return]
 
 
 @dataclass(frozen=True)
