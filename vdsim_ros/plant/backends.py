@@ -13,7 +13,7 @@ from vdsim_ros.plant.lanes import LATERAL
 from vdsim_ros.scene.tir import DEFAULTS
 
 BACKENDS = ("mf96", "linear", "mf2002")
-MF96, LINEAR, MF2002 = range(3)
+LINEAR, MF2002 = BACKENDS.index("linear"), BACKENDS.index("mf2002")
 TIR = record_of_floats(**dict.fromkeys(DEFAULTS, 1), combined=1)
 # Grip falls past its peak only at a real sliding speed, so a parked tire keeps all of it.
 SLIDING_SPEED = 1.0

@@ -48,7 +48,7 @@ class CarGroup:
         tirs = tire_setup.TirTable()
         for row, (block, lane, agent) in zip(agents, self._lanes(), strict=True):
             block["count"], block["body_row"][lane] = lane + 1, row
-            car, single_track = agent.vehicle, agent.level in ("K", "L1")
+            car, single_track = agent.vehicle, agent.is_single_track
             steering.configure(block["steering"], lane, car.params, single_track=single_track)
             driveline.configure(block["driveline"], lane, car, single_track=single_track)
             for wheel in range(4):

@@ -123,7 +123,7 @@ def _write_motion(chassis: Record, i: int, body: Record) -> None:
 def _configure(block: Record, lane: int, agent: Agent) -> None:
     chassis, spawn = block["chassis"], agent.spawn
     block["kinematic"] = agent.level == "K"
-    planar.configure(chassis, lane, agent.vehicle.params, single_track=agent.level != "L2")
+    planar.configure(chassis, lane, agent.vehicle.params, single_track=agent.is_single_track)
     c, s = cos(spawn.yaw), sin(spawn.yaw)
     level = {"origin_w": (spawn.x, spawn.y, 0), "axes_w": (c, s, 0, -s, c, 0, 0, 0, 1)}
     fill(chassis, lane, level)

@@ -4,11 +4,11 @@ from math import pi
 
 import numpy as np
 from transforms3d.euler import euler2mat
-from transforms3d.quaternions import mat2quat
 
 from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.lookup import Pool
+from vdsim_ros.core.rotation import quaternion_from_rpy
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.plant import hull
 from vdsim_ros.plant.lanes import fill, start_at
@@ -107,7 +107,7 @@ def _at_rest(agent: Agent, body: SprungBody, surface: Surface) -> Floats:
     axes = euler2mat(pose[1], pose[2], spawn.yaw)
     state = np.zeros(STATES)
     state[POSITION_W:][:3] = (spawn.x, spawn.y, pose[0] + spawn.drop) - axes @ body.car_cg
-    state[QUATERNION:][:4] = np.roll(mat2quat(axes), -1)
+    state[QUATERNION:][:4] = quaternion_from_rpy((pose[1], pose[2], spawn.yaw))
     state[VELOCITY_W:][:3] = spawn.vx * axes[:, 0]
     state[TRAVEL:][:4] = -gaps(pose)
     state[DRIVEN] = spawn.x

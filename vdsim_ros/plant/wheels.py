@@ -6,7 +6,7 @@ road's plane.
 
 from math import atan2, hypot
 
-from vdsim_ros.core.bodies import Record, Table
+from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.state import CREEP_SPEED
 from vdsim_ros.core.trig import atan
@@ -32,7 +32,7 @@ def read_inputs(block: Record, i: int, body: Record, dt: float) -> None:
 
 
 @subroutine
-def start_rolling(block: Record, speed: Record) -> None:
+def start_rolling(block: Record, speed: Floats) -> None:
     """Spins the wheels up to each car's speed, once their loads are known."""
     tire.update_slow_parts(block.tires, block.count)
     spin = block.driveline.spin

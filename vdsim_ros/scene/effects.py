@@ -87,7 +87,7 @@ def _car_rules(agent: Agent) -> Iterator[_Rule]:
     yield "rack_per_rad", "here: the rack's travel is solved from the hardpoints"
     reactions = [f"{by}_reaction_{axle}" for by in ("drive", "brake") for axle in ("front", "rear")]
     yield " ".join(reactions), "here: anti_dive_front and anti_squat_rear set the jacking"
-    if agent.level in ("K", "L1") and written.get("wheel_inertia"):
+    if agent.is_single_track and written.get("wheel_inertia"):
         yield "unsprung_mass", f"at {agent.level} beside wheel_inertia"
     if agent.is_sprung:
         yield "mass_sprung", f"at {agent.level}, where the body is mass less unsprung_mass"

@@ -42,6 +42,11 @@ class Agent:
         return agent_label(self.id, self.name)
 
     @property
+    def is_single_track(self) -> bool:
+        """Whether each axle's two wheels act as one."""
+        return self.level in ("K", "L1")
+
+    @property
     def is_sprung(self) -> bool:
         """Whether its body moves on springs."""
         return self.level in SPRUNG_LEVELS

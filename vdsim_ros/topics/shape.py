@@ -47,10 +47,7 @@ def body_boxes(agent: Agent) -> tuple[Box, Box]:
 def wheel_centres(agent: Agent) -> dict[str, Vector]:
     """By `fl`, `fr`, `rl` and `rr`."""
     car = agent.vehicle.params
-    axles = ((car.wheelbase, car.track_front), (0.0, car.track_rear))
-    centres = [
-        (x, side * track / 2, car.wheel_radius_nominal) for x, track in axles for side in (1, -1)
-    ]
+    centres = [(x + car.cg_to_rear, y, car.wheel_radius_nominal) for x, y in car.wheel_places]
     return dict(zip(WHEELS, centres, strict=True))
 
 
