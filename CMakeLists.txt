@@ -7,8 +7,9 @@ include(cmake/generators.cmake)
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 vdsim_load_generators()
+find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
-vdsim_generate_messages(std_msgs)
+vdsim_generate_messages(geometry_msgs std_msgs)
 
 # On a real installation a stand-in could shadow a package that the user installs later.
 if(VDSIM_ON_WHEELS)

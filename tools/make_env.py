@@ -129,8 +129,9 @@ def set_up() -> None:
         stamp.write_text(packages)
     editable = ("--verbose", "--no-deps", "--no-build-isolation", "--editable", ROOT)
     run_step("[3/4] Building vdsim_ros", *install, *editable)
-    # This scene has every level, an engine map and actuators.
+    # One scene has every level, an engine map and actuators; the other obstacles and sensors.
     warm_up = "from vdsim_ros import Simulation; Simulation.load('five_levels').step()"
+    warm_up += "; Simulation.load('figure8').ray_sensors.compile()"
     run_step("[4/4] Compiling the physics", python, "-c", warm_up)
     stamp.write_text(wanted)
 

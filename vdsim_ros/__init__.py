@@ -9,13 +9,16 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
     from vdsim_ros.core.commands import AccelCommand, Command, SpeedCommand, TwistCommand
-    from vdsim_ros.core.errors import SceneError
+    from vdsim_ros.core.errors import RunError, SceneError
     from vdsim_ros.core.state import State
     from vdsim_ros.sim.simulation import Simulation
+    from vdsim_ros.topics.recorder import Recorder
 
 __all__ = [
     "AccelCommand",
     "Command",
+    "Recorder",
+    "RunError",
     "SceneError",
     "Simulation",
     "SpeedCommand",
@@ -25,6 +28,8 @@ __all__ = [
 
 # Imported on first use, so that a node which only wants our messages needs no numba.
 _HOMES = {
+    "Recorder": "topics.recorder",
+    "RunError": "core.errors",
     "SceneError": "core.errors",
     "Simulation": "sim.simulation",
     "State": "core.state",

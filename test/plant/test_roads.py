@@ -58,7 +58,7 @@ def test_a_height_map_keeps_its_edge_heights_beyond_them(tmp_path):
     terrain = write_height_map(
         tmp_path / "a.bin", np.array([0, 10]), np.array([0, 10]), [[1, 2], [3, 5]]
     )
-    heights = simulate(terrain=terrain).surface.heights([[5, 5], [-9, -9], [99, 99], [5, -9]])
+    heights = simulate(terrain=terrain).world.surface.heights([[5, 5], [-9, -9], [99, 99], [5, -9]])
     assert heights == approx([2.75, 1, 5, 1.5])
 
 

@@ -78,20 +78,17 @@ def run(
     seed: Annotated[int | None, typer.Option(help="Seeds the sensor noise.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite earlier results.")] = False,
     strict: Strict = False,
-    bag: Annotated[bool, typer.Option("--bag", hidden=True)] = False,
+    bag: Annotated[bool, typer.Option("--bag", help="Record every topic into bag/.")] = False,
 ) -> None:
     """Run a scene headless; write a CSV for each agent, and summary.json."""
     stop = StopRequest()
     from vdsim_ros.cli.running import run_headless
     from vdsim_ros.scene.loader import load_scene
 
-    if bag:
-        raise SceneError("this version does not support bags", key="--bag")
     if duration is not None and not 0 < duration <= 1e9:
         raise SceneError(f"expected seconds above 0, found {duration:g}", key="--duration")
-    run_headless(
-        load_scene(scene, strict=strict, seed=seed, t_end=duration), out, stop, replace=replace
-    )
+    loaded = load_scene(scene, strict=strict, seed=seed, t_end=duration)
+    run_headless(loaded, out, out / "bag" if bag else None, stop, replace=replace)
 
 
 @app.command()

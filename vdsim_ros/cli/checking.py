@@ -16,6 +16,8 @@ from vdsim_ros.scene.form import not_supported
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.optics import Lidar
+from vdsim_ros.scene.sensors import Sensor
 from vdsim_ros.scene.yaml_file import read_yaml
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.topics.naming import check_names, frame_name, sensor_leaves, topic_name
@@ -41,7 +43,7 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
     else:
         scene = load_scene(path, strict=strict)
         check_names(scene)
-        comms, warnings = scene.comms, [*scene.warnings, *check_physics(scene)]
+        comms, warnings = scene.comms, _warnings(scene)
         resolved = {"kind": "scene", "files": _files(scene), "scene": scene_to_dict(scene)}
         resolved["no_effect"] = _unused(scene)
     for warning in warnings:
@@ -54,6 +56,29 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
     _print_comms(comms)
     count = f", with {len(warnings)} warning{'s' * (len(warnings) > 1)}" if warnings else ""
     print(f"{path} is valid{count}")
+
+
+def _warnings(scene: Scene) -> list[str]:
+    if not (scene.obstacles or scene.occupancy_map):
+        return [*scene.warnings, *check_physics(scene)]
+    # Only a simulation knows whether a car starts in a wall.
+    from vdsim_ros.sim.simulation import Simulation
+
+    return Simulation(scene).warnings
+
+
+def _world(scene: Scene) -> str:
+    words = [f"{len(scene.obstacles)} obstacle{'s' * (len(scene.obstacles) != 1)}"]
+    if grid := scene.occupancy_map:
+        size = f"{grid.width} by {grid.height} cells of {grid.resolution:g} m"
+        words.append(f"a map of {size}, with {len(grid.walls)} pieces of wall")
+    return ", ".join(words)
+
+
+def _sensor_type(sensor: Sensor) -> str:
+    if isinstance(optics := sensor.optics, Lidar):
+        return f"lidar, {optics.channels} by {optics.beams}"
+    return f"camera, {optics.width} by {optics.height}" if optics else sensor.type
 
 
 def _as_written(comms: Comms) -> dict[str, Any]:
@@ -128,6 +153,8 @@ def _print_scene(scene: Scene) -> None:
         "mode": scene.mode,
         "seed": str(scene.seed),
         "road": _road(scene.ground),
+        "world": _world(scene),
+        "expect": f"{len(scene.expect)} conditions" if scene.expect else "nothing",
         "origin": f"lat {origin.lat:.9g}, lon {origin.lon:.9g}, alt {origin.alt:g} m",
     }
     print_table(["scene", scene.id], settings.items())
@@ -145,11 +172,10 @@ def _print_scene(scene: Scene) -> None:
         (
             agent.name,
             sensor.id,
-            sensor.type,
+            _sensor_type(sensor),
             f"{sensor.rate:.6g}",
             frame_name(agent, sensor.name),
-            " ".join(topic_name(agent, f"{sensor.name}/{leaf}") for leaf in sensor_leaves(sensor))
-            or "none; only the frame",
+            " ".join(topic_name(agent, f"{sensor.name}/{leaf}") for leaf in sensor_leaves(sensor)),
         )
         for agent in scene.agents
         for sensor in agent.sensors

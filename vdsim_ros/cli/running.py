@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.folders import claim_folder
+from vdsim_ros.core.folders import NEVER_REPLACED, claim_folder, require_unused
 from vdsim_ros.core.stopping import StoppedError, StopRequest
 from vdsim_ros.ros.options import Options, parse_options
-from vdsim_ros.ros.plan import make_plan, missing_ros, routing_for, scene_for
+from vdsim_ros.ros.plan import make_plan, missing_ros, output_folders, routing_for, scene_for
 from vdsim_ros.ros.supervisor import supervise
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.topics.naming import check_names
 
 if TYPE_CHECKING:
     from vdsim_ros.sim.simulation import Simulation
@@ -32,7 +33,8 @@ def run_up(options: Options, stop: StopRequest, *, or_headless: bool) -> None:
         if not scene.timing.t_end:
             scene = scene_for(with_fields(options, t_end=_FALLBACK_DURATION_S))
         log.warning("%s.\nRunning headless instead; `vdsim-ros realtime` serves UDP.", problem)
-        run_headless(scene, Path("results", time.strftime("%Y%m%d-%H%M%S")), stop, replace=False)
+        out, bag = output_folders(options)
+        run_headless(scene, out or Path("results", time.strftime("%Y%m%d-%H%M%S")), bag, stop)
         return
     plan = make_plan(options)
     for warning in plan.warnings:
@@ -63,10 +65,10 @@ def run_realtime(
     sim = _build(scene, stop)
     from vdsim_ros.sim.live import LiveLoop
     from vdsim_ros.sim.realtime import serve
+    from vdsim_ros.sim.results import require_success
 
     serve(LiveLoop(sim, scale_is_given=options.time_scale is not None), routing, stop)
-    if sim.diverged and not stop:
-        raise RunError(f"diverged: {', '.join(sim.diverged)}")
+    require_success(sim, stopped=bool(stop))
 
 
 def _is_on(text: str) -> bool:
@@ -76,10 +78,17 @@ def _is_on(text: str) -> bool:
         return False
 
 
-def run_headless(scene: Scene, folder: Path, stop: StopRequest, *, replace: bool) -> None:
+def run_headless(
+    scene: Scene, folder: Path, bag: Path | None, stop: StopRequest, *, replace: bool = False
+) -> None:
     """`run`."""
     if not scene.timing.t_end:
         raise SceneError("the scene has no end; pass --duration", str(scene.file), key="sim.t_end")
+    if bag:
+        check_names(scene)
+        require_unused(bag, NEVER_REPLACED)
+    elif replace and (folder / "bag").exists():
+        log.warning("%s is from an earlier run, and stays", folder / "bag")
     try:
         sim = _build(scene, stop)
     except StoppedError:
@@ -89,6 +98,7 @@ def run_headless(scene: Scene, folder: Path, stop: StopRequest, *, replace: bool
     from rich.progress import Progress
 
     from vdsim_ros.batch.run import run_to_files
+    from vdsim_ros.sim.results import require_success
 
     steps = scene.timing.steps_to_reach(scene.timing.t_end)
     with Progress(
@@ -96,13 +106,12 @@ def run_headless(scene: Scene, folder: Path, stop: StopRequest, *, replace: bool
     ) as bar:
         task = bar.add_task("Running", total=steps)
         summary = run_to_files(
-            sim, steps, folder, stop, lambda done: bar.update(task, completed=done)
+            sim, folder, bag, stop, lambda done: bar.update(task, completed=done)
         )
     _print_summary(summary, folder)
     if not summary["completed"]:
         raise RunError(f"stopped at {sim.time:g} s; the files hold the run up to there")
-    if sim.diverged:
-        raise RunError(f"diverged: {', '.join(sim.diverged)}")
+    require_success(sim)
 
 
 def _build(scene: Scene, stop: StopRequest) -> "Simulation":
@@ -122,10 +131,14 @@ def _print_summary(summary: dict[str, Any], folder: Path) -> None:
 
     shown = ("dist", "vmax", "peak_ay", "cte_max", "lap_time")
     rows = [
-        [name, *("-" if metrics[key] is None else f"{metrics[key]:.2f}" for key in shown)]
+        [
+            name,
+            *("-" if metrics[key] is None else f"{metrics[key]:.2f}" for key in shown),
+            str(metrics["contacts"]),
+        ]
         for name, metrics in summary["agents"].items()
     ]
-    print_table(["agent", *shown], rows)
+    print_table(["agent", *shown, "contacts"], rows)
     print(
         f"{summary['sim_time']:g} s simulated in {summary['wall_time']:.2f} s; results in {folder}"
     )

@@ -1,16 +1,52 @@
 """Output folders."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.errors import RunError, SceneError
+
+NEVER_REPLACED = "a bag is never replaced, so name a new folder"
+
+
+def require_unused(folder: Path, cure: str = "name a new folder") -> None:
+    """Raises SceneError unless the folder is absent or empty. Makes nothing."""
+    with _usable(folder):
+        try:
+            occupied = any(folder.iterdir())
+        except FileNotFoundError:
+            return
+    if occupied:
+        raise SceneError(f"is not empty; {cure}", str(folder))
 
 
 def claim_folder(folder: Path, *, replace: bool = False, cure: str = "name a new folder") -> None:
     """Makes the folder. Raises SceneError if it holds anything, unless that may be replaced."""
-    try:
+    if not replace:
+        require_unused(folder, cure)
+    with _usable(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        occupied = any(folder.iterdir())
+
+
+def cache_root() -> Path:
+    """For files that can be made again. Raises RuntimeError for a user without a home."""
+    caches = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
+    return Path(caches or Path.home() / ".cache", "vdsim_ros")
+
+
+@contextmanager
+def writing_to(folder: Path, kept: str = "") -> Iterator[None]:
+    """Turns a failed write, whose own error names no file, into a RunError."""
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"{folder}: cannot be written: {error.strerror}{kept}") from None
+
+
+@contextmanager
+def _usable(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise SceneError(f"cannot be used as a folder: {error.strerror}", str(folder)) from None
-    if occupied and not replace:
-        raise SceneError(f"is not empty; {cure}", str(folder))

@@ -1,15 +1,14 @@
 """The only way to numba, so that every kernel has the same arithmetic and a sound cache."""
 
 import hashlib
-import os
 import tempfile
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
+from vdsim_ros.core.folders import cache_root
 from vdsim_ros.core.resources import PACKAGE_DIR
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -31,12 +30,21 @@ def subroutine(function: _Function) -> _Function:
 
 def kernel(function: _Function) -> _Function:
     """A function that Python calls. Compiled once, and cached where a folder is writable."""
+    return _cached(function, nogil=False)
+
+
+def long_kernel(function: _Function) -> _Function:
+    """A kernel beside which other threads run. A short one would lose more by waiting for them."""
+    return _cached(function, nogil=True)
+
+
+def _cached(function: _Function, *, nogil: bool) -> _Function:
     folder = _cache_folder()
     users_folder = numba.config.CACHE_DIR
     # numba fixes a function's cache folder when it is decorated.
     numba.config.CACHE_DIR = folder
     try:
-        return cast(_Function, numba.njit(cache=bool(folder), **_ARITHMETIC)(function))
+        return cast(_Function, numba.njit(cache=bool(folder), nogil=nogil, **_ARITHMETIC)(function))
     finally:
         numba.config.CACHE_DIR = users_folder
 
@@ -49,8 +57,7 @@ def _cache_folder() -> str:
         for source in sorted((PACKAGE_DIR / name).glob("*.py")):
             digest.update(source.read_bytes())
     try:
-        caches = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
-        folder = Path(caches or Path.home() / ".cache", "vdsim_ros", digest.hexdigest()[:16])
+        folder = cache_root() / digest.hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except (OSError, RuntimeError):

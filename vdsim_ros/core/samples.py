@@ -1,8 +1,14 @@
 """What sensors report. `time` is the simulation time of the sample [s]."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.geodesy import Datum, enu_to_geodetic
 from vdsim_ros.core.state import PerWheel, Vector
 
@@ -40,10 +46,36 @@ class SteerSample(NamedTuple):
     steer: float
 
 
-Sample = ImuSample | GnssSample | WheelSpeedSample | SteerSample
+@dataclass(frozen=True, eq=False)
+class LidarSample:
+    """`ranges` [m] has each channel's beams in turn, from the lowest channel and from the right.
+
+    No return is +inf, and one that is too near -inf.
+    """
+
+    time: float
+    ranges: Floats
+    _points_of: Callable[[Floats], Floats] = field(repr=False)
+
+    @cached_property
+    def points(self) -> Floats:
+        """A row of x, y and z in the sensor's frame for each finite range, in their order."""
+        return self._points_of(self.ranges)
 
 
-def make_sample(kind: str, time: float, channels: Sequence[float], datum: Datum) -> Sample:
+class CameraSample(NamedTuple):
+    """By row from the top, then column. `depth` [m] is along the optical axis, or infinite."""
+
+    time: float
+    rgb: NDArray[np.uint8]
+    depth: NDArray[np.float32]
+
+
+SignalSample = ImuSample | GnssSample | WheelSpeedSample | SteerSample
+Sample = SignalSample | LidarSample | CameraSample
+
+
+def make_sample(kind: str, time: float, channels: Sequence[float], datum: Datum) -> SignalSample:
     """Names the six raw channels of a sensor of this kind."""
     a, b, c, d, e, f = channels[:6]
     if kind == "imu":

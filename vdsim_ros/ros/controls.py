@@ -21,7 +21,7 @@ class Controls:
             f"{agent.name}.{sensor.name}.enabled": (agent.id, sensor.name)
             for agent in scene.agents
             for sensor in agent.sensors
-            if has_own_topics(agent, scene) and (agent.id, sensor.name) in loop.sim.sensors.rows
+            if has_own_topics(agent, scene)
         }
         description = "A sensor that is off takes no samples"
         declared = node.declare_parameters(

@@ -50,7 +50,7 @@ def _actions(context: Any) -> list[Any]:
     shared = {
         "additional_env": {LAUNCHER_VARIABLE: guard.address},
         "output": "screen",
-        "sigterm_timeout": "1",
+        "sigterm_timeout": f"{plan['grace_s'] - 0.5:g}",
         "sigkill_timeout": "0.5",
     }
     actions = [LogInfo(msg=f"warning: {warning}") for warning in plan["warnings"]]

@@ -41,13 +41,15 @@ ARGUMENTS: dict[str, tuple[tuple[Callable[[str], Any], str], str]] = {
     "cmd_port": (_PORT, "Single-port mode: where commands arrive. Default: 7001"),
     "state_ip": (_IP, "Single-port mode: where state goes. Default: 127.0.0.1"),
     "state_port": (_PORT, "Single-port mode: where state goes. Default: 7002"),
+    "record": (_TEXT, "Record an MCAP bag into this new or empty folder"),
+    "out": (_TEXT, "Write the files of `vdsim-ros run` into this new or empty folder"),
     "rviz": (_FLAG, "Start rviz2"),
 }
-SIM_PARAMETERS = ("scene", "time_scale", "t_end", "seed", "paused")
+SIM_PARAMETERS = ("scene", "time_scale", "t_end", "seed", "paused", "record", "out")
 CHANGEABLE = ("time_scale", "paused")
 BRIDGE_PARAMETERS = ("scene", "listen_ip", "cmd_port", "state_ip", "state_port")
-# Refused by name, so that a run never seems to have recorded or waited when it has not.
-UNSUPPORTED = ("lockstep", "view", "view_port", "record", "out")
+# Refused by name, so that a run never seems to have waited when it has not.
+UNSUPPORTED = ("lockstep", "view", "view_port")
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Options:
     cmd_port: int | None = None
     state_ip: str | None = None
     state_port: int | None = None
+    record: str | None = None
+    out: str | None = None
     rviz: bool = False
 
 

@@ -4,6 +4,7 @@ As a program it takes `name:=value` arguments and prints the plan as JSON, becau
 file runs in ROS's own Python, which lacks our dependencies.
 """
 
+import hashlib
 import importlib.util
 import json
 import os
@@ -11,9 +12,11 @@ import shlex
 import shutil
 import sys
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from vdsim_ros.core.errors import RunError, SceneError
+from vdsim_ros.core.folders import NEVER_REPLACED, cache_root, require_unused
 from vdsim_ros.core.resources import config_dir, share_dir
 from vdsim_ros.ros.options import BRIDGE_PARAMETERS, SIM_PARAMETERS, Options, parse_assignments
 from vdsim_ros.ros.startup import claim_domain, domain_id
@@ -22,11 +25,13 @@ from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.topics.naming import check_names, topic_name
+from vdsim_ros.topics.rviz import rviz_configuration
 from vdsim_ros.wire.routing import Routing, UdpOptions, route
 
 # The templates that each bridge carries.
 BRIDGES = {"vds1_bridge": ("vds1", "json"), "nmea_bridge": ("nmea_gga",)}
 _ROS_PACKAGES = ("rclpy", "vdsim_ros.msg", "tf2_msgs", "ackermann_msgs", "nav_msgs", "sensor_msgs")
+_GRACE_S, _GRACE_WHILE_WRITING_S = 1.5, 60.0
 _DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
 
@@ -37,6 +42,7 @@ class Plan:
     nodes: dict[str, list[str]]
     rviz: list[str] | None
     held_ports: list[int]
+    grace_s: float  # how long the sim node may take to stop
     warnings: list[str]
     hints: list[str]
 
@@ -67,6 +73,21 @@ def routing_for(scene: Scene, options: Options) -> Routing:
     )
 
 
+def output_folders(options: Options) -> tuple[Path | None, Path | None]:
+    """Those of `out` and `record`. Raises SceneError unless they are free."""
+    out, bag = (
+        Path(text).expanduser().absolute() if text else None
+        for text in (options.out, options.record)
+    )
+    if out:
+        require_unused(out)
+    if bag:
+        require_unused(bag, NEVER_REPLACED)
+    if out and bag and out.resolve().is_relative_to(bag.resolve()):
+        raise SceneError(f"a bag needs a folder of its own, such as {out / 'bag'}", key="record")
+    return out, bag
+
+
 def make_plan(options: Options) -> Plan:
     """Raises SceneError or RunError if the run could not start."""
     scene = scene_for(options)
@@ -76,22 +97,37 @@ def make_plan(options: Options) -> Plan:
         raise RunError(problem)
     if options.rviz and not shutil.which("rviz2"):
         raise RunError("rviz:=true needs rviz2, which comes with a ROS 2 installation; source one")
+    out, bag = output_folders(options)
     claim_domain().close()
     udp = scene.mode != "api" if options.udp is None else options.udp
     routing = routing_for(scene, options) if udp else None
     bridges = _bridges(routing) if routing else []
     # The nodes get the file itself, so that they cannot find another.
     values = asdict(options) | {"scene": str(scene.file)}
+    values |= {"out": out and str(out), "record": bag and str(bag)}
     nodes = {"sim": _parameters(values, SIM_PARAMETERS, bridges=bridges or None)}
     nodes |= {bridge: _parameters(values, BRIDGE_PARAMETERS) for bridge in bridges}
-    rviz = ["-d", str(config_dir() / "scene.rviz"), "--ros-args", "-p", "use_sim_time:=true"]
     return Plan(
         nodes=nodes,
-        rviz=rviz if options.rviz else None,
+        rviz=_rviz_arguments(scene) if options.rviz else None,
+        grace_s=_GRACE_WHILE_WRITING_S if out or bag else _GRACE_S,
         held_ports=routing.dds_ports if routing else [],
         warnings=warnings + list(routing.warnings if routing else ()),
         hints=_hints(scene, routing),
     )
+
+
+def _rviz_arguments(scene: Scene) -> list[str]:
+    text = rviz_configuration(scene).encode()
+    try:
+        file = cache_root() / f"scene_{hashlib.sha256(text).hexdigest()[:12]}.rviz"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # One that is there may hold what the user has since saved in rviz.
+        if not file.exists():
+            file.write_bytes(text)
+    except (OSError, RuntimeError):
+        file = config_dir() / "scene.rviz"
+    return ["-d", str(file), "--ros-args", "-p", "use_sim_time:=true"]
 
 
 def _bridges(routing: Routing) -> list[str]:

@@ -31,7 +31,8 @@ class RosDoor:
         self._awaited = set(bridges)
         self._ready = PolledSubscription(node, STRING_TYPE, READY_TOPIC, latched_qos(10))
         self._commands = CommandTopics(node, [a for a in sim.scene.agents if not a.internal])
-        self.outputs = Outputs(node, sim, native_topics(sim))
+        self.topics = native_topics(sim)
+        self.outputs = Outputs(node, sim, self.topics)
         self._controls = Controls(node, loop)
         self._diagnostics = Diagnostics(node, self._statuses, sim.drops)
         self._opened = time.monotonic()
@@ -43,6 +44,10 @@ class RosDoor:
             log.warning("Starting without an answer from %s", ", ".join(sorted(self._awaited)))
             self._awaited.clear()
         return not self._awaited
+
+    def begin(self) -> None:
+        """Sends time 0 whole, with its samples and the TF that covers them."""
+        self.outputs.publish(stepped=True)
 
     def receive(self) -> None:
         self._commands.deliver(self._loop.command)

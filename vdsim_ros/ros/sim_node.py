@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 
-from vdsim_ros.core.errors import RunError
+from vdsim_ros.core.folders import claim_folder
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.ros.node import declare_options, running_node
 from vdsim_ros.ros.options import CHANGEABLE, SIM_PARAMETERS, Options
-from vdsim_ros.ros.plan import scene_for
+from vdsim_ros.ros.plan import output_folders, scene_for
 from vdsim_ros.ros.startup import claim_domain, report_joined
 from vdsim_ros.topics.naming import check_names
 
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from vdsim_ros.sim.live import LiveLoop
 
 log = logging.getLogger(__name__)
+
+# The longest that a thread which writes files may keep the loop waiting.
+_THREAD_TURN_S = 0.001
 
 
 def run(name: str, arguments: list[str], stop: StopRequest) -> None:
@@ -33,25 +37,32 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
             description="Bridges to wait for", dynamic_typing=True, read_only=True
         )
         bridges = node.declare_parameter("bridges", None, awaited).value or []
+        out, bag = output_folders(options)
         loop = stop.unless_stopped(lambda: _load(options))
-        # A launcher has printed these already.
-        for warning in [] if launcher else loop.sim.warnings:
+        # A launcher has printed those that need no simulation.
+        for warning in loop.sim.start_warnings if launcher else loop.sim.warnings:
             log.warning("%s", warning)
-        # Imported here because it needs numba, which loads while the bridges join.
+        # Imported here because they need numba, which loads while the bridges join.
         from vdsim_ros.ros.sim_door import RosDoor
+        from vdsim_ros.sim.results import require_success
+        from vdsim_ros.topics.keeping import keeping
 
         door = RosDoor(node, loop, bridges)
         scene = loop.sim.scene
         log.info(
             "Running %s at %g Hz: %s", scene.id, 1 / loop.sim.dt, ", ".join(loop.sim.agents[:20])
         )
+        if out:
+            claim_folder(out)
         # A full collection over everything loaded so far would stall the loop.
         gc.freeze()
-        with _serving_parameters(node):
-            loop.run(door, stop)
-        door.outputs.flush()
-        if loop.sim.diverged and not stop:
-            raise RunError(f"diverged: {', '.join(loop.sim.diverged)}")
+        sys.setswitchinterval(_THREAD_TURN_S)
+        with keeping(loop.sim, out, bag, door.topics), _serving_parameters(node):
+            try:
+                loop.run(door, stop)
+            finally:
+                door.outputs.close(finish=not stop)
+        require_success(loop.sim, stopped=bool(stop))
 
 
 def _load(options: Options) -> "LiveLoop":
@@ -60,9 +71,9 @@ def _load(options: Options) -> "LiveLoop":
     from vdsim_ros.sim.live import LiveLoop
     from vdsim_ros.sim.simulation import Simulation
 
-    return LiveLoop(
-        Simulation(scene), paused=options.paused, scale_is_given=options.time_scale is not None
-    )
+    sim = Simulation(scene)
+    sim.ray_sensors.compile()
+    return LiveLoop(sim, paused=options.paused, scale_is_given=options.time_scale is not None)
 
 
 @contextmanager

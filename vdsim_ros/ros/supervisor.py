@@ -15,11 +15,10 @@ from vdsim_ros.ros.startup import LAUNCHER_VARIABLE, PortGuard
 log = logging.getLogger(__name__)
 
 _POLL_S = 0.05
-_GRACE_S = 1.5
 
 
 def supervise(plan: Plan, stop: StopRequest) -> None:
-    """Returns when the run has ended or been stopped. Raises RunError if a node dies."""
+    """Returns when the run has ended or been stopped. Raises RunError if it has failed."""
     guard = PortGuard(plan.held_ports, len(plan.nodes))
     environment = {
         "RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{name}] {severity}: {message}",
@@ -35,7 +34,10 @@ def supervise(plan: Plan, stop: StopRequest) -> None:
             children[name] = _start(name, arguments, environment)
         _watch({name: children[name] for name in plan.nodes}, stop)
     finally:
-        _end(children)
+        _end(children, plan.grace_s)
+    # A run that is stopped still has a verdict, and a bag that must close.
+    if children["sim"].returncode == 1:
+        raise RunError("the run has failed")
 
 
 def _start(name: str, arguments: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
@@ -62,14 +64,14 @@ def _watch(nodes: dict[str, subprocess.Popen[bytes]], stop: StopRequest) -> None
         time.sleep(_POLL_S)
 
 
-def _end(children: dict[str, subprocess.Popen[bytes]]) -> None:
+def _end(children: dict[str, subprocess.Popen[bytes]], grace_s: float) -> None:
     for child in children.values():
         child.terminate()
-    deadline = time.monotonic() + _GRACE_S
+    deadline = time.monotonic() + grace_s
     for name, child in children.items():
         try:
             child.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
-            log.warning("%s did not stop within %g s, and was killed", name, _GRACE_S)
+            log.warning("%s did not stop within %g s, and was killed", name, grace_s)
             child.kill()
             child.wait()

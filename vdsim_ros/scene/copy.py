@@ -1,6 +1,7 @@
 """Copies a scene, with every file that it uses, into a folder for editing."""
 
 import json
+import os
 from collections import defaultdict
 from pathlib import Path
 
@@ -33,12 +34,13 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
             places[found.path] = _place(found.path, finder.root, set(places.values()))
     renames: dict[Path, dict[tuple[int, int], str]] = defaultdict(dict)
     for found in scene.found:
-        place = places[found.path]
-        if found.reference.file and not found.catalog_id and not _still_found(found, place):
-            renames[found.reference.file][found.reference.span] = json.dumps(
-                place.as_posix(), ensure_ascii=False
-            )
-    # Only a file that names others is rewritten; height maps and tire files go byte for byte.
+        place, naming_file = places[found.path], found.reference.file
+        if naming_file and not found.catalog_id and not _still_found(found, place):
+            if found.beside:
+                place = Path(os.path.relpath(place, places[naming_file].parent))
+            name = json.dumps(place.as_posix(), ensure_ascii=False)
+            renames[naming_file][found.reference.span] = name
+    # Only a file that names others is rewritten; images, height maps and tires go byte for byte.
     texts = {
         place: _renamed(read_text(path), renames[path])
         for path, place in places.items()
@@ -76,7 +78,7 @@ def _still_found(found: Found, place: Path) -> bool:
     spellings = {place.as_posix(), inside.as_posix()}
     if len(inside.parts) == 2 and inside.parent.name != "files":
         spellings |= {inside.stem, f"{inside.parent.name.removesuffix('s')}.{inside.stem}"}
-    return found.reference.text in spellings
+    return found.reference.text in spellings and not found.beside
 
 
 def _renamed(text: str, renames: dict[tuple[int, int], str]) -> str:

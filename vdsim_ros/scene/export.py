@@ -1,4 +1,4 @@
-"""Writes a resolved scene as a scene file that needs no other file but its height map."""
+"""Writes a resolved scene as a scene file that names no other file but images and a height map."""
 
 from dataclasses import asdict
 from typing import Any
@@ -10,6 +10,8 @@ from vdsim_ros.scene.comms import Comms, Sender
 from vdsim_ros.scene.form import Form
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.obstacles import FACES, Obstacle
+from vdsim_ros.scene.optics import Camera, Lidar
 from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.scene.paths import Route
 from vdsim_ros.scene.sensors import Sensor
@@ -33,6 +35,9 @@ def scene_to_dict(scene: Scene) -> dict[str, Any]:
         sensor_delay=scene.sensor_delay,
         comms=scene.comms and comms_to_dict(scene.comms),
         agents=[_agent(agent, routes.get(id(agent.route))) for agent in scene.agents],
+        obstacles=[_obstacle(obstacle) for obstacle in scene.obstacles] or None,
+        occupancy_map=scene.occupancy_map and scene.occupancy_map.keys,
+        expect=[_form(expectation) for expectation in scene.expect] or None,
         map=_map(scene) or None,
     )
 
@@ -79,6 +84,19 @@ def _map(scene: Scene) -> dict[str, Any]:
     )
 
 
+def _obstacle(obstacle: Obstacle) -> dict[str, Any]:
+    width, _, height = obstacle.size
+    is_box = obstacle.shape == "box"
+    faces = zip(FACES[obstacle.shape], obstacle.textures, strict=False)
+    return _without_nulls(
+        id=obstacle.id,
+        shape=obstacle.shape,
+        **({"size": list(obstacle.size)} if is_box else {"radius": width / 2, "height": height}),
+        **{key: list(getattr(obstacle, key)) for key in ("pos", "rpy", "color")},
+        texture={face: str(texture.file) for face, texture in faces if texture} or None,
+    )
+
+
 def _car(car: VehicleParams) -> dict[str, Any]:
     return {k: v for k, v in _form(car).items() if not (car.aero and k in WHOLE_CAR_KEYS)}
 
@@ -116,8 +134,13 @@ def _sensor(sensor: Sensor) -> dict[str, Any]:
         "mount": {"pos": list(sensor.pos), "rpy": list(sensor.rpy)},
         "rate": sensor.rate,
         **(sensor.noise.model_dump(exclude={"lag_tau_s"}) if sensor.noise else {}),
-        "params": dict(sensor.params),
+        "params": dict(sensor.params) | (_optics(sensor.optics) if sensor.optics else {}),
     }
+
+
+def _optics(optics: Lidar | Camera) -> dict[str, Any]:
+    is_planar = isinstance(optics, Lidar) and optics.channels == 1
+    return {k: v for k, v in _form(optics).items() if not (is_planar and k.startswith("v_fov"))}
 
 
 def _sender(sender: Sender) -> dict[str, Any]:

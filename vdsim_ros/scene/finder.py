@@ -25,6 +25,8 @@ class Found:
     # "part" or "blueprint" when the reference is a catalog id.
     catalog_kind: str = ""
     catalog_id: str = ""
+    # Only the folder of the file that names it was tried.
+    beside: bool = False
 
 
 def shipped_names(folder: str) -> list[str]:
@@ -66,6 +68,7 @@ class Finder:
 
     def __init__(self, scene_file: Path | None) -> None:
         self.root = tree_root(scene_file.parent) if scene_file else None
+        self._scene_file = scene_file
         self.found: list[Found] = []
         self._files: dict[tuple[Path, object], Entry] = {}
 
@@ -81,8 +84,8 @@ class Finder:
         if folder and not text.lower().endswith((".yaml", ".yml")):
             names.insert(0, f"{folder}/{text.removeprefix(_PREFIXES.get(folder, ''))}.yaml")
         bases = [Path.cwd()]
-        if reference.file:
-            bases.append(reference.file.parent)
+        if naming_file := reference.file or self._scene_file:
+            bases.append(naming_file.parent)
         # A map or a part of another tree names its files from that tree's root.
         foreign = reference.file and not reference.file.is_relative_to(config_dir())
         for root in (self.root, tree_root(bases[1]) if foreign else None):
@@ -102,6 +105,15 @@ class Finder:
         hint = suggestion(Path(reference.text).stem, shipped_names(folder)) if folder else ""
         tried = "".join(f"\n  {place}" for place in places)
         raise reference.error(f"'{reference.text}' was not found{hint or '.'} Tried:{tried}")
+
+    def find_beside(self, reference: Entry) -> Path:
+        """A file whose path counts from the folder of the file that names it, and no other."""
+        if not (reference.is_scalar and reference.text and reference.file):
+            raise reference.error(f"expected a file, found {reference.describe()}")
+        if not is_file(place := reference.file.parent / reference.text):
+            raise reference.error(f"'{reference.text}' was not found. Tried:\n  {place}")
+        self.found.append(Found(reference, place, beside=True))
+        return place
 
     def load(self, reference: Entry, folder: str = "") -> Entry:
         """An inline map as it stands, or the map in the file that the reference names."""

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from vdsim_ros.scene.comms import CommsFile, Origin
 from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.expectations import Expectation
 from vdsim_ros.scene.form import (
     NO_BOOL,
     Form,
@@ -24,6 +25,9 @@ from vdsim_ros.scene.form import (
 from vdsim_ros.scene.ground import ISO_CLASSES, Patch, Stunt
 from vdsim_ros.scene.hardpoints import Hardpoints
 from vdsim_ros.scene.maps import MapFile
+from vdsim_ros.scene.obstacles import ObstacleEntry
+from vdsim_ros.scene.occupancy import OccupancyFile
+from vdsim_ros.scene.optics import Camera, Lidar
 from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.scene.paths import PathFile
 from vdsim_ros.scene.sensors import GROUPS, MAX_DELAY_S, NoiseModel
@@ -57,7 +61,7 @@ class SensorEntry(Form):
     noise_std: NotNegative = 0.0
     bias: Number = 0.0
     bias_rw: Number = 0.0
-    params: dict[str, float] | None = None
+    params: Lidar | Camera | dict[str, float] | None = None
 
 
 class SensorSuite(Form):
@@ -123,7 +127,7 @@ class RosBlock(Form):
     frames: dict[str, Text] = {}  # noqa: RUF012
     localization: Annotated[str, OneOf("ground_truth", later=("external",))] = "ground_truth"
     initial_gear: Annotated[None, Unsupported("the autoware profile")] = None
-    publish_map: Annotated[None, Unsupported("occupancy maps", off=(False,))] = None
+    publish_map: bool = True
 
 
 class Spawn(Form):
@@ -245,8 +249,8 @@ class SceneFile(Environment):
     friction_patches: tuple[Patch, ...] = ()
     terrain: Annotated[Entry | None, Raw(str)] = None
     stunt: Stunt | None = None
-    obstacles: Annotated[None, Unsupported("obstacles", off=([],))] = None
-    occupancy_map: Annotated[None, Unsupported("occupancy maps")] = None
+    obstacles: Annotated[Entry | None, Raw(list[ObstacleEntry])] = None
+    occupancy_map: Annotated[Entry | None, Raw(str | OccupancyFile)] = None
     projection: Annotated[None, Unsupported("map projections")] = None
     maneuver: Annotated[None, Unsupported("maneuvers")] = None
-    expect: Annotated[None, Unsupported("expectations")] = None
+    expect: Annotated[Entry | None, Raw(list[Expectation])] = None

@@ -9,6 +9,7 @@ from vdsim_ros.scene.agents import AgentReader
 from vdsim_ros.scene.comms import read_comms
 from vdsim_ros.scene.effects import note_scene_keys
 from vdsim_ros.scene.entry import Entry, Report, entry_from_python
+from vdsim_ros.scene.expectations import MAP_WALLS, read_expectations
 from vdsim_ros.scene.finder import Finder, find_scene
 from vdsim_ros.scene.form import Form, NotNegative, Number, Seed, read_form
 from vdsim_ros.scene.ground import Ground, iso_8608
@@ -16,6 +17,8 @@ from vdsim_ros.scene.height_map import read_height_map
 from vdsim_ros.scene.layout import Rate, SceneFile, Solver
 from vdsim_ros.scene.maps import Map, read_map
 from vdsim_ros.scene.model import NS_PER_S, Scene, Timing
+from vdsim_ros.scene.obstacles import ObstacleReader
+from vdsim_ros.scene.occupancy import read_occupancy_map
 from vdsim_ros.scene.yaml_file import read_yaml
 
 SceneSource = str | PathLike[str] | Mapping[str, Any]
@@ -53,6 +56,10 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
     seed = _first(given.seed, default=form.seed)
     ground = _ground(form, road, seed, finder)
     note_scene_keys(document, ground, road, agents, report)
+    obstacles = ObstacleReader(finder, report).read_all(form.obstacles) if form.obstacles else ()
+    grid = read_occupancy_map(form.occupancy_map, finder, report) if form.occupancy_map else None
+    names = {key: agent.name for agent in agents for key in (str(agent.id), agent.name)}
+    touchable = [*names.values(), *(o.id for o in obstacles), *([MAP_WALLS] if grid else [])]
     return Scene(
         id=form.id or form.name or (file.stem if file else "scene"),
         label=form.label,
@@ -60,6 +67,9 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
         timing=timing,
         ground=ground,
         driving_line=road.line,
+        obstacles=obstacles,
+        occupancy_map=grid,
+        expect=read_expectations(form.expect, names, touchable) if form.expect else (),
         origin=form.origin.datum(),
         seed=seed,
         sensor_delay=form.sensor_delay,

@@ -8,10 +8,13 @@ from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.geodesy import Datum
 from vdsim_ros.scene.comms import Comms
 from vdsim_ros.scene.entry import Entry, Unused
+from vdsim_ros.scene.expectations import Expectation
 from vdsim_ros.scene.finder import Found
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.hardpoints import Hardpoints
 from vdsim_ros.scene.layout import RosBlock, Spawn
+from vdsim_ros.scene.obstacles import Obstacle
+from vdsim_ros.scene.occupancy import OccupancyMap
 from vdsim_ros.scene.paths import Route
 from vdsim_ros.scene.sensors import NoiseModel, Sensor
 from vdsim_ros.scene.vehicle import SPRUNG_LEVELS, Vehicle
@@ -117,6 +120,9 @@ class Scene:
     timing: Timing
     ground: Ground
     driving_line: Route | None
+    obstacles: tuple[Obstacle, ...]
+    occupancy_map: OccupancyMap | None
+    expect: tuple[Expectation, ...]
     origin: Datum
     seed: int
     sensor_delay: float

@@ -16,6 +16,8 @@ from vdsim_ros.scene.path_csv import SUFFIXES, read_path_csv
 Point = tuple[float, float, float]
 PointCount = Annotated[int, Field(ge=3, le=100_000), NO_BOOL]
 ShapeName = Annotated[str, OneOf("oval", "circle", "figure8")]
+# Of the road that is drawn along a map's line.
+ROAD_WIDTH_M = 7.0
 _SAME_PLACE_M = 1e-6
 _GAP_PER_STEP = 1.5
 _GAP_PER_LENGTH = 0.4

@@ -11,6 +11,7 @@ from vdsim_ros.scene.entry import Entry, Report, child_key
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import Form, NotNegative, Number, Seed, read_form
 from vdsim_ros.scene.names import sensor_names
+from vdsim_ros.scene.optics import OPTICS, Camera, Lidar, read_optics
 
 # The signal groups that each type of sensor measures.
 GROUPS: dict[str, tuple[str, ...]] = {
@@ -64,7 +65,8 @@ class Sensor:
     rpy: Vector = _ZERO
     rate: float = 0.0
     noise: Noise | None = None  # its own, in place of the agent's
-    params: tuple[tuple[str, float], ...] = ()
+    params: tuple[tuple[str, float], ...] = ()  # those that `optics` does not hold
+    optics: Lidar | Camera | None = None
 
     @property
     def kind(self) -> str:
@@ -184,6 +186,15 @@ def _sensor(entry: Entry, written_ids: set[str], scene_rate: float, report: Repo
     rate = _number(keys["rate"], "rate", signed=False) if "rate" in keys else 0.0
     if rate > scene_rate * (1 + 1e-6):
         report.warn(keys["rate"], f"{rate:g} Hz is above the scene's rate; using {scene_rate:g} Hz")
+    params, optics = keys.get("params"), None
+    numbers = _params(params) if params else {}
+    if sensor_type in OPTICS:
+        optics = read_optics(sensor_type, entry, pos[2], report)
+        numbers = {k: v for k, v in numbers.items() if k not in type(optics).model_fields}
+    elif params:
+        for key in numbers.keys() - {"delay_s"}:
+            if hint := suggestion(key, ["delay_s"]):
+                report.warn(params.value[key], f"has no effect{hint}")
     return Sensor(
         id=label.text if label and label.text else sensor_type,
         type=sensor_type,
@@ -191,7 +202,8 @@ def _sensor(entry: Entry, written_ids: set[str], scene_rate: float, report: Repo
         rpy=rpy,
         rate=min(rate, scene_rate) or _default_rate(sensor_type, scene_rate),
         noise=Noise.model_validate(noise) if noise and GROUPS[sensor_type] else None,
-        params=_params(keys["params"], report) if "params" in keys else (),
+        params=tuple(numbers.items()),
+        optics=optics,
     )
 
 
@@ -257,14 +269,11 @@ def _mount(entry: Entry) -> tuple[Vector, Vector]:
     return pos, rpy or _ZERO
 
 
-def _params(entry: Entry, report: Report) -> tuple[tuple[str, float], ...]:
+def _params(entry: Entry) -> dict[str, float]:
     if not entry.is_map:
         raise entry.error(f"params must be a map of numbers, found {entry.describe()}")
     params = {key: _number(value, f"params.{key}") for key, value in entry.value.items()}
-    for key in params.keys() - {"delay_s"}:
-        if hint := suggestion(key, ["delay_s"]):
-            report.warn(entry.value[key], f"has no effect{hint}")
     if not 0 <= params.get("delay_s", 0.0) <= MAX_DELAY_S:
         delay = entry.value["delay_s"]
         raise delay.error(f"expected 0 to {MAX_DELAY_S:g} s, found {delay.describe()}")
-    return tuple(params.items())
+    return params

@@ -11,7 +11,14 @@ from vdsim_ros.core.rotation import quaternion_from_rpy
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.sensors import Sensor, noise_of
 from vdsim_ros.sensors.noise import normal, stream_key
-from vdsim_ros.sensors.signals import CHANNELS, INSTRUMENTS, NOISY_CHANNELS, ONBOARD, write_truth
+from vdsim_ros.sensors.signals import (
+    CHANNELS,
+    INSTRUMENTS,
+    NOISY_CHANNELS,
+    ONBOARD,
+    RAYS,
+    write_truth,
+)
 
 # Every field is 8 bytes wide, so topics can read samples through a flat view.
 SENSOR = np.dtype(
@@ -53,7 +60,6 @@ class SensorRig:
             (row, agent, sensor)
             for row, agent in enumerate(scene.agents)
             for sensor in (_ONBOARD, *agent.sensors)
-            if sensor.kind in INSTRUMENTS
         ]
         self.table: Table = np.zeros(len(mounted), SENSOR)
         self.rows = {(agent.id, sensor.name): k for k, (_, agent, sensor) in enumerate(mounted)}
@@ -64,9 +70,9 @@ class SensorRig:
         self.table["delay_line"] = np.cumsum(delays) - delays
         self._history = np.zeros((delays.sum(), CHANNELS))
 
-    def update(self, step: int) -> None:
-        """Takes the samples that are due after this many steps."""
-        _update(self.table, self._history, self._bodies, step)
+    def update(self, step: int) -> bool:
+        """Takes the samples due after this many steps. Returns whether a lidar's or camera's is."""
+        return _update(self.table, self._history, self._bodies, step)
 
     def tables(self) -> list[Table]:
         return [self.table, self._history]
@@ -95,11 +101,16 @@ def _configure(record: Record, agent: Agent, sensor: Sensor, scene: Scene) -> No
 
 
 @kernel
-def _update(sensors: Table, history: Floats, bodies: Table, step: int) -> None:
+def _update(sensors: Table, history: Floats, bodies: Table, step: int) -> bool:
+    rays_due = False
     for sensor in sensors:
         body = bodies[sensor.body_row]
         due = sensor.enabled and _samples_by(sensor, step) > _samples_by(sensor, step - 1)
         if not (due or sensor.has_memory):
+            continue
+        if sensor.instrument == RAYS:
+            if due:
+                sensor.sample_step, rays_due = step, True
             continue
         write_truth(sensor, body)
         if sensor.has_memory:
@@ -111,6 +122,7 @@ def _update(sensors: Table, history: Floats, bodies: Table, step: int) -> None:
             out = sensor.sample
             body.m_ax, body.m_ay, body.m_wz = out[0], out[1], out[2]
             body.m_steer, body.m_gnss_x, body.m_gnss_y = out[3], out[4], out[5]
+    return rays_due
 
 
 @inlined

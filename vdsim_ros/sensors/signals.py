@@ -5,7 +5,7 @@ from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.state import GRAVITY, Vector
 from vdsim_ros.core.vectors import cross, dot
 
-ONBOARD, IMU, GNSS, WHEEL_SPEED, STEER = range(5)
+ONBOARD, IMU, GNSS, WHEEL_SPEED, STEER, RAYS = range(6)
 NOISY_CHANNELS = 6
 # The IMU adds its orientation.
 CHANNELS = NOISY_CHANNELS + 4
@@ -17,6 +17,9 @@ INSTRUMENTS: dict[str, tuple[int, tuple[str | None, ...]]] = {
     "gnss": (GNSS, ("gnss_pos", "gnss_pos", None, "gnss_vel", "gnss_vel", None)),
     "wheel_speed": (WHEEL_SPEED, ("wheel_speed",) * 4),
     "steer": (STEER, ("steer",)),
+    # These have a schedule here, and no signal.
+    "lidar": (RAYS, ()),
+    "camera": (RAYS, ()),
 }
 
 

@@ -26,6 +26,9 @@ class Door(Protocol):
     def is_ready(self) -> bool:
         """Whether time may start."""
 
+    def begin(self) -> None:
+        """Once, just before the first step."""
+
     def receive(self) -> None:
         """Hands waiting commands to `LiveLoop.command`, in bounded time."""
 
@@ -65,7 +68,7 @@ class LiveLoop:
         while not (stop or door.is_ready()):
             self._stand(door, _REPEAT_S, wake_early=True)
         self.failsafe.start()
-        stepped_at, scale = time.monotonic(), self.time_scale
+        stepped_at, scale, begun = time.monotonic(), self.time_scale, False
         self._window = (stepped_at, self.sim.time)
         while not stop and self.sim.steps < last_step:
             now = time.monotonic()
@@ -85,6 +88,9 @@ class LiveLoop:
             elif now - due > _MAX_CATCH_UP_S:
                 due, self._fell_behind = now - _MAX_CATCH_UP_S, True
             stepped_at = due
+            if not begun:
+                door.begin()
+                begun = True
             door.receive()
             self.failsafe.check()
             self.sim.step()

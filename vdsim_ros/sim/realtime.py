@@ -25,6 +25,9 @@ class _UdpDoor:
     def is_ready(self) -> bool:
         return True
 
+    def begin(self) -> None:
+        """As in VDSim, the first state is that after the first step."""
+
     def receive(self) -> None:
         for agent_id, command in self._endpoint.receive().items():
             self._loop.command(agent_id, command, "UDP")

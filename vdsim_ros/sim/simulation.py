@@ -3,7 +3,10 @@
 import hashlib
 import logging
 import struct
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,14 +19,19 @@ from vdsim_ros.core.internals import Internals
 from vdsim_ros.core.samples import Sample, make_sample
 from vdsim_ros.core.state import STATE_WIDTH, State, state_from_row
 from vdsim_ros.plant.cars import Cars
-from vdsim_ros.scene.form import not_supported
+from vdsim_ros.scene.expectations import Expectation
 from vdsim_ros.scene.loader import SceneSource, load_scene
 from vdsim_ros.scene.model import NS_PER_S, Scene
+from vdsim_ros.scene.obstacles import Obstacle, moved_obstacle, new_obstacle
 from vdsim_ros.scene.sensors import Sensor
+from vdsim_ros.sensors.ray_sensors import RaySensors
 from vdsim_ros.sensors.rig import SensorRig
 from vdsim_ros.sim.checks import check_physics
+from vdsim_ros.sim.expectations import Expectations, Verdict
 from vdsim_ros.sim.metrics import Metrics
-from vdsim_ros.world.ground import Surface
+from vdsim_ros.world.contacts import Contact, Contacts, log_contacts
+from vdsim_ros.world.shapes import ShapeSet
+from vdsim_ros.world.world import Moment, World
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +46,16 @@ class Snapshot:
     scene: Scene = field(repr=False)
     steps: int
     tables: tuple[Table, ...] = field(repr=False)
+    obstacles: ShapeSet = field(repr=False)
+    moments: dict[int, Moment] = field(repr=False)
+    contacts: tuple[Any, ...] = field(repr=False)
+
+
+class Observer(Protocol):
+    """Follows a run, as a recorder does."""
+
+    def __call__(self, *, restored: bool) -> None:
+        """After each step, and after each restore or reset."""
 
 
 class Simulation:
@@ -50,17 +68,27 @@ class Simulation:
         self.dt = scene.timing.dt
         self.steps = 0
         self.drops = DropCounter()
+        self.observers: list[Observer] = []
         self._rows: dict[AgentKey, int] = {
             key: row for row, agent in enumerate(scene.agents) for key in (agent.id, agent.name)
         }
         self.bodies: Table = np.zeros(len(scene.agents), BODY)
         self._body_bytes = self.bodies.view(np.uint8).data
-        self.surface = Surface(scene.ground)
-        self._cars = Cars(scene, self.surface, self.bodies)
+        self.world = World(scene)
+        self._cars = Cars(scene, self.world.surface, self.bodies)
         self._groups: list[BodyGroup] = [self._cars]
         self._drivers = Drivers(scene, self.bodies)
+        self.touches = Contacts(self.agents, self.world, self.bodies)
         self.sensors = SensorRig(scene, self.bodies)
-        self._observe()
+        self.ray_sensors = RaySensors(scene, self.sensors, self.world, self.bodies)
+        self._expectations = Expectations(scene, self.bodies)
+        self._observe(0.0)
+        self.start_warnings = [
+            str(scene.agents[self._row(event.agent)].error(f"starts touching '{event.other}'"))
+            for event in self.touches.latest
+            if event.kind != "agent"
+        ]
+        self.warnings += self.start_warnings
         self._metrics = Metrics(self.bodies, self._drivers.tracks)
         # A ring of past body tables; the oldest is the measured one.
         self._past: Table = np.tile(self.bodies, (round(scene.sensor_delay / self.dt), 1))
@@ -97,6 +125,37 @@ class Simulation:
         """The names of the agents whose state is no longer a number."""
         return [self.scene.agents[row].name for row in np.flatnonzero(self.bodies["diverged"])]
 
+    @property
+    def contacts(self) -> list[Contact]:
+        """An event for each time that an agent began to touch something, oldest first."""
+        return list(self.touches.events)
+
+    @property
+    def obstacles(self) -> Mapping[str, Obstacle]:
+        """Those that there are now, by id."""
+        return MappingProxyType(dict(self.world.obstacles.by_id))
+
+    def add_obstacle(self, keys: Mapping[str, Any] | None = None, /, **more: Any) -> str:
+        """From the keys of an entry of `obstacles:`. Returns its id. Raises SceneError."""
+        obstacle = new_obstacle(
+            {**(keys or {}), **more}, self.world.obstacles.by_id, self.scene.file
+        )
+        self.world.obstacles.put(obstacle)
+        return obstacle.id
+
+    def move_obstacle(
+        self,
+        obstacle_id: str,
+        pos: Sequence[float] | None = None,
+        rpy: Sequence[float] | None = None,
+    ) -> None:
+        """What is not given stays. Raises KeyError or SceneError."""
+        self.world.obstacles.put(moved_obstacle(self.world.obstacles.get(obstacle_id), pos, rpy))
+
+    def remove_obstacle(self, obstacle_id: str) -> None:
+        """Raises KeyError."""
+        self.world.obstacles.remove(obstacle_id)
+
     def set_input(self, agent: AgentKey, command: AnyCommand, sender: str = "set_input") -> bool:
         """Holds a command until it is replaced, and returns whether it was taken.
 
@@ -123,8 +182,12 @@ class Simulation:
                 if group.step():
                     names = ", ".join(self.diverged)
                     log.error("Diverged by %.3f s (step %d): %s", self.time, self.steps, names)
-            self._observe()
+            self._observe(self.dt)
             self._metrics.update()
+            if self.touches.latest:
+                log_contacts(self.touches)
+            for observer in self.observers:
+                observer(restored=False)
 
     def state(self, agent: AgentKey) -> State:
         """The agent's true state."""
@@ -141,6 +204,8 @@ class Simulation:
     def measure(self, agent: AgentKey, sensor_id: str) -> Sample:
         """The latest sample of a sensor, named by its id or by the name that `check` prints."""
         sensor, row = self._sensor(agent, sensor_id)
+        if sensor.optics:
+            return self.ray_sensors.exposure(row).read()
         record = self.sensors.table[row]
         time = int(record["sample_step"]) * self.scene.timing.dt_ns / NS_PER_S
         return make_sample(sensor.kind, time, record["sample"].tolist(), self.scene.origin)
@@ -150,8 +215,19 @@ class Simulation:
         self.sensors.table["enabled"][self._sensor(agent, sensor_id)[1]] = enabled
 
     def metrics(self, agent: AgentKey) -> dict[str, float | None]:
-        """Distance, peaks, cross-track error and lap times so far."""
-        return self._metrics.of(self._row(agent))
+        """Distance, peaks, cross-track error, lap times and contacts so far."""
+        row = self._row(agent)
+        return self._metrics.of(row) | {"contacts": self.touches.count(self.scene.agents[row].name)}
+
+    def verdicts(self) -> list[Verdict]:
+        """How the run so far meets the scene's `expect:`."""
+
+        def value_of(agent: str, expectation: Expectation) -> float | None:
+            if expectation.touching:
+                return self.touches.count(agent, expectation.touching)
+            return self.metrics(agent)[str(expectation.metric)]
+
+        return self._expectations.verdicts(value_of)
 
     def state_hash(self) -> str:
         """SHA-256 of every agent's id and state."""
@@ -163,7 +239,14 @@ class Simulation:
 
     def snapshot(self) -> Snapshot:
         """A copy from which a run continues with the same bits, held commands included."""
-        return Snapshot(self.scene, self.steps, tuple(table.copy() for table in self._tables()))
+        return Snapshot(
+            self.scene,
+            self.steps,
+            tuple(table.copy() for table in self._tables()),
+            self.world.obstacles.shapes,
+            dict(self.ray_sensors.moments),
+            self.touches.saved(),
+        )
 
     def restore(self, snapshot: Snapshot) -> None:
         if snapshot.scene is not self.scene and snapshot.scene != self.scene:
@@ -171,21 +254,31 @@ class Simulation:
         self.steps = snapshot.steps
         for table, saved in zip(self._tables(), snapshot.tables, strict=True):
             table[...] = saved
+        self.world.obstacles.restore(snapshot.obstacles)
+        self.ray_sensors.moments = dict(snapshot.moments)
+        self.touches.restore(snapshot.contacts)
+        for observer in self.observers:
+            observer(restored=True)
 
     def reset(self) -> None:
-        """Returns to time 0."""
+        """Returns to time 0, and to the scene's own obstacles."""
         self.restore(self._start)
 
-    def _observe(self) -> None:
-        self._drivers.follow_routes(self.time)
-        self.sensors.update(self.steps)
+    def _observe(self, since_last: float) -> None:
+        time = self.time
+        self._drivers.follow_routes(time)
+        self.touches.update(time, since_last)
+        if self.sensors.update(self.steps):
+            self.ray_sensors.capture(self.steps)
+        self._expectations.update(time)
 
     def _measured(self) -> Table:
         return self._past[self.steps % len(self._past)] if len(self._past) else self.bodies
 
     def _tables(self) -> list[Table]:
         tables = [self.bodies, self._past, *self._drivers.tables(), *self.sensors.tables()]
-        return tables + self._metrics.tables() + [t for g in self._groups for t in g.tables()]
+        tables += [*self._metrics.tables(), *self._expectations.tables()]
+        return tables + [t for g in self._groups for t in g.tables()]
 
     def _row(self, agent: AgentKey) -> int:
         try:
@@ -202,7 +295,4 @@ class Simulation:
             names = [sensor.name for sensor in owner.sensors]
             hint = suggestion(str(sensor_id), names) or f"; it has {', '.join(names)}"
             raise KeyError(f"{owner.label} has no sensor {sensor_id!r}{hint}")
-        row = self.sensors.rows.get((owner.id, matches[0].name))
-        if row is None:
-            raise NotImplementedError(not_supported(f"{matches[0].type} data, only the frame"))
-        return matches[0], row
+        return matches[0], self.sensors.rows[owner.id, matches[0].name]

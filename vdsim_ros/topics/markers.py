@@ -1,4 +1,4 @@
-"""The picture of a scene for rviz. It never changes: the cars' markers ride on their frames."""
+"""The picture of a scene for rviz. The cars' markers ride on their frames."""
 
 from math import pi
 from typing import Any
@@ -9,17 +9,23 @@ from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.rotation import quaternion_from_rpy
 from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.scene.paths import Route
+from vdsim_ros.scene.paths import ROAD_WIDTH_M, Route
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, has_description
 from vdsim_ros.topics.scenery import ground_triangles
-from vdsim_ros.topics.shape import TIRE_COLOR, Color, body_boxes, paint, tire_width, wheel_centres
 from vdsim_ros.topics.template import serialise
+from vdsim_ros.world.car_shape import (
+    TIRE_COLOR,
+    Color,
+    body_boxes,
+    paint,
+    tire_width,
+    wheel_centres,
+)
 from vdsim_ros.world.ground import Surface
 
 MARKERS_TYPE = "visualization_msgs/msg/MarkerArray"
 _CUBE, _CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 3, 4, 9, 11
 _DELETE_ALL = 3
-_ROAD_WIDTH_M = 7.0
 _ROAD_COLOR = (0.3, 0.31, 0.33, 1.0)
 _GROUND_COLOR = (0.45, 0.5, 0.42, 1.0)
 _ICE = (0.5, 0.85, 1.0, 1.0)
@@ -31,7 +37,7 @@ _Marker = dict[str, Any]
 
 
 def scene_markers(scene: Scene, surface: Surface) -> bytes:
-    """The ground, the road, each path once, and every car with its name."""
+    """The ground, the road, each path once, every car with its name, and the obstacles."""
     markers = [
         _line("friction", Route(tuple((x, y, 0.0) for x, y in patch.polygon)), surface, 0.03, _ICE)
         for patch in scene.ground.friction_patches
@@ -48,7 +54,11 @@ def scene_markers(scene: Scene, surface: Surface) -> bytes:
     ]
     for agent in scene.agents:
         markers += _car(agent, wheels_turn=has_description(agent, scene))
-    # rviz may still show the scene that ran before this one.
+    for obstacle in scene.obstacles:
+        kind, color = _CUBE if obstacle.shape == "box" else _CYLINDER, (*obstacle.color, 1.0)
+        pose = (obstacle.pos, obstacle.rpy)
+        markers.append(_marker("obstacles", kind, WORLD_FRAME, obstacle.size, color, *pose))
+    # rviz may still show a removed obstacle, or the scene that ran before this one.
     clear = {"header": {"frame_id": WORLD_FRAME}, "ns": "clear", "action": _DELETE_ALL}
     numbered = [marker | {"id": index} for index, marker in enumerate(markers)]
     return serialise(MARKERS_TYPE, {"markers": [clear, *numbered]})
@@ -113,7 +123,7 @@ def _road(route: Route, surface: Surface) -> _Marker:
     if route.closed and len(centre) > 3:
         heading[0] = heading[-1] = centre[1] - centre[-2]
     to_left = heading[:, ::-1] * (-1, 1) / np.maximum(np.hypot(*heading.T), 1e-9)[:, None]
-    left, right = (centre + side * _ROAD_WIDTH_M / 2 * to_left for side in (1, -1))
+    left, right = (centre + side * ROAD_WIDTH_M / 2 * to_left for side in (1, -1))
     corners = np.stack([left[:-1], right[:-1], right[1:], left[:-1], right[1:], left[1:]], axis=1)
     marker = _marker("road", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _ROAD_COLOR)
     return marker | {"points": _draped(corners.reshape(-1, 2), surface, 0.0)}

@@ -3,12 +3,15 @@
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.names import BODY_FRAMES, TOPIC
+from vdsim_ros.scene.optics import Lidar
 from vdsim_ros.scene.sensors import GROUPS, Sensor
 
 WORLD_FRAME = "map"
 FLEET_TOPIC = "/vdsim/fleet"
 SCENE_TOPIC = "/vdsim/scene"
 MARKERS_TOPIC = "/vdsim/markers"
+CONTACTS_TOPIC = "/vdsim/contacts"
+MAP_TOPIC = "/map"
 COMMAND_TOPICS = ("cmd", "cmd_ackermann", "cmd_vel")
 _GLOBAL_TOPICS = (
     "/clock",
@@ -18,6 +21,7 @@ _GLOBAL_TOPICS = (
     FLEET_TOPIC,
     SCENE_TOPIC,
     MARKERS_TOPIC,
+    CONTACTS_TOPIC,
 )
 _BODY_TOPICS = ("state", "odom", "joint_states", "robot_description")
 # The topic, under the sensor's name, that carries each signal group.
@@ -44,6 +48,11 @@ def sample_topic(agent: Agent, sensor_name: str) -> str:
     return f"/{agent.name}/{sensor_name}/_sample"
 
 
+def is_hidden(topic: str) -> bool:
+    """Whether it is only between our own nodes."""
+    return "/_" in topic
+
+
 def frame_name(agent: Agent, leaf: str) -> str:
     """The name of a frame such as `base_link` or a sensor's."""
     default = f"{agent.name}/{leaf}"
@@ -52,6 +61,10 @@ def frame_name(agent: Agent, leaf: str) -> str:
 
 def sensor_leaves(sensor: Sensor) -> list[str]:
     """The sensor's topics, under its own name."""
+    if isinstance(sensor.optics, Lidar):
+        return ["scan" if sensor.optics.channels == 1 else "points"]
+    if sensor.optics:
+        return ["camera_info", "image_raw", "depth"]
     return list(dict.fromkeys(_GROUP_TOPICS[group] for group in GROUPS[sensor.type]))
 
 
@@ -65,10 +78,17 @@ def has_description(agent: Agent, scene: Scene) -> bool:
     return has_own_topics(agent, scene) and (agent.ros is None or agent.ros.publish_description)
 
 
+def publishes_map(scene: Scene) -> bool:
+    """There is one /map, so any agent can leave it to a map server."""
+    return bool(scene.occupancy_map) and all(not a.ros or a.ros.publish_map for a in scene.agents)
+
+
 def check_names(scene: Scene) -> None:
     """Raises SceneError for a rename that is unknown or invalid, and for two uses of one name."""
     owners = {
-        "topics": dict.fromkeys(_GLOBAL_TOPICS, "the simulator"),
+        "topics": dict.fromkeys(
+            [*_GLOBAL_TOPICS, *[MAP_TOPIC] * publishes_map(scene)], "the simulator"
+        ),
         "frames": {WORLD_FRAME: "the world"},
     }
     for agent in scene.agents:

@@ -1,18 +1,17 @@
 """The `native` profile: everything that the sim node publishes, diagnostics aside."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from vdsim_ros.core.bodies import BODY, columns
-from vdsim_ros.scene.export import scene_to_yaml
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming, transforms
-from vdsim_ros.topics.markers import MARKERS_TYPE, scene_markers
 from vdsim_ros.topics.measurements import JOINT_STATE_TYPE, sensor_message
 from vdsim_ros.topics.naming import frame_name, topic_name
+from vdsim_ros.topics.ray_messages import ray_message
 from vdsim_ros.topics.states import (
     FLEET_TYPE,
     SAMPLE_TYPE,
@@ -22,15 +21,16 @@ from vdsim_ros.topics.states import (
     state_fields,
 )
 from vdsim_ros.topics.template import STAMP, Template, header, serialise, slots
-from vdsim_ros.topics.topic import Topic
+from vdsim_ros.topics.topic import Render, Topic
 from vdsim_ros.topics.urdf import JOINTS, moving_joints, robot_description
+from vdsim_ros.topics.world_topics import STRING_TYPE, constant_topic, world_topics
 
 # Every node with use_sim_time pays for each tick of the clock.
 _MAX_CLOCK_HZ = 200.0
 _WHEEL_FRAMES_HZ = 30.0
-_STRING_TYPE = "std_msgs/msg/String"
 # Holds the steps of a loop that catches up, for readers that must miss none.
 _DEEP = 100
+_LARGE_DEPTH = 10
 
 
 def native_topics(sim: Simulation) -> list[Topic]:
@@ -47,7 +47,7 @@ def native_topics(sim: Simulation) -> list[Topic]:
         Topic(
             "/clock", "rosgraph_msgs/msg/Clock", clock.render, steps_at(_MAX_CLOCK_HZ), repeats=True
         ),
-        Topic("/tf_static", tf, transforms.static_transforms(scene), latched=True),
+        constant_topic("/tf_static", tf, transforms.static_transforms(scene)),
         Topic("/tf", tf, transforms.base_transforms(scene, sim.bodies), repeats=True, depth=_DEEP),
         Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=_DEEP),
     ]
@@ -58,28 +58,7 @@ def native_topics(sim: Simulation) -> list[Topic]:
     for row, agent in enumerate(scene.agents):
         if naming.has_own_topics(agent, scene):
             topics += _agent_topics(sim, row, agent)
-    topics += _sample_topics(sim)
-    markers = _constant(lambda: scene_markers(sim.scene, sim.surface))
-    return [
-        *topics,
-        # rviz clears its displays when the clock of a new run starts again from 0.
-        Topic(naming.MARKERS_TOPIC, MARKERS_TYPE, markers, latched=True, refreshed=True),
-        _text_topic(naming.SCENE_TOPIC, lambda: scene_to_yaml(scene)),
-    ]
-
-
-def _constant(build: Callable[[], bytes]) -> Callable[[int], bytes]:
-    once = cache(build)
-    return lambda _stamp_ns: once()
-
-
-def _text_topic(name: str, text: Callable[[], str]) -> Topic:
-    return Topic(
-        name,
-        _STRING_TYPE,
-        _constant(lambda: serialise(_STRING_TYPE, {"data": text()})),
-        latched=True,
-    )
+    return [*topics, *_sample_topics(sim), *world_topics(sim)]
 
 
 def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
@@ -106,18 +85,27 @@ def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
         template = Template(kind, fields, sim.bodies.view(np.float64))
         yield Topic(topic_name(agent, leaf), kind, template.render, repeats=True, depth=_DEEP // 4)
     if naming.has_description(agent, sim.scene):
-        yield _text_topic(topic_name(agent, "robot_description"), lambda: robot_description(agent))
+        yield constant_topic(
+            topic_name(agent, "robot_description"),
+            STRING_TYPE,
+            lambda _: serialise(STRING_TYPE, {"data": robot_description(agent)}),
+        )
     for sensor in agent.sensors:
         for leaf in naming.sensor_leaves(sensor):
             sensor_row = sim.sensors.rows[agent.id, sensor.name]
-            sample = sim.sensors.table["sample"][sensor_row]
-            kind, render = sensor_message(agent, sensor, leaf, sample, sim.scene.origin)
+            render: Render
+            if sensor.optics:
+                latest = partial(sim.ray_sensors.exposure, sensor_row)
+                kind, render = ray_message(agent, sensor, leaf, latest)
+            else:
+                sample = sim.sensors.table["sample"][sensor_row]
+                kind, render = sensor_message(agent, sensor, leaf, sample, sim.scene.origin)
             yield Topic(
                 topic_name(agent, f"{sensor.name}/{leaf}"),
                 kind,
                 render,
                 sensor_row=sensor_row,
-                depth=_DEEP // 4,
+                depth=_LARGE_DEPTH if sensor.optics else _DEEP // 4,
             )
 
 

@@ -44,6 +44,11 @@ def header(frame: str) -> dict[str, Any]:
     return {"stamp": STAMP, "frame_id": frame}
 
 
+def stamped(frame: str, stamp_ns: int) -> dict[str, Any]:
+    """A header for a message that is serialised whole."""
+    return {"stamp": divmod(stamp_ns, NS_PER_S), "frame_id": frame}
+
+
 def serialise(message_type: str, fields: dict[str, Any]) -> bytes:
     """A nested message is a dict, or its values in order. Absent fields are zero or empty."""
     return bytes(typestore().serialize_cdr(_message(message_type, fields), message_type))
@@ -112,5 +117,5 @@ def _field(definition: Any, value: Any) -> Any:
     if value is None:
         value = [0] * length if node == Nodetype.ARRAY else []
     if element[0] == Nodetype.BASE and element[1][0] != "string":
-        return np.array(value, dtype=element[1][0]).ravel()
+        return np.asarray(value, dtype=element[1][0]).ravel()
     return [_field(element, item) for item in value]

@@ -1,7 +1,12 @@
 """One published topic, described without ROS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+# A message's bytes, or work that gives the same bytes whenever and on whichever thread it is done.
+Message = bytes | Callable[[], bytes]
+# From a stamp in nanoseconds.
+Render = Callable[[int], Message]
 
 
 @dataclass(frozen=True)
@@ -10,14 +15,28 @@ class Topic:
 
     name: str
     type: str
-    render: Callable[[int], bytes]  # from a stamp in nanoseconds
+    render: Render | None
     every_steps: int = 1
     # If set, the topic goes out when this row of the sensor table takes a sample.
     sensor_row: int | None = None
-    # Sent once, and kept for readers that join later.
+    # If set, it goes out at first, and again when this gives another object, but not more often
+    # than `every_steps`.
+    subject: Callable[[], object] | None = None
+    # In place of `render`: a message for each thing that happened in the last step.
+    events: Callable[[], Sequence[Render]] | None = None
+    # Kept for readers that join later.
     latched: bool = False
     # A latched topic that is sent again now and then, for readers that forget.
     refreshed: bool = False
     # Sent again while time stands still.
     repeats: bool = False
     depth: int = 10
+
+
+def unchanging() -> None:
+    """The subject of a topic that goes out once."""
+
+
+def bytes_of(message: Message) -> bytes:
+    """Does the work, if there is any."""
+    return message if isinstance(message, bytes) else message()

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from vdsim_ros.core.state import WHEELS, Vector
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.naming import frame_name
-from vdsim_ros.topics.shape import TIRE_COLOR, Color, body_boxes, tire_width, wheel_centres
+from vdsim_ros.world.car_shape import TIRE_COLOR, Color, body_boxes, tire_width, wheel_centres
 
 # In the order of the body table's joints.
 MOVING_LINKS = (

@@ -2,7 +2,7 @@
 
 from math import isfinite
 
-from vdsim_ros.core.samples import Sample
+from vdsim_ros.core.samples import SignalSample
 from vdsim_ros.core.state import State
 
 # Key, field of the state, decimals.
@@ -30,7 +30,9 @@ def encode_state(state: State, vehicle_id: int, timestamp: float) -> bytes:
     return f'{{"id":{vehicle_id},"t":{_value(timestamp, 3)},{",".join(fields)}}}'.encode()
 
 
-def encode_sample(sample: Sample, vehicle_id: int, sensor_name: str, timestamp: float) -> bytes:
+def encode_sample(
+    sample: SignalSample, vehicle_id: int, sensor_name: str, timestamp: float
+) -> bytes:
     """A sensor's sample under the names of `Simulation.measure`. A valid name needs no escapes."""
     fields = (
         f'"{key}":{_value(value, _SAMPLE_DECIMALS.get(key, 6))}'

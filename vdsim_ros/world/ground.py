@@ -19,7 +19,8 @@ _SHORTEST_WAVE_M = 0.1
 _INTEGERS = "shape heights_start nx ny profile_start profile_count patch_start patch_count"
 _FLOATS = (
     "slope_x slope_y x0 y0 dx dy ramp_start ramp_top ramp_end ramp_height "
-    "centre_x centre_y_or_z radius wave_height long_wave short_wave mu mu_right mu_boundary_y"
+    "centre_x centre_y_or_z radius wave_height long_wave short_wave mu mu_right mu_boundary_y "
+    "highest steepest"
 )
 GROUND = np.dtype([(n, "i8") for n in _INTEGERS.split()] + [(n, "f8") for n in _FLOATS.split()])
 
@@ -57,6 +58,9 @@ class Surface:
                 name: getattr(terrain, name) for name in ("nx", "ny", "x0", "y0", "dx", "dy")
             }
             values["heights_start"] = pool.add(terrain.heights)
+            rises = (np.abs(np.diff(terrain.heights, axis=axis)).max() for axis in (1, 0))
+            values["steepest"] = hypot(next(rises) / terrain.dx, next(rises) / terrain.dy)
+            values["highest"] = terrain.heights.max()
         if ground.psd:
             tracks = profiles(ground.psd, ground.rough_seed)
             values |= {"profile_start": pool.add(tracks), "profile_count": tracks.shape[1]}

@@ -1,4 +1,4 @@
-"""How a car looks: a few boxes and four wheels, measured from base_link."""
+"""A car as sensors, contacts and rviz know it: two boxes and four wheels, from base_link."""
 
 from colorsys import hsv_to_rgb
 from typing import NamedTuple
@@ -27,13 +27,13 @@ def paint(agent: Agent) -> Color:
 
 
 def body_boxes(agent: Agent) -> tuple[Box, Box]:
-    """The lower body and the cabin. The body is narrow enough for the wheels to show."""
+    """The lower body and the cabin."""
     car = agent.vehicle.params
     length = car.rear_overhang + car.wheelbase + car.front_overhang
     middle = length / 2 - car.rear_overhang
-    roof = max(car.body_height, car.wheel_radius_nominal)
-    floor, waist = 0.5 * car.wheel_radius_nominal, 0.62 * roof
-    width = min(car.track_front, car.track_rear)
+    roof, width = max(car.body_height, car.wheel_radius_nominal), car.body_width
+    waist = 0.62 * roof
+    floor = min(car.ground_clearance, 0.9 * waist)
     return (
         Box((middle, 0.0, (floor + waist) / 2), (length, width, waist - floor), paint(agent)),
         Box(
@@ -52,5 +52,7 @@ def wheel_centres(agent: Agent) -> dict[str, Vector]:
 
 
 def tire_width(agent: Agent) -> float:
-    """For pictures only."""
-    return 0.7 * agent.vehicle.params.wheel_radius_nominal
+    """Within reason, just wide enough to show beside the body."""
+    car = agent.vehicle.params
+    showing = car.body_width - min(car.track_front, car.track_rear) + 0.004
+    return min(max(showing, 0.5 * car.wheel_radius_nominal), 1.2 * car.wheel_radius_nominal)

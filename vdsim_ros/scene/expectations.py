@@ -1,0 +1,73 @@
+"""`expect:`, the conditions under which a run passes."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import model_validator
+
+from vdsim_ros.core.errors import suggestion
+from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.form import (
+    AtKeyError,
+    Form,
+    Number,
+    OneOf,
+    Positive,
+    Text,
+    read_form,
+    sized,
+)
+
+METRICS = (
+    *("dist", "vmax", "peak_ay", "max_Fz", "rms_slip", "cte_rms", "cte_max"),
+    *("lap_time", "best_lap_time", "laps", "contacts"),
+)
+MAP_WALLS = "map"
+_KEYS = {"metric": ("min", "max", "touching"), "reach": ("radius", "by")}
+
+
+class Expectation(Form):
+    """A `metric` within `min` and `max`, or a place to `reach`. Without `agent`, for all."""
+
+    name: Text | None = None
+    agent: Text | None = None
+    metric: Annotated[str, OneOf(*METRICS)] | None = None
+    min: Number | None = None
+    max: Number | None = None
+    touching: Text | None = None
+    reach: Annotated[tuple[Number, ...], sized(2)] | None = None
+    radius: Positive | None = None
+    by: Positive | None = None
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> "Expectation":
+        if (self.metric is None) == (self.reach is None):
+            raise ValueError("expected either 'metric' or 'reach'")
+        other = "reach" if self.metric else "metric"
+        for key in _KEYS[other]:
+            if getattr(self, key) is not None:
+                raise AtKeyError(key, f"belongs to an expectation with '{other}'")
+        if self.metric and self.min is None and self.max is None:
+            raise AtKeyError("max", "missing; a metric needs 'min', 'max' or both")
+        if self.min is not None and self.max is not None and self.max < self.min:
+            raise AtKeyError("max", f"expected at least min, {self.min:g}")
+        if self.touching is not None and self.metric != "contacts":
+            raise AtKeyError("touching", "belongs to 'metric: contacts'")
+        if self.name is not None and not self.name.isprintable():
+            raise AtKeyError("name", "expected printable text on one line")
+        return self
+
+
+def read_expectations(
+    entries: Entry, agent_names: dict[str, str], touchable: Sequence[str]
+) -> tuple[Expectation, ...]:
+    """`agent_names` is by id and by name. A misspelt key is an error, or its run would pass."""
+    expectations = []
+    for entry in entries.elements():
+        form = read_form(Expectation, entry, Report(strict=True))
+        for key, known in (("agent", agent_names), ("touching", touchable)):
+            if (name := getattr(form, key)) is not None and name not in known:
+                kind = "agent" if key == "agent" else "agent, obstacle or occupancy map"
+                raise entry.error_at(key, f"no {kind} is called '{name}'{suggestion(name, known)}")
+        expectations.append(form.model_copy(update={"agent": agent_names.get(form.agent or "")}))
+    return tuple(expectations)

@@ -1,0 +1,174 @@
+"""Obstacles: boxes and cylinders, with a colour and images on their faces."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import PlainValidator
+
+from vdsim_ros.core.errors import SceneError, suggestion
+from vdsim_ros.core.state import Vector
+from vdsim_ros.scene.entry import Entry, Report, entry_from_python
+from vdsim_ros.scene.finder import Finder
+from vdsim_ros.scene.form import NO_BOOL, Form, OneOf, Raw, Text, bounded, read_form, sized
+from vdsim_ros.scene.images import MAX_TEXELS, Texture, read_texture
+
+MAX_OBSTACLES = 100_000
+# A box's are +x, -x, +y, -y, +z and -z. Both shapes keep their ends in the last two places.
+FACES = {
+    "box": ("front", "back", "left", "right", "top", "bottom"),
+    "cylinder": ("side", "", "", "", "top", "bottom"),
+}
+_SIZE_KEYS = {"box": ("size",), "cylinder": ("radius", "height")}
+_MAX_TEXELS_IN_ALL = 8 * MAX_TEXELS
+_ZERO = (0.0, 0.0, 0.0)
+_Extent = Annotated[float, bounded(ge=1e-6, le=1e6), NO_BOOL]
+_Place = Annotated[tuple[Annotated[float, bounded(ge=-1e9, le=1e9), NO_BOOL], ...], sized(3)]
+
+
+def _color(value: Any) -> Vector:
+    if isinstance(value, list) and len(value) == 3:
+        if all(type(share) in (int, float) and 0 <= share <= 1 for share in value):
+            return float(value[0]), float(value[1]), float(value[2])
+        raise ValueError(f"expected red, green and blue from 0 to 1, found {value}")
+    from PIL import ImageColor
+
+    name = str(value).lower()
+    if not (name in ImageColor.colormap or re.fullmatch("#([0-9a-f]{3}){1,2}", name)):
+        hint = suggestion(name, ImageColor.colormap)
+        raise ValueError(
+            f"expected a CSS colour name, '#rrggbb' or [r, g, b]; found {value!r}{hint}"
+        )
+    red, green, blue = ImageColor.getrgb(name)[:3]
+    return red / 255, green / 255, blue / 255
+
+
+class Placement(Form):
+    """The centre in the world, and roll, pitch and yaw in radians."""
+
+    pos: _Place | None = None
+    rpy: _Place | None = None
+
+
+class ObstacleEntry(Placement):
+    """A box of full extent `size`, or a cylinder along its own z. `texture` may go by face."""
+
+    id: Text | None = None
+    shape: Annotated[str, OneOf(*FACES)]
+    pos: _Place
+    size: Annotated[tuple[_Extent, ...], sized(3)] | None = None
+    radius: _Extent | None = None
+    height: _Extent | None = None
+    color: Annotated[Any, PlainValidator(_color, json_schema_input_type=str | list[float])] = None
+    texture: Annotated[Entry | None, Raw(str | dict[str, str])] = None
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """`size` is the full extent, so a cylinder's is its diameter twice, then its height."""
+
+    id: str
+    shape: str
+    size: Vector
+    pos: Vector
+    rpy: Vector
+    color: Vector
+    textures: tuple[Texture | None, ...]  # in the order of FACES, or empty
+
+
+def as_vector(values: tuple[float, ...]) -> Vector:
+    """A checked list of three."""
+    x, y, z = values
+    return x, y, z
+
+
+class ObstacleReader:
+    """Reads obstacles, and each image once."""
+
+    def __init__(self, finder: Finder, report: Report) -> None:
+        self._finder = finder
+        self._report = report
+        self._textures: dict[Path, Texture] = {}
+
+    def read_all(self, entries: Entry) -> tuple[Obstacle, ...]:
+        if len(elements := entries.elements()) > MAX_OBSTACLES:
+            raise entries.error(f"expected at most {MAX_OBSTACLES:,}, found {len(elements):,}")
+        keys: dict[str, str] = {}
+        obstacles = []
+        for index, entry in enumerate(elements):
+            obstacle = self.read(entry, f"obstacle{index}")
+            if (first := keys.setdefault(obstacle.id, entry.key)) != entry.key:
+                raise entry.error_at("id", f"repeated id '{obstacle.id}'; {first} has it too")
+            obstacles.append(obstacle)
+        return tuple(obstacles)
+
+    def read(self, entry: Entry, default_id: str) -> Obstacle:
+        try:
+            return self._read(entry, default_id)
+        except SceneError as error:
+            if (label := entry.get("id")) and error.key.startswith(entry.key or "\0"):
+                error.key += f" (id={label.text})"
+            raise
+
+    def _read(self, entry: Entry, default_id: str) -> Obstacle:
+        form = read_form(ObstacleEntry, entry, self._report)
+        needed = _SIZE_KEYS[form.shape]
+        rule = f"a {form.shape} takes {' and '.join(needed)}"
+        for key in ("size", "radius", "height"):
+            if (getattr(form, key) is None) == (key in needed):
+                raise entry.error_at(
+                    key, f"missing; {rule}" if key in needed else f"{rule} instead"
+                )
+        if form.id is not None and not (0 < len(form.id) <= 200 and form.id.isprintable()):
+            raise entry.error_at("id", "expected 1 to 200 printable characters")
+        diameter = 2 * (form.radius or 0.0)
+        return Obstacle(
+            id=form.id or default_id,
+            shape=form.shape,
+            size=as_vector(form.size or (diameter, diameter, form.height or 0.0)),
+            pos=as_vector(form.pos),
+            rpy=as_vector(form.rpy or _ZERO),
+            color=form.color or (0.7, 0.7, 0.7),
+            textures=self._faces(form.texture, form.shape) if form.texture else (),
+        )
+
+    def _faces(self, entry: Entry, shape: str) -> tuple[Texture | None, ...]:
+        faces = list(filter(None, FACES[shape]))
+        references = entry.items() if entry.is_map else dict.fromkeys(faces, entry)
+        for face, reference in references.items():
+            if face not in faces:
+                raise reference.error(f"unknown face; a {shape} has {', '.join(faces)}")
+        return tuple(
+            self._texture(references[face]) if face in references else None for face in FACES[shape]
+        )
+
+    def _texture(self, reference: Entry) -> Texture:
+        path = self._finder.find(reference)
+        if path not in self._textures:
+            self._textures[path] = read_texture(path)
+            if sum(t.width * t.height for t in self._textures.values()) > _MAX_TEXELS_IN_ALL:
+                raise reference.error(f"the textures pass {_MAX_TEXELS_IN_ALL:,} pixels in all")
+        return self._textures[path]
+
+
+def new_obstacle(keys: Mapping[str, Any], taken: Collection[str], scene: Path | None) -> Obstacle:
+    """One more, from Python. Its images are looked for as the scene's are. Raises SceneError."""
+    entry = entry_from_python(keys)
+    free_id = next(name for k in count(len(taken)) if (name := f"obstacle{k}") not in taken)
+    obstacle = ObstacleReader(Finder(scene), Report(strict=True)).read(entry, free_id)
+    if obstacle.id in taken:
+        raise SceneError(f"there is an obstacle '{obstacle.id}' already", key="id")
+    if len(taken) >= MAX_OBSTACLES:
+        raise SceneError(f"there are {MAX_OBSTACLES:,} obstacles already, which is the limit")
+    return obstacle
+
+
+def moved_obstacle(obstacle: Obstacle, pos: object, rpy: object) -> Obstacle:
+    """None keeps a value. Raises SceneError."""
+    form = read_form(Placement, entry_from_python({"pos": pos, "rpy": rpy}), Report(strict=True))
+    return replace(
+        obstacle, pos=as_vector(form.pos or obstacle.pos), rpy=as_vector(form.rpy or obstacle.rpy)
+    )

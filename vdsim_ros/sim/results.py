@@ -1,0 +1,150 @@
+"""The files that a run leaves, headless or live, and whether it has passed."""
+
+import json
+import logging
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vdsim_ros.core.bodies import BODY, Floats, columns
+from vdsim_ros.core.errors import RunError
+from vdsim_ros.core.folders import writing_to
+from vdsim_ros.core.worker import Worker
+from vdsim_ros.scene.names import is_valid_name
+from vdsim_ros.sim.expectations import Verdict
+from vdsim_ros.sim.junit import junit_xml
+from vdsim_ros.sim.simulation import Simulation
+
+log = logging.getLogger(__name__)
+
+SUMMARY_FORMAT = 1
+# Column, field of the state.
+_SCALARS = {name: name for name in ("x", "y", "yaw", "vx", "vy")} | {
+    "r": "yaw_rate",
+    "ax": "ax",
+    "ay": "ay",
+    "steer": "steer_applied",
+}
+_PER_WHEEL = {"Fz": "Fz", "Fx": "Fx", "Fy": "Fy", "a": "slip_angle", "k": "slip_ratio"}
+CSV_HEADER = ["t", *_SCALARS, *(f"{name}{w}" for name in _PER_WHEEL for w in range(4))]
+# Six digits would merge neighbouring times of a long run.
+_ROW_FORMAT = ",".join(["%.12g", *["%.6g"] * (len(CSV_HEADER) - 1)]) + "\n"
+_MOST_ROWS_IN_MEMORY = 20_000
+_MOST_STEPS_IN_MEMORY = 1000
+
+
+class ResultFiles:
+    """Adds a row to each agent's CSV after every step. A failed write raises RunError."""
+
+    def __init__(self, sim: Simulation, folder: Path) -> None:
+        self._sim = sim
+        self._folder = folder
+        self._files = [folder / f"{name}.csv" for name in sim.agents]
+        with writing_to(folder):
+            _remove_earlier_run(folder)
+            for file in self._files:
+                file.write_text(",".join(CSV_HEADER) + "\n", newline="")
+        fields = columns(BODY)
+        self._wanted = np.hstack([fields[n] for n in (*_SCALARS.values(), *_PER_WHEEL.values())])
+        self._bodies = sim.bodies.view(np.float64).reshape(len(self._files), -1)
+        steps = min(_MOST_STEPS_IN_MEMORY, -(-_MOST_ROWS_IN_MEMORY // len(self._files)))
+        self._chunk = np.empty((steps, len(self._files), len(CSV_HEADER)))
+        self._filled = 0
+        self._writer = Worker(1)
+        self._started = time.perf_counter()
+        sim.observers.append(self._add_row)
+
+    def finish(self) -> dict[str, Any]:
+        """Ends the CSV files, and then writes `junit.xml` and `summary.json`, which it returns."""
+        sim = self._sim
+        sim.observers.remove(self._add_row)
+        self._hand_over()
+        self._writer.close()
+        wall_time, verdicts = time.perf_counter() - self._started, final_verdicts(sim)
+        summary = {
+            "format": SUMMARY_FORMAT,
+            "scene": sim.scene.id,
+            "seed": sim.scene.seed,
+            "completed": has_ended(sim),
+            "sim_time": sim.time,
+            "wall_time": wall_time,
+            "state_hash": sim.state_hash(),
+            "diverged": sim.diverged,
+            "agents": {name: sim.metrics(name) for name in sim.agents},
+            "contacts": [event._asdict() for event in sim.contacts],
+            "expect": [verdict._asdict() for verdict in verdicts],
+        }
+        if verdicts:
+            self._write_whole("junit.xml", junit_xml(sim.scene.id, verdicts, wall_time))
+        self._write_whole("summary.json", json.dumps(summary, indent=2) + "\n")
+        return summary
+
+    def _add_row(self, *, restored: bool) -> None:
+        if not restored:
+            row = self._chunk[self._filled]
+            row[:, 0], row[:, 1:] = self._sim.time, self._bodies[:, self._wanted]
+            self._filled += 1
+            if self._filled == len(self._chunk):
+                self._hand_over()
+
+    def _hand_over(self) -> None:
+        rows, self._filled = self._chunk[: self._filled].copy(), 0
+        self._writer.submit(partial(self._append, rows))
+
+    def _append(self, rows: Floats) -> None:
+        for index, file in enumerate(self._files):
+            with writing_to(self._folder), file.open("a", newline="") as stream:
+                stream.write("".join(_ROW_FORMAT % tuple(row) for row in rows[:, index].tolist()))
+
+    def _write_whole(self, name: str, text: str) -> None:
+        unfinished = self._folder / f"{name}.partial"
+        with writing_to(self._folder):
+            unfinished.write_text(text, encoding="utf-8")
+            unfinished.replace(self._folder / name)
+
+
+def has_ended(sim: Simulation) -> bool:
+    """Whether the scene has a `t_end`, and the run has reached it."""
+    timing = sim.scene.timing
+    return timing.t_end > 0 and sim.steps >= timing.steps_to_reach(timing.t_end)
+
+
+def final_verdicts(sim: Simulation) -> list[Verdict]:
+    """A run that broke off must not pass merely because nothing had gone wrong yet."""
+    if not (verdicts := sim.verdicts()):
+        return []
+    verdicts += [Verdict(name, "stays finite", False, "diverged") for name in sim.diverged]
+    if (t_end := sim.scene.timing.t_end) and not has_ended(sim):
+        verdicts.append(Verdict("run", f"lasts {t_end:g} s", False, f"stopped at {sim.time:g} s"))
+    return verdicts
+
+
+def require_success(sim: Simulation, *, stopped: bool = False) -> None:
+    """Logs each verdict. Raises RunError if one failed, or if a car diverged.
+
+    A run that was `stopped` by hand and expects nothing has not failed.
+    """
+    verdicts = final_verdicts(sim)
+    for verdict in verdicts:
+        level, word = (logging.INFO, "passed") if verdict.passed else (logging.ERROR, "FAILED")
+        log.log(level, "%s %s: %s (%s)", word, verdict.agent, verdict.name, verdict.found)
+    if sim.diverged and (verdicts or not stopped):
+        raise RunError(f"diverged: {', '.join(sim.diverged)}")
+    if failed := sum(not verdict.passed for verdict in verdicts):
+        raise RunError(f"{failed} of {len(verdicts)} expectations failed")
+
+
+def _remove_earlier_run(folder: Path) -> None:
+    """Takes away the files that an earlier summary stands for, and no others."""
+    summary_file = folder / "summary.json"
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        summary = json.loads(summary_file.read_text())
+        for name in filter(is_valid_name, summary["agents"]):
+            (folder / f"{name}.csv").unlink(missing_ok=True)
+        if summary["expect"]:
+            (folder / "junit.xml").unlink(missing_ok=True)
+    summary_file.unlink(missing_ok=True)

@@ -1,0 +1,28 @@
+"""Keeps a run's results and its bag, in the same way for a headless run and a live one."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from vdsim_ros.sim.results import ResultFiles
+from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics.topic import Topic
+
+
+@contextmanager
+def keeping(
+    sim: Simulation, results: Path | None, bag: Path | None, topics: list[Topic] | None = None
+) -> Iterator[dict[str, Any]]:
+    """Gives the summary, filled at the end. If one of the two fails, the other is still closed."""
+    summary: dict[str, Any] = {}
+    with ExitStack() as stack:
+        if results:
+            files = ResultFiles(sim, results)
+            stack.callback(lambda: summary.update(files.finish()))
+        if bag:
+            # Imported here because its libraries would slow every start.
+            from vdsim_ros.topics.recorder import Recorder
+
+            stack.enter_context(Recorder(sim, bag, topics))
+        yield summary

@@ -1,0 +1,52 @@
+"""An rviz configuration that shows one scene's lidars and cameras."""
+
+from typing import Any
+
+import yaml
+
+from vdsim_ros.core.resources import config_dir
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.topics.naming import has_own_topics, sensor_leaves, topic_name
+
+_POINTS = {"Style": "Points", "Size (Pixels)": 3}
+# By topic, the display's class and settings.
+_DISPLAYS: dict[str, tuple[str, dict[str, Any]]] = {
+    "scan": ("LaserScan", {**_POINTS, "Color Transformer": "FlatColor", "Color": "255; 70; 70"}),
+    "points": ("PointCloud2", {**_POINTS, "Color Transformer": "AxisColor", "Axis": "Z"}),
+    "image_raw": ("Image", {}),
+    "depth": ("Image", {"Enabled": False, "Normalize Range": False, "Max Value": 50}),
+}
+
+
+def sensor_displays(scene: Scene) -> list[dict[str, Any]]:
+    """Only the first agent's are switched on, because what rviz reads must be computed."""
+    displays: list[dict[str, Any]] = []
+    for agent in (agent for agent in scene.agents if has_own_topics(agent, scene)):
+        enabled = not displays
+        for sensor in agent.sensors:
+            for leaf in (leaf for leaf in sensor_leaves(sensor) if leaf in _DISPLAYS):
+                kind, settings = _DISPLAYS[leaf]
+                topic = topic_name(agent, f"{sensor.name}/{leaf}")
+                qos = {"Value": topic, "Depth": 5, "Reliability Policy": "Reliable"}
+                display = {
+                    "Class": f"rviz_default_plugins/{kind}",
+                    "Name": topic[1:].replace("/", " "),
+                }
+                displays.append(display | {"Enabled": enabled, "Topic": qos} | settings)
+    return displays
+
+
+def rviz_configuration(scene: Scene) -> str:
+    """The shipped one, with this scene's sensors, and its view on the first agent that has any."""
+    config = yaml.safe_load((config_dir() / "scene.rviz").read_text(encoding="utf-8"))
+    manager = config["Visualization Manager"]
+    sensors = next(display for display in manager["Displays"] if display["Name"] == "Sensors")
+    sensors["Displays"] = sensor_displays(scene)
+    watched = next((a for a in scene.agents if any(s.optics for s in a.sensors)), scene.agents[0])
+    view = manager["Views"]["Current"]
+    view["Focal Point"] = {"X": watched.spawn.x, "Y": watched.spawn.y, "Z": 0}
+    if grid := scene.occupancy_map:
+        view["Distance"] = min(
+            view["Distance"], 1.3 * grid.resolution * max(grid.width, grid.height)
+        )
+    return yaml.safe_dump(config, sort_keys=False)

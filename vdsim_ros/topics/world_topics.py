@@ -1,0 +1,92 @@
+"""The topics about the world: its map, its picture, its description and its contacts."""
+
+from dataclasses import replace
+from functools import lru_cache, partial
+
+from vdsim_ros.core.rotation import quaternion_from_rpy
+from vdsim_ros.scene.export import scene_to_yaml
+from vdsim_ros.scene.occupancy import OccupancyMap
+from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics import naming
+from vdsim_ros.topics.markers import MARKERS_TYPE, scene_markers
+from vdsim_ros.topics.template import serialise, stamped
+from vdsim_ros.topics.topic import Render, Topic, unchanging
+from vdsim_ros.world.contacts import Contact
+from vdsim_ros.world.shapes import ShapeSet
+
+STRING_TYPE = "std_msgs/msg/String"
+_MAP_TYPE = "nav_msgs/msg/OccupancyGrid"
+_CONTACT_TYPE = "vdsim_ros/msg/Contact"
+# While obstacles move, each of these is built anew at most this often.
+_MARKERS_PERIOD_S, _SCENE_PERIOD_S = 0.1, 1.0
+_CONTACTS_KEPT = 1000
+
+
+def world_topics(sim: Simulation) -> list[Topic]:
+    """All are latched."""
+
+    @lru_cache(maxsize=1)
+    def markers(shapes: ShapeSet) -> bytes:
+        return scene_markers(replace(sim.scene, obstacles=shapes.obstacles), sim.world.surface)
+
+    def description(shapes: ShapeSet) -> bytes:
+        text = scene_to_yaml(replace(sim.scene, obstacles=shapes.obstacles))
+        return serialise(STRING_TYPE, {"data": text})
+
+    def contacts() -> list[Render]:
+        return [partial(_contact, event) for event in sim.touches.latest]
+
+    def obstacles() -> ShapeSet:
+        return sim.world.obstacles.shapes
+
+    of_obstacles = partial(Topic, subject=obstacles, latched=True, depth=1)
+    topics = [
+        of_obstacles(
+            naming.MARKERS_TOPIC,
+            MARKERS_TYPE,
+            lambda _: markers(obstacles()),
+            round(_MARKERS_PERIOD_S / sim.dt),
+            # rviz clears its displays when the clock of a new run starts again from 0.
+            refreshed=True,
+        ),
+        of_obstacles(
+            naming.SCENE_TOPIC,
+            STRING_TYPE,
+            lambda _: description(obstacles()),
+            round(_SCENE_PERIOD_S / sim.dt),
+        ),
+        Topic(
+            naming.CONTACTS_TOPIC,
+            _CONTACT_TYPE,
+            None,
+            events=contacts,
+            latched=True,
+            depth=_CONTACTS_KEPT,
+        ),
+    ]
+    if (grid := sim.scene.occupancy_map) and naming.publishes_map(sim.scene):
+        topics.append(constant_topic(naming.MAP_TOPIC, _MAP_TYPE, partial(_grid, grid)))
+    return topics
+
+
+def constant_topic(name: str, message_type: str, render: Render) -> Topic:
+    """Sent once, and latched."""
+    return Topic(name, message_type, render, subject=unchanging, latched=True, depth=1)
+
+
+def _contact(event: Contact, stamp_ns: int) -> bytes:
+    fields = event._asdict() | {"header": stamped(naming.WORLD_FRAME, stamp_ns)}
+    del fields["time"]
+    return serialise(_CONTACT_TYPE, fields)
+
+
+def _grid(grid: OccupancyMap, stamp_ns: int) -> bytes:
+    x, y, yaw = grid.origin
+    info = {
+        "resolution": grid.resolution,
+        "width": grid.width,
+        "height": grid.height,
+        "origin": ((x, y, 0.0), quaternion_from_rpy((0.0, 0.0, yaw))),
+    }
+    head = stamped(naming.WORLD_FRAME, stamp_ns)
+    return serialise(_MAP_TYPE, {"header": head, "info": info, "data": grid.grid})

@@ -1,0 +1,88 @@
+"""The shapes that agents are made of, and where they are."""
+
+from collections.abc import Sequence
+from math import cos, hypot, sin
+from typing import Any
+
+import numpy as np
+
+from vdsim_ros.core.bodies import Record, Table
+from vdsim_ros.core.jit import inlined, kernel
+from vdsim_ros.core.vectors import axes_of, out_of, plus, vector
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.world.car_shape import TIRE_COLOR, body_boxes, tire_width, wheel_centres
+from vdsim_ros.world.shapes import (
+    BOX,
+    CYLINDER,
+    SHAPE,
+    SHAPE_FIELDS,
+    ShapeSet,
+    Solid,
+    leaves_in_order,
+)
+
+FIXED = -1
+# `pos` is from base_link. `wheel` is a wheel's number in the body table, or FIXED.
+# A hull is a box around all of an agent's parts, which are the rows `first` to before `end`.
+PART = np.dtype([*SHAPE_FIELDS, ("wheel", "i8"), ("first", "i8"), ("end", "i8")])
+_UPRIGHT = np.eye(3)
+
+
+class AgentParts:
+    """`parts` has the rows of each agent together, and `hulls` one row for each agent."""
+
+    def __init__(self, agents: Sequence[Agent]) -> None:
+        parts: list[tuple[Any, ...]] = []
+        hulls = []
+        for row, agent in enumerate(agents):
+            first = len(parts)
+            for box in body_boxes(agent):
+                half = np.array(box.size) / 2
+                parts.append((BOX, row, half, box.centre, _UPRIGHT, box.color[:3], FIXED, 0, 0))
+            spans = [(centre, half) for _, _, half, centre, *_ in parts[first:]]
+            radius, half_width = agent.vehicle.params.wheel_radius_nominal, tire_width(agent) / 2
+            for wheel, centre in enumerate(wheel_centres(agent).values()):
+                half = np.array([radius, radius, half_width])
+                parts.append((CYLINDER, row, half, centre, _UPRIGHT, TIRE_COLOR[:3], wheel, 0, 0))
+                # Wherever it is steered, and however far its spring lets it travel.
+                spans.append((centre, np.array([*[hypot(radius, half_width)] * 2, 2 * radius])))
+            centres, halves = np.array(spans).transpose(1, 0, 2)
+            low, high = (centres - halves).min(axis=0), (centres + halves).max(axis=0)
+            hull = (BOX, row, (high - low) / 2, (high + low) / 2, _UPRIGHT, 0.0, FIXED)
+            hulls.append((*hull, first, len(parts)))
+        self.parts: Table = np.array(parts, PART)
+        self.hulls: Table = np.array(hulls, PART)
+        self._leaves = leaves_in_order(len(parts))
+
+    def shapes(self, bodies: Table) -> ShapeSet:
+        """Every part, in the world."""
+        table = np.empty(len(self.parts), SHAPE)
+        _place(self.parts, bodies, table)
+        return ShapeSet(table, self._leaves)
+
+
+@inlined
+def placed(part: Record, body: Record) -> Solid:
+    """A part or a hull in the world."""
+    base, offset = axes_of(body.base_rot_w), vector(part.pos)
+    axes = base
+    if part.wheel != FIXED:
+        steer = body.joint_angle[4 + part.wheel] if part.wheel < 2 else 0.0
+        offset = plus(offset, (0.0, 0.0, body.joint_angle[6 + part.wheel]))
+        c, s = cos(steer), sin(steer)
+        axes = (out_of(base, (c, s, 0.0)), base[2], out_of(base, (s, -c, 0.0)))
+    centre = plus(vector(body.base_pos_w), out_of(base, offset))
+    return Solid(part.kind, centre, axes, vector(part.half_size))
+
+
+@kernel
+def _place(parts: Table, bodies: Table, shapes: Table) -> None:
+    for index in range(len(parts)):
+        part, shape = parts[index], shapes[index]
+        solid = placed(part, bodies[part.owner])
+        shape.kind, shape.owner = part.kind, part.owner
+        for k in range(3):
+            shape.pos[k], shape.half_size[k] = solid.centre[k], solid.half[k]
+            shape.color[k] = part.color[k]
+            for axis in range(3):
+                shape.rot[k, axis] = solid.axes[axis][k]

@@ -1,0 +1,84 @@
+"""The shapes that are no agent's: obstacles, which may change, and an occupancy map's walls."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from vdsim_ros.core.errors import suggestion
+from vdsim_ros.scene.obstacles import Obstacle
+from vdsim_ros.scene.occupancy import OccupancyMap
+from vdsim_ros.world.ground import Surface
+from vdsim_ros.world.shapes import BOX, CYLINDER, NOBODY, SHAPE, Indices, ShapeSet, leaves_by_place
+
+WALL_HEIGHT_M = 2.0
+_WALL_COLOR = (0.82, 0.8, 0.76)
+
+
+class Obstacles:
+    """By id. Any number of changes between two steps makes one new set."""
+
+    def __init__(self, obstacles: Iterable[Obstacle]) -> None:
+        self.by_id: dict[str, Obstacle] = {}
+        self._rows: dict[str, bytes] = {}
+        self._shapes: ShapeSet | None = None
+        # A move keeps the tree, whose bounds then stretch to fit.
+        self._leaves: Indices | None = None
+        for obstacle in obstacles:
+            self.put(obstacle)
+
+    @property
+    def shapes(self) -> ShapeSet:
+        if self._shapes is None:
+            table = np.frombuffer(bytearray().join(self._rows.values()), SHAPE)
+            if self._leaves is None:
+                self._leaves = leaves_by_place(table["pos"])
+            self._shapes = ShapeSet(table, self._leaves, tuple(self.by_id.values()))
+        return self._shapes
+
+    def get(self, obstacle_id: str) -> Obstacle:
+        """Raises KeyError."""
+        if obstacle_id not in self.by_id:
+            raise KeyError(f"no obstacle {obstacle_id!r}{suggestion(str(obstacle_id), self.by_id)}")
+        return self.by_id[obstacle_id]
+
+    def put(self, obstacle: Obstacle) -> None:
+        """Adds it, or replaces the one of its id."""
+        kind = BOX if obstacle.shape == "box" else CYLINDER
+        half_size = [extent / 2 for extent in obstacle.size]
+        row = (kind, NOBODY, half_size, obstacle.pos, euler2mat(*obstacle.rpy), obstacle.color)
+        if obstacle.id not in self.by_id:
+            self._leaves = None
+        self._rows[obstacle.id] = np.array(row, SHAPE).tobytes()
+        self.by_id[obstacle.id], self._shapes = obstacle, None
+
+    def remove(self, obstacle_id: str) -> None:
+        """Raises KeyError."""
+        del self.by_id[self.get(obstacle_id).id], self._rows[obstacle_id]
+        self._shapes = self._leaves = None
+
+    def restore(self, shapes: ShapeSet) -> None:
+        """Returns to what `shapes` was at some time."""
+        if shapes is not self._shapes:
+            self.by_id = {obstacle.id: obstacle for obstacle in shapes.obstacles}
+            self._rows = dict(zip(self.by_id, (row.tobytes() for row in shapes.table), strict=True))
+            self._shapes, self._leaves = shapes, shapes.leaves
+
+
+def walls_of(grid: OccupancyMap | None, surface: Surface) -> ShapeSet:
+    """On a slope, a piece reaches from the lowest ground at its corners to above the highest."""
+    table = np.zeros(0 if grid is None else len(grid.walls), SHAPE)
+    if grid is not None:
+        x, y, yaw = grid.origin
+        rot = euler2mat(0.0, 0.0, yaw)
+        low, size = grid.walls[:, :2] * grid.resolution, grid.walls[:, 2:] * grid.resolution
+        corners = [
+            (low + size * share) @ rot[:2, :2].T + (x, y)
+            for share in ((0, 0), (0, 1), (1, 0), (1, 1))
+        ]
+        ground = np.array([surface.heights(corner) for corner in corners])
+        foot, top = ground.min(axis=0), ground.max(axis=0) + WALL_HEIGHT_M
+        table["kind"], table["owner"], table["rot"], table["color"] = BOX, NOBODY, rot, _WALL_COLOR
+        table["half_size"] = np.column_stack([size, top - foot]) / 2
+        table["pos"] = np.column_stack([corners[0] + corners[3], top + foot]) / 2
+    return ShapeSet(table, leaves_by_place(table["pos"]))
