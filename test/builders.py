@@ -1,6 +1,8 @@
 """Small scenes, and the outside samples that some tests read."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,16 @@ from vdsim_ros import Simulation
 G = 9.80665
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = Path(os.environ.get("VDSIM_SAMPLES", ROOT.parent / "shared"))
+COMMAND = [sys.executable, "-m", "vdsim_ros.cli"]
+
+
+def cli(*words, status=0, **options):
+    result = subprocess.run(
+        [*COMMAND, *map(str, words)], capture_output=True, text=True, check=False, **options
+    )
+    assert result.returncode == status, result.stderr
+    assert "Traceback" not in result.stderr
+    return result
 
 
 def sample(relative):

@@ -2,27 +2,15 @@ import csv
 import json
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from builders import one_car, write
+from builders import COMMAND, cli, one_car, write
 from pytest import approx
 from sockets import wait_until
 
 from vdsim_ros import Simulation
 from vdsim_ros.scene.loader import load_scene
-
-COMMAND = [sys.executable, "-m", "vdsim_ros.cli"]
-
-
-def cli(*words, status=0):
-    result = subprocess.run(
-        [*COMMAND, *map(str, words)], capture_output=True, text=True, check=False
-    )
-    assert result.returncode == status, result.stderr
-    assert "Traceback" not in result.stderr
-    return result
 
 
 def test_run_writes_what_the_python_api_gives():
@@ -93,13 +81,13 @@ def test_an_interrupted_run_leaves_whole_files():
     [
         ("run figure8 --out out", "pass --duration"),
         ("run figure8 --out out --duration nan", "--duration"),
-        ("run figure8 --out out --bag", "does not support bags"),
         ("run nowhere --out out", "the shipped scenes are"),
         ("up scene:=nowhere", "no scene 'nowhere'"),
         ("up sceen:=figure8", "did you mean 'scene'"),
         ("up figure8", "scene:=figure8"),
         ("up time_scale:=-1", "at least 0"),
-        ("up record:=bag", "does not support"),
+        ("up lockstep:=true", "does not support"),
+        ("up record:=bag out:=bag", "a bag needs a folder of its own"),
         ("realtime", "--scene"),
         ("realtime --scene=figure8 --state-ip=localhost", "dotted IPv4"),
         ("realtime --scene=api.yaml", "run.mode"),

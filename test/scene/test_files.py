@@ -17,6 +17,7 @@ from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.yaml_file import read_yaml
 from vdsim_ros.topics.naming import check_names
 from vdsim_ros.topics.native import native_topics
+from vdsim_ros.topics.topic import bytes_of
 
 SCENE = """# 시험 주행
 label: Café 서킷
@@ -128,7 +129,8 @@ def test_a_scene_with_any_one_value_replaced_runs_or_raises_scene_error(original
         assert error.key or "no agents" in error.problem  # noqa: PT017
     else:
         sim.step(2)
-        assert all(topic.render(sim.time_ns) for topic in native_topics(sim))
+        topics = [topic for topic in native_topics(sim) if topic.render]
+        assert all(bytes_of(topic.render(sim.time_ns)) for topic in topics)
 
 
 @given(st.integers(0, len(FIGURE8)), st.integers(0, 20), st.text(max_size=4))

@@ -179,5 +179,3 @@ def test_asking_for_what_is_not_there_says_what_is():
         sim.measure(0, "imu1")
     with pytest.raises(KeyError, match=r"the scene has 0 \(agent0\)"):
         sim.state("ego")
-    with pytest.raises(NotImplementedError, match="camera"):
-        sim.measure(0, "cam")

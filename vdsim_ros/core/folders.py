@@ -1,5 +1,6 @@
 """Output folders."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,22 @@ def cache_root() -> Path:
     """For files that can be made again. Raises RuntimeError for a user without a home."""
     caches = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
     return Path(caches or Path.home() / ".cache", "vdsim_ros")
+
+
+def cached_file(name: str, text: str) -> Path | None:
+    """A file for another program, named after its text. None where nothing can be written."""
+    content = text.encode()
+    try:
+        file = cache_root() / f"{hashlib.sha256(content).hexdigest()[:12]}_{name}"
+        # One that is there may hold what the user has since saved from that program.
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = file.with_suffix(f".{os.getpid()}")
+            unfinished.write_bytes(content)
+            unfinished.replace(file)
+    except (OSError, RuntimeError):
+        return None
+    return file
 
 
 @contextmanager

@@ -47,8 +47,8 @@ def _actions(context: Any) -> list[Any]:
         raise RunError(planning.stderr.strip() + cure)
     plan = json.loads(planning.stdout)
     guard = PortGuard(plan["held_ports"], len(plan["nodes"]))
+    environment = {LAUNCHER_VARIABLE: guard.address}
     shared = {
-        "additional_env": {LAUNCHER_VARIABLE: guard.address},
         "output": "screen",
         "sigterm_timeout": f"{plan['grace_s'] - 0.5:g}",
         "sigkill_timeout": "0.5",
@@ -56,13 +56,14 @@ def _actions(context: Any) -> list[Any]:
     actions = [LogInfo(msg=f"warning: {warning}") for warning in plan["warnings"]]
     actions += [LogInfo(msg=hint) for hint in plan["hints"]]
     for name, arguments in plan["nodes"].items():
-        on_exit = _exit_handler(name)
-        actions.append(
-            Node(package=_PACKAGE, executable=name, arguments=arguments, on_exit=on_exit, **shared)
-        )
+        own = plan["sim_environment"] if name == "sim" else {}
+        options = {"on_exit": _exit_handler(name), "additional_env": environment | own, **shared}
+        actions.append(Node(package=_PACKAGE, executable=name, arguments=arguments, **options))
     if plan["rviz"]:
         command = [python, "-m", "vdsim_ros.ros.main", "rviz", *plan["rviz"]]
-        actions.append(ExecuteProcess(cmd=command, name="rviz", **shared))
+        actions.append(
+            ExecuteProcess(cmd=command, name="rviz", additional_env=environment, **shared)
+        )
     return actions
 
 

@@ -4,7 +4,6 @@ As a program it takes `name:=value` arguments and prints the plan as JSON, becau
 file runs in ROS's own Python, which lacks our dependencies.
 """
 
-import hashlib
 import importlib.util
 import json
 import os
@@ -16,9 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.folders import NEVER_REPLACED, cache_root, require_unused
+from vdsim_ros.core.folders import NEVER_REPLACED, cached_file, require_unused
 from vdsim_ros.core.resources import config_dir, share_dir
 from vdsim_ros.ros.options import BRIDGE_PARAMETERS, SIM_PARAMETERS, Options, parse_assignments
+from vdsim_ros.ros.shared_memory import sim_environment
 from vdsim_ros.ros.startup import claim_domain, domain_id
 from vdsim_ros.scene.comms import LOOPBACK
 from vdsim_ros.scene.loader import load_scene
@@ -41,6 +41,7 @@ class Plan:
 
     nodes: dict[str, list[str]]
     rviz: list[str] | None
+    sim_environment: dict[str, str]
     held_ports: list[int]
     grace_s: float  # how long the sim node may take to stop
     warnings: list[str]
@@ -110,6 +111,7 @@ def make_plan(options: Options) -> Plan:
     return Plan(
         nodes=nodes,
         rviz=_rviz_arguments(scene) if options.rviz else None,
+        sim_environment=sim_environment(scene),
         grace_s=_GRACE_WHILE_WRITING_S if out or bag else _GRACE_S,
         held_ports=routing.dds_ports if routing else [],
         warnings=warnings + list(routing.warnings if routing else ()),
@@ -118,15 +120,7 @@ def make_plan(options: Options) -> Plan:
 
 
 def _rviz_arguments(scene: Scene) -> list[str]:
-    text = rviz_configuration(scene).encode()
-    try:
-        file = cache_root() / f"scene_{hashlib.sha256(text).hexdigest()[:12]}.rviz"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        # One that is there may hold what the user has since saved in rviz.
-        if not file.exists():
-            file.write_bytes(text)
-    except (OSError, RuntimeError):
-        file = config_dir() / "scene.rviz"
+    file = cached_file("scene.rviz", rviz_configuration(scene)) or config_dir() / "scene.rviz"
     return ["-d", str(file), "--ros-args", "-p", "use_sim_time:=true"]
 
 

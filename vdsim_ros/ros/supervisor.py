@@ -31,7 +31,8 @@ def supervise(plan: Plan, stop: StopRequest) -> None:
     children: dict[str, subprocess.Popen[bytes]] = {}
     try:
         for name, arguments in commands.items():
-            children[name] = _start(name, arguments, environment)
+            own = plan.sim_environment if name == "sim" else {}
+            children[name] = _start(name, arguments, environment | own)
         _watch({name: children[name] for name in plan.nodes}, stop)
     finally:
         _end(children, plan.grace_s)
