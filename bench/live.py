@@ -20,6 +20,8 @@ import yaml
 from library import fleet_scene
 from nav_msgs.msg import Odometry
 from rclpy.experimental import EventsExecutor
+from sensing import CAMERA, SIDE_M, lidar, random_shapes, sensing_scene
+from sensor_msgs.msg import Image, PointCloud2
 from vdsim_ros.msg import VehicleState
 
 _PATIENCE_S = 120
@@ -28,7 +30,7 @@ _STAMP = struct.Struct("<4xiI")
 
 
 class Load(NamedTuple):
-    """What a fully subscribed fleet costs."""
+    """What a subscribed scene costs."""
 
     real_time_factor: float
     delivered: float
@@ -120,12 +122,28 @@ def start_and_stop_times() -> tuple[float, float, float]:
 def fleet_load(count: int, seconds: float) -> tuple[Load, float]:
     """With every `state` and `odom` read and the UDP bridge on. Also returns the time to stop."""
     kinds = {"state": VehicleState, "odom": Odometry}
-    reader = Reader(
-        {f"/agent{k}/{leaf}": kind for k in range(count) for leaf, kind in kinds.items()}
-    )
+    topics = {f"/agent{k}/{leaf}": kind for k in range(count) for leaf, kind in kinds.items()}
+    return _load(fleet_scene(count), topics, 200 * len(topics), seconds)
+
+
+def sensor_load(seconds: float) -> Load:
+    """A car that circles among 200 shapes, with its cloud, both images and its state read."""
+    shapes = random_shapes(200, SIDE_M)
+    scene = sensing_scene(shapes, lidar(32, 1024), CAMERA)
+    circle = {"shape": {"type": "circle", "R": 15}}
+    scene["agents"][0] |= {"control": "internal", "path": circle, "speed": 6}
+    kinds = {"lidar/points": PointCloud2, "camera/image_raw": Image, "camera/depth": Image}
+    topics = {f"/agent0/{leaf}": kind for leaf, kind in (kinds | {"state": VehicleState}).items()}
+    return _load(scene, topics, 200 + 3 * 10, seconds)[0]
+
+
+def _load(
+    keys: dict[str, Any], topics: dict[str, Any], messages_per_s: float, seconds: float
+) -> tuple[Load, float]:
+    reader = Reader(topics)
     with tempfile.TemporaryDirectory() as folder:
-        scene = Path(folder, "fleet.yaml")
-        scene.write_text(yaml.safe_dump(fleet_scene(count)))
+        scene = Path(folder, "scene.yaml")
+        scene.write_text(yaml.safe_dump(keys))
         with _system(
             f"scene:={scene}", f"cmd_port:={_free_port()}", f"state_port:={_free_port()}"
         ) as process:
@@ -142,8 +160,7 @@ def fleet_load(count: int, seconds: float) -> tuple[Load, float]:
             simulated = reader.stamp - stamp
             load = Load(
                 real_time_factor=simulated / (time.monotonic() - wall),
-                delivered=(sum(reader.counts.values()) - received)
-                / (simulated * 200 * len(reader.counts)),
+                delivered=(sum(reader.counts.values()) - received) / (simulated * messages_per_s),
                 sim_cpu=sim.cpu_percent() / 100,
                 sim_megabytes=sim.memory_info().rss / 1e6,
             )

@@ -1,13 +1,18 @@
 """`make bench`: speed against a peer in the same run, and the live system under load."""
 
 import os
+import sys
 from statistics import median
+from typing import TYPE_CHECKING
 
 from library import closed_loop_rate, fleet_rate
 from peers import MODELS, commonroad_rate
 
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.ros.plan import missing_ros
+
+if TYPE_CHECKING:
+    from live import Load
 
 ROUNDS = 5
 # Clear of the default domain and of the tests' domains.
@@ -23,6 +28,13 @@ def start_row(name: str, times: tuple[float, ...]) -> list[str]:
     """Judged by the worst round."""
     measured = f"median {median(times):.2f} s, {min(times):.2f} to {max(times):.2f} s"
     return row(name, measured, "3 s", met=max(times) <= 3)
+
+
+def pace_row(name: str, load: "Load") -> list[str]:
+    """Of a live run."""
+    pace = f"{load.real_time_factor:.3f} x real time, {load.delivered:.1%} delivered, "
+    pace += f"sim at {load.sim_cpu:.0%} of a core"
+    return row(name, pace, "real time", met=load.real_time_factor > 0.995)
 
 
 def library_rows() -> list[list[str]]:
@@ -50,21 +62,58 @@ def library_rows() -> list[list[str]]:
     return rows
 
 
+def sensor_rows() -> list[list[str]]:
+    """Likewise, against MuJoCo."""
+    import sensing
+
+    few = sensing.random_shapes(200, sensing.SIDE_M)
+    many = {
+        "in the same area": sensing.random_shapes(2000, sensing.SIDE_M),
+        "as far apart": sensing.random_shapes(2000, sensing.SIDE_M * 10**0.5),
+    }
+    rows = []
+    for name, grid in sensing.LIDARS.items():
+        timers = [sensing.multi_ray_timer(few, *grid)]
+        timers += [sensing.our_timer(s, sensing.lidar(*grid)) for s in (few, *many.values())]
+        rounds = [[timer() for timer in timers] for _ in range(ROUNDS)]
+        peer, ours = (grid[0] * grid[1] / median(r[k] for r in rounds) / 1e6 for k in (0, 1))
+        ratio = median(r[0] / r[1] for r in rounds)
+        measured = f"{ours:.1f} M rays/s, {ratio:.1f} x mj_multiRay's {peer:.1f}"
+        rows.append(row(f"Lidar {name}, 200 shapes", measured, "2 x", met=ratio >= 2))
+        for column, spread in enumerate(many, 2):
+            cost = median(r[column] / r[1] for r in rounds)
+            rows.append(row(f"  2,000 {spread}", f"{cost:.2f} x the time", "3 x", met=cost < 3))
+    name, ours = "Camera 640 x 480, 200 shapes", sensing.our_timer(few, sensing.CAMERA)
+    try:
+        peer = sensing.renderer_timer(few)
+    except Exception as error:  # noqa: BLE001 - each OpenGL loader fails in its own way
+        print(f"MuJoCo's renderer is left out (apt install libegl1 libegl-mesa0): {error}")
+        return [*rows, [name, f"{ours() * 1e3:.1f} ms", "", ""]]
+    rounds = [[peer(), ours()] for _ in range(ROUNDS)]
+    ratio = median(r[1] / r[0] for r in rounds)
+    peer_ms, our_ms = (median(times) * 1e3 for times in zip(*rounds, strict=True))
+    measured = f"{our_ms:.1f} ms, {ratio:.2f} x MuJoCo's {peer_ms:.1f} ms"
+    return [*rows, row(name, measured, "2 x", met=ratio <= 2)]
+
+
 def live_rows() -> list[list[str]]:
     """Needs ROS."""
+    if problem := missing_ros():
+        print(f"The live figures are left out: {problem}")
+        return []
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ["ROS_DOMAIN_ID"] = DOMAIN
     import rclpy
-    from live import fleet_load, start_and_stop_times
+    from live import fleet_load, sensor_load, start_and_stop_times
 
     rclpy.init()
     over_udp, over_dds, stops = zip(*(start_and_stop_times() for _ in range(ROUNDS)), strict=True)
     load, fleet_stop = fleet_load(50, 15)
+    sensed = sensor_load(15)
     rclpy.shutdown()
-    pace = f"{load.real_time_factor:.3f} x real time, {load.delivered:.1%} delivered, "
-    pace += f"sim at {load.sim_cpu:.0%} of a core"
     return [
-        row("50 cars, state and odom read", pace, "real time", met=load.real_time_factor > 0.995),
+        pace_row("Lidar 32 x 1,024 and camera read", sensed),
+        pace_row("50 cars, state and odom read", load),
         row(
             "  sim node's memory",
             f"{load.sim_megabytes:.0f} MB",
@@ -83,9 +132,8 @@ def live_rows() -> list[list[str]]:
 
 
 if __name__ == "__main__":
-    report = library_rows()
-    if problem := missing_ros():
-        print(f"The live figures are left out: {problem}")
-    else:
-        report += live_rows()
+    parts = {"library": library_rows, "sensors": sensor_rows, "live": live_rows}
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"no part {', '.join(unknown)}; the parts are {', '.join(parts)}")
+    report = [line for name in sys.argv[1:] or parts for line in parts[name]()]
     print_table(["", "measured", "target", ""], report)
