@@ -66,9 +66,10 @@ def _seconds(work: Callable[[], object], before: Callable[[], object] = int) -> 
 
 
 def our_timer(shapes: list[dict[str, Any]], sensor: dict[str, Any]) -> Callable[[], float]:
-    """Times the first read of a new sample through the public API."""
+    """Times the first read of a new sample through the public API: what its topic would carry."""
     sim = Simulation.load(sensing_scene(shapes, sensor | {"rate": 200}))
-    return lambda: _seconds(lambda: sim.measure(0, sensor["type"]), sim.step)
+    field = "points" if sensor.get("params", {}).get("channels", 1) > 1 else "time"
+    return lambda: _seconds(lambda: getattr(sim.measure(0, sensor["type"]), field), sim.step)
 
 
 def _mujoco_world(shapes: list[dict[str, Any]]) -> tuple[Any, Any]:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.samples import CameraSample, LidarSample
+from vdsim_ros.core.vectors import axes_of, out_of, plus, vector
 from vdsim_ros.scene.model import NS_PER_S, Scene
 from vdsim_ros.scene.optics import Camera, Lidar
 from vdsim_ros.sensors.camera import Imager
@@ -69,10 +71,11 @@ class RaySensors:
         if not self._mounted:
             return
         moment = Moment(self._world, self._world.agents.shapes(self._bodies), self._bodies)
-        eye, kinds = (
-            np.eye(4, 3, -1),
+        kinds, eye = (
             {type(mounted.instrument) for mounted in self._mounted.values()},
+            np.empty((4, 3)),
         )
+        _place_eye(np.eye(4, 3, -1), self._bodies, 0, eye)
         if Scanner in kinds:
             _ = Scanner(Lidar(beams=1), 0, 0).take(moment, eye, 0, 0.0).points
         if Imager in kinds:
@@ -94,6 +97,14 @@ class RaySensors:
 
     def _take(self, row: int, moment: Moment, step: int) -> LidarSample | CameraSample:
         instrument, body_row, eye_b = self._mounted[row]
-        eye = eye_b @ moment.bodies["base_rot_w"][body_row].T
-        eye[0] += moment.bodies["base_pos_w"][body_row]
+        eye = np.empty((4, 3))
+        _place_eye(eye_b, moment.bodies, body_row, eye)
         return instrument.take(moment, eye, step, step * self._dt_ns / NS_PER_S)
+
+
+@kernel
+def _place_eye(eye_b: Floats, bodies: Table, row: int, eye: Floats) -> None:
+    body = bodies[row]
+    for k in range(4):
+        turned = out_of(axes_of(body.base_rot_w), vector(eye_b[k]))
+        eye[k, 0], eye[k, 1], eye[k, 2] = turned if k else plus(turned, vector(body.base_pos_w))

@@ -80,6 +80,12 @@ class Simulation:
         self._drivers = Drivers(scene, self.bodies)
         self.touches = Contacts(self.agents, self.world, self.bodies)
         self.sensors = SensorRig(scene, self.bodies)
+        self._sensors_by_name: dict[tuple[AgentKey, str], tuple[Sensor, int]] = {
+            (key, sensor.name): (sensor, self.sensors.rows[agent.id, sensor.name])
+            for agent in scene.agents
+            for sensor in agent.sensors
+            for key in (agent.id, agent.name)
+        }
         self.ray_sensors = RaySensors(scene, self.sensors, self.world, self.bodies)
         self._expectations = Expectations(scene, self.bodies)
         self._observe(0.0)
@@ -288,9 +294,10 @@ class Simulation:
             raise KeyError(f"no agent {agent!r}; the scene has {known}") from None
 
     def _sensor(self, agent: AgentKey, sensor_id: str) -> tuple[Sensor, int]:
+        if known := self._sensors_by_name.get((agent, sensor_id)):
+            return known
         owner = self.scene.agents[self._row(agent)]
-        matches = [s for s in owner.sensors if s.name == sensor_id]
-        matches = matches or [s for s in owner.sensors if s.id == sensor_id]
+        matches = [s for s in owner.sensors if s.id == sensor_id]
         if not matches:
             names = [sensor.name for sensor in owner.sensors]
             hint = suggestion(str(sensor_id), names) or f"; it has {', '.join(names)}"

@@ -38,17 +38,21 @@ class AgentParts:
             first = len(parts)
             for box in body_boxes(agent):
                 half = np.array(box.size) / 2
-                parts.append((BOX, row, half, box.centre, _UPRIGHT, box.color[:3], FIXED, 0, 0))
-            spans = [(centre, half) for _, _, half, centre, *_ in parts[first:]]
+                parts.append(
+                    (BOX, row, row, half, box.centre, _UPRIGHT, box.color[:3], FIXED, 0, 0)
+                )
+            spans = [(centre, half) for _, _, _, half, centre, *_ in parts[first:]]
             radius, half_width = agent.vehicle.params.wheel_radius_nominal, tire_width(agent) / 2
             for wheel, centre in enumerate(wheel_centres(agent).values()):
                 half = np.array([radius, radius, half_width])
-                parts.append((CYLINDER, row, half, centre, _UPRIGHT, TIRE_COLOR[:3], wheel, 0, 0))
+                parts.append(
+                    (CYLINDER, row, row, half, centre, _UPRIGHT, TIRE_COLOR[:3], wheel, 0, 0)
+                )
                 # Wherever it is steered, and however far its spring lets it travel.
                 spans.append((centre, np.array([*[hypot(radius, half_width)] * 2, 2 * radius])))
             centres, halves = np.array(spans).transpose(1, 0, 2)
             low, high = (centres - halves).min(axis=0), (centres + halves).max(axis=0)
-            hull = (BOX, row, (high - low) / 2, (high + low) / 2, _UPRIGHT, 0.0, FIXED)
+            hull = (BOX, row, row, (high - low) / 2, (high + low) / 2, _UPRIGHT, 0.0, FIXED)
             hulls.append((*hull, first, len(parts)))
         self.parts: Table = np.array(parts, PART)
         self.hulls: Table = np.array(hulls, PART)
@@ -80,7 +84,7 @@ def _place(parts: Table, bodies: Table, shapes: Table) -> None:
     for index in range(len(parts)):
         part, shape = parts[index], shapes[index]
         solid = placed(part, bodies[part.owner])
-        shape.kind, shape.owner = part.kind, part.owner
+        shape.kind, shape.owner, shape.entity = part.kind, part.owner, part.entity
         for k in range(3):
             shape.pos[k], shape.half_size[k] = solid.centre[k], solid.half[k]
             shape.color[k] = part.color[k]

@@ -11,9 +11,9 @@ import numpy as np
 from numpy import uint64
 
 from vdsim_ros.core.bodies import Floats, Table
-from vdsim_ros.core.jit import inlined, long_kernel, subroutine
+from vdsim_ros.core.jit import inlined, long_kernel
 from vdsim_ros.core.state import Vector
-from vdsim_ros.core.vectors import axes_into, dot, into, minus, plus, times, vector
+from vdsim_ros.core.vectors import Axes, axes_into, dot, into, minus, plus, times, vector
 from vdsim_ros.world.ground_rays import cast_ground
 from vdsim_ros.world.rays import Counts, RayGrid, Window, direction, eye_axes, row_terms, window
 from vdsim_ros.world.shapes import BOX, STACK_SIZE, Indices, Solid, solid_of
@@ -67,80 +67,92 @@ def _cast_shapes(
     distance: Floats,
     what: Counts,
 ) -> None:
+    grid, origin, own = grids[0], vector(eye[0]), eye_axes(eye)
     stack = np.empty(STACK_SIZE, np.int64)
     stack[0], waiting = 1, 1
     while waiting:
         waiting -= 1
         node = stack[waiting]
-        index = leaves[node - len(leaves)] if node >= len(leaves) else -1
-        if index >= 0 and shapes[index].owner != blind_to:
-            solid = solid_of(shapes[index])
-        elif node < len(leaves):
-            solid = _bounding_box(bounds, node)
-        else:
+        if node >= len(leaves):
+            index = leaves[node - len(leaves)]
+            if index >= 0 and shapes[index].owner != blind_to:
+                solid = solid_of(shapes[index])
+                seen = window(grid, before, origin, own, solid.centre, solid.axes, solid.half)
+                _try_solid(solid, first + index, seen, columns, rows, origin, own, distance, what)
             continue
-        seen = window(grids[0], before, eye, solid.centre, solid.axes, solid.half)
-        if not _any_ray_reaches(seen, distance):
-            continue
-        if index >= 0:
-            _try_solid(solid, first + index, seen, columns, rows, eye, distance, what)
-        else:
-            swapped = _remoteness(bounds, 2 * node, eye) < _remoteness(bounds, 2 * node + 1, eye)
-            stack[waiting], stack[waiting + 1] = 2 * node + swapped, 2 * node + 1 - swapped
-            waiting += 2
+        # Looking at the bounds of up to four shapes costs more than it saves.
+        if 4 * node < len(leaves):
+            low, high = _corner(bounds, node, 0), _corner(bounds, node, 1)
+            centre, half = times(0.5, plus(low, high)), times(0.5, minus(high, low))
+            seen = window(grid, before, origin, own, centre, _WORLD_AXES, half)
+            if not _any_ray_reaches(seen, distance):
+                continue
+        swapped = _remoteness(bounds, 2 * node, origin) < _remoteness(bounds, 2 * node + 1, origin)
+        stack[waiting], stack[waiting + 1] = 2 * node + swapped, 2 * node + 1 - swapped
+        waiting += 2
 
 
 @inlined
-def _bounding_box(bounds: Floats, node: int) -> Solid:
-    low, high = vector(bounds[node, 0]), vector(bounds[node, 1])
-    return Solid(BOX, times(0.5, plus(low, high)), _WORLD_AXES, times(0.5, minus(high, low)))
+def _corner(bounds: Floats, node: int, end: int) -> Vector:
+    return bounds[node, end, 0], bounds[node, end, 1], bounds[node, end, 2]
 
 
 @inlined
-def _remoteness(bounds: Floats, node: int, eye: Floats) -> float:
-    squares = 0.0
-    for k in range(3):
-        squares += max(bounds[node, 0, k] - eye[0, k], eye[0, k] - bounds[node, 1, k], 0.0) ** 2
-    return squares
+def _remoteness(bounds: Floats, node: int, point: Vector) -> float:
+    below, above = minus(_corner(bounds, node, 0), point), minus(point, _corner(bounds, node, 1))
+    gap = max(below[0], above[0], 0.0), max(below[1], above[1], 0.0), max(below[2], above[2], 0.0)
+    return dot(gap, gap)
 
 
 @inlined
 def _spans(seen: Window, count: int) -> tuple[tuple[int, int], tuple[int, int]]:
     """The window's columns up to the last, and those past it. Unsigned, so that loops vectorise."""
+    # In whole fours, since a vector of rays costs what one does.
+    end = min(seen.column + (seen.column_end - seen.column + 3 & -4), count)
     wrapped = min(max(seen.column_end - count, 0), seen.column)
     return (
-        (uint64(seen.column), uint64(min(seen.column_end, count))),
+        (uint64(seen.column), uint64(end)),
         (uint64(0), uint64(wrapped)),
     )  # type: ignore[return-value]
 
 
 @inlined
+def _row_reaches(distance: Floats, row: int, start: int, end: int, near: float) -> bool:
+    # Counting vectorises, and stopping at the first would not.
+    reaching = 0
+    for column in range(start, end):
+        reaching += distance[row, column] > near
+    return reaching > 0
+
+
+@inlined
 def _any_ray_reaches(seen: Window, distance: Floats) -> bool:
     for start, end in _spans(seen, distance.shape[1]):
-        for row in range(seen.row, seen.row_end if start < end else 0):
-            reaching = 0
-            for column in range(start, end):
-                reaching += distance[row, column] > seen.near
-            if reaching:
+        # A lidar's upper rows are the likeliest to be open.
+        for row in range(seen.row_end - 1 if start < end else -1, seen.row - 1, -1):
+            if _row_reaches(distance, row, start, end, seen.near):
                 return True
     return False
 
 
-@subroutine
+@inlined
 def _try_solid(
     solid: Solid,
     number: int,
     seen: Window,
     columns: Floats,
     rows: Floats,
-    eye: Floats,
+    origin_w: Vector,
+    axes_w: Axes,
     distance: Floats,
     what: Counts,
 ) -> None:
-    origin = into(solid.axes, minus(vector(eye[0]), solid.centre))
-    axes, half = axes_into(solid.axes, eye_axes(eye)), plus(solid.half, (_SKIN_M, _SKIN_M, _SKIN_M))
+    origin = into(solid.axes, minus(origin_w, solid.centre))
+    axes, half = axes_into(solid.axes, axes_w), plus(solid.half, (_SKIN_M, _SKIN_M, _SKIN_M))
     for start, end in _spans(seen, distance.shape[1]):
         for row in range(seen.row, seen.row_end if start < end else 0):
+            if not _row_reaches(distance, row, start, end, seen.near):
+                continue
             terms = row_terms(rows, row, axes)
             # The same loop twice, because one that chose for each ray would compute both.
             if solid.kind == BOX:

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
+from math import hypot
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,16 +12,13 @@ from vdsim_ros.core.bodies import Table
 from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.expectations import MAP_WALLS
 from vdsim_ros.world.shapes import ShapeSet
-from vdsim_ros.world.touching import touching_agents, touching_shapes
+from vdsim_ros.world.touching import pair_of, touching_agents, touching_shapes
 from vdsim_ros.world.world import World
 
 log = logging.getLogger(__name__)
 
 MAX_EVENTS = 100_000
 _MOST_LOGGED = 10
-
-# The agent's row, and the other's name.
-_Pair = tuple[int, str]
 
 
 class Contact(NamedTuple):
@@ -45,13 +43,10 @@ class Contacts:
         self.latest: list[Contact] = []
         self.counts: dict[str, Counter[str]] = {}  # by agent, then by the other's name
         self._names = names
-        self._rows = {name: row for row, name in enumerate(names)}
         self._world = world
         self._bodies = bodies
-        self._touching: dict[str, frozenset[_Pair]] = {}
-        # By kind, the kernel's last answer, so that an unchanged one costs no more.
-        self._answers: dict[str, tuple[ShapeSet | None, bytes]] = {}
-        self._pairs, self._points = np.empty((64, 2), np.int64), np.empty((64, 3))
+        self._touching: dict[str, frozenset[int]] = {}  # by kind
+        self._pairs, self._points = np.empty(64, np.int64), np.empty((64, 3))
 
     def update(self, time: float, dt: float) -> None:
         """After a step of `dt`."""
@@ -84,7 +79,7 @@ class Contacts:
         events, latest, counts, touching = saved
         self.events, self.latest = list(events), list(latest)
         self.counts = {name: counter.copy() for name, counter in counts.items()}
-        self._touching, self._answers = dict(touching), {}
+        self._touching = dict(touching)
 
     def _find(
         self, kind: str, search: Callable[..., int], shapes: ShapeSet | None, time: float, dt: float
@@ -96,22 +91,25 @@ class Contacts:
             count = search(agents.hulls, agents.parts, self._bodies, dt, *found, *tree)
             if count <= len(self._pairs):
                 break
-            self._pairs, self._points = np.empty((2 * count, 2), np.int64), np.empty((2 * count, 3))
-        answer = (shapes, self._pairs[:count].tobytes())
-        if answer == self._answers.get(kind):
+            self._pairs, self._points = np.empty(2 * count, np.int64), np.empty((2 * count, 3))
+        before = self._touching.get(kind, frozenset())
+        if not (count or before):
             return
-        self._answers[kind] = answer
-        if shapes is None:
-            name_of: Callable[[int], str] = self._names.__getitem__
-        else:
-            name_of = lambda k: shapes.obstacles[k].id if shapes.obstacles else MAP_WALLS  # noqa: E731
-        now = {(row, name_of(k)): at for at, (row, k) in enumerate(self._pairs[:count].tolist())}
-        for row, other in sorted(now.keys() - self._touching.get(kind, ())):
-            velocity = self._velocity(row) - (0 if shapes else self._velocity(self._rows[other]))
-            x, y, z = self._points[now[row, other]].tolist()
-            speed = float(np.linalg.norm(velocity))
-            self.latest.append(Contact(time, self._names[row], other, kind, (x, y, z), speed))
-        self._touching[kind] = frozenset(now)
+        pairs = self._pairs[:count].tolist()
+        self._touching[kind] = frozenset(pairs)
+        for pair in sorted(self._touching[kind] - before):
+            row, entity = pair_of(pair)
+            velocity = self._velocity(row)
+            if shapes is None:
+                other, velocity = self._names[entity], velocity - self._velocity(entity)
+            elif shapes.obstacles:
+                other = shapes.obstacles[np.searchsorted(shapes.table["entity"], entity)].id
+            else:
+                other = MAP_WALLS
+            x, y, z = self._points[pairs.index(pair)].tolist()
+            self.latest.append(
+                Contact(time, self._names[row], other, kind, (x, y, z), hypot(*velocity))
+            )
 
     def _velocity(self, row: int) -> Any:
         return self._bodies["base_rot_w"][row] @ self._bodies["base_vel_b"][row]

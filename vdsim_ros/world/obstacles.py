@@ -21,6 +21,7 @@ class Obstacles:
     def __init__(self, obstacles: Iterable[Obstacle]) -> None:
         self.by_id: dict[str, Obstacle] = {}
         self._rows: dict[str, bytes] = {}
+        self._entities = 0
         self._shapes: ShapeSet | None = None
         # A move keeps the tree, whose bounds then stretch to fit.
         self._leaves: Indices | None = None
@@ -46,9 +47,12 @@ class Obstacles:
         """Adds it, or replaces the one of its id."""
         kind = BOX if obstacle.shape == "box" else CYLINDER
         half_size = [extent / 2 for extent in obstacle.size]
-        row = (kind, NOBODY, half_size, obstacle.pos, euler2mat(*obstacle.rpy), obstacle.color)
-        if obstacle.id not in self.by_id:
-            self._leaves = None
+        if obstacle.id in self._rows:
+            entity = int(np.frombuffer(self._rows[obstacle.id], SHAPE)["entity"][0])
+        else:
+            entity, self._entities, self._leaves = self._entities, self._entities + 1, None
+        pose = (obstacle.pos, euler2mat(*obstacle.rpy))
+        row = (kind, NOBODY, entity, half_size, *pose, obstacle.color)
         self._rows[obstacle.id] = np.array(row, SHAPE).tobytes()
         self.by_id[obstacle.id], self._shapes = obstacle, None
 
@@ -63,6 +67,7 @@ class Obstacles:
             self.by_id = {obstacle.id: obstacle for obstacle in shapes.obstacles}
             self._rows = dict(zip(self.by_id, (row.tobytes() for row in shapes.table), strict=True))
             self._shapes, self._leaves = shapes, shapes.leaves
+            self._entities = max(self._entities, int(shapes.table["entity"].max(initial=0)) + 1)
 
 
 def walls_of(grid: OccupancyMap | None, surface: Surface) -> ShapeSet:

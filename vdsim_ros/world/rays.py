@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vdsim_ros.core.bodies import Floats, Record, Table
-from vdsim_ros.core.jit import inlined, subroutine
+from vdsim_ros.core.jit import inlined
 from vdsim_ros.core.state import Vector
-from vdsim_ros.core.trig import clamp
 from vdsim_ros.core.vectors import Axes, axes_into, into, length, minus, moved, times, vector
 from vdsim_ros.world.shapes import Indices, reach_along_frame
 
@@ -82,13 +81,19 @@ def direction(terms: Axes, columns: Floats, column: int) -> Vector:
     return moved(moved(terms[2], columns[0, column], terms[0]), columns[1, column], terms[1])
 
 
-@subroutine
+@inlined
 def window(
-    grid: Record, before: Indices, eye: Floats, centre: Vector, axes: Axes, half: Vector
+    grid: Record,
+    before: Indices,
+    origin: Vector,
+    own: Axes,
+    centre: Vector,
+    axes: Axes,
+    half: Vector,
 ) -> Window:
-    """Holds every ray that can meet this box. Its `near` is that of the whole box."""
+    """Holds every ray that can meet this box. The rays start at `origin`, in the axes `own`."""
     half = (half[0] + _MARGIN_M, half[1] + _MARGIN_M, half[2] + _MARGIN_M)
-    offset, own = minus(centre, vector(eye[0])), eye_axes(eye)
+    offset = minus(centre, origin)
     x, y, z = into(axes, offset)
     gap = length(
         (max(abs(x) - half[0], 0.0), max(abs(y) - half[1], 0.0), max(abs(z) - half[2], 0.0))
@@ -108,12 +113,16 @@ def window(
     row_end = before[_ROWS, _bin(grid, _ROWS, _turn(run_low if high > 0 else run_high, high)) + 1]
     if not (run_high >= run_low and row < row_end):
         return Window(near, 0, 0, 0, 0)
-    edges = (times(half[0], edges[0]), times(half[1], edges[1]), times(half[2], edges[2]))
-    found_first, first = _outermost(middle, edges, -1.0)
-    found_last, last = _outermost(middle, edges, 1.0)
-    count = before[_COLUMNS, -1]
-    if not (found_first and found_last):
+    # Seen along z, the box lies in a rectangle that faces the eye. Its near corners are outermost.
+    x, y, count = middle[0], middle[1], before[_COLUMNS, -1]
+    ahead, aside = x * x + y * y, 0.0
+    for k in range(3):
+        ahead -= half[k] * abs(x * edges[k][0] + y * edges[k][1])
+        aside += half[k] * abs(x * edges[k][1] - y * edges[k][0])
+    if not ahead > 0:
         return Window(near, row, row_end, 0, count)
+    first = _turn(x * ahead + y * aside, y * ahead - x * aside)
+    last = _turn(x * ahead - y * aside, y * ahead + x * aside)
     column = before[_COLUMNS, _bin(grid, _COLUMNS, first)]
     column_end = before[_COLUMNS, _bin(grid, _COLUMNS, last) + 1] + (count if last < first else 0)
     return Window(near, row, row_end, column, column_end)
@@ -129,19 +138,4 @@ def _turn(x: float, y: float) -> float:
 @inlined
 def _bin(grid: Record, axis: int, turn: float) -> int:
     position = (turn - grid.low[axis]) * grid.scale[axis]
-    return int(clamp(position, 0.0, _BINS + 1.0)) if position > 0 else 0
-
-
-@inlined
-def _outermost(middle: Vector, edges: Axes, sense: float) -> tuple[bool, float]:
-    """The turn of a box's last corner in this sense, seen along z. A box around z has none."""
-    x, y = middle[0], middle[1]
-    for _ in range(5):
-        next_x, next_y = middle[0], middle[1]
-        for edge in edges:
-            side = sense if x * edge[1] > y * edge[0] else -sense
-            next_x, next_y = next_x + side * edge[0], next_y + side * edge[1]
-        if next_x == x and next_y == y:
-            return x != 0 or y != 0, _turn(x, y)
-        x, y = next_x, next_y
-    return False, 0.0
+    return int(min(position if position > 0 else 0.0, _BINS + 1.0))

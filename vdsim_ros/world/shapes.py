@@ -16,10 +16,12 @@ from vdsim_ros.scene.obstacles import Obstacle
 
 BOX, CYLINDER = range(2)
 NOBODY = -1
-# `owner` is the row of the agent whose part it is, or NOBODY.
+# `owner` is the row of the agent whose part it is, or NOBODY. Shapes that count as one thing
+# to touch share an `entity`, which lasts while others come and go.
 SHAPE_FIELDS = [
     ("kind", "i8"),
     ("owner", "i8"),
+    ("entity", "i8"),
     ("half_size", "f8", 3),
     ("pos", "f8", 3),
     ("rot", "f8", (3, 3)),

@@ -1,7 +1,7 @@
 """Finds the agents that touch a shape or each other.
 
-A kernel returns how many pairs there are, and writes as many as fit: in `pairs` the agent's row
-and the other's, in `points` where they meet.
+A kernel returns how many pairs there are, and writes as many as fit: in `pairs` a number for each
+(`pair_of` reads it), and in `points` where they meet.
 """
 
 from math import floor
@@ -20,6 +20,13 @@ from vdsim_ros.world.shapes import STACK_SIZE, Indices, Solid, reach_along_frame
 _FELT_RADIUS = 0.8
 # A car cannot pass through anything in a shorter step, so those are tested where they end.
 _LONG_STEP_M = 0.5
+# Odd, so that the numbers spread well in a set.
+_ENTITIES = 10**12 + 39
+
+
+def pair_of(number: int) -> tuple[int, int]:
+    """The agent's row and the other's entity."""
+    return divmod(number, _ENTITIES)
 
 
 @inlined
@@ -54,7 +61,7 @@ def _agent_meets(
 @inlined
 def _note(pairs: Indices, points: Floats, count: int, row: int, other: int, point: Vector) -> None:
     if count < len(pairs):
-        pairs[count, 0], pairs[count, 1] = row, other
+        pairs[count] = row * _ENTITIES + other
         points[count, 0], points[count, 1], points[count, 2] = point
 
 
@@ -70,7 +77,7 @@ def touching_shapes(
     leaves: Indices,
     bounds: Floats,
 ) -> int:
-    """The other is a row of `shapes`."""
+    """A pair repeats for each shape of its entity."""
     count, stack = 0, np.empty(STACK_SIZE, np.int64)
     for row in range(len(bodies)):
         body = bodies[row]
@@ -90,7 +97,7 @@ def touching_shapes(
                 index = leaves[node - len(leaves)]
                 meets, point = _agent_meets(hulls[row], parts, body, solid_of(shapes[index]), trail)
                 if meets:
-                    _note(pairs, points, count, row, index, point)
+                    _note(pairs, points, count, row, shapes[index].entity, point)
                     count += 1
     return count
 
