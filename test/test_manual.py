@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from builders import ROOT
+from builders import ROOT, write
+from worlds import map_keys, save_image
 
 from vdsim_ros import Simulation
 
@@ -27,12 +28,15 @@ def test_the_manuals_programs_run(code, capsys):
 @pytest.mark.parametrize("text", blocks("yaml"))
 def test_the_manuals_yaml_loads(text):
     Path("my_tire.yaml").write_text("B_lat: 9")
+    write(Path("warehouse.yaml"), map_keys(save_image("label.png", [[0]]), origin=[50, 0, 0]))
     keys = yaml.safe_load(text)
     scene = {"agents": [{"id": 0}]}
     if "agents" in keys:
         scene = keys
     elif keys.keys() & {"vehicle", "ros"}:
         scene["agents"][0] |= keys
+    elif "obstacles" in keys:
+        scene |= keys
     else:
         scene["comms" if "channels" in keys else "map"] = keys
     assert Simulation.load(scene, strict=True).warnings == []

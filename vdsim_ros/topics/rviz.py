@@ -1,5 +1,6 @@
 """An rviz configuration that shows one scene's lidars and cameras."""
 
+import struct
 from typing import Any
 
 import yaml
@@ -8,6 +9,8 @@ from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.topics.naming import has_own_topics, sensor_leaves, topic_name
 
+_LEFT, _BOTTOM = 0, 3
+_ACROSS, _DOWN = 1, 2
 _POINTS = {"Style": "Points", "Size (Pixels)": 3}
 # By topic, the display's class and settings.
 _DISPLAYS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -40,8 +43,11 @@ def rviz_configuration(scene: Scene) -> str:
     """The shipped one, with this scene's sensors, and its view on the first agent that has any."""
     config = yaml.safe_load((config_dir() / "scene.rviz").read_text(encoding="utf-8"))
     manager = config["Visualization Manager"]
-    sensors = next(display for display in manager["Displays"] if display["Name"] == "Sensors")
-    sensors["Displays"] = sensor_displays(scene)
+    displays = {display["Name"]: display for display in manager["Displays"]}
+    displays["Map"]["Enabled"] = bool(scene.occupancy_map)
+    displays["Sensors"]["Displays"] = sensors = sensor_displays(scene)
+    images = {d["Name"]: d["Enabled"] for d in sensors if d["Class"].endswith("/Image")}
+    config["Window Geometry"]["QMainWindow State"] = _window_state(images)
     watched = next((a for a in scene.agents if any(s.optics for s in a.sensors)), scene.agents[0])
     view = manager["Views"]["Current"]
     view["Focal Point"] = {"X": watched.spawn.x, "Y": watched.spawn.y, "Z": 0}
@@ -50,3 +56,29 @@ def rviz_configuration(scene: Scene) -> str:
             view["Distance"], 1.3 * grid.resolution * max(grid.width, grid.height)
         )
     return yaml.safe_dump(config, sort_keys=False)
+
+
+def _window_state(images: dict[str, bool]) -> str:
+    """Qt's saved layout, in hex. Without one, an image's panel takes most of the window.
+
+    `images` says by name whether each is shown.
+    """
+
+    def dock(area: int, width: int, height: int, run: int, panels: dict[str, bool]) -> bytes:
+        data = struct.pack(">3i2Bi", area, width, height, 0xFC, run, len(panels))
+        for name, shown in panels.items():
+            text = name.encode("utf-16-be")
+            data += struct.pack(
+                f">Bi{len(text)}sB4i", 0xFB, len(text), text, shown, 0, 300, 0, 2**24 - 1
+            )
+        return data
+
+    left = dock(_LEFT, 400, 760, _DOWN, {"Displays": True, "Views": False, **images})
+    bottom = dock(_BOTTOM, 1400, 60, _ACROSS, {"Time": True})
+    # The 3D view's size, and which dock has each corner.
+    rest = struct.pack(">6i", 950, 760, 4, 4, 8, 8)
+    # One line of toolbars at the top, with one shown in it.
+    rest += struct.pack(
+        ">B4i10sB4i", 0xFC, 1, 2, 1, 10, "Tools".encode("utf-16-be"), 1, 0, -1, 0, 0
+    )
+    return (struct.pack(">2iBi", 0xFF, 0, 0xFD, 2) + left + bottom + rest).hex()
