@@ -98,6 +98,7 @@ setup(
         *(ROOT / "requirements/library.in").read_text().split(),
         *ros_route["run_requirements"](ROUTE),
     ],
+    extras_require={"factory": (ROOT / "requirements/factory.in").read_text().split()},
     setup_requires=ros_route["build_requirements"](ROUTE),
     distclass=DistributionWithData,
     cmdclass={"install_data": InstallData},

@@ -129,16 +129,18 @@ def set_up() -> None:
         stamp.write_text(packages)
     editable = ("--verbose", "--no-deps", "--no-build-isolation", "--editable", ROOT)
     run_step("[3/4] Building vdsim_ros", *install, *editable)
-    # One scene has every level, an engine map and actuators; the other obstacles and sensors.
+    # Between them these have every level, an engine map, actuators, sensors and robots.
     warm_up = "from vdsim_ros import Simulation; Simulation.load('five_levels').step()"
     warm_up += "; Simulation.load('figure8').ray_sensors.compile()"
+    warm_up += "; Simulation.load('warehouse').step(500)"
     run_step("[4/4] Compiling the physics", python, "-c", warm_up)
     stamp.write_text(wanted)
 
 
 def add_dependencies() -> None:
     """Makes .deps, which the executables of a colcon build find by themselves."""
-    wanted = ["-r", str(ROOT / "requirements/library.in"), *system_numpy_pin()]
+    lists = [f"--requirement={ROOT / 'requirements' / name}.in" for name in ("library", "factory")]
+    wanted = [*lists, *system_numpy_pin()]
     python = Path(sys.executable)
     # A second environment would not see this one's packages, which may be ROS itself.
     if sys.prefix == sys.base_prefix:

@@ -1,7 +1,10 @@
-# The figures are typical of each class of car, and measured on none.
+# The figures are typical of each class of vehicle, and measured on none.
 catalog_id: vdsim_ros.builtin
 catalog_version: 1
 blueprints:
+  - {id: amr.standard, path: blueprints/amr_standard.yaml}
+  - {id: amr.heavy, path: blueprints/amr_heavy.yaml}
+  - {id: amr.small, path: blueprints/amr_small.yaml}
   - {id: vehicle.fsk_formula, path: blueprints/fsk_formula.yaml}
   - {id: vehicle.race_gt, path: blueprints/race_gt.yaml}
   - {id: vehicle.sedan_comfort, path: blueprints/sedan_comfort.yaml}
@@ -15,6 +18,9 @@ parts:
   - {id: aero.race_car, path: parts/aero/race_car.yaml}
   - {id: aero.sedan, path: parts/aero/sedan.yaml}
   - {id: aero.sports, path: parts/aero/sports.yaml}
+  - {id: body.amr_heavy, path: parts/body/amr_heavy.yaml}
+  - {id: body.amr_small, path: parts/body/amr_small.yaml}
+  - {id: body.amr_standard, path: parts/body/amr_standard.yaml}
   - {id: body.fsk_formula, path: parts/body/fsk_formula.yaml}
   - {id: body.race_car, path: parts/body/race_car.yaml}
   - {id: body.sedan, path: parts/body/sedan.yaml}
@@ -32,6 +38,9 @@ parts:
   - {id: drivetrain.sedan, path: parts/drivetrain/sedan.yaml}
   - {id: drivetrain.sedan_gearbox, path: parts/drivetrain/sedan_gearbox.yaml}
   - {id: drivetrain.sports, path: parts/drivetrain/sports.yaml}
+  - {id: motor.amr_heavy, path: parts/motor/amr_heavy.yaml}
+  - {id: motor.amr_small, path: parts/motor/amr_small.yaml}
+  - {id: motor.amr_standard, path: parts/motor/amr_standard.yaml}
   - {id: powertrain.sedan_engine, path: parts/powertrain/sedan_engine.yaml}
   - {id: ride.fsk_formula, path: parts/ride/fsk_formula.yaml}
   - {id: ride.race_car, path: parts/ride/race_car.yaml}
@@ -45,3 +54,6 @@ parts:
   - {id: tire.generic_mf2002, path: parts/tire/generic_mf2002.yaml}
   - {id: tire.low_mu, path: parts/tire/low_mu.yaml}
   - {id: tire.sport_grip, path: parts/tire/sport_grip.yaml}
+  - {id: wheel.amr_heavy, path: parts/wheel/amr_heavy.yaml}
+  - {id: wheel.amr_small, path: parts/wheel/amr_small.yaml}
+  - {id: wheel.amr_standard, path: parts/wheel/amr_standard.yaml}

@@ -104,6 +104,19 @@ def check(
 
 
 @app.command()
+def clearance(
+    scene: Scene,
+    picture: Annotated[Path, typer.Option(help="A PNG file.")] = Path("clearance.png"),
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+) -> None:
+    """Show which goals each AMR can reach, and with how much room."""
+    from vdsim_ros.cli.clearance import report_clearance
+    from vdsim_ros.scene.loader import load_scene
+
+    report_clearance(load_scene(scene), picture, as_json=as_json)
+
+
+@app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     source: Annotated[str, typer.Option("--from", help="The scene to copy.")] = "figure8",

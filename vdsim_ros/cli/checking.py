@@ -2,13 +2,16 @@
 
 import json
 import logging
+from math import inf
 from pathlib import Path
 from textwrap import fill
 from typing import Any
 
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.resources import config_dir
+from vdsim_ros.scene.amr import Amr
 from vdsim_ros.scene.comms import Comms, read_comms
+from vdsim_ros.scene.drive import drive_limits
 from vdsim_ros.scene.entry import Report
 from vdsim_ros.scene.export import comms_to_dict, scene_to_dict
 from vdsim_ros.scene.finder import find_scene, is_file, shipped_names
@@ -45,6 +48,7 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
         check_names(scene)
         comms, warnings = scene.comms, _warnings(scene)
         resolved = {"kind": "scene", "files": _files(scene), "scene": scene_to_dict(scene)}
+        resolved["amrs"] = {a.name: _limits(a.amr, scene) for a in scene.agents if a.amr}
         resolved["no_effect"] = _unused(scene)
     for warning in warnings:
         log.warning("%s", warning)
@@ -59,12 +63,45 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
 
 
 def _warnings(scene: Scene) -> list[str]:
-    if not (scene.obstacles or scene.occupancy_map):
+    if not (scene.obstacles or scene.occupancy_map or any(agent.amr for agent in scene.agents)):
         return [*scene.warnings, *check_physics(scene)]
-    # Only a simulation knows whether a car starts in a wall.
+    # Only a simulation knows whether an agent starts in a wall.
     from vdsim_ros.sim.simulation import Simulation
 
     return Simulation(scene).warnings
+
+
+def _limits(amr: Amr, scene: Scene) -> dict[str, Any]:
+    """JSON has no infinity."""
+    limits = drive_limits(amr, scene.ground.mu)._asdict()
+    return {"payload_kg": amr.payload_kg} | {k: None if v == inf else v for k, v in limits.items()}
+
+
+def _print_amrs(scene: Scene) -> None:
+    rows = []
+    for agent in scene.agents:
+        if amr := agent.amr:
+            drive = drive_limits(amr, scene.ground.mu)
+            figures = (
+                amr.payload_kg,
+                drive.top_speed,
+                drive.drive_force,
+                drive.accel,
+                drive.braking,
+            )
+            stop = f"{drive.stopping_distance:.3g}"
+            rows.append(
+                [agent.name, *(f"{figure:.4g}" for figure in figures), stop, drive.braking_limit]
+            )
+    if rows:
+        headers = [
+            "load [kg]",
+            "top speed [m/s]",
+            "drive force [N]",
+            "accel [m/s^2]",
+            "braking [m/s^2]",
+        ]
+        print_table(["AMR", *headers, "stops in [m]", "limited by"], rows)
 
 
 def _world(scene: Scene) -> str:
@@ -154,7 +191,7 @@ def _print_scene(scene: Scene) -> None:
         "seed": str(scene.seed),
         "road": _road(scene.ground),
         "world": _world(scene),
-        "expect": f"{len(scene.expect)} conditions" if scene.expect else "nothing",
+        "expect": f"{len(scene.expect)} condition{'s' * (len(scene.expect) != 1)}",
         "origin": f"lat {origin.lat:.9g}, lon {origin.lon:.9g}, alt {origin.alt:g} m",
     }
     print_table(["scene", scene.id], settings.items())
@@ -168,6 +205,7 @@ def _print_scene(scene: Scene) -> None:
         "control",
     ]
     print_table(headers, map(_agent_row, scene.agents))
+    _print_amrs(scene)
     sensors = [
         (
             agent.name,
@@ -187,18 +225,20 @@ def _print_scene(scene: Scene) -> None:
 
 
 def _agent_row(agent: Agent) -> list[str]:
-    car, spawn = agent.vehicle.params, agent.spawn
+    spawn = agent.spawn
     control = "internal" if agent.internal else "external"
     if agent.route:
         kind = "closed" if agent.route.closed else "open"
         control += f", {kind} path of {len(agent.route.points)} points"
+    if agent.goals:
+        control += f", {len(agent.goals)} goal{'s' * (len(agent.goals) > 1)}"
     pose = ", ".join(f"{value:g}" for value in (spawn.x, spawn.y, spawn.yaw, spawn.vx))
     return [
         str(agent.id),
         agent.name,
         agent.level,
-        f"{car.mass:g}",
-        f"{car.wheelbase:g}",
+        f"{agent.machine.params.mass:g}",
+        "-" if agent.amr else f"{agent.vehicle.params.wheelbase:g}",
         pose,
         control,
     ]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.folders import NEVER_REPLACED, claim_folder, require_unused
-from vdsim_ros.core.stopping import StoppedError, StopRequest
+from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.ros.options import Options, parse_options
 from vdsim_ros.ros.plan import make_plan, missing_ros, output_folders, routing_for, scene_for
 from vdsim_ros.ros.supervisor import supervise
@@ -62,7 +62,7 @@ def run_realtime(
     routing = routing_for(scene, options)
     for warning in routing.warnings:
         log.warning("%s", warning)
-    sim = _build(scene, stop)
+    sim = _build(scene, stop, must_run=bool(scene.expect))
     from vdsim_ros.sim.live import LiveLoop
     from vdsim_ros.sim.realtime import serve
     from vdsim_ros.sim.results import require_success
@@ -89,10 +89,7 @@ def run_headless(
         require_unused(bag, NEVER_REPLACED)
     elif replace and (folder / "bag").exists():
         log.warning("%s is from an earlier run, and stays", folder / "bag")
-    try:
-        sim = _build(scene, stop)
-    except StoppedError:
-        raise RunError("stopped before the run began") from None
+    sim = _build(scene, stop, must_run=True)
     claim_folder(folder, replace=replace, cure="name a new folder, or pass --replace")
     from rich.console import Console
     from rich.progress import Progress
@@ -114,13 +111,13 @@ def run_headless(
     require_success(sim)
 
 
-def _build(scene: Scene, stop: StopRequest) -> "Simulation":
+def _build(scene: Scene, stop: StopRequest, *, must_run: bool) -> "Simulation":
     def build() -> "Simulation":
         from vdsim_ros.sim.simulation import Simulation
 
         return Simulation(scene)
 
-    sim = stop.unless_stopped(build)
+    sim = stop.unless_stopped(build, must_run=must_run)
     for warning in sim.warnings:
         log.warning("%s", warning)
     return sim

@@ -15,7 +15,7 @@ from vdsim_ros.scene.actuators import Channel
 from vdsim_ros.scene.aero import air_loads
 from vdsim_ros.scene.model import Agent, Scene
 
-PEDALS, ACCEL, SPEED, TWIST, PATH = range(5)
+PEDALS, ACCEL, SPEED, TWIST, PATH, NO_CAR = range(6)
 _COMMAND_FIELDS = (
     *("mode", "steer", "throttle", "brake", "gear", "handbrake"),
     *("accel", "speed", "yaw_rate", "max_accel", "max_steer_rate"),
@@ -50,7 +50,7 @@ _PROMPT_FEEDBACK_S = 0.1
 
 
 class Drivers:
-    """The drivers of all agents, in the order of the body table."""
+    """The drivers of all cars, in the order of the body table."""
 
     def __init__(self, scene: Scene, bodies: Table) -> None:
         self._bodies = bodies
@@ -60,7 +60,10 @@ class Drivers:
             :, :_COMMAND_WIDTH
         ]
         for driver, agent in zip(self._drivers, scene.agents, strict=True):
-            _configure(driver, agent, scene)
+            if agent.amr:
+                driver["mode"] = NO_CAR
+            else:
+                _configure(driver, agent, scene)
         routes = [agent.route or scene.driving_line for agent in scene.agents]
         self.tracks, self._segments = build_tracks(routes)
 
@@ -141,7 +144,7 @@ def _drive(
 ) -> None:
     for row in range(len(drivers)):
         driver, body = drivers[row], bodies[row]
-        if body.diverged:
+        if body.diverged or driver.mode == NO_CAR:
             continue
         seen = body if driver.internal else measured[row]
         if body.geared:

@@ -32,6 +32,8 @@ BODY = record_of_floats(
     az=1,
     joint_angle=10,  # four wheel spins, the two front wheels' steering, four suspension travels
     joint_rate=10,
+    cargo_pos_b=3,  # of an AMR, as `joint_angle` has its two wheels
+    cargo_quat_b=4,
     road_mu=1,  # the mean under the wheels
     diverged=1,
     # Written by the agent's controller.

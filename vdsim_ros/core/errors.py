@@ -27,3 +27,9 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     by_lower_case = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     return f"; did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
+
+
+def missing_extra(feature: str, package: str, extra: str) -> str:
+    """What to install."""
+    cure = f"`pip install '.[{extra}]'` in vdsim_ros's source folder, or `make deps` in a workspace"
+    return f"{feature} needs the package {package}; run {cure}"

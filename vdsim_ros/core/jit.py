@@ -12,15 +12,16 @@ from vdsim_ros.core.folders import cache_root
 from vdsim_ros.core.resources import PACKAGE_DIR
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_KERNEL_FOLDERS = ("control", "core", "plant", "sensors", "sim", "world")
+_KERNEL_FOLDERS = ("control", "core", "factory", "plant", "sensors", "sim", "world")
 # Division by zero must not branch, or no loop vectorises. fastmath stays off because it makes
 # results depend on the processor and on a car's lane.
 _ARITHMETIC = {"error_model": "numpy"}
 
 
 def inlined(function: _Function) -> _Function:
-    """A small function that kernels call inside their loops."""
-    return cast(_Function, numba.njit(forceinline=True, **_ARITHMETIC)(function))
+    """A small function that kernels call inside their loops. It makes and returns no array."""
+    # Counting references to its array arguments would cost more than most of these do.
+    return cast(_Function, numba.njit(forceinline=True, _nrt=False, **_ARITHMETIC)(function))
 
 
 def subroutine(function: _Function) -> _Function:

@@ -9,6 +9,8 @@ from concurrent.futures import Future, wait
 from types import FrameType
 from typing import NoReturn, TypeVar
 
+from vdsim_ros.core.errors import RunError
+
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _Result = TypeVar("_Result")
 
@@ -34,8 +36,11 @@ class StopRequest:
     def _handle(self, _number: int, _frame: FrameType | None) -> None:
         self._requested = True
 
-    def unless_stopped(self, work: Callable[[], _Result]) -> _Result:
-        """Runs work that cannot be interrupted, such as compiling. Raises StoppedError."""
+    def unless_stopped(self, work: Callable[[], _Result], *, must_run: bool = False) -> _Result:
+        """Runs work that cannot be interrupted, such as compiling.
+
+        Raises StoppedError, or RunError for a run that fails unless it takes place.
+        """
         future: Future[_Result] = Future()
 
         def run() -> None:
@@ -47,7 +52,7 @@ class StopRequest:
         threading.Thread(target=run, daemon=True).start()
         while not wait([future], timeout=0.05).done:
             if self:
-                raise StoppedError
+                raise RunError("stopped before the run began") if must_run else StoppedError
         return future.result()
 
 

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+_IDLE_S = 0.2
+
 
 class Worker:
     """A caller that gets too far ahead waits, so no job is dropped and memory stays bounded.
@@ -12,7 +14,9 @@ class Worker:
     After a job has raised, the rest are skipped, and each later call raises the same.
     """
 
-    def __init__(self, most_waiting: int) -> None:
+    def __init__(self, most_waiting: int, when_idle: Callable[[], object] | None = None) -> None:
+        """`when_idle` is done after each spell without a job."""
+        self._when_idle = when_idle
         self._jobs: queue.Queue[Callable[[], object] | None] = queue.Queue(most_waiting)
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._work, daemon=True)
@@ -36,8 +40,14 @@ class Worker:
         if self._error:
             raise self._error
 
+    def _next_job(self) -> Callable[[], object] | None:
+        try:
+            return self._jobs.get(timeout=_IDLE_S if self._when_idle else None)
+        except queue.Empty:
+            return self._when_idle
+
     def _work(self) -> None:
-        while job := self._jobs.get():
+        while job := self._next_job():
             try:
                 if not self._error:
                     job()

@@ -18,10 +18,12 @@ class Cars:
 
     def __init__(self, scene: Scene, surface: Surface, bodies: Table) -> None:
         def having(test: Callable[[Agent], object]) -> dict[int, Agent]:
-            return {row: agent for row, agent in enumerate(scene.agents) if test(agent)}
+            return {row: agent for row, agent in cars.items() if test(agent)}
 
-        cars = [agent.vehicle.params for agent in scene.agents]
-        bodies["cg_pos_b"] = [(car.cg_to_rear, 0.0, car.cg_height) for car in cars]
+        cars = {row: agent for row, agent in enumerate(scene.agents) if not agent.amr}
+        for row, agent in cars.items():
+            car = agent.vehicle.params
+            bodies["cg_pos_b"][row] = (car.cg_to_rear, 0.0, car.cg_height)
         self._chassis = [
             (agents.keys(), kind(agents, scene.timing, surface, bodies))
             for kind, agents in (

@@ -31,7 +31,7 @@ from vdsim_ros.wire.routing import Routing, UdpOptions, route
 # The templates that each bridge carries.
 BRIDGES = {"vds1_bridge": ("vds1", "json"), "nmea_bridge": ("nmea_gga",)}
 _ROS_PACKAGES = ("rclpy", "vdsim_ros.msg", "tf2_msgs", "ackermann_msgs", "nav_msgs", "sensor_msgs")
-_GRACE_S, _GRACE_WHILE_WRITING_S = 1.5, 60.0
+_GRACE_S, _GRACE_TO_FINISH_S = 1.5, 300.0
 _DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
 
@@ -43,7 +43,9 @@ class Plan:
     rviz: list[str] | None
     sim_environment: dict[str, str]
     held_ports: list[int]
-    grace_s: float  # how long the sim node may take to stop
+    # Whether the sim node has a verdict to give, or files to close, when it is stopped.
+    must_finish: bool
+    grace_s: float  # how long it may take to stop
     warnings: list[str]
     hints: list[str]
 
@@ -108,11 +110,13 @@ def make_plan(options: Options) -> Plan:
     values |= {"out": out and str(out), "record": bag and str(bag)}
     nodes = {"sim": _parameters(values, SIM_PARAMETERS, bridges=bridges or None)}
     nodes |= {bridge: _parameters(values, BRIDGE_PARAMETERS) for bridge in bridges}
+    must_finish = bool(out or bag or scene.expect)
     return Plan(
         nodes=nodes,
         rviz=_rviz_arguments(scene) if options.rviz else None,
         sim_environment=sim_environment(scene),
-        grace_s=_GRACE_WHILE_WRITING_S if out or bag else _GRACE_S,
+        must_finish=must_finish,
+        grace_s=_GRACE_TO_FINISH_S if must_finish else _GRACE_S,
         held_ports=routing.dds_ports if routing else [],
         warnings=warnings + list(routing.warnings if routing else ()),
         hints=_hints(scene, routing),

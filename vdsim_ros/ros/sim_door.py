@@ -6,6 +6,7 @@ from typing import Any
 
 from vdsim_ros.ros.controls import Controls
 from vdsim_ros.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
+from vdsim_ros.ros.goals import GoalTopics
 from vdsim_ros.ros.inputs import CommandTopics, PolledSubscription
 from vdsim_ros.ros.node import READY_TOPIC, STRING_TYPE, latched_qos
 from vdsim_ros.ros.outputs import Outputs
@@ -31,6 +32,7 @@ class RosDoor:
         self._awaited = set(bridges)
         self._ready = PolledSubscription(node, STRING_TYPE, READY_TOPIC, latched_qos(10))
         self._commands = CommandTopics(node, [a for a in sim.scene.agents if not a.internal])
+        self._goals = GoalTopics(node, sim)
         self.topics = native_topics(sim)
         self.outputs = Outputs(node, sim, self.topics)
         self._controls = Controls(node, loop)
@@ -51,6 +53,7 @@ class RosDoor:
 
     def receive(self) -> None:
         self._commands.deliver(self._loop.command)
+        self._goals.deliver()
 
     def publish(self, *, stepped: bool) -> None:
         self.outputs.publish(stepped=stepped)

@@ -17,6 +17,7 @@ from vdsim_ros.ros.node import declare_options, running_node
 from vdsim_ros.ros.options import CHANGEABLE, SIM_PARAMETERS, Options
 from vdsim_ros.ros.plan import output_folders, scene_for
 from vdsim_ros.ros.startup import claim_domain, report_joined
+from vdsim_ros.scene.model import Scene
 from vdsim_ros.topics.naming import check_names
 
 if TYPE_CHECKING:
@@ -38,7 +39,9 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         )
         bridges = node.declare_parameter("bridges", None, awaited).value or []
         out, bag = output_folders(options)
-        loop = stop.unless_stopped(lambda: _load(options))
+        scene = scene_for(options)
+        check_names(scene)
+        loop = stop.unless_stopped(lambda: _load(scene, options), must_run=bool(scene.expect))
         # A launcher has printed those that need no simulation.
         for warning in loop.sim.start_warnings if launcher else loop.sim.warnings:
             log.warning("%s", warning)
@@ -48,7 +51,6 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         from vdsim_ros.topics.keeping import keeping
 
         door = RosDoor(node, loop, bridges)
-        scene = loop.sim.scene
         log.info(
             "Running %s at %g Hz: %s", scene.id, 1 / loop.sim.dt, ", ".join(loop.sim.agents[:20])
         )
@@ -57,17 +59,15 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         # A full collection over everything loaded so far would stall the loop.
         gc.freeze()
         sys.setswitchinterval(_THREAD_TURN_S)
-        with keeping(loop.sim, out, bag, door.topics), _serving_parameters(node):
-            try:
+        try:
+            with keeping(loop.sim, out, bag, door.topics), _serving_parameters(node):
                 loop.run(door, stop)
-            finally:
-                door.outputs.close(finish=not stop)
-        require_success(loop.sim, stopped=bool(stop))
+            require_success(loop.sim, stopped=bool(stop))
+        finally:
+            door.outputs.close(finish=not stop)
 
 
-def _load(options: Options) -> "LiveLoop":
-    scene = scene_for(options)
-    check_names(scene)
+def _load(scene: Scene, options: Options) -> "LiveLoop":
     from vdsim_ros.sim.live import LiveLoop
     from vdsim_ros.sim.simulation import Simulation
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 
-from vdsim_ros.core.errors import RunError
+from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.stopping import STOP_SIGNALS, StopRequest
 from vdsim_ros.ros.plan import Plan
 from vdsim_ros.ros.startup import LAUNCHER_VARIABLE, PortGuard
@@ -36,8 +36,7 @@ def supervise(plan: Plan, stop: StopRequest) -> None:
         _watch({name: children[name] for name in plan.nodes}, stop)
     finally:
         _end(children, plan.grace_s)
-    # A run that is stopped still has a verdict, and a bag that must close.
-    if children["sim"].returncode == 1:
+    if plan.must_finish and children["sim"].returncode:
         raise RunError("the run has failed")
 
 
@@ -60,6 +59,8 @@ def _watch(nodes: dict[str, subprocess.Popen[bytes]], stop: StopRequest) -> None
         if stop or ended.get("sim") == 0:
             return
         for name, status in ended.items():
+            if status == 2:
+                raise SceneError(f"{name} has refused its input, so the run stops")
             cause = f"status {status}" if status >= 0 else f"signal {-status}"
             raise RunError(f"{name} ended with {cause}, so the run stops")
         time.sleep(_POLL_S)

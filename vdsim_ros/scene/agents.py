@@ -4,6 +4,8 @@ from dataclasses import replace
 from math import dist
 from pathlib import PurePosixPath
 
+from vdsim_ros.scene.amr import LEVEL as AMR_LEVEL
+from vdsim_ros.scene.amr import Amr, read_amr, read_goal
 from vdsim_ros.scene.effects import note_agent_keys
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.finder import Finder, is_file
@@ -19,7 +21,14 @@ from vdsim_ros.scene.layout import (
 from vdsim_ros.scene.model import Agent, agent_label
 from vdsim_ros.scene.names import MAX_LENGTH, is_valid_name
 from vdsim_ros.scene.paths import PathReader
-from vdsim_ros.scene.sensors import NoiseModel, Suite, default_sensors, read_noise_file, read_suite
+from vdsim_ros.scene.sensors import (
+    NoiseModel,
+    Suite,
+    amr_lidar,
+    default_sensors,
+    read_noise_file,
+    read_suite,
+)
 from vdsim_ros.scene.vehicle import TIRE_SLOTS, Vehicle, VehicleResolver
 
 # In order of precedence.
@@ -83,7 +92,8 @@ class AgentReader:
                 x=form.x0, y=form.y0, z=form.z0, yaw=form.yaw0, vx=form.vx0, drop=form.drop0
             )
         level = (form.level or self._scene.level).replace("L0", "K")
-        vehicle = self._vehicle(keys, level)
+        amr = self._amr(keys, holder) if isinstance(keys, VehicleKeys) and holder else None
+        machine, level = (amr, AMR_LEVEL) if amr else (self._vehicle(keys, level), level)
         # Taken from the map itself, because an empty `sensors:` is an error and not a default.
         block = holder.value.get("sensors") if holder else None
         suite = (
@@ -92,25 +102,58 @@ class AgentReader:
         noise = (
             read_noise_file(keys.noise, self._finder, self._report) if keys.noise else suite.noise
         )
-        cg_pos = (vehicle.params.cg_to_rear, 0.0, vehicle.params.cg_height)
+        if isinstance(machine, Amr):
+            sensors = (*default_sensors(machine.params.cg, self._rate), amr_lidar(self._rate))
+        else:
+            cg_pos = (machine.params.cg_to_rear, 0.0, machine.params.cg_height)
+            sensors = default_sensors(cg_pos, self._rate)
+        goals = (
+            [read_goal(goal, self._report) for goal in form.goals.elements()] if form.goals else []
+        )
         agent = Agent(
             id=agent_id,
             name=form.name or f"agent{agent_id}",
             level=level,
             internal=form.control == "internal",
-            vehicle=vehicle,
+            machine=machine,
             spawn=spawn,
-            sensors=suite.sensors or default_sensors(cg_pos, self._rate),
+            sensors=suite.sensors or sensors,
             noise=noise or self._noise,
             route=self._paths.read(form.path) if form.path else None,
             lookahead=form.path_lookahead,
             speed=form.speed,
+            goals=tuple(goals),
+            repeat_goals=form.repeat_goals,
             ros=form.ros,
             entry=entry,
         )
+        if amr:
+            self._check_amr_keys(agent)
+            return agent
+        for place, key in ((entry, "goals"), (holder, "payload_kg"), (holder, "payload")):
+            if place and place.get(key):
+                raise place.error_at(key, "is for an AMR, such as 'blueprint: amr.standard'")
         self._check_target_speed(agent)
         note_agent_keys(agent, self._report)
         return agent
+
+    def _amr(self, keys: VehicleKeys, holder: Entry) -> Amr | None:
+        swaps = keys.parts.items() if keys.parts else {}
+        merged = keys.blueprint and self._vehicles.amr_keys(keys.blueprint, swaps, keys.overrides)
+        return read_amr(merged, holder, self._report) if merged else None
+
+    def _check_amr_keys(self, agent: Agent) -> None:
+        entry = agent.entry
+        if agent.route:
+            raise entry.error_at("path", "an AMR finds its own way; give it 'goals'")
+        if agent.speed is not None and agent.speed <= 0:
+            raise entry.error_at("speed", f"expected a speed above 0, found {agent.speed:g}")
+        for key in ("level", "path_lookahead", "spawn.z", "spawn.drop", "z0", "drop0"):
+            self._report.no_effect(entry.at(key), "on an AMR")
+        for key in () if agent.internal else ("goals", "speed"):
+            self._report.no_effect(entry.get(key), "without 'control: internal'", warn=True)
+        if agent.internal and not any(sensor.optics for sensor in agent.sensors):
+            self._report.warn(entry, "it has no lidar or camera, so it will stand")
 
     def _vehicle(self, keys: VehicleKeys | WorldAgent, level: str) -> Vehicle:
         if isinstance(keys, WorldAgent):

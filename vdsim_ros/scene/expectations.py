@@ -17,10 +17,11 @@ from vdsim_ros.scene.form import (
     read_form,
     sized,
 )
+from vdsim_ros.scene.names import is_one_line
 
 METRICS = (
     *("dist", "vmax", "peak_ay", "max_Fz", "rms_slip", "cte_rms", "cte_max"),
-    *("lap_time", "best_lap_time", "laps", "contacts"),
+    *("lap_time", "best_lap_time", "laps", "contacts", "goals_reached"),
 )
 MAP_WALLS = "map"
 _KEYS = {"metric": ("min", "max", "touching"), "reach": ("radius", "by")}
@@ -53,21 +54,27 @@ class Expectation(Form):
             raise AtKeyError("max", f"expected at least min, {self.min:g}")
         if self.touching is not None and self.metric != "contacts":
             raise AtKeyError("touching", "belongs to 'metric: contacts'")
-        if self.name is not None and not self.name.isprintable():
-            raise AtKeyError("name", "expected printable text on one line")
+        if self.name is not None and not is_one_line(self.name):
+            raise AtKeyError("name", "expected text on one line")
         return self
 
 
 def read_expectations(
-    entries: Entry, agent_names: dict[str, str], touchable: Sequence[str]
+    entries: Entry, agent_names: dict[str, str], shape_names: Sequence[str]
 ) -> tuple[Expectation, ...]:
     """`agent_names` is by id and by name. A misspelt key is an error, or its run would pass."""
-    expectations = []
+    expectations, touchable = [], [*shape_names, *agent_names]
     for entry in entries.elements():
         form = read_form(Expectation, entry, Report(strict=True))
         for key, known in (("agent", agent_names), ("touching", touchable)):
             if (name := getattr(form, key)) is not None and name not in known:
                 kind = "agent" if key == "agent" else "agent, obstacle or occupancy map"
                 raise entry.error_at(key, f"no {kind} is called '{name}'{suggestion(name, known)}")
-        expectations.append(form.model_copy(update={"agent": agent_names.get(form.agent or "")}))
+        agent, other = agent_names.get(form.agent or ""), form.touching
+        if other is not None and touchable.count(other) > 1:
+            raise entry.error_at("touching", f"two things are called '{other}'; rename one")
+        other = agent_names.get(other or "", other)
+        if agent and other == agent:
+            raise entry.error_at("touching", "an agent cannot touch itself")
+        expectations.append(form.model_copy(update={"agent": agent, "touching": other}))
     return tuple(expectations)

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from vdsim_ros.scene.aero import WHOLE_CAR_KEYS
+from vdsim_ros.scene.amr import Amr
 from vdsim_ros.scene.comms import Comms, Sender
 from vdsim_ros.scene.form import Form
 from vdsim_ros.scene.ground import Ground
@@ -15,6 +16,7 @@ from vdsim_ros.scene.optics import Camera, Lidar
 from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.scene.paths import Route
 from vdsim_ros.scene.sensors import Sensor
+from vdsim_ros.scene.vehicle import Vehicle
 
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
@@ -101,28 +103,38 @@ def _car(car: VehicleParams) -> dict[str, Any]:
     return {k: v for k, v in _form(car).items() if not (car.aero and k in WHOLE_CAR_KEYS)}
 
 
+def _vehicle(vehicle: Vehicle) -> dict[str, Any]:
+    slots, tires = ("tire", "tire_fr", "tire_rl", "tire_rr"), vehicle.tires
+    pairs = zip(slots, tires, strict=True)
+    parts = {slot: _form(tire) for slot, tire in pairs if slot == "tire" or tire != tires[0]}
+    return {"blueprint": _car(vehicle.params), "parts": parts}
+
+
+def _amr(amr: Amr) -> dict[str, Any]:
+    keys: dict[str, Any] = {"blueprint": _form(amr.params)}
+    if amr.cargo:
+        payload = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(amr.cargo).items()}
+        keys |= {"payload_kg": payload.pop("mass"), "payload": payload}
+    return keys
+
+
 def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
-    slots = ("tire", "tire_fr", "tire_rl", "tire_rr")
-    tires = agent.vehicle.tires
     return _without_nulls(
         id=agent.id,
         name=agent.name,
-        level=agent.level,
+        level=None if agent.amr else agent.level,
         control="internal" if agent.internal else "external",
         spawn=_form(agent.spawn),
         speed=agent.speed,
         ros=agent.ros and _form(agent.ros),
         vehicle={
-            "blueprint": _car(agent.vehicle.params),
-            "parts": {
-                slot: _form(tire)
-                for slot, tire in zip(slots, tires, strict=True)
-                if slot == "tire" or tire != tires[0]
-            },
+            **(_amr(agent.amr) if agent.amr else _vehicle(agent.vehicle)),
             "sensors": [_sensor(sensor) for sensor in agent.sensors],
             "noise": _form(agent.noise),
         },
-        path_lookahead=agent.lookahead,
+        goals=[_without_nulls(**asdict(goal)) for goal in agent.goals] or None,
+        repeat_goals=agent.repeat_goals or None,
+        path_lookahead=None if agent.amr else agent.lookahead,
         path=path,
     )
 

@@ -123,3 +123,8 @@ class Ground:
     def shape(self) -> str:
         """`plane`, `terrain`, `ramp`, `loop` or `banked`."""
         return (self.stunt and self.stunt.ground) or ("terrain" if self.terrain else "plane")
+
+    @property
+    def is_level(self) -> bool:
+        """Apart from its roughness."""
+        return self.shape == "plane" and not (self.grade or self.bank)

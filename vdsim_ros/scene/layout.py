@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from vdsim_ros.scene.amr import AmrParams, GoalEntry, Load, Payload
 from vdsim_ros.scene.comms import CommsFile, Origin
 from vdsim_ros.scene.entry import Entry
 from vdsim_ros.scene.expectations import Expectation
@@ -75,7 +76,7 @@ class SensorSuite(Form):
 # The three forms above only describe the block to editors: scene/sensors.py reads it.
 Sensors = Annotated[Entry | None, Raw(list[SensorEntry] | SensorSuite | str)]
 NoiseReference = Annotated[Entry | None, Raw(str | NoiseModel)]
-BlueprintReference = Annotated[Entry | None, Raw(str | Blueprint | VehicleParams)]
+BlueprintReference = Annotated[Entry | None, Raw(str | Blueprint | VehicleParams | AmrParams)]
 TireReference = Annotated[Entry | None, Raw(str | TireParams)]
 CommsReference = Annotated[Entry | None, Raw(str | CommsFile)]
 
@@ -150,14 +151,18 @@ class AgentKeys(Form):
     path: Annotated[Entry | None, Raw(str | PathFile)] = None
     path_lookahead: Positive = 8.0
     speed: Speed | None = None
+    goals: Annotated[Entry | None, Raw(list[list[float] | GoalEntry])] = None
+    repeat_goals: bool = False
     ros: RosBlock | None = None
 
 
 class VehicleKeys(Form):
-    """A car and what it carries."""
+    """A car or an AMR, and what it carries."""
 
     blueprint: BlueprintReference = None
     parts: Parts = None
+    payload_kg: Load = 0.0
+    payload: Payload | None = None
     overrides: Overrides = None
     sensors: Sensors = None
     noise: NoiseReference = None

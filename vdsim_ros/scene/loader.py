@@ -46,6 +46,10 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
         raise document.error(f"expected a scene with 'agents:', found {document.describe()}")
     report = Report(strict)
     finder = Finder(file)
+    for key, entry in document.items().items():
+        # Only warned of, this slip would let a run pass unjudged.
+        if key != "expect" and key.lower().startswith("expec"):
+            raise entry.error("unknown key; did you mean 'expect'?")
     form = read_form(SceneFile, document, report)
     timing = _timing(form, given, document, finder, report)
     road = read_map(form.map, finder, report) if form.map else Map()
@@ -59,7 +63,7 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
     obstacles = ObstacleReader(finder, report).read_all(form.obstacles) if form.obstacles else ()
     grid = read_occupancy_map(form.occupancy_map, finder, report) if form.occupancy_map else None
     names = {key: agent.name for agent in agents for key in (str(agent.id), agent.name)}
-    touchable = [*names.values(), *(o.id for o in obstacles), *([MAP_WALLS] if grid else [])]
+    touchable = [*(o.id for o in obstacles), *([MAP_WALLS] if grid else [])]
     return Scene(
         id=form.id or form.name or (file.stem if file else "scene"),
         label=form.label,

@@ -92,6 +92,8 @@ class Map(NamedTuple):
 def read_map(reference: Entry, finder: Finder, report: Report) -> Map:
     """The map behind a name, a file or an inline map."""
     document = finder.load(reference, "maps")
+    if document.get("image") and document.get("resolution"):
+        raise reference.error("this is a Nav2 map; name it as 'occupancy_map'")
     form = read_form(MapFile, document, report)
     road = _surface(form.road.surface, document, finder, report)
     line = None

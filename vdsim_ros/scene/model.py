@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.geodesy import Datum
+from vdsim_ros.scene.amr import STEP_NS, Amr, Goal
 from vdsim_ros.scene.comms import Comms
 from vdsim_ros.scene.entry import Entry, Unused
 from vdsim_ros.scene.expectations import Expectation
@@ -24,25 +25,42 @@ NS_PER_S = 1_000_000_000
 
 @dataclass(frozen=True)
 class Agent:
-    """One car. `ros` is None when the scene says nothing about it."""
+    """A car or an AMR. `ros` is None when the scene says nothing about it."""
 
     id: int
     name: str
     level: str
     internal: bool
-    vehicle: Vehicle
+    machine: Vehicle | Amr
     spawn: Spawn
     sensors: tuple[Sensor, ...]
     noise: NoiseModel
     route: Route | None
     lookahead: float
     speed: float | None
+    goals: tuple[Goal, ...]
+    repeat_goals: bool
     ros: RosBlock | None
     entry: Entry = field(compare=False, repr=False)
 
     @property
     def label(self) -> str:
         return agent_label(self.id, self.name)
+
+    @property
+    def amr(self) -> Amr | None:
+        return self.machine if isinstance(self.machine, Amr) else None
+
+    @property
+    def vehicle(self) -> Vehicle:
+        """For code that has only cars."""
+        if isinstance(self.machine, Amr):
+            raise TypeError(f"{self.label} is an AMR, not a car")
+        return self.machine
+
+    def sample_time_ns(self, time_ns: int) -> int:
+        """Of its state at this time of the scene. An AMR's is that of MuJoCo's last step."""
+        return time_ns - time_ns % STEP_NS if self.amr else time_ns
 
     @property
     def is_single_track(self) -> bool:
@@ -62,7 +80,7 @@ class Agent:
 
     def error(self, problem: str, vehicle_key: str = "") -> SceneError:
         """At a parameter of its car, if that was written anywhere, or else at the agent."""
-        written = self.vehicle.written.at(vehicle_key)
+        written = self.machine.written.at(vehicle_key)
         error = (written or self.entry).error(problem)
         error.key = error.key if written else vehicle_key or error.key
         error.agent = self.label
@@ -135,13 +153,11 @@ class Scene:
 
     def with_lugre(self, *, enabled: bool) -> "Scene":
         """The scene with LuGre forced on or off in every tire."""
-        agents = []
-        for agent in self.agents:
-            tires = tuple(
-                tire.model_copy(
-                    update={"lugre": tire.lugre.model_copy(update={"enabled": enabled})}
-                )
-                for tire in agent.vehicle.tires
-            )
-            agents.append(replace(agent, vehicle=replace(agent.vehicle, tires=tires)))
+
+        def forced(car: Vehicle) -> Vehicle:
+            lugres = [tire.lugre.model_copy(update={"enabled": enabled}) for tire in car.tires]
+            pairs = zip(car.tires, lugres, strict=True)
+            return replace(car, tires=tuple(t.model_copy(update={"lugre": on}) for t, on in pairs))
+
+        agents = (a if a.amr else replace(a, machine=forced(a.vehicle)) for a in self.agents)
         return replace(self, agents=tuple(agents))

@@ -9,13 +9,19 @@ MAX_LENGTH = 64
 _TOKEN = r"(?!\w*__)[A-Za-z][A-Za-z0-9_]*"
 TOKEN = re.compile(_TOKEN, re.ASCII)
 TOPIC = re.compile(rf"/?{_TOKEN}(/{_TOKEN})*", re.ASCII)
-# The frames that every car has under its name.
+# The frames that an agent may have under its name.
 BODY_FRAMES = ("odom", "base_link", "steer_fl", "steer_fr", *(f"wheel_{w}" for w in WHEELS))
+BODY_FRAMES += ("wheel_left", "wheel_right", "cargo")
 
 
 def is_valid_name(text: str) -> bool:
     """Whether the text can be one level of a topic name."""
     return len(text) <= MAX_LENGTH and TOKEN.fullmatch(text) is not None
+
+
+def is_one_line(text: str) -> bool:
+    """Whether it has no control character, and can be written as UTF-8."""
+    return not any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text)
 
 
 def sensor_names(labels: list[tuple[str, bool]]) -> list[str]:

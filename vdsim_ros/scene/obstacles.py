@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import PlainValidator
+from transforms3d.euler import euler2mat
 
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.state import Vector
@@ -15,6 +17,8 @@ from vdsim_ros.scene.entry import Entry, Report, entry_from_python
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import NO_BOOL, Form, OneOf, Raw, Text, bounded, read_form, sized
 from vdsim_ros.scene.images import MAX_TEXELS, Texture, read_texture
+from vdsim_ros.scene.meshes import mesh_proxy
+from vdsim_ros.scene.names import is_one_line
 
 MAX_OBSTACLES = 100_000
 # A box's are +x, -x, +y, -y, +z and -z. Both shapes keep their ends in the last two places.
@@ -22,8 +26,9 @@ FACES = {
     "box": ("front", "back", "left", "right", "top", "bottom"),
     "cylinder": ("side", "", "", "", "top", "bottom"),
 }
-_SIZE_KEYS = {"box": ("size",), "cylinder": ("radius", "height")}
+_SIZE_KEYS = {"box": ("size",), "cylinder": ("radius", "height"), "mesh": ("file",)}
 _MAX_TEXELS_IN_ALL = 8 * MAX_TEXELS
+_LARGEST_MESH_M = 100.0
 _ZERO = (0.0, 0.0, 0.0)
 _Extent = Annotated[float, bounded(ge=1e-6, le=1e6), NO_BOOL]
 _Place = Annotated[tuple[Annotated[float, bounded(ge=-1e9, le=1e9), NO_BOOL], ...], sized(3)]
@@ -54,14 +59,16 @@ class Placement(Form):
 
 
 class ObstacleEntry(Placement):
-    """A box of full extent `size`, or a cylinder along its own z. `texture` may go by face."""
+    """A box of full extent `size`, a cylinder along its own z, or an STL or OBJ `file`."""
 
     id: Text | None = None
-    shape: Annotated[str, OneOf(*FACES)]
+    shape: Annotated[str, OneOf(*_SIZE_KEYS)]
     pos: _Place
     size: Annotated[tuple[_Extent, ...], sized(3)] | None = None
     radius: _Extent | None = None
     height: _Extent | None = None
+    file: Annotated[Entry | None, Raw(str)] = None
+    scale: _Extent = 1.0
     color: Annotated[Any, PlainValidator(_color, json_schema_input_type=str | list[float])] = None
     texture: Annotated[Entry | None, Raw(str | dict[str, str])] = None
 
@@ -77,6 +84,8 @@ class Obstacle:
     rpy: Vector
     color: Vector
     textures: tuple[Texture | None, ...]  # in the order of FACES, or empty
+    # From the point that its `pos` was given for, which for a mesh is its origin, to its centre.
+    offset: Vector = field(default=_ZERO, compare=False)
 
 
 def as_vector(values: tuple[float, ...]) -> Vector:
@@ -85,12 +94,17 @@ def as_vector(values: tuple[float, ...]) -> Vector:
     return x, y, z
 
 
+def _shifted(pos: tuple[float, ...], rpy: Vector, offset: Vector, sense: int) -> Vector:
+    return as_vector((pos + sense * euler2mat(*rpy) @ offset).tolist() if any(offset) else pos)
+
+
 class ObstacleReader:
     """Reads obstacles, and each image once."""
 
     def __init__(self, finder: Finder, report: Report) -> None:
         self._finder = finder
         self._report = report
+        self._proxy = cache(mesh_proxy)
         self._textures: dict[Path, Texture] = {}
 
     def read_all(self, entries: Entry) -> tuple[Obstacle, ...]:
@@ -117,22 +131,35 @@ class ObstacleReader:
         form = read_form(ObstacleEntry, entry, self._report)
         needed = _SIZE_KEYS[form.shape]
         rule = f"a {form.shape} takes {' and '.join(needed)}"
-        for key in ("size", "radius", "height"):
+        for key in ("size", "radius", "height", "file"):
             if (getattr(form, key) is None) == (key in needed):
                 raise entry.error_at(
                     key, f"missing; {rule}" if key in needed else f"{rule} instead"
                 )
-        if form.id is not None and not (0 < len(form.id) <= 200 and form.id.isprintable()):
-            raise entry.error_at("id", "expected 1 to 200 printable characters")
-        diameter = 2 * (form.radius or 0.0)
+        if form.id is not None and not (0 < len(form.id) <= 200 and is_one_line(form.id)):
+            raise entry.error_at("id", "expected 1 to 200 characters on one line")
+        if (color := entry.value.get("color")) and color.value is None and not color.text:
+            self._report.warn(color, "is empty; '#' starts a comment, so put '#rrggbb' in quotes")
+        diameter, shape, offset = 2 * (form.radius or 0.0), form.shape, _ZERO
+        size = as_vector(form.size or (diameter, diameter, form.height or 0.0))
+        if form.file:
+            shape, size, offset = self._proxy(self._finder.find(form.file), form.scale)
+            if max(size) > _LARGEST_MESH_M and not entry.get("scale"):
+                self._report.warn(
+                    form.file, f"is {max(size):.0f} m across; for millimetres, set 'scale: 0.001'"
+                )
+        else:
+            self._report.no_effect(entry.get("scale"), "but on a mesh", warn=True)
+        rpy = as_vector(form.rpy or _ZERO)
         return Obstacle(
             id=form.id or default_id,
-            shape=form.shape,
-            size=as_vector(form.size or (diameter, diameter, form.height or 0.0)),
-            pos=as_vector(form.pos),
-            rpy=as_vector(form.rpy or _ZERO),
+            shape=shape,
+            size=size,
+            pos=_shifted(form.pos, rpy, offset, 1),
+            rpy=rpy,
             color=form.color or (0.7, 0.7, 0.7),
-            textures=self._faces(form.texture, form.shape) if form.texture else (),
+            textures=self._faces(form.texture, shape) if form.texture else (),
+            offset=offset,
         )
 
     def _faces(self, entry: Entry, shape: str) -> tuple[Texture | None, ...]:
@@ -169,6 +196,6 @@ def new_obstacle(keys: Mapping[str, Any], taken: Collection[str], scene: Path | 
 def moved_obstacle(obstacle: Obstacle, pos: object, rpy: object) -> Obstacle:
     """None keeps a value. Raises SceneError."""
     form = read_form(Placement, entry_from_python({"pos": pos, "rpy": rpy}), Report(strict=True))
-    return replace(
-        obstacle, pos=as_vector(form.pos or obstacle.pos), rpy=as_vector(form.rpy or obstacle.rpy)
-    )
+    origin = form.pos or _shifted(obstacle.pos, obstacle.rpy, obstacle.offset, -1)
+    turned = as_vector(form.rpy or obstacle.rpy)
+    return replace(obstacle, pos=_shifted(origin, turned, obstacle.offset, 1), rpy=turned)

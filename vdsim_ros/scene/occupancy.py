@@ -85,6 +85,8 @@ def read_occupancy_map(reference: Entry, finder: Finder, report: Report) -> Occu
     if runs > 8 * MAX_WALLS or len(grid.walls) > MAX_WALLS:
         problem = f"its occupied cells make more than {MAX_WALLS:,} separate pieces of wall"
         raise form.image.error(f"{problem}; clean the image, or check the thresholds")
+    if form.free_thresh > form.occupied_thresh:
+        report.warn(document.value["free_thresh"], "is above occupied_thresh; are they swapped?")
     if yaw:
         report.warn(document.value["origin"], "the walls turn by this yaw, which Nav2 ignores")
     if not occupied.any():

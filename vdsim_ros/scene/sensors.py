@@ -145,6 +145,12 @@ def default_sensors(cg_pos: Vector, scene_rate: float) -> tuple[Sensor, ...]:
     )
 
 
+def amr_lidar(scene_rate: float) -> Sensor:
+    """What an AMR that declares none has too: low enough to see the smallest robot."""
+    rate = _default_rate("lidar", scene_rate)
+    return Sensor("lidar", "lidar", "lidar", (0.0, 0.0, 0.1), rate=rate, optics=Lidar())
+
+
 def _default_rate(sensor_type: str, scene_rate: float) -> float:
     return min(_SLOW_RATE_HZ, scene_rate) if _SLOW_TYPES.fullmatch(sensor_type) else scene_rate
 

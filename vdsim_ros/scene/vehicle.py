@@ -6,11 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from vdsim_ros.scene.amr import SLOTS as AMR_SLOTS
 from vdsim_ros.scene.car import read_car
 from vdsim_ros.scene.catalog import Catalog
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.finder import Finder
-from vdsim_ros.scene.form import Form, OneOf, Raw, Text, Unsupported, not_supported, read_form
+from vdsim_ros.scene.form import Form, OneOf, Raw, Text, Unsupported, read_form
 from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.scene.tires import TireParams, read_tire
 
@@ -38,13 +39,14 @@ _SLOTS = [*_MERGED_SLOTS, *TIRE_SLOTS, *_NESTED_SLOTS, "sensors"]
 _PART_TYPES = OneOf(
     *("body", "aero", "ride", "chassis", "tire", "brake", "steering", "drivetrain", "powertrain"),
     *("actuator", "sensor_suite", "module", "susp_kinematics", "susp_topology", "susp_ride"),
+    *("motor", "wheel"),
 )
 _HARDPOINTS = "kinematics_l3_native_v1"
 _PART_SCHEMAS = OneOf(
     *("body_v1", "aero_v1", "ride_v1", "pacejka_mf96_v1", _HARDPOINTS, "brake_subsystem_v1"),
     *("steering_subsystem_v1", "drivetrain_v1", "drivetrain_v2", "drivetrain_v3", "powertrain_v1"),
     *("actuator_v1", "sensor_suite_v1", "module_plugin_v1", "spring_damper_v1"),
-    *("topology_preview_v1", "vehicle_params_v1"),
+    *("topology_preview_v1", "vehicle_params_v1", "amr_body_v1", "amr_motor_v1", "amr_wheel_v1"),
 )
 
 
@@ -94,12 +96,39 @@ class VehicleResolver:
         self._report = report
         self._catalog = Catalog(finder, report)
 
+    def amr_keys(
+        self, blueprint: Entry, swaps: dict[str, Entry], overrides: Entry | None
+    ) -> Entry | None:
+        """The merged keys of an AMR, or None if the blueprint is a car's."""
+        if blueprint.text == "sedan":
+            return None
+        document = self._catalog.load(blueprint, "blueprint", "vehicle")
+        if not (document.at("parts.motor") or document.get("motor_rpm")):
+            return None
+        merged, layers = document.items(), [overrides]
+        if parts := document.get("parts"):
+            merged, swaps = {}, parts.items() | swaps
+            layers.insert(0, read_form(Blueprint, document, self._report).overrides)
+        for slot, reference in swaps.items():
+            if slot not in AMR_SLOTS:
+                raise reference.error(f"an AMR has the slots {', '.join(AMR_SLOTS)}")
+            part = self._catalog.load(reference, "part", slot)
+            if part.get("schema"):
+                form = read_form(Part, part, self._report)
+                if form.part_schema != f"amr_{slot}_v1":
+                    raise reference.error(f"expected an AMR's {slot} part, found {form.id}")
+                part = form.body
+            merged |= part.items()
+        for layer in filter(None, layers):
+            for key, value in _dotted(layer):
+                # `motor.gear_ratio` is as good as `gear_ratio`.
+                merged[".".join(key[key[0] in AMR_SLOTS and len(key) > 1 :])] = value
+        return document.holding(merged)
+
     def resolve(
         self, blueprint: Entry, swaps: dict[str, Entry], overrides: Entry | None, level: str
     ) -> Vehicle:
         """`blueprint` may also be a flat map of vehicle parameters, or a file of them."""
-        if blueprint.text.startswith("amr."):
-            raise blueprint.error(not_supported("AMRs"))
         if blueprint.text == "sedan" and level in ("L3", "L4"):
             blueprint = replace(blueprint, value="vehicle.sedan_l3", text="vehicle.sedan_l3")
         document = self._catalog.load(blueprint, "blueprint", "vehicle")

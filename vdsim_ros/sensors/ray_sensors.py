@@ -46,6 +46,7 @@ class RaySensors:
 
     def __init__(self, scene: Scene, rig: SensorRig, world: World, bodies: Table) -> None:
         self.moments: dict[int, Moment] = {}  # by step
+        self._agents = scene.agents
         self._dt_ns = scene.timing.dt_ns
         self._sample_steps = rig.table["sample_step"]
         self._world = world
@@ -99,7 +100,8 @@ class RaySensors:
         instrument, body_row, eye_b = self._mounted[row]
         eye = np.empty((4, 3))
         _place_eye(eye_b, moment.bodies, body_row, eye)
-        return instrument.take(moment, eye, step, step * self._dt_ns / NS_PER_S)
+        time_ns = self._agents[body_row].sample_time_ns(step * self._dt_ns)
+        return instrument.take(moment, eye, step, time_ns / NS_PER_S)
 
 
 @kernel

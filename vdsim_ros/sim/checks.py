@@ -1,11 +1,16 @@
 """The checks of a scene that need physics."""
 
+import importlib.util
 from collections.abc import Iterator
 
+from vdsim_ros.core.contact import Contact
+from vdsim_ros.core.errors import missing_extra
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.plant.linkage import LinkageError, alignment_tables
 from vdsim_ros.plant.masses import sprung_body
 from vdsim_ros.plant.stability import lag_length, substep_limit
+from vdsim_ros.scene.amr import Amr
+from vdsim_ros.scene.drive import drive_limits, overload
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.world.overlap import overlapping_spawns
@@ -14,12 +19,16 @@ from vdsim_ros.world.overlap import overlapping_spawns
 _LONGEST_LAG = 5.0
 _DEEPEST_SINK = 0.2
 _RADIUS_RATIO = 1.2
+_FASTEST_AMR = 10.0
 
 
 def check_physics(scene: Scene) -> list[str]:
     """Returns warnings. Raises SceneError for a car that cannot be stepped soundly."""
     warnings: list[str] = []
     for agent in scene.agents:
+        if agent.amr:
+            warnings += _check_amr(agent, agent.amr, scene.ground)
+            continue
         if agent.is_sprung:
             _check_suspension(agent)
         longest, cause = substep_limit(agent, scene.timing.integrator)
@@ -33,8 +42,53 @@ def check_physics(scene: Scene) -> list[str]:
         warnings += [str(agent.error(doubt)) for doubt in dict(_tire_doubts(agent)).values()]
     return warnings + [
         str(agent.error(f"starts overlapping {other.label}; cars pass through each other"))
-        for agent, other in overlapping_spawns(scene.agents)
+        for agent, other in overlapping_spawns([a for a in scene.agents if not a.amr])
     ]
+
+
+def check_spawns(scene: Scene, contacts: list[Contact]) -> list[str]:
+    """From the contacts at time 0. Raises SceneError for an AMR's, which would hurl it away."""
+    agents, warnings = {agent.name: agent for agent in scene.agents}, []
+    for contact in contacts:
+        agent, other = (
+            agents[contact.agent],
+            agents[contact.other] if contact.kind == "agent" else None,
+        )
+        if agent.amr or (other and other.amr):
+            thing = (
+                other.label
+                if other
+                else "a wall of the map"
+                if contact.kind == "map"
+                else f"'{contact.other}'"
+            )
+            x, y, _ = contact.position
+            raise agent.error(f"starts inside {thing}, at ({x:.2f}, {y:.2f}); move its spawn")
+        if not other:
+            warnings.append(str(agent.error(f"starts touching '{contact.other}'")))
+    return warnings
+
+
+def _check_amr(agent: Agent, amr: Amr, ground: Ground) -> Iterator[str]:
+    if not importlib.util.find_spec("mujoco"):
+        raise agent.error(missing_extra("an AMR", "mujoco", "factory"))
+    if not ground.is_level:
+        raise agent.error("an AMR needs flat ground, without grade, bank, terrain or stunt")
+    limits = drive_limits(amr, ground.mu)
+    if limits.top_speed > _FASTEST_AMR:
+        problem = (
+            f"gives a top speed of {limits.top_speed:.3g} m/s, and the limit is {_FASTEST_AMR:g}"
+        )
+        raise agent.error(problem, "motor_rpm")
+    if abs(agent.spawn.vx) > limits.top_speed:
+        raise agent.error(f"expected a spawn speed of at most its {limits.top_speed:.3g} m/s")
+    if reason := overload(amr, limits):
+        yield str(agent.error(f"overloaded: {reason}"))
+    if limits.braking > limits.cargo_accel:
+        braking = f"it brakes at up to {limits.braking:.2f} m/s^2"
+        yield str(
+            agent.error(f"{braking}, and its cargo slides or tips from {limits.cargo_accel:.2f}")
+        )
 
 
 def _check_suspension(agent: Agent) -> None:

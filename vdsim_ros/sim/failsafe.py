@@ -30,6 +30,8 @@ class Failsafe:
         self._sim = sim
         self._timeout = sim.scene.timing.cmd_timeout
         self._names = {agent.id: agent.name for agent in sim.scene.agents if not agent.internal}
+        # To these, the same command is a zero twist.
+        self._amrs = {agent.id for agent in sim.scene.agents if agent.amr}
         self._timers: dict[int, _Timer] = {}
         self._reported: set[int] = set()
         # The names of the agents that it holds now, and whether each was ever commanded.
@@ -61,7 +63,7 @@ class Failsafe:
         for agent_id in expired:
             commanded = self._timers.pop(agent_id).commanded
             # A manual gearbox must not drop into first gear at speed.
-            gear = max(self._sim.internals(agent_id).gear, 1)
+            gear = 1 if agent_id in self._amrs else max(self._sim.internals(agent_id).gear, 1)
             self._sim.set_input(agent_id, replace(FAILSAFE_COMMAND, gear=gear))
             self.active[self._names[agent_id]] = commanded
             if commanded and agent_id not in self._reported:

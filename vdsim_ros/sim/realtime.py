@@ -6,6 +6,7 @@ import numpy as np
 
 from vdsim_ros.core.state import STATE_WIDTH
 from vdsim_ros.core.stopping import StopRequest
+from vdsim_ros.scene.model import NS_PER_S
 from vdsim_ros.sim.live import LiveLoop
 from vdsim_ros.wire.endpoint import Endpoint
 from vdsim_ros.wire.routing import Routing
@@ -20,6 +21,7 @@ class _UdpDoor:
         self._sensors = {
             key: sim.sensors.table[sim.sensors.rows[key]] for key in endpoint.sensor_senders
         }
+        self._agents = {agent.id: agent for agent in sim.scene.agents}
         self._sent_steps = dict.fromkeys(self._sensors, -1)
 
     def is_ready(self) -> bool:
@@ -37,9 +39,10 @@ class _UdpDoor:
         for source, sensor in self._sensors.items():
             if (step := int(sensor["sample_step"])) != self._sent_steps[source]:
                 self._sent_steps[source] = step
-                self._endpoint.send_sample(
-                    source, step * self._loop.sim.dt, sensor["sample"].tolist()
+                time_ns = self._agents[source[0]].sample_time_ns(
+                    step * self._loop.sim.scene.timing.dt_ns
                 )
+                self._endpoint.send_sample(source, time_ns / NS_PER_S, sensor["sample"].tolist())
 
 
 def serve(loop: LiveLoop, routing: Routing, stop: StopRequest) -> None:

@@ -58,18 +58,23 @@ class ResultFiles:
         self._started = time.perf_counter()
         sim.observers.append(self._add_row)
 
-    def finish(self) -> dict[str, Any]:
-        """Ends the CSV files, and then writes `junit.xml` and `summary.json`, which it returns."""
+    def finish(self, failure: str = "") -> dict[str, Any]:
+        """Ends the CSV files, and then writes `junit.xml` and `summary.json`, which it returns.
+
+        `failure` is the error that has ended the run.
+        """
         sim = self._sim
         sim.observers.remove(self._add_row)
         self._hand_over()
         self._writer.close()
         wall_time, verdicts = time.perf_counter() - self._started, final_verdicts(sim)
+        verdicts += [Verdict("run", "has no error", False, failure)] if verdicts and failure else []
         summary = {
             "format": SUMMARY_FORMAT,
             "scene": sim.scene.id,
             "seed": sim.scene.seed,
             "completed": has_ended(sim),
+            "error": failure or None,
             "sim_time": sim.time,
             "wall_time": wall_time,
             "state_hash": sim.state_hash(),

@@ -5,20 +5,25 @@ import logging
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import isfinite
 from types import MappingProxyType
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from vdsim_ros.control.drivers import Drivers
+from vdsim_ros.core.amr_status import AmrStatus
 from vdsim_ros.core.bodies import BODY, BodyGroup, Table
 from vdsim_ros.core.commands import AnyCommand
+from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.drops import Drop, DropCounter
 from vdsim_ros.core.errors import suggestion
 from vdsim_ros.core.internals import Internals
 from vdsim_ros.core.samples import Sample, make_sample
 from vdsim_ros.core.state import STATE_WIDTH, State, state_from_row
 from vdsim_ros.plant.cars import Cars
+from vdsim_ros.scene.amr import read_goal
+from vdsim_ros.scene.entry import Report, entry_from_python
 from vdsim_ros.scene.expectations import Expectation
 from vdsim_ros.scene.loader import SceneSource, load_scene
 from vdsim_ros.scene.model import NS_PER_S, Scene
@@ -26,12 +31,16 @@ from vdsim_ros.scene.obstacles import Obstacle, moved_obstacle, new_obstacle
 from vdsim_ros.scene.sensors import Sensor
 from vdsim_ros.sensors.ray_sensors import RaySensors
 from vdsim_ros.sensors.rig import SensorRig
-from vdsim_ros.sim.checks import check_physics
+from vdsim_ros.sim.checks import check_physics, check_spawns
 from vdsim_ros.sim.expectations import Expectations, Verdict
 from vdsim_ros.sim.metrics import Metrics
-from vdsim_ros.world.contacts import Contact, Contacts, log_contacts
+from vdsim_ros.world.contacts import Contacts, log_contacts
 from vdsim_ros.world.shapes import ShapeSet
 from vdsim_ros.world.world import Moment, World
+
+if TYPE_CHECKING:
+    from vdsim_ros.factory.floor import Floor
+    from vdsim_ros.sim.robots import Minds, Robots
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +58,7 @@ class Snapshot:
     obstacles: ShapeSet = field(repr=False)
     moments: dict[int, Moment] = field(repr=False)
     contacts: tuple[Any, ...] = field(repr=False)
+    minds: "Minds | None" = field(repr=False)
 
 
 class Observer(Protocol):
@@ -77,6 +87,8 @@ class Simulation:
         self.world = World(scene)
         self._cars = Cars(scene, self.world.surface, self.bodies)
         self._groups: list[BodyGroup] = [self._cars]
+        floor = _floor(scene, self.world, self.bodies)
+        self._groups += [floor] if floor else []
         self._drivers = Drivers(scene, self.bodies)
         self.touches = Contacts(self.agents, self.world, self.bodies)
         self.sensors = SensorRig(scene, self.bodies)
@@ -87,13 +99,12 @@ class Simulation:
             for key in (agent.id, agent.name)
         }
         self.ray_sensors = RaySensors(scene, self.sensors, self.world, self.bodies)
+        self.robots = (
+            _robots(scene, self.bodies, floor, self.sensors, self.ray_sensors) if floor else None
+        )
         self._expectations = Expectations(scene, self.bodies)
         self._observe(0.0)
-        self.start_warnings = [
-            str(scene.agents[self._row(event.agent)].error(f"starts touching '{event.other}'"))
-            for event in self.touches.latest
-            if event.kind != "agent"
-        ]
+        self.start_warnings = check_spawns(scene, self.touches.latest)
         self.warnings += self.start_warnings
         self._metrics = Metrics(self.bodies, self._drivers.tracks)
         # A ring of past body tables; the oldest is the measured one.
@@ -169,11 +180,35 @@ class Simulation:
         """
         row = self._row(agent)
         internal = self.scene.agents[row].internal
-        if not internal and self._drivers.set_command(row, command):
+        taker = self.robots if self.robots and row in self.robots.floor.indices else self._drivers
+        if not internal and taker.set_command(row, command):
             return True
         reason = Drop.INTERNAL_AGENT if internal else Drop.NOT_FINITE
         self.drops.add(reason, f"{sender} for {self.scene.agents[row].label}")
         return False
+
+    def set_goals(self, agent: AgentKey, goals: Sequence[Sequence[float]]) -> None:
+        """Replaces an internal AMR's goals, each (x, y) or (x, y, yaw). Raises SceneError."""
+        row, robots = self._robot(agent)
+        if not self.scene.agents[row].internal:
+            raise self.scene.agents[row].error("takes goals only with 'control: internal'")
+        entries = entry_from_python(goals, "goals").elements()
+        robots.set_goals(row, [read_goal(entry, Report(strict=True)) for entry in entries])
+
+    def push(self, agent: AgentKey, force: Sequence[float], seconds: float) -> None:
+        """Pushes an AMR's centre of mass with x, y and z newtons, in the world's axes."""
+        row, robots = self._robot(agent)
+        x, y, z = map(float, force)
+        if not (isfinite(x + y + z) and seconds >= 0):
+            raise ValueError(
+                f"expected a finite force and a time of at least 0, found {force}, {seconds}"
+            )
+        robots.floor.push(row, (x, y, z), seconds)
+
+    def status(self, agent: AgentKey) -> AmrStatus:
+        """What an AMR is doing, why it stands, and the limits of its drive."""
+        row, robots = self._robot(agent)
+        return robots.status(row)
 
     def step(self, n: int = 1) -> None:
         """Advances by `n` steps of `dt`."""
@@ -201,7 +236,9 @@ class Simulation:
 
     def internals(self, agent: AgentKey) -> Internals:
         """What the state leaves out: gear, engine speed, wheel angles, and each tire's limits."""
-        return self._cars.internals(self._row(agent))
+        if self.scene.agents[row := self._row(agent)].amr:
+            raise TypeError(f"{self.scene.agents[row].label} is an AMR; ask for its status")
+        return self._cars.internals(row)
 
     def measured_state(self, agent: AgentKey) -> State:
         """The true state of `sensor_delay` ago, on which speed and acceleration commands act."""
@@ -213,7 +250,8 @@ class Simulation:
         if sensor.optics:
             return self.ray_sensors.exposure(row).read()
         record = self.sensors.table[row]
-        time = int(record["sample_step"]) * self.scene.timing.dt_ns / NS_PER_S
+        owner = self.scene.agents[record["body_row"]]
+        time = owner.sample_time_ns(int(record["sample_step"]) * self.scene.timing.dt_ns) / NS_PER_S
         return make_sample(sensor.kind, time, record["sample"].tolist(), self.scene.origin)
 
     def switch_sensor(self, agent: AgentKey, sensor_id: str, *, enabled: bool) -> None:
@@ -223,7 +261,10 @@ class Simulation:
     def metrics(self, agent: AgentKey) -> dict[str, float | None]:
         """Distance, peaks, cross-track error, lap times and contacts so far."""
         row = self._row(agent)
-        return self._metrics.of(row) | {"contacts": self.touches.count(self.scene.agents[row].name)}
+        counts = {"contacts": self.touches.count(self.scene.agents[row].name)}
+        if self.robots and self.scene.agents[row].amr:
+            counts["goals_reached"] = self.robots.status(row).goals_reached
+        return self._metrics.of(row) | counts
 
     def verdicts(self) -> list[Verdict]:
         """How the run so far meets the scene's `expect:`."""
@@ -231,7 +272,7 @@ class Simulation:
         def value_of(agent: str, expectation: Expectation) -> float | None:
             if expectation.touching:
                 return self.touches.count(agent, expectation.touching)
-            return self.metrics(agent)[str(expectation.metric)]
+            return self.metrics(agent).get(str(expectation.metric))
 
         return self._expectations.verdicts(value_of)
 
@@ -252,6 +293,7 @@ class Simulation:
             self.world.obstacles.shapes,
             dict(self.ray_sensors.moments),
             self.touches.saved(),
+            self.robots.saved() if self.robots else None,
         )
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -263,6 +305,8 @@ class Simulation:
         self.world.obstacles.restore(snapshot.obstacles)
         self.ray_sensors.moments = dict(snapshot.moments)
         self.touches.restore(snapshot.contacts)
+        if self.robots and snapshot.minds:
+            self.robots.restore(snapshot.minds)
         for observer in self.observers:
             observer(restored=True)
 
@@ -273,9 +317,14 @@ class Simulation:
     def _observe(self, since_last: float) -> None:
         time = self.time
         self._drivers.follow_routes(time)
-        self.touches.update(time, since_last)
+        robots = self.robots
+        self.touches.update(time, since_last, robots.floor.touches if robots else ())
         if self.sensors.update(self.steps):
             self.ray_sensors.capture(self.steps)
+            if robots:
+                robots.look(self.steps)
+        if robots:
+            robots.decide(self.steps, time)
         self._expectations.update(time)
 
     def _measured(self) -> Table:
@@ -293,6 +342,11 @@ class Simulation:
             known = ", ".join(f"{a.id} ({a.name})" for a in self.scene.agents[:20])
             raise KeyError(f"no agent {agent!r}; the scene has {known}") from None
 
+    def _robot(self, agent: AgentKey) -> tuple[int, "Robots"]:
+        if not (self.scene.agents[row := self._row(agent)].amr and self.robots):
+            raise TypeError(f"{self.scene.agents[row].label} is a car, not an AMR")
+        return row, self.robots
+
     def _sensor(self, agent: AgentKey, sensor_id: str) -> tuple[Sensor, int]:
         if known := self._sensors_by_name.get((agent, sensor_id)):
             return known
@@ -303,3 +357,18 @@ class Simulation:
             hint = suggestion(str(sensor_id), names) or f"; it has {', '.join(names)}"
             raise KeyError(f"{owner.label} has no sensor {sensor_id!r}{hint}")
         return matches[0], self.sensors.rows[owner.id, matches[0].name]
+
+
+def _floor(scene: Scene, world: World, bodies: Table) -> "Floor | None":
+    """A scene without AMRs loads neither MuJoCo nor the autonomy."""
+    if not any(agent.amr for agent in scene.agents):
+        return None
+    from vdsim_ros.factory.floor import Floor
+
+    return Floor(scene, world, bodies)
+
+
+def _robots(*parts: Any) -> "Robots":
+    from vdsim_ros.sim.robots import Robots
+
+    return Robots(*parts)

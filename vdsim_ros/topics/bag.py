@@ -5,6 +5,7 @@ metadata.yaml is replaced, in one step, each time that one of them is done.
 """
 
 import shutil
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -26,7 +27,10 @@ from vdsim_ros.topics.template import typestore
 from vdsim_ros.topics.topic import Topic
 
 FILE_SPAN_NS = 8 * NS_PER_S
+# For a run that is slow or paused. One in real time never gets there, and so splits as any other.
+_FILE_WALL_S = 9.0
 _VERSION = 9
+_METADATA = "metadata.yaml"
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
@@ -63,6 +67,8 @@ class Bag:
         self._files: list[tuple[str, str]] = []
         self._total = self._tally = _Tally(len(topics), start_ns)
         self._writer: McapWriter | None = None
+        self._started = 0.0
+        self._describe().replace(folder / _METADATA)
 
     def write(self, topic: int, time_ns: int, data: bytes) -> None:
         if time_ns - self._tally.start_ns >= FILE_SPAN_NS:
@@ -71,6 +77,11 @@ class Bag:
         writer.write(self._connections[topic], time_ns, data)
         self._tally.counts[topic] += 1
         self._tally.end_ns = time_ns
+
+    def finish_if_old(self) -> None:
+        """Between two steps."""
+        if time.monotonic() - self._started >= _FILE_WALL_S:
+            self._finish_file()
 
     def close(self) -> None:
         self._finish_file()
@@ -84,7 +95,7 @@ class Bag:
         shutil.rmtree(self._unfinished, ignore_errors=True)
 
     def _start_file(self, time_ns: int) -> McapWriter:
-        self._tally = _Tally(len(self._connections), time_ns)
+        self._tally, self._started = _Tally(len(self._connections), time_ns), time.monotonic()
         self._writer = writer = McapWriter(self._unfinished, CompressionMode.STORAGE)
         for connection in {c.msgtype: c for c in self._connections}.values():
             writer.add_msgtype(connection)
@@ -101,26 +112,31 @@ class Bag:
         self._writer = None
         total.counts = [a + b for a, b in zip(total.counts, tally.counts, strict=True)]
         total.end_ns = tally.end_ns
-        metadata = self._unfinished / "metadata.yaml"
-        information = indent(self._information(total, self._files), "  ")
-        metadata.write_text(f"rosbag2_bagfile_information:\n{information}", encoding="utf-8")
+        metadata = self._describe()
         writer.path.rename(self._folder / name)
-        metadata.replace(self._folder / metadata.name)
+        metadata.replace(self._folder / _METADATA)
+
+    def _describe(self) -> Path:
+        """Writes the next metadata.yaml, out of sight."""
+        file, text = self._unfinished / _METADATA, self._information(self._total, self._files)
+        file.write_text(f"rosbag2_bagfile_information:\n{indent(text, '  ')}", encoding="utf-8")
+        return file
 
     def _information(self, tally: _Tally, files: list[tuple[str, str]]) -> str:
         keys = {"version": _VERSION, "storage_identifier": "mcap", **tally.keys()}
         # Empty, because MCAP compresses its own chunks.
         keys |= {"compression_format": "", "compression_mode": ""}
         keys |= {"custom_data": {"recorder": "vdsim_ros"}, "ros_distro": "jazzy"}
+        none = "" if files else " []"
         counted = zip(self._topics, tally.counts, strict=True)
         return "".join(
             [
                 _text(keys),
                 "topics_with_message_count:\n",
                 *(f"{topic}  message_count: {count}\n" for topic, count in counted),
-                "relative_file_paths:\n",
+                f"relative_file_paths:{none}\n",
                 *(f"- {name}\n" for name, _ in files),
-                "files:\n",
+                f"files:{none}\n",
                 *(entry for _, entry in files),
             ]
         )

@@ -13,13 +13,15 @@ from vdsim_ros.scene.paths import ROAD_WIDTH_M, Route
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, has_description
 from vdsim_ros.topics.scenery import ground_triangles
 from vdsim_ros.topics.template import serialise
-from vdsim_ros.world.car_shape import (
+from vdsim_ros.world.agent_shape import (
+    CARGO_COLOR,
     TIRE_COLOR,
     Color,
     body_boxes,
     paint,
     tire_width,
     wheel_centres,
+    wheel_radius,
 )
 from vdsim_ros.world.ground import Surface
 
@@ -53,7 +55,7 @@ def scene_markers(scene: Scene, surface: Surface) -> bytes:
         _line("paths", route, surface, 0.04, paint(agent)) for route, agent in drivers.items()
     ]
     for agent in scene.agents:
-        markers += _car(agent, wheels_turn=has_description(agent, scene))
+        markers += _agent(agent, wheels_turn=has_description(agent, scene))
     for obstacle in scene.obstacles:
         kind, color = _CUBE if obstacle.shape == "box" else _CYLINDER, (*obstacle.color, 1.0)
         pose = (obstacle.pos, obstacle.rpy)
@@ -84,21 +86,20 @@ def _marker(
     }
 
 
-def _car(agent: Agent, *, wheels_turn: bool) -> list[_Marker]:
-    car = agent.vehicle.params
-    base = frame_name(agent, "base_link")
-    markers = [
-        _marker("cars", _CUBE, base, box.size, box.color, box.centre) for box in body_boxes(agent)
-    ]
-    size = (2 * car.wheel_radius_nominal, 2 * car.wheel_radius_nominal, tire_width(agent))
+def _agent(agent: Agent, *, wheels_turn: bool) -> list[_Marker]:
+    base, boxes = frame_name(agent, "base_link"), body_boxes(agent)
+    markers = [_marker("cars", _CUBE, base, box.size, box.color, box.centre) for box in boxes]
+    size = (2 * wheel_radius(agent), 2 * wheel_radius(agent), tire_width(agent))
     for wheel, centre in wheel_centres(agent).items():
         frame, pos = (frame_name(agent, f"wheel_{wheel}"), _ZERO) if wheels_turn else (base, centre)
         markers.append(_marker("cars", _CYLINDER, frame, size, TIRE_COLOR, pos, (pi / 2, 0.0, 0.0)))
-    above = (car.wheelbase / 2, 0.0, car.body_height + 2.5)
-    return [
-        *markers,
-        _marker("names", _TEXT, base, (2.5, 2.5, 2.5), paint(agent), above) | {"text": agent.name},
-    ]
+    if agent.amr and (cargo := agent.amr.cargo):
+        markers.append(_marker("cargo", _CUBE, frame_name(agent, "cargo"), cargo.size, CARGO_COLOR))
+    letters = max(boxes[0].size[0] / 2, 0.3)
+    top = agent.amr.height if agent.amr else agent.vehicle.params.body_height
+    above = (boxes[0].centre[0], 0.0, top + letters)
+    name = _marker("names", _TEXT, base, (letters, letters, letters), paint(agent), above)
+    return [*markers, name | {"text": agent.name}]
 
 
 def _outline(route: Route) -> Floats:

@@ -11,7 +11,7 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.sensors import GROUPS, Sensor, noise_of
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name
 from vdsim_ros.topics.template import Template, header, slots
-from vdsim_ros.topics.urdf import JOINTS
+from vdsim_ros.topics.urdf import joint_names
 
 JOINT_STATE_TYPE = "sensor_msgs/msg/JointState"
 _STATUS_NO_FIX, _STATUS_FIX, _SERVICE_GPS, _COVARIANCE_DIAGONAL = -1, 0, 1, 2
@@ -40,7 +40,8 @@ def sensor_message(
     elif leaf == "data":
         kind, fields = "sensor_msgs/msg/Imu", _imu(agent, sensor, at)
     elif sensor.type == "wheel_speed":
-        kind, fields = JOINT_STATE_TYPE, {"name": JOINTS[:4], "velocity": at[:4]}
+        wheels = [name for name in joint_names(agent) if name.startswith("wheel")]
+        kind, fields = JOINT_STATE_TYPE, {"name": wheels, "velocity": at[: len(wheels)]}
     else:
         kind, fields = JOINT_STATE_TYPE, {"name": ["steer"], "position": at[:1]}
     return kind, Template(kind, {"header": head, **fields}, sample).render

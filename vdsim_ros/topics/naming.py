@@ -12,6 +12,8 @@ SCENE_TOPIC = "/vdsim/scene"
 MARKERS_TOPIC = "/vdsim/markers"
 CONTACTS_TOPIC = "/vdsim/contacts"
 MAP_TOPIC = "/map"
+# Where rviz's goal tool publishes unless told otherwise.
+GOAL_TOPIC = "/goal_pose"
 COMMAND_TOPICS = ("cmd", "cmd_ackermann", "cmd_vel")
 _GLOBAL_TOPICS = (
     "/clock",
@@ -23,6 +25,7 @@ _GLOBAL_TOPICS = (
     MARKERS_TOPIC,
     CONTACTS_TOPIC,
 )
+_AMR_TOPICS = ("status", "map", "hits", "route", "goal_pose")
 _BODY_TOPICS = ("state", "odom", "joint_states", "robot_description")
 # The topic, under the sensor's name, that carries each signal group.
 _GROUP_TOPICS = {
@@ -92,7 +95,7 @@ def check_names(scene: Scene) -> None:
         "frames": {WORLD_FRAME: "the world"},
     }
     for agent in scene.agents:
-        topics = [*_BODY_TOPICS, *COMMAND_TOPICS]
+        topics = [*_BODY_TOPICS, *COMMAND_TOPICS, *(_AMR_TOPICS if agent.amr else ())]
         topics += [f"{s.name}/{leaf}" for s in agent.sensors for leaf in sensor_leaves(s)]
         frames = [*BODY_FRAMES, *(sensor.name for sensor in agent.sensors)]
         frames += [f"{sensor.name}_optical" for sensor in agent.sensors if sensor.type == "camera"]

@@ -1,6 +1,7 @@
 """The `native` profile: everything that the sim node publishes, diagnostics aside."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,7 +23,7 @@ from vdsim_ros.topics.states import (
 )
 from vdsim_ros.topics.template import STAMP, Template, header, serialise, slots
 from vdsim_ros.topics.topic import Render, Topic
-from vdsim_ros.topics.urdf import JOINTS, moving_joints, robot_description
+from vdsim_ros.topics.urdf import joint_names, robot_description
 from vdsim_ros.topics.world_topics import STRING_TYPE, constant_topic, world_topics
 
 # Every node with use_sim_time pays for each tick of the clock.
@@ -31,6 +32,7 @@ _WHEEL_FRAMES_HZ = 30.0
 # Holds the steps of a loop that catches up, for readers that must miss none.
 _DEEP = 100
 _LARGE_DEPTH = 10
+_ODOMETRY_TYPE = "nav_msgs/msg/Odometry"
 
 
 def native_topics(sim: Simulation) -> list[Topic]:
@@ -48,42 +50,76 @@ def native_topics(sim: Simulation) -> list[Topic]:
             "/clock", "rosgraph_msgs/msg/Clock", clock.render, steps_at(_MAX_CLOCK_HZ), repeats=True
         ),
         constant_topic("/tf_static", tf, transforms.static_transforms(scene)),
-        Topic("/tf", tf, transforms.base_transforms(scene, sim.bodies), repeats=True, depth=_DEEP),
-        Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=_DEEP),
     ]
-    if wheels := transforms.wheel_transforms(scene, sim.bodies):
-        topics.append(
-            Topic("/tf", tf, wheels, steps_at(_WHEEL_FRAMES_HZ), repeats=True, depth=_DEEP)
-        )
+    cars = {row: agent for row, agent in enumerate(scene.agents) if not agent.amr}
+    amrs = {row: agent for row, agent in enumerate(scene.agents) if agent.amr}
+    slowly = steps_at(_WHEEL_FRAMES_HZ)
+    for group, render, every in (
+        (cars, transforms.base_transforms(cars, sim.bodies), 1),
+        (amrs, sim.robots and transforms.robot_transforms(amrs, sim.robots.floor.robots), 1),
+        (cars, transforms.wheel_transforms(scene, cars, sim.bodies), slowly),
+        (amrs, transforms.wheel_transforms(scene, amrs, sim.bodies), slowly),
+        (amrs, transforms.cargo_transforms(amrs, sim.bodies), slowly),
+    ):
+        if group and render:
+            topic = Topic("/tf", tf, render, every, repeats=True, depth=_DEEP)
+            topics.append(_on_its_time(next(iter(group.values())), topic))
+    topics.append(Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=_DEEP))
     for row, agent in enumerate(scene.agents):
         if naming.has_own_topics(agent, scene):
-            topics += _agent_topics(sim, row, agent)
+            topics += [_on_its_time(agent, topic) for topic in _agent_topics(sim, row, agent)]
     return [*topics, *_sample_topics(sim), *world_topics(sim)]
+
+
+def _on_its_time(agent: Agent, topic: Topic) -> Topic:
+    """An AMR's messages carry the time of MuJoCo's last step."""
+    if agent.amr and (render := topic.render):
+        return replace(topic, render=lambda stamp_ns: render(agent.sample_time_ns(stamp_ns)))
+    return topic
+
+
+def _odometry(sim: Simulation, row: int, agent: Agent) -> Template:
+    """A car's is the truth, and an AMR's comes from its wheels."""
+    robots = sim.robots if agent.amr else None
+    table, index = (robots.floor.robots, robots.floor.indices[row]) if robots else (sim.bodies, row)
+    at = {name: slots(column) for name, column in columns(table.dtype, index).items()}
+    if robots:
+        pose = (at["odom_pos_o"], at["odom_quat_o"])
+        twist = ((at["odom_speed"], 0.0, 0.0), (0.0, 0.0, at["odom_yaw_rate"]))
+    else:
+        pose, twist = (at["base_pos_w"], at["base_quat_w"]), (at["base_vel_b"], at["ang_vel_b"])
+    fields = {
+        "header": header(frame_name(agent, "odom")),
+        "child_frame_id": frame_name(agent, "base_link"),
+        "pose": {"pose": pose},
+        "twist": {"twist": twist},
+    }
+    return Template(_ODOMETRY_TYPE, fields, table.view(np.float64))
 
 
 def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
     indices = columns(BODY, row)
     at = {name: slots(index) for name, index in indices.items()}
-    odometry = {
-        "header": header(frame_name(agent, "odom")),
-        "child_frame_id": frame_name(agent, "base_link"),
-        "pose": {"pose": (at["base_pos_w"], at["base_quat_w"])},
-        "twist": {"twist": (at["base_vel_b"], at["ang_vel_b"])},
-    }
-    count = len(moving_joints(agent))
+    names = joint_names(agent)
+    count = len(names)
     joints = {
         "header": header(""),
-        "name": JOINTS[:count],
+        "name": names,
         "position": at["joint_angle"][:count],
         "velocity": at["joint_rate"][:count],
     }
-    for leaf, kind, fields in (
-        ("state", STATE_TYPE, state_fields(agent, int(indices["x"]))),
-        ("odom", "nav_msgs/msg/Odometry", odometry),
-        ("joint_states", JOINT_STATE_TYPE, joints),
+    state, source = state_fields(agent, int(indices["x"])), sim.bodies.view(np.float64)
+    for leaf, kind, template in (
+        ("state", STATE_TYPE, Template(STATE_TYPE, state, source)),
+        ("odom", _ODOMETRY_TYPE, _odometry(sim, row, agent)),
+        ("joint_states", JOINT_STATE_TYPE, Template(JOINT_STATE_TYPE, joints, source)),
     ):
-        template = Template(kind, fields, sim.bodies.view(np.float64))
         yield Topic(topic_name(agent, leaf), kind, template.render, repeats=True, depth=_DEEP // 4)
+    if agent.amr and sim.robots:
+        # Imported here, since it brings the autonomy with it.
+        from vdsim_ros.topics.robot_topics import robot_topics
+
+        yield from robot_topics(sim.robots, row, agent, sim.dt)
     if naming.has_description(agent, sim.scene):
         yield constant_topic(
             topic_name(agent, "robot_description"),
@@ -115,10 +151,6 @@ def _sample_topics(sim: Simulation) -> Iterator[Topic]:
     for agent_id, name in dict.fromkeys((s.agent_id, s.sensor) for s in senders if s.sensor):
         row = sim.sensors.rows[agent_id, name]
         render = sample_template(sim.sensors.table["sample"][row]).render
-        yield Topic(
-            naming.sample_topic(agents[agent_id], name),
-            SAMPLE_TYPE,
-            render,
-            sensor_row=row,
-            depth=_DEEP,
-        )
+        hidden = naming.sample_topic(agents[agent_id], name)
+        topic = Topic(hidden, SAMPLE_TYPE, render, sensor_row=row, depth=_DEEP)
+        yield _on_its_time(agents[agent_id], topic)

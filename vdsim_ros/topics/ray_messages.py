@@ -15,12 +15,12 @@ from vdsim_ros.topics.naming import frame_name
 from vdsim_ros.topics.template import Template, header, serialise, stamped
 from vdsim_ros.topics.topic import Message, Render
 
-_UINT16, _FLOAT32 = 4, 7
+CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
+_UINT16, FLOAT32 = 4, 7
 _POINT = np.dtype(
     {"names": ["xyz", "ring"], "formats": [("<f4", 3), "<u2"], "offsets": [0, 12], "itemsize": 16}
 )
-_POINT_FIELDS = [("x", 0, _FLOAT32, 1), ("y", 4, _FLOAT32, 1), ("z", 8, _FLOAT32, 1)]
-_POINT_FIELDS += [("ring", 12, _UINT16, 1)]
+XYZ_FIELDS = [("x", 0, FLOAT32, 1), ("y", 4, FLOAT32, 1), ("z", 8, FLOAT32, 1)]
 
 _Fields = dict[str, Any]
 
@@ -67,11 +67,16 @@ def _cloud(lidar: Lidar, sample: LidarSample) -> _Fields:
     cloud["xyz"] = sample.points
     returns = np.count_nonzero(np.isfinite(sample.ranges).reshape(lidar.channels, -1), axis=1)
     cloud["ring"] = np.repeat(np.arange(lidar.channels), returns)
+    return cloud_fields(cloud, [*XYZ_FIELDS, ("ring", 12, _UINT16, 1)])
+
+
+def cloud_fields(cloud: Any, layout: list[tuple[str, int, int, int]]) -> _Fields:
+    """Of a PointCloud2 without its header, from an array of points."""
     return {
         "height": 1,
         "width": len(cloud),
-        "fields": _POINT_FIELDS,
-        "point_step": _POINT.itemsize,
+        "fields": layout,
+        "point_step": cloud.itemsize,
         "row_step": cloud.nbytes,
         "data": cloud.view(np.uint8),
         "is_dense": True,

@@ -1,5 +1,6 @@
 """Records what the sim node would publish, without ROS."""
 
+import atexit
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -43,16 +44,20 @@ class Recorder:
         self._sim = sim
         self._folder = Path(folder)
         self._schedule = Schedule(sim, [(topic, numbers[topic.name]) for topic in topics])
+        sim.ray_sensors.compile()
         claim_folder(self._folder, cure=NEVER_REPLACED)
         with writing_to(self._folder):
             self._bag = Bag(self._folder, list(by_name.values()), sim.time_ns)
         self._dt_ns = sim.scene.timing.dt_ns
-        self._writer = Worker(max(1, _BACKLOG_NS // max(_BATCH_NS, self._dt_ns)))
+        self._writer = Worker(
+            max(1, _BACKLOG_NS // max(_BATCH_NS, self._dt_ns)), partial(self._write, [])
+        )
         # Goes on by one step even where the simulation's own time jumps back.
         self._bag_time_ns = sim.time_ns
         self._batch: _Batch = []
         self._add(self._schedule.due())
         sim.observers.append(self._record)
+        atexit.register(self.close)
 
     def __enter__(self) -> "Recorder":
         return self
@@ -70,6 +75,7 @@ class Recorder:
         if self._record not in self._sim.observers:
             return
         self._sim.observers.remove(self._record)
+        atexit.unregister(self.close)
         try:
             try:
                 self._add(self._schedule.changed(at_once=True))
@@ -93,8 +99,9 @@ class Recorder:
         self._batch += [(topic, self._bag_time_ns, render(stamp_ns)) for topic, render in due]
 
     def _hand_over(self) -> None:
-        batch, self._batch = self._batch, []
-        self._writer.submit(partial(self._write, batch))
+        # In this order, so that Ctrl-C during the wait leaves the batch for `close`.
+        self._writer.submit(partial(self._write, self._batch))
+        self._batch = []
 
     def _write(self, batch: _Batch) -> None:
         batch.reverse()
@@ -103,3 +110,4 @@ class Recorder:
             while batch:
                 topic, time_ns, message = batch.pop()
                 self._bag.write(topic, time_ns, bytes_of(message))
+            self._bag.finish_if_old()

@@ -3,11 +3,12 @@
 import struct
 from typing import Any
 
+import numpy as np
 import yaml
 
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.topics.naming import has_own_topics, sensor_leaves, topic_name
+from vdsim_ros.topics.naming import GOAL_TOPIC, has_own_topics, sensor_leaves, topic_name
 
 _LEFT, _BOTTOM = 0, 3
 _ACROSS, _DOWN = 1, 2
@@ -16,6 +17,9 @@ _POINTS = {"Style": "Points", "Size (Pixels)": 3}
 _DISPLAYS: dict[str, tuple[str, dict[str, Any]]] = {
     "scan": ("LaserScan", {**_POINTS, "Color Transformer": "FlatColor", "Color": "255; 70; 70"}),
     "points": ("PointCloud2", {**_POINTS, "Color Transformer": "AxisColor", "Axis": "Z"}),
+    "map": ("Map", {"Alpha": 0.4, "Draw Behind": True}),
+    "hits": ("PointCloud2", {**_POINTS, "Color Transformer": "RGB8"}),
+    "route": ("Path", {"Color": "40; 220; 80", "Offset": {"X": 0, "Y": 0, "Z": 0.03}}),
     "image_raw": ("Image", {}),
     "depth": ("Image", {"Enabled": False, "Normalize Range": False, "Max Value": 50}),
 }
@@ -26,16 +30,22 @@ def sensor_displays(scene: Scene) -> list[dict[str, Any]]:
     displays: list[dict[str, Any]] = []
     for agent in (agent for agent in scene.agents if has_own_topics(agent, scene)):
         enabled = not displays
-        for sensor in agent.sensors:
-            for leaf in (leaf for leaf in sensor_leaves(sensor) if leaf in _DISPLAYS):
-                kind, settings = _DISPLAYS[leaf]
-                topic = topic_name(agent, f"{sensor.name}/{leaf}")
+        leaves = [f"{s.name}/{leaf}" for s in agent.sensors for leaf in sensor_leaves(s)]
+        if is_pilot := agent.amr and agent.internal:
+            leaves += ["map", "hits", "route"]
+        for leaf in leaves:
+            if (last := leaf.rpartition("/")[2]) in _DISPLAYS:
+                (kind, settings), topic = _DISPLAYS[last], topic_name(agent, leaf)
                 qos = {"Value": topic, "Depth": 5, "Reliability Policy": "Reliable"}
+                # A robot's hits stand for its scans, and every robot's route is shown.
+                shown = last == "route" or (
+                    enabled and not (is_pilot and last in ("scan", "points"))
+                )
                 display = {
                     "Class": f"rviz_default_plugins/{kind}",
                     "Name": topic[1:].replace("/", " "),
                 }
-                displays.append(display | {"Enabled": enabled, "Topic": qos} | settings)
+                displays.append(display | {"Enabled": shown, "Topic": qos} | settings)
     return displays
 
 
@@ -54,6 +64,18 @@ def rviz_configuration(scene: Scene) -> str:
     if grid := scene.occupancy_map:
         view["Distance"] = min(
             view["Distance"], 1.3 * grid.resolution * max(grid.width, grid.height)
+        )
+    if all(agent.amr for agent in scene.agents):
+        places = np.array(
+            [(a.spawn.x, a.spawn.y) for a in scene.agents]
+            + [(goal.x, goal.y) for a in scene.agents for goal in a.goals]
+        )
+        x, y = ((places.min(axis=0) + places.max(axis=0)) / 2).tolist()
+        view["Focal Point"] = {"X": x, "Y": y, "Z": 0}
+        view["Distance"], view["Pitch"] = 1.2 * float(np.ptp(places, axis=0).max()) + 10, 1.1
+    if any(agent.amr and agent.internal for agent in scene.agents):
+        manager["Tools"].append(
+            {"Class": "rviz_default_plugins/SetGoal", "Topic": {"Value": GOAL_TOPIC}}
         )
     return yaml.safe_dump(config, sort_keys=False)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.state import FIELD_INDEX, STATE_WIDTH
+from vdsim_ros.scene.amr import STEP_NS
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.topics.template import Template, header, slots
@@ -28,7 +29,8 @@ def fleet_template(scene: Scene, rows: Floats) -> Template:
     states = [state_fields(agent, k * rows.shape[1]) for k, agent in enumerate(scene.agents)]
     names = [agent.name for agent in scene.agents]
     fields = {"header": header(WORLD_FRAME), "names": names, "states": states}
-    return Template(FLEET_TYPE, fields, rows.reshape(-1))
+    grains = [1, *(STEP_NS if agent.amr else 1 for agent in scene.agents)]
+    return Template(FLEET_TYPE, fields, rows.reshape(-1), grains)
 
 
 def sample_template(source: Floats) -> Template:

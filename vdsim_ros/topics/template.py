@@ -5,6 +5,7 @@ numpy assignment, and needs no ROS.
 """
 
 import struct
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -57,7 +58,15 @@ def serialise(message_type: str, fields: dict[str, Any]) -> bytes:
 class Template:
     """One message whose `slots` come from `source`, a flat array that its owner keeps current."""
 
-    def __init__(self, message_type: str, fields: dict[str, Any], source: Floats) -> None:
+    def __init__(
+        self,
+        message_type: str,
+        fields: dict[str, Any],
+        source: Floats,
+        grains_ns: Sequence[int] = (),
+    ) -> None:
+        """`grains_ns` has a step for each stamp in the message, to which that is rounded down."""
+        self._grains = np.array(grains_ns) if max(grains_ns, default=1) > 1 else None
         data = serialise(message_type, fields)
         # CDR aligns from the end of its encapsulation header, so that is placed on a multiple of 8.
         start = 8 - _ENCAPSULATION_BYTES
@@ -75,7 +84,8 @@ class Template:
 
     def render(self, stamp_ns: int) -> bytes:
         self._doubles[self._targets] = self._source[self._origins]
-        seconds, nanoseconds = divmod(stamp_ns, NS_PER_S)
+        stamps: Any = stamp_ns if self._grains is None else stamp_ns - stamp_ns % self._grains
+        seconds, nanoseconds = divmod(stamps, NS_PER_S)
         if self._only_stamp:
             struct.pack_into("<iI", self._doubles.data, self._only_stamp, seconds, nanoseconds)
         else:

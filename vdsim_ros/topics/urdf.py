@@ -7,7 +7,14 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from vdsim_ros.core.state import WHEELS, Vector
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.naming import frame_name
-from vdsim_ros.world.car_shape import TIRE_COLOR, Color, body_boxes, tire_width, wheel_centres
+from vdsim_ros.world.agent_shape import (
+    TIRE_COLOR,
+    Color,
+    body_boxes,
+    tire_width,
+    wheel_centres,
+    wheel_radius,
+)
 
 # In the order of the body table's joints.
 MOVING_LINKS = (
@@ -15,14 +22,15 @@ MOVING_LINKS = (
     *("steer_fl", "steer_fr"),
     *(f"susp_{wheel}" for wheel in WHEELS),
 )
-JOINTS = tuple(f"{link}_joint" for link in MOVING_LINKS)
 # z forward, x right, y down.
 OPTICAL_RPY = (-pi / 2, 0.0, -pi / 2)
 _ZERO = (0.0, 0.0, 0.0)
 
 
 def moving_joints(agent: Agent) -> list[tuple[str, str, Vector]]:
-    """The parent link, the child link and the offset of each joint of JOINTS that the car has."""
+    """The parent link, the child link and the offset of each joint, in the body table's order."""
+    if agent.amr:
+        return [("base_link", f"wheel_{side}", at) for side, at in wheel_centres(agent).items()]
     links = [link for link in MOVING_LINKS if agent.is_sprung or not link.startswith("susp")]
     joints = {}
     for wheel, centre in wheel_centres(agent).items():
@@ -32,6 +40,11 @@ def moving_joints(agent: Agent) -> list[tuple[str, str, Vector]]:
                 joints[link] = (parent, link, offset)
                 parent, offset = link, _ZERO
     return [joints[link] for link in links]
+
+
+def joint_names(agent: Agent) -> list[str]:
+    """Its wheels' come first."""
+    return [f"{child}_joint" for _, child, _ in moving_joints(agent)]
 
 
 def sensor_joints(agent: Agent) -> list[tuple[str, str, Vector, Vector]]:
@@ -45,9 +58,9 @@ def robot_description(agent: Agent) -> str:
     """The URDF as text."""
     robot = Element("robot", name=agent.name)
     base = SubElement(robot, "link", name=frame_name(agent, "base_link"))
-    for name, box in zip(("paint", "glass"), body_boxes(agent), strict=True):
+    for name, box in zip(("paint", "glass"), body_boxes(agent), strict=False):
         _visual(base, box.centre, _ZERO, Element("box", size=_text(box.size)), name, box.color)
-    radius = str(agent.vehicle.params.wheel_radius_nominal)
+    radius = str(wheel_radius(agent))
     for parent, child, offset in moving_joints(agent):
         spins, slides = child.startswith("wheel"), child.startswith("susp")
         kind = "prismatic" if slides else "continuous"

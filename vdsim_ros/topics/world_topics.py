@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import lru_cache, partial
 
+from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.rotation import quaternion_from_rpy
 from vdsim_ros.scene.export import scene_to_yaml
 from vdsim_ros.scene.occupancy import OccupancyMap
@@ -11,11 +12,10 @@ from vdsim_ros.topics import naming
 from vdsim_ros.topics.markers import MARKERS_TYPE, scene_markers
 from vdsim_ros.topics.template import serialise, stamped
 from vdsim_ros.topics.topic import Render, Topic, unchanging
-from vdsim_ros.world.contacts import Contact
 from vdsim_ros.world.shapes import ShapeSet
 
 STRING_TYPE = "std_msgs/msg/String"
-_MAP_TYPE = "nav_msgs/msg/OccupancyGrid"
+MAP_TYPE = "nav_msgs/msg/OccupancyGrid"
 _CONTACT_TYPE = "vdsim_ros/msg/Contact"
 # While obstacles move, each of these is built anew at most this often.
 _MARKERS_PERIOD_S, _SCENE_PERIOD_S = 0.1, 1.0
@@ -65,7 +65,7 @@ def world_topics(sim: Simulation) -> list[Topic]:
         ),
     ]
     if (grid := sim.scene.occupancy_map) and naming.publishes_map(sim.scene):
-        topics.append(constant_topic(naming.MAP_TOPIC, _MAP_TYPE, partial(_grid, grid)))
+        topics.append(constant_topic(naming.MAP_TOPIC, MAP_TYPE, partial(_grid, grid)))
     return topics
 
 
@@ -89,4 +89,4 @@ def _grid(grid: OccupancyMap, stamp_ns: int) -> bytes:
         "origin": ((x, y, 0.0), quaternion_from_rpy((0.0, 0.0, yaw))),
     }
     head = stamped(naming.WORLD_FRAME, stamp_ns)
-    return serialise(_MAP_TYPE, {"header": head, "info": info, "data": grid.grid})
+    return serialise(MAP_TYPE, {"header": head, "info": info, "data": grid.grid})

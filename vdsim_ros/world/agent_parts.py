@@ -1,6 +1,7 @@
 """The shapes that agents are made of, and where they are."""
 
 from collections.abc import Sequence
+from functools import cache
 from math import cos, hypot, sin
 from typing import Any
 
@@ -8,9 +9,17 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Record, Table
 from vdsim_ros.core.jit import inlined, kernel
+from vdsim_ros.core.quaternions import axes_from
 from vdsim_ros.core.vectors import axes_of, out_of, plus, vector
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.world.car_shape import TIRE_COLOR, body_boxes, tire_width, wheel_centres
+from vdsim_ros.world.agent_shape import (
+    CARGO_COLOR,
+    TIRE_COLOR,
+    body_boxes,
+    tire_width,
+    wheel_centres,
+    wheel_radius,
+)
 from vdsim_ros.world.shapes import (
     BOX,
     CYLINDER,
@@ -21,11 +30,13 @@ from vdsim_ros.world.shapes import (
     leaves_in_order,
 )
 
-FIXED = -1
-# `pos` is from base_link. `wheel` is a wheel's number in the body table, or FIXED.
+FIXED, CARGO = -1, -2
+# `pos` is from base_link. `wheel` is a wheel's number in the body table, FIXED or CARGO.
 # A hull is a box around all of an agent's parts, which are the rows `first` to before `end`.
+# An AMR's has none, because MuJoCo finds its contacts.
 PART = np.dtype([*SHAPE_FIELDS, ("wheel", "i8"), ("first", "i8"), ("end", "i8")])
 _UPRIGHT = np.eye(3)
+_leaves = cache(leaves_in_order)
 
 
 class AgentParts:
@@ -42,7 +53,7 @@ class AgentParts:
                     (BOX, row, row, half, box.centre, _UPRIGHT, box.color[:3], FIXED, 0, 0)
                 )
             spans = [(centre, half) for _, _, _, half, centre, *_ in parts[first:]]
-            radius, half_width = agent.vehicle.params.wheel_radius_nominal, tire_width(agent) / 2
+            radius, half_width = wheel_radius(agent), tire_width(agent) / 2
             for wheel, centre in enumerate(wheel_centres(agent).values()):
                 half = np.array([radius, radius, half_width])
                 parts.append(
@@ -53,16 +64,19 @@ class AgentParts:
             centres, halves = np.array(spans).transpose(1, 0, 2)
             low, high = (centres - halves).min(axis=0), (centres + halves).max(axis=0)
             hull = (BOX, row, row, (high - low) / 2, (high + low) / 2, _UPRIGHT, 0.0, FIXED)
-            hulls.append((*hull, first, len(parts)))
+            hulls.append((*hull, first, first if agent.amr else len(parts)))
+            if agent.amr and agent.amr.cargo:
+                half = np.array(agent.amr.cargo.size) / 2
+                parts.append((BOX, row, row, half, 0.0, _UPRIGHT, CARGO_COLOR[:3], CARGO, 0, 0))
         self.parts: Table = np.array(parts, PART)
         self.hulls: Table = np.array(hulls, PART)
-        self._leaves = leaves_in_order(len(parts))
 
-    def shapes(self, bodies: Table) -> ShapeSet:
-        """Every part, in the world."""
-        table = np.empty(len(self.parts), SHAPE)
-        _place(self.parts, bodies, table)
-        return ShapeSet(table, self._leaves)
+    def shapes(self, bodies: Table, parts: Table = None) -> ShapeSet:
+        """Every part, or these, in the world."""
+        parts = self.parts if parts is None else parts
+        table = np.empty(len(parts), SHAPE)
+        _place(parts, bodies, table)
+        return ShapeSet(table, _leaves(len(parts)))
 
 
 @inlined
@@ -70,7 +84,11 @@ def placed(part: Record, body: Record) -> Solid:
     """A part or a hull in the world."""
     base, offset = axes_of(body.base_rot_w), vector(part.pos)
     axes = base
-    if part.wheel != FIXED:
+    if part.wheel == CARGO:
+        offset, quat = vector(body.cargo_pos_b), body.cargo_quat_b
+        x, y, z = axes_from((quat[0], quat[1], quat[2], quat[3]))
+        axes = (out_of(base, x), out_of(base, y), out_of(base, z))
+    elif part.wheel != FIXED:
         steer = body.joint_angle[4 + part.wheel] if part.wheel < 2 else 0.0
         offset = plus(offset, (0.0, 0.0, body.joint_angle[6 + part.wheel]))
         c, s = cos(steer), sin(steer)

@@ -2,13 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import hypot
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vdsim_ros.core.bodies import Table
+from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.expectations import MAP_WALLS
 from vdsim_ros.world.shapes import ShapeSet
@@ -19,20 +20,26 @@ log = logging.getLogger(__name__)
 
 MAX_EVENTS = 100_000
 _MOST_LOGGED = 10
+# A body that presses on another bounces; it has let go only after this long.
+_LET_GO_S = 0.25
 
 
-class Contact(NamedTuple):
-    """`kind` says what `other` names: an `agent`, an `obstacle`, or the `map` with all its walls.
+class Touch(NamedTuple):
+    """An agent's row against an entity of this kind. Of two agents, `row` is the earlier."""
 
-    `position` is in the world. `speed` is that of the agent's base_link relative to the other.
-    """
-
-    time: float
-    agent: str
-    other: str
     kind: str
+    row: int
+    entity: int
     position: Vector
     speed: float
+
+    @classmethod
+    def between(cls, bodies: Table, kind: str, row: int, entity: int, position: Vector) -> "Touch":
+        velocity = bodies["base_rot_w"][row] @ bodies["base_vel_b"][row]
+        if kind == "agent":
+            velocity -= bodies["base_rot_w"][entity] @ bodies["base_vel_b"][entity]
+            row, entity = sorted((row, entity))
+        return cls(kind, row, entity, position, hypot(*velocity))
 
 
 class Contacts:
@@ -46,19 +53,31 @@ class Contacts:
         self._world = world
         self._bodies = bodies
         self._touching: dict[str, frozenset[int]] = {}  # by kind
+        self._last_felt: dict[tuple[str, int, int], float] = {}
+        hulls = world.agents.hulls
+        self._cars = int((hulls["first"] < hulls["end"]).sum())
         self._pairs, self._points = np.empty(64, np.int64), np.empty((64, 3))
 
-    def update(self, time: float, dt: float) -> None:
-        """After a step of `dt`."""
+    def update(self, time: float, dt: float, felt: Sequence[Touch] = ()) -> None:
+        """After a step of `dt`, in which bodies with contact physics have `felt` these."""
         self.latest = []
-        if len(self._names) > 1:
+        if self._cars > 1:
             self._find("agent", touching_agents, None, time, dt)
         for kind, shapes in (
             ("obstacle", self._world.obstacles.shapes),
             ("map", self._world.walls),
         ):
-            if len(shapes.table) or self._touching.get(kind):
+            if self._cars and (len(shapes.table) or self._touching.get(kind)):
                 self._find(kind, touching_shapes, shapes, time, dt)
+        if self._last_felt:
+            since = time - dt - _LET_GO_S
+            self._last_felt = {
+                pair: last for pair, last in self._last_felt.items() if last >= since
+            }
+        for touch in felt:
+            if touch[:3] not in self._last_felt:
+                self._begin(time, touch)
+            self._last_felt[touch[:3]] = time
         for event in self.latest:
             self.counts.setdefault(event.agent, Counter())[event.other] += 1
             if event.kind == "agent":
@@ -73,13 +92,20 @@ class Contacts:
 
     def saved(self) -> tuple[Any, ...]:
         counts = {name: counts.copy() for name, counts in self.counts.items()}
-        return tuple(self.events), tuple(self.latest), counts, dict(self._touching)
+        return (
+            tuple(self.events),
+            tuple(self.latest),
+            counts,
+            dict(self._touching),
+            dict(self._last_felt),
+        )
 
     def restore(self, saved: tuple[Any, ...]) -> None:
-        events, latest, counts, touching = saved
-        self.events, self.latest = list(events), list(latest)
+        """Only a run's start happens anew, so other events are not the latest again."""
+        events, latest, counts, touching, last_felt = saved
+        self.events, self.latest = list(events), [event for event in latest if event.time == 0]
         self.counts = {name: counter.copy() for name, counter in counts.items()}
-        self._touching = dict(touching)
+        self._touching, self._last_felt = dict(touching), dict(last_felt)
 
     def _find(
         self, kind: str, search: Callable[..., int], shapes: ShapeSet | None, time: float, dt: float
@@ -98,21 +124,16 @@ class Contacts:
         pairs = self._pairs[:count].tolist()
         self._touching[kind] = frozenset(pairs)
         for pair in sorted(self._touching[kind] - before):
-            row, entity = pair_of(pair)
-            velocity = self._velocity(row)
-            if shapes is None:
-                other, velocity = self._names[entity], velocity - self._velocity(entity)
-            elif shapes.obstacles:
-                other = shapes.obstacles[np.searchsorted(shapes.table["entity"], entity)].id
-            else:
-                other = MAP_WALLS
             x, y, z = self._points[pairs.index(pair)].tolist()
-            self.latest.append(
-                Contact(time, self._names[row], other, kind, (x, y, z), hypot(*velocity))
-            )
+            self._begin(time, Touch.between(self._bodies, kind, *pair_of(pair), (x, y, z)))
 
-    def _velocity(self, row: int) -> Any:
-        return self._bodies["base_rot_w"][row] @ self._bodies["base_vel_b"][row]
+    def _begin(self, time: float, touch: Touch) -> None:
+        other = self._names[touch.entity] if touch.kind == "agent" else MAP_WALLS
+        if touch.kind == "obstacle":
+            shapes = self._world.obstacles.shapes
+            other = shapes.obstacles[np.searchsorted(shapes.table["entity"], touch.entity)].id
+        agent = self._names[touch.row]
+        self.latest.append(Contact(time, agent, other, touch.kind, touch.position, touch.speed))
 
 
 def log_contacts(contacts: Contacts) -> None:

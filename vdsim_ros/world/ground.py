@@ -1,6 +1,8 @@
 """The ground's shape and roughness, as kernels ask for them."""
 
+from collections.abc import Iterator
 from math import cos, floor, hypot, pi, sin, sqrt, tan
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +18,19 @@ from vdsim_ros.world.roughness import PERIOD_M, profiles
 _SHAPES = ("plane", "terrain", "ramp", "loop", "banked")
 PLANE, TERRAIN, RAMP, LOOP, CONE = range(5)
 _SHORTEST_WAVE_M = 0.1
+# A terrain has its highest point tabled for blocks of 4, 16, 64 and 256 cells a side.
+TOP_LEVELS = 4
 _INTEGERS = "shape heights_start nx ny profile_start profile_count patch_start patch_count"
 _FLOATS = (
     "slope_x slope_y x0 y0 dx dy ramp_start ramp_top ramp_end ramp_height "
     "centre_x centre_y_or_z radius wave_height long_wave short_wave mu mu_right mu_boundary_y "
-    "highest steepest"
+    "highest"
 )
-GROUND = np.dtype([(n, "i8") for n in _INTEGERS.split()] + [(n, "f8") for n in _FLOATS.split()])
+GROUND = np.dtype(
+    [(n, "i8") for n in _INTEGERS.split()]
+    + [(n, "f8") for n in _FLOATS.split()]
+    + [("tops_start", "i8", TOP_LEVELS)]
+)
 
 # How far a point is from the ground, negative below it, and the ground's unit normal there.
 Gap = tuple[float, Vector]
@@ -33,7 +41,7 @@ class Surface:
 
     def __init__(self, ground: Ground) -> None:
         stunt, pool = ground.stunt or Stunt(), Pool()
-        values = {
+        values: dict[str, Any] = {
             "shape": _SHAPES.index(ground.shape),
             "slope_x": tan(ground.grade),
             "slope_y": tan(ground.bank),
@@ -58,8 +66,7 @@ class Surface:
                 name: getattr(terrain, name) for name in ("nx", "ny", "x0", "y0", "dx", "dy")
             }
             values["heights_start"] = pool.add(terrain.heights)
-            rises = (np.abs(np.diff(terrain.heights, axis=axis)).max() for axis in (1, 0))
-            values["steepest"] = hypot(next(rises) / terrain.dx, next(rises) / terrain.dy)
+            values["tops_start"] = [pool.add(tops) for tops in _block_tops(terrain.heights)]
             values["highest"] = terrain.heights.max()
         if ground.psd:
             tracks = profiles(ground.psd, ground.rough_seed)
@@ -74,6 +81,15 @@ class Surface:
         out = np.empty(len(points))
         _heights(self.table, self.data, np.array(points, np.float64, order="C"), out)
         return out
+
+
+def _block_tops(heights: Floats) -> Iterator[Floats]:
+    tops = np.maximum(heights[:-1], heights[1:])
+    tops = np.maximum(tops[:, :-1], tops[:, 1:])
+    for _ in range(TOP_LEVELS):
+        for axis in range(2):
+            tops = np.maximum.reduceat(tops, np.arange(0, tops.shape[axis], 4), axis=axis)
+        yield tops
 
 
 @kernel

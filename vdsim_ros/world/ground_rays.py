@@ -1,6 +1,6 @@
 """Where rays meet the ground's shape. They do not see its roughness."""
 
-from math import asin, copysign, cos, floor, hypot, inf, pi, sin, sqrt
+from math import asin, copysign, cos, floor, inf, pi, sin, sqrt
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from vdsim_ros.world.ground import (
     PLANE,
     RAMP,
     TERRAIN,
+    TOP_LEVELS,
     gap_to_shape,
     height_and_slopes,
 )
@@ -96,18 +97,31 @@ def _roots(a: float, b: float, c: float) -> tuple[float, float]:
 
 @subroutine
 def _to_terrain(ground: Record, data: Floats, origin: Vector, ray: Vector, reach: float) -> float:
-    """From cell to cell, and further where the steepest slope could not close the gap sooner."""
-    closing = ground.steepest * hypot(ray[0], ray[1]) - ray[2]
-    if closing <= 0 or (ray[2] >= 0 and origin[2] > ground.highest):
+    """Over as large blocks as it stays above, and else from cell to cell."""
+    if ray[2] >= 0 and origin[2] > ground.highest:
         return inf
     to_highest = (ground.highest - origin[2]) / ray[2]
     at, end = (max(to_highest, 0.0), reach) if ray[2] < 0 else (0.0, reach)
     end = min(end, to_highest) if ray[2] > 0 else end
     x0, y0 = (origin[0] - ground.x0) / ground.dx, (origin[1] - ground.y0) / ground.dy
     x_rate, y_rate = ray[0] / ground.dx, ray[1] / ground.dy
-    for _ in range(ground.nx + ground.ny + 4):
+    level = TOP_LEVELS
+    for _ in range(4 * (ground.nx + ground.ny + TOP_LEVELS)):
         if not at <= end:
             break
+        if level:
+            size = 1 << 2 * level
+            columns, rows = -((1 - ground.nx) // size), -((1 - ground.ny) // size)
+            column, _, _, to_next_column = _cell(
+                (x0 + at * x_rate) / size, x_rate / size, columns + 1
+            )
+            row, _, _, to_next_row = _cell((y0 + at * y_rate) / size, y_rate / size, rows + 1)
+            top = data[ground.tops_start[level - 1] + row * columns + column]
+            gap, across = origin[2] + at * ray[2] - top, min(to_next_column, to_next_row)
+            clear = 0.0 if gap <= 0 else -gap / ray[2] if ray[2] < 0 else inf
+            at += min(clear, across)
+            level = min(level + 1, TOP_LEVELS) if clear > across else level - 1
+            continue
         column, u, du, to_next_column = _cell(x0 + at * x_rate, x_rate, ground.nx)
         row, v, dv, to_next_row = _cell(y0 + at * y_rate, y_rate, ground.ny)
         south = ground.heights_start + row * ground.nx + column
@@ -117,12 +131,11 @@ def _to_terrain(ground: Record, data: Floats, origin: Vector, ray: Vector, reach
         if gap <= 0:
             return at
         across = min(to_next_column, to_next_row)
-        if gap < across * closing:
-            rate = ray[2] - du * (east + v * twist) - dv * (north + u * twist)
-            root = _roots(-du * dv * twist, rate, gap)[0]
-            if root <= across:
-                return at + root
-        at += max(across, gap / closing)
+        rate = ray[2] - du * (east + v * twist) - dv * (north + u * twist)
+        root = _roots(-du * dv * twist, rate, gap)[0]
+        if root <= across:
+            return at + root
+        at, level = at + across, 1
     return inf
 
 

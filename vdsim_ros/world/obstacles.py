@@ -1,17 +1,20 @@
 """The shapes that are no agent's: obstacles, which may change, and an occupancy map's walls."""
 
 from collections.abc import Iterable
+from math import ceil, sqrt
 
 import numpy as np
 from transforms3d.euler import euler2mat
 
 from vdsim_ros.core.errors import suggestion
+from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.obstacles import Obstacle
-from vdsim_ros.scene.occupancy import OccupancyMap
+from vdsim_ros.scene.occupancy import MAX_WALLS, OccupancyMap
 from vdsim_ros.world.ground import Surface
 from vdsim_ros.world.shapes import BOX, CYLINDER, NOBODY, SHAPE, Indices, ShapeSet, leaves_by_place
 
 WALL_HEIGHT_M = 2.0
+_PIECE_M = 0.5
 _WALL_COLOR = (0.82, 0.8, 0.76)
 
 
@@ -70,19 +73,35 @@ class Obstacles:
             self._entities = max(self._entities, int(shapes.table["entity"].max(initial=0)) + 1)
 
 
-def walls_of(grid: OccupancyMap | None, surface: Surface) -> ShapeSet:
-    """On a slope, a piece reaches from the lowest ground at its corners to above the highest."""
-    table = np.zeros(0 if grid is None else len(grid.walls), SHAPE)
+def _short_pieces(walls: Indices, most: int) -> Indices:
+    """Rectangles of cells, cut to at most this many along each side."""
+    for axis in range(2):
+        counts = -(-walls[:, 2 + axis] // most)
+        offsets = (np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)) * most
+        walls = np.repeat(walls, counts, axis=0)
+        walls[:, axis] += offsets
+        walls[:, 2 + axis] = np.minimum(walls[:, 2 + axis] - offsets, most)
+    return walls
+
+
+def walls_of(grid: OccupancyMap | None, ground: Ground, surface: Surface) -> ShapeSet:
+    """Unless the ground is level they are cut short, so that each piece stands on it."""
+    table = np.zeros(0, SHAPE)
     if grid is not None:
+        pieces = grid.walls
+        if not ground.is_level:
+            area_bound = sqrt(pieces[:, 2:].prod(axis=1).sum() / MAX_WALLS)
+            pieces = _short_pieces(pieces, ceil(max(_PIECE_M / grid.resolution, area_bound)))
+        table = np.zeros(len(pieces), SHAPE)
         x, y, yaw = grid.origin
         rot = euler2mat(0.0, 0.0, yaw)
-        low, size = grid.walls[:, :2] * grid.resolution, grid.walls[:, 2:] * grid.resolution
+        low, size = pieces[:, :2] * grid.resolution, pieces[:, 2:] * grid.resolution
         corners = [
             (low + size * share) @ rot[:2, :2].T + (x, y)
             for share in ((0, 0), (0, 1), (1, 0), (1, 1))
         ]
-        ground = np.array([surface.heights(corner) for corner in corners])
-        foot, top = ground.min(axis=0), ground.max(axis=0) + WALL_HEIGHT_M
+        heights = np.array([surface.heights(corner) for corner in corners])
+        foot, top = heights.min(axis=0), heights.max(axis=0) + WALL_HEIGHT_M
         table["kind"], table["owner"], table["rot"], table["color"] = BOX, NOBODY, rot, _WALL_COLOR
         table["half_size"] = np.column_stack([size, top - foot]) / 2
         table["pos"] = np.column_stack([corners[0] + corners[3], top + foot]) / 2

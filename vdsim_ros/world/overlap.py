@@ -11,6 +11,8 @@ from vdsim_ros.scene.model import Agent
 
 def overlapping_spawns(agents: Sequence[Agent]) -> Iterator[tuple[Agent, Agent]]:
     """Each agent that starts inside an earlier one, with the first such."""
+    if not agents:
+        return
     corners = np.array([_footprint(agent) for agent in agents])
     low, high = corners.min(axis=1), corners.max(axis=1)
     for index, agent in enumerate(agents):

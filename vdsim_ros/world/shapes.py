@@ -101,6 +101,29 @@ def reach_along_frame(axes: Axes, half: Vector) -> Vector:
     )
 
 
+@inlined
+def next_near(
+    leaves: Indices, bounds: Floats, solid: Solid, trail: Vector, stack: Indices, waiting: int
+) -> tuple[int, int]:
+    """The next shape whose bounds meet those of a solid and its trail, or -1; and `waiting` anew.
+
+    A walk starts with the root alone on the stack.
+    """
+    reach = reach_along_frame(solid.axes, solid.half)
+    while waiting:
+        waiting -= 1
+        node, near = stack[waiting], True
+        for k in range(3):
+            near &= solid.centre[k] + reach[k] + max(trail[k], 0.0) >= bounds[node, 0, k]
+            near &= solid.centre[k] - reach[k] + min(trail[k], 0.0) <= bounds[node, 1, k]
+        if near and node >= len(leaves):
+            return leaves[node - len(leaves)], waiting
+        if near:
+            stack[waiting], stack[waiting + 1] = 2 * node, 2 * node + 1
+            waiting += 2
+    return -1, 0
+
+
 @kernel
 def _fit(shapes: Table, leaves: Indices, bounds: Floats) -> None:
     for node in range(len(bounds) - 1, 0, -1):

@@ -1,4 +1,4 @@
-"""Finds the agents that touch a shape or each other.
+"""Finds the cars that touch a shape or each other.
 
 A kernel returns how many pairs there are, and writes as many as fit: in `pairs` a number for each
 (`pair_of` reads it), and in `points` where they meet.
@@ -14,12 +14,18 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.core.vectors import axes_of, dot, length, minus, out_of, times, vector
 from vdsim_ros.world.agent_parts import FIXED, placed
 from vdsim_ros.world.convex import boxes_apart, meet
-from vdsim_ros.world.shapes import STACK_SIZE, Indices, Solid, reach_along_frame, solid_of
+from vdsim_ros.world.shapes import (
+    STACK_SIZE,
+    Indices,
+    Solid,
+    next_near,
+    solid_of,
+)
 
 # A tire rolls over what is lower than the rest of its radius.
 _FELT_RADIUS = 0.8
-# A car cannot pass through anything in a shorter step, so those are tested where they end.
-_LONG_STEP_M = 0.5
+# Not even a wheel can pass through anything in a shorter step, so those are tested where they end.
+_LONG_STEP_M = 0.15
 # Odd, so that the numbers spread well in a set.
 _ENTITIES = 10**12 + 39
 
@@ -27,6 +33,11 @@ _ENTITIES = 10**12 + 39
 def pair_of(number: int) -> tuple[int, int]:
     """The agent's row and the other's entity."""
     return divmod(number, _ENTITIES)
+
+
+@inlined
+def _takes_part(hull: Record, body: Record) -> bool:
+    return bool(hull.first < hull.end and not body.diverged)
 
 
 @inlined
@@ -81,24 +92,17 @@ def touching_shapes(
     count, stack = 0, np.empty(STACK_SIZE, np.int64)
     for row in range(len(bodies)):
         body = bodies[row]
+        if not _takes_part(hulls[row], body):
+            continue
         hull, trail = placed(hulls[row], body), _trail(_velocity(body), dt)
-        reach = reach_along_frame(hull.axes, hull.half)
-        stack[0], waiting = 1, 0 if body.diverged else 1
-        while waiting:
-            waiting -= 1
-            node, near = stack[waiting], True
-            for k in range(3):
-                near &= hull.centre[k] + reach[k] + max(trail[k], 0.0) >= bounds[node, 0, k]
-                near &= hull.centre[k] - reach[k] + min(trail[k], 0.0) <= bounds[node, 1, k]
-            if near and node < len(leaves):
-                stack[waiting], stack[waiting + 1] = 2 * node, 2 * node + 1
-                waiting += 2
-            elif near:
-                index = leaves[node - len(leaves)]
-                meets, point = _agent_meets(hulls[row], parts, body, solid_of(shapes[index]), trail)
-                if meets:
-                    _note(pairs, points, count, row, shapes[index].entity, point)
-                    count += 1
+        stack[0] = 1
+        index, waiting = next_near(leaves, bounds, hull, trail, stack, 1)
+        while index >= 0:
+            meets, point = _agent_meets(hulls[row], parts, body, solid_of(shapes[index]), trail)
+            if meets:
+                _note(pairs, points, count, row, shapes[index].entity, point)
+                count += 1
+            index, waiting = next_near(leaves, bounds, hull, trail, stack, waiting)
     return count
 
 
@@ -113,14 +117,14 @@ def touching_agents(
         hull = placed(hulls[row], bodies[row])
         balls[row, 0], balls[row, 1], balls[row, 2] = hull.centre
         balls[row, 3] = length(hull.half) + length(vector(bodies[row].base_vel_b)) * dt
-        cell_m = cell_m if bodies[row].diverged else max(cell_m, 2 * balls[row, 3])
+        cell_m = max(cell_m, 2 * balls[row, 3]) if _takes_part(hulls[row], bodies[row]) else cell_m
     # Cells share buckets, which are lists linked through `before`; neighbours never share one.
     newest, before = np.empty(4 * len(bodies) + 1024, np.int64), np.empty(len(bodies), np.int64)
     for bucket in range(len(newest)):
         newest[bucket] = -1
     count = 0
     for later in range(len(bodies)):
-        if bodies[later].diverged:
+        if not _takes_part(hulls[later], bodies[later]):
             continue
         home = (floor(balls[later, 0] / cell_m) * 331 + floor(balls[later, 1] / cell_m)) % len(
             newest

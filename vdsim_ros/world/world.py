@@ -16,7 +16,7 @@ class World:
 
     def __init__(self, scene: Scene) -> None:
         self.surface = Surface(scene.ground)
-        self.walls = walls_of(scene.occupancy_map, self.surface)
+        self.walls = walls_of(scene.occupancy_map, scene.ground, self.surface)
         self.obstacles = Obstacles(scene.obstacles)
         self.agents = AgentParts(scene.agents)
 

@@ -1,4 +1,4 @@
-"""A car as sensors, contacts and rviz know it: two boxes and four wheels, from base_link."""
+"""An agent as sensors, contacts and rviz know it: boxes and wheels, measured from base_link."""
 
 from colorsys import hsv_to_rgb
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from vdsim_ros.scene.model import Agent
 
 Color = tuple[float, float, float, float]
 TIRE_COLOR = (0.08, 0.08, 0.09, 1.0)
+CARGO_COLOR = (0.76, 0.6, 0.38, 1.0)
 _GLASS_COLOR = (0.13, 0.17, 0.22, 1.0)
 # Steps of the golden ratio keep neighbouring ids far apart in hue.
 _HUE_STEP = 0.618034
@@ -26,8 +27,12 @@ def paint(agent: Agent) -> Color:
     return (*hsv_to_rgb((0.58 + agent.id * _HUE_STEP) % 1, 0.75, 0.9), 1.0)
 
 
-def body_boxes(agent: Agent) -> tuple[Box, Box]:
-    """The lower body and the cabin."""
+def body_boxes(agent: Agent) -> tuple[Box, ...]:
+    """A car's lower body and its cabin, or an AMR's body."""
+    if amr := agent.amr:
+        p = amr.params
+        size = (p.length, p.width, p.height - p.ground_clearance)
+        return (Box((0.0, 0.0, p.height - size[2] / 2), size, paint(agent)),)
     car = agent.vehicle.params
     length = car.rear_overhang + car.wheelbase + car.front_overhang
     middle = length / 2 - car.rear_overhang
@@ -45,14 +50,22 @@ def body_boxes(agent: Agent) -> tuple[Box, Box]:
 
 
 def wheel_centres(agent: Agent) -> dict[str, Vector]:
-    """By `fl`, `fr`, `rl` and `rr`."""
+    """By `fl`, `fr`, `rl` and `rr`; or for an AMR by `left` and `right`."""
+    if amr := agent.amr:
+        y, z = amr.params.wheel_separation / 2, amr.params.wheel_radius
+        return {"left": (0.0, y, z), "right": (0.0, -y, z)}
     car = agent.vehicle.params
     centres = [(x + car.cg_to_rear, y, car.wheel_radius_nominal) for x, y in car.wheel_places]
     return dict(zip(WHEELS, centres, strict=True))
 
 
+def wheel_radius(agent: Agent) -> float:
+    """Of its driven wheels."""
+    return agent.amr.params.wheel_radius if agent.amr else agent.vehicle.params.wheel_radius_nominal
+
+
 def tire_width(agent: Agent) -> float:
     """Within reason, just wide enough to show beside the body."""
-    car = agent.vehicle.params
-    showing = car.body_width - min(car.track_front, car.track_rear) + 0.004
-    return min(max(showing, 0.5 * car.wheel_radius_nominal), 1.2 * car.wheel_radius_nominal)
+    track = 2 * min(abs(y) for _, y, _ in wheel_centres(agent).values())
+    showing, radius = body_boxes(agent)[0].size[1] - track + 0.004, wheel_radius(agent)
+    return min(max(showing, 0.5 * radius), 1.2 * radius)

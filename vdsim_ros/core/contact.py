@@ -1,0 +1,19 @@
+"""A contact event."""
+
+from typing import NamedTuple
+
+from vdsim_ros.core.state import Vector
+
+
+class Contact(NamedTuple):
+    """`kind` says what `other` names: an `agent`, an `obstacle`, or the `map` with all its walls.
+
+    `position` is in the world. `speed` is that of the agent's base_link relative to the other.
+    """
+
+    time: float
+    agent: str
+    other: str
+    kind: str
+    position: Vector
+    speed: float

@@ -1,0 +1,1 @@
+"""Robots on MuJoCo. Loaded only for a scene that has one."""

@@ -1,0 +1,216 @@
+"""All the AMRs of a scene, and their cargo, as one body group on MuJoCo."""
+
+import logging
+from math import cos, sin
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.errors import RunError
+from vdsim_ros.core.jit import kernel
+from vdsim_ros.core.state import Vector
+from vdsim_ros.core.vectors import vector
+from vdsim_ros.factory.model import FEET, STEP_S, base_at_spawn, build_model
+from vdsim_ros.factory.robots import NO_CARGO, PLACES, ROBOT, drive, read_loads, read_out
+from vdsim_ros.factory.stand_ins import StandIns
+from vdsim_ros.scene.amr import STEP_NS, Amr
+from vdsim_ros.scene.drive import drive_limits
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.world.contacts import Touch
+from vdsim_ros.world.rays import Counts
+from vdsim_ros.world.shapes import BOX, Indices, ShapeSet
+from vdsim_ros.world.world import World
+
+log = logging.getLogger(__name__)
+
+# Those of the sets that are lent to MuJoCo.
+_KINDS = ("obstacle", "map", "agent")
+_NOBODYS = -1
+_SETTLING_STEPS = 100
+_MOST_TOUCHES = 256
+
+
+class Floor:
+    """`robots` has a row for each AMR, and `indices` leads there from the body table's rows."""
+
+    def __init__(self, scene: Scene, world: World, bodies: Table) -> None:
+        # MuJoCo would otherwise write its warnings to a file in the working directory.
+        mujoco.set_mju_user_warning(lambda text: log.warning("MuJoCo: %s", text))
+        self._agents = {row: agent for row, agent in enumerate(scene.agents) if agent.amr}
+        self.indices = {row: index for index, row in enumerate(self._agents)}
+        self.model = build_model(self._agents)
+        self.data = mujoco.MjData(self.model)
+        self.robots: Table = np.zeros(len(self._agents), ROBOT)
+        # What touched what in any of MuJoCo's steps within the last one of the scene.
+        self.touches: list[Touch] = []
+        self._places: Table = np.zeros(len(self._agents), PLACES)
+        self._world, self._bodies = world, bodies
+        self._dt_ns = scene.timing.dt_ns
+        self._time_ns = np.zeros(1, np.int64)
+        self._foot_of_geom = np.full(self.model.ngeom, _NOBODYS, np.int32)
+        self._row_of_geom = np.full(self.model.ngeom, _NOBODYS, np.int32)
+        for index, (row, agent) in enumerate(self._agents.items()):
+            if agent.amr:
+                self._configure(index, row, agent, agent.amr)
+        parts = world.agents.parts
+        is_robots = np.isin(parts["owner"], list(self._agents))
+        self._car_parts = parts[~is_robots]
+        self._stand_ins = StandIns(self.model, self.data, parts[is_robots & (parts["kind"] == BOX)])
+        self._touching = (np.empty((_MOST_TOUCHES, 2), np.int64), np.empty((_MOST_TOUCHES, 3)))
+        self._start()
+
+    @property
+    def mujoco_steps(self) -> int:
+        return int(self._time_ns[0]) // STEP_NS
+
+    def set_twist(
+        self, row: int, linear: float, angular: float, limits: tuple[float, float] = (0.0, 0.0)
+    ) -> None:
+        """`limits` ramp the two speeds."""
+        robot = self.robots[self.indices[row]]
+        robot["linear"], robot["angular"] = linear, angular
+        robot["max_accel"], robot["max_turn_accel"] = limits
+
+    def push(self, row: int, force_w: Vector, seconds: float) -> None:
+        robot = self.robots[self.indices[row]]
+        robot["push_w"], robot["push_left_s"] = force_w, seconds
+
+    def step(self) -> int:
+        """Raises RunError, naming the robot, if the physics fails; its bodies fail together."""
+        before = self.mujoco_steps
+        self._time_ns += self._dt_ns
+        self.touches = []
+        if count := self.mujoco_steps - before:
+            sets = self._lend(count * STEP_S)
+            self._drive(count * STEP_S)
+            found = 0
+            for _ in range(count):
+                mujoco.mj_step(self.model, self.data)
+                found = self._note_touches(found)
+            self._name_touches(found, sets)
+            self._read_out(count * STEP_S)
+        return 0
+
+    def tables(self) -> list[Table]:
+        data = self.data
+        return [self.robots, self._time_ns, data.qpos, data.qvel, data.qacc_warmstart]
+
+    def _configure(self, index: int, row: int, agent: Agent, amr: Amr) -> None:
+        model, p, at = self.model, amr.params, self._places[index]
+        joint = model.joint(f"{row}/body")
+        at["row"], at["body"] = row, joint.bodyid[0]
+        at["qpos"], at["dof"] = joint.qposadr[0], joint.dofadr[0]
+        at["servo_dof"] = model.joint(f"{row}/left_servo").dofadr[0]
+        at["feet"] = [model.geom(f"{row}/{foot}").id for foot in FEET]
+        at["cargo_qpos"] = at["cargo_dof"] = NO_CARGO
+        self._foot_of_geom[at["feet"]] = 4 * index + np.arange(4)
+        yaw = agent.spawn.yaw
+        for name, height in [
+            ("body", 0.0),
+            *([("cargo", amr.cargo_centre[2])] if amr.cargo else []),
+        ]:
+            pose = (*base_at_spawn(agent, p), height, cos(yaw / 2), 0, 0, sin(yaw / 2))
+            self.data.joint(f"{row}/{name}").qpos = pose
+            self._row_of_geom[model.geom(f"{row}/{name}").id] = row
+        if amr.cargo:
+            joint = model.joint(f"{row}/cargo")
+            at["cargo_qpos"], at["cargo_dof"] = joint.qposadr[0], joint.dofadr[0]
+        robot = self.robots[index]
+        robot["radius"], robot["half_track"] = p.wheel_radius, p.wheel_separation / 2
+        robot["top_speed"], robot["wheel_friction"] = (
+            drive_limits(amr, 1.0).top_speed,
+            p.wheel_friction,
+        )
+        robot["odom_pos_o"][:2], robot["odom_yaw"] = base_at_spawn(agent, p), yaw
+        self._bodies["cg_pos_b"][row], self._bodies["wheel_radius"][row] = p.cg, p.wheel_radius
+
+    def _start(self) -> None:
+        """Notes what the spawns touch. If nothing, lets each robot sink onto its wheels."""
+        self._read_out(0.0)
+        sets = self._lend(0.0)
+        mujoco.mj_forward(self.model, self.data)
+        self._name_touches(self._note_touches(0), sets)
+        if self.touches:
+            return
+        self._drive(STEP_S)
+        mujoco.mj_step(self.model, self.data, _SETTLING_STEPS)
+        self.data.qvel = 0
+        for robot, at, agent in zip(self.robots, self._places, self._agents.values(), strict=True):
+            speed, yaw = agent.spawn.vx, agent.spawn.yaw
+            for dof in {at["dof"], at["cargo_dof"]} - {NO_CARGO}:
+                self.data.qvel[dof : dof + 2] = speed * cos(yaw), speed * sin(yaw)
+            self.data.qvel[at["dof"] + 6 : at["dof"] + 8] = speed / robot["radius"]
+            robot["ramped_linear"] = speed
+        self._read_out(0.0)
+
+    def _lend(self, dt: float) -> list[ShapeSet | None]:
+        cars = (
+            self._world.agents.shapes(self._bodies, self._car_parts)
+            if len(self._car_parts)
+            else None
+        )
+        sets = [self._world.obstacles.shapes, self._world.walls, cars]
+        self._stand_ins.lend(sets, self._bodies, dt)
+        return sets
+
+    def _drive(self, dt: float) -> None:
+        surface = self._world.surface
+        arrays = (self.data.qvel, self.data.xfrc_applied, self.model.geom_friction)
+        drive(self.robots, self._places, self._bodies, surface.table, surface.data, dt, *arrays)
+
+    def _note_touches(self, found: int) -> int:
+        if not self.data.ncon:
+            return found
+        contact = self.data.contact
+        return _touches(contact.geom, contact.pos, self._row_of_geom, *self._touching, found)
+
+    def _name_touches(self, found: int, sets: list[ShapeSet | None]) -> None:
+        """Before the read-out, while the body table still has the speeds of the approach."""
+        geoms, points = self._touching
+        for (own, other), (x, y, z) in zip(
+            geoms[:found].tolist(), points[:found].tolist(), strict=True
+        ):
+            kind, entity = "agent", int(self._row_of_geom[other])
+            if entity == _NOBODYS:
+                number, index = self._stand_ins.sources[other - 1]
+                shapes: Any = sets[number]
+                kind, entity = _KINDS[number], int(shapes.table["entity"][index])
+            row = int(self._row_of_geom[own])
+            self.touches.append(Touch.between(self._bodies, kind, row, entity, (x, y, z)))
+
+    def _read_out(self, dt: float) -> None:
+        data = self.data
+        if (
+            index := read_out(self.robots, self._places, self._bodies, data.qpos, data.qvel, dt)
+        ) >= 0:
+            agent = self._agents[self._places["row"][index]]
+            raise RunError(
+                f"MuJoCo failed by {self.mujoco_steps * STEP_S:g} s: {agent.label} or its cargo "
+                "has run away, as a body does that is crushed or struck too hard"
+            )
+        if data.nefc and data.ncon:
+            contact = data.contact
+            forces = (contact.geom, contact.frame, contact.efc_address, data.efc_force)
+            read_loads(self._places, self._bodies, self._foot_of_geom, *forces)
+
+
+@kernel
+def _touches(
+    geoms: Counts, places: Floats, row_of_geom: Counts, pairs: Indices, points: Floats, found: int
+) -> int:
+    """Adds each new pair of geoms, a robot's first. The floor and its own cargo do not count."""
+    for contact in range(len(geoms)):
+        other, own = (
+            min(geoms[contact, 0], geoms[contact, 1]),
+            max(geoms[contact, 0], geoms[contact, 1]),
+        )
+        is_new = other > 0 and row_of_geom[own] != row_of_geom[other] and found < len(pairs)
+        for k in range(found if is_new else 0):
+            is_new &= pairs[k, 0] != own or pairs[k, 1] != other
+        if is_new:
+            pairs[found, 0], pairs[found, 1] = own, other
+            points[found, 0], points[found, 1], points[found, 2] = vector(places[contact])
+            found += 1
+    return found

@@ -1,0 +1,209 @@
+"""A scene's AMRs: their commands, their autonomy and their status.
+
+This is the only way from the simulation to a pilot, and it passes samples, the robot's own pose
+and load, and the other robots' beacons.
+"""
+
+import logging
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import astuple, dataclass, replace
+from math import isfinite, pi, tan
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vdsim_ros.control.driving import Driving
+from vdsim_ros.control.following import Pose
+from vdsim_ros.control.mapping import Eye
+from vdsim_ros.control.pilot import MAP_REACH_M, Pilot
+from vdsim_ros.control.traffic import SWEEP_S, Beacon, Board, sweep
+from vdsim_ros.core.amr_status import AmrStatus
+from vdsim_ros.core.bodies import BODY, Table, columns
+from vdsim_ros.core.commands import AnyCommand, Command, SpeedCommand, TwistCommand
+from vdsim_ros.core.samples import CameraSample
+from vdsim_ros.scene.amr import Amr, Goal
+from vdsim_ros.scene.drive import DriveLimits, drive_limits, overload
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.sensors.ray_sensors import RaySensors
+from vdsim_ros.sensors.rig import SensorRig
+
+if TYPE_CHECKING:
+    from vdsim_ros.factory.floor import Floor
+
+log = logging.getLogger(__name__)
+
+_LOGGED = ("no_route", "deadlock", "cargo_lost", "sensors_off")
+_LOG_PAUSE_S = 60.0
+_DECISION_S = 0.05
+_HEAD_ROOM_M = 0.05
+_FASTEST = 1e3
+
+
+@dataclass
+class Minds:
+    """All that the robots remember. Both dicts are by row of the body table."""
+
+    board: Board
+    pilots: dict[int, Pilot]
+    eyes: dict[int, dict[int, Eye]]  # then by row of the sensor table
+
+
+class Robots:
+    """Robots are named by their rows in the body table."""
+
+    def __init__(
+        self, scene: Scene, bodies: Table, floor: "Floor", rig: SensorRig, rays: RaySensors
+    ) -> None:
+        self.floor = floor
+        self._bodies, self._rig, self._rays = bodies, rig, rays
+        self._agents = {row: scene.agents[row] for row in floor.indices}
+        self._amrs = {row: agent.amr for row, agent in self._agents.items() if agent.amr}
+        self._limits = {row: drive_limits(amr, scene.ground.mu) for row, amr in self._amrs.items()}
+        self._overloads = {row: overload(amr, self._limits[row]) for row, amr in self._amrs.items()}
+        self._period = max(1, round(_DECISION_S / scene.timing.dt))
+        self._next_logs: dict[tuple[str, str], float] = {}
+        self._flat = bodies.view(np.float64)
+        self._pose_columns = np.array([_pose_columns(row) for row in self._agents])
+        board = Board(
+            [Beacon(self._agents[row].name, amr.radius) for row, amr in self._amrs.items()]
+        )
+        self.minds = Minds(board, {}, {})
+        for row, agent in self._agents.items():
+            if agent.internal:
+                self._add_pilot(row, agent, self._period * scene.timing.dt)
+
+    def set_command(self, row: int, command: AnyCommand) -> bool:
+        """Returns False, and keeps the last one, if a number is not finite."""
+        twist = _as_twist(command, self._amrs[row], self._limits[row])
+        if is_finite := all(map(isfinite, astuple(command))):
+            linear, angular = (min(max(value, -_FASTEST), _FASTEST) for value in twist)
+            self.floor.set_twist(row, linear, angular)
+        return is_finite
+
+    def look(self, step: int) -> None:
+        """Hands each pilot the samples of this step."""
+        sample_steps, board = self._rig.table["sample_step"].tolist(), self.minds.board
+        board.circles[:, :2] = self._flat[self._pose_columns[:, :2]]
+        for row, eyes in self.minds.eyes.items():
+            for sensor_row, eye in eyes.items():
+                if sample_steps[sensor_row] == step:
+                    pilot, sample = self.minds.pilots[row], self._rays.exposure(sensor_row).read()
+                    pos, rot = self._bodies["base_pos_w"][row], self._bodies["base_rot_w"][row]
+                    pilot.driving.grid.cover(pos[0], pos[1], MAP_REACH_M)
+                    distances = sample.depth if isinstance(sample, CameraSample) else sample.ranges
+                    peers = np.delete(board.circles, self.floor.indices[row], axis=0)
+                    pilot.map_has_opened |= eye.look(pilot.driving.grid, distances, pos, rot, peers)
+
+    def decide(self, step: int, time: float) -> None:
+        """Lets each pilot set its twist, if it is time to."""
+        if step % self._period or not self.minds.pilots:
+            return
+        board, pilots = self.minds.board, self.minds.pilots
+        numbers = self._flat[self._pose_columns]
+        board.circles[:, :2] = numbers[:, :2]
+        poses = dict(zip(self._agents, map(Pose._make, numbers.tolist()), strict=True))
+        for row, index in self.floor.indices.items():
+            if row not in pilots or not step:
+                pose = poses[row]
+                board.claim(index, sweep(pose, SWEEP_S), abs(pose.speed) * SWEEP_S)
+                if abs(pose.speed) + abs(pose.yaw_rate) > 0.05:
+                    board.beacons[index].last_moved = time
+        enabled = self._rig.table["enabled"].tolist()
+        for row, pilot in pilots.items():
+            halt = self._hindrance(row)
+            if not (halt or any(enabled[sensor_row] for sensor_row in self.minds.eyes[row])):
+                halt = ("sensors_off", "no lidar or camera is on")
+            limits = (pilot.driving.accel, pilot.driving.turn_accel)
+            before = pilot.state
+            self.floor.set_twist(row, *pilot.decide(time, poses[row], halt), limits)
+            if pilot.state != before and pilot.state in _LOGGED:
+                name = self._agents[row].name
+                if time >= self._next_logs.get((name, pilot.state), 0.0):
+                    self._next_logs[name, pilot.state] = time + _LOG_PAUSE_S
+                    log.warning("%s stands at %g s (%s): %s", name, time, pilot.state, pilot.reason)
+
+    def set_goals(self, row: int, goals: Sequence[Goal]) -> None:
+        self.minds.pilots[row].set_goals(goals)
+
+    def status(self, row: int) -> AmrStatus:
+        amr, limits, body = self._amrs[row], self._limits[row], self._bodies[row]
+        pilot, speed = self.minds.pilots.get(row), float(body["base_vel_b"][0])
+        if self._has_lost_cargo(row):
+            amr = replace(amr, cargo=None)
+            limits = drive_limits(amr, float(body["road_mu"]))
+        hindrance = self._hindrance(row)
+        state, reason = (pilot.state, pilot.reason) if pilot else hindrance or ("external", "")
+        goal = pilot.goals[0] if pilot and pilot.goals else None
+        blocker = pilot.beacon.waiting_for if pilot else None
+        left, right = (body["wheel_spin"][:2] * amr.params.gear_ratio * 30 / pi).tolist()
+        return AmrStatus(
+            state=state,
+            reason=reason,
+            waiting_for=blocker.name if blocker else "",
+            goal=tuple(v for v in (goal.x, goal.y, goal.yaw) if v is not None) if goal else (),
+            goals_left=len(pilot.goals) if pilot else 0,
+            goals_reached=pilot.goals_reached if pilot else 0,
+            speed=speed,
+            motor_rpm=(left, right),
+            payload_kg=amr.payload_kg,
+            accel_limit=limits.accel,
+            braking_limit=limits.braking,
+            stopping_distance=speed**2 / (2 * limits.braking) if limits.braking else np.inf,
+        )
+
+    def saved(self) -> Minds:
+        return deepcopy(self.minds)
+
+    def restore(self, saved: Minds) -> None:
+        self.minds = deepcopy(saved)
+
+    def _add_pilot(self, row: int, agent: Agent, lag: float) -> None:
+        amr, index, board = self._amrs[row], self.floor.indices[row], self.minds.board
+        driving = Driving(amr, self._limits[row], agent.speed, lag, board, index)
+        driving.grid.cover(agent.spawn.x, agent.spawn.y, MAP_REACH_M)
+        self.minds.pilots[row] = pilot = Pilot(driving, board, index, repeats=agent.repeat_goals)
+        pilot.set_goals(agent.goals)
+        highest = max(amr.height, *(sensor.pos[2] for sensor in agent.sensors)) + _HEAD_ROOM_M
+        self.minds.eyes[row] = {
+            self._rig.rows[agent.id, sensor.name]: Eye(sensor, sensor.optics, highest)
+            for sensor in agent.sensors
+            if sensor.optics
+        }
+
+    def _has_lost_cargo(self, row: int) -> bool:
+        amr = self._amrs[row]
+        if amr.cargo is None:
+            return False
+        x, y, z = self._bodies["cargo_pos_b"][row].tolist()
+        return bool(
+            abs(x) > amr.params.length / 2 or abs(y) > amr.params.width / 2 or z < amr.params.height
+        )
+
+    def _hindrance(self, row: int) -> tuple[str, str] | None:
+        if self._has_lost_cargo(row):
+            return "cargo_lost", "its cargo has left the deck"
+        return ("overloaded", self._overloads[row]) if self._overloads[row] else None
+
+
+def _pose_columns(row: int) -> list[int]:
+    at = columns(BODY, row)
+    fields = (*at["base_pos_w"][:2], at["yaw"], at["base_vel_b"][0], at["yaw_rate"])
+    return [int(column) for column in fields]
+
+
+def _as_twist(command: AnyCommand, amr: Amr, limits: DriveLimits) -> tuple[float, float]:
+    """A VDS1 client has only pedals and a steering angle, so those mean something too."""
+    if isinstance(command, TwistCommand):
+        return command.linear, command.angular
+    if isinstance(command, SpeedCommand):
+        steer = min(max(command.steer, -1.5), 1.5)
+        return command.speed, command.speed * tan(steer) / amr.params.length
+    if isinstance(command, Command):
+        throttle, brake = (min(max(pedal, 0.0), 1.0) for pedal in (command.throttle, command.brake))
+        share = 0.0 if command.handbrake else 1.0 - brake
+        return share * throttle * float(
+            np.sign(command.gear)
+        ) * limits.top_speed, share * command.steer
+    kinds = "a TwistCommand, SpeedCommand or Command"
+    raise TypeError(f"expected {kinds} for an AMR, found {type(command).__name__}")

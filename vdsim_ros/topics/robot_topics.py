@@ -1,0 +1,78 @@
+"""What an AMR adds to an agent's topics: its status and, if it drives itself, what it knows."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from vdsim_ros.control.grid import SOUTH, WEST
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.sim.robots import Robots
+from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, topic_name
+from vdsim_ros.topics.ray_messages import CLOUD_TYPE, FLOAT32, XYZ_FIELDS, cloud_fields
+from vdsim_ros.topics.template import serialise, stamped
+from vdsim_ros.topics.topic import Topic
+from vdsim_ros.topics.world_topics import MAP_TYPE
+
+_STATUS_TYPE, _PATH_TYPE = "vdsim_ros/msg/AmrStatus", "nav_msgs/msg/Path"
+_STATUS_HZ, _ROUTE_HZ, _MAP_HZ = 10.0, 2.0, 1.0
+_HIT = np.dtype([("xyz", "<f4", 3), ("rgb", "<u4")])
+_LIDAR_BLUE, _CAMERA_ORANGE = 0x2878FF, 0xFF8C1A
+_UPRIGHT = (0.0, 0.0, 0.0, 1.0)
+_ROUTE_STRIDE = 3
+
+
+def robot_topics(robots: Robots, row: int, agent: Agent, dt: float) -> Iterator[Topic]:
+    """They repeat while time stands, so that a paused run can be looked at."""
+    choices = [
+        ("status", _STATUS_TYPE, _STATUS_HZ, partial(_status, frame_name(agent, "base_link")))
+    ]
+    if agent.internal:
+        choices += [
+            ("map", MAP_TYPE, _MAP_HZ, partial(_map, WORLD_FRAME)),
+            ("hits", CLOUD_TYPE, _STATUS_HZ, partial(_hits, WORLD_FRAME)),
+            ("route", _PATH_TYPE, _ROUTE_HZ, partial(_route, WORLD_FRAME)),
+        ]
+    for leaf, kind, rate, fields in choices:
+
+        def render(stamp_ns: int, kind: str = kind, fields: Any = fields) -> bytes:
+            return serialise(kind, fields(robots, row, stamp_ns))
+
+        every = max(1, round(1 / (rate * dt)))
+        yield Topic(topic_name(agent, leaf), kind, render, every, repeats=True, depth=5)
+
+
+def _status(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
+    return {"header": stamped(frame, stamp_ns), **robots.status(row)._asdict()}
+
+
+def _map(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
+    grid = robots.minds.pilots[row].driving.grid
+    height, width = grid.states.shape
+    origin = ((grid.frame[WEST], grid.frame[SOUTH], 0.0), _UPRIGHT)
+    info = {"resolution": grid.cell_m, "width": width, "height": height, "origin": origin}
+    return {"header": stamped(frame, stamp_ns), "info": info, "data": grid.states}
+
+
+def _hits(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
+    eyes = robots.minds.eyes[row].values()
+    cloud = np.zeros(sum(len(eye.hits) for eye in eyes), _HIT)
+    start = 0
+    for eye in eyes:
+        own = cloud[start : (start := start + len(eye.hits))]
+        own["xyz"], own["rgb"] = eye.hits, _CAMERA_ORANGE if eye.is_camera else _LIDAR_BLUE
+    layout = [*XYZ_FIELDS, ("rgb", 12, FLOAT32, 1)]
+    return {"header": stamped(frame, stamp_ns), **cloud_fields(cloud, layout)}
+
+
+def _route(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
+    head = stamped(frame, stamp_ns)
+    points = robots.minds.pilots[row].driving.remaining[::-_ROUTE_STRIDE][::-1]
+    steps = np.gradient(points, axis=0) if len(points) > 1 else np.ones_like(points)
+    halves = np.arctan2(steps[:, 1], steps[:, 0]) / 2
+    poses = [
+        (head, ((x, y, 0.0), (0.0, 0.0, z, w)))
+        for x, y, z, w in np.column_stack([points, np.sin(halves), np.cos(halves)]).tolist()
+    ]
+    return {"header": head, "poses": poses}
