@@ -22,7 +22,7 @@ check: setup
 	$(BIN)/lint-imports
 
 bench: setup
-	$(BIN)/python bench/main.py $(ARGS)
+	PYTHONPATH=.$(if $(PYTHONPATH),:$(PYTHONPATH)) $(BIN)/python bench/main.py $(ARGS)
 
 validation: setup
 	$(BIN)/python -m validation docs

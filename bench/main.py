@@ -96,6 +96,23 @@ def sensor_rows() -> list[list[str]]:
     return [*rows, row(name, measured, "2 x", met=ratio <= 2)]
 
 
+def robot_rows() -> list[list[str]]:
+    """Beside bare `mj_step` on the same model; then the seeded layouts, which are not timed."""
+    import robots
+
+    rows = []
+    for count, target in ((3, 15), (30, 1.5)):
+        ours, bare = map(median, zip(*(robots.paces(count, 20) for _ in range(3)), strict=True))
+        measured = f"{ours:.1f} x real time; bare mj_step {bare:.1f} x"
+        rows.append(row(f"{count} autonomous AMRs", measured, f"{target} x", met=ours >= target))
+    reached, goals, contacts, steps = robots.layout_counts(20)
+    measured = f"{reached} of {goals} goals, {contacts} contacts in {steps:,} steps"
+    return [
+        *rows,
+        row("20 random layouts", measured, "all, none", met=(reached, contacts) == (goals, 0)),
+    ]
+
+
 def live_rows() -> list[list[str]]:
     """Needs ROS."""
     if problem := missing_ros():
@@ -132,7 +149,12 @@ def live_rows() -> list[list[str]]:
 
 
 if __name__ == "__main__":
-    parts = {"library": library_rows, "sensors": sensor_rows, "live": live_rows}
+    parts = {
+        "library": library_rows,
+        "sensors": sensor_rows,
+        "robots": robot_rows,
+        "live": live_rows,
+    }
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"no part {', '.join(unknown)}; the parts are {', '.join(parts)}")
     report = [line for name in sys.argv[1:] or parts for line in parts[name]()]

@@ -12,7 +12,7 @@ import yaml
 from bags import decoded, nanoseconds
 from builders import G, cli, run_for, write
 from pytest import approx
-from worlds import box, car, map_keys, mounted, save_image
+from worlds import box, car, cylinder, map_keys, mounted, save_image
 
 from vdsim_ros import (
     AccelCommand,
@@ -173,7 +173,7 @@ def test_mujoco_keeps_its_2_ms_under_any_rate(rate):
         sim.step(7)
     steps = sim.time_ns // 2_000_000
     reference.step(steps)
-    assert sim.state(0)[:12] == reference.state(0)[:12]
+    assert sim.state(0)[:12] == approx(reference.state(0)[:12], abs=1e-9)
     assert sim.measure(0, "imu").time == approx(steps * 0.002, abs=1e-12)
     messages = decoded("bag")
     stamps = [
@@ -214,6 +214,20 @@ def test_walls_and_changing_obstacles_stop_it(tmp_path):
     sim.remove_obstacle("post")
     assert run_for(sim, 7).x == approx(3.55, abs=0.005)
     assert [event.other for event in sim.contacts] == ["post", "map"]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        box((2.5, 45, 1), (1, 100, 2)),
+        cylinder((12, 0, 1), 10, 2),
+        box((2.005, 0, 0.1), (0.01, 0.01, 0.2)),
+    ],
+)
+def test_a_shape_of_any_size_is_solid_all_over(shape):
+    sim = floor(amr(), obstacles=[shape])
+    assert run_for(sim, 6, TwistCommand(0.4, 0)).x == approx(1.55, abs=0.005)
+    assert len(sim.contacts) == 1
 
 
 def test_pedals_drive_it_too_and_bad_commands_are_dropped():

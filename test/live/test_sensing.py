@@ -87,6 +87,12 @@ def test_a_run_that_is_stopped_still_has_its_verdict(up, place, t_end, status):
     assert ElementTree.parse("out/junit.xml").getroot().get("failures") == str(status)
 
 
+def test_a_run_with_expectations_that_is_stopped_while_it_starts_has_failed(up):
+    system = up(scene(expect=[{"metric": "contacts", "max": 9}]), udp=False, t_end=1e6)
+    system.wait_for("ROS domain").process.send_signal(signal.SIGINT)
+    assert system.status() == 1
+
+
 def test_a_killed_sim_node_leaves_a_bag_that_opens(up):
     system = up(scene(), udp=False, time_scale=0, record="bag")
     wait_until(Path("bag/bag_0001.mcap").exists)

@@ -246,7 +246,10 @@ SHIPPED = [
     *(one_car(comms=name) for name in shipped_names("comms")),
     *(one_car() | {"sensors": name} for name in shipped_names("sensors")),
     *(one_car(sim={"solver": name}) for name in shipped_names("solvers")),
-    *({"fleet": [{"id": 0, "blueprint": name}]} for name in shipped_names("blueprints")),
+    *(
+        {"fleet": [{"id": 0, "blueprint": name.replace("amr_", "amr.")}]}
+        for name in shipped_names("blueprints")
+    ),
     *({"fleet": [{"id": 0, "parts": {"tire_rl": name}}]} for name in shipped_names("parts/tire")),
 ]
 

@@ -54,12 +54,18 @@ def test_a_reset_forgets_an_arrival():
         ({"metric": "dist", "max": 1, "by": 3}, "by: belongs to an expectation with 'reach'"),
         ({"metric": "dist", "max": 1, "agent": "eg"}, "did you mean 'ego'"),
         ({"metric": "contacts", "max": 0, "touching": "wal"}, "did you mean 'wall'"),
+        ({"metric": "contacts", "max": 0, "agent": "ego", "touching": 0}, "cannot touch itself"),
         ({"max": 1}, "either 'metric' or 'reach'"),
     ],
 )
 def test_an_expectation_that_could_pass_by_a_slip_is_refused(expectation, message):
     with pytest.raises(SceneError, match=message):
         Simulation.load(scene(expectation))
+
+
+def test_a_misspelt_expect_is_an_error():
+    with pytest.raises(SceneError, match="did you mean 'expect'"):
+        Simulation.load(scene(expects=[]))
 
 
 def test_run_gives_its_verdict_as_status_summary_and_junit():

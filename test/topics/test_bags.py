@@ -1,6 +1,7 @@
 import resource
 import signal
 import subprocess
+import sys
 import threading
 from collections import Counter
 from pathlib import Path
@@ -15,6 +16,7 @@ from worlds import box, car, looking, mounted
 
 from vdsim_ros import Recorder, RunError, SceneError, Simulation
 from vdsim_ros.core.worker import Worker
+from vdsim_ros.topics.keeping import keeping
 
 SECOND = 10**9
 SMALL_CAMERA = mounted("camera", width=32, height=24)
@@ -127,6 +129,31 @@ def test_an_interrupted_bag_opens(number):
         assert end_s == pytest.approx(reached_s + 0.005)
         assert not Path("out/bag/unfinished").exists()
     assert end_s >= max(reached_s - 10, 15.9)
+
+
+def test_a_bag_opens_from_its_start_and_a_run_that_stands_is_saved():
+    sim = looking()
+    with Recorder(sim, "bag"):
+        assert (information("bag")["message_count"], list(records("bag"))) == (0, [])
+        sim.step(100)
+        wait_until(lambda: information("bag")["files"])
+        assert assert_whole("bag", 5_000_000) >= 0.4 * SECOND
+
+
+def test_a_restore_does_not_repeat_a_contact_and_an_open_recorder_closes_at_exit():
+    code = (
+        "import vdsim_ros as v; s = v.Simulation.load('figure8'); v.Recorder(s, 'bag');"
+        "s.move_obstacle('cone1', (-24, -58, 0.5)); s.step(); s.restore(s.snapshot())"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert len(decoded("bag", "/vdsim/contacts")["/vdsim/contacts"]) == 1
+
+
+def test_a_run_that_an_error_ends_does_not_pass():
+    sim = looking(expect=[{"metric": "contacts", "max": 0}])
+    with pytest.raises(RunError, match="no room"), keeping(sim, Path(), None):
+        raise RunError("no room")
+    assert 'failure message="no room"' in Path("junit.xml").read_text()
 
 
 def test_a_disk_that_takes_no_more_ends_the_run_and_keeps_the_rest():

@@ -1,3 +1,5 @@
+import struct
+
 import mujoco
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from worlds import (
     cylinder,
     looking,
     map_keys,
+    mounted,
     mujoco_world,
     random_shapes,
     save_image,
@@ -116,6 +119,30 @@ def test_all_of_a_maps_walls_are_one_thing(tmp_path):
     run_for(sim, 3)
     assert [(e.other, e.kind) for e in sim.contacts] == [("map", "map")] * 2
     assert [e.time for e in sim.contacts] == pytest.approx([0.64, 2.14], abs=0.012)
+
+
+@pytest.mark.parametrize("grade", [0.0, 0.1])
+def test_a_long_wall_stands_2_m_high_on_a_ridge_or_a_slope(grade, tmp_path):
+    heights = np.tile([0.0, 3, 3, 0], (2, 1))
+    (ridge := tmp_path / "r.bin").write_bytes(
+        struct.pack("<2i4d", 4, 2, -30, -30, 20, 60) + heights.tobytes()
+    )
+    grid = map_keys(save_image(tmp_path / "m.pgm", np.zeros((1, 140))), origin=[-35, 5, 0])
+    lidars = [
+        mounted("lidar", (0, 0, z), beams=4) | {"id": f"at{k}"}
+        for k, z in enumerate((0.1, 1.9, 2.1))
+    ]
+    sim = looking(
+        *lidars, occupancy_map=grid, **({"grade": grade} if grade else {"terrain": ridge})
+    )
+    assert [sim.measure(0, f"at{k}").ranges[3] for k in range(3)] == pytest.approx([5, 5, np.inf])
+
+
+def test_a_fast_car_feels_a_low_kerb_wherever_it_lies():
+    for x in np.linspace(10, 10.4, 9).tolist():
+        sim = driving(car(vx=40), obstacles=[box((x, 0, 0.045), (0.02, 9, 0.09))], rate=100)
+        run_for(sim, 0.4)
+        assert sim.contacts
 
 
 def test_shapes_come_move_and_go_while_running():

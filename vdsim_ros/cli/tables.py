@@ -12,7 +12,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Cells are printed as they are, never as markup, and are not wrapped into a pipe."""
     table = Table(box=None, pad_edge=False)
     for header in headers:
-        table.add_column(header, overflow="fold")
+        table.add_column(Text(header), overflow="fold")
     for row in rows:
         table.add_row(*map(Text, row))
     console = Console(width=None if sys.stdout.isatty() else 10_000)

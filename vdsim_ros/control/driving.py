@@ -116,7 +116,9 @@ class Driving:
         """Finds its place on the route, and how far that is still clear."""
         if len(self.route):
             grid = self.grid
-            self.index, off = progress(self.route, self.index, self.last, pose.x, pose.y)
+            # A hairpin is there to brake in, so only a robot that stands may skip it.
+            slack = grid.cell_m + (self._radius if abs(pose.speed) < STANDING_M_S else 0.0)
+            self.index, off = progress(self.route, self.index, self.last, pose.x, pose.y, slack)
             self._cramped = first_cramped(
                 grid.frame, grid.clearance, self.route, self._needs, self.index
             )

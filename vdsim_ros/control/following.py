@@ -71,12 +71,17 @@ def _turning(gait: Record, off: float) -> float:
 
 
 @kernel
-def progress(route: Floats, index: int, last: int, x: float, y: float) -> tuple[int, float]:
-    """The nearest point from `index` on, without skipping a bend, and how far that is."""
+def progress(
+    route: Floats, index: int, last: int, x: float, y: float, slack: float
+) -> tuple[int, float]:
+    """The nearest point from `index` on, and how far that is.
+
+    It passes over no point that is `slack` farther, and so skips only a hairpin shorter than that.
+    """
     nearest = hypot(route[index, 0] - x, route[index, 1] - y)
     for k in range(index + 1, last + 1):
         distance = hypot(route[k, 0] - x, route[k, 1] - y)
-        if distance > nearest + 0.1:
+        if distance > nearest + slack:
             break
         if distance <= nearest:
             index, nearest = k, distance
@@ -101,6 +106,9 @@ def follow(
     gait, cell_m = gaits[0], frame[CELL]
     span = int((0.5 * gait.radius + (0.4 + 2 * gait.lag) * abs(speed)) / cell_m) + 1
     aim = min(index + span, last)
+    # Where the route doubles back, that point may be under the robot.
+    while aim < last and hypot(route[aim, 0] - x, route[aim, 1] - y) < 0.6 * span * cell_m:
+        aim += 1
     dx, dy = route[aim, 0] - x, route[aim, 1] - y
     way, off = hypot(dx, dy), _wrapped(atan2(dy, dx) - yaw)
     if aim == last and (way < ARRIVED_M / 2 or (index == last and last < len(route) - 1)):

@@ -77,13 +77,17 @@ def _panel(legs: list[Leg], outlines: list[Outline], low: Any, high: Any) -> Ima
         draw.ellipse((x - size, y - size, x + size, y + size), "#ffffffb0", color, 2 * _FINER)
         draw.text((x, y), text, color, font, "mm")
 
+    routes = [(leg.route, bool(leg.problem)) for leg in legs if leg.route is not None]
+    for route, is_blocked in routes:
+        for x, y in pixels(route):
+            size = radius * scale
+            draw.ellipse(
+                (x - size, y - size, x + size, y + size), "#fbe0de" if is_blocked else "#dcf0e1"
+            )
     for outline in sorted(outlines, key=lambda outline: outline.lowest):
         draw.polygon(pixels(outline.corners), "#80868b" if outline.lowest < tall else "#f9ab0050")
-    for leg in legs:
-        if leg.route is not None:
-            color = _BAD if leg.problem else _GOOD
-            draw.line(pixels(leg.route), f"{color}22", round(leg.diameter * scale), "curve")
-            draw.line(pixels(leg.route), color, 2 * _FINER, "curve")
+    for route, is_blocked in routes:
+        draw.line(pixels(route), _BAD if is_blocked else _GOOD, 2 * _FINER)
     circle((agent.spawn.x, agent.spawn.y), _INK, "start")
     for number, leg in enumerate(legs if agent.goals else (), 1):
         circle(leg.goal, _BAD if leg.problem else _GOOD, str(number))

@@ -37,6 +37,8 @@ def build_model(robots: Mapping[int, Agent]) -> Any:
     spec.option.tolerance = 1e-6
     # It would silently put the whole world back to its start.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
+    # Its boxes around each body's geoms are fixed when compiling, and stand-ins change size.
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE
     spec.worldbody.add_geom(
         type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], contype=0, conaffinity=ON_FLOOR, condim=1
     )

@@ -1,0 +1,42 @@
+"""AMRs that drive themselves."""
+
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import mujoco
+
+from validation.layouts import random_layout, run_to_goals
+from vdsim_ros import Simulation
+
+_MOST_S = 400.0
+
+
+def paces(count: int, seconds: float) -> tuple[float, float]:
+    """Times real time: of the whole simulation, and of MuJoCo alone on states from that run."""
+    sim = Simulation.load(random_layout(1, count, goals=8))
+    sim.step(100)
+    floor, ours, bare = sim.robots.floor, 0.0, 0.0
+    twin = mujoco.MjData(floor.model)
+    for _ in range(round(seconds)):
+        mujoco.mj_copyData(twin, floor.model, floor.data)
+        start = time.perf_counter()
+        mujoco.mj_step(floor.model, twin, 100)
+        middle = time.perf_counter()
+        sim.step(100)
+        ours, bare = ours + time.perf_counter() - middle, bare + 5 * (middle - start)
+    return seconds / ours, seconds / bare
+
+
+def _layout(seed: int) -> tuple[int, int, int, int]:
+    sim = Simulation.load(random_layout(seed))
+    run_to_goals(sim, _MOST_S)
+    reached = sum(sim.status(name).goals_reached for name in sim.agents)
+    goals = sum(len(agent.goals) for agent in sim.scene.agents)
+    return reached, goals, len(sim.contacts), sim.robots.floor.mujoco_steps
+
+
+def layout_counts(seeds: int) -> list[int]:
+    """Goals reached, goals given, contacts, and MuJoCo's steps, over all layouts."""
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        return [sum(column) for column in zip(*pool.map(_layout, range(seeds)), strict=True)]
