@@ -116,14 +116,16 @@ def test_map_walls_are_2_m_high_and_seamless(tmp_path):
     assert np.isfinite(ranges(looking(mounted("lidar"), occupancy_map=grid))).all()
 
 
-def terrain(path):
-    heights = np.random.default_rng(3).uniform(0, 1.5, (14, 17))
-    heights[5:9, 5:11] = 0
-    path.write_bytes(struct.pack("<2i4d", 17, 14, -14, -19.5, 2, 3) + heights.tobytes())
+def terrain(path, nx=17, ny=14, dx=2.0, dy=3.0):
+    x0, y0 = -14, -19.5
+    x, y = np.meshgrid(x0 + dx * np.arange(nx), y0 + dy * np.arange(ny))
+    heights = np.random.default_rng(3).uniform(0, 0.75 * dx, (ny, nx)) + np.sin(x / 3) * np.sin(y / 2)
+    heights[np.hypot(x, y) < 6] = 0
+    path.write_bytes(struct.pack("<2i4d", nx, ny, x0, y0, dx, dy) + heights.tobytes())
 
     def height(x, y):
-        u, v = np.clip((x + 14) / 2, 0, 16), np.clip((y + 19.5) / 3, 0, 13)
-        i, j = np.minimum(u.astype(int), 15), np.minimum(v.astype(int), 12)
+        u, v = np.clip((x - x0) / dx, 0, nx - 1), np.clip((y - y0) / dy, 0, ny - 1)
+        i, j = np.minimum(u.astype(int), nx - 2), np.minimum(v.astype(int), ny - 2)
         south = heights[j, i] + (u - i) * (heights[j, i + 1] - heights[j, i])
         north = heights[j + 1, i] + (u - i) * (heights[j + 1, i + 1] - heights[j + 1, i])
         return south + (v - j) * (north - south)
@@ -154,6 +156,7 @@ GROUNDS = {
         lambda x, y, z: z - x * np.tan(0.2) - y * np.tan(-0.1),
     ),
     "terrain": terrain,
+    "fine terrain": lambda path: terrain(path, 530, 301, 0.06, 0.13),
     "ramp ahead": lambda _: ramp(6),
     "ramp behind": lambda _: ramp(-10),
     "bowl": lambda _: banked(0.3),
@@ -175,7 +178,7 @@ def test_rays_end_where_they_first_cross_the_ground(ground, height, tmp_path):
     origin = sim.bodies["base_pos_w"][0] + rot @ (0, 0, height)
     rays = beam_directions(CIRCLE[::10], np.linspace(-30, 10, 21)) @ rot.T
     # The first sign change among fine steps, and then bisection.
-    steps = np.linspace(0, 30, 6001)
+    steps = np.linspace(0, 30, 12001)
     below = gap(*(origin + steps[:, None, None] * rays).transpose(2, 0, 1)) < 0
     low, high = steps[below.argmax(axis=0) - 1], steps[below.argmax(axis=0)]
     for _ in range(30):
