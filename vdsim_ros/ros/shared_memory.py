@@ -5,6 +5,7 @@ Its own half megabyte is overwritten by a single image, so best-effort readers l
 
 import os
 import shutil
+from importlib import metadata
 from pathlib import Path
 
 from vdsim_ros.core.folders import cached_file
@@ -14,6 +15,7 @@ from vdsim_ros.scene.optics import Camera, Lidar
 # As Fast DDS 2 and 3 name it.
 _VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+_JAZZYS_RCLPY = 7
 _MEGABYTE = 2**20
 _SAMPLES_HELD = 6
 _MOST_MEGABYTES = 256
@@ -46,7 +48,15 @@ def sim_environment(scene: Scene) -> dict[str, str]:
         return {}
     megabytes = min(min(_SAMPLES_HELD * burst, room) // _MEGABYTE, _MOST_MEGABYTES)
     file = megabytes and cached_file("fastdds.xml", _PROFILE.format(size=megabytes * _MEGABYTE))
-    return dict.fromkeys(_VARIABLES, str(file)) if file else {}
+    return {_VARIABLES[_has_fast_dds_3()]: str(file)} if file else {}
+
+
+def _has_fast_dds_3() -> bool:
+    """As every distribution after Jazzy has. It warns of the old variable."""
+    try:
+        return int(metadata.version("rclpy").partition(".")[0]) > _JAZZYS_RCLPY
+    except metadata.PackageNotFoundError:
+        return False
 
 
 def _bytes(optics: Lidar | Camera | None) -> int:
