@@ -15,7 +15,7 @@ agents:
       payload_kg: 100
       sensors:
         - {id: imu, type: imu, mount: [0, 0, 0.15]}
-        - {id: lidar, type: lidar, mount: [0, 0, 0.1], params: {range_noise_std: 0.005}}
+        - {id: lidar, type: lidar, mount: [0, 0, 0.18], params: {range_noise_std: 0.005}}
         - {id: cam, type: camera, mount: [0.45, 0, 0.25], params: {width: 160, height: 120}}
 
   - id: 1

@@ -7,7 +7,7 @@ import pytest
 from bags import decoded
 from builders import run_for
 from pytest import approx
-from worlds import box, mounted
+from worlds import box, car, mounted
 
 from validation.layouts import block, floor_scene, hall, robot, run_to_goals
 from vdsim_ros import Recorder, SceneError, Simulation
@@ -151,6 +151,22 @@ def test_with_every_sensor_off_it_stops_and_says_so():
     assert run_to_goals(sim, 25)
 
 
+@pytest.mark.parametrize("yaw", [0, pi / 2])
+def test_it_drives_round_a_parked_car(yaw):
+    sim = load([], robot(0, (0, 0), (14, 0)), car(1, x=7, y=-yaw, yaw=yaw))
+    assert run_to_goals(sim, 40)
+    assert sim.contacts == []
+
+
+def test_against_what_it_cannot_see_it_stops_and_says_so(caplog):
+    sim = load([box((3, 0, 0.04), (0.2, 4, 0.08), id="sill")], robot(0, (0, 0), (8, 0)))
+    run_for(sim, 12)
+    assert (sim.status(0).state, sim.status(0).motor_rpm) == ("stalled", approx((0, 0), abs=1))
+    assert "stalled" in caplog.text
+    sim.remove_obstacle("sill")
+    assert run_to_goals(sim, 60)
+
+
 def test_an_overloaded_robot_stands():
     sim = load([], robot(0, (0, 0), (5, 0), payload_kg=151))
     assert abs(run_for(sim, 3).x) < 1e-3
@@ -163,7 +179,11 @@ def test_it_drives_gently_enough_for_slippery_cargo():
     assert hypot(*sim.bodies["cargo_pos_b"][0, :2]) < 0.02
 
 
-@pytest.mark.parametrize("spawn", [(2, 0.36, 0), (2, 0.48, -pi / 2)], ids=["alongside", "nose in"])
+@pytest.mark.parametrize(
+    "spawn",
+    [(2, 0.36, 0), (2, 0.48, -pi / 2), (0.5, 0.35, pi)],
+    ids=["alongside", "nose in", "corner"],
+)
 def test_it_edges_away_from_a_wall_that_leaves_no_room_to_turn(spawn):
     sim = load(hall(8, 5), robot(0, spawn, (3, 3)))
     assert run_to_goals(sim, 40)
@@ -191,7 +211,7 @@ def test_goals_come_from_python_also_at_speed():
         sim.set_goals(0, [(1, np.inf)])
     sim.set_goals(0, [(1e5, 1e5)])
     run_for(sim, 1)
-    assert sim.status(0).state == "no_route"
+    assert "too far away" in sim.status(0).reason
 
 
 def test_two_runs_and_a_restored_one_give_one_hash():

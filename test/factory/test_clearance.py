@@ -43,7 +43,10 @@ def test_the_figures_are_the_layouts():
     assert far["stopping_distance"] == approx(
         (0.4 * pi) ** 2 * 170.7 / (2 * (148.75 + 25.007)), rel=1e-3
     )
-    assert (heavy["problem"], heavy["margin"]) == ("too narrow", approx(1.37 - hypot(1.35, 0.91)))
+    assert (heavy["problem"], heavy["margin"]) == (
+        "too narrow; 1.78 will do",
+        approx(1.37 - hypot(1.35, 0.91)),
+    )
     colors = {color for _, color in Image.open("clearance.png").getcolors(10**6)}
     assert {(0x1E, 0x8E, 0x3E), (0xD9, 0x30, 0x25)} <= colors
 
@@ -110,3 +113,14 @@ def test_a_mesh_gets_a_proxy_that_holds_it_with_1_cm_to_spare(mesh, shape, name)
 def test_a_broken_mesh_names_its_file(name, content):
     with pytest.raises(SceneError, match=name):
         load_scene(with_mesh(write(Path(name), content)))
+
+
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [(b"\xef\xbb\xbf", "{}\n"), (b"# caf\xe9\n", "  {}\r\n"), (b"", "\t{}\r")],
+    ids=["byte order mark", "indented", "tabs"],
+)
+def test_an_obj_file_reads_the_same_however_it_was_saved(start, line):
+    rows = ["v 0 0 3", "v 0 0 0", "v 2 0 0", "v 0\t1 0", "f 1 2 3", "f 2 3 4"]
+    Path("m.obj").write_bytes(start + "".join(map(line.format, rows)).encode())
+    assert load_scene(with_mesh("m.obj")).obstacles[0].size == approx((2.02, 1.02, 3.02))

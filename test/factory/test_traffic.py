@@ -32,6 +32,21 @@ CONFLICTS = {
     "an idle robot in a dead end": floor_scene(
         [*AISLE, block(12.5, 3, 13, 5)], robot(0, (2, 4), (11.5, 4)), robot(1, (11.5, 4, pi))
     ),
+    **{
+        f"parked {pitch} m apart": floor_scene(
+            [], *(robot(k, (6, k * pitch), (1, 2 * k)) for k in range(4))
+        )
+        for pitch in (0.7, 1.0)
+    },
+    "nose to nose": floor_scene([], robot(0, (0, 0), (-4, 0)), robot(1, (0.95, 0, pi), (5, 0))),
+    "heavy beside an idle one": floor_scene(
+        [], robot(0, (0, 0), (-4, 0), kind="heavy"), robot(1, (0, 0.68), kind="small")
+    ),
+    "a long way round one that is parked in a door": floor_scene(
+        [*hall(10, 30), block(4.8, 0, 5.2, 2.25), block(4.8, 3.75, 5.2, 27)],
+        robot(0, (2, 3), (8, 3)),
+        robot(1, (5, 3)) | {"control": "external", "goals": None},
+    ),
     **{f"random layout {seed}": random_layout(seed) for seed in (1, 3, 11)},
 }
 
@@ -96,11 +111,12 @@ def test_a_deadlock_that_cannot_be_resolved_is_reported(caplog):
     assert sim.contacts == []
 
 
-def test_it_names_a_robot_that_cannot_give_way():
+def test_it_names_a_robot_that_cannot_give_way(caplog):
     sim = Simulation.load(floor_scene(AISLE, robot(0, (2, 4), (16, 4)), robot(1, (9, 4), (2, 4))))
     sim.switch_sensor(1, "lidar", enabled=False)
     run_for(sim, 15)
     assert sim.status(0).reason == "waiting for agent1, which cannot give way"
+    assert "which cannot give way" in caplog.text
 
 
 def test_the_warehouse_drives_unprompted():

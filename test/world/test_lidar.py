@@ -119,7 +119,9 @@ def test_map_walls_are_2_m_high_and_seamless(tmp_path):
 def terrain(path, nx=17, ny=14, dx=2.0, dy=3.0):
     x0, y0 = -14, -19.5
     x, y = np.meshgrid(x0 + dx * np.arange(nx), y0 + dy * np.arange(ny))
-    heights = np.random.default_rng(3).uniform(0, 0.75 * dx, (ny, nx)) + np.sin(x / 3) * np.sin(y / 2)
+    heights = np.random.default_rng(3).uniform(0, 0.75 * dx, (ny, nx)) + np.sin(x / 3) * np.sin(
+        y / 2
+    )
     heights[np.hypot(x, y) < 6] = 0
     path.write_bytes(struct.pack("<2i4d", nx, ny, x0, y0, dx, dy) + heights.tobytes())
 

@@ -51,6 +51,7 @@ def _keys(leg: Leg) -> dict[str, Any]:
         "reachable": not leg.problem,
         "problem": leg.problem or None,
         "between": sorted(leg.passage.names) if leg.passage else None,
+        "cargo_stays": leg.cargo_stays,
         "overhead": leg.overhead or None,
         **{name: None if length == inf else length for name, length in lengths.items()},
     }
@@ -71,5 +72,5 @@ def _row(leg: Leg) -> list[str]:
         ", ".join(keys["between"] or "-"),
         metres("turning_room"),
         f"{metres('headroom')} {leg.overhead}".strip(),
-        metres("stopping_distance"),
+        metres("stopping_distance") + ", cargo moves" * (not leg.cargo_stays),
     ]

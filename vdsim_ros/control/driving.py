@@ -4,16 +4,16 @@ from math import ceil, hypot, inf
 
 import numpy as np
 
+from vdsim_ros.control.edging import guarded, hits_near, outline_points
 from vdsim_ros.control.following import (
     ARRIVED_M,
     GAIT,
     STANDING_M_S,
     Pose,
     follow,
-    guarded,
     progress,
 )
-from vdsim_ros.control.grid import Grid
+from vdsim_ros.control.grid import Grid, room_at
 from vdsim_ros.control.planning import Area, first_cramped, plan, room_along
 from vdsim_ros.control.traffic import (
     MARGIN_M,
@@ -64,10 +64,15 @@ class Driving:
         self.accel = max(min(usable, _MOST_ACCEL), 1e-3)
         self.turn_accel = max(min(usable * turn_accel_per_accel(amr), _MOST_TURN_ACCEL), 1e-3)
         turn_rate = min(self.cruise / amr.radius, _MOST_TURN_RATE)
-        outline = np.maximum(
-            (amr.params.length, amr.params.width), amr.cargo.size[:2] if amr.cargo else 0
+        gait = (
+            amr.radius,
+            *amr.half_size,
+            self.cruise,
+            self.accel,
+            turn_rate,
+            self.turn_accel,
+            lag,
         )
-        gait = (amr.radius, *outline / 2, self.cruise, self.accel, turn_rate, self.turn_accel, lag)
         self.gait: Table = np.array([gait], GAIT)
         self._radius, self._lag = amr.radius, lag
         self._needs: Floats = np.zeros(0)
@@ -149,12 +154,29 @@ class Driving:
         claim[0] = pose.x, pose.y
         grid = self.grid
         self._board.claim(self._own, claim, len(claim) * grid.cell_m)
-        place = (pose.x, pose.y, pose.yaw)
         way = (self.route, self.index, self.last)
-        twist = follow(self.gait, grid.frame, grid.clearance, *way, *pose)
-        return guarded(
-            self.gait, grid.frame, grid.states, grid.spans, grid.clearance, *place, *twist
-        )
+        return self.guarded(pose, *follow(self.gait, grid.frame, grid.clearance, *way, *pose))
+
+    def guarded(self, pose: Pose, linear: float, angular: float) -> tuple[float, float]:
+        """Routes and claims hold for a circle. Where that is not clear, the body is checked."""
+        grid, place = self.grid, (pose.x, pose.y, pose.yaw)
+        if not (linear or angular):
+            return linear, angular
+        peers = self._board.overlapping(self._own)
+        if not peers and room_at(grid.frame, grid.clearance, pose.x, pose.y) >= self._radius:
+            return linear, angular
+        for peer in peers:
+            # Of two that are so near, only one moves at a time.
+            if peer.is_driving or not peer.pose.is_still:
+                self.blocker = peer
+                return 0.0, 0.0
+        points = [
+            hits_near(grid.frame, grid.states, grid.spans, pose.x, pose.y, 3.2 * self._radius)
+        ]
+        points += [outline_points(*peer.pose[:3], *peer.half_size) for peer in peers]
+        twist = guarded(self.gait, np.vstack(points), place, linear, angular)
+        self.blocker = peers[0] if peers and not any(twist) else self.blocker
+        return twist
 
     def _points(self, metres: float) -> int:
         return ceil(metres / self.grid.cell_m)

@@ -1,26 +1,15 @@
 """The twist that takes a differential drive along its route."""
 
-from math import atan2, copysign, cos, hypot, inf, pi, sin, sqrt
+from math import atan2, copysign, cos, hypot, pi, sin, sqrt
 from typing import NamedTuple
 
 from vdsim_ros.control.grid import (
     CELL,
-    OCCUPIED,
-    SOUTH,
-    WEST,
-    X_HIGH,
-    X_LOW,
-    Y_HIGH,
-    Y_LOW,
     Field,
-    Spans,
-    States,
-    cell_of,
     clearance_at,
-    is_within,
 )
 from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
-from vdsim_ros.core.jit import inlined, kernel, subroutine
+from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.trig import clamp
 
 # How a robot drives. `lag` is the time between two of its decisions.
@@ -28,12 +17,9 @@ GAIT = record_of_floats(
     radius=1, half_length=1, half_width=1, cruise=1, accel=1, turn_rate=1, turn_accel=1, lag=1
 )
 ARRIVED_M = 0.04
-STANDING_M_S = 0.05
+STANDING_M_S, _STANDING_RAD_S = 0.05, 0.1
 # Further off its heading than this, it stops and turns; and it sets off within the second.
 _TURN_FIRST_RAD, _SET_OFF_RAD = 0.9, 0.25
-_CREEP_M_S = 0.08
-_LOOK_AHEAD_S = 0.4
-_LEAST_GAP_M = 0.02
 
 
 class Pose(NamedTuple):
@@ -44,6 +30,10 @@ class Pose(NamedTuple):
     yaw: float
     speed: float
     yaw_rate: float
+
+    @property
+    def is_still(self) -> bool:
+        return abs(self.speed) < STANDING_M_S and abs(self.yaw_rate) < _STANDING_RAD_S
 
 
 @inlined
@@ -146,79 +136,3 @@ def _speed_at(gait: Record, frame: Floats, clearance: Field, route: Floats, k: i
     spare = clearance_at(frame, clearance, route[k, 0], route[k, 1]) / gait.radius - 1
     share = min(1 / (1 + 2.5 * bend * bend), 0.45 + 2 * max(spare, 0.0))
     return float(min(gait.cruise * share, _speed_to_turn(gait, bend)))
-
-
-@kernel
-def guarded(
-    gaits: Table,
-    frame: Floats,
-    states: States,
-    spans: Spans,
-    clearance: Field,
-    x: float,
-    y: float,
-    yaw: float,
-    linear: float,
-    angular: float,
-) -> tuple[float, float]:
-    """The twist, or one that edges out of a place where the body has no room to turn."""
-    gait = gaits[0]
-    if clearance_at(frame, clearance, x, y) >= gait.radius or not (linear or angular):
-        return linear, angular
-    least = min(_gap(gait, frame, states, spans, x, y, yaw), _LEAST_GAP_M)
-    dx, dy = 0.2 * cos(yaw), 0.2 * sin(yaw)
-    gain = clearance_at(frame, clearance, x + dx, y + dy) - clearance_at(
-        frame, clearance, x - dx, y - dy
-    )
-    creep = _CREEP_M_S if gain > -0.03 else -_CREEP_M_S
-    for share in (1.0, 0.3):
-        if _is_safe(gait, frame, states, spans, x, y, yaw, share * linear, share * angular, least):
-            return share * linear, share * angular
-    for share in (0.1, 0.02, 0.0):
-        if _is_safe(gait, frame, states, spans, x, y, yaw, creep, share * angular, least):
-            return creep, share * angular
-    return 0.0, 0.0
-
-
-@subroutine
-def _is_safe(
-    gait: Record,
-    frame: Floats,
-    states: States,
-    spans: Spans,
-    x: float,
-    y: float,
-    yaw: float,
-    linear: float,
-    angular: float,
-    least: float,
-) -> bool:
-    stopping_s = max(abs(linear) / gait.accel, abs(angular) / gait.turn_accel) / 2
-    dt = (_LOOK_AHEAD_S + stopping_s) / 4
-    for _ in range(4):
-        x, y, yaw = x + linear * dt * cos(yaw), y + linear * dt * sin(yaw), yaw + angular * dt
-        if _gap(gait, frame, states, spans, x, y, yaw) < least - 1e-4:
-            return False
-    return True
-
-
-@subroutine
-def _gap(
-    gait: Record, frame: Floats, states: States, spans: Spans, x: float, y: float, yaw: float
-) -> float:
-    """From the body's outline to the nearest hit."""
-    south, west = cell_of(frame, x - gait.radius - frame[CELL], y - gait.radius - frame[CELL])
-    cells, gap, c, s = int(2 * gait.radius / frame[CELL]) + 4, inf, cos(yaw), sin(yaw)
-    for row in range(south, south + cells):
-        for column in range(west, west + cells):
-            if not (is_within(states, row, column) and states[row, column] == OCCUPIED):
-                continue
-            for across, up in ((X_LOW, Y_LOW), (X_LOW, Y_HIGH), (X_HIGH, Y_LOW), (X_HIGH, Y_HIGH)):
-                dx = frame[WEST] + (column + spans[row, column, across] / 255) * frame[CELL] - x
-                dy = frame[SOUTH] + (row + spans[row, column, up] / 255) * frame[CELL] - y
-                past = (
-                    abs(c * dx + s * dy) - gait.half_length,
-                    abs(c * dy - s * dx) - gait.half_width,
-                )
-                gap = min(gap, max(past[0], past[1]))
-    return gap

@@ -96,6 +96,12 @@ def clearance_at(frame: Floats, clearance: Field, x: float, y: float) -> float:
     return float((1 - v) * south + v * north)
 
 
+@kernel
+def room_at(frame: Floats, clearance: Field, x: float, y: float) -> float:
+    """The same, for Python."""
+    return clearance_at(frame, clearance, x, y)
+
+
 @inlined
 def mark_stale(frame: Floats, stale_tiles: Flags, row: int, column: int) -> None:
     """Every tile whose clearance this cell bears on."""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from math import inf
+from math import inf, remainder, tau
 
 import numpy as np
 
@@ -22,6 +22,8 @@ _RETRY_S, _REPLAN_S, _PATIENCE_S = 1.0, 0.2, 0.6
 _FAVOUR_S = 6.0
 # So many requests with no headway are a deadlock, and it then rests before the next.
 _MOST_REQUESTS, _DEADLOCK_REST_S = 6, 15.0
+_STALL_M, _STALL_S, _STALL_REST_S = 0.02, 2.0, 30.0
+_STUCK = ("no_route", "deadlock", "stalled", "cargo_lost", "sensors_off")
 _HEADWAY_M = 0.5
 _TRAFFIC_REACH_M = 8.0
 # What a metre through another robot's claim adds.
@@ -47,18 +49,22 @@ class Pilot:
         self._planned_at = self._next_request = -inf
         self._waiting_since = self._least_left_m = inf
         self._requests = 0
+        self._last_headway, self._stalled_until = (0.0, self.beacon.pose), -inf
+        self._is_too_far = False
+        # Whether it stands for a reason that will not pass by itself.
+        self.is_stuck = False
 
     def set_goals(self, goals: Iterable[Goal]) -> None:
         """In place of those that it has."""
         self.goals, self._home = deque(goals), None
+        self._stalled_until = -inf
         self._start_task()
 
     def decide(self, time: float, pose: Pose, halt: tuple[str, str] | None) -> tuple[float, float]:
         """Its next twist. `halt` is a state and a reason for which it must not drive."""
         driving, beacon = self.driving, self.beacon
+        halt = halt or self._stall(time, pose)
         beacon.can_move = halt is None
-        if abs(pose.speed) >= STANDING_M_S or abs(pose.yaw_rate) >= 0.1:
-            beacon.last_moved = time
         driving.review(pose)
         turning = 0.0
         if halt:
@@ -71,14 +77,32 @@ class Pilot:
             if not beacon.favours:
                 turning = self._pursue_goal(time, pose)
         linear, angular = driving.advance(pose)
-        is_held = driving.blocker and not (linear or angular) and abs(pose.speed) < STANDING_M_S
+        if turning:
+            linear, angular = driving.guarded(pose, 0.0, turning)
+        beacon.is_driving = bool(linear or angular)
+        is_held = driving.blocker and not beacon.is_driving and abs(pose.speed) < STANDING_M_S
         beacon.route, beacon.waiting_for = driving.remaining, driving.blocker if is_held else None
         self._waiting_since = min(self._waiting_since, time) if is_held else inf
         beacon.asks = self._whom_to_ask(time)
-        self.state, self.reason = halt or self._describe(
-            time, is_moving=bool(linear or angular or turning)
-        )
-        return linear, angular or turning
+        self.is_stuck = False
+        self.state, self.reason = halt or self._describe(time, is_moving=beacon.is_driving)
+        self.is_stuck |= self.state in _STUCK
+        return linear, angular
+
+    def _stall(self, time: float, pose: Pose) -> tuple[str, str] | None:
+        """It rests after driving its wheels for a while without getting anywhere."""
+        since, then = self._last_headway
+        turned = abs(remainder(pose.yaw - then.yaw, tau)) * self.beacon.radius
+        if not self.beacon.is_driving or distance_to(pose, then[:2]) + turned > _STALL_M:
+            self._last_headway = (time, pose)
+        elif time - since > _STALL_S:
+            self._stalled_until = time + _STALL_REST_S
+        if time < self._stalled_until:
+            return (
+                "stalled",
+                "its wheels do not move it: they slip, or it is against what it cannot see",
+            )
+        return None
 
     def _start_task(self) -> None:
         self._ticket, self._must_replan = self._board.ticket(), True
@@ -111,7 +135,7 @@ class Pilot:
             fits = driving.grid.cover(goal.x, goal.y, MAP_REACH_M)
             found = fits and driving.plan(pose, (goal.x, goal.y), self._traffic())
             self._has_no_route, self._must_replan, self.map_has_opened = not found, False, False
-            self._planned_at = time
+            self._planned_at, self._is_too_far = time, not fits
             if not found:
                 driving.drop_route()
         elif self._must_replan:
@@ -168,10 +192,16 @@ class Pilot:
     def _traffic(self) -> list[Area]:
         """The others' claims, as places that a route would rather avoid."""
         favoured = [favour.peer for favour in self.beacon.favours]
-        areas = []
-        for peer in self._board.near(self._index, _TRAFFIC_REACH_M):
-            areas.append(Area(peer.claim[::-2], self._apart(peer), _MOVING))
-            if peer in favoured or peer.waiting_for or len(peer.claim) < 2 or not peer.can_move:
+        near = self._board.near(self._index, _TRAFFIC_REACH_M)
+        areas = [Area(peer.claim[::-2], self._apart(peer), _MOVING) for peer in near]
+        # One that stands counts however far off, or a long way round it would soon be given up.
+        for peer in (peer for peer in self._board.beacons if peer is not self.beacon):
+            if (
+                peer in favoured
+                or peer.waiting_for
+                or len(peer.claim) < 2
+                or (peer.pose.is_still and not peer.can_move)
+            ):
                 cost = _FAVOURED if peer in favoured else _STANDING if peer.can_move else _IMMOVABLE
                 areas.append(Area(peer.claim[:1], self._apart(peer), cost))
         return areas
@@ -268,6 +298,7 @@ class Pilot:
             return "deadlock", f"it and {blocker.name} are in each other's way, and cannot get past"
         if blocker:
             is_fixed = not blocker.can_move and time - blocker.last_moved > _RETRY_S
+            self.is_stuck = is_fixed and time - self._waiting_since > _FAVOUR_S
             return "waiting", f"waiting for {blocker.name}" + ", which cannot give way" * is_fixed
         if beacon.favours:
             names = dict.fromkeys(favour.peer.name for favour in beacon.favours)
@@ -282,6 +313,8 @@ class Pilot:
             )
         if self._has_no_route:
             goal, width = self.goals[0], 2 * beacon.radius
+            if self._is_too_far:
+                return "no_route", f"({goal.x:g}, {goal.y:g}) is too far away for its map"
             return "no_route", f"no route to ({goal.x:g}, {goal.y:g}) that is {width:.2f} m wide"
         if not is_moving and time - beacon.last_moved > _RETRY_S and len(self.driving.route):
             return "no_route", "no room to turn"

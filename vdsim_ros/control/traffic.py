@@ -27,6 +27,10 @@ class Beacon:
 
     name: str
     radius: float
+    half_size: tuple[float, float]  # of its outline with its cargo
+    pose: Pose = Pose(0.0, 0.0, 0.0, 0.0, 0.0)  # noqa: RUF009
+    # Whether it has told its wheels to turn.
+    is_driving: bool = False
     claim: Floats = field(default_factory=_NOWHERE.copy)
     # What it drives now, and its way to its goal. They differ while it gives way.
     route: Floats = field(default_factory=_NOWHERE.copy)
@@ -70,6 +74,7 @@ class Board:
         self.circles: Floats = np.array([(0.0, 0.0, beacon.radius) for beacon in beacons])
         # By robot, how far its claim reaches from it.
         self._reaches = np.zeros(len(beacons))
+        self._no_reaches = np.zeros(len(beacons))
         self._tickets = 0
 
     def ticket(self) -> int:
@@ -79,6 +84,10 @@ class Board:
 
     def claim(self, index: int, points: Floats, reach: float) -> None:
         self.beacons[index].claim, self._reaches[index] = points, reach
+
+    def overlapping(self, index: int) -> list[Beacon]:
+        """The others whose circles cut a robot's."""
+        return [self.beacons[k] for k in _near(self.circles, self._no_reaches, index, -MARGIN_M)]
 
     def near(self, index: int, reach: float) -> list[Beacon]:
         """The others whose claims may come this near to a robot's circle."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import inf
+from math import ceil, inf
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class Leg:
     headroom: float
     overhead: str
     stopping_distance: float
+    cargo_stays: bool  # in such a stop
 
     @property
     def margin(self) -> float:
@@ -91,6 +92,7 @@ class _Survey:
                 headroom=headroom - amr.height,
                 overhead=overhead,
                 stopping_distance=limits.stopping_distance,
+                cargo_stays=limits.braking <= limits.cargo_accel,
             )
 
     def _grid_of(self, floor_plan: FloorPlan) -> Grid:
@@ -128,7 +130,12 @@ class _Survey:
             route = plan(self._grid, (low + high) / 2, start, goal)
             low, high = (low, (low + high) / 2) if route is None else ((low + high) / 2, high)
             widest = widest if route is None else route
-        return widest, self._all, "walled off" if widest is None else "too narrow"
+        enough = ceil(100 * (2 * least_m + self._grid.cell_m + 0.01)) / 100
+        return (
+            widest,
+            self._all,
+            "walled off" if widest is None else f"too narrow; {enough:.2f} will do",
+        )
 
     def _lowest_over(self, route: Floats) -> tuple[float, str]:
         over = np.zeros(len(self._overhead.outlines), bool)

@@ -103,7 +103,10 @@ class AgentReader:
             read_noise_file(keys.noise, self._finder, self._report) if keys.noise else suite.noise
         )
         if isinstance(machine, Amr):
-            sensors = (*default_sensors(machine.params.cg, self._rate), amr_lidar(self._rate))
+            sensors = (
+                *default_sensors(machine.params.cg, self._rate),
+                amr_lidar(machine.params.height, self._rate),
+            )
         else:
             cg_pos = (machine.params.cg_to_rear, 0.0, machine.params.cg_height)
             sensors = default_sensors(cg_pos, self._rate)

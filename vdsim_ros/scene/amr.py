@@ -124,6 +124,12 @@ class Amr:
         return max(hypot(self.params.length, self.params.width), of_cargo) / 2
 
     @property
+    def half_size(self) -> tuple[float, float]:
+        """Half of its length and of its width, cargo included."""
+        length, width, _ = self.cargo.size if self.cargo else (0.0, 0.0, 0.0)
+        return max(length, self.params.length) / 2, max(width, self.params.width) / 2
+
+    @property
     def height(self) -> float:
         """With its cargo."""
         return self.params.height + (self.cargo.size[2] if self.cargo else 0.0)

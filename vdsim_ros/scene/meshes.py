@@ -1,5 +1,6 @@
 """The box or cylinder that stands in for a mesh."""
 
+from codecs import BOM_UTF8
 from io import BytesIO
 from math import pi
 from pathlib import Path
@@ -34,6 +35,10 @@ def mesh_proxy(path: Path, scale: float) -> Proxy:
     except ImportError:
         raise SceneError(missing_extra("a mesh", "trimesh", "factory"), str(path)) from None
     content = read_bytes(path, _MAX_BYTES)
+    if kind == "obj" or len(content) != 84 + 50 * int.from_bytes(content[80:84], "little"):
+        # trimesh passes over a vertex that is indented, or follows a byte order mark.
+        lines = content.removeprefix(BOM_UTF8).decode("ascii", "ignore").splitlines()
+        content = "".join(f"\n{' '.join(line.split())}" for line in lines).encode() + b"\n"
     try:
         if kind == "stl":
             loaded = stl.load_stl(BytesIO(content))
@@ -43,10 +48,8 @@ def mesh_proxy(path: Path, scale: float) -> Proxy:
         points = scale * np.vstack(
             [np.asarray(piece["vertices"], float)[:, :3] for piece in pieces]
         )
-    except Exception as error:  # noqa: BLE001 - each reader fails in its own way
-        raise SceneError(
-            f"is no {kind.upper()} mesh, or is damaged: {error!r}", str(path)
-        ) from None
+    except Exception:  # noqa: BLE001 - each reader fails in its own way
+        raise SceneError(f"is no {kind.upper()} mesh, or is damaged", str(path)) from None
     if not (len(points) and np.abs(points).max() < 1e6):
         raise SceneError("has no points, or one that is not a number of metres", str(path))
     low, high = points.min(axis=0), points.max(axis=0)

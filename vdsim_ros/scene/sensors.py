@@ -145,10 +145,11 @@ def default_sensors(cg_pos: Vector, scene_rate: float) -> tuple[Sensor, ...]:
     )
 
 
-def amr_lidar(scene_rate: float) -> Sensor:
-    """What an AMR that declares none has too: low enough to see the smallest robot."""
+def amr_lidar(deck_height: float, scene_rate: float) -> Sensor:
+    """What an AMR that declares none has too: if it is tall enough, where it meets a car's body."""
+    pos = (0.0, 0.0, min(0.18, 0.7 * deck_height))
     rate = _default_rate("lidar", scene_rate)
-    return Sensor("lidar", "lidar", "lidar", (0.0, 0.0, 0.1), rate=rate, optics=Lidar())
+    return Sensor("lidar", "lidar", "lidar", pos, rate=rate, optics=Lidar())
 
 
 def _default_rate(sensor_type: str, scene_rate: float) -> float:

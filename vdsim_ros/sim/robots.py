@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_LOGGED = ("no_route", "deadlock", "cargo_lost", "sensors_off")
 _LOG_PAUSE_S = 60.0
 _DECISION_S = 0.05
 _HEAD_ROOM_M = 0.05
@@ -66,7 +65,10 @@ class Robots:
         self._flat = bodies.view(np.float64)
         self._pose_columns = np.array([_pose_columns(row) for row in self._agents])
         board = Board(
-            [Beacon(self._agents[row].name, amr.radius) for row, amr in self._amrs.items()]
+            [
+                Beacon(self._agents[row].name, amr.radius, amr.half_size)
+                for row, amr in self._amrs.items()
+            ]
         )
         self.minds = Minds(board, {}, {})
         for row, agent in self._agents.items():
@@ -104,20 +106,19 @@ class Robots:
         board.circles[:, :2] = numbers[:, :2]
         poses = dict(zip(self._agents, map(Pose._make, numbers.tolist()), strict=True))
         for row, index in self.floor.indices.items():
+            beacon, pose = board.beacons[index], poses[row]
+            beacon.pose, beacon.last_moved = pose, beacon.last_moved if pose.is_still else time
             if row not in pilots or not step:
-                pose = poses[row]
                 board.claim(index, sweep(pose, SWEEP_S), abs(pose.speed) * SWEEP_S)
-                if abs(pose.speed) + abs(pose.yaw_rate) > 0.05:
-                    board.beacons[index].last_moved = time
         enabled = self._rig.table["enabled"].tolist()
         for row, pilot in pilots.items():
             halt = self._hindrance(row)
             if not (halt or any(enabled[sensor_row] for sensor_row in self.minds.eyes[row])):
                 halt = ("sensors_off", "no lidar or camera is on")
             limits = (pilot.driving.accel, pilot.driving.turn_accel)
-            before = pilot.state
+            was_stuck = pilot.is_stuck
             self.floor.set_twist(row, *pilot.decide(time, poses[row], halt), limits)
-            if pilot.state != before and pilot.state in _LOGGED:
+            if pilot.is_stuck and not was_stuck:
                 name = self._agents[row].name
                 if time >= self._next_logs.get((name, pilot.state), 0.0):
                     self._next_logs[name, pilot.state] = time + _LOG_PAUSE_S
