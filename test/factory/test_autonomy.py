@@ -7,6 +7,7 @@ import pytest
 from bags import decoded
 from builders import run_for
 from pytest import approx
+from transforms3d.euler import euler2mat
 from worlds import box, car, mounted
 
 from validation.layouts import block, floor_scene, hall, robot, run_to_goals
@@ -82,6 +83,18 @@ def test_an_aisle_narrower_than_its_circle_gives_no_route(aisle, fits):
         assert sim.status(0)[:2] == ("no_route", "no route to (10, 2) that is 1.08 m wide")
         assert sim.state(0).x < 5
         assert abs(sim.state(0).vx) < 1e-3
+
+
+@pytest.mark.parametrize("yaw", [0.2, 1.1])
+def test_a_slanted_aisle_with_25_cm_to_spare_is_passed(yaw):
+    turn = euler2mat(0, 0, yaw)
+    walls = [
+        wall | {"pos": turn @ wall["pos"], "rpy": [0, 0, yaw]}
+        for wall in divided_hall(DIAMETER + 0.25)
+    ]
+    sim = load(walls, robot(0, (turn @ (2, 2, 0))[:2], (turn @ (10, 2, 0))[:2]))
+    assert run_to_goals(sim, 40)
+    assert sim.contacts == []
 
 
 def test_its_cargo_counts_toward_its_circle():

@@ -44,7 +44,7 @@ def test_the_figures_are_the_layouts():
         (0.4 * pi) ** 2 * 170.7 / (2 * (148.75 + 25.007)), rel=1e-3
     )
     assert (heavy["problem"], heavy["margin"]) == (
-        "too narrow; 1.78 will do",
+        "too narrow; 1.88 will do",
         approx(1.37 - hypot(1.35, 0.91)),
     )
     colors = {color for _, color in Image.open("clearance.png").getcolors(10**6)}

@@ -130,7 +130,7 @@ class _Survey:
             route = plan(self._grid, (low + high) / 2, start, goal)
             low, high = (low, (low + high) / 2) if route is None else ((low + high) / 2, high)
             widest = widest if route is None else route
-        enough = ceil(100 * (2 * least_m + self._grid.cell_m + 0.01)) / 100
+        enough = ceil(100 * (2 * least_m + 2 * self._grid.cell_m + 0.01)) / 100
         return (
             widest,
             self._all,
