@@ -1,6 +1,6 @@
 """Drives one route: keeps it clear of the map, claims it piece by piece, and follows it."""
 
-from math import ceil, hypot, inf
+from math import ceil, hypot
 
 import numpy as np
 
@@ -214,8 +214,3 @@ class Driving:
             outside = max(entry - standoff, soonest)
             return min(free, outside, entry)
         return free
-
-
-def distance_to(pose: Pose, place: tuple[float, float] | None) -> float:
-    """Infinite for no place."""
-    return hypot(place[0] - pose.x, place[1] - pose.y) if place else inf

@@ -2,11 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterable
-from math import inf, remainder, tau
+from math import dist, inf, remainder, tau
 
 import numpy as np
 
-from vdsim_ros.control.driving import Driving, distance_to
+from vdsim_ros.control.driving import Driving
 from vdsim_ros.control.following import STANDING_M_S, Pose, turn_toward
 from vdsim_ros.control.mapping import MAPPING_RANGE_M
 from vdsim_ros.control.planning import Area
@@ -93,7 +93,7 @@ class Pilot:
         """It rests after driving its wheels for a while without getting anywhere."""
         since, then = self._last_headway
         turned = abs(remainder(pose.yaw - then.yaw, tau)) * self.beacon.radius
-        if not self.beacon.is_driving or distance_to(pose, then[:2]) + turned > _STALL_M:
+        if not self.beacon.is_driving or dist(pose[:2], then[:2]) + turned > _STALL_M:
             self._last_headway = (time, pose)
         elif time - since > _STALL_S:
             self._stalled_until = time + _STALL_REST_S
@@ -160,7 +160,7 @@ class Pilot:
         """Its last goal, if it has left that and nobody else needs the place."""
         home = self._home
         is_on_its_way = len(self.driving.route) or self._is_in_place
-        if home is None or not (is_on_its_way or distance_to(pose, (home.x, home.y)) > _AT_HOME_M):
+        if home is None or not (is_on_its_way or dist(pose[:2], (home.x, home.y)) > _AT_HOME_M):
             return None
         place = np.array([(home.x, home.y)])
         for peer in self._board.beacons:

@@ -1,10 +1,10 @@
 """Unit quaternions as tuples of x, y, z and w, for kernels."""
 
-from math import cos, sin, sqrt
+from math import copysign, cos, sin, sqrt
 
 from vdsim_ros.core.jit import inlined
 from vdsim_ros.core.rotation import Quaternion
-from vdsim_ros.core.vectors import Axes, cross, dot, moved
+from vdsim_ros.core.vectors import Axes, cross, dot, moved, plus, times
 
 
 @inlined
@@ -23,7 +23,7 @@ def conjugate(q: Quaternion) -> Quaternion:
 def product(a: Quaternion, b: Quaternion) -> Quaternion:
     """`b`, within the frame that `a` leads to."""
     u, v = (a[0], a[1], a[2]), (b[0], b[1], b[2])
-    x, y, z = moved(moved(cross(u, v), a[3], v), b[3], u)
+    x, y, z = plus(moved(times(a[3], v), b[3], u), cross(u, v))
     return x, y, z, a[3] * b[3] - dot(u, v)
 
 
@@ -40,15 +40,16 @@ def axes_from(q: Quaternion) -> Axes:
 
 @inlined
 def quaternion_from(axes: Axes) -> Quaternion:
-    """Worked out from its largest component, so that nothing divides by little."""
-    (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = axes
-    if zz >= 0 and xx >= -yy:
-        q = (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz)
-    elif zz >= 0:
-        q = (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy)
-    elif xx > yy:
-        q = (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz)
+    """Each row is the quaternion times one of its terms; the largest loses no digits."""
+    x, y, z = axes
+    turn = (y[2] - z[1], z[0] - x[2], x[1] - y[0])
+    if x[0] + y[1] + z[2] > 0:
+        row = (turn[0], turn[1], turn[2], 1.0 + x[0] + y[1] + z[2])
+    elif z[2] >= max(x[0], y[1]):
+        row = (z[0] + x[2], y[2] + z[1], 1.0 - x[0] - y[1] + z[2], turn[2])
+    elif y[1] >= x[0]:
+        row = (x[1] + y[0], 1.0 - x[0] + y[1] - z[2], y[2] + z[1], turn[1])
     else:
-        q = (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx)
-    size = sqrt(q[0] ** 2 + q[1] ** 2 + q[2] ** 2 + q[3] ** 2)
-    return q[0] / size, q[1] / size, q[2] / size, q[3] / size
+        row = (1.0 + x[0] - y[1] - z[2], x[1] + y[0], z[0] + x[2], turn[0])
+    size = copysign(sqrt(row[0] ** 2 + row[1] ** 2 + row[2] ** 2 + row[3] ** 2), row[3])
+    return row[0] / size, row[1] / size, row[2] / size, row[3] / size

@@ -7,6 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.scene.amr import STEP_NS, Amr, AmrParams
 from vdsim_ros.scene.drive import drive_limits
 from vdsim_ros.scene.model import NS_PER_S, Agent
@@ -30,7 +31,7 @@ def build_model(robots: Mapping[int, Agent]) -> Any:
     """Bodies, joints and geoms are named `<row>/<part>`. Mocap bodies come first, as stand-ins."""
     spec = mujoco.MjSpec()
     spec.option.timestep = STEP_S
-    spec.option.gravity = [0, 0, -9.80665]
+    spec.option.gravity = [0, 0, -GRAVITY]
     # A pyramid's friction would depend on the heading.
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 10

@@ -1,6 +1,6 @@
 """The table of robots, and the kernels between it, MuJoCo's arrays and the body table."""
 
-from math import asin, atan2, cos, sin
+from math import atan2, cos, sin
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from vdsim_ros.core.rotation import Quaternion
 from vdsim_ros.core.state import CREEP_SPEED, Vector
 from vdsim_ros.core.trig import clamp
 from vdsim_ros.core.vectors import cross, into, minus, out_of, plus, times, vector
+from vdsim_ros.plant.readout import write_attitude
 from vdsim_ros.world.friction import friction
 from vdsim_ros.world.rays import Counts
 
@@ -154,12 +155,8 @@ def _motion(
     _put(body.base_quat_w, quat)
     _put(body.base_vel_b, base_vel)
     _put(body.ang_vel_b, spin)
-    for column in range(3):
-        for row in range(3):
-            body.base_rot_w[row, column] = axes[column][row]
+    write_attitude(body, axes)
     body.x, body.y, body.z = plus(pos, out_of(axes, cg))
-    body.roll, body.yaw = atan2(axes[1][2], axes[2][2]), atan2(axes[0][1], axes[0][0])
-    body.pitch = -asin(clamp(axes[0][2], -1.0, 1.0))
     body.vx, body.vy, body.vz = cg_vel
     body.roll_rate, body.pitch_rate, body.yaw_rate = spin
     body.ax, body.ay, body.az = accel

@@ -1,12 +1,13 @@
 """Writes a car's pose into its row of the body table, or marks it as diverged."""
 
-from math import asin, atan2, copysign, isfinite, nan, pi, sqrt
+from math import asin, atan2, isfinite, nan, pi
 
 from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import inlined, subroutine
+from vdsim_ros.core.quaternions import quaternion_from
 from vdsim_ros.core.state import STATE_WIDTH, Vector
 from vdsim_ros.core.trig import clamp
-from vdsim_ros.core.vectors import cross, moved, plus, times
+from vdsim_ros.core.vectors import Axes, cross, moved, plus, times
 
 _DIVERGED_SPEED = 1e4
 
@@ -40,34 +41,25 @@ def write_diverged(body: Record, flat_body: Floats) -> None:
 def write_pose(body: Record, cg_w: Vector, forward: Vector, left: Vector, up: Vector) -> None:
     """From the centre of gravity and the body's axes, all in the world."""
     base_w = moved(moved(cg_w, -body.cg_pos_b[0], forward), -body.cg_pos_b[2], up)
+    body.base_pos_w[0], body.base_pos_w[1], body.base_pos_w[2] = base_w
+    body.x, body.y, body.z = cg_w
+    quat = body.base_quat_w
+    quat[0], quat[1], quat[2], quat[3] = quaternion_from((forward, left, up))
+    write_attitude(body, (forward, left, up))
+
+
+@inlined
+def write_attitude(body: Record, axes: Axes) -> None:
+    """The rotation matrix and the Euler angles."""
+    forward, left, up = axes
     for axis in range(3):
-        body.base_pos_w[axis] = base_w[axis]
         body.base_rot_w[axis, 0] = forward[axis]
         body.base_rot_w[axis, 1] = left[axis]
         body.base_rot_w[axis, 2] = up[axis]
-    body.x, body.y, body.z = cg_w
     body.roll = atan2(left[2], up[2])
     body.pitch = 0.0 - asin(clamp(forward[2], -1.0, 1.0))
     yaw = atan2(forward[1], forward[0])
     body.yaw = pi if yaw == -pi else yaw
-    _write_quaternion(forward, left, up, body.base_quat_w)
-
-
-@inlined
-def _write_quaternion(x: Vector, y: Vector, z: Vector, out: Floats) -> None:
-    """Each row is the quaternion times one of its terms; the largest loses no digits."""
-    turn = (y[2] - z[1], z[0] - x[2], x[1] - y[0])
-    if x[0] + y[1] + z[2] > 0:
-        row = (turn[0], turn[1], turn[2], 1.0 + x[0] + y[1] + z[2])
-    elif z[2] >= max(x[0], y[1]):
-        row = (z[0] + x[2], y[2] + z[1], 1.0 - x[0] - y[1] + z[2], turn[2])
-    elif y[1] >= x[0]:
-        row = (x[1] + y[0], 1.0 - x[0] + y[1] - z[2], y[2] + z[1], turn[1])
-    else:
-        row = (1.0 + x[0] - y[1] - z[2], x[1] + y[0], z[0] + x[2], turn[0])
-    size = copysign(sqrt(row[0] ** 2 + row[1] ** 2 + row[2] ** 2 + row[3] ** 2), row[3])
-    for k in range(4):
-        out[k] = row[k] / size
 
 
 @subroutine

@@ -19,7 +19,6 @@ from vdsim_ros.core.stopping import StoppedError, StopRequest
 from vdsim_ros.ros.diagnostics import OK, WARN, Diagnostics, Status
 from vdsim_ros.ros.node import (
     READY_TOPIC,
-    STRING_TYPE,
     create_publisher,
     create_subscription,
     declare_options,
@@ -41,6 +40,7 @@ from vdsim_ros.topics.states import (
     sample_template,
 )
 from vdsim_ros.topics.template import Template
+from vdsim_ros.topics.topic import STRING_TYPE
 from vdsim_ros.wire.endpoint import Endpoint
 
 try:

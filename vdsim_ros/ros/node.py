@@ -17,7 +17,6 @@ from vdsim_ros.ros.options import ARGUMENTS, Options, parse_options
 
 # A bridge sends its name here once commands and states can cross it.
 READY_TOPIC = "/vdsim/_ready"
-STRING_TYPE = "std_msgs/msg/String"
 
 
 @contextmanager

@@ -8,12 +8,13 @@ from vdsim_ros.ros.controls import Controls
 from vdsim_ros.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from vdsim_ros.ros.goals import GoalTopics
 from vdsim_ros.ros.inputs import CommandTopics, PolledSubscription
-from vdsim_ros.ros.node import READY_TOPIC, STRING_TYPE, latched_qos
+from vdsim_ros.ros.node import READY_TOPIC, latched_qos
 from vdsim_ros.ros.outputs import Outputs
 from vdsim_ros.ros.startup import second_simulator_error
 from vdsim_ros.sim.live import LiveLoop
 from vdsim_ros.topics.naming import SCENE_TOPIC
 from vdsim_ros.topics.native import native_topics
+from vdsim_ros.topics.topic import STRING_TYPE
 
 log = logging.getLogger(__name__)
 

@@ -121,6 +121,10 @@ class Timing:
     def substep_s(self) -> float:
         return self.dt / self.substeps
 
+    def steps_at(self, rate_hz: float) -> int:
+        """How many lie between two things that happen at about this rate."""
+        return max(1, round(1 / (rate_hz * self.dt)))
+
     def steps_to_reach(self, seconds: float) -> int:
         steps = seconds / self.dt
         # dt is rounded to a nanosecond, yet 300 steps at 300 Hz must count as a whole second.

@@ -2,6 +2,7 @@
 
 from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import inlined, subroutine
+from vdsim_ros.core.quaternions import product
 from vdsim_ros.core.state import GRAVITY, Vector
 from vdsim_ros.core.vectors import cross, dot
 
@@ -57,10 +58,7 @@ def _imu(sensor: Record, body: Record, out: Floats) -> None:
         out[axis] = dot(direction, force)
         out[3 + axis] = dot(direction, spin)
     a, b = body.base_quat_w, sensor.quat_b
-    crossed = cross((a[0], a[1], a[2]), (b[0], b[1], b[2]))
-    for axis in range(3):
-        out[6 + axis] = a[3] * b[axis] + b[3] * a[axis] + crossed[axis]
-    out[9] = a[3] * b[3] - dot((a[0], a[1], a[2]), (b[0], b[1], b[2]))
+    out[6], out[7], out[8], out[9] = product((a[0], a[1], a[2], a[3]), (b[0], b[1], b[2], b[3]))
 
 
 @inlined

@@ -99,9 +99,11 @@ class Simulation:
             for key in (agent.id, agent.name)
         }
         self.ray_sensors = RaySensors(scene, self.sensors, self.world, self.bodies)
-        self.robots = (
-            _robots(scene, self.bodies, floor, self.sensors, self.ray_sensors) if floor else None
-        )
+        self.robots: Robots | None = None
+        if floor:
+            from vdsim_ros.sim import robots
+
+            self.robots = robots.Robots(scene, self.bodies, floor, self.sensors, self.ray_sensors)
         self._expectations = Expectations(scene, self.bodies)
         self._observe(0.0)
         self.start_warnings = check_spawns(scene, self.touches.latest)
@@ -366,9 +368,3 @@ def _floor(scene: Scene, world: World, bodies: Table) -> "Floor | None":
     from vdsim_ros.factory.floor import Floor
 
     return Floor(scene, world, bodies)
-
-
-def _robots(*parts: Any) -> "Robots":
-    from vdsim_ros.sim.robots import Robots
-
-    return Robots(*parts)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from vdsim_ros.core.bodies import BODY, columns
+from vdsim_ros.core.bodies import BODY
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming, transforms
@@ -21,10 +21,10 @@ from vdsim_ros.topics.states import (
     sample_template,
     state_fields,
 )
-from vdsim_ros.topics.template import STAMP, Template, header, serialise, slots
-from vdsim_ros.topics.topic import Render, Topic
+from vdsim_ros.topics.template import STAMP, Template, header, row_slots, serialise
+from vdsim_ros.topics.topic import STRING_TYPE, Render, Topic
 from vdsim_ros.topics.urdf import joint_names, robot_description
-from vdsim_ros.topics.world_topics import STRING_TYPE, constant_topic, world_topics
+from vdsim_ros.topics.world_topics import constant_topic, world_topics
 
 # Every node with use_sim_time pays for each tick of the clock.
 _MAX_CLOCK_HZ = 200.0
@@ -37,11 +37,7 @@ _ODOMETRY_TYPE = "nav_msgs/msg/Odometry"
 
 def native_topics(sim: Simulation) -> list[Topic]:
     """In sending order: the clock and TF cover a stamp before any other message carries it."""
-    scene = sim.scene
-
-    def steps_at(rate_hz: float) -> int:
-        return max(1, round(1 / (rate_hz * sim.dt)))
-
+    scene, steps_at = sim.scene, sim.scene.timing.steps_at
     clock = Template("rosgraph_msgs/msg/Clock", {"clock": STAMP}, np.zeros(0))
     fleet = fleet_template(scene, sim.bodies.view(np.float64).reshape(len(sim.bodies), -1))
     tf = transforms.TF_TYPE
@@ -82,7 +78,7 @@ def _odometry(sim: Simulation, row: int, agent: Agent) -> Template:
     """A car's is the truth, and an AMR's comes from its wheels."""
     robots = sim.robots if agent.amr else None
     table, index = (robots.floor.robots, robots.floor.indices[row]) if robots else (sim.bodies, row)
-    at = {name: slots(column) for name, column in columns(table.dtype, index).items()}
+    at = row_slots(table, index)
     if robots:
         pose = (at["odom_pos_o"], at["odom_quat_o"])
         twist = ((at["odom_speed"], 0.0, 0.0), (0.0, 0.0, at["odom_yaw_rate"]))
@@ -98,8 +94,7 @@ def _odometry(sim: Simulation, row: int, agent: Agent) -> Template:
 
 
 def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
-    indices = columns(BODY, row)
-    at = {name: slots(index) for name, index in indices.items()}
+    at = row_slots(sim.bodies, row)
     names = joint_names(agent)
     count = len(names)
     joints = {
@@ -108,7 +103,7 @@ def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
         "position": at["joint_angle"][:count],
         "velocity": at["joint_rate"][:count],
     }
-    state, source = state_fields(agent, int(indices["x"])), sim.bodies.view(np.float64)
+    state, source = state_fields(agent, row * BODY.itemsize // 8), sim.bodies.view(np.float64)
     for leaf, kind, template in (
         ("state", STATE_TYPE, Template(STATE_TYPE, state, source)),
         ("odom", _ODOMETRY_TYPE, _odometry(sim, row, agent)),
@@ -119,7 +114,7 @@ def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
         # Imported here, since it brings the autonomy with it.
         from vdsim_ros.topics.robot_topics import robot_topics
 
-        yield from robot_topics(sim.robots, row, agent, sim.dt)
+        yield from robot_topics(sim.robots, row, agent, sim.scene.timing)
     if naming.has_description(agent, sim.scene):
         yield constant_topic(
             topic_name(agent, "robot_description"),

@@ -7,23 +7,22 @@ from typing import Any
 import numpy as np
 
 from vdsim_ros.control.grid import SOUTH, WEST
-from vdsim_ros.scene.model import Agent
+from vdsim_ros.scene.model import Agent, Timing
 from vdsim_ros.sim.robots import Robots
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, topic_name
 from vdsim_ros.topics.ray_messages import CLOUD_TYPE, FLOAT32, XYZ_FIELDS, cloud_fields
 from vdsim_ros.topics.template import serialise, stamped
 from vdsim_ros.topics.topic import Topic
-from vdsim_ros.topics.world_topics import MAP_TYPE
+from vdsim_ros.topics.world_topics import MAP_TYPE, grid_fields
 
 _STATUS_TYPE, _PATH_TYPE = "vdsim_ros/msg/AmrStatus", "nav_msgs/msg/Path"
 _STATUS_HZ, _ROUTE_HZ, _MAP_HZ = 10.0, 2.0, 1.0
 _HIT = np.dtype([("xyz", "<f4", 3), ("rgb", "<u4")])
 _LIDAR_BLUE, _CAMERA_ORANGE = 0x2878FF, 0xFF8C1A
-_UPRIGHT = (0.0, 0.0, 0.0, 1.0)
 _ROUTE_STRIDE = 3
 
 
-def robot_topics(robots: Robots, row: int, agent: Agent, dt: float) -> Iterator[Topic]:
+def robot_topics(robots: Robots, row: int, agent: Agent, timing: Timing) -> Iterator[Topic]:
     """They repeat while time stands, so that a paused run can be looked at."""
     choices = [
         ("status", _STATUS_TYPE, _STATUS_HZ, partial(_status, frame_name(agent, "base_link")))
@@ -39,7 +38,7 @@ def robot_topics(robots: Robots, row: int, agent: Agent, dt: float) -> Iterator[
         def render(stamp_ns: int, kind: str = kind, fields: Any = fields) -> bytes:
             return serialise(kind, fields(robots, row, stamp_ns))
 
-        every = max(1, round(1 / (rate * dt)))
+        every = timing.steps_at(rate)
         yield Topic(topic_name(agent, leaf), kind, render, every, repeats=True, depth=5)
 
 
@@ -49,10 +48,8 @@ def _status(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, An
 
 def _map(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
     grid = robots.minds.pilots[row].driving.grid
-    height, width = grid.states.shape
-    origin = ((grid.frame[WEST], grid.frame[SOUTH], 0.0), _UPRIGHT)
-    info = {"resolution": grid.cell_m, "width": width, "height": height, "origin": origin}
-    return {"header": stamped(frame, stamp_ns), "info": info, "data": grid.states}
+    origin = (grid.frame[WEST], grid.frame[SOUTH], 0.0)
+    return {"header": stamped(frame, stamp_ns), **grid_fields(grid.states, grid.cell_m, origin)}
 
 
 def _hits(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:

@@ -41,7 +41,8 @@ class Schedule(Generic[_Outlet]):
             ):
                 self._sent[topic.name] = (subject, steps)
                 due.append(message)
-        self._watched = [pair for pair in self._watched if pair[0].subject is not unchanging]
+        if due:
+            self._watched = [pair for pair in self._watched if pair[0].subject is not unchanging]
         return due
 
     def due(self) -> list[tuple[_Outlet, Render]]:

@@ -15,7 +15,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.bodies import Floats, Table, columns
 from vdsim_ros.core.resources import share_dir
 from vdsim_ros.scene.model import NS_PER_S
 
@@ -38,6 +38,11 @@ def typestore() -> Typestore:
 def slots(indices: ArrayLike) -> Any:
     """Placeholders that a template fills from these elements of its source, in the same shape."""
     return (np.asarray(indices, np.uint64) + np.uint64(_SLOT_MARK << 32)).view(np.float64)[()]
+
+
+def row_slots(table: Table, row: int) -> dict[str, Any]:
+    """By field, those of one row of a table whose flat view is the source."""
+    return {name: slots(indices) for name, indices in columns(table.dtype, row).items()}
 
 
 def header(frame: str) -> dict[str, Any]:

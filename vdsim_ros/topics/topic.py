@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+STRING_TYPE = "std_msgs/msg/String"
 # A message's bytes, or work that gives the same bytes whenever and on whichever thread it is done.
 Message = bytes | Callable[[], bytes]
 # From a stamp in nanoseconds.

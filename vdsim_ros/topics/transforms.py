@@ -9,7 +9,7 @@ from vdsim_ros.core.bodies import BODY, Table, columns
 from vdsim_ros.core.rotation import quaternion_from_rpy
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, has_description
-from vdsim_ros.topics.template import Template, header, slots
+from vdsim_ros.topics.template import Template, header, row_slots, slots
 from vdsim_ros.topics.urdf import MOVING_LINKS, moving_joints, sensor_joints
 from vdsim_ros.world.agent_shape import wheel_radius
 
@@ -54,7 +54,7 @@ def robot_transforms(amrs: Mapping[int, Agent], robots: Table) -> Callable[[int]
     """Each AMR's wheel odometry, under the odom frame that puts base_link where it truly is."""
     transforms = []
     for index, agent in enumerate(amrs.values()):
-        at = {name: slots(column) for name, column in columns(robots.dtype, index).items()}
+        at = row_slots(robots, index)
         odom, base = frame_name(agent, "odom"), frame_name(agent, "base_link")
         transforms += [
             _transform(WORLD_FRAME, odom, at["odom_frame_pos_w"], at["odom_frame_quat_w"]),

@@ -2,19 +2,23 @@
 
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.rotation import quaternion_from_rpy
+from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.export import scene_to_yaml
 from vdsim_ros.scene.occupancy import OccupancyMap
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
 from vdsim_ros.topics.markers import MARKERS_TYPE, scene_markers
 from vdsim_ros.topics.template import serialise, stamped
-from vdsim_ros.topics.topic import Render, Topic, unchanging
+from vdsim_ros.topics.topic import STRING_TYPE, Render, Topic, unchanging
 from vdsim_ros.world.shapes import ShapeSet
 
-STRING_TYPE = "std_msgs/msg/String"
 MAP_TYPE = "nav_msgs/msg/OccupancyGrid"
 _CONTACT_TYPE = "vdsim_ros/msg/Contact"
 # While obstacles move, each of these is built anew at most this often.
@@ -80,13 +84,14 @@ def _contact(event: Contact, stamp_ns: int) -> bytes:
     return serialise(_CONTACT_TYPE, fields)
 
 
+def grid_fields(cells: NDArray[np.int8], resolution: float, origin: Vector) -> dict[str, Any]:
+    """Of an OccupancyGrid without its header. `origin` is x, y and yaw."""
+    (height, width), (x, y, yaw) = cells.shape, origin
+    pose = ((x, y, 0.0), quaternion_from_rpy((0.0, 0.0, yaw)))
+    info = {"resolution": resolution, "width": width, "height": height, "origin": pose}
+    return {"info": info, "data": cells}
+
+
 def _grid(grid: OccupancyMap, stamp_ns: int) -> bytes:
-    x, y, yaw = grid.origin
-    info = {
-        "resolution": grid.resolution,
-        "width": grid.width,
-        "height": grid.height,
-        "origin": ((x, y, 0.0), quaternion_from_rpy((0.0, 0.0, yaw))),
-    }
-    head = stamped(naming.WORLD_FRAME, stamp_ns)
-    return serialise(MAP_TYPE, {"header": head, "info": info, "data": grid.grid})
+    fields = grid_fields(grid.grid, grid.resolution, grid.origin)
+    return serialise(MAP_TYPE, {"header": stamped(naming.WORLD_FRAME, stamp_ns), **fields})
