@@ -16,6 +16,9 @@ if(VDSIM_ON_WHEELS)
   include(cmake/stand_ins.cmake)
   vdsim_add_stand_in(tf2_msgs geometry_msgs)
   vdsim_add_stand_in(ackermann_msgs std_msgs)
+  vdsim_add_stand_in(autoware_control_msgs builtin_interfaces)
+  vdsim_add_stand_in(autoware_vehicle_msgs std_msgs)
+  vdsim_add_stand_in(simulation_interfaces geometry_msgs)
 endif()
 
 include(cmake/executables.cmake)
@@ -30,7 +33,7 @@ if(NOT VDSIM_UNDER_PIP)
   install(DIRECTORY vdsim_ros/ DESTINATION "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}"
     PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE)
 endif()
-install(DIRECTORY config examples launch DESTINATION share/${PROJECT_NAME}
+install(DIRECTORY config examples launch resource DESTINATION share/${PROJECT_NAME}
   PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE)
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -76,7 +76,7 @@ class InstallData(Command):
                 build_with_cmake(Path(scratch, "build"), staged)
             else:
                 caches = shutil.ignore_patterns("__pycache__")
-                for name in ("config", "examples", "msg"):
+                for name in ("config", "examples", "msg", "resource"):
                     shutil.copytree(ROOT / name, staged / "share/vdsim_ros" / name, ignore=caches)
             shutil.copytree(staged, self.install_dir, dirs_exist_ok=True)
 

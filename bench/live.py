@@ -24,7 +24,7 @@ from sensing import CAMERA, SIDE_M, lidar, random_shapes, sensing_scene
 from sensor_msgs.msg import Image, PointCloud2
 from vdsim_ros.msg import VehicleState
 
-_PATIENCE_S = 120
+PATIENCE_S = 120
 _FIGURE8_STATE_PORT = 6902
 _STAMP = struct.Struct("<4xiI")
 
@@ -63,7 +63,7 @@ class Reader:
             self._executor.spin_once(timeout_sec=0.01)
 
     def spin_until_all_heard(self) -> None:
-        deadline = time.monotonic() + _PATIENCE_S
+        deadline = time.monotonic() + PATIENCE_S
         while not all(self.counts.values()):
             if time.monotonic() > deadline:
                 raise TimeoutError("the simulator stayed silent")
@@ -74,7 +74,8 @@ class Reader:
         self.node.destroy_node()
 
 
-def _free_port() -> int:
+def free_port() -> int:
+    """On loopback."""
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
@@ -107,7 +108,7 @@ def start_and_stop_times() -> tuple[float, float, float]:
     reader = Reader({"/ego/state": VehicleState})
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as client, ThreadPoolExecutor() as pool:
         client.bind(("127.0.0.1", _FIGURE8_STATE_PORT))
-        client.settimeout(_PATIENCE_S)
+        client.settimeout(PATIENCE_S)
         start = time.monotonic()
         over_udp = pool.submit(lambda: client.recv(512) and time.monotonic() - start)
         with _system() as process:
@@ -145,7 +146,7 @@ def _load(
         scene = Path(folder, "scene.yaml")
         scene.write_text(yaml.safe_dump(keys))
         with _system(
-            f"scene:={scene}", f"cmd_port:={_free_port()}", f"state_port:={_free_port()}"
+            f"scene:={scene}", f"cmd_port:={free_port()}", f"state_port:={free_port()}"
         ) as process:
             reader.spin_until_all_heard()
             reader.spin_for(3)

@@ -2,6 +2,9 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from statistics import median
 from typing import TYPE_CHECKING
 
@@ -9,7 +12,7 @@ from library import closed_loop_rate, fleet_rate
 from peers import MODELS, commonroad_rate
 
 from vdsim_ros.cli.tables import print_table
-from vdsim_ros.ros.plan import missing_ros
+from vdsim_ros.ros.packages import missing_ros
 
 if TYPE_CHECKING:
     from live import Load
@@ -113,21 +116,47 @@ def robot_rows() -> list[list[str]]:
     ]
 
 
-def live_rows() -> list[list[str]]:
-    """Needs ROS."""
-    if problem := missing_ros():
-        print(f"The live figures are left out: {problem}")
-        return []
+@contextmanager
+def ros_running() -> Iterator[None]:
+    """In a domain of its own, on this host."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ["ROS_DOMAIN_ID"] = DOMAIN
     import rclpy
-    from live import fleet_load, sensor_load, start_and_stop_times
 
     rclpy.init()
+    try:
+        yield
+    finally:
+        rclpy.shutdown()
+
+
+@ros_running()
+def lockstep_rows() -> list[list[str]]:
+    """Each round times the ping-pong and ours in turn."""
+    import lockstep
+
+    ways = {
+        "Lockstep over `cmd`": lockstep.topic_rate,
+        "  over UDP, through the bridge": partial(lockstep.udp_rate, through_bridge=True),
+        "  over UDP, in `realtime`": partial(lockstep.udp_rate, through_bridge=False),
+    }
+    rounds = [[way(3) for way in (lockstep.ping_pong_rate, *ways.values())] for _ in range(3)]
+    rows = [["Bare rclpy ping-pong", f"{median(r[0] for r in rounds):,.0f} round trips/s", "", ""]]
+    for column, name in enumerate(ways, 1):
+        rate, ratio = median(r[column] for r in rounds), median(r[column] / r[0] for r in rounds)
+        measured = f"{rate:,.0f} round trips/s, {ratio:.2f} x the ping-pong"
+        rows.append(row(name, measured, "1,000", met=rate >= 1000))
+    return rows
+
+
+@ros_running()
+def live_rows() -> list[list[str]]:
+    """Start, stop and load."""
+    from live import fleet_load, sensor_load, start_and_stop_times
+
     over_udp, over_dds, stops = zip(*(start_and_stop_times() for _ in range(ROUNDS)), strict=True)
     load, fleet_stop = fleet_load(50, 15)
     sensed = sensor_load(15)
-    rclpy.shutdown()
     return [
         pace_row("Lidar 32 x 1,024 and camera read", sensed),
         pace_row("50 cars, state and odom read", load),
@@ -154,8 +183,12 @@ if __name__ == "__main__":
         "sensors": sensor_rows,
         "robots": robot_rows,
         "live": live_rows,
+        "lockstep": lockstep_rows,
     }
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"no part {', '.join(unknown)}; the parts are {', '.join(parts)}")
+    if problem := missing_ros():
+        print(f"The live and lockstep figures are left out: {problem}")
+        parts |= {"live": list, "lockstep": list}
     report = [line for name in sys.argv[1:] or parts for line in parts[name]()]
     print_table(["", "measured", "target", ""], report)

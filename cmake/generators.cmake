@@ -12,9 +12,9 @@ macro(vdsim_load_generators)
   find_package(rosidl_default_generators REQUIRED)
 endmacro()
 
-# Generates every file in msg/. The arguments are the packages that the messages use.
+# Generates every file in msg/ and srv/. The arguments are the packages that they use.
 macro(vdsim_generate_messages)
-  file(GLOB _messages RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg)
+  file(GLOB _messages RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
   rosidl_generate_interfaces(${PROJECT_NAME} ${_messages} DEPENDENCIES ${ARGN})
   # CMake refuses to export numpy's headers when the environment lies inside the checkout.
   set_property(TARGET ${PROJECT_NAME}__rosidl_generator_py PROPERTY INTERFACE_INCLUDE_DIRECTORIES

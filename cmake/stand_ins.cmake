@@ -13,7 +13,7 @@ function(vdsim_add_stand_in PACKAGE DEPENDENCY)
 
   message(STATUS "Generating a stand-in for ${PACKAGE}")
   set(work "${CMAKE_CURRENT_BINARY_DIR}/stand_ins/${PACKAGE}")
-  file(COPY resource/stand_ins/${PACKAGE}/msg cmake/generators.cmake DESTINATION "${work}/source")
+  file(COPY resource/stand_ins/${PACKAGE}/ cmake/generators.cmake DESTINATION "${work}/source")
   foreach(name CMakeLists.txt package.xml)
     configure_file(cmake/stand_in.${name}.in "${work}/source/${name}" @ONLY)
   endforeach()

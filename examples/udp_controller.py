@@ -25,7 +25,8 @@ def drive(
             continue
         except TimeoutError:
             # In single-port mode, a command is also what subscribes us to the state.
-            link.sendto(encode_cmd(Command(brake=0.3), vehicle_id), simulator)
+            # Its timestamp answers no state, so that a run in lockstep is not changed by it.
+            link.sendto(encode_cmd(Command(brake=0.3), vehicle_id, timestamp=-1.0), simulator)
             continue
         if packet.vehicle_id not in (vehicle_id, None):
             continue

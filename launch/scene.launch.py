@@ -1,9 +1,9 @@
 """Runs a scene: the sim node, the UDP bridges that the scene needs, and rviz if asked."""
 
 from launch import LaunchDescription
-from vdsim_ros.ros.launch_description import scene_launch_description
+from vdsim_ros.ros.launch_description import launch_description
 
 
 def generate_launch_description() -> LaunchDescription:
     """Called by `ros2 launch`."""
-    return scene_launch_description()
+    return launch_description("scene")

@@ -53,3 +53,8 @@ def write(path, content):
     text = content if isinstance(content, str) else yaml.safe_dump(content, allow_unicode=True)
     path.write_text(text, encoding="utf-8")
     return path
+
+
+def numbered(*agents, **top):
+    """A scene whose agents get the ids 0, 1 and so on, unless they have one."""
+    return {"agents": [{"id": k} | agent for k, agent in enumerate(agents)], **top}

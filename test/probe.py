@@ -1,6 +1,9 @@
 """A user's ROS node, inside the test's process."""
 
+from math import atan2, cos, sin
+
 import rclpy
+from geometry_msgs.msg import Pose
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
@@ -13,6 +16,22 @@ def stamp_ns(stamp):
     return stamp.sec * 10**9 + stamp.nanosec
 
 
+def yaw_of(turn):
+    return atan2(2 * (turn.w * turn.z + turn.x * turn.y), 1 - 2 * (turn.y**2 + turn.z**2))
+
+
+def pose_at(x=0.0, y=0.0, yaw=0.0, z=0.0):
+    pose = Pose()
+    pose.position.x, pose.position.y, pose.position.z = float(x), float(y), float(z)
+    pose.orientation.z, pose.orientation.w = sin(yaw / 2), cos(yaw / 2)
+    return pose
+
+
+def links(messages):
+    """By child, the latest transform in some TFMessages."""
+    return {t.child_frame_id: t for message in messages for t in message.transforms}
+
+
 class Probe:
     def __init__(self, domain):
         self._context = rclpy.Context()
@@ -22,13 +41,14 @@ class Probe:
         self.node = rclpy.create_node("probe", context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
+        self._clients = {}
 
-    def listen(self, kind, topic, *, latched=False, depth=5000):
+    def listen(self, kind, topic, *, latched=False, depth=5000, qos=None):
         """A list that grows while the probe waits."""
         durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
         messages = []
         self.node.create_subscription(
-            kind, topic, messages.append, QoSProfile(depth=depth, durability=durability)
+            kind, topic, messages.append, qos or QoSProfile(depth=depth, durability=durability)
         )
         return messages
 
@@ -40,14 +60,27 @@ class Probe:
         self.until(lambda: condition() or publisher.publish(message))
         self.node.destroy_publisher(publisher)
 
-    def set_parameter(self, name, value):
-        client = self.node.create_client(SetParameters, "/sim/set_parameters")
-        self.until(client.service_is_ready)
-        future = client.call_async(
-            SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
-        )
+    def ask(self, kind, name, **fields):
+        """A future."""
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(kind, name)
+        self.until(self._clients[name].service_is_ready)
+        return self._clients[name].call_async(kind.Request(**fields))
+
+    def call(self, kind, name, **fields):
+        future = self.ask(kind, name, **fields)
         self.until(future.done)
-        return future.result().results[0]
+        return future.result()
+
+    def set_parameter(self, name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return self.call(SetParameters, "/sim/set_parameters", parameters=parameters).results[0]
+
+    def publisher(self, kind, topic, qos=1):
+        """Once it has a reader."""
+        publisher = self.node.create_publisher(kind, topic, qos)
+        self.until(publisher.get_subscription_count)
+        return publisher
 
     def close(self):
         self._executor.shutdown()

@@ -1,11 +1,15 @@
+import json
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+import yaml
 from builders import ROOT
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from vdsim_ros.topics.template import typestore
 
 
 def test_a_wheel_without_ros_finds_its_own_scenes_and_runs_them_headless(tmp_path):
@@ -50,24 +54,22 @@ def test_set_up_says_which_tool_is_missing():
     assert "a C++ compiler: 'no-such-compiler' was not found" in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("name", "real_hash"),
-    [
-        (
-            "tf2_msgs/msg/TFMessage",
-            "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087",
-        ),
-        (
-            "ackermann_msgs/msg/AckermannDriveStamped",
-            "48ca7612a08d3bb72744fd98b71b7cf2ea24c6ad50fa4e1aa0bbad963c90d8cf",
-        ),
-    ],
-)
-def test_stand_ins_have_the_type_hashes_of_the_real_packages(name, real_hash):
-    store = get_typestore(Stores.EMPTY)
-    for type_name, definition in get_typestore(Stores.ROS2_JAZZY).fielddefs.items():
-        if not type_name.startswith(("tf2_msgs", "ackermann_msgs")):
-            store.fielddefs[type_name] = definition
-    for file in ROOT.glob("resource/stand_ins/*/msg/*.msg"):
-        store.fielddefs |= get_types_from_msg(file.read_text(), f"{file.parts[-3]}/msg/{file.stem}")
-    assert store.hash_rihs01(name) == f"RIHS01_{real_hash}"
+REAL_HASHES = yaml.safe_load((ROOT / "test/real_type_hashes.yaml").read_text())
+STAND_INS = [f"{f.parts[-3]}/{f.parts[-2]}/{f.stem}" for f in ROOT.glob("resource/stand_ins/*/*/*")]
+
+
+def test_stand_ins_are_built_with_the_type_hashes_of_the_real_packages():
+    def built_hash(name):
+        description = Path(sys.prefix, "share", f"{name}.json")
+        if not description.exists():
+            pytest.skip("this installation has no stand-ins")
+        listed = json.loads(description.read_text())["type_hashes"]
+        return next(item["hash_string"] for item in listed if item["type_name"] == name)
+
+    assert {name: built_hash(name) for name in STAND_INS} == REAL_HASHES
+
+
+def test_bags_carry_the_type_hashes_of_the_real_packages():
+    for name in STAND_INS:
+        if "/msg/" in name:
+            assert typestore(name).hash_rihs01(name) == REAL_HASHES[name]

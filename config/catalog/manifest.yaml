@@ -12,6 +12,7 @@ blueprints:
   - {id: vehicle.sedan_powertrain, path: blueprints/sedan_powertrain.yaml}
   - {id: vehicle.sports_aggressive, path: blueprints/sports_aggressive.yaml}
 parts:
+  - {id: actuator.autoware, path: parts/actuator/autoware.yaml}
   - {id: actuator.generic_sedan, path: parts/actuator/generic_sedan.yaml}
   - {id: actuator.ideal, path: parts/actuator/ideal.yaml}
   - {id: aero.fsk_formula, path: parts/aero/fsk_formula.yaml}

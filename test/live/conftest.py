@@ -127,7 +127,7 @@ def up(start, scene_file):
 def realtime(start, scene_file):
     def start_realtime(scene, **flags):
         words = [
-            f"--{name.replace('_', '-')}={value}"
+            f"--{name.replace('_', '-')}" + f"={value}" * (value is not True)
             for name, value in {"scene": scene_file(scene), **flags}.items()
         ]
         return start(sys.executable, "-m", "vdsim_ros.cli", "realtime", *words)

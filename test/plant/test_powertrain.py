@@ -145,7 +145,7 @@ def test_the_clutch_slips_until_the_gearbox_meets_the_engine():
 def test_an_uncommanded_car_keeps_its_gear_and_so_does_the_failsafe():
     sim = geared(30, start_gear=3)
     failsafe = Failsafe(sim)
-    failsafe.start()
+    failsafe.follow_agents()
     sim.step(100)
     wait_until(lambda: failsafe.check() or failsafe.active)
     assert run_for(sim, 0.5).brake_applied == 0.3

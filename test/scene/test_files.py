@@ -16,7 +16,7 @@ from vdsim_ros.scene.export import scene_to_dict, scene_to_yaml
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.yaml_file import read_yaml
 from vdsim_ros.topics.naming import check_names
-from vdsim_ros.topics.native import native_topics
+from vdsim_ros.topics.scene_topics import scene_topics
 from vdsim_ros.topics.topic import bytes_of
 
 SCENE = """# 시험 주행
@@ -129,7 +129,7 @@ def test_a_scene_with_any_one_value_replaced_runs_or_raises_scene_error(original
         assert error.key or "no agents" in error.problem  # noqa: PT017
     else:
         sim.step(2)
-        topics = [topic for topic in native_topics(sim) if topic.render]
+        topics = [topic for topic in scene_topics(sim) if topic.render]
         assert all(bytes_of(topic.render(sim.time_ns)) for topic in topics)
 
 

@@ -23,8 +23,13 @@ app = typer.Typer(
 Scene = Annotated[str, typer.Argument(metavar="SCENE", help="A file, or a shipped scene's name.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Make unknown keys errors.")]
 _UP_HELP = "Start the sim node and the UDP bridges.\n\n\b\n" + "\n".join(
-    f"{name + ':=':<13} {description}" for name, (_, description) in ARGUMENTS.items()
+    f"{name + ':=':<15} {description}" for name, (_, description) in ARGUMENTS.items()
 )
+
+
+def _stay_on_this_host() -> None:
+    if not os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE"):
+        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
 
 @app.command(help=_UP_HELP)
@@ -37,8 +42,7 @@ def up(
     """Start the same nodes as scene.launch.py."""
     stop = StopRequest()
     options = parse_assignments(arguments or [])
-    if not os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE"):
-        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    _stay_on_this_host()
     from vdsim_ros.cli.running import run_up
 
     run_up(options, stop, or_headless=or_headless)
@@ -57,6 +61,9 @@ def realtime(
     rate: Annotated[float | None, typer.Option(help="Steps per second.")] = None,
     cmd_timeout: Annotated[float | None, typer.Option(help="Seconds; 0 for no failsafe.")] = None,
     time_scale: Annotated[str, typer.Option(help="1 is real time, 0 unpaced.")] = "",
+    lockstep: Annotated[
+        bool, typer.Option("--lockstep", help="Wait for each STATE's answer.")
+    ] = False,
 ) -> None:
     """Serve a scene's UDP channels without ROS.
 
@@ -66,7 +73,7 @@ def realtime(
     from vdsim_ros.cli.running import run_realtime
 
     texts = {"scene": scene, "cmd_port": cmd_port, "state_ip": state_ip, "state_port": state_port}
-    texts |= {"listen_ip": listen_ip, "time_scale": time_scale}
+    texts |= {"listen_ip": listen_ip, "time_scale": time_scale, "lockstep": str(lockstep)}
     run_realtime(texts, context.args, stop, rate=rate, cmd_timeout=cmd_timeout)
 
 
@@ -101,6 +108,19 @@ def check(
     from vdsim_ros.cli.checking import check_file
 
     check_file(file, as_json=as_json, strict=strict)
+
+
+@app.command()
+def doctor(
+    scene: Annotated[str, typer.Option(help="Check this scene's packages and UDP ports too.")] = "",
+    seconds: Annotated[float, typer.Option(min=0, max=3600, help="How long to listen.")] = 3.0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+) -> None:
+    """Explain, against the running ROS graph, why nothing moves."""
+    _stay_on_this_host()
+    from vdsim_ros.cli.doctor import report_findings
+
+    raise typer.Exit(report_findings(scene, seconds, as_json=as_json))
 
 
 @app.command()

@@ -171,6 +171,8 @@ def _road(ground: Ground) -> str:
         words.append(ground.shape)
     else:
         words.append(f"grade {ground.grade:g}, bank {ground.bank:g}")
+    if ground.height:
+        words.append(f"height {ground.height:g} m")
     if ground.psd:
         words.append(f"rough by {rms_height(ground.psd) * 1000:.3g} mm RMS")
     elif ground.rough_amp:
@@ -179,7 +181,8 @@ def _road(ground: Ground) -> str:
 
 
 def _print_scene(scene: Scene) -> None:
-    timing, origin = scene.timing, scene.origin
+    timing = scene.timing
+    origin = scene.projection.geodetic(0.0, 0.0, 0.0) if scene.projection else scene.origin
     substeps = f"{timing.substeps} {timing.integrator} substeps of {timing.substep_s:g} s"
     timeout = "default" if timing.cmd_timeout is None else f"{timing.cmd_timeout:g} s"
     settings = {
@@ -194,6 +197,8 @@ def _print_scene(scene: Scene) -> None:
         "expect": f"{len(scene.expect)} condition{'s' * (len(scene.expect) != 1)}",
         "origin": f"lat {origin.lat:.9g}, lon {origin.lon:.9g}, alt {origin.alt:g} m",
     }
+    if projection := scene.projection:
+        settings["origin"] += f", of {projection.kind} {projection.mgrs_grid}".rstrip()
     print_table(["scene", scene.id], settings.items())
     headers = [
         "id",
@@ -213,7 +218,9 @@ def _print_scene(scene: Scene) -> None:
             _sensor_type(sensor),
             f"{sensor.rate:.6g}",
             frame_name(agent, sensor.name),
-            " ".join(topic_name(agent, f"{sensor.name}/{leaf}") for leaf in sensor_leaves(sensor)),
+            " ".join(
+                topic_name(agent, f"{sensor.name}/{leaf}") for leaf in sensor_leaves(agent, sensor)
+            ),
         )
         for agent in scene.agents
         for sensor in agent.sensors

@@ -24,7 +24,7 @@ def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> None:
     require_replaceable(picture)
     for warning in (*scene.warnings, *check_physics(scene)):
         log.warning("%s", warning)
-    world = World(scene)
+    world = World(scene, scene.obstacles)
     legs = legs_of(scene, world)
     save_picture(legs, world, picture)
     if as_json:

@@ -11,7 +11,8 @@ from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.folders import NEVER_REPLACED, claim_folder, require_unused
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.ros.options import Options, parse_options
-from vdsim_ros.ros.plan import make_plan, missing_ros, output_folders, routing_for, scene_for
+from vdsim_ros.ros.packages import missing_ros
+from vdsim_ros.ros.plan import make_plan, output_folders, routing_for, scene_for
 from vdsim_ros.ros.supervisor import supervise
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Scene
@@ -49,7 +50,13 @@ def run_realtime(
 ) -> None:
     """`realtime`. `texts` holds the flags that are also launch arguments."""
     options = parse_options(texts)
-    scene = load_scene(options.scene, strict=False, time_scale=options.time_scale, **timing)
+    scene = load_scene(
+        options.scene,
+        strict=False,
+        time_scale=options.time_scale,
+        lockstep=options.lockstep,
+        **timing,
+    )
     if scene.mode == "api":
         problem = "'api' opens no UDP channels; set it to rt_comms, or use `vdsim-ros run`"
         raise SceneError(problem, str(scene.file), key="run.mode")
@@ -57,6 +64,8 @@ def run_realtime(
         flag, _, value = word.partition("=")
         if flag in ("--lugre", "--no-lugre"):
             scene = scene.with_lugre(enabled=flag == "--lugre" and _is_on(value))
+        elif "lockstep" in word:
+            raise SceneError(f"expected --lockstep, found '{word}'")
         else:
             log.warning("%s is ignored", word)
     routing = routing_for(scene, options)

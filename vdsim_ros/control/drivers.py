@@ -1,12 +1,18 @@
 """Holds each agent's command, or drives it, and writes its inputs into the body table."""
 
-from math import atan2, inf, isnan
+from math import atan2, exp, inf, isnan
 
 import numpy as np
 
-from vdsim_ros.control.lowering import speed_to_stop_in, steer_for_twist, track_accel, track_speed
+from vdsim_ros.control.lowering import (
+    keep_from_rolling_back,
+    speed_to_stop_in,
+    steer_for_twist,
+    track_accel,
+    track_speed,
+)
 from vdsim_ros.control.tracking import build_tracks, follow, point_ahead
-from vdsim_ros.core.bodies import Record, Table, record_of_floats
+from vdsim_ros.core.bodies import Record, Share, Table, flat_rows, record_of_floats, views_of
 from vdsim_ros.core.commands import AccelCommand, AnyCommand, Command, SpeedCommand, TwistCommand
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.state import GRAVITY
@@ -42,7 +48,9 @@ DRIVER = record_of_floats(
     lookahead=1,
     ignores_path_speed=1,
     trim_pace=1,  # below 1 where feedback is late
+    pedal_lag=1,  # the share of the way to a new acceleration that one step leaves
     # State
+    expected_accel=1,
     accel_trim=1,
     steer_trim=1,
 )
@@ -56,9 +64,7 @@ class Drivers:
         self._bodies = bodies
         self._dt = scene.timing.dt
         self._drivers = np.zeros(len(scene.agents), DRIVER)
-        self._commands = self._drivers.view(np.float64).reshape(len(scene.agents), -1)[
-            :, :_COMMAND_WIDTH
-        ]
+        self._commands = flat_rows(self._drivers)[:, :_COMMAND_WIDTH]
         for driver, agent in zip(self._drivers, scene.agents, strict=True):
             if agent.amr:
                 driver["mode"] = NO_CAR
@@ -87,6 +93,12 @@ class Drivers:
     def tables(self) -> list[Table]:
         return [self._drivers, self.tracks]
 
+    def share(self, row: int) -> Share:
+        place = views_of(self.tracks, row, "segment", "along", "error", "searched_x", "searched_y")
+        laps = views_of(self.tracks, row, "laps", "progress", "lap_start", "first_lap", "best_lap")
+        own = flat_rows(self._drivers)[row]
+        return Share([own[_COMMAND_WIDTH:], *place], [own[:_COMMAND_WIDTH], *laps])
+
 
 def _as_row(c: AnyCommand) -> tuple[float, ...]:
     if isinstance(c, Command):
@@ -108,6 +120,7 @@ def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
     motor_mass = car.engine_rotational_inertia * (car.final_drive_ratio / radius) ** 2
     feedback_s = scene.timing.dt + (0.0 if agent.internal else scene.sensor_delay)
     feedback_s += max(chain.dead_time_s + chain.tau_s for _, chain in car.actuator)
+    pedal_s = max(p.dead_time_s + p.tau_s for p in (car.actuator.throttle, car.actuator.brake))
     values = {
         "mode": (PATH if agent.route else SPEED) if agent.internal else PEDALS,
         "internal": agent.internal,
@@ -128,6 +141,7 @@ def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
         "tire_mu": inf if agent.level == "K" else min(tire.traction_mu for tire in tires),
         "lookahead": agent.lookahead,
         "ignores_path_speed": agent.speed is not None,
+        "pedal_lag": exp(-scene.timing.dt / pedal_s) if pedal_s else 0.0,
         "trim_pace": min(1.0, _PROMPT_FEEDBACK_S / feedback_s),
     }
     for name, value in values.items():
@@ -157,11 +171,11 @@ def _drive(
             body.throttle_in = clamp(driver.throttle, 0.0, 1.0)
             body.brake_in = clamp(driver.brake, 0.0, 1.0)
             body.gear_in = np.sign(driver.gear) * np.ceil(abs(driver.gear))
-            driver.accel_trim = 0.0
+            driver.accel_trim = driver.expected_accel = 0.0
         elif driver.mode == ACCEL:
-            track_accel(
-                driver, seen, body, clamp(driver.accel, -100.0, 100.0), np.sign(driver.gear), dt
-            )
+            accel = clamp(driver.accel, -100.0, 100.0)
+            track_accel(driver, seen, body, accel, np.sign(driver.gear), dt)
+            keep_from_rolling_back(driver, seen, body, accel)
         elif driver.mode == PATH:
             steer = _pursue(driver, tracks[row], segments, body, dt)
         else:

@@ -77,6 +77,9 @@ class Driving:
         self._radius, self._lag = amr.radius, lag
         self._needs: Floats = np.zeros(0)
         self._cramped = 0
+        self.join(board, index)
+
+    def join(self, board: Board, index: int) -> None:
         self._board, self._own = board, index
 
     @property

@@ -37,10 +37,24 @@ def track_accel(
     direction = gear or copysign(1.0, seen.vx)
     body.gear_in = gear
     if accel <= 0 and seen.vx * direction < _STANDING_SPEED:
-        driver.accel_trim = 0.0
+        driver.accel_trim = driver.expected_accel = 0.0
         _press(driver, body, driver.moving_mass * accel - _holding_force(driver, seen))
     else:
         _accelerate(driver, seen, body, accel, direction, dt)
+
+
+@inlined
+def keep_from_rolling_back(driver: Record, seen: Record, body: Record, accel: float) -> None:
+    """The brakes, and not the motor, stop a car that rolls against its gear."""
+    against = -seen.vx * body.gear_in
+    if against > _STANDING_SPEED:
+        force = max(_holding_force(driver, seen), driver.moving_mass * abs(accel))
+        if against > _ROLLBACK_SPEED:
+            force = max(force, driver.moving_mass * _comfortable_accel(driver, body))
+            body.throttle_in = driver.accel_trim = 0.0
+        body.brake_in = max(
+            body.brake_in, _pedal(force / driver.full_brake_force, driver.brake_slack)
+        )
 
 
 @subroutine
@@ -55,8 +69,10 @@ def _accelerate(
     if driver.tire_mu < inf:
         most = min(most, _traction(driver, body, direction, dt))
     _press(driver, body, min(force, most))
+    # The pedals' own lag is no error, and trimming it would overshoot.
+    driver.expected_accel = accel + driver.pedal_lag * (driver.expected_accel - accel)
     # `ax` includes the centripetal term of a sliding car, which does not change vx.
-    error = accel - (seen.ax + seen.vy * seen.yaw_rate) * direction
+    error = driver.expected_accel - (seen.ax + seen.vy * seen.yaw_rate) * direction
     if (error > 0 and force < most) or (error < 0 and force > -driver.full_brake_force):
         trim = driver.accel_trim + driver.trim_pace * _ACCEL_TRIM_RATE * dt * error
         driver.accel_trim = clamp(trim, -_MAX_ACCEL_TRIM, _MAX_ACCEL_TRIM)

@@ -60,6 +60,17 @@ class Pilot:
         self._stalled_until = -inf
         self._start_task()
 
+    def join(self, board: Board, index: int) -> None:
+        """Another board lists its beacon from now on."""
+        self._board, self._index = board, index
+        self.driving.join(board, index)
+
+    def start_anew(self) -> None:
+        """It has been put elsewhere, and keeps its goals and its map."""
+        self.driving.drop_route()
+        self.beacon.favours = []
+        self.set_goals(self.goals)
+
     def decide(self, time: float, pose: Pose, halt: tuple[str, str] | None) -> tuple[float, float]:
         """Its next twist. `halt` is a state and a reason for which it must not drive."""
         driving, beacon = self.driving, self.beacon

@@ -67,7 +67,8 @@ def follow(track: Record, segments: Table, body: Record, time: float, dt: float)
         if track.closed:
             _add_progress(track, (track.along - before + half) % track.lap_length - half, time, dt)
         elif before < track.lap_length - _ARRIVED_M <= track.along and track.laps == 0:
-            track.laps, track.first_lap, track.best_lap = 1, time, time
+            track.laps = 1
+            track.first_lap = track.best_lap = time - track.lap_start
     moved = hypot(body.x - track.searched_x, body.y - track.searched_y)
     if time == 0 or (track.error > _LOST_M and moved > _SEARCH_AGAIN_M):
         track.searched_x, track.searched_y = body.x, body.y

@@ -4,6 +4,7 @@ A robot drives only along the part of its route that it has claimed, and can alw
 No two claims overlap. A narrow section is claimed whole or not at all.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import hypot, inf
 
@@ -76,6 +77,16 @@ class Board:
         self._reaches = np.zeros(len(beacons))
         self._no_reaches = np.zeros(len(beacons))
         self._tickets = 0
+
+    def take_over(self, old: "Board", old_indices: Mapping[int, int]) -> None:
+        """Lists some of another board's beacons in place of its own. The others fall silent."""
+        self._tickets = max(self._tickets, old._tickets)
+        for index, before in old_indices.items():
+            self.beacons[index], self._reaches[index] = old.beacons[before], old._reaches[before]
+        for beacon in old.beacons:
+            if beacon not in self.beacons:
+                beacon.claim = beacon.route = beacon.intent = _NOWHERE
+                beacon.waiting_for = beacon.asks = None
 
     def ticket(self) -> int:
         """Ranks a new goal behind all earlier ones."""

@@ -1,6 +1,7 @@
 """The table through which controllers, body groups, sensors and topics meet: one row per agent."""
 
-from typing import Any, Protocol
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +62,50 @@ def columns(record: np.dtype[np.void], row: int = 0) -> dict[str, NDArray[np.int
     return {name: np.asarray(indices[name], dtype=np.int64) for name in record.names or ()}
 
 
+def flat_rows(table: Table) -> Floats:
+    """A table of float records as a matrix, even if it is empty."""
+    rows: Floats = table.view(np.float64).reshape(len(table), table.itemsize // 8)
+    return rows
+
+
+class Share(NamedTuple):
+    """Views of what one agent has in some tables, without the places that it has there.
+
+    `motion` begins anew when the agent is put elsewhere, and `memory` goes on.
+    """
+
+    motion: list[Table]
+    memory: list[Table]
+
+
+def joined(shares: Iterable[Share]) -> Share:
+    """As one."""
+    whole = Share([], [])
+    for motion, memory in shares:
+        whole.motion.extend(motion)
+        whole.memory.extend(memory)
+    return whole
+
+
+def leaf_fields(table: Table, but: Collection[str] = ()) -> Iterator[Table]:
+    """A view of each field, however deep, but for those of these names."""
+    for name in table.dtype.names:
+        if name not in but:
+            yield from leaf_fields(table[name], but) if table[name].dtype.names else [table[name]]
+
+
+def views_of(table: Table, index: int, *names: str, but: Collection[str] = ()) -> list[Table]:
+    """Of these fields of one record, or else of all."""
+    record = table[index : index + 1]
+    return [record[name] for name in names] or list(leaf_fields(record, but))
+
+
+def copy_views(targets: Iterable[Table], sources: Iterable[Table]) -> None:
+    """Each in place."""
+    for target, source in zip(targets, sources, strict=True):
+        target[...] = source
+
+
 class BodyGroup(Protocol):
     """Agents that one solver steps together. Inputs and poses pass through the body table."""
 
@@ -69,3 +114,6 @@ class BodyGroup(Protocol):
 
     def tables(self) -> list[Table]:
         """Every array that a step changes, for snapshots."""
+
+    def share(self, row: int) -> Share:
+        """Empty for an agent of another group."""

@@ -1,6 +1,7 @@
 """What a driver can ask of an agent. Steering is the road-wheel angle [rad], positive left."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,3 +43,14 @@ class TwistCommand:
 
 
 AnyCommand = Command | AccelCommand | SpeedCommand | TwistCommand
+
+
+class Gear(IntEnum):
+    """A gear selector, numbered as in Autoware. 3 to 19 and 24 drive too, and 21 reverses."""
+
+    NONE = 0
+    NEUTRAL = 1
+    DRIVE = 2
+    REVERSE = 20
+    PARK = 22
+    LOW = 23

@@ -18,6 +18,10 @@ class SceneError(ValueError):
         return ": ".join(filter(None, (self.place, self.agent, self.key, self.problem)))
 
 
+class PlacementError(SceneError):
+    """There is no room where something is to be put."""
+
+
 class RunError(RuntimeError):
     """The input was good, but the run cannot start or go on."""
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import atan2, cos, degrees, hypot, isfinite, nan, radians, remainder, sin, sqrt
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 _A = 6378137.0
 _F = 1 / 298.257223563
@@ -20,6 +20,9 @@ class Datum:
     lon: float = 0.0
     alt: float = 0.0
 
+    def geodetic(self, x: float, y: float, z: float) -> "Geodetic":
+        return enu_to_geodetic(x, y, z, self)
+
 
 class Geodetic(NamedTuple):
     """Degrees, and metres above the ellipsoid. All NaN when there is no fix."""
@@ -34,6 +37,13 @@ class Geodetic(NamedTuple):
 
 
 NO_FIX = Geodetic(nan, nan, nan)
+
+
+class Georeference(Protocol):
+    """Places the world frame on the earth: a datum, or a map's projection."""
+
+    def geodetic(self, x: float, y: float, z: float) -> Geodetic:
+        """Of a point in the world."""
 
 
 def enu_to_geodetic(east: float, north: float, up: float, datum: Datum) -> Geodetic:

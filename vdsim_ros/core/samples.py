@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.core.geodesy import Datum, enu_to_geodetic
+from vdsim_ros.core.geodesy import Georeference
 from vdsim_ros.core.state import PerWheel, Vector
 
 
@@ -75,13 +75,15 @@ SignalSample = ImuSample | GnssSample | WheelSpeedSample | SteerSample
 Sample = SignalSample | LidarSample | CameraSample
 
 
-def make_sample(kind: str, time: float, channels: Sequence[float], datum: Datum) -> SignalSample:
+def make_sample(
+    kind: str, time: float, channels: Sequence[float], earth: Georeference
+) -> SignalSample:
     """Names the six raw channels of a sensor of this kind."""
     a, b, c, d, e, f = channels[:6]
     if kind == "imu":
         return ImuSample(time, (a, b, c), (d, e, f))
     if kind == "gnss":
-        return GnssSample(time, (a, b, c), (d, e, f), *enu_to_geodetic(a, b, c, datum))
+        return GnssSample(time, (a, b, c), (d, e, f), *earth.geodetic(a, b, c))
     if kind == "wheel_speed":
         return WheelSpeedSample(time, (a, b, c, d))
     return SteerSample(time, a)

@@ -7,12 +7,12 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.bodies import Floats, Share, Table, views_of
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.state import Vector
 from vdsim_ros.core.vectors import vector
-from vdsim_ros.factory.model import FEET, STEP_S, base_at_spawn, build_model
+from vdsim_ros.factory.model import FEET, SIDES, STEP_S, base_at_spawn, build_model
 from vdsim_ros.factory.robots import NO_CARGO, PLACES, ROBOT, drive, read_loads, read_out
 from vdsim_ros.factory.stand_ins import StandIns
 from vdsim_ros.scene.amr import STEP_NS, Amr
@@ -40,7 +40,7 @@ class Floor:
         mujoco.set_mju_user_warning(lambda text: log.warning("MuJoCo: %s", text))
         self._agents = {row: agent for row, agent in enumerate(scene.agents) if agent.amr}
         self.indices = {row: index for index, row in enumerate(self._agents)}
-        self.model = build_model(self._agents)
+        self.model = build_model(self._agents, scene.ground.height)
         self.data = mujoco.MjData(self.model)
         self.robots: Table = np.zeros(len(self._agents), ROBOT)
         # What touched what in any of MuJoCo's steps within the last one of the scene.
@@ -89,13 +89,41 @@ class Floor:
             for _ in range(count):
                 mujoco.mj_step(self.model, self.data)
                 found = self._note_touches(found)
-            self._name_touches(found, sets)
+            self.touches = self._named_touches(found, sets)
             self._read_out(count * STEP_S)
         return 0
 
     def tables(self) -> list[Table]:
         data = self.data
         return [self.robots, self._time_ns, data.qpos, data.qvel, data.qacc_warmstart]
+
+    def share(self, row: int) -> Share:
+        if (index := self.indices.get(row)) is None:
+            return Share([], [])
+        model, data = self.model, self.data
+        joints = ["body", *SIDES, *(f"{side}_servo" for side in SIDES)]
+        joints += ["cargo"] * bool(self._places["cargo_dof"][index] != NO_CARGO)
+        own = [data.joint(model.joint(f"{row}/{name}").id) for name in joints]
+        views = [view for joint in own for view in (joint.qpos, joint.qvel, joint.qacc_warmstart)]
+        motion = ("push_w", "push_left_s", "ramped_linear", "ramped_angular", "cg_vel_w")
+        return Share(
+            views + views_of(self.robots, index, *motion), views_of(self.robots, index, but=motion)
+        )
+
+    def set_time(self, time_ns: int) -> None:
+        self._time_ns[0] = time_ns
+
+    def place_odom_frame(self, row: int) -> None:
+        """After the robot has been put elsewhere."""
+        own, data = slice(self.indices[row], self.indices[row] + 1), self.data
+        read_out(self.robots[own], self._places[own], self._bodies, data.qpos, data.qvel, 0.0)
+
+    def overlaps(self) -> list[Touch]:
+        """What the robots touch where they are now."""
+        sets = self._lend(0.0)
+        mujoco.mj_kinematics(self.model, self.data)
+        mujoco.mj_collision(self.model, self.data)
+        return self._named_touches(self._note_touches(0), sets)
 
     def _configure(self, index: int, row: int, agent: Agent, amr: Amr) -> None:
         model, p, at = self.model, amr.params, self._places[index]
@@ -111,7 +139,14 @@ class Floor:
             ("body", 0.0),
             *([("cargo", amr.cargo_centre[2])] if amr.cargo else []),
         ]:
-            pose = (*base_at_spawn(agent, p), height, cos(yaw / 2), 0, 0, sin(yaw / 2))
+            pose = (
+                *base_at_spawn(agent, p),
+                self._world.ground.height + height,
+                cos(yaw / 2),
+                0,
+                0,
+                sin(yaw / 2),
+            )
             self.data.joint(f"{row}/{name}").qpos = pose
             self._row_of_geom[model.geom(f"{row}/{name}").id] = row
         if amr.cargo:
@@ -129,20 +164,21 @@ class Floor:
     def _start(self) -> None:
         """Notes what the spawns touch. If nothing, lets each robot sink onto its wheels."""
         self._read_out(0.0)
-        sets = self._lend(0.0)
-        mujoco.mj_forward(self.model, self.data)
-        self._name_touches(self._note_touches(0), sets)
+        self.touches = self.overlaps()
         if self.touches:
             return
         self._drive(STEP_S)
         mujoco.mj_step(self.model, self.data, _SETTLING_STEPS)
         self.data.qvel = 0
         for robot, at, agent in zip(self.robots, self._places, self._agents.values(), strict=True):
-            speed, yaw = agent.spawn.vx, agent.spawn.yaw
+            yaw, turn = agent.spawn.yaw, agent.spawn.yaw_rate
+            speed = agent.spawn.vx + turn * self._bodies["cg_pos_b"][at["row"], 1]
             for dof in {at["dof"], at["cargo_dof"]} - {NO_CARGO}:
                 self.data.qvel[dof : dof + 2] = speed * cos(yaw), speed * sin(yaw)
-            self.data.qvel[at["dof"] + 6 : at["dof"] + 8] = speed / robot["radius"]
-            robot["ramped_linear"] = speed
+                self.data.qvel[dof + 5] = turn
+            rims = speed + turn * robot["half_track"] * np.array([-1, 1])
+            self.data.qvel[at["dof"] + 6 : at["dof"] + 8] = rims / robot["radius"]
+            robot["ramped_linear"], robot["ramped_angular"] = speed, turn
         self._read_out(0.0)
 
     def _lend(self, dt: float) -> list[ShapeSet | None]:
@@ -166,9 +202,9 @@ class Floor:
         contact = self.data.contact
         return _touches(contact.geom, contact.pos, self._row_of_geom, *self._touching, found)
 
-    def _name_touches(self, found: int, sets: list[ShapeSet | None]) -> None:
+    def _named_touches(self, found: int, sets: list[ShapeSet | None]) -> list[Touch]:
         """Before the read-out, while the body table still has the speeds of the approach."""
-        geoms, points = self._touching
+        (geoms, points), touches = self._touching, []
         for (own, other), (x, y, z) in zip(
             geoms[:found].tolist(), points[:found].tolist(), strict=True
         ):
@@ -178,7 +214,8 @@ class Floor:
                 shapes: Any = sets[number]
                 kind, entity = _KINDS[number], int(shapes.table["entity"][index])
             row = int(self._row_of_geom[own])
-            self.touches.append(Touch.between(self._bodies, kind, row, entity, (x, y, z)))
+            touches.append(Touch.between(self._bodies, kind, row, entity, (x, y, z)))
+        return touches
 
     def _read_out(self, dt: float) -> None:
         data = self.data

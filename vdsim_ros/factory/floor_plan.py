@@ -40,11 +40,11 @@ class Passage(NamedTuple):
 
 
 def outlines_between(world: World, low: float, high: float) -> list[Outline]:
-    """Of the obstacles and the map's walls."""
+    """Of the obstacles and the map's walls. Heights are from the floor."""
     found = []
     for shapes in (world.obstacles.shapes, world.walls):
         for index, shape in enumerate(shapes.table):
-            bottom, top = _prism(shape)
+            bottom, top = (ring - (0, 0, world.ground.height) for ring in _prism(shape))
             if (
                 len(points := _cut(bottom, top, low, high)) >= 3
                 and len(corners := _hull(points)) >= 3

@@ -27,7 +27,7 @@ _RIGID_REF, _RIGID = [2 * STEP_S, 1.0], [0.9999, 0.9999, 0.001, 0.5, 2.0]
 _BOX, _SPHERE = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_SPHERE
 
 
-def build_model(robots: Mapping[int, Agent]) -> Any:
+def build_model(robots: Mapping[int, Agent], floor_height: float) -> Any:
     """Bodies, joints and geoms are named `<row>/<part>`. Mocap bodies come first, as stand-ins."""
     spec = mujoco.MjSpec()
     spec.option.timestep = STEP_S
@@ -41,7 +41,12 @@ def build_model(robots: Mapping[int, Agent]) -> Any:
     # Its boxes around each body's geoms are fixed when compiling, and stand-ins change size.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE
     spec.worldbody.add_geom(
-        type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], contype=0, conaffinity=ON_FLOOR, condim=1
+        type=mujoco.mjtGeom.mjGEOM_PLANE,
+        pos=[0, 0, floor_height],
+        size=[0, 0, 1],
+        contype=0,
+        conaffinity=ON_FLOOR,
+        condim=1,
     )
     for _ in range(24 + 2 * len(robots)):
         spec.worldbody.add_body(mocap=True).add_geom(

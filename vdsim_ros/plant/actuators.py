@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
+from vdsim_ros.core.bodies import Floats, Record, Share, Table, record_of_floats, views_of
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.lookup import Pool, among, linear
 from vdsim_ros.core.trig import clamp
@@ -78,6 +78,13 @@ class ActuatorChains:
 
     def tables(self) -> list[Table]:
         return [self._table, self._history]
+
+    def share(self, row: int) -> Share:
+        record, index = self._records[row], list(self._records).index(row)
+        chains = (record[name] for name in ("steer", "throttle", "brake"))
+        lines = [self._history[chain["line_start"] :][: chain["line_length"]] for chain in chains]
+        places = ("body_row", "line_start", "fade_temperatures", "fade_scales")
+        return Share([*views_of(self._table, index, but=places), *lines], [])
 
     def internals(self, row: int) -> dict[str, Any]:
         return {"brake_temperature": float(self._records[row]["heat"]["temperature"])}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from vdsim_ros.core.bodies import Table
+from vdsim_ros.core.bodies import Share, Table, joined
 from vdsim_ros.core.internals import Internals
 from vdsim_ros.plant.actuators import ActuatorChains
 from vdsim_ros.plant.planar_cars import PlanarCars
@@ -52,6 +52,10 @@ class Cars:
 
     def tables(self) -> list[Table]:
         return [table for part in self._parts for table in part.tables()]
+
+    def share(self, row: int) -> Share:
+        parts = (*self._drives, *self._chassis)
+        return joined(part.share(row) for rows, part in parts if row in rows)
 
     def internals(self, row: int) -> Internals:
         internals = next(part.internals(row) for rows, part in self._chassis if row in rows)

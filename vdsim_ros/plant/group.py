@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.bodies import Floats, Record, Share, Table, leaf_fields
 from vdsim_ros.core.internals import Internals
 from vdsim_ros.plant import driveline, steering, tire, tire_setup
 from vdsim_ros.plant.lanes import LANES, LATERAL, STAGES, lane_record
@@ -82,6 +82,12 @@ class CarGroup:
 
     def tables(self) -> list[Table]:
         return [self._blocks]
+
+    def share(self, row: int) -> Share:
+        index, lane = self._places[row]
+        fields = leaf_fields(self._blocks[index : index + 1], but=("body_row", "tir_row", "tables"))
+        # The others are flags of the whole block.
+        return Share([field[..., lane] for field in fields if field.ndim > 1], [])
 
     def internals(self, row: int) -> Internals:
         (block, lane), body = self._place(row), self._bodies[row]

@@ -127,4 +127,4 @@ def _configure(block: Record, lane: int, agent: Agent) -> None:
     c, s = cos(spawn.yaw), sin(spawn.yaw)
     level = {"origin_w": (spawn.x, spawn.y, 0), "axes_w": (c, s, 0, -s, c, 0, 0, 0, 1)}
     fill(chassis, lane, level)
-    start_at(chassis["motion"], lane, (0, 0, 1, 0, spawn.vx, 0, 0))
+    start_at(chassis["motion"], lane, (0, 0, 1, 0, spawn.vx, spawn.vy, spawn.yaw_rate))

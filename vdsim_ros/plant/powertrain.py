@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.bodies import Floats, Record, Share, Table, views_of
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.lookup import Pool, among, bilinear
 from vdsim_ros.core.trig import clamp
@@ -46,6 +46,10 @@ class Powertrains:
 
     def tables(self) -> list[Table]:
         return [self._table]
+
+    def share(self, row: int) -> Share:
+        index = list(self._records).index(row)
+        return Share(views_of(self._table, index, "gear", "shifting", "slipping", "rpm"), [])
 
     def internals(self, row: int) -> dict[str, Any]:
         record = self._records[row]

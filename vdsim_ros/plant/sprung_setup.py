@@ -14,7 +14,7 @@ from vdsim_ros.plant import hull
 from vdsim_ros.plant.lanes import fill, start_at
 from vdsim_ros.plant.linkage import alignment_tables
 from vdsim_ros.plant.masses import SprungBody, sprung_body, stop_damping, stop_stiffness
-from vdsim_ros.plant.sprung import DRIVEN, POSITION_W, QUATERNION, STATES, TRAVEL, VELOCITY_W
+from vdsim_ros.plant.sprung import DRIVEN, POSITION_W, QUATERNION, SPIN, STATES, TRAVEL, VELOCITY_W
 from vdsim_ros.scene.aero import air_loads
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.world.ground import Surface, gap_to_road
@@ -105,10 +105,11 @@ def _at_rest(agent: Agent, body: SprungBody, surface: Surface) -> Floats:
         if np.abs(change).max() < 1e-9:
             break
     axes = euler2mat(pose[1], pose[2], spawn.yaw)
-    state = np.zeros(STATES)
+    state, spin = np.zeros(STATES), (0.0, 0.0, spawn.yaw_rate)
     state[POSITION_W:][:3] = (spawn.x, spawn.y, pose[0] + spawn.drop) - axes @ body.car_cg
     state[QUATERNION:][:4] = quaternion_from_rpy((pose[1], pose[2], spawn.yaw))
-    state[VELOCITY_W:][:3] = spawn.vx * axes[:, 0]
+    state[VELOCITY_W:][:3] = axes @ ((spawn.vx, spawn.vy, 0.0) - np.cross(spin, body.car_cg))
+    state[SPIN:][:3] = spin
     state[TRAVEL:][:4] = -gaps(pose)
     state[DRIVEN] = spawn.x
     return state

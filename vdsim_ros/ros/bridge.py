@@ -6,6 +6,7 @@ import select
 import socket
 import threading
 import time
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -29,14 +30,16 @@ from vdsim_ros.ros.node import (
 from vdsim_ros.ros.options import BRIDGE_PARAMETERS
 from vdsim_ros.ros.plan import BRIDGES, routing_for, scene_for
 from vdsim_ros.ros.startup import report_joined
-from vdsim_ros.scene.model import NS_PER_S, Scene
+from vdsim_ros.scene.model import NS_PER_S, Agent, Scene
 from vdsim_ros.topics.commands import VEHICLE_COMMAND_TYPE
 from vdsim_ros.topics.naming import FLEET_TOPIC, sample_topic, topic_name
 from vdsim_ros.topics.states import (
     FLEET_TYPE,
     SAMPLE_TYPE,
     SAMPLE_WIDTH,
+    Member,
     fleet_template,
+    members_of,
     sample_template,
 )
 from vdsim_ros.topics.template import Template
@@ -91,8 +94,8 @@ class _Bridge:
         self._missed_steps = 0
         self._heard_fleet = False
         self._other_scene = False
-        self._states = np.zeros((len(scene.agents), STATE_WIDTH))
-        self._fleet = fleet_template(scene, self._states)
+        self._is_lockstep = scene.timing.lockstep
+        self._follow(scene.agents)
         agents = {agent.id: agent for agent in scene.agents}
         self._command_publishers = {
             agent.id: create_publisher(node, VEHICLE_COMMAND_TYPE, topic_name(agent, "cmd"), 10)
@@ -109,6 +112,11 @@ class _Bridge:
         self._diagnostics = Diagnostics(
             node, self._statuses, drops if endpoint.inbox.sockets else None
         )
+
+    def _follow(self, members: Sequence[Agent | Member]) -> None:
+        self._states = np.zeros((len(members), STATE_WIDTH))
+        self._fleet = fleet_template(members, self._states)
+        self._endpoint.follow([member.id for member in members])
 
     def serve(self, stop: StopRequest) -> None:
         executor = Executor()
@@ -140,6 +148,9 @@ class _Bridge:
 
     def _on_fleet(self, data: bytes) -> None:
         stamp_ns = self._fleet.absorb(data)
+        if stamp_ns is None and self._heard_fleet:
+            self._follow(members_of(data))
+            stamp_ns = self._fleet.absorb(data)
         if stamp_ns is None:
             self._other_scene = True
             return
@@ -149,7 +160,7 @@ class _Bridge:
                 log.warning("Missing steps: the simulation outruns this bridge. Lower time_scale")
             self._missed_steps += missed
         self._stamp_ns, self._heard_fleet = stamp_ns, True
-        self._endpoint.send_states(self._states)
+        self._endpoint.send_states(self._states, stamp_ns)
 
     def _on_sample(
         self, source: tuple[int, str], template: Template, channels: Floats, data: bytes
@@ -163,8 +174,9 @@ class _Bridge:
         while inbox.sockets and not done.is_set():
             select.select(inbox.sockets, [], [], _WAKE_S)
             for agent_id, command in self._endpoint.receive().items():
+                stamp_ns = inbox.stamp_ns(agent_id) if self._is_lockstep else self._stamp_ns
                 message.header.stamp.sec, message.header.stamp.nanosec = divmod(
-                    self._stamp_ns, NS_PER_S
+                    -1 if stamp_ns is None else stamp_ns, NS_PER_S
                 )
                 message.steer, message.throttle, message.brake = (
                     command.steer,
@@ -183,6 +195,7 @@ class _Bridge:
             "sent": endpoint.sent,
             "unsent": endpoint.unsent,
             "missed_steps": self._missed_steps,
+            "ports": " ".join(map(str, endpoint.dds_ports)),
         }
         lossy = endpoint.unsent or self._missed_steps
         message = "some datagrams were not sent" if lossy else "running"

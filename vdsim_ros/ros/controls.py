@@ -16,28 +16,44 @@ class Controls:
     def __init__(self, node: Any, loop: LiveLoop) -> None:
         self._node = node
         self._loop = loop
-        scene = loop.sim.scene
+        self._switches: dict[str, tuple[int, str]] = {}
+        self._are_applied = False
+        self.follow_agents()
+        self.show()
+        node.add_on_set_parameters_callback(self._check)
+        node.add_post_set_parameters_callback(self._apply)
+
+    def follow_agents(self) -> None:
+        """Also after a reset, which leaves each sensor as its parameter says."""
+        scene, before = self._loop.sim.scene, self._switches
         self._switches = {
             f"{agent.name}.{sensor.name}.enabled": (agent.id, sensor.name)
             for agent in scene.agents
             for sensor in agent.sensors
             if has_own_topics(agent, scene)
         }
-        description = "A sensor that is off takes no samples"
-        declared = node.declare_parameters(
-            "",
-            [(name, True, ParameterDescriptor(description=description)) for name in self._switches],
+        for name in before.keys() - self._switches.keys():
+            self._node.undeclare_parameter(name)
+        text = "A sensor that is off takes no samples"
+        new = [name for name in self._switches if name not in before]
+        self._node.declare_parameters(
+            "", [(n, True, ParameterDescriptor(description=text)) for n in new]
         )
-        node.set_parameters([Parameter("paused", value=loop.paused)])
-        self.show_time_scale()
-        self._apply(declared)
-        node.add_on_set_parameters_callback(self._check)
-        node.add_post_set_parameters_callback(self._apply)
+        self._are_applied = False
+        self.apply_switches()
 
-    def show_time_scale(self) -> None:
-        """Keeps the parameter true when the `time_scale` file has changed the pace."""
-        if self._node.get_parameter("time_scale").value != self._loop.time_scale:
-            self._node.set_parameters([Parameter("time_scale", value=self._loop.time_scale)])
+    def apply_switches(self) -> None:
+        """On the loop's thread, which alone may touch the simulation."""
+        if not self._are_applied:
+            self._are_applied = True
+            for name, sensor in self._switches.items():
+                self._loop.sim.switch_sensor(*sensor, enabled=self._node.get_parameter(name).value)
+
+    def show(self) -> None:
+        """Keeps the parameters true when a service or the `time_scale` file has acted."""
+        for name in ("time_scale", "paused"):
+            if self._node.get_parameter(name).value != (value := getattr(self._loop, name)):
+                self._node.set_parameters([Parameter(name, value=value)])
 
     def _check(self, parameters: list[Any]) -> Any:
         for parameter in parameters:
@@ -61,6 +77,4 @@ class Controls:
             elif parameter.name == "paused":
                 self._loop.paused = parameter.value
             elif parameter.name in self._switches:
-                self._loop.sim.switch_sensor(
-                    *self._switches[parameter.name], enabled=parameter.value
-                )
+                self._are_applied = False

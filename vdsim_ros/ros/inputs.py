@@ -1,111 +1,83 @@
-"""The sim node's command topics, read directly by the loop.
+"""What an agent listens to in every profile: commands, goals and Nav2's initial pose."""
 
-An executor would drain a flood message by message. Here a pass takes only each topic's newest.
-"""
-
-import time
+import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from itertools import cycle, islice
-from operator import itemgetter
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from vdsim_ros.core.commands import AnyCommand
-from vdsim_ros.ros.node import create_subscription
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.ros.polling import Input
+from vdsim_ros.ros.poses import read_map_pose
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.topics.commands import ACKERMANN_TYPE, CONVERSIONS, TWIST_TYPES, VEHICLE_COMMAND_TYPE
-from vdsim_ros.topics.naming import topic_name
+from vdsim_ros.sim.live import LiveLoop
+from vdsim_ros.sim.placing import spawn_of_base
+from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics import commands
+from vdsim_ros.topics.naming import GOAL_TOPIC, has_own_topics, topic_name
+from vdsim_ros.topics.stock import POSE_TYPE
+
+log = logging.getLogger(__name__)
 
 # Best effort matches every publisher.
 _NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-_GRAPH_POLL_S = 0.05
-_TOPICS_PER_GRAPH_POLL = 10
+# For what is sent once.
+RELIABLE = QoSProfile(depth=1)
+_GOAL_TYPE = "geometry_msgs/msg/PoseStamped"
 
 
-class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
-    def can_execute(self, _entity: object) -> bool:
-        return False
+def agent_inputs(loop: LiveLoop) -> Iterator[Input]:
+    """Of the agents that there are now. The first AMR that drives itself also has /goal_pose."""
+    scene = loop.sim.scene
+    agents = [agent for agent in scene.agents if has_own_topics(agent, scene)]
+    pilots = [agent for agent in agents if agent.amr and agent.internal]
+    goals = {GOAL_TOPIC: pilots[0]} if pilots else {}
+    for topic, agent in (goals | {topic_name(a, "goal_pose"): a for a in pilots}).items():
+        yield Input(topic, (_GOAL_TYPE,), RELIABLE, partial(_set_goal, loop.sim, agent))
+    for agent in agents:
+        if not agent.internal:
+            yield from _command_inputs(loop, agent)
+        if agent.profile == "nav2" and agent.localization == "ground_truth":
+            topic = topic_name(agent, "initialpose")
+            yield Input(topic, (POSE_TYPE,), RELIABLE, partial(_place, loop, agent))
 
 
-class PolledSubscription:
-    """A subscription that the executor leaves alone."""
+def _command_inputs(loop: LiveLoop, agent: Agent) -> Iterator[Input]:
+    def obey(convert: Callable[[Any], AnyCommand], topic: str, message: Any) -> None:
+        loop.command(agent.id, convert(message), topic, commands.stamp_ns(message))
 
-    def __init__(self, node: Any, type_name: str, topic: str, qos: Any) -> None:
-        # The node holds its subscriptions' groups weakly.
-        self._group = _NeverExecuted()
-        self.subscription = create_subscription(
-            node, type_name, topic, print, qos, callback_group=self._group
-        )
-        self.type_name = type_name
-        self._take = self.subscription.handle.take_message
-        self._class = self.subscription.msg_type
-
-    def take(self) -> tuple[Any, dict[str, Any]] | None:
-        """The oldest waiting message with its info, if there is one."""
-        taken: tuple[Any, dict[str, Any]] | None = self._take(self._class, False)
-        return taken
-
-
-@dataclass
-class _Input:
-    agent_id: int
-    topic: str
-    reader: PolledSubscription
-    # The publishers seen so far, on a topic whose type follows them.
-    publishers: set[bytes] = field(default_factory=set)
-
-
-class CommandTopics:
-    """Subscribes to each external agent's `cmd`, `cmd_ackermann` and `cmd_vel`."""
-
-    def __init__(self, node: Any, agents: list[Agent]) -> None:
-        self._node = node
-        self._inputs: list[_Input] = []
-        following = []
-        for agent in agents:
-            choice = agent.ros.cmd_vel if agent.ros else "auto"
-            self._add(agent, "cmd", VEHICLE_COMMAND_TYPE)
-            self._add(agent, "cmd_ackermann", ACKERMANN_TYPE)
-            self._add(agent, "cmd_vel", TWIST_TYPES.get(choice, TWIST_TYPES["twist"]))
-            if choice == "auto":
-                following.append(self._inputs[-1])
-        self._following: Iterator[_Input] = cycle(following)
-        self._per_poll = min(len(following), _TOPICS_PER_GRAPH_POLL)
-        self._next_poll = 0.0
-
-    def _add(self, agent: Agent, leaf: str, type_name: str) -> None:
+    chosen = commands.TWIST_TYPES.get(agent.ros.cmd_vel) if agent.ros else None
+    for leaf, types, convert in (
+        ("cmd", (commands.VEHICLE_COMMAND_TYPE,), commands.from_vehicle_command),
+        ("cmd_ackermann", (commands.ACKERMANN_TYPE,), commands.from_ackermann),
+        ("cmd_vel", (chosen,) if chosen else commands.TWIST_TYPES.values(), commands.from_twist),
+    ):
         topic = topic_name(agent, leaf)
-        reader = PolledSubscription(self._node, type_name, topic, _NEWEST_ONLY)
-        self._inputs.append(_Input(agent.id, topic, reader))
+        yield Input(topic, tuple(types), _NEWEST_ONLY, partial(obey, convert, topic))
 
-    def deliver(self, command: Callable[[int, AnyCommand, str], None]) -> None:
-        """Hands over what has arrived, oldest first, so that the last writer wins."""
-        arrived = [
-            (taken[1]["received_timestamp"], taken[0], source)
-            for source in self._inputs
-            if (taken := source.reader.take())
-        ]
-        for _, message, source in sorted(arrived, key=itemgetter(0)):
-            command(source.agent_id, CONVERSIONS[source.reader.type_name](message), source.topic)
-        if (now := time.monotonic()) >= self._next_poll:
-            self._next_poll = now + _GRAPH_POLL_S
-            for source in islice(self._following, self._per_poll):
-                self._follow_publishers(source)
 
-    def _follow_publishers(self, source: _Input) -> None:
-        """Takes the type of the newest publisher, because a node can hold only one per name."""
-        topic = source.reader.subscription.topic_name
-        types = {
-            bytes(info.endpoint_gid): info.topic_type
-            for info in self._node.get_publishers_info_by_topic(topic)
-            if info.topic_type in TWIST_TYPES.values()
-        }
-        newcomers = [kind for gid, kind in types.items() if gid not in source.publishers]
-        source.publishers = set(types)
-        wanted = newcomers or list(types.values())
-        if wanted and source.reader.type_name not in wanted:
-            self._node.destroy_subscription(source.reader.subscription)
-            source.reader = PolledSubscription(self._node, wanted[0], source.topic, _NEWEST_ONLY)
+@contextmanager
+def dropping(what: str, agent: Agent) -> Iterator[None]:
+    """A topic cannot answer, so its refusals go to the log."""
+    try:
+        yield
+    except SceneError as error:
+        log.warning("%s for %s is dropped: %s", what, agent.name, error.problem)
+
+
+def _set_goal(sim: Simulation, agent: Agent, message: Any) -> None:
+    with dropping("A goal", agent):
+        goal = read_map_pose(message.header, message.pose).planar
+        sim.set_goals(agent.id, [goal])
+        log.info("%s has the goal (%.2f, %.2f)", agent.name, *goal[:2])
+
+
+def _place(loop: LiveLoop, agent: Agent, message: Any) -> None:
+    with dropping("An initial pose", agent):
+        stage, pose = loop.sim.stage, read_map_pose(message.header, message.pose.pose).planar
+        loop.sim.roster.move_agent(stage.rows[agent.id], spawn_of_base(stage, agent, pose))
+        loop.note_change()
+        log.info("%s is put at (%.2f, %.2f)", agent.name, *pose[:2])

@@ -1,41 +1,57 @@
-"""The contents of scene.launch.py."""
+"""The contents of our launch files."""
 
 import json
 import subprocess
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    GroupAction,
+    IncludeLaunchDescription,
+    LogInfo,
+    OpaqueFunction,
+    Shutdown,
+)
+from launch.launch_description_sources import AnyLaunchDescriptionSource
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
 from launch import LaunchDescription
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.ros.options import ARGUMENTS, UNSUPPORTED, Options
+from vdsim_ros.ros.options import ARGUMENTS, STACK_ARGUMENTS, STACK_DEFAULTS, UNSUPPORTED, Options
 from vdsim_ros.ros.startup import LAUNCHER_VARIABLE, PortGuard
 
 _PACKAGE = "vdsim_ros"
 
 
-def scene_launch_description() -> Any:
-    """Declares the arguments, and plans the processes once their values are known."""
+def launch_description(stack: str) -> Any:
+    """Of `<stack>.launch.py`. It plans the processes once the arguments' values are known."""
+    described = {name: text for name, (_, text) in ARGUMENTS.items()} | STACK_ARGUMENTS[stack]
+    defaults = {name: _text(getattr(Options, name, None)) for name in described}
+    defaults |= STACK_DEFAULTS[stack]
     arguments = [
-        DeclareLaunchArgument(name, default_value=_default(name), description=description)
-        for name, (_, description) in ARGUMENTS.items()
+        DeclareLaunchArgument(name, default_value=defaults[name], description=description)
+        for name, description in described.items()
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=_actions)])
+    return LaunchDescription([*arguments, OpaqueFunction(function=_actions, args=[stack])])
 
 
-def _default(name: str) -> str:
-    value = getattr(Options, name)
+def _text(value: object) -> str:
     return "" if value is None else str(value).lower()
 
 
-def _actions(context: Any) -> list[Any]:
+def _actions(context: Any, stack: str) -> list[Any]:
     python = ExecutableInPackage("python", _PACKAGE).perform(context)
-    given = context.launch_configurations
-    words = [f"{name}:={given[name]}" for name in (*ARGUMENTS, *UNSUPPORTED) if name in given]
+    given, names = (
+        context.launch_configurations,
+        (*ARGUMENTS, *UNSUPPORTED, *STACK_ARGUMENTS[stack]),
+    )
+    words = [f"{name}:={given[name]}" for name in names if name in given]
     planning = subprocess.run(
-        [python, "-m", "vdsim_ros.ros.plan", *words],
+        [python, "-m", "vdsim_ros.ros.plan", stack, *words],
         capture_output=True,
         text=True,
         check=False,
@@ -64,7 +80,14 @@ def _actions(context: Any) -> list[Any]:
         actions.append(
             ExecuteProcess(cmd=command, name="rviz", additional_env=environment, **shared)
         )
-    return actions
+    # Scoped, so that one robot's arguments do not become the next one's defaults.
+    groups = groupby(plan["includes"], itemgetter("group"))
+    return actions + [GroupAction(list(map(_included, includes))) for _, includes in groups]
+
+
+def _included(include: dict[str, Any]) -> Any:
+    source = AnyLaunchDescriptionSource(include["file"])
+    return IncludeLaunchDescription(source, launch_arguments=include["arguments"].items())
 
 
 def _exit_handler(name: str) -> Any:

@@ -36,6 +36,7 @@ ARGUMENTS: dict[str, tuple[tuple[Callable[[str], Any], str], str]] = {
     "t_end": (_AMOUNT, "Stop at this simulation time [s]; 0 never. Default: the scene's"),
     "seed": (_SEED, "Seeds the sensor noise. Default: the scene's"),
     "paused": (_FLAG, "Start with time standing still"),
+    "lockstep": (_FLAG, "Wait for each external agent's answer to each state"),
     "udp": (_FLAG, "Start the UDP bridges. Default: true, unless run.mode is api"),
     "listen_ip": (_IP, "The address on which UDP listens. Default: loopback"),
     "cmd_port": (_PORT, "Single-port mode: where commands arrive. Default: 7001"),
@@ -44,12 +45,32 @@ ARGUMENTS: dict[str, tuple[tuple[Callable[[str], Any], str], str]] = {
     "record": (_TEXT, "Record an MCAP bag into this new or empty folder"),
     "out": (_TEXT, "Write the files of `vdsim-ros run` into this new or empty folder"),
     "rviz": (_FLAG, "Start rviz2"),
+    "map_path": (_TEXT, "An Autoware map's folder, whose projection GNSS then follows"),
+    "vehicle_model": (_TEXT, "For the autoware profile: a vehicle's name, or its config folder"),
+    "sensor_model": (_TEXT, "For the autoware profile: a sensor kit's name, or its config folder"),
 }
-SIM_PARAMETERS = ("scene", "time_scale", "t_end", "seed", "paused", "record", "out")
+_OF_THE_SCENE = ("scene", "lockstep", "map_path", "vehicle_model", "sensor_model")
+SIM_PARAMETERS = (*_OF_THE_SCENE, "time_scale", "t_end", "seed", "paused", "record", "out")
 CHANGEABLE = ("time_scale", "paused")
-BRIDGE_PARAMETERS = ("scene", "listen_ip", "cmd_port", "state_ip", "state_port")
-# Refused by name, so that a run never seems to have waited when it has not.
-UNSUPPORTED = ("lockstep", "view", "view_port")
+BRIDGE_PARAMETERS = (*_OF_THE_SCENE, "listen_ip", "cmd_port", "state_ip", "state_port")
+# Refused by name, which says more than that they are unknown.
+UNSUPPORTED = ("view", "view_port")
+# By launch file: its own arguments, and its defaults.
+STACK_ARGUMENTS = {
+    "scene": {},
+    "autoware": {},
+    "nav2": {"params_file": "Nav2's parameters. Default: its own, fitted to each robot"},
+}
+STACK_DEFAULTS = {
+    "scene": {},
+    "autoware": {
+        "scene": "autoware",
+        "rviz": "true",
+        "vehicle_model": "sample_vehicle",
+        "sensor_model": "sample_sensor_kit",
+    },
+    "nav2": {"scene": "nav2"},
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +82,7 @@ class Options:
     t_end: float | None = None
     seed: int | None = None
     paused: bool = False
+    lockstep: bool = False
     udp: bool | None = None
     listen_ip: str | None = None
     cmd_port: int | None = None
@@ -69,6 +91,9 @@ class Options:
     record: str | None = None
     out: str | None = None
     rviz: bool = False
+    map_path: str | None = None
+    vehicle_model: str | None = None
+    sensor_model: str | None = None
 
 
 def parse_options(texts: Mapping[str, str]) -> Options:

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from rclpy.duration import Duration
+from rclpy.exceptions import InvalidHandle
 
 from vdsim_ros.core.worker import Worker
 from vdsim_ros.ros.node import create_publisher, latched_qos
-from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics.scene_topics import SceneTopics
 from vdsim_ros.topics.schedule import Schedule
 from vdsim_ros.topics.topic import Render, Topic
 
@@ -27,38 +29,40 @@ class _Outlet(NamedTuple):
 class Outputs:
     """Publishes each topic when it is due. Rays are cast on another thread, beside the loop."""
 
-    def __init__(self, node: Any, sim: Simulation, topics: list[Topic]) -> None:
-        self._sim = sim
-        self._outlets: dict[str, _Outlet] = {}
-        for topic in topics:
-            if topic.name not in self._outlets:
-                qos = latched_qos(topic.depth) if topic.latched else topic.depth
-                publisher = create_publisher(node, topic.type, topic.name, qos)
-                is_wanted = (lambda: True) if topic.latched else publisher.get_subscription_count
-                self._outlets[topic.name] = _Outlet(publisher, is_wanted)
-        self._schedule = Schedule(sim, [(topic, self._outlets[topic.name]) for topic in topics])
-        self._repeated = [
-            (self._outlets[t.name], t.render) for t in topics if t.repeats and t.render
-        ]
-        self._refreshed = [
-            (_Outlet(publisher, publisher.get_subscription_count), topic.render)
-            for topic in topics
-            if topic.refreshed and topic.render
-            for publisher in [self._outlets[topic.name].publisher]
-        ]
+    def __init__(self, node: Any, topics: SceneTopics) -> None:
+        self._node, self._sim = node, topics.sim
+        self._outlets: dict[tuple[str, str], _Outlet] = {}
+        self._schedule = Schedule(topics, self._connect)
         self._next_refresh = time.monotonic() + _REFRESH_S
-        ray_sensors = sum(bool(s.optics) for agent in sim.scene.agents for s in agent.sensors)
+        ray_sensors = sum(bool(s.optics) for a in topics.sim.scene.agents for s in a.sensors)
         self._caster = Worker(_WAITING_PER_SENSOR * max(ray_sensors, 1))
+        self.publish_changes()
+
+    def _connect(self, topics: list[Topic]) -> list[tuple[Topic, _Outlet]]:
+        wanted = {(topic.name, topic.type): topic for topic in topics}
+        for key in self._outlets.keys() - wanted.keys():
+            self._node.destroy_publisher(self._outlets.pop(key).publisher)
+        for key, topic in wanted.items():
+            if key not in self._outlets:
+                qos = latched_qos(topic.depth) if topic.latched else topic.depth
+                publisher = create_publisher(self._node, topic.type, topic.name, qos)
+                is_wanted = (lambda: True) if topic.latched else publisher.get_subscription_count
+                self._outlets[key] = _Outlet(publisher, is_wanted)
+        return [(topic, self._outlets[topic.name, topic.type]) for topic in topics]
+
+    def publish_changes(self) -> None:
+        """Opens the topics of new agents too."""
         self._send(self._schedule.changed())
 
-    def publish(self, *, stepped: bool) -> None:
-        if stepped:
-            self._send(self._schedule.due())
-        else:
-            self._send(self._repeated + self._schedule.changed(at_once=True))
+    def publish(self, *, stepped: bool, with_samples: bool = False) -> None:
+        """`with_samples` sends this step's samples again, too."""
+        due = self._schedule.due() if stepped else self._schedule.standing()
+        self._send(due + self._schedule.sampled() if with_samples and not stepped else due)
         if (now := time.monotonic()) >= self._next_refresh:
             self._next_refresh = now + _REFRESH_S
-            self._send(self._refreshed)
+            self._send(
+                [m for m in self._schedule.refreshed() if m[0].publisher.get_subscription_count()]
+            )
 
     def _send(self, due: list[tuple[_Outlet, Render]]) -> None:
         stamp_ns = self._sim.time_ns
@@ -80,4 +84,6 @@ class Outputs:
 
 
 def _publish_when_done(publisher: Any, work: Callable[[], bytes]) -> None:
-    publisher.publish(work())
+    # Its agent may have been deleted meanwhile.
+    with suppress(InvalidHandle):
+        publisher.publish(work())

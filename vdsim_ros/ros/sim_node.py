@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 
+from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.folders import claim_folder
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.ros.node import declare_options, running_node
 from vdsim_ros.ros.options import CHANGEABLE, SIM_PARAMETERS, Options
+from vdsim_ros.ros.packages import missing_for_profiles
 from vdsim_ros.ros.plan import output_folders, scene_for
 from vdsim_ros.ros.startup import claim_domain, report_joined
 from vdsim_ros.scene.model import Scene
@@ -41,6 +43,8 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         out, bag = output_folders(options)
         scene = scene_for(options)
         check_names(scene)
+        if problem := missing_for_profiles(scene.agents):
+            raise RunError(problem)
         loop = stop.unless_stopped(lambda: _load(scene, options), must_run=bool(scene.expect))
         # A launcher has printed those that need no simulation.
         for warning in loop.sim.start_warnings if launcher else loop.sim.warnings:
@@ -62,9 +66,9 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         try:
             with keeping(loop.sim, out, bag, door.topics), _serving_parameters(node):
                 loop.run(door, stop)
-            require_success(loop.sim, stopped=bool(stop))
+            require_success(loop.sim, stopped=bool(stop) or loop.quitting)
         finally:
-            door.outputs.close(finish=not stop)
+            door.close(finish=not stop)
 
 
 def _load(scene: Scene, options: Options) -> "LiveLoop":

@@ -14,6 +14,7 @@ from vdsim_ros.core.errors import RunError
 
 # Names the launcher's socket, in the environment of the processes that it starts.
 LAUNCHER_VARIABLE = "VDSIM_ROS_LAUNCHER"
+DOMAIN_LOCK = "vdsim_ros/domain/"
 _PR_SET_PDEATHSIG = 1
 
 
@@ -38,7 +39,7 @@ def claim_domain() -> socket.socket:
     """A lock on this host's ROS domain, which ends with its process however that dies."""
     lock = socket.socket(socket.AF_UNIX)
     try:
-        lock.bind(f"\0vdsim_ros/domain/{domain_id()}")
+        lock.bind(f"\0{DOMAIN_LOCK}{domain_id()}")
     except OSError as error:
         lock.close()
         if error.errno != errno.EADDRINUSE:
@@ -47,17 +48,23 @@ def claim_domain() -> socket.socket:
     return lock
 
 
+def hold_ports(ports: Iterable[int]) -> ExitStack:
+    """Keeps these UDP ports from DDS until it is closed."""
+    held = ExitStack()
+    for port in ports:
+        holder = held.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
+        # A port that the user's program has already is as safe from DDS as one that we hold.
+        with suppress(OSError):
+            holder.bind(("127.0.0.1", port))
+    return held
+
+
 class PortGuard:
     """Holds UDP ports until every node has joined DDS, which would otherwise take them."""
 
     def __init__(self, ports: Iterable[int], node_count: int) -> None:
         self.address = f"vdsim_ros/launcher/{secrets.token_hex(8)}"
-        self._held = ExitStack()
-        for port in ports:
-            holder = self._held.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
-            # A port that the user's program has already is as safe from DDS as one that we hold.
-            with suppress(OSError):
-                holder.bind(("127.0.0.1", port))
+        self._held = hold_ports(ports)
         self._server = socket.socket(socket.AF_UNIX)
         self._server.bind(f"\0{self.address}")
         self._server.listen()

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from math import dist
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from vdsim_ros.scene.amr import LEVEL as AMR_LEVEL
 from vdsim_ros.scene.amr import Amr, read_amr, read_goal
@@ -18,14 +19,16 @@ from vdsim_ros.scene.layout import (
     VehicleKeys,
     WorldAgent,
 )
-from vdsim_ros.scene.model import Agent, agent_label
+from vdsim_ros.scene.model import Agent, Scene, agent_label
 from vdsim_ros.scene.names import MAX_LENGTH, is_valid_name
 from vdsim_ros.scene.paths import PathReader
+from vdsim_ros.scene.profiles import RosBlock, autoware_sensors, mounted_by_kit, resolved_ros
 from vdsim_ros.scene.sensors import (
     NoiseModel,
+    Sensor,
     Suite,
-    amr_lidar,
     default_sensors,
+    planar_lidar,
     read_noise_file,
     read_suite,
 )
@@ -39,11 +42,32 @@ _FORMS: dict[str, type[WorldAgent | NestedAgent | FleetAgent]] = {
 }
 
 
+class Kit(NamedTuple):
+    """Autoware's files, given above the scene for every car of that profile."""
+
+    vehicle_info: Entry | None = None
+    calibration: Entry | None = None
+
+
+_NO_KIT = Kit()
+
+
+def read_added_agent(entry: Entry, scene: Scene, report: Report) -> Agent:
+    """An entry of `agents:`, or of `fleet:` if it has a `blueprint`. Raises SceneError."""
+    reader = AgentReader(scene.form, 1 / scene.timing.dt, Finder(scene.file), report)
+    is_alone = not any(agent.profile == "nav2" for agent in scene.agents)
+    layout = FleetAgent if entry.get("blueprint") else NestedAgent
+    return reader.read(entry, 0, layout, is_alone=is_alone)
+
+
 class AgentReader:
     """Resolves each agent against the scene's defaults."""
 
-    def __init__(self, scene: SceneFile, rate: float, finder: Finder, report: Report) -> None:
+    def __init__(
+        self, scene: SceneFile, rate: float, finder: Finder, report: Report, kit: Kit = _NO_KIT
+    ) -> None:
         self._scene = scene
+        self._kit = kit
         self._rate = rate
         self._finder = finder
         self._report = report
@@ -61,11 +85,15 @@ class AgentReader:
             self._report.warn(document.value[key], f"ignored, because the scene has '{lists[0]}:'")
         agents = []
         taken: dict[int | str, Agent] = {}
-        for index, entry in enumerate(document.value[lists[0]].value):
+        entries = document.value[lists[0]].value
+        profiles = [key.text.lower() for entry in entries if (key := entry.at("ros.profile"))]
+        for index, entry in enumerate(entries):
             written_id, name = (entry.get(key) for key in ("id", "name"))
             label = agent_label(written_id.text if written_id else index, name and name.text)
             with self._report.about(label):
-                agent = self._read(entry, index, _FORMS[lists[0]])
+                agent = self.read(
+                    entry, index, _FORMS[lists[0]], is_alone=profiles.count("nav2") < 2
+                )
                 for key, value in (("id", agent.id), ("name", agent.name)):
                     if (other := taken.setdefault(value, agent)) is not agent:
                         problem = f"repeated agent {key} '{value}'; {other.entry.key} has it too"
@@ -73,9 +101,15 @@ class AgentReader:
             agents.append(agent)
         return tuple(agents)
 
-    def _read(
-        self, entry: Entry, index: int, layout: type[WorldAgent | NestedAgent | FleetAgent]
+    def read(
+        self,
+        entry: Entry,
+        index: int,
+        layout: type[WorldAgent | NestedAgent | FleetAgent],
+        *,
+        is_alone: bool,
     ) -> Agent:
+        """A Nav2 robot that `is_alone` of its kind has no namespace by default."""
         form = read_form(layout, entry, self._report)
         agent_id = index if form.id is None else form.id
         if form.name is not None and not is_valid_name(form.name):
@@ -91,43 +125,38 @@ class AgentReader:
             spawn = Spawn(
                 x=form.x0, y=form.y0, z=form.z0, yaw=form.yaw0, vx=form.vx0, drop=form.drop0
             )
+        name, ros = form.name or f"agent{agent_id}", form.ros
+        if ros:
+            ros = resolved_ros(ros, entry.value["ros"], "" if is_alone else name, self._report)
+        is_autowares = bool(ros and ros.profile == "autoware")
         level = (form.level or self._scene.level).replace("L0", "K")
         amr = self._amr(keys, holder) if isinstance(keys, VehicleKeys) and holder else None
-        machine, level = (amr, AMR_LEVEL) if amr else (self._vehicle(keys, level), level)
-        # Taken from the map itself, because an empty `sensors:` is an error and not a default.
-        block = holder.value.get("sensors") if holder else None
-        suite = (
-            read_suite(block, self._rate, self._finder, self._report) if block else Suite((), None)
-        )
+        if amr and is_autowares:
+            raise entry.error_at("ros.profile", "autoware is for cars; an AMR takes nav2 or native")
+        machine = amr or self._vehicle(keys, level, is_autowares=is_autowares)
+        level = AMR_LEVEL if amr else level
+        suite = self._suite(holder, machine, ros)
         noise = (
             read_noise_file(keys.noise, self._finder, self._report) if keys.noise else suite.noise
         )
-        if isinstance(machine, Amr):
-            sensors = (
-                *default_sensors(machine.params.cg, self._rate),
-                amr_lidar(machine.params.height, self._rate),
-            )
-        else:
-            cg_pos = (machine.params.cg_to_rear, 0.0, machine.params.cg_height)
-            sensors = default_sensors(cg_pos, self._rate)
         goals = (
             [read_goal(goal, self._report) for goal in form.goals.elements()] if form.goals else []
         )
         agent = Agent(
             id=agent_id,
-            name=form.name or f"agent{agent_id}",
+            name=name,
             level=level,
             internal=form.control == "internal",
             machine=machine,
             spawn=spawn,
-            sensors=suite.sensors or sensors,
+            sensors=suite.sensors,
             noise=noise or self._noise,
             route=self._paths.read(form.path) if form.path else None,
             lookahead=form.path_lookahead,
             speed=form.speed,
             goals=tuple(goals),
             repeat_goals=form.repeat_goals,
-            ros=form.ros,
+            ros=ros,
             entry=entry,
         )
         if amr:
@@ -140,6 +169,41 @@ class AgentReader:
         note_agent_keys(agent, self._report)
         return agent
 
+    def _suite(self, holder: Entry | None, machine: Vehicle | Amr, ros: RosBlock | None) -> Suite:
+        """The sensors that it declares, or else those of its kind and profile."""
+        # Taken from the map itself, because an empty `sensors:` is an error and not a default.
+        block = holder.value.get("sensors") if holder else None
+        calibration = holder.get("calibration") if holder else None
+
+        def suite_of(entries: Entry | None) -> Suite:
+            if entries and not entries.is_scalar and ros and ros.profile == "autoware":
+                files = self._kit.calibration or calibration
+                entries = mounted_by_kit(entries, ros, files, self._finder, self._report)
+            return (
+                read_suite(entries, self._rate, self._finder, self._report)
+                if entries
+                else Suite((), None)
+            )
+
+        sensors, noise = suite_of(block)
+        if ros and ros.profile == "autoware":
+            return Suite(sensors or suite_of(autoware_sensors(self._rate)).sensors, noise)
+        self._report.no_effect(calibration, "but in the autoware profile", warn=True)
+        return Suite(sensors or self._default_sensors(machine, ros), noise)
+
+    def _default_sensors(self, machine: Vehicle | Amr, ros: RosBlock | None) -> tuple[Sensor, ...]:
+        if isinstance(machine, Amr):
+            # If the robot is tall enough, its lidar meets a car's body.
+            lidar = planar_lidar((0.0, 0.0, min(0.18, 0.7 * machine.params.height)), self._rate)
+            return (*default_sensors(machine.params.cg, self._rate), lidar)
+        car = machine.params
+        sensors = default_sensors((car.cg_to_rear, 0.0, car.cg_height), self._rate)
+        if ros and ros.profile == "nav2":
+            sensors += (
+                planar_lidar((car.wheelbase / 2, 0.0, car.wheel_radius_nominal), self._rate),
+            )
+        return sensors
+
     def _amr(self, keys: VehicleKeys, holder: Entry) -> Amr | None:
         swaps = keys.parts.items() if keys.parts else {}
         merged = keys.blueprint and self._vehicles.amr_keys(keys.blueprint, swaps, keys.overrides)
@@ -151,28 +215,41 @@ class AgentReader:
             raise entry.error_at("path", "an AMR finds its own way; give it 'goals'")
         if agent.speed is not None and agent.speed <= 0:
             raise entry.error_at("speed", f"expected a speed above 0, found {agent.speed:g}")
-        for key in ("level", "path_lookahead", "spawn.z", "spawn.drop", "z0", "drop0"):
+        for key in (
+            "level",
+            "path_lookahead",
+            "spawn.z",
+            "spawn.drop",
+            "z0",
+            "drop0",
+            "vehicle_info",
+            "vehicle.vehicle_info",
+        ):
             self._report.no_effect(entry.at(key), "on an AMR")
         for key in () if agent.internal else ("goals", "speed"):
             self._report.no_effect(entry.get(key), "without 'control: internal'", warn=True)
         if agent.internal and not any(sensor.optics for sensor in agent.sensors):
             self._report.warn(entry, "it has no lidar or camera, so it will stand")
 
-    def _vehicle(self, keys: VehicleKeys | WorldAgent, level: str) -> Vehicle:
+    def _vehicle(
+        self, keys: VehicleKeys | WorldAgent, level: str, *, is_autowares: bool
+    ) -> Vehicle:
+        info = (is_autowares and self._kit.vehicle_info) or getattr(keys, "vehicle_info", None)
+        fitting = (level, info, "actuator.autoware" if is_autowares else "")
         if isinstance(keys, WorldAgent):
             tires = {slot: getattr(keys, slot) for slot in TIRE_SLOTS if getattr(keys, slot)}
             axles = {"front_chassis": keys.front_susp, "rear_chassis": keys.rear_susp}
             linkages = {
                 slot: self._hardpoints(file) for slot, file in axles.items() if file and file.value
             }
-            return self._vehicles.resolve(keys.vehicle, tires | linkages, keys.overrides, level)
+            return self._vehicles.resolve(keys.vehicle, tires | linkages, keys.overrides, *fitting)
         swaps = keys.parts.items() if keys.parts else {}
         if self._scene.tire and "tire" not in swaps:
             swaps["tire"] = self._preset(self._scene.tire)
         blueprint = keys.blueprint or Entry("sedan", text="sedan")
         if self._scene.vehicle and not keys.blueprint:
             blueprint = self._preset(self._scene.vehicle)
-        return self._vehicles.resolve(blueprint, swaps, keys.overrides, level)
+        return self._vehicles.resolve(blueprint, swaps, keys.overrides, *fitting)
 
     def _preset(self, reference: Entry) -> Entry:
         """The top-level `vehicle` and `tire` name a preset by the stem of a file name."""

@@ -173,7 +173,7 @@ def _ground_rules(ground: Ground, document: Entry) -> Iterator[_Rule]:
             yield key, f"beside environment.{key}"
     if ground.shape != "plane":
         slopes = "grade environment.grade" + " bank environment.bank" * (ground.shape != "banked")
-        yield slopes, f"on a {ground.shape} ground"
+        yield f"{slopes} ground_height", f"on a {ground.shape} ground"
     if ground.stunt:
         unread = (key for key in Stunt.model_fields if key not in STUNT_KEYS[ground.shape])
         keys = " ".join(f"stunt.{key}" for key in unread if key != "ground")

@@ -15,6 +15,7 @@ from vdsim_ros.scene.obstacles import FACES, Obstacle
 from vdsim_ros.scene.optics import Camera, Lidar
 from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.scene.paths import Route
+from vdsim_ros.scene.projection import projection_keys
 from vdsim_ros.scene.sensors import Sensor
 from vdsim_ros.scene.vehicle import Vehicle
 
@@ -25,14 +26,15 @@ def scene_to_dict(scene: Scene) -> dict[str, Any]:
     """Plain data that loads as an equal scene. Agents on one route share one list."""
     routes = {id(a.route): _route(a.route) for a in scene.agents if a.route}
     timing = asdict(scene.timing)
-    del timing["dt_ns"]
+    del timing["dt_ns"], timing["lockstep"]
     return _without_nulls(
         id=scene.id,
         label=scene.label,
         seed=scene.seed,
         sim=_without_nulls(dt=scene.timing.dt, **timing),
         run={"mode": scene.mode},
-        origin=asdict(scene.origin),
+        origin=None if scene.projection else asdict(scene.origin),
+        projection=scene.projection and projection_keys(scene.projection),
         **_ground(scene.ground),
         sensor_delay=scene.sensor_delay,
         comms=scene.comms and comms_to_dict(scene.comms),
@@ -71,7 +73,8 @@ def _route(route: Route) -> dict[str, Any]:
 
 
 def _ground(ground: Ground) -> dict[str, Any]:
-    return {key: value for key, value in vars(ground).items() if key != "psd"} | {
+    return {key: value for key, value in vars(ground).items() if key not in ("psd", "height")} | {
+        "ground_height": ground.height or None,
         "friction_patches": [_form(patch) for patch in ground.friction_patches] or None,
         "stunt": ground.stunt and _form(ground.stunt),
         "terrain": ground.terrain and str(ground.terrain.file),
@@ -126,7 +129,7 @@ def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
         control="internal" if agent.internal else "external",
         spawn=_form(agent.spawn),
         speed=agent.speed,
-        ros=agent.ros and _form(agent.ros),
+        ros=agent.ros and agent.ros.written(),
         vehicle={
             **(_amr(agent.amr) if agent.amr else _vehicle(agent.vehicle)),
             "sensors": [_sensor(sensor) for sensor in agent.sensors],

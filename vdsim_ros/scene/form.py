@@ -129,11 +129,10 @@ class AtKeyError(ValueError):
 
 
 class OneOf:
-    """Marks text that is one of some names, in any case. `later` names are refused as such."""
+    """Marks text that is one of some names, in any case."""
 
-    def __init__(self, *names: str, later: tuple[str, ...] = ()) -> None:
+    def __init__(self, *names: str) -> None:
         self._names = {name.lower(): name for name in names}
-        self._later = {name.lower() for name in later}
 
     def __get_pydantic_core_schema__(self, *_: Any) -> CoreSchema:
         return core_schema.no_info_plain_validator_function(self._choose)
@@ -147,8 +146,6 @@ class OneOf:
         if word in self._names:
             return self._names[word]
         choices = ", ".join(self._names.values())
-        if word in self._later:
-            raise ValueError(f"{not_supported(repr(value))}; it has {choices}")
         hint = suggestion(word, self._names.values())
         raise ValueError(f"expected one of {choices}, found {value!r}{hint}")
 

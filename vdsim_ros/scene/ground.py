@@ -100,7 +100,7 @@ class Patch(Form):
 
 @dataclass(frozen=True)
 class Ground:
-    """The shape is the stunt, else the terrain, else a plane through the origin.
+    """The shape is the stunt, else the terrain, else a plane `height` above the origin.
 
     Roughness lies on any shape. Friction is `mu`, or `mu_right` where y < `mu_boundary`, with the
     patches on top.
@@ -110,6 +110,7 @@ class Ground:
     mu_right: float
     mu_boundary: float
     friction_patches: tuple[Patch, ...]
+    height: float
     grade: float
     bank: float
     stunt: Stunt | None

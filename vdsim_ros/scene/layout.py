@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from vdsim_ros.scene.amr import AmrParams, GoalEntry, Load, Payload
+from vdsim_ros.scene.calibration import FramePose
 from vdsim_ros.scene.comms import CommsFile, Origin
 from vdsim_ros.scene.entry import Entry
 from vdsim_ros.scene.expectations import Expectation
@@ -31,9 +32,12 @@ from vdsim_ros.scene.occupancy import OccupancyFile
 from vdsim_ros.scene.optics import Camera, Lidar
 from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.scene.paths import PathFile
+from vdsim_ros.scene.profiles import RosBlock
+from vdsim_ros.scene.projection import ProjectionFile
 from vdsim_ros.scene.sensors import GROUPS, MAX_DELAY_S, NoiseModel
 from vdsim_ros.scene.tires import TireParams
 from vdsim_ros.scene.vehicle import Blueprint, Level, Overrides, Parts
+from vdsim_ros.scene.vehicle_info import VehicleInfo
 
 AgentId = Annotated[int, Field(ge=0, lt=2**32), NO_BOOL]
 Step = Annotated[float, bounded(ge=1e-6, le=1), NO_BOOL]
@@ -41,6 +45,7 @@ Rate = Annotated[float, bounded(ge=1, le=1e6), NO_BOOL]
 Slope = Annotated[float, bounded(gt=-pi / 2, lt=pi / 2), NO_BOOL]
 Speed = Annotated[float, bounded(ge=-1000, le=1000), NO_BOOL]
 Drop = Annotated[float, bounded(ge=0, le=1000), NO_BOOL]
+_Calibration = str | dict[str, dict[str, FramePose]]
 _Triple = Annotated[list[float], sized(3)]
 
 
@@ -100,7 +105,7 @@ class SimBlock(Solver):
     cmd_timeout: Number | None = None
     solver: Annotated[Entry | None, Raw(str | Solver)] = None
     stunt_physics: bool = False
-    control_rate: Annotated[None, Unsupported("lockstep")] = None
+    control_rate: Annotated[float, bounded(ge=1e-3, le=1e6), NO_BOOL] | None = None
 
 
 class RunBlock(Form):
@@ -118,19 +123,6 @@ class Environment(Form):
     bank: Slope | None = None
 
 
-class RosBlock(Form):
-    """How an agent appears in ROS."""
-
-    profile: Annotated[str, OneOf("native", later=("autoware", "nav2"))] = "native"
-    cmd_vel: Annotated[str, OneOf("auto", "twist", "stamped")] = "auto"
-    publish_description: bool = True
-    topics: dict[str, Text] = {}  # noqa: RUF012
-    frames: dict[str, Text] = {}  # noqa: RUF012
-    localization: Annotated[str, OneOf("ground_truth", later=("external",))] = "ground_truth"
-    initial_gear: Annotated[None, Unsupported("the autoware profile")] = None
-    publish_map: bool = True
-
-
 class Spawn(Form):
     """Where the centre of gravity starts. A car starts `drop` above its rest, whatever `z` says."""
 
@@ -139,6 +131,8 @@ class Spawn(Form):
     z: Number = 0.0
     yaw: Number = 0.0
     vx: Speed = 0.0
+    vy: Speed = 0.0
+    yaw_rate: Annotated[float, bounded(ge=-100, le=100), NO_BOOL] = 0.0
     drop: Drop = 0.0
 
 
@@ -163,6 +157,8 @@ class VehicleKeys(Form):
     parts: Parts = None
     payload_kg: Load = 0.0
     payload: Payload | None = None
+    vehicle_info: Annotated[Entry | None, Raw(str | VehicleInfo)] = None
+    calibration: Annotated[Entry | None, Raw(_Calibration | list[_Calibration])] = None
     overrides: Overrides = None
     sensors: Sensors = None
     noise: NoiseReference = None
@@ -245,6 +241,7 @@ class SceneFile(Environment):
 
     map: Annotated[Entry | None, Raw(str | MapFile)] = None
     environment: Environment = Environment.model_construct()
+    ground_height: Annotated[float, bounded(ge=-1e5, le=1e5), NO_BOOL] = 0.0
     mu_right: Number = -1.0
     mu_boundary: Number = 0.0
     rough_wl: Positive = 4.0
@@ -256,6 +253,6 @@ class SceneFile(Environment):
     stunt: Stunt | None = None
     obstacles: Annotated[Entry | None, Raw(list[ObstacleEntry])] = None
     occupancy_map: Annotated[Entry | None, Raw(str | OccupancyFile)] = None
-    projection: Annotated[None, Unsupported("map projections")] = None
+    projection: Annotated[Entry | None, Raw(str | ProjectionFile)] = None
     maneuver: Annotated[None, Unsupported("maneuvers")] = None
     expect: Annotated[Entry | None, Raw(list[Expectation])] = None

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.agents import AgentReader
+from vdsim_ros.scene.agents import AgentReader, Kit
 from vdsim_ros.scene.comms import read_comms
 from vdsim_ros.scene.effects import note_scene_keys
 from vdsim_ros.scene.entry import Entry, Report, entry_from_python
 from vdsim_ros.scene.expectations import MAP_WALLS, read_expectations
 from vdsim_ros.scene.finder import Finder, find_scene
-from vdsim_ros.scene.form import Form, NotNegative, Number, Seed, read_form
+from vdsim_ros.scene.form import Form, NotNegative, Number, Raw, Seed, read_form
 from vdsim_ros.scene.ground import Ground, iso_8608
 from vdsim_ros.scene.height_map import read_height_map
 from vdsim_ros.scene.layout import Rate, SceneFile, Solver
@@ -19,6 +19,7 @@ from vdsim_ros.scene.maps import Map, read_map
 from vdsim_ros.scene.model import NS_PER_S, Scene, Timing
 from vdsim_ros.scene.obstacles import ObstacleReader
 from vdsim_ros.scene.occupancy import read_occupancy_map
+from vdsim_ros.scene.projection import read_projection
 from vdsim_ros.scene.yaml_file import read_yaml
 
 SceneSource = str | PathLike[str] | Mapping[str, Any]
@@ -33,6 +34,11 @@ class Arguments(Form):
     time_scale: NotNegative | None = None
     rate: Rate | None = None
     cmd_timeout: Number | None = None
+    lockstep: bool = False
+    projection: Annotated[Entry | None, Raw(str)] = None
+    # For the cars of the autoware profile.
+    vehicle_info: Annotated[Entry | None, Raw(str)] = None
+    calibration: Annotated[Entry | None, Raw(list[str])] = None
 
 
 def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -> Scene:
@@ -53,7 +59,11 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
     form = read_form(SceneFile, document, report)
     timing = _timing(form, given, document, finder, report)
     road = read_map(form.map, finder, report) if form.map else Map()
-    agents = AgentReader(form, 1 / timing.dt, finder, report).read_all(document)
+    kit = Kit(given.vehicle_info, given.calibration)
+    agents = AgentReader(form, 1 / timing.dt, finder, report, kit).read_all(document)
+    if form.projection and document.get("origin"):
+        raise document.error_at("origin", "cannot stand beside projection; keep one of them")
+    projection = given.projection or form.projection
     comms = None
     if reference := form.comms or form.run.comms:
         comms = read_comms(finder.load(reference, "comms"), agents, report)
@@ -75,6 +85,7 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
         occupancy_map=grid,
         expect=read_expectations(form.expect, names, touchable) if form.expect else (),
         origin=form.origin.datum(),
+        projection=read_projection(projection, finder, report) if projection else None,
         seed=seed,
         sensor_delay=form.sensor_delay,
         mode=form.run.mode,
@@ -83,6 +94,7 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
         found=tuple(finder.found),
         warnings=tuple(report.warnings),
         unused=tuple(dict.fromkeys(report.unused)),
+        form=form,
     )
 
 
@@ -116,7 +128,14 @@ def _timing(
         t_end=_first(given.t_end, sim.t_end, default=0.0),
         time_scale=_first(given.time_scale, sim.time_scale, form.time_scale, default=1.0),
         cmd_timeout=_first(given.cmd_timeout, sim.cmd_timeout, default=form.cmd_timeout),
+        control_rate=sim.control_rate,
+        lockstep=given.lockstep,
     )
+    if wanted := sim.control_rate:
+        reached = 1 / (timing.steps_at(wanted) * timing.dt)
+        if abs(reached / wanted - 1) > 1e-3:
+            problem = f"{wanted:g} Hz is no whole number of steps; using {reached:g} Hz"
+            report.warn(document.value["sim"].value["control_rate"], problem)
     if timing.substeps < timing.substeps_wanted:
         report.warn(
             document.get("sim") or document.get("rate") or document,
@@ -139,6 +158,7 @@ def _ground(form: SceneFile, road: Map, seed: int, finder: Finder) -> Ground:
         mu_right=form.mu_right if form.mu_right >= 0 else mu,
         mu_boundary=form.mu_boundary,
         friction_patches=road.friction_patches + form.friction_patches,
+        height=0.0 if stunt or terrain else form.ground_height,
         grade=_first(environment.grade, form.grade, default=0.0),
         bank=_first(environment.bank, form.bank, default=0.0),
         stunt=stunt,

@@ -5,7 +5,8 @@ from math import ceil
 from pathlib import Path
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.core.geodesy import Datum
+from vdsim_ros.core.geodesy import Datum, Georeference
+from vdsim_ros.core.projection import Projection
 from vdsim_ros.scene.amr import STEP_NS, Amr, Goal
 from vdsim_ros.scene.comms import Comms
 from vdsim_ros.scene.entry import Entry, Unused
@@ -13,10 +14,11 @@ from vdsim_ros.scene.expectations import Expectation
 from vdsim_ros.scene.finder import Found
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.hardpoints import Hardpoints
-from vdsim_ros.scene.layout import RosBlock, Spawn
+from vdsim_ros.scene.layout import SceneFile, Spawn
 from vdsim_ros.scene.obstacles import Obstacle
 from vdsim_ros.scene.occupancy import OccupancyMap
 from vdsim_ros.scene.paths import Route
+from vdsim_ros.scene.profiles import RosBlock
 from vdsim_ros.scene.sensors import NoiseModel, Sensor
 from vdsim_ros.scene.vehicle import SPRUNG_LEVELS, Vehicle
 
@@ -46,6 +48,21 @@ class Agent:
     @property
     def label(self) -> str:
         return agent_label(self.id, self.name)
+
+    @property
+    def profile(self) -> str:
+        return self.ros.profile if self.ros else "native"
+
+    @property
+    def localization(self) -> str:
+        return self.ros.localization if self.ros else "ground_truth"
+
+    @property
+    def namespace(self) -> str:
+        """Under which its topics lie. Empty for the root."""
+        return (self.ros.namespace if self.ros and self.ros.namespace else f"/{self.name}").rstrip(
+            "/"
+        )
 
     @property
     def amr(self) -> Amr | None:
@@ -103,6 +120,8 @@ class Timing:
     t_end: float
     time_scale: float
     cmd_timeout: float | None
+    control_rate: float | None = None  # of lockstep; None for every step
+    lockstep: bool = False
 
     @property
     def dt(self) -> float:
@@ -120,6 +139,11 @@ class Timing:
     @property
     def substep_s(self) -> float:
         return self.dt / self.substeps
+
+    @property
+    def control_steps(self) -> int:
+        """From one state that is to be answered to the next."""
+        return self.steps_at(self.control_rate) if self.lockstep and self.control_rate else 1
 
     def steps_at(self, rate_hz: float) -> int:
         """How many lie between two things that happen at about this rate."""
@@ -146,6 +170,7 @@ class Scene:
     occupancy_map: OccupancyMap | None
     expect: tuple[Expectation, ...]
     origin: Datum
+    projection: Projection | None
     seed: int
     sensor_delay: float
     mode: str
@@ -154,6 +179,12 @@ class Scene:
     found: tuple[Found, ...] = field(compare=False, repr=False)
     warnings: tuple[str, ...] = field(compare=False)
     unused: tuple[Unused, ...] = field(compare=False, repr=False)
+    # Its own keys, which hold the defaults of an agent that is added later.
+    form: SceneFile = field(compare=False, repr=False)
+
+    @property
+    def georeference(self) -> Georeference:
+        return self.projection or self.origin
 
     def with_lugre(self, *, enabled: bool) -> "Scene":
         """The scene with LuGre forced on or off in every tire."""

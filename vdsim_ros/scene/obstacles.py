@@ -181,9 +181,11 @@ class ObstacleReader:
         return self._textures[path]
 
 
-def new_obstacle(keys: Mapping[str, Any], taken: Collection[str], scene: Path | None) -> Obstacle:
-    """One more, from Python. Its images are looked for as the scene's are. Raises SceneError."""
-    entry = entry_from_python(keys)
+def new_obstacle(
+    keys: Mapping[str, Any] | Entry, taken: Collection[str], scene: Path | None
+) -> Obstacle:
+    """One more. Its images are looked for as the scene's are. Raises SceneError."""
+    entry = keys if isinstance(keys, Entry) else entry_from_python(keys)
     free_id = next(name for k in count(len(taken)) if (name := f"obstacle{k}") not in taken)
     obstacle = ObstacleReader(Finder(scene), Report(strict=True)).read(entry, free_id)
     if obstacle.id in taken:

@@ -145,9 +145,8 @@ def default_sensors(cg_pos: Vector, scene_rate: float) -> tuple[Sensor, ...]:
     )
 
 
-def amr_lidar(deck_height: float, scene_rate: float) -> Sensor:
-    """What an AMR that declares none has too: if it is tall enough, where it meets a car's body."""
-    pos = (0.0, 0.0, min(0.18, 0.7 * deck_height))
+def planar_lidar(pos: Vector, scene_rate: float) -> Sensor:
+    """What a robot that declares none has too."""
     rate = _default_rate("lidar", scene_rate)
     return Sensor("lidar", "lidar", "lidar", pos, rate=rate, optics=Lidar())
 

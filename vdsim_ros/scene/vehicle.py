@@ -14,6 +14,7 @@ from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import Form, OneOf, Raw, Text, Unsupported, read_form
 from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.scene.tires import TireParams, read_tire
+from vdsim_ros.scene.vehicle_info import resized
 
 DEFAULT_TIRE = "tire.default_pacejka"
 SPRUNG_LEVELS = ("L3", "L4", "L5")
@@ -126,9 +127,18 @@ class VehicleResolver:
         return document.holding(merged)
 
     def resolve(
-        self, blueprint: Entry, swaps: dict[str, Entry], overrides: Entry | None, level: str
+        self,
+        blueprint: Entry,
+        swaps: dict[str, Entry],
+        overrides: Entry | None,
+        level: str,
+        info: Entry | None = None,
+        default_actuator: str = "",
     ) -> Vehicle:
-        """`blueprint` may also be a flat map of vehicle parameters, or a file of them."""
+        """`blueprint` may also be a flat map of vehicle parameters, or a file of them.
+
+        `info` names a `vehicle_info.param.yaml`, which wins over all but `overrides`.
+        """
         if blueprint.text == "sedan" and level in ("L3", "L4"):
             blueprint = replace(blueprint, value="vehicle.sedan_l3", text="vehicle.sedan_l3")
         document = self._catalog.load(blueprint, "blueprint", "vehicle")
@@ -138,6 +148,8 @@ class VehicleResolver:
         else:
             slots, layers = {"tire": Entry(DEFAULT_TIRE, text=DEFAULT_TIRE)} | swaps, []
             merged = document.items()
+        if default_actuator and "actuator" not in merged:
+            slots.setdefault("actuator", Entry(default_actuator, text=default_actuator))
         bodies = {slot: self._part_body(slot, reference) for slot, reference in slots.items()}
         for slot, body in bodies.items():
             if slot in _MERGED_SLOTS:
@@ -146,21 +158,29 @@ class VehicleResolver:
                 merged[slot] = body
         tires = [next(bodies[s] for s in choices if s in bodies) for choices in _WHEEL_SLOTS]
         car = document.holding(merged)
-        for layer in filter(None, [*layers, overrides]):
-            changes = dict(_dotted(layer))
-            before = car
-            for key, value in changes.items():
-                if key[0] in TIRE_SLOTS and len(key) > 1:
-                    tires = [
-                        _with(tire, key[1:], value) if key[0] in choices else tire
-                        for tire, choices in zip(tires, _WHEEL_SLOTS, strict=True)
-                    ]
-                else:
-                    car = _with(car, key, value)
-            if ("mass",) in changes and ("mass_sprung",) not in changes:
-                car = self._sprung_mass_following(before, car)
+        for layer in layers:
+            car, tires = self._overridden(car, tires, layer)
+        if info:
+            car = resized(car, self._finder.load(info), self._report)
+        car, tires = self._overridden(car, tires, overrides)
         read = tuple(read_tire(tire, self._finder, self._report) for tire in tires)
         return Vehicle(read_car(car, self._report), read, car, tuple(tires))
+
+    def _overridden(
+        self, before: Entry, tires: list[Entry], layer: Entry | None
+    ) -> tuple[Entry, list[Entry]]:
+        car, changes = before, dict(_dotted(layer)) if layer else {}
+        for key, value in changes.items():
+            if key[0] in TIRE_SLOTS and len(key) > 1:
+                tires = [
+                    _with(tire, key[1:], value) if key[0] in choices else tire
+                    for tire, choices in zip(tires, _WHEEL_SLOTS, strict=True)
+                ]
+            else:
+                car = _with(car, key, value)
+        if ("mass",) in changes and ("mass_sprung",) not in changes:
+            car = self._sprung_mass_following(before, car)
+        return car, tires
 
     def _blueprint(
         self, document: Entry, swaps: dict[str, Entry]

@@ -51,7 +51,11 @@ def read_text(path: Path, errors: str = "strict") -> str:
 
 def read_yaml(path: Path) -> Entry:
     """The file's one document. Raises SceneError."""
-    text = read_text(path)
+    return parse_yaml(read_text(path), path)
+
+
+def parse_yaml(text: str, path: Path) -> Entry:
+    """As if it had been read from this file. Raises SceneError."""
     try:
         _refuse_oversize(text, path)
         node = yaml.compose(text, _Loader)

@@ -1,7 +1,7 @@
 """Lidars and cameras keep the world of their sample step, and cast only when first read."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -20,39 +20,44 @@ from vdsim_ros.sensors.shading import Painter
 from vdsim_ros.world.world import Moment, World
 
 
-class Exposure:
-    """One sample, which any thread may read, at any later time."""
-
-    def __init__(self, moment: Moment, take: Callable[[], LidarSample | CameraSample]) -> None:
-        self.moment = moment
-        self._take = take
-        self._sample: LidarSample | CameraSample | None = None
-        self._lock = threading.Lock()
-
-    def read(self) -> LidarSample | CameraSample:
-        with self._lock:
-            self._sample = self._sample or self._take()
-            return self._sample
-
-
 class _Mounted(NamedTuple):
     instrument: Scanner | Imager
     body_row: int
     eye_b: Floats
 
 
+class Exposure:
+    """One sample, which any thread may read, at any later time."""
+
+    def __init__(self, mounted: _Mounted, moment: Moment, step: int, time: float) -> None:
+        self._mounted, self._moment, self._when = mounted, moment, (step, time)
+        self._sample: LidarSample | CameraSample | None = None
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Exposure, (self._mounted, self._moment, *self._when)
+
+    def read(self) -> LidarSample | CameraSample:
+        with self._lock:
+            if self._sample is None:
+                instrument, body_row, eye_b = self._mounted
+                eye = np.empty((4, 3))
+                _place_eye(eye_b, self._moment.bodies, body_row, eye)
+                self._sample = instrument.take(self._moment, eye, *self._when)
+            return self._sample
+
+
 class RaySensors:
     """Sensors are named by their rows in the rig's table, which says when each is due."""
 
     def __init__(self, scene: Scene, rig: SensorRig, world: World, bodies: Table) -> None:
-        self.moments: dict[int, Moment] = {}  # by step
+        self.exposures: dict[int, Exposure] = {}  # each one's latest
         self._agents = scene.agents
         self._dt_ns = scene.timing.dt_ns
         self._sample_steps = rig.table["sample_step"]
         self._world = world
         self._bodies = bodies
         self._mounted: dict[int, _Mounted] = {}
-        self._exposures: dict[int, Exposure] = {}
         painter = cache(partial(Painter, scene.driving_line))
         for body_row, agent in enumerate(scene.agents):
             for sensor in (sensor for sensor in agent.sensors if sensor.optics):
@@ -65,7 +70,6 @@ class RaySensors:
                     instrument = Imager(sensor.optics, body_row, painter())
                 eye_b = np.vstack([sensor.pos, instrument.GRID_AXES @ record["rot_b"].T])
                 self._mounted[row] = _Mounted(instrument, body_row, eye_b)
-        self._rows = np.array(list(self._mounted), np.intp)
 
     def compile(self) -> None:
         """Readies the kernels on one ray, for a caller that cannot wait at a first read."""
@@ -82,26 +86,26 @@ class RaySensors:
         if Imager in kinds:
             Imager(Camera(width=1, height=1), 0, Painter(None)).take(moment, eye, 0, 0.0)
 
-    def capture(self, step: int) -> None:
-        """At a step in which one of them is due."""
-        in_use = set(self._sample_steps[self._rows].tolist())
-        self.moments = {old: moment for old, moment in self.moments.items() if old in in_use}
-        self.moments[step] = self._world.moment(self._bodies)
+    def capture(self, step: int, among: Iterable[int] | None = None) -> None:
+        """For those that the rig has sampled at this step."""
+        sample_steps = self._sample_steps.tolist()
+        rows = self._mounted if among is None else filter(self._mounted.__contains__, among)
+        if due := [row for row in rows if sample_steps[row] == step]:
+            moment = self._world.moment(self._bodies)
+            for row in due:
+                mounted = self._mounted[row]
+                time_ns = self._agents[mounted.body_row].sample_time_ns(step * self._dt_ns)
+                self.exposures[row] = Exposure(mounted, moment, step, time_ns / NS_PER_S)
 
     def exposure(self, row: int) -> Exposure:
-        """The sensor's latest."""
-        step = int(self._sample_steps[row])
-        moment = self.moments[step]
-        if row not in self._exposures or self._exposures[row].moment is not moment:
-            self._exposures[row] = Exposure(moment, partial(self._take, row, moment, step))
-        return self._exposures[row]
+        return self.exposures[row]
 
-    def _take(self, row: int, moment: Moment, step: int) -> LidarSample | CameraSample:
-        instrument, body_row, eye_b = self._mounted[row]
-        eye = np.empty((4, 3))
-        _place_eye(eye_b, moment.bodies, body_row, eye)
-        time_ns = self._agents[body_row].sample_time_ns(step * self._dt_ns)
-        return instrument.take(moment, eye, step, time_ns / NS_PER_S)
+    def take_over(self, old: "RaySensors", old_rows: Mapping[int, int]) -> None:
+        """`old_rows` has, by body row, where an agent was in the other's table."""
+        kept = set(old_rows.values())
+        own = [row for row, mounted in self._mounted.items() if mounted.body_row in old_rows]
+        others = [row for row, mounted in old._mounted.items() if mounted.body_row in kept]
+        self.exposures = {row: old.exposures[k] for row, k in zip(own, others, strict=True)}
 
 
 @kernel

@@ -5,7 +5,7 @@ from math import exp, floor, isclose, sqrt
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.bodies import Floats, Record, Share, Table
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.rotation import quaternion_from_rpy
 from vdsim_ros.scene.model import Agent, Scene
@@ -19,6 +19,7 @@ from vdsim_ros.sensors.signals import (
     RAYS,
     write_truth,
 )
+from vdsim_ros.world.shapes import Indices
 
 # Every field is 8 bytes wide, so topics can read samples through a flat view.
 SENSOR = np.dtype(
@@ -74,8 +75,28 @@ class SensorRig:
         """Takes the samples due after this many steps. Returns whether a lidar's or camera's is."""
         return _update(self.table, self._history, self._bodies, step)
 
+    def sample_now(self, body_rows: list[int], step: int) -> list[int]:
+        """Has these agents' sensors take a sample out of turn. Returns the sensors' rows."""
+        rows = np.flatnonzero(np.isin(self.table["body_row"], body_rows))
+        _sample_now(self.table, rows, self._bodies, step)
+        return list(rows.tolist())
+
+    def shift_delays(self, steps: int) -> None:
+        """For a jump of the step's number."""
+        for line in self._lines(self.table):
+            line[...] = np.roll(line, steps, axis=0)
+
     def tables(self) -> list[Table]:
         return [self.table, self._history]
+
+    def share(self, row: int) -> Share:
+        own = self.table[slice(*np.searchsorted(self.table["body_row"], [row, row + 1]))]
+        motion = [own[name] for name in ("sample", "sample_step", "signal", "lagged")]
+        return Share([*motion, *self._lines(own)], [own["enabled"], own["walk"]])
+
+    def _lines(self, sensors: Table) -> list[Floats]:
+        spans = sensors[["delay_line", "delay_steps"]].tolist()
+        return [self._history[start : start + count] for start, count in spans if count]
 
 
 def _configure(record: Record, agent: Agent, sensor: Sensor, scene: Scene) -> None:
@@ -118,11 +139,16 @@ def _update(sensors: Table, history: Floats, bodies: Table, step: int) -> bool:
             _lag_and_walk(sensor, step)
         if due:
             _sample(sensor, step)
-        if sensor.instrument == ONBOARD:
-            out = sensor.sample
-            body.m_ax, body.m_ay, body.m_wz = out[0], out[1], out[2]
-            body.m_steer, body.m_gnss_x, body.m_gnss_y = out[3], out[4], out[5]
+        _show_onboard(sensor, body)
     return rays_due
+
+
+@inlined
+def _show_onboard(sensor: Record, body: Record) -> None:
+    if sensor.instrument == ONBOARD:
+        out = sensor.sample
+        body.m_ax, body.m_ay, body.m_wz = out[0], out[1], out[2]
+        body.m_steer, body.m_gnss_x, body.m_gnss_y = out[3], out[4], out[5]
 
 
 @inlined
@@ -177,3 +203,16 @@ def _sample(sensor: Record, step: int) -> None:
 def _slot(step: int, channel: int) -> int:
     """Each channel owns two draws per step: one for its walk and one for its noise."""
     return step * NOISY_CHANNELS + channel
+
+
+@kernel
+def _sample_now(sensors: Table, rows: Indices, bodies: Table, step: int) -> None:
+    for row in rows:
+        sensor = sensors[row]
+        if sensor.instrument == RAYS:
+            sensor.sample_step = step
+            continue
+        if not sensor.has_memory:
+            write_truth(sensor, bodies[sensor.body_row])
+        _sample(sensor, step)
+        _show_onboard(sensor, bodies[sensor.body_row])

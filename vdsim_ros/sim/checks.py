@@ -9,10 +9,10 @@ from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.plant.linkage import LinkageError, alignment_tables
 from vdsim_ros.plant.masses import sprung_body
 from vdsim_ros.plant.stability import lag_length, substep_limit
-from vdsim_ros.scene.amr import Amr
+from vdsim_ros.scene.amr import STEP_NS, Amr
 from vdsim_ros.scene.drive import drive_limits, overload
 from vdsim_ros.scene.ground import Ground
-from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.model import NS_PER_S, Agent, Scene, Timing
 from vdsim_ros.world.overlap import overlapping_spawns
 
 # Real tires stay well within these, in wheel radii.
@@ -26,6 +26,8 @@ def check_physics(scene: Scene) -> list[str]:
     """Returns warnings. Raises SceneError for a car that cannot be stepped soundly."""
     warnings: list[str] = []
     for agent in scene.agents:
+        if scene.timing.lockstep and not agent.internal:
+            _check_lockstep(agent, scene.timing)
         if agent.amr:
             warnings += _check_amr(agent, agent.amr, scene.ground)
             continue
@@ -50,23 +52,34 @@ def check_spawns(scene: Scene, contacts: list[Contact]) -> list[str]:
     """From the contacts at time 0. Raises SceneError for an AMR's, which would hurl it away."""
     agents, warnings = {agent.name: agent for agent in scene.agents}, []
     for contact in contacts:
-        agent, other = (
-            agents[contact.agent],
-            agents[contact.other] if contact.kind == "agent" else None,
-        )
+        agent, other = agents[contact.agent], contact.kind == "agent" and agents[contact.other]
         if agent.amr or (other and other.amr):
-            thing = (
-                other.label
-                if other
-                else "a wall of the map"
-                if contact.kind == "map"
-                else f"'{contact.other}'"
-            )
-            x, y, _ = contact.position
-            raise agent.error(f"starts inside {thing}, at ({x:.2f}, {y:.2f}); move its spawn")
+            raise agent.error(f"starts {overlap_problem(contact, scene)}; move its spawn")
         if not other:
             warnings.append(str(agent.error(f"starts touching '{contact.other}'")))
     return warnings
+
+
+def overlap_problem(contact: Contact, scene: Scene) -> str:
+    """As in `inside 'crate', at (1.00, 2.00)`."""
+    thing = "a wall of the map" if contact.kind == "map" else f"'{contact.other}'"
+    if contact.kind == "agent":
+        thing = next(agent.label for agent in scene.agents if agent.name == contact.other)
+    x, y, _ = contact.position
+    return f"inside {thing}, at ({x:.2f}, {y:.2f})"
+
+
+def _check_lockstep(agent: Agent, timing: Timing) -> None:
+    if agent.profile != "native":
+        raise agent.error(
+            f"the {agent.profile} profile cannot run in lockstep, because its stack runs on timers "
+            "and answers no state; leave lockstep out, or pause and use /sim/step_simulation"
+        )
+    if agent.amr and timing.control_steps * timing.dt_ns < STEP_NS:
+        most = f"{NS_PER_S / STEP_NS:g} Hz"
+        raise agent.error(
+            f"an AMR has a new state at {most}; lockstep needs sim.control_rate of at most that"
+        )
 
 
 def _check_amr(agent: Agent, amr: Amr, ground: Ground) -> Iterator[str]:
@@ -80,7 +93,9 @@ def _check_amr(agent: Agent, amr: Amr, ground: Ground) -> Iterator[str]:
             f"gives a top speed of {limits.top_speed:.3g} m/s, and the limit is {_FASTEST_AMR:g}"
         )
         raise agent.error(problem, "motor_rpm")
-    if abs(agent.spawn.vx) > limits.top_speed:
+    rim_speed = abs(agent.spawn.vx) + abs(agent.spawn.yaw_rate) * amr.params.wheel_separation / 2
+    # A robot that drives flat out is a little faster now and then.
+    if rim_speed > 1.02 * limits.top_speed:
         raise agent.error(f"expected a spawn speed of at most its {limits.top_speed:.3g} m/s")
     if reason := overload(amr, limits):
         yield str(agent.error(f"overloaded: {reason}"))
@@ -140,3 +155,13 @@ def _check_ground(agent: Agent, ground: Ground) -> Iterator[str]:
         yield str(agent.error(f"{agent.level} cannot leave the ground; it jumps from L3 up"))
     if agent.level == "L4" and not any(agent.hardpoints):
         yield str(agent.error("L4 equals L3 without the parts front_chassis and rear_chassis"))
+
+
+def nav2_pace_problem(time_scale: float) -> str | None:
+    """Its controller, costmaps and smoother run on the wall clock up to version 1.4."""
+    if time_scale == 1:
+        return None
+    return (
+        f"the time scale is {time_scale:g}, but Nav2's loops run on the wall clock, so it may "
+        "abort on a free path; keep time_scale at 1, or scale Nav2's frequencies with it"
+    )

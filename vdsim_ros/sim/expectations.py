@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Table
+from vdsim_ros.core.bodies import Share, Table, joined, views_of
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.trig import clamp
 from vdsim_ros.scene.expectations import Expectation
@@ -65,6 +65,13 @@ class Expectations:
 
     def tables(self) -> list[Table]:
         return [self._approaches]
+
+    def share(self, row: int) -> Share:
+        table = self._approaches
+        return joined(
+            Share(views_of(table, k, "x", "y"), views_of(table, k, "nearest", "arrival"))
+            for k in np.flatnonzero(table["row"] == row).tolist()
+        )
 
 
 def _judge_metric(expectation: Expectation, value: float | None) -> tuple[str, bool, str]:

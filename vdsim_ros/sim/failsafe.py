@@ -3,24 +3,38 @@
 import logging
 import time
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from vdsim_ros.core.commands import AnyCommand, Command, SpeedCommand, TwistCommand
-from vdsim_ros.scene.model import NS_PER_S
+from vdsim_ros.control.cockpit import Control
+from vdsim_ros.core.commands import Command
+from vdsim_ros.scene.model import NS_PER_S, Agent
 from vdsim_ros.sim.simulation import Simulation
 
 log = logging.getLogger(__name__)
 
 FAILSAFE_COMMAND = Command(brake=0.3)
+_FAILSAFE_CONTROL = Control(accel=-3.0)
 _TIMEOUT_S = 0.1
 # Teleop tools and planners send these at 10 Hz or so.
 _SPEED_TIMEOUT_S = 0.5
+_LAPSE_KEPT_S = 10.0
 
 
 @dataclass(slots=True)
 class _Timer:
-    sim_deadline_ns: float
-    wall_deadline: float
+    agent: Agent
+    timeout: float
+    sim_start_ns: int
+    wall_start: float
     commanded: bool
+
+
+class Lapse(NamedTuple):
+    """The wall time between two commands that was too long, and when it ended."""
+
+    gap_s: float
+    timeout_s: float
+    ended: float
 
 
 class Failsafe:
@@ -28,48 +42,93 @@ class Failsafe:
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
-        self._timeout = sim.scene.timing.cmd_timeout
-        self._names = {agent.id: agent.name for agent in sim.scene.agents if not agent.internal}
-        # To these, the same command is a zero twist.
-        self._amrs = {agent.id for agent in sim.scene.agents if agent.amr}
-        self._timers: dict[int, _Timer] = {}
-        self._reported: set[int] = set()
-        # The names of the agents that it holds now, and whether each was ever commanded.
-        self.active: dict[str, bool] = {}
+        timing = sim.scene.timing
+        self._timeout = 0.0 if timing.lockstep else timing.cmd_timeout
+        self._running: dict[int, _Timer] = {}
+        self._fired: dict[int, _Timer] = {}
+        self._lapses: dict[str, Lapse] = {}
+        self._reported: set[str] = set()
+        self._commanded: set[int] = set()
 
-    def start(self) -> None:
-        for agent_id in self._names.keys() - self._timers.keys():
-            self._restart(agent_id, _TIMEOUT_S, commanded=False)
+    @property
+    def active(self) -> dict[str, bool]:
+        """The names of the agents that it holds now, and whether each was ever commanded."""
+        return {timer.agent.name: timer.commanded for timer in self._fired.values()}
 
-    def note(self, agent_id: int, command: AnyCommand) -> None:
+    @property
+    def never_commanded(self) -> list[str]:
+        """The names of such external agents, whether or not they have a timeout."""
+        agents = self._sim.scene.agents
+        return [a.name for a in agents if not (a.internal or a.id in self._commanded)]
+
+    @property
+    def lapses(self) -> dict[str, Lapse]:
+        """By name, of the agents whose commands have lately come too slowly."""
+        since = time.monotonic() - _LAPSE_KEPT_S
+        return {name: lapse for name, lapse in self._lapses.items() if lapse.ended > since}
+
+    def follow_agents(self) -> None:
+        """Starts the timers of new agents, and drops those of agents that are gone."""
+        agents = {agent.id: agent for agent in self._sim.scene.agents if not agent.internal}
+        self._commanded &= agents.keys()
+        for timers in (self._running, self._fired):
+            for agent_id in [k for k, timer in timers.items() if agents.get(k) is not timer.agent]:
+                del timers[agent_id]
+        for agent_id in agents.keys() - self._running.keys() - self._fired.keys():
+            self._restart(agents[agent_id], _TIMEOUT_S, commanded=False)
+
+    def forget(self) -> None:
+        """No agent has had a command."""
+        self._running.clear()
+        self._fired.clear()
+        self._commanded.clear()
+
+    def shift(self, jump_ns: int) -> None:
+        """The clock has jumped, and every command stays as old as it was."""
+        for timer in self._running.values():
+            timer.sim_start_ns += jump_ns
+
+    def note(self, agent_id: int, *, is_speed: bool = False) -> None:
         """Restarts the timer for an accepted command."""
-        slow = isinstance(command, SpeedCommand | TwistCommand)
-        self._restart(agent_id, _SPEED_TIMEOUT_S if slow else _TIMEOUT_S, commanded=True)
-        self.active.pop(self._names[agent_id], None)
+        if (fired := self._fired.pop(agent_id, None)) and fired.commanded:
+            now = time.monotonic()
+            self._lapses[fired.agent.name] = Lapse(now - fired.wall_start, fired.timeout, now)
+        self._commanded.add(agent_id)
+        default_s = _SPEED_TIMEOUT_S if is_speed else _TIMEOUT_S
+        self._restart(self._sim.agent(agent_id), default_s, commanded=True)
 
-    def _restart(self, agent_id: int, default_s: float, *, commanded: bool) -> None:
-        timeout = default_s if self._timeout is None else self._timeout
-        if timeout > 0:
-            sim_deadline_ns = self._sim.time_ns + round(timeout * NS_PER_S)
-            self._timers[agent_id] = _Timer(sim_deadline_ns, time.monotonic() + timeout, commanded)
+    def _restart(self, agent: Agent, default_s: float, *, commanded: bool) -> None:
+        # In Autoware's own simulator, the last command holds.
+        default_s *= agent.profile != "autoware"
+        if (timeout := default_s if self._timeout is None else self._timeout) > 0:
+            self._running[agent.id] = _Timer(
+                agent, timeout, self._sim.time_ns, time.monotonic(), commanded
+            )
 
     def check(self) -> None:
         sim_ns, wall = self._sim.time_ns, time.monotonic()
         expired = [
-            agent_id
-            for agent_id, timer in self._timers.items()
-            if sim_ns > timer.sim_deadline_ns and wall > timer.wall_deadline
+            timer
+            for timer in self._running.values()
+            if wall - timer.wall_start > timer.timeout
+            and sim_ns - timer.sim_start_ns > round(timer.timeout * NS_PER_S)
         ]
-        for agent_id in expired:
-            commanded = self._timers.pop(agent_id).commanded
-            # A manual gearbox must not drop into first gear at speed.
-            gear = 1 if agent_id in self._amrs else max(self._sim.internals(agent_id).gear, 1)
-            self._sim.set_input(agent_id, replace(FAILSAFE_COMMAND, gear=gear))
-            self.active[self._names[agent_id]] = commanded
-            if commanded and agent_id not in self._reported:
-                self._reported.add(agent_id)
+        for timer in expired:
+            agent = timer.agent
+            self._fired[agent.id] = self._running.pop(agent.id)
+            self._brake(agent)
+            if timer.commanded and agent.name not in self._reported:
+                self._reported.add(agent.name)
                 log.warning(
                     "Commands for %s stopped, so it brakes until the next. Send them more often, "
                     "or raise sim.cmd_timeout. This is logged once",
-                    self._names[agent_id],
+                    agent.name,
                 )
+
+    def _brake(self, agent: Agent) -> None:
+        if agent.profile == "autoware":
+            self._sim.operate(agent.id, control=_FAILSAFE_CONTROL, manual_control=_FAILSAFE_CONTROL)
+            return
+        # To an AMR this is a zero twist. A manual gearbox must not drop into first gear at speed.
+        gear = 1 if agent.amr else max(self._sim.internals(agent.id).gear, 1)
+        self._sim.set_input(agent.id, replace(FAILSAFE_COMMAND, gear=gear))

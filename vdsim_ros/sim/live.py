@@ -2,12 +2,14 @@
 
 import logging
 import time
+from collections.abc import Callable
 from math import inf
 from typing import Protocol
 
-from vdsim_ros.core.commands import AnyCommand
+from vdsim_ros.core.commands import AnyCommand, SpeedCommand, TwistCommand
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.sim.failsafe import Failsafe
+from vdsim_ros.sim.lockstep import Lockstep
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.sim.time_scale_file import TimeScaleFile
 
@@ -15,6 +17,8 @@ log = logging.getLogger(__name__)
 
 _MAX_CATCH_UP_S = 0.1
 _REPEAT_S = 0.1
+# While time stands, the loop looks again after this share of the time that it has waited.
+_NAP_SHARE, _LONGEST_NAP_S = 0.05, 0.005
 _FILE_POLL_S = 0.02
 _RATE_WINDOW_S = 1.0
 _SLOW_REPORT_S = 30.0
@@ -27,7 +31,7 @@ class Door(Protocol):
         """Whether time may start."""
 
     def begin(self) -> None:
-        """Once, just before the first step."""
+        """Just before the first step, and before the first after a reset."""
 
     def receive(self) -> None:
         """Hands waiting commands to `LiveLoop.command`, in bounded time."""
@@ -46,62 +50,125 @@ class LiveLoop:
         self.sim = sim
         self.paused = paused
         self.time_scale = sim.scene.timing.time_scale
+        # To be taken while paused, as fast as they go.
+        self.steps_owed = 0
+        self.quitting = False
         self.failsafe = Failsafe(sim)
+        self.lockstep = Lockstep(sim) if sim.scene.timing.lockstep else None
         self.real_time_factor = 0.0
         self.running_slow = False
         self._file = TimeScaleFile(sim.scene.file) if sim.scene.file else None
         if self._file and scale_is_given:
             self._file.poll()
-        self._next_poll = -inf
+        self._begun = False
+        self._next_poll = self._next_repeat = -inf
         self._window = (time.monotonic(), sim.time)
         self._fell_behind = False
         self._next_slow_report = -inf
 
-    def command(self, agent_id: int, command: AnyCommand, sender: str) -> None:
-        if self.sim.set_input(agent_id, command, sender):
-            self.failsafe.note(agent_id, command)
+    def command(
+        self, agent_id: int, command: AnyCommand, sender: str, stamp_ns: int | None
+    ) -> None:
+        """The stamp matters only in lockstep."""
+        if self.lockstep:
+            self.lockstep.answer(agent_id, command, sender, stamp_ns)
+        elif self.sim.set_input(agent_id, command, sender):
+            self.failsafe.note(agent_id, is_speed=isinstance(command, SpeedCommand | TwistCommand))
+
+    def reset(self, *, time: bool, state: bool, added: bool) -> None:
+        before_ns = self.sim.time_ns
+        self.sim.reset(time=time, state=state, added=added)
+        self.failsafe.shift(self.sim.time_ns - before_ns)
+        wall_start, sim_start = self._window
+        self._window = (wall_start, sim_start + self.sim.time - before_ns * 1e-9)
+        if state:
+            self.failsafe.forget()
+        if time or state:
+            self._begun = False
+        if self.lockstep and (time or state):
+            self.lockstep.ask_anew()
+        self.note_change()
+
+    def note_change(self) -> None:
+        """Something has come, gone or been moved."""
+        self._next_repeat = -inf
+        self.failsafe.follow_agents()
+        if self.lockstep:
+            self.lockstep.forget_absent()
 
     def run(self, door: Door, stop: StopRequest) -> None:
         """Returns at `t_end`, or when a stop is requested."""
         timing = self.sim.scene.timing
         last_step = timing.steps_to_reach(timing.t_end) if timing.t_end else inf
-        while not (stop or door.is_ready()):
-            self._stand(door, _REPEAT_S, wake_early=True)
-        self.failsafe.start()
-        stepped_at, scale, begun = time.monotonic(), self.time_scale, False
+        self._stand(door, stop, door.is_ready)
+        self.failsafe.follow_agents()
+        stepped_at, scale = time.monotonic(), self.time_scale
         self._window = (stepped_at, self.sim.time)
-        while not stop and self.sim.steps < last_step:
+        while not (stop or self.quitting) and self.sim.steps < last_step:
             now = time.monotonic()
             self._keep_house(now)
             if scale != self.time_scale:
                 # Time waited at the old pace is no backlog at the new one.
                 stepped_at, scale = now, self.time_scale
-            due = stepped_at + (timing.dt / scale if scale else 0.0)
-            if self.paused or due - now > _REPEAT_S:
-                self._stand(door, _REPEAT_S)
-                stepped_at = time.monotonic() if self.paused else stepped_at
+            due = stepped_at + timing.dt / scale if scale and not self.paused else now
+            if not self._may_step():
+                self._stand(door, stop, self._may_step)
+                stepped_at = time.monotonic()
+                continue
+            if due - now > _REPEAT_S:
+                self._stand_until(door, stop, now + _REPEAT_S)
                 continue
             if due > now:
                 time.sleep(due - now)
-            elif not scale:
-                due = now
             elif now - due > _MAX_CATCH_UP_S:
-                due, self._fell_behind = now - _MAX_CATCH_UP_S, True
+                due, self._fell_behind = now - _MAX_CATCH_UP_S, not self.lockstep
             stepped_at = due
-            if not begun:
-                door.begin()
-                begun = True
-            door.receive()
-            self.failsafe.check()
-            self.sim.step()
-            door.publish(stepped=True)
+            self._step(door, stop)
 
-    def _stand(self, door: Door, seconds: float, *, wake_early: bool = False) -> None:
+    def _step(self, door: Door, stop: StopRequest) -> None:
+        """Unless what arrives first has paused or reset the run."""
+        if not self._begun:
+            self._begun, self._next_repeat = True, time.monotonic() + _REPEAT_S
+            door.begin()
+
+        def is_interrupted() -> bool:
+            return self.quitting or not (self._begun and self._may_step())
+
+        if lockstep := self.lockstep:
+            self._stand(door, stop, lambda: not lockstep.awaited or is_interrupted())
+        else:
+            door.receive()
+        if is_interrupted() or (lockstep and lockstep.awaited):
+            return
+        if self.paused:
+            # The wall clock has no say in a step that was asked for.
+            self.steps_owed = max(self.steps_owed - 1, 0)
+        else:
+            self.failsafe.check()
+        self.sim.step()
+        if lockstep:
+            lockstep.ask_anew()
+        door.publish(stepped=True)
+        self._next_repeat = time.monotonic() + _REPEAT_S
+
+    def _may_step(self) -> bool:
+        return not self.paused or self.steps_owed > 0
+
+    def _stand_until(self, door: Door, stop: StopRequest, until: float) -> None:
+        self._stand(door, stop, lambda: time.monotonic() >= until)
+
+    def _stand(self, door: Door, stop: StopRequest, is_over: Callable[[], bool]) -> None:
+        began = time.monotonic()
         door.receive()
-        door.publish(stepped=False)
-        until = time.monotonic() + seconds
-        while (left := until - time.monotonic()) > 0 and not (wake_early and door.is_ready()):
-            time.sleep(min(left, seconds / 10) if wake_early else left)
+        while not (stop or self.quitting or is_over()):
+            if (now := time.monotonic()) >= self._next_repeat:
+                self._next_repeat = now + _REPEAT_S
+                self._keep_house(now)
+                door.publish(stepped=False)
+                if self.lockstep and not self.paused:
+                    self.lockstep.report_if_late()
+            time.sleep(min((now - began) * _NAP_SHARE, _LONGEST_NAP_S))
+            door.receive()
 
     def _keep_house(self, now: float) -> None:
         if self._file and now >= self._next_poll:

@@ -4,7 +4,7 @@ from math import hypot, inf, isfinite, pi, sqrt
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Table, record_of_floats
+from vdsim_ros.core.bodies import Share, Table, record_of_floats, views_of
 from vdsim_ros.core.jit import kernel
 
 _TOTALS = record_of_floats(
@@ -48,6 +48,10 @@ class Metrics:
 
     def tables(self) -> list[Table]:
         return [self._totals]
+
+    def share(self, row: int) -> Share:
+        place = ("x", "y")
+        return Share(views_of(self._totals, row, *place), views_of(self._totals, row, but=place))
 
 
 @kernel

@@ -2,8 +2,7 @@
 
 from contextlib import closing
 
-import numpy as np
-
+from vdsim_ros.core.bodies import flat_rows
 from vdsim_ros.core.state import STATE_WIDTH
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.scene.model import NS_PER_S
@@ -17,7 +16,7 @@ class _UdpDoor:
         self._loop = loop
         self._endpoint = endpoint
         sim = loop.sim
-        self._states = sim.bodies.view(np.float64).reshape(len(sim.bodies), -1)[:, :STATE_WIDTH]
+        self._states = flat_rows(sim.bodies)[:, :STATE_WIDTH]
         self._sensors = {
             key: sim.sensors.table[sim.sensors.rows[key]] for key in endpoint.sensor_senders
         }
@@ -28,20 +27,23 @@ class _UdpDoor:
         return True
 
     def begin(self) -> None:
-        """As in VDSim, the first state is that after the first step."""
+        """As in VDSim, the first state is that after the first step, unless it needs an answer."""
+        if self._loop.lockstep:
+            self.publish(stepped=True)
 
     def receive(self) -> None:
         for agent_id, command in self._endpoint.receive().items():
-            self._loop.command(agent_id, command, "UDP")
+            self._loop.command(agent_id, command, "UDP", self._endpoint.inbox.stamp_ns(agent_id))
 
-    def publish(self, *, stepped: bool) -> None:  # noqa: ARG002
-        self._endpoint.send_states(self._states)
+    def publish(self, *, stepped: bool) -> None:
+        sim = self._loop.sim
+        self._endpoint.send_states(self._states, sim.time_ns)
+        # A controller that is being asked again may have lost this step's samples too.
+        repeated = sim.steps if self._loop.lockstep and not stepped else None
         for source, sensor in self._sensors.items():
-            if (step := int(sensor["sample_step"])) != self._sent_steps[source]:
+            if (step := int(sensor["sample_step"])) != self._sent_steps[source] or step == repeated:
                 self._sent_steps[source] = step
-                time_ns = self._agents[source[0]].sample_time_ns(
-                    step * self._loop.sim.scene.timing.dt_ns
-                )
+                time_ns = self._agents[source[0]].sample_time_ns(step * sim.scene.timing.dt_ns)
                 self._endpoint.send_sample(source, time_ns / NS_PER_S, sensor["sample"].tolist())
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import BODY, Floats, columns
+from vdsim_ros.core.bodies import BODY, Floats, columns, flat_rows
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.folders import writing_to
 from vdsim_ros.core.worker import Worker
@@ -43,17 +43,13 @@ class ResultFiles:
     def __init__(self, sim: Simulation, folder: Path) -> None:
         self._sim = sim
         self._folder = folder
-        self._files = [folder / f"{name}.csv" for name in sim.agents]
         with writing_to(folder):
             _remove_earlier_run(folder)
-            for file in self._files:
-                file.write_text(",".join(CSV_HEADER) + "\n", newline="")
         fields = columns(BODY)
         self._wanted = np.hstack([fields[n] for n in (*_SCALARS.values(), *_PER_WHEEL.values())])
-        self._bodies = sim.bodies.view(np.float64).reshape(len(self._files), -1)
-        steps = min(_MOST_STEPS_IN_MEMORY, -(-_MOST_ROWS_IN_MEMORY // len(self._files)))
-        self._chunk = np.empty((steps, len(self._files), len(CSV_HEADER)))
-        self._filled = 0
+        # Every agent that has a file. One that a reset took away has no metrics.
+        self._agents: dict[str, dict[str, float | None]] = {}
+        self._follow_stage()
         self._writer = Worker(1)
         self._started = time.perf_counter()
         sim.observers.append(self._add_row)
@@ -79,7 +75,8 @@ class ResultFiles:
             "wall_time": wall_time,
             "state_hash": sim.state_hash(),
             "diverged": sim.diverged,
-            "agents": {name: sim.metrics(name) for name in sim.agents},
+            "agents": self._agents
+            | {name: sim.metrics(name) for name in (*sim.agents, *sim.roster.departed)},
             "contacts": [event._asdict() for event in sim.contacts],
             "expect": [verdict._asdict() for verdict in verdicts],
         }
@@ -88,8 +85,25 @@ class ResultFiles:
         self._write_whole("summary.json", json.dumps(summary, indent=2) + "\n")
         return summary
 
+    def _follow_stage(self) -> None:
+        """An agent that comes back goes on in its file."""
+        sim = self._sim
+        self._stage, self._bodies = sim.stage, flat_rows(sim.bodies)
+        self._files = [self._folder / f"{name}.csv" for name in sim.agents]
+        for name, file in zip(sim.agents, self._files, strict=True):
+            if name not in self._agents:
+                self._agents[name] = {}
+                with writing_to(self._folder):
+                    file.write_text(",".join(CSV_HEADER) + "\n", newline="")
+        steps = min(_MOST_STEPS_IN_MEMORY, -(-_MOST_ROWS_IN_MEMORY // max(len(self._files), 1)))
+        self._chunk = np.empty((steps, len(self._files), len(CSV_HEADER)))
+        self._filled = 0
+
     def _add_row(self, *, restored: bool) -> None:
         if not restored:
+            if self._stage is not self._sim.stage:
+                self._hand_over()
+                self._follow_stage()
             row = self._chunk[self._filled]
             row[:, 0], row[:, 1:] = self._sim.time, self._bodies[:, self._wanted]
             self._filled += 1
@@ -98,10 +112,10 @@ class ResultFiles:
 
     def _hand_over(self) -> None:
         rows, self._filled = self._chunk[: self._filled].copy(), 0
-        self._writer.submit(partial(self._append, rows))
+        self._writer.submit(partial(self._append, self._files, rows))
 
-    def _append(self, rows: Floats) -> None:
-        for index, file in enumerate(self._files):
+    def _append(self, files: list[Path], rows: Floats) -> None:
+        for index, file in enumerate(files):
             with writing_to(self._folder), file.open("a", newline="") as stream:
                 stream.write("".join(_ROW_FORMAT % tuple(row) for row in rows[:, index].tolist()))
 

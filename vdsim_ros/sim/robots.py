@@ -5,7 +5,7 @@ and load, and the other robots' beacons.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import astuple, dataclass, replace
 from math import isfinite, pi, tan
@@ -46,6 +46,8 @@ class Minds:
     board: Board
     pilots: dict[int, Pilot]
     eyes: dict[int, dict[int, Eye]]  # then by row of the sensor table
+    # How far the clock has been set ahead of the pilots' own time, which never jumps.
+    clock_lead_s: float = 0.0
 
 
 class Robots:
@@ -55,6 +57,7 @@ class Robots:
         self, scene: Scene, bodies: Table, floor: "Floor", rig: SensorRig, rays: RaySensors
     ) -> None:
         self.floor = floor
+        self._floor_pos = (0.0, 0.0, scene.ground.height)
         self._bodies, self._rig, self._rays = bodies, rig, rays
         self._agents = {row: scene.agents[row] for row in floor.indices}
         self._amrs = {row: agent.amr for row, agent in self._agents.items() if agent.amr}
@@ -91,18 +94,19 @@ class Robots:
             for sensor_row, eye in eyes.items():
                 if sample_steps[sensor_row] == step:
                     pilot, sample = self.minds.pilots[row], self._rays.exposure(sensor_row).read()
-                    pos, rot = self._bodies["base_pos_w"][row], self._bodies["base_rot_w"][row]
+                    pos = self._bodies["base_pos_w"][row] - self._floor_pos
+                    rot = self._bodies["base_rot_w"][row]
                     pilot.driving.grid.cover(pos[0], pos[1], MAP_REACH_M)
                     distances = sample.depth if isinstance(sample, CameraSample) else sample.ranges
                     peers = np.delete(board.circles, self.floor.indices[row], axis=0)
                     pilot.map_has_opened |= eye.look(pilot.driving.grid, distances, pos, rot, peers)
 
-    def decide(self, step: int, time: float) -> None:
+    def decide(self, step: int, clock: float) -> None:
         """Lets each pilot set its twist, if it is time to."""
         if step % self._period or not self.minds.pilots:
             return
         board, pilots = self.minds.board, self.minds.pilots
-        numbers = self._flat[self._pose_columns]
+        time, numbers = clock - self.minds.clock_lead_s, self._flat[self._pose_columns]
         board.circles[:, :2] = numbers[:, :2]
         poses = dict(zip(self._agents, map(Pose._make, numbers.tolist()), strict=True))
         for row, index in self.floor.indices.items():
@@ -122,7 +126,9 @@ class Robots:
                 name = self._agents[row].name
                 if time >= self._next_logs.get((name, pilot.state), 0.0):
                     self._next_logs[name, pilot.state] = time + _LOG_PAUSE_S
-                    log.warning("%s stands at %g s (%s): %s", name, time, pilot.state, pilot.reason)
+                    log.warning(
+                        "%s stands at %g s (%s): %s", name, clock, pilot.state, pilot.reason
+                    )
 
     def set_goals(self, row: int, goals: Sequence[Goal]) -> None:
         self.minds.pilots[row].set_goals(goals)
@@ -152,6 +158,32 @@ class Robots:
             braking_limit=limits.braking,
             stopping_distance=speed**2 / (2 * limits.braking) if limits.braking else np.inf,
         )
+
+    def take_over(self, old: "Robots | None", old_rows: Mapping[int, int]) -> None:
+        """`old_rows` has, by row, where an agent was in the other's table. That keeps its minds."""
+        minds, indices = self.minds, self.floor.indices
+        kept = {row: old_rows[row] for row in indices if row in old_rows}
+        if old:
+            before = old.saved()
+            minds.clock_lead_s = before.clock_lead_s
+            seats = {indices[row]: old.floor.indices[old_row] for row, old_row in kept.items()}
+            minds.board.take_over(before.board, seats)
+            for row in kept.keys() & minds.pilots.keys():
+                minds.pilots[row] = before.pilots[kept[row]]
+                minds.pilots[row].join(minds.board, indices[row])
+                eyes = before.eyes[kept[row]].values()
+                minds.eyes[row] = dict(zip(minds.eyes[row], eyes, strict=True))
+        self.restart(row for row in indices if row not in kept)
+
+    def restart(self, rows: Iterable[int]) -> None:
+        """Those of these agents that are robots have just been put where they are."""
+        for row in filter(self.floor.indices.__contains__, rows):
+            index, board = self.floor.indices[row], self.minds.board
+            board.beacons[index].pose = pose = Pose(*self._flat[self._pose_columns[index]].tolist())
+            board.claim(index, sweep(pose, SWEEP_S), abs(pose.speed) * SWEEP_S)
+            if pilot := self.minds.pilots.get(row):
+                pilot.driving.grid.cover(pose.x, pose.y, MAP_REACH_M)
+                pilot.start_anew()
 
     def saved(self) -> Minds:
         return deepcopy(self.minds)

@@ -4,16 +4,14 @@ import hashlib
 import logging
 import struct
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from math import isfinite
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
-
-from vdsim_ros.control.drivers import Drivers
+from vdsim_ros.control.cockpit import Cockpit
 from vdsim_ros.core.amr_status import AmrStatus
-from vdsim_ros.core.bodies import BODY, BodyGroup, Table
+from vdsim_ros.core.bodies import BODY, Table
 from vdsim_ros.core.commands import AnyCommand
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.drops import Drop, DropCounter
@@ -21,44 +19,29 @@ from vdsim_ros.core.errors import suggestion
 from vdsim_ros.core.internals import Internals
 from vdsim_ros.core.samples import Sample, make_sample
 from vdsim_ros.core.state import STATE_WIDTH, State, state_from_row
-from vdsim_ros.plant.cars import Cars
 from vdsim_ros.scene.amr import read_goal
 from vdsim_ros.scene.entry import Report, entry_from_python
 from vdsim_ros.scene.expectations import Expectation
 from vdsim_ros.scene.loader import SceneSource, load_scene
-from vdsim_ros.scene.model import NS_PER_S, Scene
+from vdsim_ros.scene.model import NS_PER_S, Agent, Scene
 from vdsim_ros.scene.obstacles import Obstacle, moved_obstacle, new_obstacle
 from vdsim_ros.scene.sensors import Sensor
 from vdsim_ros.sensors.ray_sensors import RaySensors
 from vdsim_ros.sensors.rig import SensorRig
 from vdsim_ros.sim.checks import check_physics, check_spawns
-from vdsim_ros.sim.expectations import Expectations, Verdict
-from vdsim_ros.sim.metrics import Metrics
-from vdsim_ros.world.contacts import Contacts, log_contacts
-from vdsim_ros.world.shapes import ShapeSet
-from vdsim_ros.world.world import Moment, World
+from vdsim_ros.sim.expectations import Verdict
+from vdsim_ros.sim.placing import checked_spawn
+from vdsim_ros.sim.roster import Departed, Roster, Snapshot
+from vdsim_ros.sim.stage import Stage
+from vdsim_ros.world.world import World
 
 if TYPE_CHECKING:
-    from vdsim_ros.factory.floor import Floor
-    from vdsim_ros.sim.robots import Minds, Robots
+    from vdsim_ros.sim.robots import Robots
 
 log = logging.getLogger(__name__)
 
 AgentKey = int | str
 _unpack_state = struct.Struct(f"{STATE_WIDTH}d").unpack_from
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """Everything that a run's future depends on."""
-
-    scene: Scene = field(repr=False)
-    steps: int
-    tables: tuple[Table, ...] = field(repr=False)
-    obstacles: ShapeSet = field(repr=False)
-    moments: dict[int, Moment] = field(repr=False)
-    contacts: tuple[Any, ...] = field(repr=False)
-    minds: "Minds | None" = field(repr=False)
 
 
 class Observer(Protocol):
@@ -74,46 +57,14 @@ class Simulation:
     def __init__(self, scene: Scene) -> None:
         """Raises SceneError for what only the physics can find wrong."""
         self.warnings = [*scene.warnings, *check_physics(scene)]
-        self.scene = scene
         self.dt = scene.timing.dt
-        self.steps = 0
         self.drops = DropCounter()
         self.observers: list[Observer] = []
-        self._rows: dict[AgentKey, int] = {
-            key: row for row, agent in enumerate(scene.agents) for key in (agent.id, agent.name)
-        }
-        self.bodies: Table = np.zeros(len(scene.agents), BODY)
-        self._body_bytes = self.bodies.view(np.uint8).data
-        self.world = World(scene)
-        self._cars = Cars(scene, self.world.surface, self.bodies)
-        self._groups: list[BodyGroup] = [self._cars]
-        floor = _floor(scene, self.world, self.bodies)
-        self._groups += [floor] if floor else []
-        self._drivers = Drivers(scene, self.bodies)
-        self.touches = Contacts(self.agents, self.world, self.bodies)
-        self.sensors = SensorRig(scene, self.bodies)
-        self._sensors_by_name: dict[tuple[AgentKey, str], tuple[Sensor, int]] = {
-            (key, sensor.name): (sensor, self.sensors.rows[agent.id, sensor.name])
-            for agent in scene.agents
-            for sensor in agent.sensors
-            for key in (agent.id, agent.name)
-        }
-        self.ray_sensors = RaySensors(scene, self.sensors, self.world, self.bodies)
-        self.robots: Robots | None = None
-        if floor:
-            from vdsim_ros.sim import robots
-
-            self.robots = robots.Robots(scene, self.bodies, floor, self.sensors, self.ray_sensors)
-        self._expectations = Expectations(scene, self.bodies)
-        self._observe(0.0)
-        self.start_warnings = check_spawns(scene, self.touches.latest)
+        self.roster = Roster(scene)
+        self.start_warnings = check_spawns(scene, self.stage.touches.latest)
         self.warnings += self.start_warnings
-        self._metrics = Metrics(self.bodies, self._drivers.tracks)
-        # A ring of past body tables; the oldest is the measured one.
-        self._past: Table = np.tile(self.bodies, (round(scene.sensor_delay / self.dt), 1))
-        self._start = self.snapshot()
         # Compiles the last kernel now, so that the first step is as quick as the rest.
-        self._drivers.drive(self.bodies)
+        self.stage.fleet.drivers.drive(self.bodies)
         self.reset()
 
     @classmethod
@@ -127,8 +78,42 @@ class Simulation:
         return simulation
 
     @property
+    def stage(self) -> Stage:
+        """Another one after agents have come or gone. Its parts, below, change with it."""
+        return self.roster.stage
+
+    @property
+    def scene(self) -> Scene:
+        return self.roster.stage.scene
+
+    @property
+    def bodies(self) -> Table:
+        return self.roster.stage.bodies
+
+    @property
+    def world(self) -> World:
+        return self.roster.stage.world
+
+    @property
+    def sensors(self) -> SensorRig:
+        return self.roster.stage.fleet.sensors
+
+    @property
+    def ray_sensors(self) -> RaySensors:
+        return self.roster.stage.ray_sensors
+
+    @property
+    def robots(self) -> "Robots | None":
+        return self.roster.stage.robots
+
+    @property
+    def steps(self) -> int:
+        return self.roster.stage.steps
+
+    @property
     def time_ns(self) -> int:
-        return self.steps * self.scene.timing.dt_ns
+        stage = self.roster.stage
+        return stage.steps * stage.scene.timing.dt_ns
 
     @property
     def time(self) -> float:
@@ -142,12 +127,12 @@ class Simulation:
     @property
     def diverged(self) -> list[str]:
         """The names of the agents whose state is no longer a number."""
-        return [self.scene.agents[row].name for row in np.flatnonzero(self.bodies["diverged"])]
+        return self.stage.diverged
 
     @property
     def contacts(self) -> list[Contact]:
         """An event for each time that an agent began to touch something, oldest first."""
-        return list(self.touches.events)
+        return list(self.stage.touches.events)
 
     @property
     def obstacles(self) -> Mapping[str, Obstacle]:
@@ -159,7 +144,7 @@ class Simulation:
         obstacle = new_obstacle(
             {**(keys or {}), **more}, self.world.obstacles.by_id, self.scene.file
         )
-        self.world.obstacles.put(obstacle)
+        self.roster.add_obstacle(obstacle)
         return obstacle.id
 
     def move_obstacle(
@@ -173,21 +158,56 @@ class Simulation:
 
     def remove_obstacle(self, obstacle_id: str) -> None:
         """Raises KeyError."""
-        self.world.obstacles.remove(obstacle_id)
+        self.roster.remove_obstacle(obstacle_id)
+
+    def agent(self, agent: AgentKey) -> Agent:
+        """As the scene describes it."""
+        return self.scene.agents[self._row(agent)]
+
+    def add_agent(self, keys: Mapping[str, Any] | None = None, /, **more: Any) -> str:
+        """From the keys of an entry of `agents:`. Returns its name. Raises SceneError."""
+        report = Report(strict=True)
+        agent = self.roster.read_agent({**(keys or {}), **more}, report)
+        for warning in report.warnings + self.roster.add_agent(agent):
+            log.warning("%s", warning)
+        return agent.name
+
+    def move_agent(self, agent: AgentKey, **spawn: float) -> None:
+        """Starts it anew, from the keys of a `spawn:`. It keeps its command. Raises SceneError."""
+        self.roster.move_agent(self._row(agent), checked_spawn(**spawn))
+
+    def remove_agent(self, agent: AgentKey) -> None:
+        """Its metrics and its verdicts stay as they are now."""
+        name = self.agent(agent).name
+        record = Departed(self.metrics(name), [v for v in self.verdicts() if v.agent == name])
+        self.roster.remove_agents([name])
+        self.roster.departed[name] = record
 
     def set_input(self, agent: AgentKey, command: AnyCommand, sender: str = "set_input") -> bool:
         """Holds a command until it is replaced, and returns whether it was taken.
 
         One with a NaN or an infinity, or for an internal agent, is dropped and counted in `drops`.
         """
-        row = self._row(agent)
-        internal = self.scene.agents[row].internal
-        taker = self.robots if self.robots and row in self.robots.floor.indices else self._drivers
-        if not internal and taker.set_command(row, command):
+        row, stage = self._row(agent), self.roster.stage
+        owner = stage.scene.agents[row]
+        taker = stage.robots if stage.robots and owner.amr else stage.fleet.drivers
+        if not owner.internal and taker.set_command(row, command):
             return True
-        reason = Drop.INTERNAL_AGENT if internal else Drop.NOT_FINITE
-        self.drops.add(reason, f"{sender} for {self.scene.agents[row].label}")
-        return False
+        return self._drop(owner, sender)
+
+    def cockpit(self, agent: AgentKey) -> Cockpit:
+        """The mode, gear and lights of a car that has the autoware profile."""
+        if (cockpit := self.stage.cockpits.get(self._row(agent))) is None:
+            raise TypeError(f"{self.agent(agent).label} does not have the autoware profile")
+        return cockpit
+
+    def operate(self, agent: AgentKey, sender: str = "operate", **changes: Any) -> bool:
+        """Changes fields of its cockpit, which then commands it. Drops as `set_input` does."""
+        cockpit, owner = replace(self.cockpit(agent), **changes), self.agent(agent)
+        if owner.internal or not all(map(isfinite, (*cockpit.control, *cockpit.manual_control))):
+            return self._drop(owner, sender)
+        self.stage.set_cockpit(self._row(agent), cockpit)
+        return True
 
     def set_goals(self, agent: AgentKey, goals: Sequence[Sequence[float]]) -> None:
         """Replaces an internal AMR's goals, each (x, y) or (x, y, yaw). Raises SceneError."""
@@ -217,34 +237,23 @@ class Simulation:
         if n < 0:
             raise ValueError(f"expected a number of steps of at least 0, found {n}")
         for _ in range(n):
-            self._drivers.drive(self._measured())
-            if len(self._past):
-                self._past[self.steps % len(self._past)] = self.bodies
-            self.steps += 1
-            for group in self._groups:
-                if group.step():
-                    names = ", ".join(self.diverged)
-                    log.error("Diverged by %.3f s (step %d): %s", self.time, self.steps, names)
-            self._observe(self.dt)
-            self._metrics.update()
-            if self.touches.latest:
-                log_contacts(self.touches)
+            self.roster.stage.step()
             for observer in self.observers:
                 observer(restored=False)
 
     def state(self, agent: AgentKey) -> State:
         """The agent's true state."""
-        return state_from_row(_unpack_state(self._body_bytes, self._row(agent) * BODY.itemsize))
+        return state_from_row(self._state_row(self._row(agent)))
 
     def internals(self, agent: AgentKey) -> Internals:
         """What the state leaves out: gear, engine speed, wheel angles, and each tire's limits."""
         if self.scene.agents[row := self._row(agent)].amr:
             raise TypeError(f"{self.scene.agents[row].label} is an AMR; ask for its status")
-        return self._cars.internals(row)
+        return self.stage.fleet.cars.internals(row)
 
     def measured_state(self, agent: AgentKey) -> State:
         """The true state of `sensor_delay` ago, on which speed and acceleration commands act."""
-        return state_from_row(_unpack_state(self._measured()[self._row(agent)].tobytes()))
+        return state_from_row(_unpack_state(self.stage.measured()[self._row(agent)].tobytes()))
 
     def measure(self, agent: AgentKey, sensor_id: str) -> Sample:
         """The latest sample of a sensor, named by its id or by the name that `check` prints."""
@@ -254,7 +263,7 @@ class Simulation:
         record = self.sensors.table[row]
         owner = self.scene.agents[record["body_row"]]
         time = owner.sample_time_ns(int(record["sample_step"]) * self.scene.timing.dt_ns) / NS_PER_S
-        return make_sample(sensor.kind, time, record["sample"].tolist(), self.scene.origin)
+        return make_sample(sensor.kind, time, record["sample"].tolist(), self.scene.georeference)
 
     def switch_sensor(self, agent: AgentKey, sensor_id: str, *, enabled: bool) -> None:
         """A sensor that is off takes no samples."""
@@ -262,84 +271,67 @@ class Simulation:
 
     def metrics(self, agent: AgentKey) -> dict[str, float | None]:
         """Distance, peaks, cross-track error, lap times and contacts so far."""
+        if isinstance(agent, str) and agent in self.roster.departed:
+            return dict(self.roster.departed[agent].metrics)
         row = self._row(agent)
-        counts = {"contacts": self.touches.count(self.scene.agents[row].name)}
+        counts = {"contacts": self.stage.touches.count(self.scene.agents[row].name)}
         if self.robots and self.scene.agents[row].amr:
             counts["goals_reached"] = self.robots.status(row).goals_reached
-        return self._metrics.of(row) | counts
+        return self.stage.fleet.metrics.of(row) | counts
 
     def verdicts(self) -> list[Verdict]:
         """How the run so far meets the scene's `expect:`."""
 
         def value_of(agent: str, expectation: Expectation) -> float | None:
             if expectation.touching:
-                return self.touches.count(agent, expectation.touching)
+                return self.stage.touches.count(agent, expectation.touching)
             return self.metrics(agent).get(str(expectation.metric))
 
-        return self._expectations.verdicts(value_of)
+        departed = [v for record in self.roster.departed.values() for v in record.verdicts]
+        return self.stage.fleet.expectations.verdicts(value_of) + departed
 
     def state_hash(self) -> str:
         """SHA-256 of every agent's id and state."""
         digest = hashlib.sha256()
-        for agent in self.scene.agents:
-            state = _unpack_state(self._body_bytes, self._rows[agent.id] * BODY.itemsize)
-            digest.update(struct.pack(f"<I{STATE_WIDTH}d", agent.id, *state))
+        for row, agent in enumerate(self.scene.agents):
+            digest.update(struct.pack(f"<I{STATE_WIDTH}d", agent.id, *self._state_row(row)))
         return digest.hexdigest()
 
     def snapshot(self) -> Snapshot:
         """A copy from which a run continues with the same bits, held commands included."""
-        return Snapshot(
-            self.scene,
-            self.steps,
-            tuple(table.copy() for table in self._tables()),
-            self.world.obstacles.shapes,
-            dict(self.ray_sensors.moments),
-            self.touches.saved(),
-            self.robots.saved() if self.robots else None,
-        )
+        return self.roster.snapshot()
 
     def restore(self, snapshot: Snapshot) -> None:
-        if snapshot.scene is not self.scene and snapshot.scene != self.scene:
-            raise ValueError("this snapshot is of another scene or seed")
-        self.steps = snapshot.steps
-        for table, saved in zip(self._tables(), snapshot.tables, strict=True):
-            table[...] = saved
-        self.world.obstacles.restore(snapshot.obstacles)
-        self.ray_sensors.moments = dict(snapshot.moments)
-        self.touches.restore(snapshot.contacts)
-        if self.robots and snapshot.minds:
-            self.robots.restore(snapshot.minds)
+        self.roster.restore(snapshot)
         for observer in self.observers:
             observer(restored=True)
 
-    def reset(self) -> None:
-        """Returns to time 0, and to the scene's own obstacles."""
-        self.restore(self._start)
+    def reset(self, *, time: bool = True, state: bool = True, added: bool = True) -> None:
+        """Sets the clock to 0, puts all back as it began, and removes what was added."""
+        steps, roster = 0 if time else self.steps, self.roster
+        if state:
+            for warning in roster.return_to_start(keep_added=not added):
+                log.warning("%s", warning)
+        elif added:
+            roster.remove_added_obstacles()
+            for agent in roster.added_agents:
+                self.remove_agent(agent.id)
+        if steps != self.steps:
+            self.stage.set_steps(steps)
+        for observer in self.observers:
+            observer(restored=True)
 
-    def _observe(self, since_last: float) -> None:
-        time = self.time
-        self._drivers.follow_routes(time)
-        robots = self.robots
-        self.touches.update(time, since_last, robots.floor.touches if robots else ())
-        if self.sensors.update(self.steps):
-            self.ray_sensors.capture(self.steps)
-            if robots:
-                robots.look(self.steps)
-        if robots:
-            robots.decide(self.steps, time)
-        self._expectations.update(time)
+    def _drop(self, agent: Agent, sender: str) -> bool:
+        reason = Drop.INTERNAL_AGENT if agent.internal else Drop.NOT_FINITE
+        self.drops.add(reason, f"{sender} for {agent.label}")
+        return False
 
-    def _measured(self) -> Table:
-        return self._past[self.steps % len(self._past)] if len(self._past) else self.bodies
-
-    def _tables(self) -> list[Table]:
-        tables = [self.bodies, self._past, *self._drivers.tables(), *self.sensors.tables()]
-        tables += [*self._metrics.tables(), *self._expectations.tables()]
-        return tables + [t for g in self._groups for t in g.tables()]
+    def _state_row(self, row: int) -> tuple[float, ...]:
+        return _unpack_state(self.roster.stage.body_bytes, row * BODY.itemsize)
 
     def _row(self, agent: AgentKey) -> int:
         try:
-            return self._rows[agent]
+            return self.roster.stage.rows[agent]
         except KeyError:
             known = ", ".join(f"{a.id} ({a.name})" for a in self.scene.agents[:20])
             raise KeyError(f"no agent {agent!r}; the scene has {known}") from None
@@ -350,21 +342,11 @@ class Simulation:
         return row, self.robots
 
     def _sensor(self, agent: AgentKey, sensor_id: str) -> tuple[Sensor, int]:
-        if known := self._sensors_by_name.get((agent, sensor_id)):
-            return known
-        owner = self.scene.agents[self._row(agent)]
-        matches = [s for s in owner.sensors if s.id == sensor_id]
+        owner = self.agent(agent)
+        matches = [s for s in owner.sensors if s.name == sensor_id]
+        matches = matches or [s for s in owner.sensors if s.id == sensor_id]
         if not matches:
             names = [sensor.name for sensor in owner.sensors]
             hint = suggestion(str(sensor_id), names) or f"; it has {', '.join(names)}"
             raise KeyError(f"{owner.label} has no sensor {sensor_id!r}{hint}")
         return matches[0], self.sensors.rows[owner.id, matches[0].name]
-
-
-def _floor(scene: Scene, world: World, bodies: Table) -> "Floor | None":
-    """A scene without AMRs loads neither MuJoCo nor the autonomy."""
-    if not any(agent.amr for agent in scene.agents):
-        return None
-    from vdsim_ros.factory.floor import Floor
-
-    return Floor(scene, world, bodies)

@@ -50,25 +50,33 @@ class _Tally:
 
 
 class Bag:
-    """Topics are named by their index. Times must not fall. Raises OSError."""
+    """Topics are named by the order of their adding. Times must not fall. Raises OSError."""
 
     def __init__(self, folder: Path, topics: Sequence[Topic], start_ns: int) -> None:
         self._folder = folder
         self._unfinished = folder / "unfinished"
         # Fails if another recorder has the folder.
         self._unfinished.mkdir()
-        self._connections = [_connection(index + 1, topic) for index, topic in enumerate(topics)]
-        self._qos = [_text([_qos(topic)]) for topic in topics]
+        self._connections: list[Connection] = []
         # Kept as YAML, because a long run would dump the same entries thousands of times.
-        self._topics = [
-            _text([{"topic_metadata": _metadata(connection, topic)}])
-            for connection, topic in zip(self._connections, topics, strict=True)
-        ]
+        self._qos: list[str] = []
+        self._topics: list[str] = []
         self._files: list[tuple[str, str]] = []
-        self._total = self._tally = _Tally(len(topics), start_ns)
+        self._total = self._tally = _Tally(0, start_ns)
         self._writer: McapWriter | None = None
         self._started = 0.0
-        self._describe().replace(folder / _METADATA)
+        self.add(topics)
+
+    def add(self, topics: Sequence[Topic]) -> None:
+        """The next message starts a file that has these too."""
+        self._finish_file()
+        for topic in topics:
+            connection = _connection(len(self._connections) + 1, topic)
+            self._connections.append(connection)
+            self._qos.append(_text([_qos(topic)]))
+            self._topics.append(_text([{"topic_metadata": _metadata(connection, topic)}]))
+            self._total.counts.append(0)
+        self._describe().replace(self._folder / _METADATA)
 
     def write(self, topic: int, time_ns: int, data: bytes) -> None:
         if time_ns - self._tally.start_ns >= FILE_SPAN_NS:
@@ -147,13 +155,14 @@ def _text(data: object) -> str:
 
 
 def _connection(number: int, topic: Topic) -> Connection:
-    definition, _ = typestore().generate_msgdef(topic.type, ros_version=2)
+    store = typestore(topic.type)
+    definition, _ = store.generate_msgdef(topic.type, ros_version=2)
     return Connection(
         id=number,
         topic=topic.name,
         msgtype=topic.type,
         msgdef=MessageDefinition(MessageDefinitionFormat.MSG, definition),
-        digest=typestore().hash_rihs01(topic.type),
+        digest=store.hash_rihs01(topic.type),
         msgcount=0,
         ext=ConnectionExtRosbag2("cdr", []),
         owner=None,

@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.sim.results import ResultFiles
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics.topic import Topic
+
+if TYPE_CHECKING:
+    from vdsim_ros.topics.scene_topics import SceneTopics
 
 
 @contextmanager
 def keeping(
-    sim: Simulation, results: Path | None, bag: Path | None, topics: list[Topic] | None = None
+    sim: Simulation, results: Path | None, bag: Path | None, topics: "SceneTopics | None" = None
 ) -> Iterator[dict[str, Any]]:
     """Gives the summary, filled at the end. If one of the two fails, the other is still closed."""
     summary: dict[str, Any] = {}

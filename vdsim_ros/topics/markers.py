@@ -10,7 +10,7 @@ from vdsim_ros.core.rotation import quaternion_from_rpy
 from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.paths import ROAD_WIDTH_M, Route
-from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, has_description
+from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf, shared_frame
 from vdsim_ros.topics.scenery import ground_triangles
 from vdsim_ros.topics.template import serialise
 from vdsim_ros.world.agent_shape import (
@@ -87,14 +87,18 @@ def _marker(
 
 
 def _agent(agent: Agent, *, wheels_turn: bool) -> list[_Marker]:
-    base, boxes = frame_name(agent, "base_link"), body_boxes(agent)
+    base, boxes = shared_frame(agent, root_leaf(agent)), body_boxes(agent)
     markers = [_marker("cars", _CUBE, base, box.size, box.color, box.centre) for box in boxes]
     size = (2 * wheel_radius(agent), 2 * wheel_radius(agent), tire_width(agent))
     for wheel, centre in wheel_centres(agent).items():
-        frame, pos = (frame_name(agent, f"wheel_{wheel}"), _ZERO) if wheels_turn else (base, centre)
+        frame, pos = (
+            (shared_frame(agent, f"wheel_{wheel}"), _ZERO) if wheels_turn else (base, centre)
+        )
         markers.append(_marker("cars", _CYLINDER, frame, size, TIRE_COLOR, pos, (pi / 2, 0.0, 0.0)))
     if agent.amr and (cargo := agent.amr.cargo):
-        markers.append(_marker("cargo", _CUBE, frame_name(agent, "cargo"), cargo.size, CARGO_COLOR))
+        markers.append(
+            _marker("cargo", _CUBE, shared_frame(agent, "cargo"), cargo.size, CARGO_COLOR)
+        )
     letters = max(boxes[0].size[0] / 2, 0.3)
     top = agent.amr.height if agent.amr else agent.vehicle.params.body_height
     above = (boxes[0].centre[0], 0.0, top + letters)

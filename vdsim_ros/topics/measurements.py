@@ -1,29 +1,32 @@
 """The standard messages of IMU, GNSS, wheel speed and steering sensors."""
 
 from collections.abc import Callable
+from math import pi
 from typing import Any
 
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.core.geodesy import Datum, enu_to_geodetic
+from vdsim_ros.core.geodesy import Georeference
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.sensors import GROUPS, Sensor, noise_of
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name
-from vdsim_ros.topics.template import Template, header, slots
+from vdsim_ros.topics.stock import POSE_TYPE
+from vdsim_ros.topics.template import NO_TURN, Template, header, slots
 from vdsim_ros.topics.urdf import joint_names
 
 JOINT_STATE_TYPE = "sensor_msgs/msg/JointState"
 _STATUS_NO_FIX, _STATUS_FIX, _SERVICE_GPS, _COVARIANCE_DIAGONAL = -1, 0, 1, 2
 # ROS reads a covariance of zero as unknown, and estimators divide by it.
 _LEAST_VARIANCE = 1e-9
+_ANY_ANGLE_VARIANCE = pi**2 / 3
 _ABSENT = (-1.0, *[0.0] * 8)
 
 _Render = Callable[[int], bytes]
 
 
 def sensor_message(
-    agent: Agent, sensor: Sensor, leaf: str, sample: Floats, datum: Datum
+    agent: Agent, sensor: Sensor, leaf: str, sample: Floats, earth: Georeference
 ) -> tuple[str, _Render]:
     """The type and the renderer of one of a sensor's topics. `sample` is its live channels."""
     head = header(frame_name(agent, sensor.name))
@@ -31,9 +34,15 @@ def sensor_message(
     fields: dict[str, Any]
     if leaf == "fix":
         return "sensor_msgs/msg/NavSatFix", _fix(
-            head, _covariance(agent, sensor, "gnss_pos"), sample, datum
+            head, _covariance(agent, sensor, "gnss_pos"), sample, earth
         )
-    if leaf == "vel":
+    if leaf == "pose":
+        kind, fields = "geometry_msgs/msg/PoseStamped", {"pose": (at[:3], NO_TURN)}
+    elif leaf == "pose_with_covariance":
+        # One antenna knows no attitude.
+        variances = [*np.diag(_covariance(agent, sensor, "gnss_pos")), *[_ANY_ANGLE_VARIANCE] * 3]
+        kind, fields = POSE_TYPE, {"pose": ((at[:3], NO_TURN), np.diag(variances))}
+    elif leaf == "vel":
         # A receiver reports east, north and up, which are the world's axes.
         kind, fields = "geometry_msgs/msg/TwistStamped", {"twist": {"linear": at[3:6]}}
         head = header(WORLD_FRAME)
@@ -66,7 +75,7 @@ def _imu(agent: Agent, sensor: Sensor, at: Floats) -> dict[str, Any]:
     return fields
 
 
-def _fix(head: dict[str, Any], covariance: Floats, sample: Floats, datum: Datum) -> _Render:
+def _fix(head: dict[str, Any], covariance: Floats, sample: Floats, earth: Georeference) -> _Render:
     geodetic = np.zeros(3)
     covariance[2, 2] = _LEAST_VARIANCE
     fields = {
@@ -82,7 +91,7 @@ def _fix(head: dict[str, Any], covariance: Floats, sample: Floats, datum: Datum)
 
     def render(stamp_ns: int) -> bytes:
         east, north, up = sample[:3].tolist()
-        geodetic[:] = position = enu_to_geodetic(east, north, up, datum)
+        geodetic[:] = position = earth.geodetic(east, north, up)
         return (with_fix if position.ok else without_fix).render(stamp_ns)
 
     return render

@@ -4,7 +4,9 @@ from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.names import BODY_FRAMES, TOPIC
 from vdsim_ros.scene.optics import Lidar
+from vdsim_ros.scene.profiles import stock_names
 from vdsim_ros.scene.sensors import GROUPS, Sensor
+from vdsim_ros.topics.stock import autoware_leaves, stock_topics
 
 WORLD_FRAME = "map"
 FLEET_TOPIC = "/vdsim/fleet"
@@ -25,8 +27,6 @@ _GLOBAL_TOPICS = (
     MARKERS_TOPIC,
     CONTACTS_TOPIC,
 )
-_AMR_TOPICS = ("status", "map", "hits", "route", "goal_pose")
-_BODY_TOPICS = ("state", "odom", "joint_states", "robot_description")
 # The topic, under the sensor's name, that carries each signal group.
 _GROUP_TOPICS = {
     "imu_accel": "data",
@@ -38,12 +38,22 @@ _GROUP_TOPICS = {
 }
 # DDS discovery takes seconds and hundreds of megabytes for thousands of endpoints.
 _MAX_AGENTS_WITH_TOPICS = 100
+_CURES = {
+    "autoware": "; Autoware drives one car in a ROS domain, so leave the profile to one",
+    "nav2": "; give each robot its own ros.namespace",
+}
 
 
 def topic_name(agent: Agent, leaf: str) -> str:
     """The absolute name of a topic such as `odom` or `imu/data`."""
-    name = agent.ros.topics.get(leaf, leaf) if agent.ros else leaf
-    return name if name.startswith("/") else f"/{agent.name}/{name}"
+    if name := agent.ros and agent.ros.topics.get(leaf):
+        return name if name.startswith("/") else f"{agent.namespace}/{name}"
+    return stock_topics(agent).get(leaf, f"/{agent.name}/{leaf}")
+
+
+def own_map_leaf(agent: Agent) -> str:
+    """Of the map that an AMR makes for itself. Nav2's `map` is the scene's."""
+    return "own_map" if agent.profile == "nav2" else "map"
 
 
 def sample_topic(agent: Agent, sensor_name: str) -> str:
@@ -57,18 +67,46 @@ def is_hidden(topic: str) -> bool:
 
 
 def frame_name(agent: Agent, leaf: str) -> str:
-    """The name of a frame such as `base_link` or a sensor's."""
-    default = f"{agent.name}/{leaf}"
-    return agent.ros.frames.get(leaf, default) if agent.ros else default
+    """The name of a frame such as `base_link` or a sensor's, as the agent's messages carry it."""
+    if name := agent.ros and agent.ros.frames.get(leaf):
+        return name
+    if agent.profile == "native":
+        return f"{agent.name}/{leaf}"
+    if stock := stock_names(agent.profile, agent.sensors).get(leaf):
+        return stock.frame
+    camera = leaf.removesuffix("_optical")
+    if camera != leaf and (mount := frame_name(agent, camera)).endswith("_link"):
+        return f"{mount.removesuffix('_link')}_optical_link"
+    return leaf
 
 
-def sensor_leaves(sensor: Sensor) -> list[str]:
+def has_own_tree(agent: Agent) -> bool:
+    """Whether it has `tf` and `tf_static` in its namespace, besides its place on /tf."""
+    return agent.profile == "nav2" and bool(agent.namespace)
+
+
+def shared_frame(agent: Agent, leaf: str) -> str:
+    """The name of a frame on /tf."""
+    name = frame_name(agent, leaf)
+    return f"{agent.namespace[1:]}/{name}" if has_own_tree(agent) else name
+
+
+def root_leaf(agent: Agent) -> str:
+    """The frame that odometry moves."""
+    return "base_footprint" if agent.profile == "nav2" else "base_link"
+
+
+def sensor_leaves(agent: Agent, sensor: Sensor) -> list[str]:
     """The sensor's topics, under its own name."""
+    is_autowares = agent.profile == "autoware"
     if isinstance(sensor.optics, Lidar):
+        if is_autowares:
+            return ["points", "points_ex"]
         return ["scan" if sensor.optics.channels == 1 else "points"]
     if sensor.optics:
         return ["camera_info", "image_raw", "depth"]
-    return list(dict.fromkeys(_GROUP_TOPICS[group] for group in GROUPS[sensor.type]))
+    leaves = list(dict.fromkeys(_GROUP_TOPICS[group] for group in GROUPS[sensor.type]))
+    return [*leaves, "pose", "pose_with_covariance"] if is_autowares and "fix" in leaves else leaves
 
 
 def has_own_topics(agent: Agent, scene: Scene) -> bool:
@@ -78,45 +116,66 @@ def has_own_topics(agent: Agent, scene: Scene) -> bool:
 
 def has_description(agent: Agent, scene: Scene) -> bool:
     """Whether the agent's URDF and its wheels' frames are published."""
-    return has_own_topics(agent, scene) and (agent.ros is None or agent.ros.publish_description)
+    return has_own_topics(agent, scene) and (not agent.ros or bool(agent.ros.publish_description))
 
 
-def publishes_map(scene: Scene) -> bool:
-    """There is one /map, so any agent can leave it to a map server."""
-    return bool(scene.occupancy_map) and all(not a.ros or a.ros.publish_map for a in scene.agents)
+def map_topics(scene: Scene) -> list[str]:
+    """Where the scene's occupancy map goes. Any agent can leave a name to a map server."""
+    allowed = {MAP_TOPIC: True}
+    for agent in scene.agents:
+        if agent.ros:
+            name = topic_name(agent, "map") if agent.profile == "nav2" else MAP_TOPIC
+            allowed[name] = allowed.get(name, True) and bool(agent.ros.publish_map)
+    return [name for name, is_ours in allowed.items() if is_ours and scene.occupancy_map]
+
+
+def _topic_leaves(agent: Agent) -> list[str]:
+    leaves = ["state", "joint_states", "robot_description", *COMMAND_TOPICS]
+    leaves += autoware_leaves(agent) if agent.profile == "autoware" else ["odom"]
+    leaves += ["initialpose"] if agent.profile == "nav2" else []
+    leaves += ["status", own_map_leaf(agent), "hits", "route", "goal_pose"] if agent.amr else []
+    return leaves + [f"{s.name}/{leaf}" for s in agent.sensors for leaf in sensor_leaves(agent, s)]
+
+
+def _frame_leaves(agent: Agent) -> list[str]:
+    leaves = [*BODY_FRAMES, root_leaf(agent), *(sensor.name for sensor in agent.sensors)]
+    return leaves + [f"{s.name}_optical" for s in agent.sensors if s.type == "camera"]
 
 
 def check_names(scene: Scene) -> None:
     """Raises SceneError for a rename that is unknown or invalid, and for two uses of one name."""
     owners = {
-        "topics": dict.fromkeys(
-            [*_GLOBAL_TOPICS, *[MAP_TOPIC] * publishes_map(scene)], "the simulator"
-        ),
+        "topics": dict.fromkeys([*_GLOBAL_TOPICS, *map_topics(scene)], "the simulator"),
         "frames": {WORLD_FRAME: "the world"},
     }
     for agent in scene.agents:
-        topics = [*_BODY_TOPICS, *COMMAND_TOPICS, *(_AMR_TOPICS if agent.amr else ())]
-        topics += [f"{s.name}/{leaf}" for s in agent.sensors for leaf in sensor_leaves(s)]
-        frames = [*BODY_FRAMES, *(sensor.name for sensor in agent.sensors)]
-        frames += [f"{sensor.name}_optical" for sensor in agent.sensors if sensor.type == "camera"]
-        for key, leaves, naming in (("topics", topics, topic_name), ("frames", frames, frame_name)):
-            for leaf, name in getattr(agent.ros, key, {}).items():
-                if leaf not in leaves:
-                    hint = suggestion(leaf, leaves) or f"; the agent has {', '.join(leaves)}"
-                    raise _rename_error(agent, key, leaf, f"nothing of this name to rename{hint}")
-                if (
-                    not TOPIC.fullmatch(name)
-                    or len(name) > 150
-                    or (key == "frames" and name[0] == "/")
-                ):
-                    rule = (
-                        "letters, digits and single underscores, in levels that start with a letter"
-                    )
-                    raise _rename_error(agent, key, leaf, f"expected {rule}; found '{name}'")
+        topics, frames = _topic_leaves(agent), _frame_leaves(agent)
+        # Robots may share one map, so it has no owner.
+        _check_renames(agent, "topics", [*topics, *["map"] * (agent.profile == "nav2")])
+        _check_renames(agent, "frames", frames)
+        for key, leaves, naming in (
+            ("topics", topics, topic_name),
+            ("frames", frames, shared_frame),
+        ):
             for leaf in leaves:
                 name, user = naming(agent, leaf), f"{agent.name}'s {leaf}"
                 if (owner := owners[key].setdefault(name, user)) != user:
-                    raise _rename_error(agent, key, leaf, f"'{name}' already belongs to {owner}")
+                    cure = (
+                        "" if owner.startswith(f"{agent.name}'") else _CURES.get(agent.profile, "")
+                    )
+                    raise _rename_error(
+                        agent, key, leaf, f"'{name}' already belongs to {owner}{cure}"
+                    )
+
+
+def _check_renames(agent: Agent, key: str, leaves: list[str]) -> None:
+    for leaf, name in getattr(agent.ros, key, {}).items():
+        if leaf not in leaves:
+            hint = suggestion(leaf, leaves) or f"; the agent has {', '.join(leaves)}"
+            raise _rename_error(agent, key, leaf, f"nothing of this name to rename{hint}")
+        if not TOPIC.fullmatch(name) or len(name) > 150 or (key == "frames" and name[0] == "/"):
+            rule = "letters, digits and single underscores, in levels that start with a letter"
+            raise _rename_error(agent, key, leaf, f"expected {rule}; found '{name}'")
 
 
 def _rename_error(agent: Agent, key: str, leaf: str, problem: str) -> SceneError:

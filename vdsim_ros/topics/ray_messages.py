@@ -16,11 +16,25 @@ from vdsim_ros.topics.template import Template, header, serialise, stamped
 from vdsim_ros.topics.topic import Message, Render
 
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
-_UINT16, FLOAT32 = 4, 7
+_UINT8, _UINT16, _UINT32, FLOAT32 = 2, 4, 6, 7
 _POINT = np.dtype(
     {"names": ["xyz", "ring"], "formats": [("<f4", 3), "<u2"], "offsets": [0, 12], "itemsize": 16}
 )
 XYZ_FIELDS = [("x", 0, FLOAT32, 1), ("y", 4, FLOAT32, 1), ("z", 8, FLOAT32, 1)]
+# Autoware's PointXYZIRCAEDT. Its first six fields are a PointXYZIRC.
+_AUTOWARE_POINT = np.dtype(
+    [
+        *((name, "<f4") for name in "xyz"),
+        *(("intensity", "u1"), ("return_type", "u1"), ("channel", "<u2")),
+        *((name, "<f4") for name in ("azimuth", "elevation", "distance")),
+        ("time_stamp", "<u4"),
+    ]
+)
+_SHORT_POINT = np.dtype(_AUTOWARE_POINT.descr[:6])
+_DATATYPES = {"uint8": _UINT8, "uint16": _UINT16, "uint32": _UINT32, "float32": FLOAT32}
+_STRONGEST_RETURN = 1
+# Nav2 clears along a ray that ends this much short of the scanner's range.
+_SHORT_OF_RANGE_M = 0.01
 
 _Fields = dict[str, Any]
 
@@ -34,14 +48,12 @@ def ray_message(
     if isinstance(optics, Camera) and leaf == "camera_info":
         info = "sensor_msgs/msg/CameraInfo"
         return info, Template(info, {"header": header(frame), **_info(optics)}, np.zeros(0)).render
-    choices: dict[str, tuple[str, Callable[..., _Fields]]] = {
-        "scan": ("LaserScan", partial(_scan, optics, sensor.rate)),  # type: ignore[arg-type]
-        "points": ("PointCloud2", partial(_cloud, optics)),  # type: ignore[arg-type]
-        "image_raw": ("Image", _color),
-        "depth": ("Image", _depth),
-    }
-    name, fields_of = choices[leaf]
-    kind = f"sensor_msgs/msg/{name}"
+    fields_of: Any
+    if isinstance(optics, Lidar):
+        kind, fields_of = _lidar_message(agent, sensor, optics, leaf)
+    else:
+        colors = _bgr if agent.profile == "autoware" else _rgb
+        kind, fields_of = "sensor_msgs/msg/Image", _depth if leaf == "depth" else colors
 
     def render(stamp_ns: int) -> Message:
         exposure, head = latest(), stamped(frame, stamp_ns)
@@ -50,7 +62,22 @@ def ray_message(
     return kind, render
 
 
-def _scan(lidar: Lidar, rate: float, sample: LidarSample) -> _Fields:
+def _lidar_message(
+    agent: Agent, sensor: Sensor, lidar: Lidar, leaf: str
+) -> tuple[str, Callable[[LidarSample], _Fields]]:
+    if leaf == "scan":
+        uses_inf = not agent.ros or agent.ros.scan_use_inf
+        return "sensor_msgs/msg/LaserScan", partial(_scan, sensor.rate, lidar, uses_inf=uses_inf)
+    if agent.profile == "autoware":
+        point = _AUTOWARE_POINT if leaf == "points_ex" else _SHORT_POINT
+        return CLOUD_TYPE, partial(_autoware_cloud, lidar, point)
+    return CLOUD_TYPE, partial(_cloud, lidar)
+
+
+def _scan(rate: float, lidar: Lidar, sample: LidarSample, *, uses_inf: bool) -> _Fields:
+    ranges = sample.ranges
+    if not uses_inf:
+        ranges = np.minimum(ranges, lidar.range_max - _SHORT_OF_RANGE_M)
     return {
         "angle_min": lidar.angle_min,
         "angle_max": lidar.angle_min + (lidar.beams - 1) * lidar.angle_increment,
@@ -58,16 +85,34 @@ def _scan(lidar: Lidar, rate: float, sample: LidarSample) -> _Fields:
         "scan_time": 1 / rate,
         "range_min": lidar.range_min,
         "range_max": lidar.range_max,
-        "ranges": sample.ranges,
+        "ranges": ranges,
     }
 
 
 def _cloud(lidar: Lidar, sample: LidarSample) -> _Fields:
     cloud = np.zeros(len(sample.points), _POINT)
     cloud["xyz"] = sample.points
-    returns = np.count_nonzero(np.isfinite(sample.ranges).reshape(lidar.channels, -1), axis=1)
-    cloud["ring"] = np.repeat(np.arange(lidar.channels), returns)
+    cloud["ring"] = _rings(lidar, sample)
     return cloud_fields(cloud, [*XYZ_FIELDS, ("ring", 12, _UINT16, 1)])
+
+
+def _rings(lidar: Lidar, sample: LidarSample) -> Any:
+    returns = np.count_nonzero(np.isfinite(sample.ranges).reshape(lidar.channels, -1), axis=1)
+    return np.repeat(np.arange(lidar.channels), returns)
+
+
+def _autoware_cloud(lidar: Lidar, point: Any, sample: LidarSample) -> _Fields:
+    """All rays are cast at one instant, so every `time_stamp` is 0."""
+    cloud = np.zeros(len(sample.points), point)
+    cloud["x"], cloud["y"], cloud["z"] = x, y, z = sample.points.T
+    cloud["return_type"], cloud["channel"] = _STRONGEST_RETURN, _rings(lidar, sample)
+    if "azimuth" in point.names:
+        cloud["azimuth"], cloud["elevation"] = np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))
+        cloud["distance"] = sample.ranges[np.isfinite(sample.ranges)]
+    fields = point.fields.items()
+    return cloud_fields(
+        cloud, [(name, at, _DATATYPES[kind.name], 1) for name, (kind, at) in fields]
+    )
 
 
 def cloud_fields(cloud: Any, layout: list[tuple[str, int, int, int]]) -> _Fields:
@@ -83,8 +128,12 @@ def cloud_fields(cloud: Any, layout: list[tuple[str, int, int, int]]) -> _Fields
     }
 
 
-def _color(sample: CameraSample) -> _Fields:
+def _rgb(sample: CameraSample) -> _Fields:
     return _image(sample.rgb, "rgb8")
+
+
+def _bgr(sample: CameraSample) -> _Fields:
+    return _image(np.take(sample.rgb, (2, 1, 0), axis=2), "bgr8")
 
 
 def _depth(sample: CameraSample) -> _Fields:

@@ -11,8 +11,8 @@ from vdsim_ros.core.worker import Worker
 from vdsim_ros.scene.model import NS_PER_S
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.bag import Bag
-from vdsim_ros.topics.naming import check_names, is_hidden
-from vdsim_ros.topics.native import native_topics
+from vdsim_ros.topics.naming import is_hidden
+from vdsim_ros.topics.scene_topics import SceneTopics
 from vdsim_ros.topics.schedule import Schedule
 from vdsim_ros.topics.topic import Message, Render, Topic, bytes_of
 
@@ -32,22 +32,19 @@ class Recorder:
     """
 
     def __init__(
-        self, sim: Simulation, folder: str | PathLike[str], topics: list[Topic] | None = None
+        self, sim: Simulation, folder: str | PathLike[str], topics: SceneTopics | None = None
     ) -> None:
-        """Raises SceneError unless the folder is new or empty. `topics` defaults to all."""
-        if topics is None:
-            check_names(sim.scene)
-            topics = native_topics(sim)
-        topics = [topic for topic in topics if not is_hidden(topic.name)]
-        by_name = {topic.name: topic for topic in topics}
-        numbers = {name: number for number, name in enumerate(by_name)}
+        """Raises SceneError unless the folder is new or empty. A node shares its own `topics`."""
         self._sim = sim
         self._folder = Path(folder)
-        self._schedule = Schedule(sim, [(topic, numbers[topic.name]) for topic in topics])
+        self._numbers: dict[tuple[str, str], int] = {}
+        self._unknown_to_bag: list[Topic] = []
+        self._schedule = Schedule(topics or SceneTopics(sim), self._numbered)
         sim.ray_sensors.compile()
         claim_folder(self._folder, cure=NEVER_REPLACED)
         with writing_to(self._folder):
-            self._bag = Bag(self._folder, list(by_name.values()), sim.time_ns)
+            self._bag = Bag(self._folder, self._unknown_to_bag, sim.time_ns)
+        self._unknown_to_bag = []
         self._dt_ns = sim.scene.timing.dt_ns
         self._writer = Worker(
             max(1, _BACKLOG_NS // max(_BATCH_NS, self._dt_ns)), partial(self._write, [])
@@ -94,7 +91,19 @@ class Recorder:
         if self._batch and self._bag_time_ns + self._dt_ns - self._batch[0][1] >= _BATCH_NS:
             self._hand_over()
 
+    def _numbered(self, topics: list[Topic]) -> list[tuple[Topic, int]]:
+        recorded = [topic for topic in topics if not is_hidden(topic.name)]
+        for topic in recorded:
+            if (key := (topic.name, topic.type)) not in self._numbers:
+                self._numbers[key] = len(self._numbers)
+                self._unknown_to_bag.append(topic)
+        return [(topic, self._numbers[topic.name, topic.type]) for topic in recorded]
+
     def _add(self, due: list[tuple[int, Render]]) -> None:
+        if self._unknown_to_bag:
+            self._hand_over()
+            self._writer.submit(partial(self._announce, self._unknown_to_bag))
+            self._unknown_to_bag = []
         stamp_ns = self._sim.time_ns
         self._batch += [(topic, self._bag_time_ns, render(stamp_ns)) for topic, render in due]
 
@@ -102,6 +111,10 @@ class Recorder:
         # In this order, so that Ctrl-C during the wait leaves the batch for `close`.
         self._writer.submit(partial(self._write, self._batch))
         self._batch = []
+
+    def _announce(self, topics: list[Topic]) -> None:
+        with writing_to(self._folder, _KEPT):
+            self._bag.add(topics)
 
     def _write(self, batch: _Batch) -> None:
         batch.reverse()

@@ -9,7 +9,7 @@ import numpy as np
 from vdsim_ros.control.grid import SOUTH, WEST
 from vdsim_ros.scene.model import Agent, Timing
 from vdsim_ros.sim.robots import Robots
-from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, topic_name
+from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, own_map_leaf, topic_name
 from vdsim_ros.topics.ray_messages import CLOUD_TYPE, FLOAT32, XYZ_FIELDS, cloud_fields
 from vdsim_ros.topics.template import serialise, stamped
 from vdsim_ros.topics.topic import Topic
@@ -29,7 +29,7 @@ def robot_topics(robots: Robots, row: int, agent: Agent, timing: Timing) -> Iter
     ]
     if agent.internal:
         choices += [
-            ("map", MAP_TYPE, _MAP_HZ, partial(_map, WORLD_FRAME)),
+            (own_map_leaf(agent), MAP_TYPE, _MAP_HZ, partial(_map, WORLD_FRAME)),
             ("hits", CLOUD_TYPE, _STATUS_HZ, partial(_hits, WORLD_FRAME)),
             ("route", _PATH_TYPE, _ROUTE_HZ, partial(_route, WORLD_FRAME)),
         ]

@@ -8,7 +8,14 @@ import yaml
 
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.topics.naming import GOAL_TOPIC, has_own_topics, sensor_leaves, topic_name
+from vdsim_ros.topics.naming import (
+    GOAL_TOPIC,
+    has_own_topics,
+    has_own_tree,
+    own_map_leaf,
+    sensor_leaves,
+    topic_name,
+)
 
 _LEFT, _BOTTOM = 0, 3
 _ACROSS, _DOWN = 1, 2
@@ -30,11 +37,14 @@ def sensor_displays(scene: Scene) -> list[dict[str, Any]]:
     displays: list[dict[str, Any]] = []
     for agent in (agent for agent in scene.agents if has_own_topics(agent, scene)):
         enabled = not displays
-        leaves = [f"{s.name}/{leaf}" for s in agent.sensors for leaf in sensor_leaves(s)]
+        leaves = [f"{s.name}/{leaf}" for s in agent.sensors for leaf in sensor_leaves(agent, s)]
+        if has_own_tree(agent):
+            # Its sensors' frames are not those of /tf.
+            leaves = []
         if is_pilot := agent.amr and agent.internal:
-            leaves += ["map", "hits", "route"]
+            leaves += [own_map_leaf(agent), "hits", "route"]
         for leaf in leaves:
-            if (last := leaf.rpartition("/")[2]) in _DISPLAYS:
+            if (last := leaf.rpartition("/")[2].removeprefix("own_")) in _DISPLAYS:
                 (kind, settings), topic = _DISPLAYS[last], topic_name(agent, leaf)
                 qos = {"Value": topic, "Depth": 5, "Reliability Policy": "Reliable"}
                 # A robot's hits stand for its scans, and every robot's route is shown.
@@ -60,7 +70,7 @@ def rviz_configuration(scene: Scene) -> str:
     config["Window Geometry"]["QMainWindow State"] = _window_state(images)
     watched = next((a for a in scene.agents if any(s.optics for s in a.sensors)), scene.agents[0])
     view = manager["Views"]["Current"]
-    view["Focal Point"] = {"X": watched.spawn.x, "Y": watched.spawn.y, "Z": 0}
+    view["Focal Point"] = {"X": watched.spawn.x, "Y": watched.spawn.y, "Z": scene.ground.height}
     if grid := scene.occupancy_map:
         view["Distance"] = min(
             view["Distance"], 1.3 * grid.resolution * max(grid.width, grid.height)
@@ -71,7 +81,7 @@ def rviz_configuration(scene: Scene) -> str:
             + [(goal.x, goal.y) for a in scene.agents for goal in a.goals]
         )
         x, y = ((places.min(axis=0) + places.max(axis=0)) / 2).tolist()
-        view["Focal Point"] = {"X": x, "Y": y, "Z": 0}
+        view["Focal Point"] = {"X": x, "Y": y, "Z": scene.ground.height}
         view["Distance"], view["Pitch"] = 1.2 * float(np.ptp(places, axis=0).max()) + 10, 1.1
     if any(agent.amr and agent.internal for agent in scene.agents):
         manager["Tools"].append(

@@ -15,7 +15,7 @@ _MARGIN_M = 6.0
 def ground_triangles(scene: Scene, surface: Surface) -> Floats:
     """Rows of x, y and z; three make a triangle. A plane has none."""
     terrain, stunt = scene.ground.terrain, scene.ground.stunt
-    spawn_y = [agent.spawn.y for agent in scene.agents]
+    spawn_y = [agent.spawn.y for agent in scene.agents] or [0.0]
     across = np.array([min(spawn_y) - _MARGIN_M, max(spawn_y) + _MARGIN_M])
     turn = np.linspace(0, 2 * np.pi, _CURVE_NODES + 1)
     if terrain:

@@ -1,54 +1,81 @@
 """Which messages a step has. The sim node and bags share this, and so carry the same ones."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics.topic import Render, Topic, unchanging
+from vdsim_ros.topics.scene_topics import SceneTopics
+from vdsim_ros.topics.topic import Render, Topic
 
 _Outlet = TypeVar("_Outlet")
 
 
 class Schedule(Generic[_Outlet]):
-    """Each topic comes with its outlet, such as a publisher. Nothing is rendered here."""
+    """Nothing is rendered here."""
 
-    def __init__(self, sim: Simulation, topics: Iterable[tuple[Topic, _Outlet]]) -> None:
-        self._sim = sim
-        self._periodic: list[tuple[int, tuple[_Outlet, Render]]] = []
-        self._sampled: list[tuple[int, tuple[_Outlet, Render]]] = []
-        self._watched: list[tuple[Topic, tuple[_Outlet, Render]]] = []
-        self._eventful = []
-        for topic, outlet in topics:
-            if topic.render is None:
-                self._eventful += [(topic.events, outlet)] if topic.events else []
-            elif topic.subject:
-                self._watched.append((topic, (outlet, topic.render)))
-            elif topic.sensor_row is not None:
-                self._sampled.append((topic.sensor_row, (outlet, topic.render)))
-            else:
-                self._periodic.append((topic.every_steps, (outlet, topic.render)))
+    def __init__(
+        self, topics: SceneTopics, connect: Callable[[list[Topic]], list[tuple[Topic, _Outlet]]]
+    ) -> None:
+        """`connect` gives each topic its outlet, such as a publisher, anew when agents change."""
+        self._sim, self._topics, self._connect = topics.sim, topics, connect
+        self._listed: list[Topic] | None = None
         # By topic name: its subject when it last went out, and the step.
         self._sent: dict[str, tuple[object, int]] = {}
+        self._follow()
+
+    def _follow(self) -> None:
+        if (topics := self._topics.now()) is self._listed:
+            return
+        self._listed, connected = topics, self._connect(topics)
+        messages = [(topic, (outlet, topic.render)) for topic, outlet in connected if topic.render]
+        self._watched = [(t, m) for t, m in messages if t.subject]
+        self._sampled = [(t.sensor_row, m) for t, m in messages if t.sensor_row is not None]
+        self._periodic = [
+            (t.every_steps, t.when, m)
+            for t, m in messages
+            if t.sensor_row is None and not t.subject
+        ]
+        self._repeated = [(t.when, m) for t, m in messages if t.repeats]
+        self._refreshed = [m for t, m in messages if t.refreshed]
+        self._eventful = [(topic.events, outlet) for topic, outlet in connected if topic.events]
+        constant = {topic.name for topic in topics if topic.constant}
+        self._sent = {name: sent for name, sent in self._sent.items() if name in constant}
 
     def changed(self, *, at_once: bool = False) -> list[tuple[_Outlet, Render]]:
         """The topics that have a subject and are due. `at_once` ignores how lately they went."""
-        steps, due = self._sim.steps, []
+        self._follow()
+        steps, due, has_constants = self._sim.steps, [], False
         for topic, message in self._watched:
             subject = topic.subject and topic.subject()
             sent = self._sent.get(topic.name)
+            has_constants |= topic.constant
             if sent is None or (
                 subject is not sent[0] and (at_once or not 0 <= steps - sent[1] < topic.every_steps)
             ):
                 self._sent[topic.name] = (subject, steps)
                 due.append(message)
-        if due:
-            self._watched = [pair for pair in self._watched if pair[0].subject is not unchanging]
+        if has_constants:
+            self._watched = [pair for pair in self._watched if not pair[0].constant]
         return due
 
     def due(self) -> list[tuple[_Outlet, Render]]:
         """Ask once in each step. The clock and TF come before whatever else carries the stamp."""
-        steps, sample_steps = self._sim.steps, self._sim.sensors.table["sample_step"].tolist()
-        due = [message for every, message in self._periodic if steps % every == 0]
-        due += self.changed()
-        due += [message for row, message in self._sampled if sample_steps[row] == steps]
+        changed, steps = self.changed(), self._sim.steps
+        due = [
+            m for every, when, m in self._periodic if steps % every == 0 and (not when or when())
+        ]
+        due += changed + self.sampled()
         return due + [(outlet, render) for events, outlet in self._eventful for render in events()]
+
+    def sampled(self) -> list[tuple[_Outlet, Render]]:
+        """Of the sensors that have taken a sample in this step."""
+        table = self._sim.sensors.table
+        is_new = ((table["sample_step"] == self._sim.steps) & table["enabled"]).tolist()
+        return [message for row, message in self._sampled if is_new[row]]
+
+    def standing(self) -> list[tuple[_Outlet, Render]]:
+        """What goes out while time stands."""
+        changed = self.changed(at_once=True)
+        return [message for when, message in self._repeated if not when or when()] + changed
+
+    def refreshed(self) -> list[tuple[_Outlet, Render]]:
+        return self._refreshed

@@ -1,15 +1,15 @@
 """The messages that carry states and raw samples. The bridges read them back the same way."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.state import FIELD_INDEX, STATE_WIDTH
-from vdsim_ros.scene.amr import STEP_NS
-from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.naming import WORLD_FRAME
-from vdsim_ros.topics.template import Template, header, slots
+from vdsim_ros.topics.template import Template, header, slots, typestore
 
 STATE_TYPE = "vdsim_ros/msg/VehicleState"
 FLEET_TYPE = "vdsim_ros/msg/FleetState"
@@ -17,20 +17,33 @@ SAMPLE_TYPE = "vdsim_ros/msg/SensorSample"
 SAMPLE_WIDTH = 6
 
 
-def state_fields(agent: Agent, first: int) -> dict[str, Any]:
+class Member(NamedTuple):
+    """What a FleetState says of an agent besides its state."""
+
+    id: int
+    name: str
+
+
+def state_fields(agent_id: int, first: int) -> dict[str, Any]:
     """A VehicleState whose flat row starts at this element of the source."""
     row = slots(first + np.arange(STATE_WIDTH))
     numbers = {name.lower(): row[index] for name, index in FIELD_INDEX.items()}
-    return {"header": header(WORLD_FRAME), "vehicle_id": agent.id, **numbers}
+    return {"header": header(WORLD_FRAME), "vehicle_id": agent_id, **numbers}
 
 
-def fleet_template(scene: Scene, rows: Floats) -> Template:
+def fleet_template(
+    members: Sequence[Agent | Member], rows: Floats, grains_ns: Sequence[int] = ()
+) -> Template:
     """Over a table whose rows each start with an agent's state."""
-    states = [state_fields(agent, k * rows.shape[1]) for k, agent in enumerate(scene.agents)]
-    names = [agent.name for agent in scene.agents]
-    fields = {"header": header(WORLD_FRAME), "names": names, "states": states}
-    grains = [1, *(STEP_NS if agent.amr else 1 for agent in scene.agents)]
-    return Template(FLEET_TYPE, fields, rows.reshape(-1), grains)
+    states = [state_fields(member.id, k * rows.shape[1]) for k, member in enumerate(members)]
+    fields = {"header": header(WORLD_FRAME), "names": [m.name for m in members], "states": states}
+    return Template(FLEET_TYPE, fields, rows.reshape(-1), [1, *grains_ns])
+
+
+def members_of(fleet: bytes) -> list[Member]:
+    """From a serialised FleetState."""
+    message: Any = typestore(FLEET_TYPE).deserialize_cdr(fleet, FLEET_TYPE)
+    return [Member(s.vehicle_id, n) for s, n in zip(message.states, message.names, strict=True)]
 
 
 def sample_template(source: Floats) -> Template:

@@ -6,11 +6,11 @@ numpy assignment, and needs no ROS.
 
 import struct
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
@@ -23,15 +23,24 @@ from vdsim_ros.scene.model import NS_PER_S
 _SLOT_MARK = 0x7EA5C3D1
 _STAMP_MARK = 0x7EB6D4E2
 STAMP = {"sec": _STAMP_MARK}
+NO_TURN = (0.0, 0.0, 0.0, 1.0)
 _ENCAPSULATION_BYTES = 4
 
 
 @cache
-def typestore() -> Typestore:
-    """The standard messages and ours. None that we publish differs between Jazzy and Kilted."""
-    store = get_typestore(Stores.ROS2_JAZZY)
-    for file in sorted((share_dir() / "msg").glob("*.msg")):
-        store.register(get_types_from_msg(file.read_text(), f"vdsim_ros/msg/{file.stem}"))
+def _standard_types() -> Typestore:
+    """None that we publish differs between Jazzy and Kilted."""
+    return get_typestore(Stores.ROS2_JAZZY)
+
+
+def typestore(message_type: str) -> Typestore:
+    """One that knows this type. Our messages and Autoware's are read when first needed."""
+    store = _standard_types()
+    if message_type not in store.fielddefs:
+        package = message_type.partition("/")[0]
+        folder = share_dir() / ("" if package == "vdsim_ros" else f"resource/stand_ins/{package}")
+        for file in sorted((folder / "msg").glob("*.msg")):
+            store.register(get_types_from_msg(file.read_text(), f"{package}/msg/{file.stem}"))
     return store
 
 
@@ -57,7 +66,8 @@ def stamped(frame: str, stamp_ns: int) -> dict[str, Any]:
 
 def serialise(message_type: str, fields: dict[str, Any]) -> bytes:
     """A nested message is a dict, or its values in order. Absent fields are zero or empty."""
-    return bytes(typestore().serialize_cdr(_message(message_type, fields), message_type))
+    message = _message(message_type, fields)
+    return bytes(typestore(message_type).serialize_cdr(message, message_type))
 
 
 class Template:
@@ -98,14 +108,28 @@ class Template:
             self._words[self._nanoseconds] = nanoseconds
         return self._bytes.tobytes()
 
+    @cached_property
+    def _fixed_part(self) -> tuple[NDArray[np.intp], bytes]:
+        """Of the bytes after the encapsulation header, those that are no slot and no stamp."""
+        varying = np.zeros_like(self._words)
+        for words in (2 * self._targets, 2 * self._targets + 1, self._seconds, self._nanoseconds):
+            varying[words] = 2**32 - 1
+        body = varying.view(np.uint8)[8:][: len(self._bytes) - _ENCAPSULATION_BYTES]
+        places = np.flatnonzero(body == 0) + _ENCAPSULATION_BYTES
+        return places, self._bytes[places].tobytes()
+
     def absorb(self, data: bytes) -> int | None:
         """The inverse of `render`: fills the source, and returns the stamp.
 
-        Returns None for a message of another size. DDS may have padded it by up to 3 bytes.
+        Returns None for a message that differs in anything else. DDS may pad it by up to 3 bytes.
         """
         if not 0 <= len(data) - len(self._bytes) < 4:
             return None
-        self._bytes[:] = np.frombuffer(data, np.uint8, len(self._bytes))
+        incoming = np.frombuffer(data, np.uint8, len(self._bytes))
+        places, expected = self._fixed_part
+        if incoming[places].tobytes() != expected:
+            return None
+        self._bytes[:] = incoming
         self._source[self._origins] = self._doubles[self._targets]
         return int(self._words[self._seconds[0]]) * NS_PER_S + int(
             self._words[self._nanoseconds[0]]
@@ -113,7 +137,7 @@ class Template:
 
 
 def _message(message_type: str, given: Any) -> Any:
-    store = typestore()
+    store = typestore(message_type)
     definitions = store.fielddefs[message_type][1]
     if not isinstance(given, dict):
         given = dict(zip((name for name, _ in definitions), given, strict=True))

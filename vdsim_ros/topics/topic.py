@@ -1,9 +1,13 @@
 """One published topic, described without ROS."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from vdsim_ros.scene.model import Agent
 
 STRING_TYPE = "std_msgs/msg/String"
+# Holds the steps of a loop that catches up, for readers that must miss none.
+DEEP = 100
 # A message's bytes, or work that gives the same bytes whenever and on whichever thread it is done.
 Message = bytes | Callable[[], bytes]
 # From a stamp in nanoseconds.
@@ -23,6 +27,10 @@ class Topic:
     # If set, it goes out at first, and again when this gives another object, but not more often
     # than `every_steps`.
     subject: Callable[[], object] | None = None
+    # Whether that object stays the same until agents come or go.
+    constant: bool = False
+    # If set, it goes out only while this is true.
+    when: Callable[[], bool] | None = None
     # In place of `render`: a message for each thing that happened in the last step.
     events: Callable[[], Sequence[Render]] | None = None
     # Kept for readers that join later.
@@ -34,8 +42,18 @@ class Topic:
     depth: int = 10
 
 
-def unchanging() -> None:
-    """The subject of a topic that goes out once."""
+def constant_topic(name: str, message_type: str, render: Render, subject: object) -> Topic:
+    """Latched, and sent once for each subject."""
+    return Topic(
+        name, message_type, render, subject=lambda: subject, constant=True, latched=True, depth=1
+    )
+
+
+def on_its_time(agent: Agent, topic: Topic) -> Topic:
+    """An AMR's messages carry the time of MuJoCo's last step."""
+    if agent.amr and (render := topic.render):
+        return replace(topic, render=lambda stamp_ns: render(agent.sample_time_ns(stamp_ns)))
+    return topic
 
 
 def bytes_of(message: Message) -> bytes:

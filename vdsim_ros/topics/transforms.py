@@ -1,110 +1,158 @@
-"""/tf and /tf_static."""
+"""/tf and /tf_static, and those of each Nav2 robot that has a namespace."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import BODY, Table, columns
+from vdsim_ros.core.bodies import Table
 from vdsim_ros.core.rotation import quaternion_from_rpy
-from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, has_description
-from vdsim_ros.topics.template import Template, header, row_slots, slots
-from vdsim_ros.topics.urdf import MOVING_LINKS, moving_joints, sensor_joints
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics import naming
+from vdsim_ros.topics.autoware import AUTOWARE_HZ
+from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf
+from vdsim_ros.topics.odometry import reckoning
+from vdsim_ros.topics.template import NO_TURN, Template, header, row_slots, slots
+from vdsim_ros.topics.topic import DEEP, Render, Topic, constant_topic, on_its_time
+from vdsim_ros.topics.urdf import MOVING_LINKS, fixed_joints, moving_joints
 from vdsim_ros.world.agent_shape import wheel_radius
 
 TF_TYPE = "tf2_msgs/msg/TFMessage"
-_IDENTITY = (0.0, 0.0, 0.0, 1.0)
+_WHEEL_FRAMES_HZ = 30.0
+
+_Agents = Mapping[int, Agent]  # by row
+_Transform = dict[str, Any]
 
 
-def _transform(parent: str, child: str, offset: Any, rotation: Any) -> dict[str, Any]:
-    return {"header": header(parent), "child_frame_id": child, "transform": (offset, rotation)}
-
-
-def static_transforms(scene: Scene) -> Callable[[int], bytes]:
-    """The whole set in one message, because a late reader gets only the last."""
-    transforms = []
-    for agent in scene.agents:
-        if not agent.amr:
-            odom = frame_name(agent, "odom")
-            transforms.append(_transform(WORLD_FRAME, odom, (0.0,) * 3, _IDENTITY))
-        transforms += [
-            _transform(
-                frame_name(agent, parent),
-                frame_name(agent, child),
-                offset,
-                quaternion_from_rpy(rpy),
-            )
-            for parent, child, offset, rpy in sensor_joints(agent)
-        ]
-    return Template(TF_TYPE, {"transforms": transforms}, np.zeros(0)).render
-
-
-def base_transforms(cars: Mapping[int, Agent], bodies: Table) -> Callable[[int], bytes]:
-    """Each car's odom to base_link."""
-    transforms = []
-    for row, agent in cars.items():
-        at = columns(BODY, row)
-        frames = (frame_name(agent, "odom"), frame_name(agent, "base_link"))
-        transforms.append(_transform(*frames, slots(at["base_pos_w"]), slots(at["base_quat_w"])))
-    return Template(TF_TYPE, {"transforms": transforms}, bodies.view(np.float64)).render
-
-
-def robot_transforms(amrs: Mapping[int, Agent], robots: Table) -> Callable[[int], bytes]:
-    """Each AMR's wheel odometry, under the odom frame that puts base_link where it truly is."""
-    transforms = []
-    for index, agent in enumerate(amrs.values()):
-        at = row_slots(robots, index)
-        odom, base = frame_name(agent, "odom"), frame_name(agent, "base_link")
-        transforms += [
-            _transform(WORLD_FRAME, odom, at["odom_frame_pos_w"], at["odom_frame_quat_w"]),
-            _transform(odom, base, at["odom_pos_o"], at["odom_quat_o"]),
-        ]
-    return Template(TF_TYPE, {"transforms": transforms}, robots.view(np.float64)).render
-
-
-def cargo_transforms(amrs: Mapping[int, Agent], bodies: Table) -> Callable[[int], bytes] | None:
-    """Where each AMR's cargo is, if there is any."""
-    transforms = []
-    for row, agent in amrs.items():
-        if agent.amr and agent.amr.cargo:
-            at, frames = (
-                columns(BODY, row),
-                (frame_name(agent, "base_link"), frame_name(agent, "cargo")),
-            )
-            transforms.append(
-                _transform(*frames, slots(at["cargo_pos_b"]), slots(at["cargo_quat_b"]))
-            )
-    template = Template(TF_TYPE, {"transforms": transforms}, bodies.view(np.float64))
-    return template.render if transforms else None
-
-
-def wheel_transforms(
-    scene: Scene, agents: Mapping[int, Agent], bodies: Table
-) -> Callable[[int], bytes] | None:
-    """The travel, steering and spin of every wheel that a URDF describes, if there is any."""
-    # For each joint: the sine and the cosine of half of its angle, and the height of a sliding one.
-    values = np.zeros((3, len(bodies), len(MOVING_LINKS)))
-    sines, cosines, heights = slots(np.arange(values.size).reshape(values.shape))
-    radii = np.array([[wheel_radius(agent)] for agent in scene.agents])
-    transforms = []
+def transform_topics(sim: Simulation) -> Iterator[Topic]:
+    """Every agent is on /tf. A robot's own tree has it again, with the frames of Nav2."""
+    agents = dict(enumerate(sim.scene.agents))
+    yield from _Tree(sim, "", agents).topics()
     for row, agent in agents.items():
-        joints = moving_joints(agent) if has_description(agent, scene) else []
-        for k, (parent, child, (x, y, z)) in enumerate(joints):
-            sine, cosine = sines[row, k], cosines[row, k]
-            offset, rotation = {
-                "wheel": ((x, y, z), (0.0, sine, 0.0, cosine)),
-                "steer": ((x, y, z), (0.0, 0.0, sine, cosine)),
-                "susp": ((x, y, heights[row, k]), _IDENTITY),
-            }[child.partition("_")[0]]
-            transforms.append(
-                _transform(frame_name(agent, parent), frame_name(agent, child), offset, rotation)
+        if naming.has_own_tree(agent):
+            yield from _Tree(sim, agent.namespace, {row: agent}).topics()
+
+
+class _Tree:
+    def __init__(self, sim: Simulation, namespace: str, agents: _Agents) -> None:
+        self._sim, self._namespace, self._agents = sim, namespace, agents
+        self._frame = naming.frame_name if namespace else naming.shared_frame
+
+    def topics(self) -> Iterator[Topic]:
+        steps_at = self._sim.scene.timing.steps_at
+        yield constant_topic(
+            f"{self._namespace}/tf_static", TF_TYPE, self._static(), self._sim.scene
+        )
+        cars, amrs = self._those(lambda a: not a.amr), self._those(lambda a: a.amr)
+        natives = self._those(lambda a: not a.amr and a.profile == "native")
+        autowares = self._those(lambda a: a.profile == "autoware" and self._is_placed(a))
+        navigating = self._those(lambda a: not a.amr and a.profile == "nav2")
+        slowly = steps_at(_WHEEL_FRAMES_HZ)
+        parts: list[tuple[_Agents, Callable[[_Agents], Render | None], int]] = [
+            (natives, self._true_poses, 1),
+            (autowares, self._true_poses, steps_at(AUTOWARE_HZ)),
+            *(({row: agent}, self._reckoned_poses, 1) for row, agent in navigating.items()),
+            (amrs, self._reckoned_poses, 1),
+            (cars, self._wheels, slowly),
+            (amrs, self._wheels, slowly),
+            (self._those(lambda a: a.amr and a.amr.cargo), self._cargo, slowly),
+        ]
+        for agents, part, every in parts:
+            if agents and (render := part(agents)):
+                topic = Topic(
+                    f"{self._namespace}/tf", TF_TYPE, render, every, repeats=True, depth=DEEP
+                )
+                yield on_its_time(next(iter(agents.values())), topic)
+
+    def _those(self, fits: Callable[[Agent], object]) -> _Agents:
+        return {row: agent for row, agent in self._agents.items() if fits(agent)}
+
+    def _is_placed(self, agent: Agent) -> bool:
+        """Whether we tie it to `map`. A robot's localiser sees only the robot's own tree."""
+        is_overview = naming.has_own_tree(agent) and not self._namespace
+        return is_overview or agent.localization == "ground_truth"
+
+    def _link(self, agent: Agent, parent: str, child: str, offset: Any, turn: Any) -> _Transform:
+        """An empty `parent` is the world."""
+        return {
+            "header": header(self._frame(agent, parent) if parent else WORLD_FRAME),
+            "child_frame_id": self._frame(agent, child),
+            "transform": (offset, turn),
+        }
+
+    def _static(self) -> Render:
+        """The whole set in one message, because a late reader gets only the last."""
+        links = []
+        for agent in self._agents.values():
+            if agent.profile == "native" and not agent.amr:
+                links.append(self._link(agent, "", "odom", (0.0,) * 3, NO_TURN))
+            is_overview = naming.has_own_tree(agent) and not self._namespace
+            # Otherwise the stack's robot_state_publisher has them.
+            if agent.profile == "native" or is_overview or has_description(agent, self._sim.scene):
+                links += [
+                    self._link(agent, parent, child, offset, quaternion_from_rpy(rpy))
+                    for parent, child, offset, rpy in fixed_joints(agent)
+                ]
+        return _render(links, np.zeros(0))
+
+    def _true_poses(self, cars: _Agents) -> Render:
+        bodies, links = self._sim.bodies, []
+        for row, agent in cars.items():
+            at, parent = row_slots(bodies, row), "odom" if agent.profile == "native" else ""
+            links.append(
+                self._link(agent, parent, "base_link", at["base_pos_w"], at["base_quat_w"])
             )
-    template = Template(TF_TYPE, {"transforms": transforms}, values.reshape(-1))
+        return _render(links, bodies)
 
-    def render(stamp_ns: int) -> bytes:
-        positions = bodies["joint_angle"]
-        values[:] = np.sin(positions / 2), np.cos(positions / 2), radii + positions
-        return template.render(stamp_ns)
+    def _reckoned_poses(self, agents: _Agents) -> Render:
+        """Odometry, under the odom frame that puts the agent where it truly is. Of one table."""
+        links = []
+        for row, agent in agents.items():
+            own = reckoning(self._sim, row, agent)
+            at = row_slots(own.table, own.row)
+            if self._is_placed(agent):
+                pose_w = (at["odom_frame_pos_w"], at["odom_frame_quat_w"])
+                links.append(self._link(agent, "", "odom", *pose_w))
+            pose_o = (at["odom_pos_o"], at["odom_quat_o"])
+            links.append(self._link(agent, "odom", root_leaf(agent), *pose_o))
+        return own.render(TF_TYPE, {"transforms": links})
 
-    return render if transforms else None
+    def _cargo(self, amrs: _Agents) -> Render:
+        bodies, links = self._sim.bodies, []
+        for row, agent in amrs.items():
+            at = row_slots(bodies, row)
+            pose_b = (at["cargo_pos_b"], at["cargo_quat_b"])
+            links.append(self._link(agent, root_leaf(agent), "cargo", *pose_b))
+        return _render(links, bodies)
+
+    def _wheels(self, agents: _Agents) -> Render | None:
+        """The travel, steering and spin of every wheel that a URDF describes, if there is any."""
+        scene, bodies = self._sim.scene, self._sim.bodies
+        # For each joint: the sine and the cosine of half of its angle, and a sliding one's height.
+        values = np.zeros((3, len(bodies), len(MOVING_LINKS)))
+        sines, cosines, heights = slots(np.arange(values.size).reshape(values.shape))
+        radii = np.array([[wheel_radius(agent)] for agent in scene.agents])
+        links = []
+        for row, agent in agents.items():
+            joints = moving_joints(agent) if has_description(agent, scene) else []
+            for k, (parent, child, (x, y, z)) in enumerate(joints):
+                sine, cosine = sines[row, k], cosines[row, k]
+                offset, turn = {
+                    "wheel": ((x, y, z), (0.0, sine, 0.0, cosine)),
+                    "steer": ((x, y, z), (0.0, 0.0, sine, cosine)),
+                    "susp": ((x, y, heights[row, k]), NO_TURN),
+                }[child.partition("_")[0]]
+                links.append(self._link(agent, parent, child, offset, turn))
+        of_values = _render(links, values.reshape(-1))
+
+        def render(stamp_ns: int) -> bytes:
+            positions = bodies["joint_angle"]
+            values[:] = np.sin(positions / 2), np.cos(positions / 2), radii + positions
+            return of_values(stamp_ns)
+
+        return render if links else None
+
+
+def _render(links: list[_Transform], source: Table) -> Callable[[int], bytes]:
+    return Template(TF_TYPE, {"transforms": links}, source.view(np.float64)).render

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from vdsim_ros.core.state import WHEELS, Vector
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.topics.naming import frame_name
+from vdsim_ros.topics.naming import frame_name, root_leaf
 from vdsim_ros.world.agent_shape import (
     TIRE_COLOR,
     Color,
@@ -47,9 +47,11 @@ def joint_names(agent: Agent) -> list[str]:
     return [f"{child}_joint" for _, child, _ in moving_joints(agent)]
 
 
-def sensor_joints(agent: Agent) -> list[tuple[str, str, Vector, Vector]]:
+def fixed_joints(agent: Agent) -> list[tuple[str, str, Vector, Vector]]:
     """The parent link, the child link, the offset and the rpy of each fixed joint."""
-    joints = [("base_link", s.name, s.pos, s.rpy) for s in agent.sensors]
+    root = root_leaf(agent)
+    joints = [(root, "base_link", _ZERO, _ZERO)] * (root != "base_link")
+    joints += [("base_link", s.name, s.pos, s.rpy) for s in agent.sensors]
     cameras = (s.name for s in agent.sensors if s.type == "camera")
     return joints + [(name, f"{name}_optical", _ZERO, OPTICAL_RPY) for name in cameras]
 
@@ -57,7 +59,7 @@ def sensor_joints(agent: Agent) -> list[tuple[str, str, Vector, Vector]]:
 def robot_description(agent: Agent) -> str:
     """The URDF as text."""
     robot = Element("robot", name=agent.name)
-    base = SubElement(robot, "link", name=frame_name(agent, "base_link"))
+    base = SubElement(robot, "link", name=frame_name(agent, root_leaf(agent)))
     for name, box in zip(("paint", "glass"), body_boxes(agent), strict=False):
         _visual(base, box.centre, _ZERO, Element("box", size=_text(box.size)), name, box.color)
     radius = str(wheel_radius(agent))
@@ -71,7 +73,7 @@ def robot_description(agent: Agent) -> str:
         if spins:
             tire = Element("cylinder", radius=radius, length=_text([tire_width(agent)]))
             _visual(link, _ZERO, (pi / 2, 0.0, 0.0), tire, "tire", TIRE_COLOR)
-    for parent, child, offset, rpy in sensor_joints(agent):
+    for parent, child, offset, rpy in fixed_joints(agent):
         _attach(robot, agent, parent, child, "fixed", offset, rpy)
     indent(robot)
     return f'<?xml version="1.0"?>\n{tostring(robot, encoding="unicode")}\n'

@@ -16,7 +16,7 @@ from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
 from vdsim_ros.topics.markers import MARKERS_TYPE, scene_markers
 from vdsim_ros.topics.template import serialise, stamped
-from vdsim_ros.topics.topic import STRING_TYPE, Render, Topic, unchanging
+from vdsim_ros.topics.topic import STRING_TYPE, Render, Topic, constant_topic
 from vdsim_ros.world.shapes import ShapeSet
 
 MAP_TYPE = "nav_msgs/msg/OccupancyGrid"
@@ -38,7 +38,7 @@ def world_topics(sim: Simulation) -> list[Topic]:
         return serialise(STRING_TYPE, {"data": text})
 
     def contacts() -> list[Render]:
-        return [partial(_contact, event) for event in sim.touches.latest]
+        return [partial(_contact, event) for event in sim.stage.touches.latest]
 
     def obstacles() -> ShapeSet:
         return sim.world.obstacles.shapes
@@ -68,14 +68,10 @@ def world_topics(sim: Simulation) -> list[Topic]:
             depth=_CONTACTS_KEPT,
         ),
     ]
-    if (grid := sim.scene.occupancy_map) and naming.publishes_map(sim.scene):
-        topics.append(constant_topic(naming.MAP_TOPIC, MAP_TYPE, partial(_grid, grid)))
+    if grid := sim.scene.occupancy_map:
+        render = partial(_grid, grid)
+        topics += [constant_topic(n, MAP_TYPE, render, grid) for n in naming.map_topics(sim.scene)]
     return topics
-
-
-def constant_topic(name: str, message_type: str, render: Render) -> Topic:
-    """Sent once, and latched."""
-    return Topic(name, message_type, render, subject=unchanging, latched=True, depth=1)
 
 
 def _contact(event: Contact, stamp_ns: int) -> bytes:

@@ -5,15 +5,15 @@ import socket
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from math import inf
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.commands import Command
 from vdsim_ros.core.drops import DropCounter
-from vdsim_ros.core.geodesy import enu_to_geodetic
 from vdsim_ros.core.samples import make_sample
 from vdsim_ros.core.state import state_from_row
 from vdsim_ros.scene.comms import Address, Sender
-from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.model import NS_PER_S, Scene
 from vdsim_ros.wire import json_text, nmea, vds1
 from vdsim_ros.wire.inbox import Inbox
 from vdsim_ros.wire.routing import Routing
@@ -38,12 +38,17 @@ class Endpoint:
     ) -> None:
         self._scene = scene
         self._templates = templates
+        self.dds_ports = routing.dds_ports
         if "vds1" not in templates:
             routing = replace(routing, listeners=(), subscriber=None)
         self.inbox = Inbox(scene, routing, drops)
         self._permanent = routing.subscriber
         self._heard_at: dict[Address, float] = {}
-        self._rows = {agent.id: row for row, agent in enumerate(scene.agents)}
+        self._timing = scene.timing
+        # A controller in lockstep is silent for as long as it waits for a state.
+        self._subscription_s = inf if scene.timing.lockstep else _SUBSCRIPTION_S
+        self._names = {agent.id: agent.name for agent in scene.agents}
+        self.follow(list(self._names))
         self._state_senders = [sender for sender in routing.senders if not sender.sensor]
         # The channels of each (agent id, sensor name).
         self.sensor_senders: dict[tuple[int, str], list[Sender]] = {}
@@ -70,16 +75,22 @@ class Endpoint:
         self.unsent = 0
 
     def _described(self, sender: Sender) -> str:
-        name = self._scene.agents[self._rows[sender.agent_id]].name
+        name = self._names[sender.agent_id]
         places = ", ".join(f"{ip}:{port}" for ip, port in sender.destinations)
         return f"{name}'s {sender.sensor or 'state'} as {sender.template} to UDP {places}"
+
+    def follow(self, agent_ids: Sequence[int]) -> None:
+        """Whose rows `send_states` gets from now on. Only the scene's own agents are served."""
+        self._rows = {number: row for row, number in enumerate(agent_ids) if number in self._names}
 
     def receive(self) -> dict[int, Command]:
         """Each external agent's newest command since the last call. Never blocks."""
         commands, senders = self.inbox.receive()
         if self._permanent and senders:
             now = time.monotonic()
-            heard = {a: at for a, at in self._heard_at.items() if now - at <= _SUBSCRIPTION_S}
+            heard = dict(self._heard_at)
+            if len(heard.keys() | senders) > MAX_SUBSCRIBERS:
+                heard = {a: at for a, at in heard.items() if now - at <= _SUBSCRIPTION_S}
             for sender in senders - {self._permanent}:
                 if sender in heard or len(heard) < MAX_SUBSCRIBERS:
                     heard[sender] = now
@@ -91,19 +102,22 @@ class Endpoint:
             self._heard_at = heard
         return commands
 
-    def send_states(self, states: Floats) -> None:
-        """One tick's packets. `states` has each agent's flat row, in scene order."""
+    def send_states(self, states: Floats, time_ns: int = 0) -> None:
+        """One tick's packets, from each agent's flat row. In lockstep, only those to answer."""
+        if time_ns % (self._timing.control_steps * self._timing.dt_ns):
+            return
         now = time.monotonic()
+        stamp = time_ns / NS_PER_S if self._timing.lockstep else now
         if self._permanent:
-            recent = (a for a, at in self._heard_at.items() if now - at <= _SUBSCRIPTION_S)
-            subscribers = [self._permanent, *recent]
-            for agent, row in zip(self._scene.agents, states.tolist(), strict=True):
-                self._send(vds1.encode_state(row, agent.id, self._seq, now), subscribers)
+            recent = (a for a, at in self._heard_at.items() if now - at <= self._subscription_s)
+            subscribers, rows = [self._permanent, *recent], states.tolist()
+            for agent_id, row in self._rows.items():
+                self._send(vds1.encode_state(rows[row], agent_id, self._seq, stamp), subscribers)
                 self._seq += 1
         for sender in self._state_senders:
-            if sender.template in self._templates:
-                row = states[self._rows[sender.agent_id]].tolist()
-                self._send(self._state_datagram(sender, row, now), sender.destinations)
+            if sender.template in self._templates and sender.agent_id in self._rows:
+                own = states[self._rows[sender.agent_id]].tolist()
+                self._send(self._state_datagram(sender, own, stamp), sender.destinations)
             self._seq += 1
 
     def _state_datagram(self, sender: Sender, row: list[float], now: float) -> bytes:
@@ -122,14 +136,14 @@ class Endpoint:
             if sender.template == "nmea_gga":
                 datagram = self._gga(sender, channels[:3])
             else:
-                datum = sender.origin or self._scene.origin
-                sample = make_sample(self._kinds[source], sim_time, channels, datum)
+                earth = sender.origin or self._scene.georeference
+                sample = make_sample(self._kinds[source], sim_time, channels, earth)
                 datagram = json_text.encode_sample(sample, *source, time.monotonic())
             self._send(datagram, sender.destinations)
 
     def _gga(self, sender: Sender, position: Sequence[float]) -> bytes:
         east, north, up = position
-        geodetic = enu_to_geodetic(east, north, up, sender.origin or self._scene.origin)
+        geodetic = (sender.origin or self._scene.georeference).geodetic(east, north, up)
         return nmea.encode_gga(geodetic, time.time())
 
     def _send(self, datagram: bytes, destinations: Iterable[Address]) -> None:

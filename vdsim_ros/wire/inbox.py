@@ -9,7 +9,7 @@ from vdsim_ros.core.commands import Command
 from vdsim_ros.core.drops import Drop, DropCounter
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.scene.comms import Address
-from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.model import NS_PER_S, Scene
 from vdsim_ros.wire import vds1
 from vdsim_ros.wire.routing import DDS_PORTS, Routing, is_loopback
 
@@ -26,10 +26,13 @@ class Inbox:
     def __init__(self, scene: Scene, routing: Routing, drops: DropCounter) -> None:
         self._drops = drops
         self._internal = {agent.id: agent.internal for agent in scene.agents}
+        # There the timestamp says what a packet answers, and every packet that answers counts.
+        self._lockstep = scene.timing.lockstep
         self._first_id = scene.agents[0].id
         self._last_seq = dict.fromkeys(self._internal, 0)
         self._per_pass = _DATAGRAMS_PER_PASS + 2 * len(scene.agents)
         self.sockets: list[socket.socket] = []
+        self._timestamps: dict[int, float] = {}
         self.accepted = 0
         self.flooded = False
         try:
@@ -93,16 +96,22 @@ class Inbox:
         command = packet.command
         if agent_id not in self._last_seq:
             return Drop.UNKNOWN_VEHICLE
-        if 0 < packet.seq <= self._last_seq[agent_id]:
+        if 0 < packet.seq <= self._last_seq[agent_id] and not self._lockstep:
             return Drop.STALE_SEQ
-        if not all(map(isfinite, (command.steer, command.throttle, command.brake))):
+        numbers = (command.steer, command.throttle, command.brake)
+        if not (self._lockstep or all(map(isfinite, numbers))):
             return Drop.NOT_FINITE
         self._last_seq[agent_id] = packet.seq
         if self._internal[agent_id]:
             return Drop.INTERNAL_AGENT
-        commands[agent_id] = command
+        commands[agent_id], self._timestamps[agent_id] = command, packet.timestamp
         self.accepted += 1
         return None
+
+    def stamp_ns(self, agent_id: int) -> int | None:
+        """The timestamp of the agent's newest command, if that can be a simulation time."""
+        seconds = self._timestamps[agent_id]
+        return round(seconds * NS_PER_S) if 0 <= seconds < 2**31 - 1 else None
 
     def close(self) -> None:
         for listener in self.sockets:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import hypot
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.expectations import MAP_WALLS
 from vdsim_ros.world.shapes import ShapeSet
-from vdsim_ros.world.touching import pair_of, touching_agents, touching_shapes
+from vdsim_ros.world.touching import pair_number, pair_of, touching_agents, touching_shapes
 from vdsim_ros.world.world import World
 
 log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ class Contacts:
             }
         for touch in felt:
             if touch[:3] not in self._last_felt:
-                self._begin(time, touch)
+                self.latest.append(self.described(time, touch))
             self._last_felt[touch[:3]] = time
         for event in self.latest:
             self.counts.setdefault(event.agent, Counter())[event.other] += 1
@@ -107,6 +107,30 @@ class Contacts:
         self.counts = {name: counter.copy() for name, counter in counts.items()}
         self._touching, self._last_felt = dict(touching), dict(last_felt)
 
+    def take_over(self, old: "Contacts", old_rows: Mapping[int, int]) -> None:
+        """`old_rows` has, by row, where an agent was in the old table. Rows keep their order."""
+        rows = {before: row for row, before in old_rows.items()}
+
+        def moved(kind: str, row: int, entity: int) -> tuple[int, int] | None:
+            if row not in rows or (kind == "agent" and entity not in rows):
+                return None
+            return rows[row], rows[entity] if kind == "agent" else entity
+
+        self.restore(old.saved())
+        self.latest = old.latest
+        self._touching = {
+            kind: frozenset(pair_number(*new) for p in pairs if (new := moved(kind, *pair_of(p))))
+            for kind, pairs in self._touching.items()
+        }
+        self._last_felt = {
+            (pair[0], *new): last for pair, last in self._last_felt.items() if (new := moved(*pair))
+        }
+
+    def shift_time(self, seconds: float) -> None:
+        """The clock jumps. Past events keep their times."""
+        self.latest = []
+        self._last_felt = {pair: last + seconds for pair, last in self._last_felt.items()}
+
     def _find(
         self, kind: str, search: Callable[..., int], shapes: ShapeSet | None, time: float, dt: float
     ) -> None:
@@ -125,15 +149,16 @@ class Contacts:
         self._touching[kind] = frozenset(pairs)
         for pair in sorted(self._touching[kind] - before):
             x, y, z = self._points[pairs.index(pair)].tolist()
-            self._begin(time, Touch.between(self._bodies, kind, *pair_of(pair), (x, y, z)))
+            touch = Touch.between(self._bodies, kind, *pair_of(pair), (x, y, z))
+            self.latest.append(self.described(time, touch))
 
-    def _begin(self, time: float, touch: Touch) -> None:
+    def described(self, time: float, touch: Touch) -> Contact:
         other = self._names[touch.entity] if touch.kind == "agent" else MAP_WALLS
         if touch.kind == "obstacle":
             shapes = self._world.obstacles.shapes
             other = shapes.obstacles[np.searchsorted(shapes.table["entity"], touch.entity)].id
         agent = self._names[touch.row]
-        self.latest.append(Contact(time, agent, other, touch.kind, touch.position, touch.speed))
+        return Contact(time, agent, other, touch.kind, touch.position, touch.speed)
 
 
 def log_contacts(contacts: Contacts) -> None:

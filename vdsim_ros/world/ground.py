@@ -22,7 +22,7 @@ _SHORTEST_WAVE_M = 0.1
 TOP_LEVELS = 4
 _INTEGERS = "shape heights_start nx ny profile_start profile_count patch_start patch_count"
 _FLOATS = (
-    "slope_x slope_y x0 y0 dx dy ramp_start ramp_top ramp_end ramp_height "
+    "height slope_x slope_y x0 y0 dx dy ramp_start ramp_top ramp_end ramp_height "
     "centre_x centre_y_or_z radius wave_height long_wave short_wave mu mu_right mu_boundary_y "
     "highest"
 )
@@ -43,6 +43,7 @@ class Surface:
         stunt, pool = ground.stunt or Stunt(), Pool()
         values: dict[str, Any] = {
             "shape": _SHAPES.index(ground.shape),
+            "height": ground.height,
             "slope_x": tan(ground.grade),
             "slope_y": tan(ground.bank),
             "ramp_start": stunt.x_start,
@@ -102,7 +103,8 @@ def _heights(grounds: Table, data: Floats, points: Floats, out: Floats) -> None:
 def height_and_slopes(ground: Record, data: Floats, x: float, y: float) -> Vector:
     """The shape's height, and its rise per metre of x and of y."""
     if ground.shape == PLANE:
-        return x * ground.slope_x + y * ground.slope_y, ground.slope_x, ground.slope_y
+        height = ground.height + x * ground.slope_x + y * ground.slope_y
+        return height, ground.slope_x, ground.slope_y
     if ground.shape == TERRAIN:
         reach = min(ground.dx, ground.dy) / 4
         east = _terrain(ground, data, x + reach, y) - _terrain(ground, data, x - reach, y)

@@ -72,6 +72,15 @@ class Obstacles:
             self._shapes, self._leaves = shapes, shapes.leaves
             self._entities = max(self._entities, int(shapes.table["entity"].max(initial=0)) + 1)
 
+    def take_over(self, other: "Obstacles") -> None:
+        """Becomes a copy."""
+        self.by_id, self._rows, self._entities = (
+            dict(other.by_id),
+            dict(other._rows),
+            other._entities,
+        )
+        self._shapes, self._leaves = other.shapes, other._leaves
+
 
 def _short_pieces(walls: Indices, most: int) -> Indices:
     """Rectangles of cells, cut to at most this many along each side."""

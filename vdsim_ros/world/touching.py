@@ -35,6 +35,11 @@ def pair_of(number: int) -> tuple[int, int]:
     return divmod(number, _ENTITIES)
 
 
+def pair_number(row: int, entity: int) -> int:
+    """The inverse of `pair_of`."""
+    return row * _ENTITIES + entity
+
+
 @inlined
 def _takes_part(hull: Record, body: Record) -> bool:
     return bool(hull.first < hull.end and not body.diverged)

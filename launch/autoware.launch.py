@@ -1,0 +1,9 @@
+"""Runs Autoware's planning simulation with a scene in place of its built-in car."""
+
+from launch import LaunchDescription
+from vdsim_ros.ros.launch_description import launch_description
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Called by `ros2 launch`."""
+    return launch_description("autoware")

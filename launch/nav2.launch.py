@@ -1,0 +1,9 @@
+"""Runs a scene, and Nav2's stock bringup for each external robot of the nav2 profile."""
+
+from launch import LaunchDescription
+from vdsim_ros.ros.launch_description import launch_description
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Called by `ros2 launch`."""
+    return launch_description("nav2")

@@ -1,0 +1,88 @@
+"""What autoware.launch.py and nav2.launch.py include."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+from builders import ROOT, write
+
+from vdsim_ros import SceneError
+from vdsim_ros.core.errors import RunError
+from vdsim_ros.ros.plan import scene_for
+from vdsim_ros.ros.stacks import read_launch_arguments
+
+
+def costmap(name, layer):
+    keys = {
+        "robot_radius": 0.22,
+        "inflation_layer": {"inflation_radius": 0.7},
+        layer: {"scan": {"topic": "/scan"}},
+    }
+    return {name: {name: {"ros__parameters": keys}}}
+
+
+@pytest.fixture
+def share(tmp_path, monkeypatch):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    return tmp_path / "share"
+
+
+def includes(name, **arguments):
+    options, stack = read_launch_arguments(name, [f"{k}:={v}" for k, v in arguments.items()])
+    return stack(scene_for(options), options)
+
+
+def test_each_robot_gets_a_bringup_with_its_namespace_size_and_localisation(share, tmp_path):
+    with pytest.raises(RunError, match="nav2_bringup is missing; install ros-"):
+        includes("nav2", scene="nav2")
+    stock = costmap("local_costmap", "voxel_layer") | costmap("global_costmap", "obstacle_layer")
+    write(share / "nav2_bringup/params/nav2_params.yaml", stock)
+    [alone] = includes("nav2", scene="nav2")
+    assert (alone.arguments["use_namespace"], alone.arguments["use_localization"]) == (
+        "False",
+        "False",
+    )
+    robot = {"id": 0, "name": "b", "spawn": {"x": 2, "y": 1}, "vehicle": {"blueprint": "amr.heavy"}}
+    robot["ros"] = {"profile": "nav2", "namespace": "b", "localization": "external"}
+    scene = write(tmp_path / "scene.yaml", {"agents": [robot], "occupancy_map": "nav2/rooms.yaml"})
+    [own] = includes("nav2", scene=scene)
+    params, grid = (
+        yaml.safe_load(Path(own.arguments[k]).read_text()) for k in ("params_file", "map")
+    )
+    local = params["local_costmap"]["local_costmap"]["ros__parameters"]
+    assert local["voxel_layer"]["scan"] == {"topic": "/b/scan", "inf_is_valid": True}
+    assert 0.5 < local["robot_radius"] < local["inflation_layer"]["inflation_radius"]
+    assert params["amcl"]["ros__parameters"]["initial_pose"] == {"x": 2, "y": 1, "z": 0, "yaw": 0}
+    assert Path(grid["image"]).is_file()
+
+    mine = write(tmp_path / "mine.yaml", 'a:\n  topic: "/scan"  # lidar\n  odom_topic: /scan_2\n')
+    [own] = includes("nav2", scene=scene, params_file=mine)
+    assert Path(own.arguments["params_file"]).read_text() == mine.read_text().replace(
+        '"/scan"', '"/b/scan"'
+    )
+
+
+def test_autoware_runs_on_our_clock_without_its_own_car(share):
+    shipped = ROOT / "config/autoware"
+    write(
+        share / "van_description/config/vehicle_info.param.yaml",
+        (shipped / "vehicle_info.param.yaml").read_text(),
+    )
+    write(
+        share / "kit_description/config/sensors_calibration.yaml",
+        (shipped / "calibration.yaml").read_text(),
+    )
+    write(share / "kit_description/config/sensor_kit_calibration.yaml", {})
+    given = {"scene": "autoware", "vehicle_model": "van", "sensor_model": "kit"}
+    with pytest.raises(SceneError, match="map_path: missing"):
+        includes("autoware", **given)
+    with pytest.raises(RunError, match="autoware_launch is missing"):
+        includes("autoware", map_path=shipped, **given)
+    (share / "autoware_launch").mkdir()
+    stack, simulator = includes("autoware", map_path=shipped, **given)
+    assert (Path(stack.file).name, stack.arguments["use_sim_time"]) == (
+        "autoware.launch.xml",
+        "true",
+    )
+    assert (simulator.arguments["launch_dummy_vehicle"], simulator.group) == ("false", stack.group)

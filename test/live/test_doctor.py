@@ -1,0 +1,148 @@
+"""Each finding, provoked."""
+
+import json
+import os
+import sys
+
+import pytest
+from builders import COMMAND, one_car, write
+
+pytest.importorskip("simulation_interfaces", reason="this installation has no ROS")
+
+from autoware_control_msgs.msg import Control
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TransformStamped, Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from rclpy.qos import qos_profile_sensor_data
+from rosgraph_msgs.msg import Clock
+from tf2_msgs.msg import TFMessage
+
+IDLE_NODE = """
+import rclpy
+rclpy.init()
+node = rclpy.create_node("idle")
+print("up", flush=True)
+rclpy.spin(node)
+"""
+
+
+@pytest.fixture
+def doctor(start, probe):
+    def findings(*words, env=()):
+        """By kind. The probe goes on with its timers meanwhile."""
+        program = start("env", *env, *COMMAND, "doctor", "--json", *words)
+        probe.until(lambda: program.process.poll() is not None)
+        found = {}
+        for finding in json.loads(program.output):
+            found[finding["kind"]] = (
+                found.get(finding["kind"], "") + f"{finding['problem']}. {finding['cure']}. "
+            )
+        assert program.status() == bool(found)
+        return found
+
+    return findings
+
+
+def keep_sending(probe, topic, message, period=0.02, qos=1):
+    publisher = probe.node.create_publisher(type(message), topic, qos)
+    probe.node.create_timer(period, lambda: publisher.publish(message))
+
+
+def wait_for_status(probe, name, text):
+    heard = probe.listen(DiagnosticArray, "/diagnostics")
+    probe.until(
+        lambda: any(s.name == f"sim: {name}" and text in s.message for m in heard for s in m.status)
+    )
+
+
+def without(package, tmp_path):
+    """An environment in which Python does not find it."""
+    folder = write(
+        tmp_path / package / "sitecustomize.py", f"import sys; sys.modules['{package}'] = None"
+    ).parent
+    return "PYTHONPATH=" + os.pathsep.join(
+        filter(None, (str(folder), os.environ.get("PYTHONPATH")))
+    )
+
+
+def test_a_sound_system_has_no_finding_until_a_node_on_wall_time_reads_it(up, probe, doctor):
+    up(one_car(agent={"name": "ego"}, cmd_timeout=30), udp=False)
+    keep_sending(probe, "/ego/cmd_vel", Twist())
+    wait_for_status(probe, "commands", "arriving")
+    assert doctor() == {}
+    probe.listen(Odometry, "/ego/odom", depth=1)
+    assert "decades old: /probe" in doctor()["wall_time"]
+    probe.listen(Clock, "/clock", depth=1)
+    assert doctor() == {}
+
+
+def test_autoware_with_the_wrong_qos_no_gear_and_a_second_clock_and_localiser(up, probe, doctor):
+    up("autoware").wait_for("Running")
+    keep_sending(probe, "/control/command/control_cmd", Control(), qos=qos_profile_sensor_data)
+    keep_sending(probe, "/clock", Clock())
+    pose = TransformStamped(child_frame_id="base_link")
+    pose.header.frame_id = "map"
+    keep_sending(probe, "/tf", TFMessage(transforms=[pose]))
+    found = doctor()
+    assert "nothing from /probe reaches /sim: best effort publisher" in found["qos"]
+    assert "ego is in PARK" in found["gear"]
+    assert "No commands reach ego" in found["no_commands"]
+    assert "/probe, /sim" in found["second_clock"]
+    assert "publishes base_link (under map)" in found["second_tf_owner"]
+
+
+def test_nav2_with_the_wrong_type_topic_domain_and_time_scale(up, probe, doctor, start, domain):
+    agent = {"name": "ego", "ros": {"profile": "nav2", "cmd_vel": "twist"}}
+    up(one_car(agent=agent), udp=False, time_scale=2).wait_for("Running")
+    keep_sending(probe, "/cmd_vel", TwistStamped())
+    keep_sending(probe, "/ego/cmd_vel", Twist())
+    # No test runs in the domains below 30.
+    stray = start("env", "ROS_DOMAIN_ID=29", sys.executable, "-c", IDLE_NODE).wait_for("up")
+    found = doctor()
+    assert "/probe sends geometry_msgs/msg/TwistStamped, and /sim expects" in found["type"]
+    assert "on /ego/cmd_vel. The simulator listens on /cmd_vel" in found["unread_commands"]
+    assert "time scale is 2" in found["time_scale"]
+    assert f"(pid {stray.process.pid}) in domain 29" in found["domain"]
+    elsewhere = doctor("--seconds=0", env=["ROS_DOMAIN_ID=29"])["domain"]
+    assert str(domain) in elsewhere.partition("a simulator runs in")[2]
+
+
+def test_slow_commands_a_pause_and_missing_packages(start, probe, doctor, scene_file, tmp_path):
+    scene = scene_file(one_car(agent={"name": "ego"}))
+    start(
+        "env",
+        without("simulation_interfaces", tmp_path),
+        *COMMAND,
+        "up",
+        f"scene:={scene}",
+        "udp:=false",
+    )
+    keep_sending(probe, "/ego/cmd_vel", Twist(), period=0.8)
+    wait_for_status(probe, "command rate", "too slow")
+    found = doctor()
+    assert found.keys() == {"slow_commands", "missing_package"}
+    assert "the timeout is 0.5 s" in found["slow_commands"]
+    assert "-simulation-interfaces" in found["missing_package"]
+    probe.set_parameter("paused", True)
+    found = doctor("--scene=autoware", env=[without("autoware_vehicle_msgs", tmp_path)])
+    assert "paused" in found
+    assert "needs the message package autoware_vehicle_msgs" in found["missing_package"]
+
+
+def test_lockstep_says_whom_it_awaits(up, doctor):
+    up(one_car(agent={"name": "ego"}), udp=False, lockstep=True).wait_for("Lockstep waits")
+    assert "lockstep waits for ego" in doctor()["lockstep"]
+
+
+@pytest.mark.dds_ports
+def test_a_port_that_dds_has_taken(start, doctor, scene_file):
+    import psutil
+
+    thief = start(sys.executable, "-c", IDLE_NODE).wait_for("up")
+    ports = [link.laddr.port for link in psutil.Process(thief.process.pid).net_connections("udp")]
+    if not (taken := [port for port in ports if 7000 <= port < 7400]):
+        pytest.skip("this DDS takes no port from 7000 up")
+    scene = scene_file(one_car(comms={"channels": [{"listen": {"port": taken[0]}}]}))
+    found = doctor("--seconds=0", f"--scene={scene}")
+    assert f"UDP port {taken[0]} is held by the ROS process" in found["udp_port"]
+    assert f"(pid {thief.process.pid})" in found["udp_port"]

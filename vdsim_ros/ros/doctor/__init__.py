@@ -1,0 +1,1 @@
+"""`vdsim-ros doctor`: why nothing moves."""

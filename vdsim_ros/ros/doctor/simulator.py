@@ -1,0 +1,62 @@
+"""Findings from what the sim node says about itself."""
+
+from collections.abc import Iterator
+
+from vdsim_ros.ros.diagnostics import OK
+from vdsim_ros.ros.doctor.finding import Finding, listed
+from vdsim_ros.ros.doctor.survey import Survey
+
+
+def uncommanded(survey: Survey) -> list[str]:
+    """The external agents that no command reaches."""
+    pacing = survey.status("pacing")
+    awaited = pacing.message.partition("lockstep waits for ")[2] if pacing else ""
+    slow = survey.values("command rate")
+    silent = [*survey.values("failsafe"), *survey.values("commands")]
+    return [name for name in silent if name not in slow] + [awaited] * bool(awaited)
+
+
+def simulator_findings(survey: Survey) -> Iterator[Finding]:
+    """None without its diagnostics."""
+    pace = status.message if (status := survey.status("pacing")) else ""
+    if pace == "paused":
+        yield Finding(
+            "paused", "The simulation is paused", "Run `ros2 param set /sim paused false`"
+        )
+    elif pace.startswith("lockstep"):
+        cure = "Answer each state with a command that carries its stamp"
+        yield Finding("lockstep", f"Time stands, because {pace}", cure)
+    elif silent := uncommanded(survey):
+        cure = "Start its controller; a Nav2 or Autoware that runs may only lack a goal"
+        yield Finding("no_commands", f"No commands reach {listed(silent)}", cure)
+    for name, gap in survey.values("command rate").items():
+        yield Finding(
+            "slow_commands",
+            f"{name} brakes between its commands: {gap}",
+            "Send them more often, or raise sim.cmd_timeout in the scene",
+        )
+    for name, cause in survey.values("autoware").items():
+        yield _cockpit_finding(name, cause)
+    for name, kind, cure in (
+        ("nav2", "time_scale", "Run `ros2 param set /sim time_scale 1.0`"),
+        ("services", "missing_package", "Then restart the simulator, for its services"),
+        ("physics", "diverged", "Reset the simulation, and lower sim.max_substep_dt"),
+    ):
+        if (status := survey.status(name)) and status.level != OK:
+            yield Finding(kind, status.message[0].upper() + status.message[1:], cure)
+    for status in survey.statuses.values():
+        if status.name.endswith("dropped commands") and status.level != OK:
+            reasons = listed(pair.key for pair in status.values if pair.key != "dropped")
+            problem = f"{status.name.partition(':')[0]} is dropping commands: {reasons}"
+            yield Finding("dropped_commands", problem, "Its log has the cure for each reason")
+
+
+def _cockpit_finding(name: str, cause: str) -> Finding:
+    if cause == "not engaged":
+        return Finding("not_engaged", f"{name} is not engaged", "Send true on /vehicle/engage")
+    return Finding(
+        "gear",
+        f"{name} is {cause}, which holds it: no gear command has said otherwise",
+        "Send DRIVE on /control/command/gear_cmd, or set 'ros: {initial_gear: DRIVE}' in the scene "
+        "for a stack that sends its gear only once",
+    )

@@ -1,0 +1,112 @@
+"""Listens to the running graph for a moment. It commands nothing."""
+
+import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from vdsim_ros.ros.node import latched_qos
+from vdsim_ros.ros.polling import PolledSubscription
+from vdsim_ros.topics.naming import SCENE_TOPIC, is_hidden
+
+# A sim node that has just started takes long to give its first diagnostics.
+_PATIENCE_S = 15.0
+_NAP_S = 0.01
+_TAKEN_PER_PASS = 100
+_TF_TYPE = "tf2_msgs/msg/TFMessage"
+_ANY_PUBLISHER = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+@dataclass
+class FrameOwners:
+    """What has been heard of one frame of one tree."""
+
+    parents: set[str] = field(default_factory=set)
+    # By topic. A lone publisher's numbers only rise.
+    last_numbers: dict[str, int] = field(default_factory=dict)
+    has_two_counts: bool = False
+
+    @property
+    def is_contested(self) -> bool:
+        return self.has_two_counts or len(self.parents) > 1 or len(self.last_numbers) > 1
+
+
+@dataclass
+class Survey:
+    """`publishers` and `subscribers` hold rclpy's endpoint infos, by topic."""
+
+    publishers: dict[str, list[Any]] = field(default_factory=dict)
+    subscribers: dict[str, list[Any]] = field(default_factory=dict)
+    # Of our own nodes: the latest DiagnosticStatus of each name.
+    statuses: dict[str, Any] = field(default_factory=dict)
+    # By TF topic and frame.
+    frames: dict[tuple[str, str], FrameOwners] = field(
+        default_factory=lambda: defaultdict(FrameOwners)
+    )
+
+    @property
+    def simulator(self) -> str | None:
+        """Its node's name."""
+        return next(map(node_name, self.publishers.get(SCENE_TOPIC, [])), None)
+
+    def status(self, name: str) -> Any:
+        """The one whose name ends so, or None."""
+        return next((s for key, s in self.statuses.items() if key.endswith(f": {name}")), None)
+
+    def values(self, name: str) -> dict[str, str]:
+        return {pair.key: pair.value for pair in s.values} if (s := self.status(name)) else {}
+
+
+def node_name(endpoint: Any) -> str:
+    """With its namespace."""
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
+
+
+def take_survey(node: Any, seconds: float, *, expects_simulator: bool) -> Survey:
+    """Listens for `seconds`, counted from the simulator's first word if one is expected."""
+    survey, trees = Survey(), {}
+    diagnostics = PolledSubscription(
+        node, "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics", _ANY_PUBLISHER
+    )
+    began = heard = time.monotonic()
+    while (now := time.monotonic()) < heard + seconds:
+        if expects_simulator and not survey.status("pacing") and now < began + _PATIENCE_S:
+            heard = now
+        for message, _ in _waiting(diagnostics):
+            survey.statuses |= {s.name: s for s in message.status if s.hardware_id == "vdsim_ros"}
+        for topic, types in node.get_topic_names_and_types():
+            if types == [_TF_TYPE] and topic not in trees:
+                qos = latched_qos(100) if topic.endswith("_static") else _ANY_PUBLISHER
+                trees[topic] = PolledSubscription(node, _TF_TYPE, topic, qos)
+        for topic, reader in trees.items():
+            for message, info in _waiting(reader):
+                _note_frames(survey, topic, message, info.get("publication_sequence_number"))
+        time.sleep(_NAP_S)
+    own = node.get_fully_qualified_name()
+    for topic, _ in node.get_topic_names_and_types():
+        # A node that is not ROS's may have a name that ROS refuses.
+        with suppress(Exception):
+            if not is_hidden(topic):
+                readers = node.get_subscriptions_info_by_topic(topic)
+                writers = node.get_publishers_info_by_topic(topic)
+                survey.subscribers[topic] = [e for e in readers if node_name(e) != own]
+                survey.publishers[topic] = [e for e in writers if node_name(e) != own]
+    return survey
+
+
+def _waiting(reader: PolledSubscription) -> list[tuple[Any, dict[str, Any]]]:
+    return [
+        taken for _, taken in zip(range(_TAKEN_PER_PASS), iter(reader.take, None), strict=False)
+    ]
+
+
+def _note_frames(survey: Survey, topic: str, message: Any, number: int | None) -> None:
+    for transform in message.transforms:
+        owners = survey.frames[topic.removesuffix("_static"), transform.child_frame_id]
+        owners.parents.add(transform.header.frame_id)
+        if number:
+            owners.has_two_counts |= number <= owners.last_numbers.get(topic, 0)
+        owners.last_numbers[topic] = number or 0

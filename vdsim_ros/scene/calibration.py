@@ -1,0 +1,52 @@
+"""The calibration files of an Autoware sensor kit: a tree of frames under base_link."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from transforms3d.euler import euler2mat, mat2euler
+
+from vdsim_ros.core.bodies import Floats
+from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.form import Form, Number, read_form
+
+CALIBRATION_FILES = ("sensors_calibration.yaml", "sensor_kit_calibration.yaml")
+_ROOT = "base_link"
+
+
+class FramePose(Form):
+    """A frame in its parent, in metres and radians. `type` is for Autoware's URDF."""
+
+    x: Number
+    y: Number
+    z: Number
+    roll: Number
+    pitch: Number
+    yaw: Number
+    type: str = ""
+    frame_id: str = ""
+
+
+def read_mounts(documents: Iterable[Entry], report: Report) -> dict[str, dict[str, list[float]]]:
+    """By frame, the `mount` keys that put a sensor there. Raises SceneError."""
+    links = {
+        child: (parent, pose)
+        for document in documents
+        for parent, children in document.items().items()
+        for child, pose in children.items().items()
+    }
+    poses: dict[str, tuple[Floats, Floats]] = {_ROOT: (np.zeros(3), np.eye(3))}
+    while ready := [child for child, (parent, _) in links.items() if parent in poses]:
+        for child in ready:
+            parent, entry = links.pop(child)
+            own, (pos, rot) = read_form(FramePose, entry, report), poses[parent]
+            turn = euler2mat(own.roll, own.pitch, own.yaw)
+            poses[child] = (pos + rot @ (own.x, own.y, own.z), rot @ turn)
+    for parent, entry in links.values():
+        raise entry.error(
+            f"nothing leads from {_ROOT} to its parent '{parent}'; a kit has the two files "
+            + " and ".join(CALIBRATION_FILES)
+        )
+    return {
+        frame: {"pos": pos.tolist(), "rpy": list(mat2euler(rot))}
+        for frame, (pos, rot) in poses.items()
+    }

@@ -1,0 +1,59 @@
+"""Where an agent stands, as a spawn."""
+
+from math import atan2, cos, sin
+
+import numpy as np
+
+from vdsim_ros.core.state import Vector
+from vdsim_ros.scene.entry import Report, entry_from_python
+from vdsim_ros.scene.form import read_form
+from vdsim_ros.scene.layout import Spawn
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.sim.fleet import Fleet
+from vdsim_ros.sim.stage import Stage
+
+_ROUNDS = 4
+_NEAR_ENOUGH_M = 1e-6
+
+
+def present_spawn(stage: Stage, row: int) -> Spawn:
+    """The place and the speeds that an agent has now. They are finite even if it has diverged."""
+    body = stage.bodies[row]
+    rot, cg, spin = body["base_rot_w"], body["cg_pos_b"], body["ang_vel_b"]
+    x, y, _ = (body["base_pos_w"] + rot @ cg).tolist()
+    vx, vy, _ = (body["base_vel_b"] + np.cross(spin, cg)).tolist()
+    yaw = atan2(rot[1, 0], rot[0, 0])
+    return Spawn.model_construct(x=x, y=y, yaw=yaw, vx=vx, vy=vy, yaw_rate=float(spin[2]))
+
+
+def checked_spawn(**keys: float) -> Spawn:
+    """Raises SceneError."""
+    return read_form(Spawn, entry_from_python(keys), Report(strict=True))
+
+
+def spawn_of_base(
+    stage: Stage, agent: Agent, pose: Vector, twist_b: Vector = (0.0, 0.0, 0.0)
+) -> Spawn:
+    """The spawn that puts base_link at this x, y and yaw, with this vx, vy and yaw rate.
+
+    Raises SceneError.
+    """
+    (x, y, yaw), (vx, vy, yaw_rate) = pose, twist_b
+    checked_spawn(x=x, y=y, yaw=yaw, vx=vx, vy=vy, yaw_rate=yaw_rate)
+    ahead, left = agent.amr.params.cg[:2] if agent.amr else (agent.vehicle.params.cg_to_rear, 0.0)
+    spawn = Spawn.model_construct(
+        x=x + cos(yaw) * ahead - sin(yaw) * left,
+        y=y + sin(yaw) * ahead + cos(yaw) * left,
+        yaw=yaw,
+        vx=vx - yaw_rate * left,
+        vy=vy + yaw_rate * ahead,
+        yaw_rate=yaw_rate,
+    )
+    # On a slope the car leans, and its centre of gravity with it.
+    for _ in range(0 if stage.scene.ground.is_level or agent.amr else _ROUNDS):
+        alone = Fleet.of_one(agent, spawn, stage.scene, stage.world)
+        dx, dy = ((x, y) - alone.bodies["base_pos_w"][0, :2]).tolist()
+        if abs(dx) + abs(dy) < _NEAR_ENOUGH_M:
+            break
+        spawn = spawn.model_copy(update={"x": spawn.x + dx, "y": spawn.y + dy})
+    return spawn

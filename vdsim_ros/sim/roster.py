@@ -1,0 +1,182 @@
+"""Who and what takes part in a run: the changes between two steps, snapshots and resets."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from vdsim_ros.core.errors import PlacementError, SceneError
+from vdsim_ros.scene.agents import read_added_agent
+from vdsim_ros.scene.entry import Entry, Report, entry_from_python
+from vdsim_ros.scene.layout import Spawn
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.obstacles import Obstacle
+from vdsim_ros.sim.checks import check_physics
+from vdsim_ros.sim.expectations import Verdict
+from vdsim_ros.sim.placing import present_spawn
+from vdsim_ros.sim.stage import SavedStage, Stage
+from vdsim_ros.world.world import World
+
+
+class Departed(NamedTuple):
+    """What stays of an agent that was removed."""
+
+    metrics: dict[str, float | None]
+    verdicts: list[Verdict]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Everything that a run's future depends on. `scene` is the one that the run began with."""
+
+    scene: Scene = field(repr=False)
+    stage: SavedStage
+    added_obstacles: dict[str, Obstacle] = field(repr=False)
+    departed: dict[str, Departed] = field(repr=False)
+
+
+class Roster:
+    """Holds the present stage. A change that raises leaves everything as it was."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.first_scene = scene
+        self.stage = Stage(scene, World(scene, scene.obstacles))
+        self.stage.begin()
+        self.departed: dict[str, Departed] = {}
+        # As they were added, on the scene's own ground.
+        self._added_obstacles: dict[str, Obstacle] = {}
+        self._start = self.snapshot()
+
+    def read_agent(self, keys: Mapping[str, Any] | Entry, report: Report) -> Agent:
+        """One that has the name of an agent of the scene gets its id too, and so its channels."""
+        entry = keys if isinstance(keys, Entry) else entry_from_python(keys)
+        if not entry.get("id"):
+            scene, name = self.first_scene, entry.get("name")
+            free = 1 + max(agent.id for agent in (*scene.agents, *self.stage.scene.agents))
+            own = (a.id for a in scene.agents if name and a.name == name.text)
+            number = next((n for n in own if n not in self.stage.rows), free)
+            entry = entry.holding(entry.items() | {"id": entry_from_python(number, "id")})
+        return read_added_agent(entry, self.stage.scene, report)
+
+    def add_agent(self, agent: Agent) -> list[str]:
+        """Returns warnings. Raises SceneError."""
+        scene = self.stage.scene
+        for key, value in (("name", agent.name), ("id", agent.id)):
+            if value in self.stage.rows:
+                raise SceneError(f"there is an agent '{value}' already", key=key)
+        warnings = check_physics(replace(scene, agents=(agent,)))
+        self._restage(replace(scene, agents=(*scene.agents, agent)), _ids(scene.agents))
+        self.departed.pop(agent.name, None)
+        return warnings
+
+    def remove_agents(self, names: Iterable[str]) -> None:
+        scene, gone = self.stage.scene, set(names)
+        rest = tuple(agent for agent in scene.agents if agent.name not in gone)
+        self._restage(replace(scene, agents=rest), _ids(rest))
+
+    def move_agent(self, row: int, spawn: Spawn, ground_height: float | None = None) -> None:
+        """With another `ground_height`, the plane rises to it with all that stands on it."""
+        old, scene = self.stage, self.stage.scene
+        check_physics(replace(scene, agents=(replace(scene.agents[row], spawn=spawn),)))
+        if ground_height is None or ground_height == scene.ground.height:
+            old.restart({row: spawn}, [row])
+            return
+        rise = ground_height - scene.ground.height
+        scene = replace(scene, ground=replace(scene.ground, height=ground_height))
+        world = old.world.for_scene(scene)
+        for obstacle in old.world.obstacles.by_id.values():
+            world.obstacles.put(_raised(obstacle, rise))
+        stage = Stage(scene, world)
+        stage.take_over(old, _ids(scene.agents))
+        stage.restart(
+            {k: present_spawn(old, k) for k in range(len(old.bodies))} | {row: spawn}, [row]
+        )
+        self.stage = stage
+
+    def add_obstacle(self, obstacle: Obstacle) -> None:
+        self.stage.world.obstacles.put(obstacle)
+        rise = self.stage.scene.ground.height - self.first_scene.ground.height
+        self._added_obstacles[obstacle.id] = _raised(obstacle, -rise)
+
+    def remove_obstacle(self, obstacle_id: str) -> None:
+        self.stage.world.obstacles.remove(obstacle_id)
+        self._added_obstacles.pop(obstacle_id, None)
+
+    def snapshot(self) -> Snapshot:
+        added, departed = dict(self._added_obstacles), dict(self.departed)
+        return Snapshot(self.first_scene, self.stage.saved(), added, departed)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        if snapshot.scene is not self.first_scene and snapshot.scene != self.first_scene:
+            raise ValueError("this snapshot is of another scene or seed")
+        scene = snapshot.stage.scene
+        if scene is not self.stage.scene and scene != self.stage.scene:
+            self.stage = Stage(scene, self.stage.world.for_scene(scene))
+        self.stage.restore(snapshot.stage)
+        self._added_obstacles = dict(snapshot.added_obstacles)
+        self.departed = dict(snapshot.departed)
+
+    @property
+    def added_agents(self) -> list[Agent]:
+        own = set(map(id, self.first_scene.agents))
+        first = self.first_scene.agents
+        return [a for a in self.stage.scene.agents if id(a) not in own and a not in first]
+
+    def remove_added_obstacles(self) -> None:
+        for obstacle_id in list(self._added_obstacles):
+            self.remove_obstacle(obstacle_id)
+
+    def return_to_start(self, *, keep_added: bool) -> list[str]:
+        """Returns warnings, of what was to be kept and has no room beside the scene's own."""
+        agents, obstacles = self.added_agents, list(self._added_obstacles.values())
+        self.restore(self._start)
+        warnings = []
+        for obstacle in obstacles if keep_added else ():
+            if obstacle.id not in self.stage.world.obstacles.by_id:
+                try:
+                    self.add_obstacle_with_room(obstacle)
+                except PlacementError as error:
+                    warnings.append(f"{obstacle.id} is left out: {error}")
+        for agent in agents if keep_added else ():
+            try:
+                self.add_agent(agent)
+            except SceneError as error:
+                warnings.append(f"{agent.name} is left out: {error}")
+        return warnings
+
+    def add_obstacle_with_room(self, obstacle: Obstacle) -> None:
+        """Raises PlacementError if it overlaps an AMR."""
+        self.add_obstacle(obstacle)
+        if robot := self._robot_inside(obstacle):
+            self.remove_obstacle(obstacle.id)
+            raise PlacementError(f"it would overlap {robot}")
+
+    def move_obstacle_with_room(self, moved: Obstacle) -> None:
+        """Likewise."""
+        obstacles = self.stage.world.obstacles
+        before = obstacles.get(moved.id)
+        obstacles.put(moved)
+        if robot := self._robot_inside(moved):
+            obstacles.put(before)
+            raise PlacementError(f"it would overlap {robot}")
+
+    def _robot_inside(self, obstacle: Obstacle) -> str | None:
+        stage = self.stage
+        touches = stage.fleet.floor.overlaps() if stage.fleet.floor else ()
+        contacts = (stage.touches.described(stage.time, touch) for touch in touches)
+        return next(
+            (c.agent for c in contacts if (c.kind, c.other) == ("obstacle", obstacle.id)), None
+        )
+
+    def _restage(self, scene: Scene, survivors: list[int]) -> None:
+        stage = Stage(scene, self.stage.world.for_scene(scene))
+        stage.take_over(self.stage, survivors)
+        self.stage = stage
+
+
+def _ids(agents: Iterable[Agent]) -> list[int]:
+    return [agent.id for agent in agents]
+
+
+def _raised(obstacle: Obstacle, rise: float) -> Obstacle:
+    x, y, z = obstacle.pos
+    return replace(obstacle, pos=(x, y, z + rise))

@@ -1,0 +1,224 @@
+"""One set of agents in their world, and the order of their step.
+
+Its tables never change size. When agents come or go, a new stage takes over from the old.
+"""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vdsim_ros.control.cockpit import Cockpit
+from vdsim_ros.core.bodies import Table, copy_views
+from vdsim_ros.core.commands import Gear
+from vdsim_ros.core.errors import PlacementError
+from vdsim_ros.scene.layout import Spawn
+from vdsim_ros.scene.model import NS_PER_S, Scene
+from vdsim_ros.sensors.ray_sensors import Exposure, RaySensors
+from vdsim_ros.sim.checks import overlap_problem
+from vdsim_ros.sim.fleet import Fleet
+from vdsim_ros.world.contacts import Contacts, log_contacts
+from vdsim_ros.world.shapes import ShapeSet
+from vdsim_ros.world.world import World
+
+if TYPE_CHECKING:
+    from vdsim_ros.sim.robots import Minds, Robots
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SavedStage:
+    """Everything that a stage's future depends on."""
+
+    scene: Scene = field(repr=False)
+    steps: int
+    tables: tuple[Table, ...] = field(repr=False)
+    obstacles: ShapeSet = field(repr=False)
+    exposures: dict[int, Exposure] = field(repr=False)
+    contacts: tuple[Any, ...] = field(repr=False)
+    minds: "Minds | None" = field(repr=False)
+    cockpits: dict[int, Cockpit] = field(repr=False)
+
+
+class Stage:
+    """Agents are named by their rows. It is ready after `begin`, `take_over` or `restore`."""
+
+    def __init__(self, scene: Scene, world: World) -> None:
+        self.scene, self.world = scene, world
+        self.steps = 0
+        self.rows: dict[int | str, int] = {
+            key: row for row, agent in enumerate(scene.agents) for key in (agent.id, agent.name)
+        }
+        self.fleet = fleet = Fleet(scene, world)
+        self.bodies = fleet.bodies
+        self.body_bytes = self.bodies.view(np.uint8).data
+        self.touches = Contacts([agent.name for agent in scene.agents], world, self.bodies)
+        self.ray_sensors = RaySensors(scene, fleet.sensors, world, self.bodies)
+        self.robots: Robots | None = None
+        if fleet.floor:
+            from vdsim_ros.sim import robots
+
+            parts = (fleet.floor, fleet.sensors, self.ray_sensors)
+            self.robots = robots.Robots(scene, self.bodies, *parts)
+        self.cockpits: dict[int, Cockpit] = {}
+        # Of each car that is not engaged.
+        self._frozen: dict[int, list[Table]] = {}
+
+    @property
+    def time(self) -> float:
+        return self.steps * self.scene.timing.dt_ns / NS_PER_S
+
+    @property
+    def diverged(self) -> list[str]:
+        return [self.scene.agents[row].name for row in np.flatnonzero(self.bodies["diverged"])]
+
+    def begin(self) -> None:
+        """Looks at time 0."""
+        self._seat(range(len(self.bodies)))
+        self._observe(0.0, rays_due=True)
+
+    def step(self) -> None:
+        fleet, dt = self.fleet, self.scene.timing.dt
+        held = [(views, [view.copy() for view in views]) for views in self._frozen.values()]
+        fleet.drivers.drive(self.measured())
+        if len(fleet.past):
+            fleet.past[self.steps % len(fleet.past)] = self.bodies
+        self.steps += 1
+        for group in fleet.groups:
+            if group.step():
+                names = ", ".join(self.diverged)
+                log.error("Diverged by %.3f s (step %d): %s", self.time, self.steps, names)
+        for views, before in held:
+            copy_views(views, before)
+        fleet.drivers.follow_routes(self.time)
+        self._observe(dt, rays_due=fleet.sensors.update(self.steps))
+        fleet.metrics.update()
+        if self.touches.latest:
+            log_contacts(self.touches)
+
+    def measured(self) -> Table:
+        """The body table of `sensor_delay` ago."""
+        past = self.fleet.past
+        return past[self.steps % len(past)] if len(past) else self.bodies
+
+    def set_cockpit(self, row: int, cockpit: Cockpit) -> None:
+        self._hold_cockpits(self.cockpits | {row: cockpit})
+        if not self.scene.agents[row].internal:
+            self.fleet.drivers.set_command(row, cockpit.command)
+
+    def take_over(self, old: "Stage", survivors: Iterable[int]) -> None:
+        """Goes on from another stage with the agents of these ids. Others start at their spawns.
+
+        Raises PlacementError, and then leaves the old stage as it was.
+        """
+        rows = {self.rows[agent_id]: old.rows[agent_id] for agent_id in survivors}
+        newcomers = [row for row in range(len(self.bodies)) if row not in rows]
+        self.fleet.renumber_steps(0, old.steps, self.scene.timing.dt_ns)
+        self.steps = old.steps
+        for row, old_row in rows.items():
+            self.fleet.take_over(row, old.fleet, old_row)
+        for row in newcomers:
+            alone = self._alone(row, self.scene.agents[row].spawn)
+            copy_views(self.fleet.share(row).motion, alone.share(0).motion)
+        self._require_room(newcomers)
+        self.touches.take_over(old.touches, rows)
+        self.ray_sensors.take_over(old.ray_sensors, rows)
+        if self.robots:
+            self.robots.take_over(old.robots, rows)
+        self._hold_cockpits({new: old.cockpits[r] for new, r in rows.items() if r in old.cockpits})
+        self._seat(newcomers)
+        self._sample(newcomers)
+
+    def restart(self, spawns: Mapping[int, Spawn], needing_room: Iterable[int]) -> None:
+        """Puts agents elsewhere. Raises PlacementError, and then changes nothing."""
+        alone = {row: self._alone(row, spawn) for row, spawn in spawns.items()}
+        views = [view for row in spawns for group in self.fleet.share(row) for view in group]
+        before = [view.copy() for view in views]
+        for row in spawns:
+            self.fleet.restart(row, alone[row])
+        try:
+            self._require_room(needing_room)
+        except PlacementError:
+            copy_views(views, before)
+            raise
+        self._sample(spawns)
+        if self.robots:
+            self.robots.restart(spawns)
+
+    def set_steps(self, steps: int) -> None:
+        """Sets the clock, and nothing else. Every sensor takes a sample at the new time."""
+        before_s = self.time
+        self.fleet.renumber_steps(self.steps, steps, self.scene.timing.dt_ns)
+        self.steps = steps
+        self.touches.shift_time(self.time - before_s)
+        if self.robots:
+            self.robots.minds.clock_lead_s += self.time - before_s
+        self._sample(range(len(self.bodies)))
+
+    def saved(self) -> SavedStage:
+        return SavedStage(
+            self.scene,
+            self.steps,
+            tuple(table.copy() for table in self.fleet.tables()),
+            self.world.obstacles.shapes,
+            dict(self.ray_sensors.exposures),
+            self.touches.saved(),
+            self.robots.saved() if self.robots else None,
+            self.cockpits,
+        )
+
+    def restore(self, saved: SavedStage) -> None:
+        """From a stage of the same agents."""
+        self.steps = saved.steps
+        copy_views(self.fleet.tables(), saved.tables)
+        self.world.obstacles.restore(saved.obstacles)
+        self.ray_sensors.exposures = dict(saved.exposures)
+        self.touches.restore(saved.contacts)
+        if self.robots and saved.minds:
+            self.robots.restore(saved.minds)
+        self._hold_cockpits(saved.cockpits)
+
+    def _observe(self, since_last: float, *, rays_due: bool) -> None:
+        time, robots = self.time, self.robots
+        self.touches.update(time, since_last, robots.floor.touches if robots else ())
+        if rays_due:
+            self.ray_sensors.capture(self.steps)
+            if robots:
+                robots.look(self.steps)
+        if robots:
+            robots.decide(self.steps, time)
+        self.fleet.expectations.update(time)
+
+    def _alone(self, row: int, spawn: Spawn) -> Fleet:
+        return Fleet.of_one(self.scene.agents[row], spawn, self.scene, self.world)
+
+    def _require_room(self, rows: Iterable[int]) -> None:
+        """An AMR would be hurled out of whatever it overlaps."""
+        names = {self.scene.agents[row].name for row in rows}
+        for touch in self.fleet.floor.overlaps() if self.fleet.floor and names else ():
+            contact = self.touches.described(self.time, touch)
+            if contact.agent in names or (contact.kind == "agent" and contact.other in names):
+                raise PlacementError(
+                    f"{contact.agent} would be {overlap_problem(contact, self.scene)}"
+                )
+
+    def _sample(self, rows: Iterable[int]) -> None:
+        if listed := list(rows):
+            self.ray_sensors.capture(self.steps, self.fleet.sensors.sample_now(listed, self.steps))
+
+    def _seat(self, rows: Iterable[int]) -> None:
+        for row in rows:
+            if (agent := self.scene.agents[row]).ros and agent.profile == "autoware":
+                gear = Gear.DRIVE if agent.internal else Gear[agent.ros.initial_gear]
+                self.set_cockpit(row, Cockpit(gear=gear))
+
+    def _hold_cockpits(self, cockpits: dict[int, Cockpit]) -> None:
+        self.cockpits = cockpits
+        self._frozen = {
+            row: self._frozen.get(row) or self.fleet.physique(row).motion
+            for row, cockpit in cockpits.items()
+            if not cockpit.engaged
+        }

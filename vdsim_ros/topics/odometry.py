@@ -1,0 +1,94 @@
+"""Where an agent believes that it is, and where that belief's frame truly lies."""
+
+from collections.abc import Callable
+from math import cos, sin
+from typing import Any, NamedTuple
+
+import numpy as np
+from transforms3d.quaternions import qmult
+
+from vdsim_ros.core.bodies import Table, record_of_floats
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.sim.fleet import Fleet
+from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics.naming import frame_name, root_leaf
+from vdsim_ros.topics.template import Template, header, row_slots
+
+ODOMETRY_TYPE = "nav_msgs/msg/Odometry"
+# Named as in the table of AMRs.
+_CAR_ODOMETRY = record_of_floats(
+    odom_pos_o=3, odom_quat_o=4, odom_frame_pos_w=3, odom_frame_quat_w=4, base_vel_b=3, ang_vel_b=3
+)
+
+_Render = Callable[[int], bytes]
+
+
+class Reckoning(NamedTuple):
+    """A table with an agent's odometry in one row. `refresh` brings that up to date."""
+
+    table: Table
+    row: int
+    refresh: Callable[[], None] | None = None
+
+    def render(self, message_type: str, fields: dict[str, Any]) -> _Render:
+        """Of a message whose slots are this table's."""
+        render, refresh = (
+            Template(message_type, fields, self.table.view(np.float64)).render,
+            self.refresh,
+        )
+        if refresh is None:
+            return render
+
+        def refreshed(stamp_ns: int) -> bytes:
+            refresh()
+            return render(stamp_ns)
+
+        return refreshed
+
+
+def reckoning(sim: Simulation, row: int, agent: Agent) -> Reckoning:
+    """An AMR's comes from its wheels. A car's is the truth, without the jumps of being moved."""
+    if agent.amr and sim.robots:
+        return Reckoning(sim.robots.floor.robots, sim.robots.floor.indices[row])
+    table, fleet = np.zeros(1, _CAR_ODOMETRY), sim.stage.fleet
+    return Reckoning(table, 0, lambda: _reckon_car(fleet, row, table[0]))
+
+
+def _reckon_car(fleet: Fleet, row: int, out: Table) -> None:
+    frame, body = fleet.odom_frames[row], fleet.bodies[row]
+    sine, cosine = sin(frame["yaw"] / 2), cos(frame["yaw"] / 2)
+    x, y, z, w = body["base_quat_w"].tolist()
+    w, x, y, z = qmult((cosine, 0.0, 0.0, -sine), (w, x, y, z))
+    out["odom_pos_o"], out["odom_quat_o"] = fleet.odometry(row)[0], (x, y, z, w)
+    out["odom_frame_pos_w"], out["odom_frame_quat_w"] = frame["pos_w"], (0.0, 0.0, sine, cosine)
+    out["base_vel_b"], out["ang_vel_b"] = body["base_vel_b"], body["ang_vel_b"]
+
+
+def true_odometry(bodies: Table, row: int, parent: str, child: str) -> _Render:
+    """Of a frame that lies where `map` does."""
+    at = row_slots(bodies, row)
+    pose, twist = (at["base_pos_w"], at["base_quat_w"]), (at["base_vel_b"], at["ang_vel_b"])
+    return Reckoning(bodies, row).render(ODOMETRY_TYPE, _fields(parent, child, pose, twist))
+
+
+def odometry_render(sim: Simulation, row: int, agent: Agent) -> _Render:
+    """Of an agent's `odom`."""
+    frames = (frame_name(agent, "odom"), frame_name(agent, root_leaf(agent)))
+    if not (agent.amr or agent.profile == "nav2"):
+        return true_odometry(sim.bodies, row, *frames)
+    own = reckoning(sim, row, agent)
+    at = row_slots(own.table, own.row)
+    if agent.amr:
+        twist = ((at["odom_speed"], 0.0, 0.0), (0.0, 0.0, at["odom_yaw_rate"]))
+    else:
+        twist = (at["base_vel_b"], at["ang_vel_b"])
+    return own.render(ODOMETRY_TYPE, _fields(*frames, (at["odom_pos_o"], at["odom_quat_o"]), twist))
+
+
+def _fields(parent: str, child: str, pose: Any, twist: Any) -> dict[str, Any]:
+    return {
+        "header": header(parent),
+        "child_frame_id": child,
+        "pose": {"pose": pose},
+        "twist": {"twist": twist},
+    }

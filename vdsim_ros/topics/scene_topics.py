@@ -1,0 +1,129 @@
+"""Everything that the sim node publishes, diagnostics aside."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from vdsim_ros.core.bodies import BODY, flat_rows
+from vdsim_ros.scene.amr import STEP_NS
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics import naming
+from vdsim_ros.topics.autoware import autoware_topics
+from vdsim_ros.topics.measurements import JOINT_STATE_TYPE, sensor_message
+from vdsim_ros.topics.naming import topic_name
+from vdsim_ros.topics.odometry import ODOMETRY_TYPE, odometry_render
+from vdsim_ros.topics.ray_messages import ray_message
+from vdsim_ros.topics.states import (
+    FLEET_TYPE,
+    SAMPLE_TYPE,
+    STATE_TYPE,
+    fleet_template,
+    sample_template,
+    state_fields,
+)
+from vdsim_ros.topics.template import STAMP, Template, header, row_slots, serialise
+from vdsim_ros.topics.topic import DEEP, STRING_TYPE, Render, Topic, constant_topic, on_its_time
+from vdsim_ros.topics.transforms import transform_topics
+from vdsim_ros.topics.urdf import joint_names, robot_description
+from vdsim_ros.topics.world_topics import world_topics
+
+# Every node with use_sim_time pays for each tick of the clock.
+_MAX_CLOCK_HZ = 200.0
+_LARGE_DEPTH = 10
+_CLOCK_TYPE = "rosgraph_msgs/msg/Clock"
+
+
+class SceneTopics:
+    """The topics of the agents that there are now. Raises SceneError for a clash of names."""
+
+    def __init__(self, sim: Simulation) -> None:
+        self.sim = sim
+        self._stage, self._topics = sim.stage, scene_topics(sim)
+
+    def now(self) -> list[Topic]:
+        """The same list until agents come or go."""
+        if self._stage is not self.sim.stage:
+            self._stage, self._topics = self.sim.stage, scene_topics(self.sim)
+        return self._topics
+
+
+def scene_topics(sim: Simulation) -> list[Topic]:
+    """In sending order: the clock and TF cover a stamp before any other message carries it."""
+    scene = sim.scene
+    naming.check_names(scene)
+    clock = Template(_CLOCK_TYPE, {"clock": STAMP}, np.zeros(0))
+    grains_ns = [STEP_NS if agent.amr else 1 for agent in scene.agents]
+    fleet = fleet_template(scene.agents, flat_rows(sim.bodies), grains_ns)
+    every = scene.timing.steps_at(_MAX_CLOCK_HZ)
+    topics = [
+        Topic("/clock", _CLOCK_TYPE, clock.render, every, repeats=True),
+        *transform_topics(sim),
+        Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=DEEP),
+    ]
+    for row, agent in enumerate(scene.agents):
+        if naming.has_own_topics(agent, scene):
+            topics += [on_its_time(agent, topic) for topic in _agent_topics(sim, row, agent)]
+    return [*topics, *_sample_topics(sim), *world_topics(sim)]
+
+
+def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
+    at, names = row_slots(sim.bodies, row), joint_names(agent)
+    joints = {
+        "header": header(""),
+        "name": names,
+        "position": at["joint_angle"][: len(names)],
+        "velocity": at["joint_rate"][: len(names)],
+    }
+    source, timing = sim.bodies.view(np.float64), sim.scene.timing
+    state = Template(STATE_TYPE, state_fields(agent.id, row * BODY.itemsize // 8), source)
+    stepwise = partial(Topic, repeats=True, depth=DEEP // 4)
+    # In lockstep, a controller gets only the states that it is to answer.
+    yield stepwise(topic_name(agent, "state"), STATE_TYPE, state.render, timing.control_steps)
+    if agent.profile == "autoware":
+        yield from autoware_topics(sim, row, agent)
+    else:
+        yield stepwise(topic_name(agent, "odom"), ODOMETRY_TYPE, odometry_render(sim, row, agent))
+    joint_states = Template(JOINT_STATE_TYPE, joints, source)
+    yield stepwise(topic_name(agent, "joint_states"), JOINT_STATE_TYPE, joint_states.render)
+    if agent.amr and sim.robots:
+        # Imported here, since it brings the autonomy with it.
+        from vdsim_ros.topics.robot_topics import robot_topics
+
+        yield from robot_topics(sim.robots, row, agent, timing)
+    if naming.has_description(agent, sim.scene):
+        yield constant_topic(
+            topic_name(agent, "robot_description"),
+            STRING_TYPE,
+            lambda _: serialise(STRING_TYPE, {"data": robot_description(agent)}),
+            agent,
+        )
+    yield from _sensor_topics(sim, agent)
+
+
+def _sensor_topics(sim: Simulation, agent: Agent) -> Iterator[Topic]:
+    for sensor in agent.sensors:
+        row = sim.sensors.rows[agent.id, sensor.name]
+        for leaf in naming.sensor_leaves(agent, sensor):
+            render: Render
+            if sensor.optics:
+                latest = partial(sim.ray_sensors.exposure, row)
+                kind, render = ray_message(agent, sensor, leaf, latest)
+            else:
+                sample = sim.sensors.table["sample"][row]
+                kind, render = sensor_message(agent, sensor, leaf, sample, sim.scene.georeference)
+            depth = _LARGE_DEPTH if sensor.optics else DEEP // 4
+            name = topic_name(agent, f"{sensor.name}/{leaf}")
+            yield Topic(name, kind, render, sensor_row=row, depth=depth)
+
+
+def _sample_topics(sim: Simulation) -> Iterator[Topic]:
+    agents = {agent.id: agent for agent in sim.scene.agents}
+    senders = sim.scene.comms.senders if sim.scene.comms else ()
+    for agent_id, name in dict.fromkeys((s.agent_id, s.sensor) for s in senders if s.sensor):
+        if (row := sim.sensors.rows.get((agent_id, name))) is not None:
+            render = sample_template(sim.sensors.table["sample"][row]).render
+            hidden = naming.sample_topic(agents[agent_id], name)
+            topic = Topic(hidden, SAMPLE_TYPE, render, sensor_row=row, depth=DEEP)
+            yield on_its_time(agents[agent_id], topic)
