@@ -43,7 +43,7 @@ class Judge(Node):
             assert time.monotonic() < deadline, f"gave up waiting for {what}"
             rclpy.spin_once(self, timeout_sec=0.05)
 
-    def call(self, kind: Any, name: str, **fields: Any) -> Any:
+    def call(self, kind: Any, name: str, /, **fields: Any) -> Any:
         if name not in self._clients_by_name:
             self._clients_by_name[name] = self.create_client(kind, f"/sim/{name}")
         client = self._clients_by_name[name]

@@ -60,14 +60,14 @@ class Probe:
         self.until(lambda: condition() or publisher.publish(message))
         self.node.destroy_publisher(publisher)
 
-    def ask(self, kind, name, **fields):
+    def ask(self, kind, name, /, **fields):
         """A future."""
         if name not in self._clients:
             self._clients[name] = self.node.create_client(kind, name)
         self.until(self._clients[name].service_is_ready)
         return self._clients[name].call_async(kind.Request(**fields))
 
-    def call(self, kind, name, **fields):
+    def call(self, kind, name, /, **fields):
         future = self.ask(kind, name, **fields)
         self.until(future.done)
         return future.result()

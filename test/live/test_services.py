@@ -31,7 +31,7 @@ class Client:
     def __init__(self, probe):
         self.probe = probe
 
-    def call(self, name, expected=OK, **fields):
+    def call(self, name, expected=OK, /, **fields):
         kind = getattr(srv, name.title().replace("_", ""))
         response = self.probe.call(kind, f"/sim/{name}", **fields)
         assert response.result.result == expected, response.result.error_message
@@ -238,7 +238,7 @@ def test_spawning_takes_each_kind_of_resource_and_says_why_it_refuses(up, sim, t
         ("x", codes.UNSUPPORTED_FORMAT, "YAML", {"resource_string": "<robot/>"}),
         ("x", codes.UNSUPPORTED_FORMAT, "YAML", {"uri": "file:///robot.urdf"}),
         ("x", NOT_FOUND, "no file", {"uri": "gone.yaml"}),
-        ("x", codes.RESOURCE_PARSE_ERROR, "did you mean", {"uri": "sedam"}),
+        ("x", codes.RESOURCE_PARSE_ERROR, "unknown blueprint", {"uri": "sedam"}),
         (
             "x",
             codes.RESOURCE_PARSE_ERROR,

@@ -73,6 +73,8 @@ def autoware_includes(scene: Scene, options: Options, *, rviz: bool) -> list[Inc
     stack = common | {f"launch_{part}": "false" for part in off}
     stack |= {"system_run_mode": "planning_simulation", "launch_dummy_diag_publisher": "true"}
     stack |= {"is_simulation": "true"}
+    # There is no point cloud map to take a pose's height from.
+    stack |= {f"{tool}_initial_pose_auto_fix_target": "vector_map" for tool in ("rviz", "gnss")}
     converter = "config/vehicle/raw_vehicle_cmd_converter/raw_vehicle_cmd_converter.param.yaml"
     simulator = {
         "launch_dummy_vehicle": "false",

@@ -125,7 +125,8 @@ def autoware_sensors(scene_rate: float) -> Entry:
                 "type": "camera",
                 "params": {"width": 1280, "height": 720, "fov_deg": 60},
             },
-        ]
+        ],
+        "the profile's sensors",
     )
 
 

@@ -48,8 +48,10 @@ class Schedule(Generic[_Outlet]):
             subject = topic.subject and topic.subject()
             sent = self._sent.get(topic.name)
             has_constants |= topic.constant
+            is_urgent = at_once or topic.constant
             if sent is None or (
-                subject is not sent[0] and (at_once or not 0 <= steps - sent[1] < topic.every_steps)
+                subject is not sent[0]
+                and (is_urgent or not 0 <= steps - sent[1] < topic.every_steps)
             ):
                 self._sent[topic.name] = (subject, steps)
                 due.append(message)
