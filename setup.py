@@ -98,7 +98,10 @@ setup(
         *(ROOT / "requirements/library.in").read_text().split(),
         *ros_route["run_requirements"](ROUTE),
     ],
-    extras_require={"factory": (ROOT / "requirements/factory.in").read_text().split()},
+    extras_require={
+        extra: (ROOT / f"requirements/{extra}.in").read_text().split()
+        for extra in ("factory", "plot", "cluster")
+    },
     setup_requires=ros_route["build_requirements"](ROUTE),
     distclass=DistributionWithData,
     cmdclass={"install_data": InstallData},

@@ -132,6 +132,7 @@ def set_up() -> None:
     # Between them these have every level, an engine map, actuators, sensors and robots.
     warm_up = "from vdsim_ros import Simulation; Simulation.load('five_levels').step()"
     warm_up += "; Simulation.load('figure8').ray_sensors.compile()"
+    warm_up += "; Simulation.load('skidpad').step()"
     warm_up += "; Simulation.load('warehouse').step(500)"
     run_step("[4/4] Compiling the physics", python, "-c", warm_up)
     stamp.write_text(wanted)
@@ -139,7 +140,10 @@ def set_up() -> None:
 
 def add_dependencies() -> None:
     """Makes .deps, which the executables of a colcon build find by themselves."""
-    lists = [f"--requirement={ROOT / 'requirements' / name}.in" for name in ("library", "factory")]
+    lists = [
+        f"--requirement={ROOT / 'requirements' / name}.in"
+        for name in ("library", "factory", "plot", "cluster")
+    ]
     wanted = [*lists, *system_numpy_pin()]
     python = Path(sys.executable)
     # A second environment would not see this one's packages, which may be ROS itself.

@@ -10,6 +10,7 @@ from builders import COMMAND, one_car, write
 pytest.importorskip("simulation_interfaces", reason="this installation has no ROS")
 
 from autoware_control_msgs.msg import Control
+from autoware_vehicle_msgs.msg import Engage
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TransformStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
@@ -127,6 +128,33 @@ def test_slow_commands_a_pause_and_missing_packages(start, probe, doctor, scene_
     found = doctor("--scene=autoware", env=[without("autoware_vehicle_msgs", tmp_path)])
     assert "paused" in found
     assert "needs the message package autoware_vehicle_msgs" in found["missing_package"]
+
+
+def test_an_uncommanded_scene_then_bad_commands_and_a_car_that_is_not_engaged(up, probe, doctor):
+    assert doctor("--seconds=0").keys() <= {"no_simulator", "domain"}
+    sensors = [{"type": "gnss"}]
+    agent = {"name": "ego", "ros": {"profile": "autoware", "initial_gear": "DRIVE"}}
+    up(one_car(agent=agent, sensors=sensors), udp=False).wait_for("Running")
+    assert doctor().keys() - {"domain"} == {"no_commands"}
+    broken = Control()
+    broken.longitudinal.acceleration = float("nan")
+    keep_sending(probe, "/control/command/control_cmd", broken)
+    keep_sending(probe, "/vehicle/engage", Engage(engage=False))
+    wait_for_status(probe, "autoware", "not engaged")
+    found = doctor()
+    assert ("not_finite" in found["dropped_commands"], "not_engaged" in found) == (True, True)
+
+
+def test_a_simulator_that_discovery_does_not_find(doctor):
+    from vdsim_ros.ros.startup import claim_domain
+
+    with claim_domain():
+        assert "discovery does not find it" in doctor("--seconds=0")["discovery"]
+
+
+def test_a_car_that_has_diverged(up, doctor):
+    up(one_car(50, {"aero_drag_coeff": 1e9}, {"name": "ego"}), udp=False).wait_for("Diverged")
+    assert "Diverged: ego" in doctor()["diverged"]
 
 
 def test_lockstep_says_whom_it_awaits(up, doctor):

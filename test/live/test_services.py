@@ -19,7 +19,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, LaserScan
 from simulation_interfaces import msg, srv
 from tf2_msgs.msg import TFMessage
-from vdsim_ros.msg import VehicleState
+from vdsim_ros.msg import VehicleCommand, VehicleState
 
 STOPPED, PLAYING, PAUSED, QUITTING = range(4)
 UNSUPPORTED, OK, NOT_FOUND, _, FAILED = range(5)
@@ -150,6 +150,9 @@ def test_entities_are_listed_read_and_moved(up, sim):
             assert sim.names(bounds=msg.Bounds(type=3, points=points)) == expected
     sim.names(UNSUPPORTED, bounds=msg.Bounds(type=1))
     sim.names(FAILED, filter="(")
+    sim.spawn("a" * 99, pose=pose_at(-50), resource_string=CUBE)
+    sim.names(FAILED, filter="^(a|aa|a?)+(?<!a)$")
+    sim.call("delete_entity", entity="a" * 99)
     sim.call("get_entity_state", NOT_FOUND, entity="eggo")
 
     sim.put("ego", pose_at(5, 6, pi / 2), vy=8.0)
@@ -254,3 +257,25 @@ def test_spawning_takes_each_kind_of_resource_and_says_why_it_refuses(up, sim, t
         sim.call("delete_entity", entity=name)
     sim.call("step_simulation", steps=3)
     sim.call("delete_entity", NOT_FOUND, entity="ego")
+
+
+@pytest.mark.parametrize("change", ["move", "reset"])
+def test_in_lockstep_an_answer_from_before_a_change_is_not_obeyed(change, up, probe, sim):
+    scene = one_car(agent={"name": "ego"}, sim={"control_rate": 10})
+    program = up(scene, udp=False, paused=True, lockstep=True)
+    states, commands = (
+        probe.listen(VehicleState, "/ego/state"),
+        probe.publisher(VehicleCommand, "/ego/cmd"),
+    )
+    commands.publish(VehicleCommand(throttle=1.0))
+    for _ in range(2):
+        heard = len(states)
+        probe.until(lambda heard=heard: len(states) > heard)
+    if change == "move":
+        sim.put("ego", pose_at(100))
+    else:
+        sim.call("reset_simulation", scope=2)
+    sim.call("step_simulation", steps=20)
+    assert sim.of("ego").twist.linear.x == 0
+    probe.ask(srv.StepSimulation, "/sim/step_simulation")
+    program.wait_for("to the state of 0.1 s from ego")

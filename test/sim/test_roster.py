@@ -143,3 +143,40 @@ def test_a_snapshot_brings_back_the_agents_of_its_time():
     sim.restore(saved)
     sim.step(20)
     assert sim.state_hash() == expected
+
+
+def test_a_crash_counts_until_both_time_and_state_are_reset():
+    wall = BOX | {"pos": [8, 0, 0.5]}
+    sim = Simulation.load(
+        numbered(CAR, obstacles=[wall], expect=[{"metric": "contacts", "max": 0}])
+    )
+    sim.step(200)
+    driven_m = sim.metrics("car")["dist"]
+    sim.reset(time=False)
+    sim.step(2)
+    assert ([v.passed for v in sim.verdicts()], len(sim.contacts)) == ([False], 1)
+    assert sim.metrics("car")["dist"] == approx(driven_m + 0.1, abs=1e-3)
+    sim.reset()
+    assert ([v.passed for v in sim.verdicts()], sim.contacts) == ([True], [])
+
+
+def test_a_failed_verdict_outlives_its_agent_and_a_namesake():
+    sim = Simulation.load(numbered(CAR, expect=[{"metric": "dist", "max": 1}]))
+    sim.step(100)
+    sim.remove_agent("car")
+    sim.add_agent(CAR)
+    assert [verdict.passed for verdict in sim.verdicts()] == [True, False]
+
+
+def test_an_agent_whose_topics_are_taken_is_refused_or_left_out_of_a_reset(tmp_path, caplog):
+    sim = Simulation.load("nav2")
+    twin = {"name": "twin", "ros": {"profile": "nav2", "namespace": "/"}, "spawn": {"x": 50}}
+    with Recorder(sim, tmp_path):
+        for keys in (twin, {"ros": {"topics": {"odom": "/rosout"}}}):
+            with pytest.raises(SceneError, match="already belongs"):
+                sim.add_agent(keys)
+        sim.remove_agent("robot")
+        sim.add_agent(twin)
+        sim.reset(time=False, added=False)
+        sim.step()
+    assert (sim.agents, "twin is left out" in caplog.text) == (["robot"], True)

@@ -1,1 +1,1 @@
-"""Headless runs."""
+"""Headless runs, campaigns and their reports."""

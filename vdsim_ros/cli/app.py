@@ -98,9 +98,65 @@ def run(
     run_headless(loaded, out, out / "bag" if bag else None, stop, replace=replace)
 
 
+batch = typer.Typer(help="Campaigns.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(batch, name="batch")
+
+
+@batch.command("run")
+def batch_run(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A campaign, or one experiment.")],
+    dry: Annotated[bool, typer.Option("--dry", help="Check it and list its runs.")] = False,
+    parallel: Annotated[
+        int | None, typer.Option("--parallel", "--jobs", min=1, help="The most worker processes.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Default: its output, or results/<name>.")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Keep the runs that finished.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Remove earlier results.")] = False,
+    scheduler: Annotated[str, typer.Option(metavar="ADDRESS", help="Of a Dask cluster.")] = "",
+    bag: Annotated[bool, typer.Option("--bag", help="Record a bag of each run.")] = False,
+    report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
+) -> None:
+    """Run a campaign; write each run's CSV and scene, summary.csv, junit.xml and a report."""
+    stop = None if dry else StopRequest()
+    from dataclasses import replace as with_fields
+
+    from vdsim_ros.batch.campaign import load_campaign
+    from vdsim_ros.cli.campaigns import list_runs, run_campaign
+
+    if resume and replace:
+        raise SceneError("--resume keeps what --replace removes; pass one of them")
+    given = {"output": out, "parallel": parallel, "bag": bag}
+    campaign = with_fields(load_campaign(file), **{k: v for k, v in given.items() if v})  # type: ignore[arg-type]
+    if stop is None:
+        list_runs(campaign)
+    else:
+        run_campaign(campaign, stop, scheduler, resume=resume, replace=replace, report=report)
+
+
+@app.command()
+def compare(
+    presets: Annotated[
+        list[str], typer.Argument(metavar="VEHICLE...", help="Blueprints or files.")
+    ],
+    maneuvers: Annotated[
+        list[str] | None, typer.Option(help="Of step_steer, skidpad, dlc.")
+    ] = None,
+    tire: Annotated[str | None, typer.Option(help="For all; default: each one's own.")] = None,
+    level: Annotated[str | None, typer.Option(help="For all; default: each one's own.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder, for a CSV and a picture.")] = None,
+    plot: Annotated[bool, typer.Option(help="Write compare.png.")] = True,
+) -> None:
+    """Put vehicles through a step steer, a skidpad and a lane change."""
+    from vdsim_ros.cli.comparing import compare_vehicles
+
+    compare_vehicles(presets, maneuvers or [], tire, level, out, plot=plot)
+
+
 @app.command()
 def check(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A scene or a comms file.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A scene, comms or campaign file.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print every resolved value.")] = False,
     strict: Strict = False,
 ) -> None:

@@ -15,7 +15,6 @@ from vdsim_ros.scene.drive import drive_limits
 from vdsim_ros.scene.entry import Report
 from vdsim_ros.scene.export import comms_to_dict, scene_to_dict
 from vdsim_ros.scene.finder import find_scene, is_file, shipped_names
-from vdsim_ros.scene.form import not_supported
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Agent, Scene
@@ -36,8 +35,12 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
     document = read_yaml(path)
     keys = set(document.value) if document.is_map else set()
     scene = comms = None
-    if keys & {"runs", "sweep"}:
-        raise document.error(not_supported("campaigns"))
+    if keys & {"runs", "base", "sweep"}:
+        from vdsim_ros.batch.campaign import read_campaign
+        from vdsim_ros.cli.campaigns import list_runs
+
+        list_runs(read_campaign(document), as_json=as_json)
+        return
     if "channels" in keys and not keys & {"agents", "fleet", "vehicles"}:
         report = Report(strict)
         comms = read_comms(document, None, report)

@@ -12,6 +12,8 @@ from vdsim_ros.scene.yaml_file import read_text, read_yaml
 # Folder, heading, and how a scene names its files.
 _FOLDERS = (
     ("scenes", "scene", "{}"),
+    ("experiments", "experiment", "{}"),
+    ("roads", "road", "{}"),
     ("maps", "map", "map.{}"),
     ("paths", "path", "paths/{}.yaml"),
     ("comms", "comms", "{}"),

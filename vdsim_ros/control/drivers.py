@@ -86,9 +86,16 @@ class Drivers:
         """Writes the inputs for the next step. Commands are tracked on `measured` bodies."""
         _drive(self._drivers, self.tracks, self._segments, measured, self._bodies, self._dt)
 
+    def compile(self) -> None:
+        _drive(self._drivers[:0], self.tracks, self._segments, self._bodies, self._bodies, self._dt)
+
     def follow_routes(self, time: float) -> None:
         if len(self._segments):
             _follow_routes(self.tracks, self._segments, self._bodies, time, self._dt)
+
+    def parts(self) -> tuple[Table, Table, Table]:
+        """The drivers, their tracks and the routes' segments, for a kernel that commands them."""
+        return self._drivers, self.tracks, self._segments
 
     def tables(self) -> list[Table]:
         return [self._drivers, self.tracks]
@@ -197,13 +204,25 @@ def _limited_steer(driver: Record, last: float, wanted: float, dt: float) -> flo
 
 @subroutine
 def _pursue(driver: Record, track: Record, segments: Table, body: Record, dt: float) -> float:
-    """Pure pursuit: holds the route's speed, and returns the steering toward a point ahead."""
+    """Holds the route's speed, and returns the steering."""
     x, y, speed = point_ahead(track, segments, driver.lookahead)
     if speed == 0 or driver.ignores_path_speed:
         speed = driver.speed
     if not track.closed:
         speed = min(speed, speed_to_stop_in(driver, body, track.lap_length - track.along))
     track_speed(driver, body, body, speed, dt)
+    return _steer_toward(driver, body, x, y)
+
+
+@inlined
+def steer_along(driver: Record, track: Record, segments: Table, body: Record) -> float:
+    """Pure pursuit's steering alone."""
+    x, y, _ = point_ahead(track, segments, driver.lookahead)
+    return _steer_toward(driver, body, x, y)
+
+
+@inlined
+def _steer_toward(driver: Record, body: Record, x: float, y: float) -> float:
     dx, dy = x - body.x, y - body.y
     ahead = dx * body.base_rot_w[0, 0] + dy * body.base_rot_w[1, 0]
     left = dx * body.base_rot_w[0, 1] + dy * body.base_rot_w[1, 1]

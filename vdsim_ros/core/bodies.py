@@ -38,6 +38,8 @@ BODY = record_of_floats(
     road_mu=1,  # the mean under the wheels
     diverged=1,
     # Written by the agent's controller.
+    has_own_mu=1,  # then `own_mu` stands in for the ground's plain friction
+    own_mu=1,
     steer_in=1,
     throttle_in=1,
     brake_in=1,

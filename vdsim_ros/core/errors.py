@@ -18,6 +18,10 @@ class SceneError(ValueError):
         return ": ".join(filter(None, (self.place, self.agent, self.key, self.problem)))
 
 
+class UnknownKeyError(SceneError):
+    """A name that is misspelt, whatever its value."""
+
+
 class PlacementError(SceneError):
     """There is no room where something is to be put."""
 

@@ -52,6 +52,18 @@ def cached_file(name: str, text: str) -> Path | None:
     return file
 
 
+def write_whole(file: Path, content: str | bytes) -> None:
+    """The file is there in full, or as it was. Raises RunError."""
+    unfinished = file.with_name(f"{file.name}.partial")
+    with writing_to(file.parent):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
+            unfinished.replace(file)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+
 @contextmanager
 def writing_to(folder: Path, kept: str = "") -> Iterator[None]:
     """Turns a failed write, whose own error names no file, into a RunError."""

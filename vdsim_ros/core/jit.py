@@ -9,10 +9,9 @@ from typing import Any, TypeVar, cast
 import numba
 
 from vdsim_ros.core.folders import cache_root
-from vdsim_ros.core.resources import PACKAGE_DIR
+from vdsim_ros.core.resources import KERNEL_FOLDERS, source_digest
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_KERNEL_FOLDERS = ("control", "core", "factory", "plant", "sensors", "sim", "world")
 # Division by zero must not branch, or no loop vectorises. fastmath stays off because it makes
 # results depend on the processor and on a car's lane.
 _ARITHMETIC = {"error_model": "numpy"}
@@ -53,10 +52,7 @@ def _cached(function: _Function, *, nogil: bool) -> _Function:
 @cache
 def _cache_folder() -> str:
     """Named after all kernel sources, because numba watches only a kernel's own file."""
-    digest = hashlib.sha256(numba.__version__.encode())
-    for name in _KERNEL_FOLDERS:
-        for source in sorted((PACKAGE_DIR / name).glob("*.py")):
-            digest.update(source.read_bytes())
+    digest = hashlib.sha256((numba.__version__ + source_digest(*KERNEL_FOLDERS)).encode())
     try:
         folder = cache_root() / digest.hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,11 +1,13 @@
 """Finds the files that ship with the package, on every install route."""
 
+import hashlib
 from functools import cache
 from pathlib import Path
 
 from vdsim_ros.core.errors import RunError
 
 PACKAGE_DIR = Path(__file__).resolve().parent.parent
+KERNEL_FOLDERS = ("control", "core", "factory", "plant", "sensors", "sim", "world")
 
 
 @cache
@@ -27,3 +29,13 @@ def config_dir() -> Path:
 def schema_file() -> Path:
     """The JSON Schema of scene files."""
     return config_dir() / "scene.schema.json"
+
+
+@cache
+def source_digest(*folders: str) -> str:
+    """Of the Python sources in these folders of the package."""
+    digest = hashlib.sha256()
+    for name in folders:
+        for source in sorted((PACKAGE_DIR / name).glob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()

@@ -82,7 +82,7 @@ def drive(
             y = robot.half_track * (1 - 2 * side)
             qvel[at.servo_dof + side] = share * (linear - angular * y) / robot.radius
             x_w, y_w, _ = plus(vector(body.base_pos_w), times(y, vector(body.base_rot_w[:, 1])))
-            mu = friction(grounds[0], ground_data, x_w, y_w)
+            mu = friction(grounds[0], ground_data, body, x_w, y_w)
             geom_friction[at.feet[side], 0] = max(robot.wheel_friction * mu, _LEAST_MU)
             body.road_mu += mu / 2
         pushing = clamp(robot.push_left_s / dt, 0.0, 1.0)

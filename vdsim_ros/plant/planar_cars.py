@@ -50,7 +50,7 @@ def _step(
                 road_plane.settle(block.chassis, i, ground, data)
             if not bodies[block.body_row[i]].diverged:
                 wheels.read_inputs(block, i, bodies[block.body_row[i]], dt)
-                _read_friction(block, i, ground, data)
+                _read_friction(block, i, bodies[block.body_row[i]], ground, data)
         if block.kinematic:
             for i in range(block.count):
                 for _ in range(max(substeps, 1)):
@@ -91,13 +91,13 @@ def _substep(block: Record, tirs: Table, stages: Floats, substep_s: float) -> No
 
 
 @subroutine
-def _read_friction(block: Record, i: int, ground: Record, data: Floats) -> None:
+def _read_friction(block: Record, i: int, body: Record, ground: Record, data: Floats) -> None:
     """A single-track car's axle has the mean of its two sides."""
     chassis, mu = block.chassis, block.tires.road_mu
     pose = road_plane.pose_w(chassis, i)
     for w in range(4):
         x, y, _ = road_plane.contact_w(chassis, w, i, pose)
-        mu[w, i] = 1.0 if block.kinematic else friction(ground, data, x, y)
+        mu[w, i] = 1.0 if block.kinematic else friction(ground, data, body, x, y)
     if chassis.wheel_y[0, i] == 0.0:
         for left in (0, 2):
             mu[left, i] = mu[left + 1, i] = (mu[left, i] + mu[left + 1, i]) / 2

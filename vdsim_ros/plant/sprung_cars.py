@@ -62,7 +62,7 @@ def _step(
         for i in range(block.count):
             if not bodies[block.body_row[i]].diverged:
                 wheels.read_inputs(block, i, bodies[block.body_row[i]], dt)
-                _read_friction(block, i, ground, data)
+                _read_friction(block, i, bodies[block.body_row[i]], ground, data)
                 hull.find_near_points(block, i, ground, data, dt)
         if substeps == 0:
             _read_ground(block, alignments, ground, data, 0.0)
@@ -105,10 +105,10 @@ def _substep(block: Record, tirs: Table, stages: Floats, substep_s: float) -> No
 
 
 @inlined
-def _read_friction(block: Record, i: int, ground: Record, data: Floats) -> None:
+def _read_friction(block: Record, i: int, body: Record, ground: Record, data: Floats) -> None:
     for w in range(4):
         x, y, _ = sprung.point_w(block.chassis, i, sprung.hub(block.chassis, w, i))
-        block.tires.road_mu[w, i] = friction(ground, data, x, y)
+        block.tires.road_mu[w, i] = friction(ground, data, body, x, y)
 
 
 @subroutine

@@ -28,7 +28,8 @@ class AutowareInputs:
     def __init__(self, node: Any, loop: LiveLoop, agent: Agent) -> None:
         self.agent = agent
         self._node, self._loop = node, loop
-        self._last_spawn = agent.spawn
+        # By the count of resets, since one forgets it.
+        self._last_spawn: dict[int, Spawn] = {}
         kind = importlib.import_module("autoware_vehicle_msgs.srv").ControlModeCommand
         self._mode_service = PolledService(node, kind, topic_name(agent, "control_mode_request"))
 
@@ -78,10 +79,11 @@ class AutowareInputs:
     def _restart(self, message: Any) -> None:
         with dropping("An initial twist", self.agent):
             speed = checked_spawn(vx=message.twist.linear.x).vx
-            self._move(self._last_spawn.model_copy(update={"vx": speed}))
+            last = self._last_spawn.get(self._loop.state_resets, self.agent.spawn)
+            self._move(last.model_copy(update={"vx": speed}))
 
     def _move(self, spawn: Spawn, ground_height: float | None = None) -> None:
         sim = self._loop.sim
         sim.roster.move_agent(sim.stage.rows[self.agent.id], spawn, ground_height)
-        self._last_spawn = spawn
+        self._last_spawn = {self._loop.state_resets: spawn}
         self._loop.note_change()

@@ -11,6 +11,7 @@ from vdsim_ros.ros.node import create_publisher
 from vdsim_ros.scene.model import NS_PER_S
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+NOT_ENGAGED = "not engaged"
 _PERIOD_S = 1.0
 
 

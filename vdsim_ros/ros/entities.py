@@ -1,11 +1,12 @@
 """Agents and obstacles as the entities of simulation_interfaces. An agent's pose is base_link's."""
 
 import logging
-import re
+import time
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import regex
 from geometry_msgs.msg import Point, Quaternion, Vector3
 from simulation_interfaces.msg import Bounds, EntityCategory, EntityState
 from simulation_interfaces.srv import SetEntityState
@@ -18,8 +19,8 @@ from vdsim_ros.ros.poses import Pose, read_pose, xyz
 from vdsim_ros.ros.results import FAILED, NOT_FOUND, UNSUPPORTED, RefusedError
 from vdsim_ros.scene.model import NS_PER_S, Agent
 from vdsim_ros.scene.obstacles import Obstacle, moved_obstacle
+from vdsim_ros.sim.live import LiveLoop
 from vdsim_ros.sim.placing import spawn_of_base
-from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.autoware import base_accel_b
 from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.world.agent_shape import body_boxes
@@ -27,9 +28,8 @@ from vdsim_ros.world.agent_shape import body_boxes
 log = logging.getLogger(__name__)
 
 _WORLD = Pose(np.zeros(3), np.eye(3))
-# Python's expressions have all of POSIX's extended ones but these classes.
-_CLASSES = {"alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "space": r"\s"}
-_CLASSES |= {"upper": "A-Z", "lower": "a-z", "xdigit": "0-9a-fA-F", "punct": r"!-/:-@\[-`{-~"}
+# An expression may take longer than any run, and the loop stands meanwhile.
+_FILTER_S = 0.5
 
 _Fields = dict[str, Any]
 _Entity = Agent | Obstacle
@@ -38,8 +38,8 @@ _Entity = Agent | Obstacle
 class Entities:
     """Each public method takes a request and raises RefusedError."""
 
-    def __init__(self, sim: Simulation) -> None:
-        self._sim = sim
+    def __init__(self, loop: LiveLoop) -> None:
+        self._loop, self._sim = loop, loop.sim
 
     def by_name(self) -> dict[str, _Entity]:
         """Agents come first, and hide an obstacle of their name."""
@@ -72,6 +72,7 @@ class Entities:
                     roster.stage, entity, pose.planar, (vx, vy, float(angular_w[2]))
                 )
                 roster.move_agent(roster.stage.rows[entity.id], spawn)
+                self._loop.note_change(entity.id)
             elif linear_w.any() or angular_w.any():
                 raise RefusedError(FAILED, f"{entity.id} is a static object, and takes no twist")
             else:
@@ -81,7 +82,9 @@ class Entities:
         except PlacementError as error:
             raise RefusedError(SetEntityState.Response.INVALID_POSE, error) from None
         except SceneError as error:
-            raise RefusedError(FAILED, error) from None
+            raise RefusedError(
+                FAILED, f"{request.entity} cannot start so: {error.problem}"
+            ) from None
 
     def delete(self, request: Any) -> None:
         if isinstance(self._named(request.entity), Agent):
@@ -92,7 +95,7 @@ class Entities:
 
     def frame(self, name: str) -> Pose:
         """The world's or an entity's. Raises PlacementError."""
-        if name in ("", "world", WORLD_FRAME):
+        if name.lstrip("/") in ("", "world", WORLD_FRAME):
             return _WORLD
         with suppress(RefusedError):
             return self._pose(self._named(name))
@@ -136,7 +139,7 @@ class Entities:
         return state
 
     def _filtered(self, filters: Any) -> dict[str, _Entity]:
-        bounds, pattern = filters.bounds, _pattern(filters.filter)
+        bounds = filters.bounds
         if filters.tags.tags or bounds.type not in (Bounds.TYPE_EMPTY, Bounds.TYPE_SPHERE):
             raise RefusedError(UNSUPPORTED, "filter by name, category or sphere")
         if bounds.type and len(bounds.points) != 2:
@@ -144,9 +147,8 @@ class Entities:
         categories = {item.category for item in filters.categories}
         return {
             name: entity
-            for name, entity in self.by_name().items()
-            if pattern.search(name)
-            and (not categories or _category(entity) in categories)
+            for name, entity in _matching(filters.filter, self.by_name()).items()
+            if (not categories or _category(entity) in categories)
             and (not bounds.type or self._gap(entity, xyz(bounds.points[0])) <= bounds.points[1].x)
         }
 
@@ -171,10 +173,18 @@ def _category(entity: _Entity) -> int:
     return int(EntityCategory.CATEGORY_ROBOT if is_robot else EntityCategory.CATEGORY_STATIC_OBJECT)
 
 
-def _pattern(posix: str) -> re.Pattern[str]:
+def _matching(expression: str, entities: dict[str, _Entity]) -> dict[str, _Entity]:
+    deadline = time.monotonic() + _FILTER_S
     try:
-        return re.compile(re.sub(r"\[:(\w+):\]", lambda match: _CLASSES[match[1]], posix))
-    except (re.error, KeyError, OverflowError, RecursionError) as error:
+        pattern = regex.compile(expression)
+        return {
+            name: entity
+            for name, entity in entities.items()
+            if pattern.search(name, timeout=max(deadline - time.monotonic(), 1e-3))
+        }
+    except TimeoutError:
+        raise RefusedError(FAILED, f"filter: takes over {_FILTER_S:g} s; simplify it") from None
+    except (regex.error, OverflowError, RecursionError) as error:
         raise RefusedError(FAILED, f"filter: is no regular expression: {error}") from None
 
 

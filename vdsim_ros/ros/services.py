@@ -36,7 +36,7 @@ class Services:
         self._loop, self._after_change = loop, after_change
         self._is_stopped = False
         self._stepping: Call | None = None
-        entities = Entities(loop.sim)
+        entities = Entities(loop)
         handlers: dict[str, tuple[Any, Callable[[Any], _Fields | None]]] = {
             "get_simulation_state": (srv.GetSimulationState, self._get_state),
             "set_simulation_state": (srv.SetSimulationState, self._set_state),
@@ -45,7 +45,7 @@ class Services:
             "get_entity_state": (srv.GetEntityState, entities.get_state),
             "get_entities_states": (srv.GetEntitiesStates, entities.get_states),
             "set_entity_state": (srv.SetEntityState, entities.set_state),
-            "spawn_entity": (srv.SpawnEntity, Spawner(loop.sim, entities).spawn),
+            "spawn_entity": (srv.SpawnEntity, Spawner(loop, entities).spawn),
             "delete_entity": (srv.DeleteEntity, entities.delete),
         }
         self._served = [

@@ -85,7 +85,7 @@ class RosDoor:
         loop = self._loop
         # A controller that is being asked again may have missed this step's samples too.
         is_asking = not stepped and bool(
-            loop.lockstep and loop.lockstep.awaited and not loop.paused
+            loop.lockstep and loop.lockstep.awaited and loop.may_step()
         )
         self._outputs.publish(stepped=stepped, with_samples=is_asking)
         if loop.paused and not loop.steps_owed:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from vdsim_ros.control.cockpit import MANUAL
 from vdsim_ros.core.commands import Gear
-from vdsim_ros.ros.diagnostics import ERROR, OK, WARN, Status
+from vdsim_ros.ros.diagnostics import ERROR, NOT_ENGAGED, OK, WARN, Status
 from vdsim_ros.sim.checks import nav2_pace_problem
 from vdsim_ros.sim.live import LiveLoop
 
@@ -26,15 +26,18 @@ def sim_statuses(loop: LiveLoop, bridges: Collection[str], no_services: str | No
 
 
 def _pacing(loop: LiveLoop, bridges: Collection[str]) -> Status:
-    pace = "running slow" if loop.running_slow else "paused" if loop.paused else "running"
+    pace = "running slow" if loop.running_slow else "running" if loop.may_step() else "paused"
+    late = loop.lockstep.late() if loop.lockstep and loop.may_step() else ""
     if bridges:
         pace = f"waiting for {', '.join(sorted(bridges))}"
-    elif loop.lockstep and not loop.paused and (late := loop.lockstep.late()):
+    elif late:
         pace = f"lockstep waits for {late}"
     figures = {
         "real_time_factor": f"{loop.real_time_factor:.3f}",
         "time_scale": loop.time_scale,
         "sim_time": loop.sim.time,
+        "paused": not loop.may_step(),
+        "awaited": late,
     }
     return Status("pacing", WARN if loop.running_slow else OK, pace, figures)
 
@@ -71,7 +74,7 @@ def _autoware(loop: LiveLoop) -> list[Status]:
         name, is_manual = stage.scene.agents[row].name, cockpit.mode == MANUAL
         gear = next((g.name for g in Gear if g == cockpit.active_gear), cockpit.active_gear)
         if not cockpit.engaged:
-            causes[name] = "not engaged"
+            causes[name] = NOT_ENGAGED
         elif not cockpit.direction:
             causes[name] = f"in {gear}{' under manual control' * is_manual}"
     message = ", ".join(f"{name} is {cause}" for name, cause in causes.items()) or "free to drive"

@@ -20,8 +20,8 @@ from vdsim_ros.scene.finder import is_file
 from vdsim_ros.scene.names import MAX_LENGTH, TOPIC, is_one_line, is_valid_name
 from vdsim_ros.scene.obstacles import new_obstacle
 from vdsim_ros.scene.yaml_file import parse_yaml, read_yaml
+from vdsim_ros.sim.live import LiveLoop
 from vdsim_ros.sim.placing import spawn_of_base
-from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.naming import check_names
 
 log = logging.getLogger(__name__)
@@ -35,8 +35,8 @@ _FORMATS = "give an agent or an obstacle as YAML, a blueprint's id, or an STL or
 class Spawner:
     """A request that is refused changes nothing."""
 
-    def __init__(self, sim: Simulation, entities: Entities) -> None:
-        self._sim, self._entities = sim, entities
+    def __init__(self, loop: LiveLoop, entities: Entities) -> None:
+        self._loop, self._sim, self._entities = loop, loop.sim, entities
 
     def spawn(self, request: Any) -> dict[str, Any]:
         """Raises RefusedError."""
@@ -54,9 +54,7 @@ class Spawner:
                 and start.header.frame_id not in self._entities.by_name()
             )
             if is_obstacle:
-                self._add_obstacle(
-                    resource, name, None if is_unset and resource.get("pos") else pose
-                )
+                self._add_obstacle(resource, name, pose, yields=is_unset)
             else:
                 has_own = any(map(resource.get, ("spawn", "x0", "y0", "yaw0")))
                 keys = _with_namespace(resource, name, request.entity_namespace)
@@ -84,8 +82,9 @@ class Spawner:
         stem = name[: MAX_LENGTH - 8].rstrip("_")
         return next(free for number in count(1) if (free := f"{stem}_{number}") not in taken)
 
-    def _add_obstacle(self, resource: Entry, name: str, pose: Pose | None) -> None:
-        place = {"pos": pose.pos, "rpy": mat2euler(pose.rot)} if pose else {}
+    def _add_obstacle(self, resource: Entry, name: str, pose: Pose, *, yields: bool) -> None:
+        place = {"pos": pose.pos, "rpy": mat2euler(pose.rot)}
+        place = {key: value for key, value in place.items() if not (yields and resource.get(key))}
         sim, entry = self._sim, _with(resource, id=name, **place)
         sim.roster.add_obstacle_with_room(
             new_obstacle(entry, sim.world.obstacles.by_id, sim.scene.file)
@@ -109,7 +108,14 @@ class Spawner:
             raise RefusedError(_CODES.NAMESPACE_INVALID, error) from None
         if problem := missing_for_profiles([agent]):
             raise RefusedError(FAILED, problem)
-        for warning in report.warnings + sim.roster.add_agent(agent):
+        try:
+            warnings = sim.roster.add_agent(agent)
+        except PlacementError:
+            raise
+        except SceneError as error:
+            raise RefusedError(FAILED, error) from None
+        self._loop.note_change(agent.id)
+        for warning in report.warnings + warnings:
             log.warning("%s", warning)
 
 

@@ -1,9 +1,8 @@
 """Reads the agents of a scene, whichever of the three forms lists them."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from math import dist
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from vdsim_ros.scene.amr import LEVEL as AMR_LEVEL
 from vdsim_ros.scene.amr import Amr, read_amr, read_goal
@@ -19,7 +18,7 @@ from vdsim_ros.scene.layout import (
     VehicleKeys,
     WorldAgent,
 )
-from vdsim_ros.scene.model import Agent, Scene, agent_label
+from vdsim_ros.scene.model import Agent, Kit, Scene, agent_label
 from vdsim_ros.scene.names import MAX_LENGTH, is_valid_name
 from vdsim_ros.scene.paths import PathReader
 from vdsim_ros.scene.profiles import RosBlock, autoware_sensors, mounted_by_kit, resolved_ros
@@ -42,19 +41,16 @@ _FORMS: dict[str, type[WorldAgent | NestedAgent | FleetAgent]] = {
 }
 
 
-class Kit(NamedTuple):
-    """Autoware's files, given above the scene for every car of that profile."""
-
-    vehicle_info: Entry | None = None
-    calibration: Entry | None = None
+_Finish = Callable[[Agent], Agent]
 
 
-_NO_KIT = Kit()
+def _as_it_is(agent: Agent) -> Agent:
+    return agent
 
 
 def read_added_agent(entry: Entry, scene: Scene, report: Report) -> Agent:
     """An entry of `agents:`, or of `fleet:` if it has a `blueprint`. Raises SceneError."""
-    reader = AgentReader(scene.form, 1 / scene.timing.dt, Finder(scene.file), report)
+    reader = AgentReader(scene.form, 1 / scene.timing.dt, Finder(scene.file), report, scene.kit)
     is_alone = not any(agent.profile == "nav2" for agent in scene.agents)
     layout = FleetAgent if entry.get("blueprint") else NestedAgent
     return reader.read(entry, 0, layout, is_alone=is_alone)
@@ -64,7 +60,7 @@ class AgentReader:
     """Resolves each agent against the scene's defaults."""
 
     def __init__(
-        self, scene: SceneFile, rate: float, finder: Finder, report: Report, kit: Kit = _NO_KIT
+        self, scene: SceneFile, rate: float, finder: Finder, report: Report, kit: Kit
     ) -> None:
         self._scene = scene
         self._kit = kit
@@ -77,7 +73,8 @@ class AgentReader:
             read_noise_file(scene.sensors, finder, report) if scene.sensors else NoiseModel()
         )
 
-    def read_all(self, document: Entry) -> tuple[Agent, ...]:
+    def read_all(self, document: Entry, finish_first: _Finish = _as_it_is) -> tuple[Agent, ...]:
+        """`finish_first` hands the first agent to a maneuver or a controller."""
         lists = [key for key in _FORMS if (entry := document.get(key)) and entry.elements()]
         if not lists:
             raise document.error("the scene has no agents; list them under 'agents:' or 'fleet:'")
@@ -92,7 +89,11 @@ class AgentReader:
             label = agent_label(written_id.text if written_id else index, name and name.text)
             with self._report.about(label):
                 agent = self.read(
-                    entry, index, _FORMS[lists[0]], is_alone=profiles.count("nav2") < 2
+                    entry,
+                    index,
+                    _FORMS[lists[0]],
+                    is_alone=profiles.count("nav2") < 2,
+                    finish=_as_it_is if index else finish_first,
                 )
                 for key, value in (("id", agent.id), ("name", agent.name)):
                     if (other := taken.setdefault(value, agent)) is not agent:
@@ -108,6 +109,7 @@ class AgentReader:
         layout: type[WorldAgent | NestedAgent | FleetAgent],
         *,
         is_alone: bool,
+        finish: _Finish = _as_it_is,
     ) -> Agent:
         """A Nav2 robot that `is_alone` of its kind has no namespace by default."""
         form = read_form(layout, entry, self._report)
@@ -159,6 +161,7 @@ class AgentReader:
             ros=ros,
             entry=entry,
         )
+        agent = finish(agent)
         if amr:
             self._check_amr_keys(agent)
             return agent
@@ -240,7 +243,9 @@ class AgentReader:
             tires = {slot: getattr(keys, slot) for slot in TIRE_SLOTS if getattr(keys, slot)}
             axles = {"front_chassis": keys.front_susp, "rear_chassis": keys.rear_susp}
             linkages = {
-                slot: self._hardpoints(file) for slot, file in axles.items() if file and file.value
+                slot: self._finder.hardpoints(file)
+                for slot, file in axles.items()
+                if file and file.value
             }
             return self._vehicles.resolve(keys.vehicle, tires | linkages, keys.overrides, *fitting)
         swaps = keys.parts.items() if keys.parts else {}
@@ -260,14 +265,9 @@ class AgentReader:
         stem = PurePosixPath(reference.text).stem
         return Entry(stem, reference.key, reference.file, reference.line, stem)
 
-    def _hardpoints(self, reference: Entry) -> Entry:
-        """A world file's hardpoints are also looked for by their stem, among the catalog's."""
-        if not reference.is_scalar or any(map(is_file, self._finder.candidates(reference))):
-            return reference
-        name = f"parts/susp_kinematics/kin/{PurePosixPath(reference.text).stem}.yaml"
-        return replace(reference, value=name, text=name)
-
     def _check_target_speed(self, agent: Agent) -> None:
+        if agent.maneuver:
+            return
         if not agent.internal:
             if speed := agent.entry.get("speed"):
                 self._report.warn(speed, "has no effect without 'control: internal'")

@@ -41,7 +41,7 @@ def note_agent_keys(agent: Agent, report: Report) -> None:
     rules = [("spawn.z z0", "here: a car starts at rest on the ground, or 'drop' above it")]
     if not agent.is_sprung:
         rules.append(("spawn.drop drop0", f"at {agent.level}; it needs L3"))
-    if not (agent.internal and agent.route):
+    if not (agent.internal and (agent.route or agent.maneuver)):
         rules.append(("path_lookahead", "without 'control: internal' and a path"))
     _note(agent.entry, rules, report)
 

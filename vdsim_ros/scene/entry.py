@@ -7,7 +7,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vdsim_ros.core.errors import SceneError, suggestion
+from vdsim_ros.core.errors import SceneError, UnknownKeyError, suggestion
 
 MAX_DEPTH = 40
 
@@ -81,9 +81,15 @@ class Entry:
             else "nothing"
         )
 
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.file and self.line else str(self.file or "")
+
     def error(self, problem: str) -> SceneError:
-        place = f"{self.file}:{self.line}" if self.file and self.line else str(self.file or "")
-        return SceneError(problem, place, key=self.key)
+        return SceneError(problem, self.place, key=self.key)
+
+    def unknown(self, problem: str) -> UnknownKeyError:
+        return UnknownKeyError(problem, self.place, key=self.key)
 
     def at(self, dotted_key: str) -> "Entry | None":
         """The entry under a key of nested maps, if it was written."""
@@ -136,6 +142,8 @@ class Report:
     """Collects the warnings of one load."""
 
     strict: bool = False
+    # A campaign's, in which every key is meant to act.
+    strict_file: Path | None = None
     warnings: list[str] = field(default_factory=list)
     unused: list[Unused] = field(default_factory=list)
     _agent: str = ""
@@ -152,8 +160,8 @@ class Report:
     def no_effect(self, entry: Entry | None, reason: str, *, warn: bool = False) -> None:
         """Notes a key for `check`, if it was written. An override was meant to act, so it warns."""
         if entry:
-            self.unused.append(Unused(entry.key, entry.error("").place, reason, self._agent))
-            if warn or entry.is_override:
+            self.unused.append(Unused(entry.key, entry.place, reason, self._agent))
+            if warn or entry.is_override or self._is_strict_about(entry):
                 self.warn(entry, f"has no effect {reason}")
             for leaf in entry.leaves():
                 if leaf.is_override and not entry.is_override:
@@ -163,9 +171,12 @@ class Report:
         """`home` is the key under which this one would be known."""
         hint = f"; it belongs under '{home}:'" if home else ""
         hint = hint or suggestion(name, known) or f"; the keys here are {', '.join(known)}"
-        if self.strict:
-            raise entry.error(f"unknown key{hint}")
+        if self.strict or self._is_strict_about(entry):
+            raise entry.unknown(f"unknown key{hint}")
         self.warn(entry, f"unknown key, ignored{hint}")
+
+    def _is_strict_about(self, entry: Entry) -> bool:
+        return entry.file is not None and entry.file == self.strict_file
 
     @contextmanager
     def about(self, agent: str) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Writes a resolved scene as a scene file that names no other file but images and a height map."""
+"""Writes a resolved scene as a scene file that names no file but images, a height map and code."""
 
 from dataclasses import asdict
 from typing import Any
@@ -8,6 +8,7 @@ import yaml
 from vdsim_ros.scene.aero import WHOLE_CAR_KEYS
 from vdsim_ros.scene.amr import Amr
 from vdsim_ros.scene.comms import Comms, Sender
+from vdsim_ros.scene.courses import CONE_PREFIX, COURSES
 from vdsim_ros.scene.form import Form
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.model import Agent, Scene
@@ -24,7 +25,12 @@ _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 def scene_to_dict(scene: Scene) -> dict[str, Any]:
     """Plain data that loads as an equal scene. Agents on one route share one list."""
-    routes = {id(a.route): _route(a.route) for a in scene.agents if a.route}
+    maneuver = scene.agents[0].maneuver if scene.agents else None
+    # A course's line and cones follow from its maneuver.
+    is_course = bool(maneuver and maneuver.type in COURSES)
+    routes = {id(a.route): _route(a.route) for a in scene.agents[is_course:] if a.route}
+    obstacles = [o for o in scene.obstacles if not (is_course and o.id.startswith(CONE_PREFIX))]
+    plugin = scene.controller
     timing = asdict(scene.timing)
     del timing["dt_ns"], timing["lockstep"]
     return _without_nulls(
@@ -38,8 +44,10 @@ def scene_to_dict(scene: Scene) -> dict[str, Any]:
         **_ground(scene.ground),
         sensor_delay=scene.sensor_delay,
         comms=scene.comms and comms_to_dict(scene.comms),
+        maneuver=maneuver and maneuver.written(),
+        controller=plugin and {"path": plugin.path, "params": plugin.params},
         agents=[_agent(agent, routes.get(id(agent.route))) for agent in scene.agents],
-        obstacles=[_obstacle(obstacle) for obstacle in scene.obstacles] or None,
+        obstacles=[_obstacle(obstacle) for obstacle in obstacles] or None,
         occupancy_map=scene.occupancy_map and scene.occupancy_map.keys,
         expect=[_form(expectation) for expectation in scene.expect] or None,
         map=_map(scene) or None,
@@ -48,7 +56,11 @@ def scene_to_dict(scene: Scene) -> dict[str, Any]:
 
 def scene_to_yaml(scene: Scene) -> str:
     """The same as text."""
-    data = scene_to_dict(scene)
+    return dumped(scene_to_dict(scene))
+
+
+def dumped(data: dict[str, Any]) -> str:
+    """A scene's keys as YAML."""
     return yaml.dump(
         data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True
     )
@@ -127,7 +139,7 @@ def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
         name=agent.name,
         level=None if agent.amr else agent.level,
         control="internal" if agent.internal else "external",
-        spawn=_form(agent.spawn),
+        spawn=_form(agent.course_origin or agent.spawn),
         speed=agent.speed,
         ros=agent.ros and agent.ros.written(),
         vehicle={

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.resources import config_dir
@@ -14,6 +14,8 @@ MANIFEST = "catalog/manifest.yaml"
 _MAX_TREE_DEPTH = 12
 # The id prefix that may stand before a name in each folder, as in `map.figure8`.
 _PREFIXES = {"maps": "map.", "paths": "path.", "scenes": "scene.", "solvers": "solver."}
+
+ReadFiles = dict[tuple[Path, object], Entry]
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,10 @@ def find_scene(name: str | os.PathLike[str]) -> Path:
         return path.absolute()
     if is_file(path / "scene.yaml") and text not in shipped_names("scenes"):
         return (path / "scene.yaml").absolute()
-    shipped = shipped_names("scenes")
-    if (stem := text.removeprefix(_PREFIXES["scenes"])) in shipped:
-        return config_dir() / "scenes" / f"{stem}.yaml"
+    for folder in ("scenes", "experiments"):
+        if (stem := text.removeprefix(_PREFIXES["scenes"])) in shipped_names(folder):
+            return config_dir() / folder / f"{stem}.yaml"
+    shipped = shipped_names("scenes") + shipped_names("experiments")
     raise SceneError(
         f"no scene '{text}': there is no file {path.absolute()}, and the shipped scenes are "
         f"{', '.join(shipped)}{suggestion(path.stem, shipped)}"
@@ -66,11 +69,12 @@ def tree_root(start: Path) -> Path | None:
 class Finder:
     """Resolves references for one scene, reading each file once."""
 
-    def __init__(self, scene_file: Path | None) -> None:
+    def __init__(self, scene_file: Path | None, files: ReadFiles | None = None) -> None:
+        """`files` are those that the scenes of one campaign have read so far."""
         self.root = tree_root(scene_file.parent) if scene_file else None
         self._scene_file = scene_file
         self.found: list[Found] = []
-        self._files: dict[tuple[Path, object], Entry] = {}
+        self._files = {} if files is None else files
 
     def read(self, path: Path, reader: Callable[[Path], Entry] = read_yaml) -> Entry:
         if (path, reader) not in self._files:
@@ -114,6 +118,13 @@ class Finder:
             raise reference.error(f"'{reference.text}' was not found. Tried:\n  {place}")
         self.found.append(Found(reference, place, beside=True))
         return place
+
+    def hardpoints(self, reference: Entry) -> Entry:
+        """A file of hardpoints is also looked for by its stem, among the catalog's."""
+        if not reference.is_scalar or any(map(is_file, self.candidates(reference))):
+            return reference
+        name = f"parts/susp_kinematics/kin/{PurePosixPath(reference.text).stem}.yaml"
+        return replace(reference, value=name, text=name)
 
     def load(self, reference: Entry, folder: str = "") -> Entry:
         """An inline map as it stands, or the map in the file that the reference names."""

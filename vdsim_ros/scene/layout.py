@@ -20,18 +20,19 @@ from vdsim_ros.scene.form import (
     Raw,
     Seed,
     Text,
-    Unsupported,
     bounded,
     sized,
 )
 from vdsim_ros.scene.ground import ISO_CLASSES, Patch, Stunt
 from vdsim_ros.scene.hardpoints import Hardpoints
+from vdsim_ros.scene.maneuvers import Maneuver
 from vdsim_ros.scene.maps import MapFile
 from vdsim_ros.scene.obstacles import ObstacleEntry
 from vdsim_ros.scene.occupancy import OccupancyFile
 from vdsim_ros.scene.optics import Camera, Lidar
 from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.scene.paths import PathFile
+from vdsim_ros.scene.plugins import ControllerEntry
 from vdsim_ros.scene.profiles import RosBlock
 from vdsim_ros.scene.projection import ProjectionFile
 from vdsim_ros.scene.sensors import GROUPS, MAX_DELAY_S, NoiseModel
@@ -254,5 +255,6 @@ class SceneFile(Environment):
     obstacles: Annotated[Entry | None, Raw(list[ObstacleEntry])] = None
     occupancy_map: Annotated[Entry | None, Raw(str | OccupancyFile)] = None
     projection: Annotated[Entry | None, Raw(str | ProjectionFile)] = None
-    maneuver: Annotated[None, Unsupported("maneuvers")] = None
+    maneuver: Annotated[Entry | None, Raw(str | Maneuver)] = None
+    controller: Annotated[Entry | None, Raw(str | ControllerEntry)] = None
     expect: Annotated[Entry | None, Raw(list[Expectation])] = None

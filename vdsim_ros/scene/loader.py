@@ -1,24 +1,29 @@
 """From a name, a path or a dict to a Scene."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.agents import AgentReader, Kit
+from vdsim_ros.scene.agents import AgentReader
 from vdsim_ros.scene.comms import read_comms
+from vdsim_ros.scene.courses import cones, maneuvering
 from vdsim_ros.scene.effects import note_scene_keys
 from vdsim_ros.scene.entry import Entry, Report, entry_from_python
 from vdsim_ros.scene.expectations import MAP_WALLS, read_expectations
+from vdsim_ros.scene.experiments import as_scene
 from vdsim_ros.scene.finder import Finder, find_scene
 from vdsim_ros.scene.form import Form, NotNegative, Number, Raw, Seed, read_form
 from vdsim_ros.scene.ground import Ground, iso_8608
 from vdsim_ros.scene.height_map import read_height_map
 from vdsim_ros.scene.layout import Rate, SceneFile, Solver
 from vdsim_ros.scene.maps import Map, read_map
-from vdsim_ros.scene.model import NS_PER_S, Scene, Timing
+from vdsim_ros.scene.model import NS_PER_S, Agent, Kit, Scene, Timing
 from vdsim_ros.scene.obstacles import ObstacleReader
 from vdsim_ros.scene.occupancy import read_occupancy_map
+from vdsim_ros.scene.plugins import read_controller
 from vdsim_ros.scene.projection import read_projection
 from vdsim_ros.scene.yaml_file import read_yaml
 
@@ -41,6 +46,9 @@ class Arguments(Form):
     calibration: Annotated[Entry | None, Raw(list[str])] = None
 
 
+_NONE = Arguments.model_construct()
+
+
 def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -> Scene:
     """Resolves a scene. `arguments` are those of `Arguments`. Raises SceneError."""
     if not isinstance(source, str | PathLike | Mapping):
@@ -50,8 +58,14 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
     document = read_yaml(file) if file else entry_from_python(source)
     if not document.is_map:
         raise document.error(f"expected a scene with 'agents:', found {document.describe()}")
-    report = Report(strict)
-    finder = Finder(file)
+    report, finder = Report(strict), Finder(file)
+    return resolve_scene(as_scene(document, finder, report), file, finder, report, given)
+
+
+def resolve_scene(
+    document: Entry, file: Path | None, finder: Finder, report: Report, given: Arguments = _NONE
+) -> Scene:
+    """From a scene's keys. Raises SceneError."""
     for key, entry in document.items().items():
         # Only warned of, this slip would let a run pass unjudged.
         if key != "expect" and key.lower().startswith("expec"):
@@ -59,18 +73,28 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
     form = read_form(SceneFile, document, report)
     timing = _timing(form, given, document, finder, report)
     road = read_map(form.map, finder, report) if form.map else Map()
+    seed = _first(given.seed, default=form.seed)
+    ground = _ground(form, road, seed, finder)
     kit = Kit(given.vehicle_info, given.calibration)
-    agents = AgentReader(form, 1 / timing.dt, finder, report, kit).read_all(document)
+
+    def driven(first: Agent) -> Agent:
+        first = (
+            maneuvering(first, form.maneuver, road.line, ground.mu, report)
+            if form.maneuver
+            else first
+        )
+        return replace(first, internal=False) if form.controller else first
+
+    agents = AgentReader(form, 1 / timing.dt, finder, report, kit).read_all(document, driven)
     if form.projection and document.get("origin"):
         raise document.error_at("origin", "cannot stand beside projection; keep one of them")
     projection = given.projection or form.projection
     comms = None
     if reference := form.comms or form.run.comms:
         comms = read_comms(finder.load(reference, "comms"), agents, report)
-    seed = _first(given.seed, default=form.seed)
-    ground = _ground(form, road, seed, finder)
     note_scene_keys(document, ground, road, agents, report)
     obstacles = ObstacleReader(finder, report).read_all(form.obstacles) if form.obstacles else ()
+    obstacles += tuple(cones(agents[0], ground.height))
     grid = read_occupancy_map(form.occupancy_map, finder, report) if form.occupancy_map else None
     names = {key: agent.name for agent in agents for key in (str(agent.id), agent.name)}
     touchable = [*(o.id for o in obstacles), *([MAP_WALLS] if grid else [])]
@@ -90,11 +114,14 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
         sensor_delay=form.sensor_delay,
         mode=form.run.mode,
         comms=comms,
+        controller=read_controller(form.controller, finder, report) if form.controller else None,
         file=file,
         found=tuple(finder.found),
         warnings=tuple(report.warnings),
         unused=tuple(dict.fromkeys(report.unused)),
         form=form,
+        kit=kit,
+        first_count=len(agents),
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from math import ceil
 from pathlib import Path
+from typing import NamedTuple
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.geodesy import Datum, Georeference
@@ -15,9 +16,11 @@ from vdsim_ros.scene.finder import Found
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.hardpoints import Hardpoints
 from vdsim_ros.scene.layout import SceneFile, Spawn
+from vdsim_ros.scene.maneuvers import Maneuver
 from vdsim_ros.scene.obstacles import Obstacle
 from vdsim_ros.scene.occupancy import OccupancyMap
 from vdsim_ros.scene.paths import Route
+from vdsim_ros.scene.plugins import Plugin
 from vdsim_ros.scene.profiles import RosBlock
 from vdsim_ros.scene.sensors import NoiseModel, Sensor
 from vdsim_ros.scene.vehicle import SPRUNG_LEVELS, Vehicle
@@ -44,6 +47,12 @@ class Agent:
     repeat_goals: bool
     ros: RosBlock | None
     entry: Entry = field(compare=False, repr=False)
+    # It drives the agent if that is internal. Otherwise it only lays out the start and the course.
+    maneuver: Maneuver | None = None
+    # The spawn as it was written, from which a course is laid out.
+    course_origin: Spawn | None = None
+    # In place of the ground's `mu`, for the runs of a campaign that are stepped together.
+    road_mu: float | None = None
 
     @property
     def label(self) -> str:
@@ -156,6 +165,13 @@ class Timing:
         return ceil(steps - rounding)
 
 
+class Kit(NamedTuple):
+    """Autoware's files, given above the scene for every car of that profile."""
+
+    vehicle_info: Entry | None = None
+    calibration: Entry | None = None
+
+
 @dataclass(frozen=True)
 class Scene:
     """Everything that a run depends on. `comms` is None in single-port mode."""
@@ -175,12 +191,15 @@ class Scene:
     sensor_delay: float
     mode: str
     comms: Comms | None
+    controller: Plugin | None  # of the first agent
     file: Path | None = field(compare=False)
     found: tuple[Found, ...] = field(compare=False, repr=False)
     warnings: tuple[str, ...] = field(compare=False)
     unused: tuple[Unused, ...] = field(compare=False, repr=False)
-    # Its own keys, which hold the defaults of an agent that is added later.
+    # These hold the defaults of an agent that is added later.
     form: SceneFile = field(compare=False, repr=False)
+    kit: Kit = field(compare=False, repr=False)
+    first_count: int = field(compare=False, repr=False)  # of its agents, when it was loaded
 
     @property
     def georeference(self) -> Georeference:

@@ -99,7 +99,7 @@ def read_noise_file(reference: Entry, finder: Finder, report: Report) -> NoiseMo
     except SceneError as error:
         if reference.is_map:
             raise
-        reason = error.problem if error.place == reference.error("").place else error
+        reason = error.problem if error.place == reference.place else error
         raise reference.error(f"sensors file not loadable: {reason}") from None
     if not document.get("enabled") and any(map(document.get, GROUPS)):
         report.warn(document, "this noise is off; add 'enabled: true'")
@@ -217,7 +217,7 @@ def _refuse_unknown(entry: Entry, known: tuple[str, ...], problem: str) -> None:
     for key, child in entry.value.items():
         if key not in known:
             hint = suggestion(key, known) or f"; the keys here are {', '.join(known)}"
-            raise child.error(f"{problem} '{key}'{hint}")
+            raise child.unknown(f"{problem} '{key}'{hint}")
 
 
 def _type(entry: Entry) -> str:

@@ -59,7 +59,11 @@ class Expectations:
             if expectation.reach:
                 name, passed, found = _judge_approach(expectation, next(approaches))
             else:
-                name, passed, found = _judge_metric(expectation, value_of(agent, expectation))
+                subject = f"{expectation.metric}" + f" with {expectation.touching}" * bool(
+                    expectation.touching
+                )
+                value = value_of(agent, expectation)
+                name, passed, found = judge_metric(subject, value, expectation.min, expectation.max)
             verdicts.append(Verdict(agent, expectation.name or name, passed, found))
         return verdicts
 
@@ -74,10 +78,10 @@ class Expectations:
         )
 
 
-def _judge_metric(expectation: Expectation, value: float | None) -> tuple[str, bool, str]:
-    low, high = expectation.min, expectation.max
-    subject = str(expectation.metric)
-    subject += f" with {expectation.touching}" if expectation.touching else ""
+def judge_metric(
+    subject: str, value: float | None, low: float | None, high: float | None
+) -> tuple[str, bool, str]:
+    """The test's name, whether it has passed, and what was found."""
     limits = [
         f"at {word} {v:.12g}" for word, v in (("least", low), ("most", high)) if v is not None
     ]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vdsim_ros.control.drivers import Drivers
+from vdsim_ros.control.maneuvers import Maneuvers, first_mu
 from vdsim_ros.core.bodies import (
     BODY,
     BodyGroup,
@@ -37,10 +38,13 @@ class Fleet:
 
     def __init__(self, scene: Scene, world: World) -> None:
         self.bodies: Table = np.zeros(len(scene.agents), BODY)
+        for body, mu in zip(self.bodies, map(first_mu, scene.agents), strict=True):
+            body["has_own_mu"], body["own_mu"] = mu is not None, mu or 0.0
         self.cars = Cars(scene, world.surface, self.bodies)
         self.floor = _floor(scene, world, self.bodies)
         self.groups: list[BodyGroup] = [self.cars, *([self.floor] if self.floor else [])]
         self.drivers = Drivers(scene, self.bodies)
+        self.maneuvers = Maneuvers(scene, self.bodies, self.drivers)
         self.sensors = SensorRig(scene, self.bodies)
         self.expectations = Expectations(scene, self.bodies)
         self.drivers.follow_routes(0.0)
@@ -57,6 +61,11 @@ class Fleet:
         alone = replace(scene, agents=(replace(agent, spawn=spawn),), occupancy_map=None)
         return cls(alone, World(alone, (), world.surface))
 
+    def compile(self) -> None:
+        """The last kernels, so that the first step is as quick as the rest."""
+        self.maneuvers.compile()
+        self.drivers.compile()
+
     def tables(self) -> list[Table]:
         parts: list[Any] = [
             self.drivers,
@@ -65,17 +74,22 @@ class Fleet:
             self.expectations,
             *self.groups,
         ]
+        parts.append(self.maneuvers)
         return [self.bodies, self.past, self.odom_frames, *(t for p in parts for t in p.tables())]
 
     def physique(self, row: int) -> Share:
         """Of the parts that move an agent, without those that watch it."""
         own = [Share([self.bodies[row : row + 1]], []), self.drivers.share(row)]
-        return joined([*own, *(group.share(row) for group in self.groups)])
+        return joined([*own, self.maneuvers.share(row), *(g.share(row) for g in self.groups)])
 
     def share(self, row: int) -> Share:
         own = Share([self.past[:, row]], views_of(self.odom_frames, row))
         watchers = (self.sensors, self.metrics, self.expectations)
         return joined([self.physique(row), own, *(part.share(row) for part in watchers)])
+
+    def totals(self, row: int) -> list[Table]:
+        """Views of what its metrics and expectations have gathered."""
+        return joined([self.metrics.share(row), self.expectations.share(row)]).memory
 
     def take_over(self, row: int, other: "Fleet", other_row: int) -> None:
         """Gives an agent all that it is in another fleet."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from vdsim_ros.core.user_text import printable
 from vdsim_ros.sim.expectations import Verdict
 
 
@@ -14,15 +15,15 @@ def junit_xml(suite_name: str, verdicts: Sequence[Verdict], seconds: float) -> s
         "errors": "0",
         "time": f"{seconds:.3f}",
     }
-    # XML cannot hold control characters, even escaped.
-    name = "".join(letter if letter.isprintable() else "?" for letter in suite_name)
+    name = printable(suite_name)
     suites = Element("testsuites", totals)
     suite = SubElement(suites, "testsuite", totals, name=name, skipped="0")
     for verdict in verdicts:
-        case = SubElement(suite, "testcase", classname=f"{name}.{verdict.agent}", name=verdict.name)
+        names = {"classname": f"{name}.{verdict.agent}", "name": printable(verdict.name)}
+        case, found = SubElement(suite, "testcase", names), printable(verdict.found)
         if not verdict.passed:
-            SubElement(case, "failure", message=verdict.found).text = verdict.found
+            SubElement(case, "failure", message=found).text = found
         else:
-            SubElement(case, "system-out").text = verdict.found
+            SubElement(case, "system-out").text = found
     indent(suites)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(suites, encoding="unicode")}\n'

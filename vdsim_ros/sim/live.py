@@ -53,6 +53,7 @@ class LiveLoop:
         # To be taken while paused, as fast as they go.
         self.steps_owed = 0
         self.quitting = False
+        self.state_resets = 0
         self.failsafe = Failsafe(sim)
         self.lockstep = Lockstep(sim) if sim.scene.timing.lockstep else None
         self.real_time_factor = 0.0
@@ -83,18 +84,20 @@ class LiveLoop:
         self._window = (wall_start, sim_start + self.sim.time - before_ns * 1e-9)
         if state:
             self.failsafe.forget()
+            self.state_resets += 1
         if time or state:
             self._begun = False
-        if self.lockstep and (time or state):
+        if self.lockstep and time:
             self.lockstep.ask_anew()
-        self.note_change()
+        self.note_change(*(agent.id for agent in self.sim.scene.agents if state and not time))
 
-    def note_change(self) -> None:
-        """Something has come, gone or been moved."""
+    def note_change(self, *placed: int) -> None:
+        """Something has come, gone or been moved. `placed` are the agents that start anew."""
         self._next_repeat = -inf
         self.failsafe.follow_agents()
         if self.lockstep:
-            self.lockstep.forget_absent()
+            for agent_id in placed:
+                self.lockstep.excuse(agent_id)
 
     def run(self, door: Door, stop: StopRequest) -> None:
         """Returns at `t_end`, or when a stop is requested."""
@@ -111,8 +114,8 @@ class LiveLoop:
                 # Time waited at the old pace is no backlog at the new one.
                 stepped_at, scale = now, self.time_scale
             due = stepped_at + timing.dt / scale if scale and not self.paused else now
-            if not self._may_step():
-                self._stand(door, stop, self._may_step)
+            if not self.may_step():
+                self._stand(door, stop, self.may_step)
                 stepped_at = time.monotonic()
                 continue
             if due - now > _REPEAT_S:
@@ -132,7 +135,7 @@ class LiveLoop:
             door.begin()
 
         def is_interrupted() -> bool:
-            return self.quitting or not (self._begun and self._may_step())
+            return self.quitting or not (self._begun and self.may_step())
 
         if lockstep := self.lockstep:
             self._stand(door, stop, lambda: not lockstep.awaited or is_interrupted())
@@ -145,13 +148,15 @@ class LiveLoop:
             self.steps_owed = max(self.steps_owed - 1, 0)
         else:
             self.failsafe.check()
+        if lockstep:
+            lockstep.obey()
         self.sim.step()
         if lockstep:
             lockstep.ask_anew()
         door.publish(stepped=True)
         self._next_repeat = time.monotonic() + _REPEAT_S
 
-    def _may_step(self) -> bool:
+    def may_step(self) -> bool:
         return not self.paused or self.steps_owed > 0
 
     def _stand_until(self, door: Door, stop: StopRequest, until: float) -> None:
@@ -165,7 +170,7 @@ class LiveLoop:
                 self._next_repeat = now + _REPEAT_S
                 self._keep_house(now)
                 door.publish(stepped=False)
-                if self.lockstep and not self.paused:
+                if self.lockstep and self.may_step():
                     self.lockstep.report_if_late()
             time.sleep(min((now - began) * _NAP_SHARE, _LONGEST_NAP_S))
             door.receive()

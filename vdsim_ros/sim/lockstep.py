@@ -18,7 +18,8 @@ class Lockstep:
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
         self._period = sim.scene.timing.control_steps
-        self._answered: set[int] = set()
+        # By agent. None for one that is not asked at this step.
+        self._answers: dict[int, tuple[AnyCommand, str] | None] = {}
         # By agent, the stamp of the last command that answered nothing.
         self._stray: dict[int, int | None] = {}
         self._asked = self._next_report = time.monotonic()
@@ -28,27 +29,32 @@ class Lockstep:
         if self._sim.steps % self._period:
             return []
         agents = self._sim.scene.agents
-        return [agent for agent in agents if not (agent.internal or agent.id in self._answered)]
+        return [agent for agent in agents if not (agent.internal or agent.id in self._answers)]
 
     def answer(self, agent_id: int, command: AnyCommand, sender: str, stamp_ns: int | None) -> None:
         sim, now_ns = self._sim, self._sim.time_ns
-        if sim.steps % self._period or agent_id in self._answered:
+        if sim.steps % self._period or agent_id in self._answers:
             return
         if stamp_ns in (now_ns, sim.agent(agent_id).sample_time_ns(now_ns)):
-            # One that is dropped has answered too, and leaves the last good command in force.
-            sim.set_input(agent_id, command, sender)
-            self._answered.add(agent_id)
+            self._answers[agent_id] = (command, sender)
         else:
             self._stray[agent_id] = stamp_ns
 
     def ask_anew(self) -> None:
         """After a step or a reset."""
-        self._answered.clear()
+        self._answers.clear()
         self._stray.clear()
         self._asked = self._next_report = time.monotonic()
 
-    def forget_absent(self) -> None:
-        self._answered &= {agent.id for agent in self._sim.scene.agents}
+    def excuse(self, agent_id: int) -> None:
+        """Its state has changed under the same stamp, so no answer can say which it was for."""
+        self._answers[agent_id] = None
+
+    def obey(self) -> None:
+        """Just before the step. An answer that is dropped leaves the last good command in force."""
+        for agent_id, answer in self._answers.items():
+            if answer and agent_id in self._sim.stage.rows:
+                self._sim.set_input(agent_id, *answer)
 
     def late(self) -> str:
         """Those whose answer is overdue, in words. Empty if none is."""

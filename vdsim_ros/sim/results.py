@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import BODY, Floats, columns, flat_rows
+from vdsim_ros.core.bodies import Floats, flat_rows
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.core.folders import writing_to
+from vdsim_ros.core.folders import write_whole, writing_to
 from vdsim_ros.core.worker import Worker
 from vdsim_ros.scene.names import is_valid_name
+from vdsim_ros.sim.csv_rows import BODY_COLUMNS, CSV_COLUMNS, CSV_HEADER, csv_text
 from vdsim_ros.sim.expectations import Verdict
 from vdsim_ros.sim.junit import junit_xml
 from vdsim_ros.sim.simulation import Simulation
@@ -22,17 +23,6 @@ from vdsim_ros.sim.simulation import Simulation
 log = logging.getLogger(__name__)
 
 SUMMARY_FORMAT = 1
-# Column, field of the state.
-_SCALARS = {name: name for name in ("x", "y", "yaw", "vx", "vy")} | {
-    "r": "yaw_rate",
-    "ax": "ax",
-    "ay": "ay",
-    "steer": "steer_applied",
-}
-_PER_WHEEL = {"Fz": "Fz", "Fx": "Fx", "Fy": "Fy", "a": "slip_angle", "k": "slip_ratio"}
-CSV_HEADER = ["t", *_SCALARS, *(f"{name}{w}" for name in _PER_WHEEL for w in range(4))]
-# Six digits would merge neighbouring times of a long run.
-_ROW_FORMAT = ",".join(["%.12g", *["%.6g"] * (len(CSV_HEADER) - 1)]) + "\n"
 _MOST_ROWS_IN_MEMORY = 20_000
 _MOST_STEPS_IN_MEMORY = 1000
 
@@ -45,8 +35,6 @@ class ResultFiles:
         self._folder = folder
         with writing_to(folder):
             _remove_earlier_run(folder)
-        fields = columns(BODY)
-        self._wanted = np.hstack([fields[n] for n in (*_SCALARS.values(), *_PER_WHEEL.values())])
         # Every agent that has a file. One that a reset took away has no metrics.
         self._agents: dict[str, dict[str, float | None]] = {}
         self._follow_stage()
@@ -81,8 +69,8 @@ class ResultFiles:
             "expect": [verdict._asdict() for verdict in verdicts],
         }
         if verdicts:
-            self._write_whole("junit.xml", junit_xml(sim.scene.id, verdicts, wall_time))
-        self._write_whole("summary.json", json.dumps(summary, indent=2) + "\n")
+            write_whole(self._folder / "junit.xml", junit_xml(sim.scene.id, verdicts, wall_time))
+        write_whole(self._folder / "summary.json", json.dumps(summary, indent=2) + "\n")
         return summary
 
     def _follow_stage(self) -> None:
@@ -94,9 +82,9 @@ class ResultFiles:
             if name not in self._agents:
                 self._agents[name] = {}
                 with writing_to(self._folder):
-                    file.write_text(",".join(CSV_HEADER) + "\n", newline="")
+                    file.write_bytes(CSV_HEADER)
         steps = min(_MOST_STEPS_IN_MEMORY, -(-_MOST_ROWS_IN_MEMORY // max(len(self._files), 1)))
-        self._chunk = np.empty((steps, len(self._files), len(CSV_HEADER)))
+        self._chunk = np.empty((steps, len(self._files), len(CSV_COLUMNS)))
         self._filled = 0
 
     def _add_row(self, *, restored: bool) -> None:
@@ -105,7 +93,7 @@ class ResultFiles:
                 self._hand_over()
                 self._follow_stage()
             row = self._chunk[self._filled]
-            row[:, 0], row[:, 1:] = self._sim.time, self._bodies[:, self._wanted]
+            row[:, 0], row[:, 1:] = self._sim.time, self._bodies[:, BODY_COLUMNS]
             self._filled += 1
             if self._filled == len(self._chunk):
                 self._hand_over()
@@ -116,14 +104,8 @@ class ResultFiles:
 
     def _append(self, files: list[Path], rows: Floats) -> None:
         for index, file in enumerate(files):
-            with writing_to(self._folder), file.open("a", newline="") as stream:
-                stream.write("".join(_ROW_FORMAT % tuple(row) for row in rows[:, index].tolist()))
-
-    def _write_whole(self, name: str, text: str) -> None:
-        unfinished = self._folder / f"{name}.partial"
-        with writing_to(self._folder):
-            unfinished.write_text(text, encoding="utf-8")
-            unfinished.replace(self._folder / name)
+            with writing_to(self._folder), file.open("ab") as stream:
+                stream.write(csv_text(rows[:, index]))
 
 
 def has_ended(sim: Simulation) -> bool:

@@ -1,8 +1,9 @@
 """Who and what takes part in a run: the changes between two steps, snapshots and resets."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from itertools import count
+from typing import Any
 
 from vdsim_ros.core.errors import PlacementError, SceneError
 from vdsim_ros.scene.agents import read_added_agent
@@ -16,12 +17,7 @@ from vdsim_ros.sim.placing import present_spawn
 from vdsim_ros.sim.stage import SavedStage, Stage
 from vdsim_ros.world.world import World
 
-
-class Departed(NamedTuple):
-    """What stays of an agent that was removed."""
-
-    metrics: dict[str, float | None]
-    verdicts: list[Verdict]
+Metrics = dict[str, float | None]
 
 
 @dataclass(frozen=True)
@@ -31,7 +27,8 @@ class Snapshot:
     scene: Scene = field(repr=False)
     stage: SavedStage
     added_obstacles: dict[str, Obstacle] = field(repr=False)
-    departed: dict[str, Departed] = field(repr=False)
+    departed: dict[str, Metrics] = field(repr=False)
+    settled: tuple[Verdict, ...] = field(repr=False)
 
 
 class Roster:
@@ -41,7 +38,11 @@ class Roster:
         self.first_scene = scene
         self.stage = Stage(scene, World(scene, scene.obstacles))
         self.stage.begin()
-        self.departed: dict[str, Departed] = {}
+        # Of the agents that were removed: the metrics by name, and the verdicts.
+        self.departed: dict[str, Metrics] = {}
+        self.settled: tuple[Verdict, ...] = ()
+        # It raises SceneError for a set of agents that a publisher or a bag could not carry.
+        self.admit: Callable[[Scene], None] | None = None
         # As they were added, on the scene's own ground.
         self._added_obstacles: dict[str, Obstacle] = {}
         self._start = self.snapshot()
@@ -51,7 +52,8 @@ class Roster:
         entry = keys if isinstance(keys, Entry) else entry_from_python(keys)
         if not entry.get("id"):
             scene, name = self.first_scene, entry.get("name")
-            free = 1 + max(agent.id for agent in (*scene.agents, *self.stage.scene.agents))
+            taken = {agent.id for agent in (*scene.agents, *self.stage.scene.agents)}
+            free = next(number for number in count() if number not in taken)
             own = (a.id for a in scene.agents if name and a.name == name.text)
             number = next((n for n in own if n not in self.stage.rows), free)
             entry = entry.holding(entry.items() | {"id": entry_from_python(number, "id")})
@@ -64,7 +66,10 @@ class Roster:
             if value in self.stage.rows:
                 raise SceneError(f"there is an agent '{value}' already", key=key)
         warnings = check_physics(replace(scene, agents=(agent,)))
-        self._restage(replace(scene, agents=(*scene.agents, agent)), _ids(scene.agents))
+        joined = replace(scene, agents=(*scene.agents, agent))
+        if self.admit:
+            self.admit(joined)
+        self._restage(joined, _ids(scene.agents))
         self.departed.pop(agent.name, None)
         return warnings
 
@@ -103,7 +108,7 @@ class Roster:
 
     def snapshot(self) -> Snapshot:
         added, departed = dict(self._added_obstacles), dict(self.departed)
-        return Snapshot(self.first_scene, self.stage.saved(), added, departed)
+        return Snapshot(self.first_scene, self.stage.saved(), added, departed, self.settled)
 
     def restore(self, snapshot: Snapshot) -> None:
         if snapshot.scene is not self.first_scene and snapshot.scene != self.first_scene:
@@ -113,7 +118,7 @@ class Roster:
             self.stage = Stage(scene, self.stage.world.for_scene(scene))
         self.stage.restore(snapshot.stage)
         self._added_obstacles = dict(snapshot.added_obstacles)
-        self.departed = dict(snapshot.departed)
+        self.departed, self.settled = dict(snapshot.departed), snapshot.settled
 
     @property
     def added_agents(self) -> list[Agent]:
@@ -125,9 +130,13 @@ class Roster:
         for obstacle_id in list(self._added_obstacles):
             self.remove_obstacle(obstacle_id)
 
-    def return_to_start(self, *, keep_added: bool) -> list[str]:
-        """Returns warnings, of what was to be kept and has no room beside the scene's own."""
+    def return_to_start(self, *, keep_added: bool, keep_record: bool) -> list[str]:
+        """The record is the metrics, the contacts and the verdicts so far.
+
+        Returns warnings, of what was to be kept and has no room beside the scene's own.
+        """
         agents, obstacles = self.added_agents, list(self._added_obstacles.values())
+        record, departed, settled = self.stage.record(), self.departed, self.settled
         self.restore(self._start)
         warnings = []
         for obstacle in obstacles if keep_added else ():
@@ -138,9 +147,15 @@ class Roster:
                     warnings.append(f"{obstacle.id} is left out: {error}")
         for agent in agents if keep_added else ():
             try:
+                if agent.name in self.stage.world.obstacles.by_id:
+                    raise SceneError("an obstacle of the scene has its name")
                 self.add_agent(agent)
             except SceneError as error:
                 warnings.append(f"{agent.name} is left out: {error}")
+        if keep_record:
+            self.stage.resume_record(record)
+            self.departed = {k: v for k, v in departed.items() if k not in self.stage.rows}
+            self.settled = settled
         return warnings
 
     def add_obstacle_with_room(self, obstacle: Obstacle) -> None:

@@ -31,7 +31,8 @@ from vdsim_ros.sensors.rig import SensorRig
 from vdsim_ros.sim.checks import check_physics, check_spawns
 from vdsim_ros.sim.expectations import Verdict
 from vdsim_ros.sim.placing import checked_spawn
-from vdsim_ros.sim.roster import Departed, Roster, Snapshot
+from vdsim_ros.sim.plugins import Controller
+from vdsim_ros.sim.roster import Roster, Snapshot
 from vdsim_ros.sim.stage import Stage
 from vdsim_ros.world.world import World
 
@@ -63,8 +64,10 @@ class Simulation:
         self.roster = Roster(scene)
         self.start_warnings = check_spawns(scene, self.stage.touches.latest)
         self.warnings += self.start_warnings
-        # Compiles the last kernel now, so that the first step is as quick as the rest.
-        self.stage.fleet.drivers.drive(self.bodies)
+        self.stage.fleet.compile()
+        self._controller = scene.controller and Controller(
+            scene.controller, self, scene.agents[0].id
+        )
         self.reset()
 
     @classmethod
@@ -179,9 +182,10 @@ class Simulation:
     def remove_agent(self, agent: AgentKey) -> None:
         """Its metrics and its verdicts stay as they are now."""
         name = self.agent(agent).name
-        record = Departed(self.metrics(name), [v for v in self.verdicts() if v.agent == name])
-        self.roster.remove_agents([name])
-        self.roster.departed[name] = record
+        metrics, roster = self.metrics(name), self.roster
+        verdicts = [verdict for verdict in self._present_verdicts() if verdict.agent == name]
+        roster.remove_agents([name])
+        roster.departed[name], roster.settled = metrics, (*roster.settled, *verdicts)
 
     def set_input(self, agent: AgentKey, command: AnyCommand, sender: str = "set_input") -> bool:
         """Holds a command until it is replaced, and returns whether it was taken.
@@ -237,6 +241,8 @@ class Simulation:
         if n < 0:
             raise ValueError(f"expected a number of steps of at least 0, found {n}")
         for _ in range(n):
+            if self._controller:
+                self._controller.act()
             self.roster.stage.step()
             for observer in self.observers:
                 observer(restored=False)
@@ -272,7 +278,7 @@ class Simulation:
     def metrics(self, agent: AgentKey) -> dict[str, float | None]:
         """Distance, peaks, cross-track error, lap times and contacts so far."""
         if isinstance(agent, str) and agent in self.roster.departed:
-            return dict(self.roster.departed[agent].metrics)
+            return dict(self.roster.departed[agent])
         row = self._row(agent)
         counts = {"contacts": self.stage.touches.count(self.scene.agents[row].name)}
         if self.robots and self.scene.agents[row].amr:
@@ -281,14 +287,15 @@ class Simulation:
 
     def verdicts(self) -> list[Verdict]:
         """How the run so far meets the scene's `expect:`."""
+        return [*self._present_verdicts(), *self.roster.settled]
 
+    def _present_verdicts(self) -> list[Verdict]:
         def value_of(agent: str, expectation: Expectation) -> float | None:
             if expectation.touching:
                 return self.stage.touches.count(agent, expectation.touching)
             return self.metrics(agent).get(str(expectation.metric))
 
-        departed = [v for record in self.roster.departed.values() for v in record.verdicts]
-        return self.stage.fleet.expectations.verdicts(value_of) + departed
+        return self.stage.fleet.expectations.verdicts(value_of)
 
     def state_hash(self) -> str:
         """SHA-256 of every agent's id and state."""
@@ -307,15 +314,20 @@ class Simulation:
             observer(restored=True)
 
     def reset(self, *, time: bool = True, state: bool = True, added: bool = True) -> None:
-        """Sets the clock to 0, puts all back as it began, and removes what was added."""
+        """Sets the clock to 0, puts all back as it began, and removes what was added.
+
+        Metrics, contacts and verdicts begin anew only when both the time and the state do.
+        """
         steps, roster = 0 if time else self.steps, self.roster
-        if state:
-            for warning in roster.return_to_start(keep_added=not added):
-                log.warning("%s", warning)
-        elif added:
+        if added and not (time and state):
             roster.remove_added_obstacles()
             for agent in roster.added_agents:
                 self.remove_agent(agent.id)
+        if state:
+            if self._controller:
+                self._controller.forget()
+            for warning in roster.return_to_start(keep_added=not added, keep_record=not time):
+                log.warning("%s", warning)
         if steps != self.steps:
             self.stage.set_steps(steps)
         for observer in self.observers:

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+Record = tuple[dict[tuple[int, str], list[Table]], tuple[Any, ...]]
+
 
 @dataclass(frozen=True)
 class SavedStage:
@@ -46,7 +48,9 @@ class SavedStage:
 class Stage:
     """Agents are named by their rows. It is ready after `begin`, `take_over` or `restore`."""
 
-    def __init__(self, scene: Scene, world: World) -> None:
+    def __init__(self, scene: Scene, world: World, *, apart: bool = False) -> None:
+        """Cars that are `apart` are each a run of their own, and touch nothing."""
+        self._apart = apart
         self.scene, self.world = scene, world
         self.steps = 0
         self.rows: dict[int | str, int] = {
@@ -83,6 +87,7 @@ class Stage:
     def step(self) -> None:
         fleet, dt = self.fleet, self.scene.timing.dt
         held = [(views, [view.copy() for view in views]) for views in self._frozen.values()]
+        fleet.maneuvers.act()
         fleet.drivers.drive(self.measured())
         if len(fleet.past):
             fleet.past[self.steps % len(fleet.past)] = self.bodies
@@ -158,6 +163,21 @@ class Stage:
             self.robots.minds.clock_lead_s += self.time - before_s
         self._sample(range(len(self.bodies)))
 
+    def record(self) -> Record:
+        """A copy of what the run will be judged by."""
+        totals = {
+            (agent.id, agent.name): [view.copy() for view in self.fleet.totals(row)]
+            for row, agent in enumerate(self.scene.agents)
+        }
+        return totals, self.touches.saved()
+
+    def resume_record(self, record: Record) -> None:
+        totals, contacts = record
+        for row, agent in enumerate(self.scene.agents):
+            if own := totals.get((agent.id, agent.name)):
+                copy_views(self.fleet.totals(row), own)
+        self.touches.resume(contacts)
+
     def saved(self) -> SavedStage:
         return SavedStage(
             self.scene,
@@ -183,7 +203,8 @@ class Stage:
 
     def _observe(self, since_last: float, *, rays_due: bool) -> None:
         time, robots = self.time, self.robots
-        self.touches.update(time, since_last, robots.floor.touches if robots else ())
+        if not self._apart:
+            self.touches.update(time, since_last, robots.floor.touches if robots else ())
         if rays_due:
             self.ray_sensors.capture(self.steps)
             if robots:

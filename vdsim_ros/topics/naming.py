@@ -22,6 +22,8 @@ _GLOBAL_TOPICS = (
     "/tf",
     "/tf_static",
     "/diagnostics",
+    "/rosout",
+    "/parameter_events",
     FLEET_TOPIC,
     SCENE_TOPIC,
     MARKERS_TOPIC,
@@ -110,8 +112,8 @@ def sensor_leaves(agent: Agent, sensor: Sensor) -> list[str]:
 
 
 def has_own_topics(agent: Agent, scene: Scene) -> bool:
-    """In a large scene, an internal agent asks for its topics by having a `ros:` key."""
-    return len(scene.agents) <= _MAX_AGENTS_WITH_TOPICS or not agent.internal or bool(agent.ros)
+    """In a scene that began large, an internal agent asks for its topics by having a `ros:` key."""
+    return scene.first_count <= _MAX_AGENTS_WITH_TOPICS or not agent.internal or bool(agent.ros)
 
 
 def has_description(agent: Agent, scene: Scene) -> bool:

@@ -40,6 +40,7 @@ class SceneTopics:
 
     def __init__(self, sim: Simulation) -> None:
         self.sim = sim
+        sim.roster.admit = naming.check_names
         self._stage, self._topics = sim.stage, scene_topics(sim)
 
     def now(self) -> list[Topic]:

@@ -107,6 +107,11 @@ class Contacts:
         self.counts = {name: counter.copy() for name, counter in counts.items()}
         self._touching, self._last_felt = dict(touching), dict(last_felt)
 
+    def resume(self, saved: tuple[Any, ...]) -> None:
+        """Goes on with these events and counts, whatever touches now."""
+        events, _, self.counts, *_ = saved
+        self.events = list(events)
+
     def take_over(self, old: "Contacts", old_rows: Mapping[int, int]) -> None:
         """`old_rows` has, by row, where an agent was in the old table. Rows keep their order."""
         rows = {before: row for row, before in old_rows.items()}

@@ -24,9 +24,10 @@ def packed_patches(patches: tuple[Patch, ...]) -> list[float]:
 
 
 @inlined
-def friction(ground: Record, data: Floats, x: float, y: float) -> float:
-    """A later patch lies on top of an earlier one."""
+def friction(ground: Record, data: Floats, body: Record, x: float, y: float) -> float:
+    """Under one of this body's wheels. A later patch lies on top of an earlier one."""
     mu: float = ground.mu if y >= ground.mu_boundary_y else ground.mu_right
+    mu = body.own_mu if body.has_own_mu else mu
     at = ground.patch_start
     for _ in range(ground.patch_count):
         if (

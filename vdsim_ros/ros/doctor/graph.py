@@ -104,7 +104,8 @@ def unread_commands(survey: Survey) -> Iterator[Finding]:
     ]
     for topic, writers in survey.publishers.items():
         senders = [node_name(writer) for writer in writers if writer.topic_type in _COMMAND_TYPES]
-        if senders and not survey.subscribers[topic]:
+        # A twist is a measurement as often as a command, and only its topic's name tells which.
+        if senders and not survey.subscribers[topic] and ("cmd" in topic or "command" in topic):
             yield Finding(
                 "unread_commands",
                 f"Nobody reads the commands of {listed(senders)} on {topic}",

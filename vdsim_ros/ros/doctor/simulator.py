@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from vdsim_ros.ros.diagnostics import OK
+from vdsim_ros.ros.diagnostics import NOT_ENGAGED, OK
 from vdsim_ros.ros.doctor.finding import Finding, listed
 from vdsim_ros.ros.doctor.survey import Survey
 
 
 def uncommanded(survey: Survey) -> list[str]:
     """The external agents that no command reaches."""
-    pacing = survey.status("pacing")
-    awaited = pacing.message.partition("lockstep waits for ")[2] if pacing else ""
+    awaited = survey.values("pacing").get("awaited", "")
     slow = survey.values("command rate")
     silent = [*survey.values("failsafe"), *survey.values("commands")]
     return [name for name in silent if name not in slow] + [awaited] * bool(awaited)
@@ -18,14 +17,14 @@ def uncommanded(survey: Survey) -> list[str]:
 
 def simulator_findings(survey: Survey) -> Iterator[Finding]:
     """None without its diagnostics."""
-    pace = status.message if (status := survey.status("pacing")) else ""
-    if pace == "paused":
+    pacing = survey.values("pacing")
+    if pacing.get("paused") == "True":
         yield Finding(
             "paused", "The simulation is paused", "Run `ros2 param set /sim paused false`"
         )
-    elif pace.startswith("lockstep"):
+    elif awaited := pacing.get("awaited"):
         cure = "Answer each state with a command that carries its stamp"
-        yield Finding("lockstep", f"Time stands, because {pace}", cure)
+        yield Finding("lockstep", f"Time stands, because lockstep waits for {awaited}", cure)
     elif silent := uncommanded(survey):
         cure = "Start its controller; a Nav2 or Autoware that runs may only lack a goal"
         yield Finding("no_commands", f"No commands reach {listed(silent)}", cure)
@@ -52,7 +51,7 @@ def simulator_findings(survey: Survey) -> Iterator[Finding]:
 
 
 def _cockpit_finding(name: str, cause: str) -> Finding:
-    if cause == "not engaged":
+    if cause == NOT_ENGAGED:
         return Finding("not_engaged", f"{name} is not engaged", "Send true on /vehicle/engage")
     return Finding(
         "gear",

@@ -13,7 +13,7 @@ from vdsim_ros.ros.polling import PolledSubscription
 from vdsim_ros.topics.naming import SCENE_TOPIC, is_hidden
 
 # A sim node that has just started takes long to give its first diagnostics.
-_PATIENCE_S = 15.0
+_PATIENCE_S = 10.0
 _NAP_S = 0.01
 _TAKEN_PER_PASS = 100
 _TF_TYPE = "tf2_msgs/msg/TFMessage"

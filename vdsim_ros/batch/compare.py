@@ -1,0 +1,135 @@
+"""Several vehicles through VDSim's three handling tests."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from math import degrees
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vdsim_ros.batch.jobs import Job
+from vdsim_ros.batch.stepping import trace_of
+from vdsim_ros.batch.trace import Trace
+from vdsim_ros.core.errors import RunError, SceneError
+from vdsim_ros.scene.catalog import Catalog
+from vdsim_ros.scene.entry import Entry, Report, entry_from_python
+from vdsim_ros.scene.finder import Finder
+from vdsim_ros.scene.loader import resolve_scene
+
+# VDSim's own, in this tool.
+_G = 9.81
+STEP_S, _STEP_STEER = 3.0, 0.03
+_RADIUS_M, _SPEEDS = 40.0, (8.0, 12.0, 16.0, 19.0)
+_OFF_CIRCLE_M = 1.0
+_LANE_SPEED = 14.0
+
+
+@dataclass
+class Entrant:
+    """`cells` are by `<maneuver>.<metric>`, and `yaw_rates` by maneuver, each beside its times."""
+
+    name: str
+    keys: dict[str, Any]
+    cells: dict[str, Any] = field(default_factory=dict)
+    yaw_rates: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    warnings: dict[str, None] = field(default_factory=dict)
+
+    def scene(self, seconds: float, maneuver: dict[str, Any], **agent: Any) -> Any:
+        """Raises SceneError."""
+        keys = {"agents": [self.keys | agent], "maneuver": maneuver | {"speed_hold": "exact"}}
+        home = Path.cwd() / "scene.yaml"
+        try:
+            scene = resolve_scene(
+                entry_from_python(keys | {"sim": {"t_end": seconds}}), None, Finder(home), Report()
+            )
+        except SceneError as error:
+            if error.place:
+                raise
+            raise SceneError(error.problem, agent=self.name) from None
+        self.warnings |= dict.fromkeys(scene.warnings)
+        return scene
+
+    def drive(self, seconds: float, maneuver: dict[str, Any], **agent: Any) -> Trace:
+        """Raises RunError if the car diverges."""
+        trace = trace_of(Job(0, self.scene(seconds, maneuver, **agent), {}))
+        if not np.isfinite(trace.x).all():
+            raise RunError(f"{self.name} has diverged in the {maneuver['type']} test")
+        return trace
+
+
+def entrant(preset: str, tire: str | None, level: str | None) -> Entrant:
+    """The blueprint's own tire and level, unless these are given. Raises SceneError."""
+    catalog = Catalog(Finder(Path.cwd() / "scene.yaml"), Report())
+    own = catalog.load(Entry(preset, text=preset), "blueprint", "vehicle").get("level")
+    vehicle = {"blueprint": preset, "parts": {"tire": tire} if tire else {}}
+    found = Entrant(preset, {"id": 0, "level": level or (own and own.text), "vehicle": vehicle})
+    found.scene(1.0, {"type": "constant_speed"})
+    return found
+
+
+def _step_steer(car: Entrant) -> dict[str, Any]:
+    trace = car.drive(
+        STEP_S + 4, {"type": "step_steer", "v": 20, "steer": _STEP_STEER, "at": STEP_S}
+    )
+    times, rates = trace.t - STEP_S, trace.r
+    car.yaw_rates["step_steer"] = (times, rates)
+    steady = rates[times > 3.5].mean()
+    return {
+        "r_ss[rad/s]": round(steady, 4),
+        "rise90[s]": round(times[(times > 0) & (rates / steady >= 0.9)][0], 3),
+        "overshoot[%]": round(100 * ((rates / steady).max() - 1), 1),
+    }
+
+
+def _skidpad(car: Entrant) -> dict[str, Any]:
+    steers = {}
+    for speed in _SPEEDS:
+        trace = car.drive(12, {"type": "skidpad", "v": speed, "radius": _RADIUS_M})
+        late = trace.t > 8
+        if trace.cte[late].max() < _OFF_CIRCLE_M and trace.vx[late].min() > 0.98 * speed:
+            steers[speed**2 / (_RADIUS_M * _G)] = degrees(trace.steer[late].mean())
+        else:
+            car.warnings[
+                f"{car.name} cannot hold the circle at {speed:g} m/s, which K_us leaves out"
+            ] = None
+    gradient = (
+        round(np.polyfit(list(steers), list(steers.values()), 1)[0], 3) if len(steers) > 1 else None
+    )
+    balance = (
+        "" if gradient is None else ("neutral", "understeer", "oversteer")[int(np.sign(gradient))]
+    )
+    ackermann = degrees(trace.agent.vehicle.params.wheelbase / _RADIUS_M)
+    return {"K_us[deg/g]": gradient, "balance": balance, "delta_ack[deg]": round(ackermann, 2)}
+
+
+def _lane_change(car: Entrant) -> dict[str, Any]:
+    x = np.arange(0.0, 300.0, 0.25)
+    y = 1.75 * (1 - np.cos(np.pi * np.interp(x, (15, 30, 45, 60), (0, 1, 1, 0))))
+    path = {"points": np.column_stack([x, y]), "closed": False}
+    trace = car.drive(
+        8, {"type": "path", "v": _LANE_SPEED}, path=path, path_lookahead=0.6 * _LANE_SPEED
+    )
+    car.yaw_rates["dlc"] = (trace.t, trace.r)
+    return {
+        "v[m/s]": _LANE_SPEED,
+        "peak_r[rad/s]": round(np.abs(trace.r).max(), 3),
+        "peak_ay[g]": round(np.abs(trace.ay).max() / _G, 2),
+        "completed": bool(trace.x[-1] > 75),
+    }
+
+
+MANEUVERS: dict[str, Callable[[Entrant], dict[str, Any]]] = {
+    "step_steer": _step_steer,
+    "skidpad": _skidpad,
+    "dlc": _lane_change,
+}
+
+
+def put_through(car: Entrant, maneuvers: Sequence[str]) -> None:
+    """Fills its cells. Raises RunError."""
+    for maneuver in maneuvers:
+        for name, value in MANEUVERS[maneuver](car).items():
+            car.cells[f"{maneuver}.{name}"] = (
+                value.item() if isinstance(value, np.generic) else value
+            )

@@ -1,0 +1,133 @@
+"""Writes a dotted override into a scene's keys."""
+
+from dataclasses import replace
+
+from vdsim_ros.core.errors import suggestion
+from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.experiments import AGENT_LISTS
+from vdsim_ros.scene.finder import Finder
+from vdsim_ros.scene.layout import VehicleKeys
+from vdsim_ros.scene.vehicle import TIRE_SLOTS
+
+_Path = tuple[str, ...]
+# The keys of experiments and maneuver tables, and where they lie in a scene.
+_ALIASES: dict[str, _Path] = {
+    "duration": ("sim", "t_end"),
+    "dt": ("sim", "dt"),
+    "mu": ("environment", "mu"),
+    "grade": ("environment", "grade"),
+    "bank": ("environment", "bank"),
+    "road": ("map", "road"),
+    "initial_vx": ("maneuver", "v"),
+    **{key: ("maneuver", key) for key in ("controls", "interpolation", "mu_profile")},
+}
+_OF_THE_FIRST_AGENT = ("vehicle", "level", "kinematics", "overrides", *TIRE_SLOTS)
+# What an override of the first would otherwise have to yield to, or clash with.
+_RIVALS: dict[_Path, list[_Path]] = {
+    ("environment", "mu"): [("maneuver", "mu_profile")],
+    ("map", "road", "surface", "mu"): [("mu",)],
+    ("sim", "dt"): [("sim", "rate"), ("rate",)],
+    ("sim", "rate"): [("sim", "dt"), ("rate",)],
+    ("rate",): [("sim", "dt"), ("sim", "rate")],
+}
+# To go inside one of these, its name becomes the file's keys, or this key of a map.
+_FOLDERS = {"map": "maps", "path": "paths", "sensors": "sensors", "noise": "sensors"}
+_FOLDERS |= {"solver": "solvers", "occupancy_map": "", "ref": "roads"}
+_SHORT_FOR = {"controller": "path", "maneuver": "type"}
+
+
+def overridden(scene: Entry, key: str, value: Entry, finder: Finder) -> Entry:
+    """A copy. Raises SceneError."""
+    path = tuple(key.split("."))
+    if not all(path):
+        raise value.unknown(f"expected a dotted key such as vehicle.mass, found '{key}'")
+    listed = next((name for name in AGENT_LISTS if scene.get(name)), "agents")
+    if path[0] in _OF_THE_FIRST_AGENT or (path[0] in AGENT_LISTS and len(path) > 2):
+        agents = scene.value[listed].elements()
+        index, rest = (
+            (0, path) if path[0] not in AGENT_LISTS else (_agent(agents, path[1], value), path[2:])
+        )
+        value = finder.hardpoints(value) if rest[0] == "kinematics" else value
+        agents[index] = _put(agents[index], _in_agent(rest, listed, value), value, finder)
+        return scene.holding(scene.value | {listed: scene.value[listed].holding(agents)})
+    path = (*_ALIASES.get(path[0], path[:1]), *path[1:])
+    if path == ("map", "road", "surface") and not value.is_map:
+        value = value.holding({"ref": value})
+    elif path == ("map", "road", "mu"):
+        path = ("map", "road", "surface", "mu")
+    for rival in _RIVALS.get(path, ()):
+        if scene.at(".".join(rival)):
+            scene = _put(scene, rival, Entry(None), finder)
+    return _put(scene, path, value, finder)
+
+
+def _agent(agents: list[Entry], label: str, value: Entry) -> int:
+    indices: dict[str, int] = {}
+    for index, agent in enumerate(agents):
+        number = written.text if (written := agent.get("id")) else str(index)
+        indices |= {
+            name.text if (name := agent.get("name")) else f"agent{number}": index,
+            number: index,
+        }
+    if label not in indices:
+        hint = suggestion(label, indices) or f"; the scene has {', '.join(indices)}"
+        raise value.unknown(f"no agent is called '{label}'{hint}")
+    return indices[label]
+
+
+def _in_agent(path: _Path, listed: str, value: Entry) -> _Path:
+    """Where an agent's entry has this, in the form of that list."""
+    first, rest = path[0], path[1:]
+    holder = ("vehicle",) if listed == "agents" else ()
+    parts = () if listed == "vehicles" else (*holder, "parts")
+    if first == "vehicle" and not rest:
+        return ("vehicle",) if listed == "vehicles" else (*holder, "blueprint")
+    if first == "vehicle" and rest[0] in VehicleKeys.model_fields:
+        first, rest = rest[0], rest[1:]
+    elif first == "vehicle" or (first in TIRE_SLOTS and rest):
+        first, rest = "overrides", rest if first == "vehicle" else path
+    if first == "overrides" and rest:
+        return (*holder, "overrides", ".".join(rest))
+    if first in TIRE_SLOTS:
+        return (*parts, first)
+    if first == "kinematics":
+        if rest not in (("front",), ("rear",)):
+            raise value.unknown("expected kinematics.front or kinematics.rear")
+        return (*parts, f"{rest[0]}_{'susp' if listed == 'vehicles' else 'chassis'}")
+    if first == "spawn" and len(rest) == 1 and not holder:
+        return (f"{rest[0]}0",)
+    return (*holder, first, *rest) if first in VehicleKeys.model_fields else path
+
+
+def _put(target: Entry, path: _Path, value: Entry, finder: Finder) -> Entry:
+    if not path:
+        return value
+    key, rest = path[0], path[1:]
+    if target.is_list:
+        elements = target.elements()
+        index = _element(elements, key, value)
+        elements[index] = _put(elements[index], rest, value, finder)
+        return target.holding(elements)
+    if not target.is_map:
+        raise value.unknown(f"cannot go inside '{target.key}', which is {target.describe()}")
+    # What is made on the way stands where the override does, so that errors point there.
+    child = target.get(key) or value.holding({})
+    if rest and child.is_scalar and key in _FOLDERS:
+        child = finder.load(child, _FOLDERS[key])
+    elif rest and child.is_scalar and key in _SHORT_FOR:
+        child = replace(child, value={_SHORT_FOR[key]: child})
+    # Last, so that it wins over another spelling of the same key.
+    others = {name: entry for name, entry in target.value.items() if name != key}
+    return target.holding(others | {key: _put(child, rest, value, finder)})
+
+
+def _element(elements: list[Entry], label: str, value: Entry) -> int:
+    """By its id, its name or its place."""
+    indices = {str(index): index for index in range(len(elements))}
+    for key in ("type", "name", "id"):
+        indices |= {
+            e.value[key].text: k for k, e in reversed(list(enumerate(elements))) if e.get(key)
+        }
+    if label not in indices:
+        raise value.unknown(f"the list has no entry '{label}'{suggestion(label, indices)}")
+    return indices[label]

@@ -1,0 +1,56 @@
+"""`vdsim-ros compare`."""
+
+import logging
+from importlib.util import find_spec
+from pathlib import Path
+
+from vdsim_ros.batch.compare import MANEUVERS, entrant, put_through
+from vdsim_ros.batch.summary import cell, csv_of
+from vdsim_ros.cli.tables import print_table
+from vdsim_ros.core.errors import RunError, SceneError, missing_extra, suggestion
+from vdsim_ros.core.folders import require_unused, write_whole
+
+log = logging.getLogger(__name__)
+
+
+def compare_vehicles(
+    words: list[str],
+    chosen: list[str],
+    tire: str | None,
+    level: str | None,
+    out: Path | None,
+    *,
+    plot: bool,
+) -> None:
+    """As in VDSim, `--maneuvers` may be followed by several, which then arrive among `words`."""
+    presets = [word for word in words if not (chosen and word in MANEUVERS)]
+    maneuvers = [name for text in chosen for name in text.split(",")] + [
+        w for w in words if w not in presets
+    ]
+    for name in (name for name in maneuvers if name not in MANEUVERS):
+        hint = suggestion(name, MANEUVERS) or f"; there are {', '.join(MANEUVERS)}"
+        raise SceneError(f"unknown maneuver '{name}'{hint}", key="--maneuvers")
+    if not presets:
+        raise SceneError("name at least one vehicle, such as sedan; `vdsim-ros catalog` lists them")
+    if out:
+        require_unused(out)
+        if plot and not find_spec("matplotlib"):
+            raise RunError(
+                missing_extra("the picture", "matplotlib", "plot") + ", or pass --no-plot"
+            )
+    cars = [entrant(preset, tire, level) for preset in presets]
+    for car in cars:
+        put_through(car, [name for name in MANEUVERS if name in (maneuvers or MANEUVERS)])
+        for warning in car.warnings:
+            log.warning("%s", warning)
+    columns = list(cars[0].cells)
+    print_table(["", *presets], ([key, *(cell(car.cells[key]) for car in cars)] for key in columns))
+    if not out:
+        return
+    lines = [list(map(cell, (car.name, *car.cells.values()))) for car in cars]
+    write_whole(out / "compare.csv", csv_of([["vehicle", *columns], *lines]))
+    if plot:
+        from vdsim_ros.batch.compare_picture import comparison_png
+
+        write_whole(out / "compare.png", comparison_png(cars))
+    log.info("Wrote %s", ", ".join(map(str, sorted(out.glob("compare.*")))))

@@ -1,0 +1,28 @@
+"""Keeps what users wrote harmless in a file's name, a spreadsheet's cell and XML."""
+
+import hashlib
+import re
+
+_MOST_BYTES = 150
+_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
+
+
+def file_stem(text: str) -> str:
+    """One level of a path, on any common file system."""
+    stem = re.sub(r"[^\w.=+-]", "_", text)
+    stem = re.sub(r"^[.=+-]|\.$", "_", stem) or "_"
+    if len(stem.encode()) > _MOST_BYTES:
+        digest = hashlib.sha256(stem.encode()).hexdigest()[:8]
+        stem = f"{stem.encode()[: _MOST_BYTES - 9].decode(errors='ignore')}_{digest}"
+    return f"_{stem}" if _DEVICES.match(stem) else stem
+
+
+def printable(text: str) -> str:
+    """Without control characters, which XML cannot hold even escaped."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def cell_text(text: str) -> str:
+    """A spreadsheet shows it, and does not take it for a formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

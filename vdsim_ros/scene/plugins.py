@@ -1,0 +1,67 @@
+"""The user's own Python, named as `module:name` or `file.py:name`. Nothing is imported here."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.finder import Finder, is_file
+from vdsim_ros.scene.form import Form, Raw, read_form
+from vdsim_ros.scene.yaml_file import read_bytes
+
+
+class ControllerEntry(Form):
+    """`params` become the keyword arguments of the class or the function that `path` names."""
+
+    path: Annotated[Entry, Raw(str)]
+    params: Annotated[Entry | None, Raw(dict[str, Any])] = None
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A module that is one file of the user's travels as its `source`."""
+
+    module: str
+    name: str
+    source: bytes | None = field(repr=False)
+    params: dict[str, Any]
+    file: Path | None = field(compare=False)
+    # Where the modules that it imports may lie.
+    folders: tuple[Path, ...] = field(compare=False, repr=False)
+    entry: Entry = field(compare=False, repr=False)
+
+    @property
+    def path(self) -> str:
+        return f"{self.file or self.module}:{self.name}"
+
+
+def read_plugin(reference: Entry, finder: Finder, params: dict[str, Any] | None = None) -> Plugin:
+    """Raises SceneError."""
+    module, _, name = reference.text.rpartition(":" if ":" in reference.text else ".")
+    is_path = module.endswith(".py")
+    names = [*name.split("."), *([] if is_path else module.split("."))]
+    if not (reference.is_scalar and all(map(str.isidentifier, names))):
+        expected = "an import path such as my_module:name or my_file.py:name"
+        raise reference.error(f"expected {expected}, found {reference.describe()}")
+    as_file = Entry(
+        module, reference.key, reference.file, reference.line, module + ".py" * (not is_path)
+    )
+    file = None
+    if is_path or ("." not in module and any(map(is_file, finder.candidates(as_file)))):
+        file = finder.find(as_file).absolute()
+    folders = [*([file.parent] if file else []), Path.cwd()]
+    folders += [reference.file.absolute().parent] if reference.file else []
+    source = read_bytes(file) if file else None
+    module = file.stem if file else module
+    return Plugin(module, name, source, params or {}, file, tuple(folders), reference)
+
+
+def read_controller(entry: Entry, finder: Finder, report: Report) -> Plugin:
+    """From an import path, or a map of `path` and `params`."""
+    if not entry.is_map:
+        return read_plugin(entry, finder)
+    form = read_form(ControllerEntry, entry, report)
+    params = (
+        {key: value.plain() for key, value in form.params.items().items()} if form.params else {}
+    )
+    return read_plugin(form.path, finder, params)

@@ -1,0 +1,112 @@
+"""The columns of a run's CSV, and their text, which Python formats slower than the car drives."""
+
+from math import floor, isinf, isnan
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vdsim_ros.core.bodies import BODY, Floats, columns
+from vdsim_ros.core.jit import inlined, long_kernel
+
+# Column, field of the state.
+_SCALARS = {name: name for name in ("x", "y", "yaw", "vx", "vy")} | {
+    "r": "yaw_rate",
+    "ax": "ax",
+    "ay": "ay",
+    "steer": "steer_applied",
+}
+_PER_WHEEL = {"Fz": "Fz", "Fx": "Fx", "Fy": "Fy", "a": "slip_angle", "k": "slip_ratio"}
+CSV_COLUMNS = ["t", *_SCALARS, *(f"{name}{w}" for name in _PER_WHEEL for w in range(4))]
+CSV_HEADER = (",".join(CSV_COLUMNS) + "\n").encode()
+# Where the columns after `t` lie in a flat row of the body table.
+BODY_COLUMNS = np.hstack([columns(BODY)[n] for n in (*_SCALARS.values(), *_PER_WHEEL.values())])
+# Six digits would merge neighbouring times of a long run.
+_TIME_DIGITS, _DIGITS = 12, 6
+_LONGEST_CELL = 20
+_TENS = np.array([float(f"1e{power}") for power in range(300)])
+_MINUS, _PLUS, _POINT, _ZERO, _E, _COMMA, _NEWLINE = b"-+.0e,\n"
+
+_Bytes = NDArray[np.uint8]
+
+
+def csv_text(rows: Floats) -> bytes:
+    """As `%.12g` gives the first column, and `%.6g` the others."""
+    rows = np.ascontiguousarray(rows)
+    out, row, end = np.empty(rows.size * _LONGEST_CELL, np.uint8), 0, 0
+    while True:
+        row, end = _write_rows(rows, rows.view(np.int64), row, out, end)
+        if row == len(rows):
+            return out[:end].tobytes()
+        time, *others = rows[row].tolist()
+        line = ",".join([f"{time:.{_TIME_DIGITS}g}", *(f"{x:.{_DIGITS}g}" for x in others)]) + "\n"
+        out[end : end + len(line)] = np.frombuffer(line.encode(), np.uint8)
+        row, end = row + 1, end + len(line)
+
+
+@long_kernel
+def _write_rows(rows: Floats, bits: Any, first: int, out: _Bytes, end: int) -> tuple[int, int]:
+    """Stops before a row with a number that only exact arithmetic can round, or that is none."""
+    for row in range(first, len(rows)):
+        at = end
+        for column in range(rows.shape[1]):
+            digits = _DIGITS if column else _TIME_DIGITS
+            at = _write_number(rows[row, column], bits[row, column], digits, out, at)
+            if at < 0:
+                return row, end
+            out[at] = _COMMA
+            at += 1
+        out[at - 1], end = _NEWLINE, at
+    return len(rows), end
+
+
+@inlined
+def _write_number(value: float, bits: int, digits: int, out: _Bytes, at: int) -> int:
+    size = abs(value)
+    if isnan(value) or isinf(value) or size > 1e250 or 0 < size < 1e-250:
+        return -1
+    if bits < 0:
+        out[at] = _MINUS
+        at += 1
+    if size == 0:
+        out[at] = _ZERO
+        return at + 1
+    # From the binary exponent, this is the decimal one or just below it.
+    exponent = floor((((bits >> 52) & 2047) - 1023) * 0.30102999566)
+    exponent += _shifted(size, digits - 1 - exponent) >= _TENS[digits]
+    scaled = _shifted(size, digits - 1 - exponent)
+    whole = int(scaled + 0.5)
+    if abs(abs(scaled - whole) - 0.5) < _TENS[digits] * 1e-15:
+        return -1
+    if whole >= _TENS[digits]:
+        whole, exponent = whole // 10, exponent + 1
+    return _write_digits(whole, digits, exponent, out, at)
+
+
+@inlined
+def _shifted(size: float, places: int) -> float:
+    return float(size * _TENS[places] if places >= 0 else size / _TENS[-places])
+
+
+@inlined
+def _write_digits(whole: int, count: int, exponent: int, out: _Bytes, at: int) -> int:
+    """`whole` has `count` digits, of which the first stands for 10 to the `exponent`."""
+    is_plain = -4 <= exponent < count
+    before_point = exponent + 1 if is_plain else 1
+    while count > max(before_point, 1) and whole % 10 == 0:
+        whole, count = whole // 10, count - 1
+    if before_point <= 0:
+        count, before_point = count + 1 - before_point, 1
+    end = at + count + (count > before_point)
+    for place in range(end - 1, at - 1, -1):
+        if place == at + before_point:
+            out[place] = _POINT
+        else:
+            out[place], whole = _ZERO + whole % 10, whole // 10
+    if is_plain:
+        return end
+    out[end], out[end + 1], power = _E, _MINUS if exponent < 0 else _PLUS, abs(exponent)
+    width = 2 + (power > 99)
+    for place in range(end + 1 + width, end + 1, -1):
+        out[place], power = _ZERO + power % 10, power // 10
+    return end + 2 + width
