@@ -36,7 +36,7 @@ def _running(command: list[str]) -> Iterator[None]:
 @contextmanager
 def _scene(**keys: Any) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
-        car = {"name": "ego", "spawn": {"vx": 10}}
+        car = {"id": 0, "name": "ego", "spawn": {"vx": 10}}
         file = Path(folder, "scene.yaml")
         file.write_text(yaml.safe_dump({"agents": [car], "time_scale": 0, **keys}))
         yield file

@@ -116,6 +116,22 @@ def robot_rows() -> list[list[str]]:
     ]
 
 
+def campaign_rows() -> list[list[str]]:
+    """The example, and the same with ten times its runs."""
+    import campaigns
+
+    campaigns.timed(1)
+    peer_s = 213 * 40 / commonroad_rate("STD", 10)
+    (once_s, once_mb), (tenfold_s, tenfold_mb) = campaigns.timed(213), campaigns.timed(2130)
+    time, memory = tenfold_s / once_s, tenfold_mb / once_mb
+    measured = f"{once_s:.1f} s and {once_mb:.0f} MB; CommonRoad STD {peer_s:.0f} CPU-s"
+    growth = f"{time:.1f} x the time, {memory:.2f} x the memory"
+    return [
+        row("213 runs of 40 s", measured, "30 s", met=once_s <= 30),
+        row("  ten times as many", growth, "10 x, flat", met=time <= 10.5 and memory <= 1.15),
+    ]
+
+
 @contextmanager
 def ros_running() -> Iterator[None]:
     """In a domain of its own, on this host."""
@@ -182,6 +198,7 @@ if __name__ == "__main__":
         "library": library_rows,
         "sensors": sensor_rows,
         "robots": robot_rows,
+        "campaigns": campaign_rows,
         "live": live_rows,
         "lockstep": lockstep_rows,
     }

@@ -4,9 +4,11 @@ from pathlib import Path
 import pytest
 import yaml
 from builders import ROOT, write
+from campaigns import resolved
 from worlds import map_keys, save_image
 
 from vdsim_ros import Simulation
+from vdsim_ros.batch.campaign import CAMPAIGN_KEYS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -30,8 +32,11 @@ def test_the_manuals_yaml_loads(text):
     Path("my_tire.yaml").write_text("B_lat: 9")
     write(Path("warehouse.yaml"), map_keys(save_image("label.png", [[0]]), origin=[50, 0, 0]))
     keys = yaml.safe_load(text)
+    if keys.keys() & CAMPAIGN_KEYS:
+        assert len(resolved(keys)) > 1
+        return
     scene = {"agents": [{"id": 0}]}
-    if "agents" in keys:
+    if keys.keys() & {"agents", "maneuver", "controls"}:
         scene = keys
     elif keys.keys() & {"vehicle", "ros"}:
         scene["agents"][0] |= keys

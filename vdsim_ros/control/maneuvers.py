@@ -21,7 +21,7 @@ SCRIPT = np.dtype(
     [(name, "i8") for name in ("row", "pedals", "wheel", "is_linear", "steps", "is_released")]
     + [(f"{part}_{end}", "i8") for part in ("inputs", "mu", "bends") for end in ("first", "count")]
     + [(name, "f8") for name in ("v", "release_s", "release_m", "brake", "amplitude", "at")]
-    + [(name, "f8") for name in ("frequency", "dwell", "steer_trim")]
+    + [(name, "f8") for name in ("frequency", "dwell", "steer_trim", "steer_feedback")]
 )
 _INPUTS = record_of_floats(t=1, steer=1, throttle=1, brake=1, gear=1, mu=1)
 # At each point of a course.
@@ -33,6 +33,8 @@ _STEERING_RATE, _DAMPING = 2.0, 0.9  # rad/s, and its ratio
 _YAW_GAIN = 1.0
 _TRIM_RATE, _MAX_TRIM = 1.0, 0.1  # 1/s, rad
 _SLOWEST_MPS = 3.0
+# Unsmoothed, the feedback would chatter on a car that answers within one step.
+_SMOOTHING_S, _MOST_PER_STEP = 0.02, 0.25
 
 
 class Maneuvers:
@@ -84,7 +86,8 @@ class Maneuvers:
     def share(self, row: int) -> Share:
         if (index := self._indices.get(row)) is None:
             return Share([], [])
-        return Share(views_of(self._scripts, index, "steps", "is_released", "steer_trim"), [])
+        changing = ("steps", "is_released", "steer_trim", "steer_feedback")
+        return Share(views_of(self._scripts, index, *changing), [])
 
 
 def first_mu(agent: Agent) -> float | None:
@@ -242,9 +245,11 @@ def _steer_on_course(
     wanted = _curvature(script, bends, track.closed, place) + correction
     lacking = driver.wheelbase * (wanted - body.yaw_rate / speed)
     script.steer_trim = clamp(script.steer_trim + _TRIM_RATE * dt * lacking, -_MAX_TRIM, _MAX_TRIM)
-    return float(
-        atan(driver.wheelbase * (ahead + correction)) + _YAW_GAIN * lacking + script.steer_trim
-    )
+    planned = atan(driver.wheelbase * ahead)
+    feedback = atan(driver.wheelbase * (ahead + correction)) - planned + _YAW_GAIN * lacking
+    share = min(dt / _SMOOTHING_S, _MOST_PER_STEP)
+    script.steer_feedback += share * (feedback - script.steer_feedback)
+    return float(planned + script.steer_feedback + script.steer_trim)
 
 
 @inlined

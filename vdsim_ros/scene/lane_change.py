@@ -16,8 +16,8 @@ _RUN_OUT_M = 40.0
 _NODE_M = 0.5
 _MARGIN_M = 0.15
 # Of the line's cost: how hard a lane's edge pushes, and what a change of curvature weighs.
-_STIFFNESS, _JERK_WEIGHT_M2 = 1.0, 6.0
-_ROUNDS = 200
+_STIFFNESS, _JERK_WEIGHT_M2 = 1e-3, 6.0
+_ROUNDS = 2000
 
 
 class Lane(NamedTuple):
@@ -74,9 +74,9 @@ def smoothest_line(body: Outline) -> tuple[tuple[float, float], ...]:
     cost = bend.T @ bend + _JERK_WEIGHT_M2 * twist.T @ twist + 1e3 * held.T @ held
     sides, low, high = _corridor(x, eye, slope, body)
     # ADMM, whose rounds share one inverse.
-    solve = np.linalg.inv(cost + _STIFFNESS * 1e-3 * sides.T @ sides) @ sides.T * _STIFFNESS * 1e-3
+    solve = np.linalg.inv(cost + _STIFFNESS * sides.T @ sides) @ sides.T * _STIFFNESS
     inside, owed = (low + high) / 2, np.zeros(len(low))
-    for _ in range(_ROUNDS * 10):
+    for _ in range(_ROUNDS):
         y = solve @ (inside - owed)
         reached = sides @ y + owed
         inside = np.clip(reached, low, high)
