@@ -19,6 +19,8 @@ parts:
   - {id: aero.race_car, path: parts/aero/race_car.yaml}
   - {id: aero.sedan, path: parts/aero/sedan.yaml}
   - {id: aero.sports, path: parts/aero/sports.yaml}
+  - {id: arm.kr6_r900, path: parts/arm/kr6_r900.yaml}
+  - {id: arm.ur10e, path: parts/arm/ur10e.yaml}
   - {id: body.amr_heavy, path: parts/body/amr_heavy.yaml}
   - {id: body.amr_small, path: parts/body/amr_small.yaml}
   - {id: body.amr_standard, path: parts/body/amr_standard.yaml}

@@ -59,25 +59,22 @@ class Driving:
         self.index = self.last = 0
         self.blocker: Beacon | None = None
         self.cruise = min(speed or _CRUISE_SHARE * limits.top_speed, 0.95 * limits.top_speed)
+        self._radius, self._lag = amr.radius, lag
+        self.set_load(amr, limits)
+        self._needs: Floats = np.zeros(0)
+        self._cramped = 0
+        self.join(board, index)
+
+    def set_load(self, amr: Amr, limits: DriveLimits) -> None:
+        """The robot with other cargo, within the same outline."""
+        self.cargo = amr.cargo
         # With force left for steering, and never so hard that the cargo moves.
         usable = min(0.6 * limits.accel, 0.5 * limits.cargo_accel)
         self.accel = max(min(usable, _MOST_ACCEL), 1e-3)
         self.turn_accel = max(min(usable * turn_accel_per_accel(amr), _MOST_TURN_ACCEL), 1e-3)
         turn_rate = min(self.cruise / amr.radius, _MOST_TURN_RATE)
-        gait = (
-            amr.radius,
-            *amr.half_size,
-            self.cruise,
-            self.accel,
-            turn_rate,
-            self.turn_accel,
-            lag,
-        )
-        self.gait: Table = np.array([gait], GAIT)
-        self._radius, self._lag = amr.radius, lag
-        self._needs: Floats = np.zeros(0)
-        self._cramped = 0
-        self.join(board, index)
+        pace = (self.cruise, self.accel, turn_rate, self.turn_accel, self._lag)
+        self.gait: Table = np.array([(amr.radius, *amr.half_size, *pace)], GAIT)
 
     def join(self, board: Board, index: int) -> None:
         self._board, self._own = board, index

@@ -41,6 +41,8 @@ class Pilot:
         self.beacon = board.beacons[index]
         # Set by whoever feeds its map.
         self.map_has_opened = False
+        # Set by a dispatcher: why it must stay where it is.
+        self.held_for = ""
         self._board, self._index, self._repeats = board, index, repeats
         self._ticket = inf
         # Its last goal, to which it returns after giving way.
@@ -74,7 +76,7 @@ class Pilot:
     def decide(self, time: float, pose: Pose, halt: tuple[str, str] | None) -> tuple[float, float]:
         """Its next twist. `halt` is a state and a reason for which it must not drive."""
         driving, beacon = self.driving, self.beacon
-        halt = halt or self._stall(time, pose)
+        halt = halt or (("docked", self.held_for) if self.held_for else self._stall(time, pose))
         beacon.can_move = halt is None
         driving.review(pose)
         turning = 0.0

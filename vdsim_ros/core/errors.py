@@ -26,6 +26,10 @@ class PlacementError(SceneError):
     """There is no room where something is to be put."""
 
 
+class UnreachableError(SceneError):
+    """An arm cannot take a pose."""
+
+
 class RunError(RuntimeError):
     """The input was good, but the run cannot start or go on."""
 

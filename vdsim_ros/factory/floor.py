@@ -1,4 +1,4 @@
-"""All the AMRs of a scene, and their cargo, as one body group on MuJoCo."""
+"""All the AMRs of a scene, its belts and all cargo, as one body group on MuJoCo."""
 
 import logging
 from math import cos, sin
@@ -12,6 +12,7 @@ from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.state import Vector
 from vdsim_ros.core.vectors import vector
+from vdsim_ros.factory.cargo import Boxes
 from vdsim_ros.factory.model import FEET, SIDES, STEP_S, base_at_spawn, build_model
 from vdsim_ros.factory.robots import NO_CARGO, PLACES, ROBOT, drive, read_loads, read_out
 from vdsim_ros.factory.stand_ins import StandIns
@@ -40,8 +41,13 @@ class Floor:
         mujoco.set_mju_user_warning(lambda text: log.warning("MuJoCo: %s", text))
         self._agents = {row: agent for row, agent in enumerate(scene.agents) if agent.amr}
         self.indices = {row: index for index, row in enumerate(self._agents)}
-        self.model = build_model(self._agents, scene.ground.height)
+        self.model = build_model(self._agents, scene.ground.height, scene.factory)
         self.data = mujoco.MjData(self.model)
+        self.boxes = scene.factory and Boxes(
+            scene.factory, self._agents, scene.ground.height, self.model, self.data
+        )
+        # How many of MuJoCo's steps have been searched for contacts.
+        self.checked_steps = np.zeros(1, np.int64)
         self.robots: Table = np.zeros(len(self._agents), ROBOT)
         # What touched what in any of MuJoCo's steps within the last one of the scene.
         self.touches: list[Touch] = []
@@ -89,13 +95,26 @@ class Floor:
             for _ in range(count):
                 mujoco.mj_step(self.model, self.data)
                 found = self._note_touches(found)
+            self.checked_steps += count
             self.touches = self._named_touches(found, sets)
             self._read_out(count * STEP_S)
         return 0
 
     def tables(self) -> list[Table]:
         data = self.data
-        return [self.robots, self._time_ns, data.qpos, data.qvel, data.qacc_warmstart]
+        own = [self.robots, self._time_ns, self.checked_steps, self._row_of_geom]
+        return [
+            *own,
+            data.qpos,
+            data.qvel,
+            data.qacc_warmstart,
+            *(self.boxes.tables() if self.boxes else ()),
+        ]
+
+    def read_boxes(self) -> None:
+        """Raises RunError."""
+        if self.boxes and not self.boxes.read_out(self._bodies, self._row_of_geom):
+            raise self._failure("a box of the factory")
 
     def share(self, row: int) -> Share:
         if (index := self.indices.get(row)) is None:
@@ -188,13 +207,16 @@ class Floor:
             else None
         )
         sets = [self._world.obstacles.shapes, self._world.walls, cars]
-        self._stand_ins.lend(sets, self._bodies, dt)
+        loose = (self.boxes.shapes, self.boxes.table["speed"]) if self.boxes else None
+        self._stand_ins.lend(sets, self._bodies, loose, dt)
         return sets
 
     def _drive(self, dt: float) -> None:
         surface = self._world.surface
         arrays = (self.data.qvel, self.data.xfrc_applied, self.model.geom_friction)
         drive(self.robots, self._places, self._bodies, surface.table, surface.data, dt, *arrays)
+        if self.boxes:
+            self.boxes.drive_belts(dt)
 
     def _note_touches(self, found: int) -> int:
         if not self.data.ncon:
@@ -209,7 +231,9 @@ class Floor:
             geoms[:found].tolist(), points[:found].tolist(), strict=True
         ):
             kind, entity = "agent", int(self._row_of_geom[other])
-            if entity == _NOBODYS:
+            if entity == _NOBODYS and other > self.model.nmocap:
+                kind = "cargo"
+            elif entity == _NOBODYS:
                 number, index = self._stand_ins.sources[other - 1]
                 shapes: Any = sets[number]
                 kind, entity = _KINDS[number], int(shapes.table["entity"][index])
@@ -223,14 +247,18 @@ class Floor:
             index := read_out(self.robots, self._places, self._bodies, data.qpos, data.qvel, dt)
         ) >= 0:
             agent = self._agents[self._places["row"][index]]
-            raise RunError(
-                f"MuJoCo failed by {self.mujoco_steps * STEP_S:g} s: {agent.label} or its cargo "
-                "has run away, as a body does that is crushed or struck too hard"
-            )
+            raise self._failure(f"{agent.label} or its cargo")
+        self.read_boxes()
         if data.nefc and data.ncon:
             contact = data.contact
             forces = (contact.geom, contact.frame, contact.efc_address, data.efc_force)
             read_loads(self._places, self._bodies, self._foot_of_geom, *forces)
+
+    def _failure(self, body: str) -> RunError:
+        return RunError(
+            f"MuJoCo failed by {self.mujoco_steps * STEP_S:g} s: {body} has run away, "
+            "as a body does that is crushed or struck too hard"
+        )
 
 
 @kernel
@@ -243,7 +271,11 @@ def _touches(
             min(geoms[contact, 0], geoms[contact, 1]),
             max(geoms[contact, 0], geoms[contact, 1]),
         )
-        is_new = other > 0 and row_of_geom[own] != row_of_geom[other] and found < len(pairs)
+        if row_of_geom[own] == _NOBODYS:
+            own, other = other, own
+        is_new = (
+            min(own, other) > 0 and row_of_geom[own] != row_of_geom[other] and found < len(pairs)
+        )
         for k in range(found if is_new else 0):
             is_new &= pairs[k, 0] != own or pairs[k, 1] != other
         if is_new:

@@ -1,7 +1,7 @@
-"""The MuJoCo model of a scene's AMRs and their cargo."""
+"""The MuJoCo model of a scene's AMRs, its belts and all cargo."""
 
 from collections.abc import Mapping
-from math import acos, acosh, exp, sqrt
+from math import acos, acosh, cos, exp, sin, sqrt
 from typing import Any
 
 import mujoco
@@ -10,6 +10,8 @@ import numpy as np
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.scene.amr import STEP_NS, Amr, AmrParams
 from vdsim_ros.scene.drive import drive_limits
+from vdsim_ros.scene.equipment import BELT_M
+from vdsim_ros.scene.factory import Factory, Product, beside
 from vdsim_ros.scene.model import NS_PER_S, Agent
 
 STEP_S = STEP_NS / NS_PER_S
@@ -17,7 +19,8 @@ SIDES = ("left", "right")
 # The geoms on the floor, in the order of the state's wheels.
 FEET = (*SIDES, "front", "rear")
 # What a geom is, as bits; it meets those that name it.
-ON_FLOOR, SOLID = 1, 2
+ON_FLOOR, SOLID, ON_BELT = 1, 2, 4
+CARGO_BITS = ON_FLOOR | SOLID | ON_BELT
 # The casters clear the floor by this, so that the driven wheels carry the load.
 _CASTER_GAP_M = 0.0004
 _CONTACT_RAD_S = 120.0
@@ -27,7 +30,37 @@ _RIGID_REF, _RIGID = [2 * STEP_S, 1.0], [0.9999, 0.9999, 0.001, 0.5, 2.0]
 _BOX, _SPHERE = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_SPHERE
 
 
-def build_model(robots: Mapping[int, Agent], floor_height: float) -> Any:
+def box_count(factory: Factory) -> int:
+    """As many as can be in the hall at once."""
+    return min(factory.keys.in_line, sum(orders.count for orders in factory.keys.orders))
+
+
+def fit_boxes(model: Any, products: Mapping[int, Product]) -> None:
+    """Makes these of the model's boxes into these products."""
+    for index, product in products.items():
+        body, geom, size = (
+            model.body(f"box{index}"),
+            model.geom(f"box{index}"),
+            np.array(product.size),
+        )
+        body.mass, body.inertia = product.mass, _box_inertia(size, product.mass)
+        geom.size, geom.rbound, geom.friction[0] = (
+            size / 2,
+            np.linalg.norm(size / 2),
+            product.friction,
+        )
+        model.geom_aabb[geom.id, 3:] = size / 2
+    # It would undo our tolerance, and take belts that stand for ones that never run.
+    kept = model.stat.meaninertia, model.flg_surfacevel
+    mujoco.mj_setConst(model, mujoco.MjData(model))
+    model.stat.meaninertia, model.flg_surfacevel = kept
+
+
+def _box_inertia(size: Any, mass: float) -> Any:
+    return mass / 12 * ((size**2).sum() - size**2)
+
+
+def build_model(robots: Mapping[int, Agent], floor_height: float, factory: Factory | None) -> Any:
     """Bodies, joints and geoms are named `<row>/<part>`. Mocap bodies come first, as stand-ins."""
     spec = mujoco.MjSpec()
     spec.option.timestep = STEP_S
@@ -48,19 +81,42 @@ def build_model(robots: Mapping[int, Agent], floor_height: float) -> Any:
         conaffinity=ON_FLOOR,
         condim=1,
     )
-    for _ in range(24 + 2 * len(robots)):
+    for _ in range(24 + 2 * len(robots) + (len(factory.keys.buffers) if factory else 0)):
         spec.worldbody.add_body(mocap=True).add_geom(
             type=_BOX, size=[1] * 3, contype=SOLID, conaffinity=0
         )
+    masses = [agent.amr.params.mass for agent in robots.values() if agent.amr]
+    if factory:
+        _add_factory(spec, factory, floor_height)
+        masses += [product.mass for product in factory.keys.products]
     for row, agent in robots.items():
         if amr := agent.amr:
             _add_robot(spec, f"{row}/", amr)
     model = spec.compile()
     # The solver's tolerance scales with this, and the servos' flywheels must not count.
-    model.stat.meaninertia = (
-        min(agent.amr.params.mass for agent in robots.values() if agent.amr) / 4
-    )
+    model.stat.meaninertia = min(masses, default=1.0) / 4
     return model
+
+
+def _add_factory(spec: Any, factory: Factory, floor_height: float) -> None:
+    """The belts come first, and then the boxes, as `belt<k>` and `box<k>`."""
+    belts = spec.worldbody.add_body(name="belts")
+    for k, belt in enumerate(factory.keys.conveyors):
+        belts.add_geom(
+            name=f"belt{k}",
+            type=_BOX,
+            size=[belt.length / 2, belt.width / 2, BELT_M / 2],
+            pos=[*belt.point(belt.length / 2), floor_height + belt.height - BELT_M / 2],
+            quat=[cos(belt.yaw / 2), 0, 0, sin(belt.yaw / 2)],
+            contype=0,
+            conaffinity=ON_BELT,
+            # MuJoCo looks at these only if one was set when it compiled.
+            surfacevel=[belt.speed, 0, 0, 0, 0, 0],
+        )
+    for k in range(box_count(factory)):
+        cargo = factory.keys.products[0].as_load
+        solid = (np.array(cargo.size), cargo.mass, np.zeros(3), cargo.friction, cargo.restitution)
+        _add_free_box(spec, f"box{k}", *solid, priority=2).geoms[0].contype = CARGO_BITS
 
 
 def _add_robot(spec: Any, name: str, amr: Amr) -> None:
@@ -135,8 +191,7 @@ def _add_free_box(
     priority: int,
 ) -> Any:
     """Of two that touch, the higher priority gives the friction and the restitution."""
-    inertia = mass / 12 * ((size**2).sum() - size**2)
-    body = spec.worldbody.add_body(name=name, **_inertial(mass, inertia, cg))
+    body = spec.worldbody.add_body(name=name, **_inertial(mass, _box_inertia(size, mass), cg))
     body.add_freejoint(name=name)
     damping = _damping_ratio(restitution)
     body.add_geom(
@@ -170,7 +225,5 @@ def _damping_ratio(restitution: float) -> float:
 
 def base_at_spawn(agent: Agent, p: AmrParams) -> tuple[float, float]:
     """The spawn is the centre of gravity's."""
-    cos, sin = np.cos(agent.spawn.yaw), np.sin(agent.spawn.yaw)
-    return agent.spawn.x - cos * p.cg[0] + sin * p.cg[1], agent.spawn.y - sin * p.cg[
-        0
-    ] - cos * p.cg[1]
+    spawn = agent.spawn
+    return beside((spawn.x, spawn.y), spawn.yaw, -p.cg[0], -p.cg[1])

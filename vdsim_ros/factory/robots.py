@@ -50,7 +50,7 @@ PLACES = np.dtype(
     + [("feet", "i8", 4)]
 )
 NO_CARGO = -1
-_RUNAWAY_M_S = 1000.0
+RUNAWAY_M_S = 1000.0
 _LEAST_MU = 1e-5
 
 
@@ -110,7 +110,7 @@ def read_out(
     for k in range(len(robots)):
         at = places[k]
         for dof in (at.dof, at.dof if at.cargo_dof == NO_CARGO else at.cargo_dof):
-            if not abs(qvel[dof]) + abs(qvel[dof + 1]) + abs(qvel[dof + 2]) < _RUNAWAY_M_S:
+            if not abs(qvel[dof]) + abs(qvel[dof + 1]) + abs(qvel[dof + 2]) < RUNAWAY_M_S:
                 return k
     for k in range(len(robots)):
         robot, at = robots[k], places[k]

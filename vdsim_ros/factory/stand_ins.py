@@ -16,12 +16,22 @@ from vdsim_ros.factory.model import SOLID
 from vdsim_ros.world.agent_parts import placed
 from vdsim_ros.world.convex import boxes_apart
 from vdsim_ros.world.rays import Counts
-from vdsim_ros.world.shapes import BOX, STACK_SIZE, Indices, ShapeSet, Solid, next_near, solid_of
+from vdsim_ros.world.shapes import (
+    BOX,
+    SHAPE,
+    STACK_SIZE,
+    Indices,
+    ShapeSet,
+    Solid,
+    next_near,
+    solid_of,
+)
 
 _BOX, _CYLINDER = int(mujoco.mjtGeom.mjGEOM_BOX), int(mujoco.mjtGeom.mjGEOM_CYLINDER)
 _MARGIN_M = 0.02
 # What a push may add to a speed within a step.
 _SPARE_SPEED = 1.0
+_NONE_LOOSE = (np.zeros(0, SHAPE), np.zeros(0))
 
 
 class StandIns:
@@ -42,12 +52,28 @@ class StandIns:
         self._geoms += (model.geom_rbound[own], data.mocap_pos, data.mocap_quat)
         self._count = -1
 
-    def lend(self, sets: list[ShapeSet | None], bodies: Table, dt: float) -> None:
+    def lend(
+        self,
+        sets: list[ShapeSet | None],
+        bodies: Table,
+        loose: tuple[Table, Floats] | None,
+        dt: float,
+    ) -> None:
+        """`loose` has the shapes and the speeds of what moves and is no robot's part."""
         count = 0
         for number, shapes in enumerate(sets):
             if shapes and len(shapes.table):
                 first, tree = count, (shapes.table, shapes.leaves, shapes.bounds)
-                count = _find(self._parts, bodies, dt, *tree, number, self.sources, count)
+                count = _find(
+                    self._parts,
+                    bodies,
+                    *(loose or _NONE_LOOSE),
+                    dt,
+                    *tree,
+                    number,
+                    self.sources,
+                    count,
+                )
                 if count > first:
                     _shape(shapes.table, self.sources, first, count, *self._geoms)
         if count != self._count:
@@ -60,6 +86,8 @@ class StandIns:
 def _find(
     parts: Table,
     bodies: Table,
+    loose: Table,
+    loose_speeds: Floats,
     dt: float,
     shapes: Table,
     leaves: Indices,
@@ -69,10 +97,14 @@ def _find(
     count: int,
 ) -> int:
     first, stack, still = count, np.empty(STACK_SIZE, np.int64), (0.0, 0.0, 0.0)
-    for part in parts:
-        body = bodies[part.owner]
-        kind, centre, axes, half = placed(part, body)
-        speed = length(vector(body.base_vel_b)) + length(vector(body.ang_vel_b)) * length(half)
+    for row in range(len(parts) + len(loose)):
+        if row < len(parts):
+            body = bodies[parts[row].owner]
+            kind, centre, axes, half = placed(parts[row], body)
+            speed = length(vector(body.base_vel_b)) + length(vector(body.ang_vel_b)) * length(half)
+        else:
+            kind, centre, axes, half = solid_of(loose[row - len(parts)])
+            speed = loose_speeds[row - len(parts)]
         margin = _MARGIN_M + (speed + _SPARE_SPEED) * dt
         reach = Solid(kind, centre, axes, plus(half, (margin, margin, margin)))
         stack[0] = 1

@@ -19,7 +19,7 @@ from vdsim_ros.scene.layout import (
     WorldAgent,
 )
 from vdsim_ros.scene.model import Agent, Kit, Scene, agent_label
-from vdsim_ros.scene.names import MAX_LENGTH, is_valid_name
+from vdsim_ros.scene.names import NAME_RULE, is_valid_name
 from vdsim_ros.scene.paths import PathReader
 from vdsim_ros.scene.profiles import RosBlock, autoware_sensors, mounted_by_kit, resolved_ros
 from vdsim_ros.scene.sensors import (
@@ -76,6 +76,8 @@ class AgentReader:
     def read_all(self, document: Entry, finish_first: _Finish = _as_it_is) -> tuple[Agent, ...]:
         """`finish_first` hands the first agent to a maneuver or a controller."""
         lists = [key for key in _FORMS if (entry := document.get(key)) and entry.elements()]
+        if not lists and self._scene.factory:
+            return ()
         if not lists:
             raise document.error("the scene has no agents; list them under 'agents:' or 'fleet:'")
         for key in lists[1:]:
@@ -115,10 +117,7 @@ class AgentReader:
         form = read_form(layout, entry, self._report)
         agent_id = index if form.id is None else form.id
         if form.name is not None and not is_valid_name(form.name):
-            raise entry.value["name"].error(
-                f"expected a ROS name: a letter, then up to {MAX_LENGTH - 1} letters, digits and "
-                f"single underscores; found '{form.name}'"
-            )
+            raise entry.value["name"].error(f"expected {NAME_RULE}; found '{form.name}'")
         if isinstance(form, NestedAgent):
             keys: VehicleKeys | WorldAgent = form.vehicle
             spawn, holder = form.spawn, entry.get("vehicle")

@@ -23,6 +23,10 @@ METRICS = (
     *("dist", "vmax", "peak_ay", "max_Fz", "rms_slip", "cte_rms", "cte_max"),
     *("lap_time", "best_lap_time", "laps", "contacts", "goals_reached"),
 )
+FACTORY_METRICS = (
+    *("orders_issued", "entered_line", "delivered", "contact_checks", "amr_contacts"),
+    *("read_failures", "arm_contacts", "cargo_lost", "mean_lead_time"),
+)
 MAP_WALLS = "map"
 _KEYS = {"metric": ("min", "max", "touching"), "reach": ("radius", "by")}
 
@@ -32,7 +36,7 @@ class Expectation(Form):
 
     name: Text | None = None
     agent: Text | None = None
-    metric: Annotated[str, OneOf(*METRICS)] | None = None
+    metric: Annotated[str, OneOf(*METRICS, *FACTORY_METRICS)] | None = None
     min: Number | None = None
     max: Number | None = None
     touching: Text | None = None
@@ -60,12 +64,18 @@ class Expectation(Form):
 
 
 def read_expectations(
-    entries: Entry, agent_names: dict[str, str], shape_names: Sequence[str]
+    entries: Entry, agent_names: dict[str, str], shape_names: Sequence[str], *, has_factory: bool
 ) -> tuple[Expectation, ...]:
     """`agent_names` is by id and by name. A misspelt key is an error, or its run would pass."""
     expectations, touchable = [], [*shape_names, *agent_names]
     for entry in entries.elements():
         form = read_form(Expectation, entry, Report(strict=True))
+        if form.metric in FACTORY_METRICS and (form.agent or not has_factory):
+            raise entry.error_at(
+                "metric", "is of a whole factory; it needs 'factory:', and no agent"
+            )
+        if form.metric not in FACTORY_METRICS and not agent_names:
+            raise entry.error("is about an agent, and the scene has none")
         for key, known in (("agent", agent_names), ("touching", touchable)):
             if (name := getattr(form, key)) is not None and name not in known:
                 kind = "agent" if key == "agent" else "agent, obstacle or occupancy map"

@@ -19,7 +19,7 @@ def as_scene(document: Entry, finder: Finder, report: Report, *, always: bool = 
     keys = document.items()
     is_filed = bool(document.file and document.file.parent.name in ("experiments", "maneuvers"))
     is_known = keys.keys() & {*_EXPERIMENT_KEYS, *_TABLE_KEYS}
-    if keys.keys() & {*AGENT_LISTS} or not (always or is_filed or is_known):
+    if keys.keys() & {*AGENT_LISTS, "factory"} or not (always or is_filed or is_known):
         return document
     own = [*_EXPERIMENT_KEYS, *_TABLE_KEYS, "dt", *SceneFile.model_fields]
     for name in [name for name in keys if name not in own]:

@@ -22,6 +22,7 @@ from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.names import NAME_RULE, is_valid_name
 
 
 class Form(BaseModel):
@@ -91,6 +92,20 @@ NotNegative = Annotated[float, bounded(ge=0, le=_HUGE), NO_BOOL]
 Fraction = Annotated[float, bounded(ge=0, le=1), NO_BOOL]
 Seed = Annotated[int, Field(ge=0, lt=2**64), NO_BOOL]
 Text = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
+
+
+def _ros_name(text: str) -> str:
+    if not is_valid_name(text):
+        raise ValueError(f"expected {NAME_RULE}; found '{text}'")
+    return text
+
+
+Name = Annotated[Text, AfterValidator(_ros_name)]
+
+
+def written_as(shape: Any) -> BeforeValidator:
+    """Annotates a key with the short forms that its reader spells out, for the schema."""
+    return BeforeValidator(lambda value: value, json_schema_input_type=shape)
 
 
 def sized(count: int) -> Any:

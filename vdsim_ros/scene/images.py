@@ -33,7 +33,7 @@ class Texture:
     width: int
     height: int
     rgba: bytes = field(repr=False)
-    file: Path = field(compare=False)
+    file: Path | None = field(default=None, compare=False)
 
 
 def read_pixels(path: Path, most: int, *, as_shown: bool = False) -> Pixels:

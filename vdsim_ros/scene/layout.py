@@ -10,6 +10,7 @@ from vdsim_ros.scene.calibration import FramePose
 from vdsim_ros.scene.comms import CommsFile, Origin
 from vdsim_ros.scene.entry import Entry
 from vdsim_ros.scene.expectations import Expectation
+from vdsim_ros.scene.factory import FactoryKeys
 from vdsim_ros.scene.form import (
     NO_BOOL,
     Form,
@@ -255,6 +256,7 @@ class SceneFile(Environment):
     obstacles: Annotated[Entry | None, Raw(list[ObstacleEntry])] = None
     occupancy_map: Annotated[Entry | None, Raw(str | OccupancyFile)] = None
     projection: Annotated[Entry | None, Raw(str | ProjectionFile)] = None
+    factory: Annotated[Entry | None, Raw(FactoryKeys)] = None
     maneuver: Annotated[Entry | None, Raw(str | Maneuver)] = None
     controller: Annotated[Entry | None, Raw(str | ControllerEntry)] = None
     expect: Annotated[Entry | None, Raw(list[Expectation])] = None

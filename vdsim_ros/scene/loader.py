@@ -12,8 +12,10 @@ from vdsim_ros.scene.comms import read_comms
 from vdsim_ros.scene.courses import cones, maneuvering
 from vdsim_ros.scene.effects import note_scene_keys
 from vdsim_ros.scene.entry import Entry, Report, entry_from_python
+from vdsim_ros.scene.equipment import equipment
 from vdsim_ros.scene.expectations import MAP_WALLS, read_expectations
 from vdsim_ros.scene.experiments import as_scene
+from vdsim_ros.scene.factory_reader import read_factory
 from vdsim_ros.scene.finder import Finder, find_scene
 from vdsim_ros.scene.form import Form, NotNegative, Number, Raw, Seed, read_form
 from vdsim_ros.scene.ground import Ground, iso_8608
@@ -86,6 +88,13 @@ def resolve_scene(
         return replace(first, internal=False) if form.controller else first
 
     agents = AgentReader(form, 1 / timing.dt, finder, report, kit).read_all(document, driven)
+    factory = None
+    if form.factory:
+        factory, agents = read_factory(form.factory, agents, finder, report)
+        if not ground.is_level:
+            raise form.factory.error("needs flat ground, without grade, bank, terrain or stunt")
+    if not agents and (driver := form.maneuver or form.controller):
+        raise driver.error("needs an agent to drive")
     if form.projection and document.get("origin"):
         raise document.error_at("origin", "cannot stand beside projection; keep one of them")
     projection = given.projection or form.projection
@@ -94,7 +103,12 @@ def resolve_scene(
         comms = read_comms(finder.load(reference, "comms"), agents, report)
     note_scene_keys(document, ground, road, agents, report)
     obstacles = ObstacleReader(finder, report).read_all(form.obstacles) if form.obstacles else ()
-    obstacles += tuple(cones(agents[0], ground.height))
+    obstacles += tuple(cone for first in agents[:1] for cone in cones(first, ground.height))
+    if factory:
+        parts, own = tuple(equipment(factory, ground.height)), {o.id for o in obstacles}
+        for name in (part.id for part in parts if part.id in own):
+            raise factory.entry.error(f"repeated id '{name}'; an obstacle has it too")
+        obstacles += parts
     grid = read_occupancy_map(form.occupancy_map, finder, report) if form.occupancy_map else None
     names = {key: agent.name for agent in agents for key in (str(agent.id), agent.name)}
     touchable = [*(o.id for o in obstacles), *([MAP_WALLS] if grid else [])]
@@ -107,7 +121,10 @@ def resolve_scene(
         driving_line=road.line,
         obstacles=obstacles,
         occupancy_map=grid,
-        expect=read_expectations(form.expect, names, touchable) if form.expect else (),
+        factory=factory,
+        expect=read_expectations(form.expect, names, touchable, has_factory=bool(factory))
+        if form.expect
+        else (),
         origin=form.origin.datum(),
         projection=read_projection(projection, finder, report) if projection else None,
         seed=seed,

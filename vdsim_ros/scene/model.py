@@ -12,6 +12,7 @@ from vdsim_ros.scene.amr import STEP_NS, Amr, Goal
 from vdsim_ros.scene.comms import Comms
 from vdsim_ros.scene.entry import Entry, Unused
 from vdsim_ros.scene.expectations import Expectation
+from vdsim_ros.scene.factory import Factory
 from vdsim_ros.scene.finder import Found
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.hardpoints import Hardpoints
@@ -184,6 +185,7 @@ class Scene:
     driving_line: Route | None
     obstacles: tuple[Obstacle, ...]
     occupancy_map: OccupancyMap | None
+    factory: Factory | None
     expect: tuple[Expectation, ...]
     origin: Datum
     projection: Projection | None

@@ -6,6 +6,9 @@ import unicodedata
 from vdsim_ros.core.state import WHEELS
 
 MAX_LENGTH = 64
+NAME_RULE = (
+    f"a ROS name: a letter, then up to {MAX_LENGTH - 1} letters, digits and single underscores"
+)
 _TOKEN = r"(?!\w*__)[A-Za-z][A-Za-z0-9_]*"
 TOKEN = re.compile(_TOKEN, re.ASCII)
 TOPIC = re.compile(rf"/?{_TOKEN}(/{_TOKEN})*", re.ASCII)

@@ -51,6 +51,9 @@ def _color(value: Any) -> Vector:
     return red / 255, green / 255, blue / 255
 
 
+Color = Annotated[Any, PlainValidator(_color, json_schema_input_type=str | list[float])]
+
+
 class Placement(Form):
     """The centre in the world, and roll, pitch and yaw in radians."""
 
@@ -69,7 +72,7 @@ class ObstacleEntry(Placement):
     height: _Extent | None = None
     file: Annotated[Entry | None, Raw(str)] = None
     scale: _Extent = 1.0
-    color: Annotated[Any, PlainValidator(_color, json_schema_input_type=str | list[float])] = None
+    color: Color = None
     texture: Annotated[Entry | None, Raw(str | dict[str, str])] = None
 
 
@@ -86,6 +89,8 @@ class Obstacle:
     textures: tuple[Texture | None, ...]  # in the order of FACES, or empty
     # From the point that its `pos` was given for, which for a mesh is its origin, to its centre.
     offset: Vector = field(default=_ZERO, compare=False)
+    # A part of the factory, which cannot be moved or removed by itself.
+    is_equipment: bool = False
 
 
 def as_vector(values: tuple[float, ...]) -> Vector:

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.scene.csv_file import COMMENT, delimiter_of, number
 from vdsim_ros.scene.entry import Entry
-from vdsim_ros.scene.yaml_file import read_text, scalar
+from vdsim_ros.scene.yaml_file import read_text
 
-SUFFIXES = (".csv", ".tsv", ".txt")
 _NAMES = {
     "x": ("x", "pos_x", "x_pos", "east", "easting"),
     "y": ("y", "pos_y", "y_pos", "north", "northing"),
@@ -19,8 +19,6 @@ _SPEEDS = {"": 1.0, "mps": 1.0, "m_s": 1.0, "ms": 1.0, "mph": 0.44704}
 _SPEEDS |= dict.fromkeys(("kmh", "km_h", "kph", "kmph"), 1 / 3.6)
 # Some planners' files put these after a name, as in `x_ref_m`.
 _QUALIFIERS = {"ref", "racetraj", "target", "des"}
-# A spreadsheet's errors, such as #DIV/0! and #N/A, start no comment.
-_COMMENT = re.compile(r"^\s*#(?![A-Z/0]+[!?]|N/A|#+[,;\t])")
 
 _Row = tuple[int, list[str]]
 
@@ -29,13 +27,13 @@ def read_path_csv(path: Path) -> Entry:
     """A list of maps of `x`, `y` and perhaps `vx`, in SI units. Raises SceneError."""
     # A spreadsheet writes titles in the system's encoding, and only ASCII counts.
     lines = read_text(path, errors="replace").splitlines()
-    delimiter = _delimiter(lines)
+    delimiter = delimiter_of(lines)
     rows = [
-        (number, [cell.strip() for cell in cells])
-        for number, line in enumerate(lines, 1)
-        if any(cells := _split(_COMMENT.sub("", line), delimiter, f"{path}:{number}"))
+        (count, [cell.strip() for cell in cells])
+        for count, line in enumerate(lines, 1)
+        if any(cells := _split(COMMENT.sub("", line), delimiter, f"{path}:{count}"))
     ]
-    data = [row for row in rows if not _COMMENT.match(lines[row[0] - 1])]
+    data = [row for row in rows if not COMMENT.match(lines[row[0] - 1])]
     first = next((line for line, cells in data if _is_data(cells, delimiter)), None)
     if first is None:
         raise SceneError("holds no rows of numbers; expected columns x and y", str(path))
@@ -50,18 +48,11 @@ def read_path_csv(path: Path) -> Entry:
         point = {}
         for key, (index, scale) in columns.items():
             text = cells[index] if index < len(cells) else ""
-            value = _number(text, delimiter)
+            value = number(text, delimiter)
             if text or key != "vx":
                 point[key] = Entry(text if value is None else value * scale, key, path, line, text)
         points.append(Entry(point, file=path, line=line))
     return Entry(points, file=path)
-
-
-def _delimiter(lines: list[str]) -> str:
-    """A comma counts only where no other does, because it may be the decimal mark."""
-    data = [line for line in lines if re.search(r"\d", line) and not _COMMENT.match(line)]
-    common = (mark for mark in ";\t," if 2 * sum(mark in line for line in data) >= len(data))
-    return next(common, " ")
 
 
 def _split(line: str, delimiter: str, place: str) -> list[str]:
@@ -74,15 +65,9 @@ def _split(line: str, delimiter: str, place: str) -> list[str]:
         raise SceneError(f"not valid CSV: {error}", place) from None
 
 
-def _number(text: str, delimiter: str) -> float | None:
-    text = text.replace("\N{MINUS SIGN}", "-")
-    value = scalar(text if delimiter == "," else text.replace(",", "."))
-    return float(value) if isinstance(value, int | float) and not isinstance(value, bool) else None
-
-
 def _is_data(cells: list[str], delimiter: str) -> bool:
-    numbers = sum(_number(cell, delimiter) is not None for cell in cells)
-    return numbers >= 1 and (numbers >= 2 or _number(cells[0], delimiter) is not None)
+    numbers = sum(number(cell, delimiter) is not None for cell in cells)
+    return numbers >= 1 and (numbers >= 2 or number(cells[0], delimiter) is not None)
 
 
 def _columns(

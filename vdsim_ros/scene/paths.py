@@ -7,10 +7,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from vdsim_ros.scene.csv_file import SUFFIXES
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import NO_BOOL, Form, Number, OneOf, Positive, Raw, Text, read_form
-from vdsim_ros.scene.path_csv import SUFFIXES, read_path_csv
+from vdsim_ros.scene.path_csv import read_path_csv
 
 # x, y, and the speed there, which is 0 where the agent's own applies.
 Point = tuple[float, float, float]

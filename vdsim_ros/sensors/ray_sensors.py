@@ -19,8 +19,13 @@ from vdsim_ros.sensors.rig import SensorRig
 from vdsim_ros.sensors.shading import Painter
 from vdsim_ros.world.world import Moment, World
 
+# In place of a row of the body table. It differs from the owner of what is nobody's.
+ON_NO_BODY = -2
 
-class _Mounted(NamedTuple):
+
+class Mounted(NamedTuple):
+    """`eye_b` has its origin and its grid's axes, from base_link, or else in the world."""
+
     instrument: Scanner | Imager
     body_row: int
     eye_b: Floats
@@ -29,7 +34,7 @@ class _Mounted(NamedTuple):
 class Exposure:
     """One sample, which any thread may read, at any later time."""
 
-    def __init__(self, mounted: _Mounted, moment: Moment, step: int, time: float) -> None:
+    def __init__(self, mounted: Mounted, moment: Moment, step: int, time: float) -> None:
         self._mounted, self._moment, self._when = mounted, moment, (step, time)
         self._sample: LidarSample | CameraSample | None = None
         self._lock = threading.Lock()
@@ -41,8 +46,9 @@ class Exposure:
         with self._lock:
             if self._sample is None:
                 instrument, body_row, eye_b = self._mounted
-                eye = np.empty((4, 3))
-                _place_eye(eye_b, self._moment.bodies, body_row, eye)
+                eye = eye_b.copy()
+                if body_row != ON_NO_BODY:
+                    _place_eye(eye_b, self._moment.bodies, body_row, eye)
                 self._sample = instrument.take(self._moment, eye, *self._when)
             return self._sample
 
@@ -57,7 +63,7 @@ class RaySensors:
         self._sample_steps = rig.table["sample_step"]
         self._world = world
         self._bodies = bodies
-        self._mounted: dict[int, _Mounted] = {}
+        self._mounted: dict[int, Mounted] = {}
         painter = cache(partial(Painter, scene.driving_line))
         for body_row, agent in enumerate(scene.agents):
             for sensor in (sensor for sensor in agent.sensors if sensor.optics):
@@ -69,7 +75,7 @@ class RaySensors:
                 elif isinstance(sensor.optics, Camera):
                     instrument = Imager(sensor.optics, body_row, painter())
                 eye_b = np.vstack([sensor.pos, instrument.GRID_AXES @ record["rot_b"].T])
-                self._mounted[row] = _Mounted(instrument, body_row, eye_b)
+                self._mounted[row] = Mounted(instrument, body_row, eye_b)
 
     def compile(self) -> None:
         """Readies the kernels on one ray, for a caller that cannot wait at a first read."""

@@ -30,7 +30,8 @@ class Painter:
     def __init__(self, line: Route | None) -> None:
         self._road = Road(line)
         self._bare = pack_skins([])
-        self._packed: tuple[list[tuple[Texture | None, ...]], Skins] = ([], self._bare)
+        # Of the obstacles, and of a factory's cargo.
+        self._packed: dict[bool, tuple[list[tuple[Texture | None, ...]], Skins]] = {}
         self._packing = threading.Lock()
 
     def paint(self, moment: Moment, rays: RayGrid, eye: Floats, hits: Hits, pixel: float) -> Bytes:
@@ -50,12 +51,14 @@ class Painter:
 
     def _skins(self, shapes: ShapeSet) -> Skins:
         """Packed again only when the images change, not when their obstacles move."""
-        if not any(textures := [obstacle.textures for obstacle in shapes.obstacles]):
+        textures = list(shapes.skins) or [obstacle.textures for obstacle in shapes.obstacles]
+        if not any(textures):
             return self._bare
+        kind = bool(shapes.skins)
         with self._packing:
-            if textures != self._packed[0]:
-                self._packed = (textures, pack_skins(textures))
-            return self._packed[1]
+            if kind not in self._packed or textures != self._packed[kind][0]:
+                self._packed[kind] = (textures, pack_skins(textures))
+            return self._packed[kind][1]
 
 
 @inlined

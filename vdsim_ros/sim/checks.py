@@ -25,6 +25,10 @@ _FASTEST_AMR = 10.0
 def check_physics(scene: Scene) -> list[str]:
     """Returns warnings. Raises SceneError for a car that cannot be stepped soundly."""
     warnings: list[str] = []
+    if factory := scene.factory:
+        for package in ("mujoco", "zxingcpp", *["onnxruntime"] * bool(factory.keys.cameras)):
+            if not importlib.util.find_spec(package):
+                raise factory.entry.error(missing_extra("a factory", package, "factory"))
     for agent in scene.agents:
         if scene.timing.lockstep and not agent.internal:
             _check_lockstep(agent, scene.timing)
@@ -52,6 +56,10 @@ def check_spawns(scene: Scene, contacts: list[Contact]) -> list[str]:
     """From the contacts at time 0. Raises SceneError for an AMR's, which would hurl it away."""
     agents, warnings = {agent.name: agent for agent in scene.agents}, []
     for contact in contacts:
+        if scene.factory and contact.agent not in agents:
+            problem = f"{contact.agent} starts touching '{contact.other}'"
+            warnings.append(str(scene.factory.entry.error(problem)))
+            continue
         agent, other = agents[contact.agent], contact.kind == "agent" and agents[contact.other]
         if agent.amr or (other and other.amr):
             raise agent.error(f"starts {overlap_problem(contact, scene)}; move its spawn")

@@ -9,9 +9,11 @@ import numpy as np
 from vdsim_ros.core.bodies import Share, Table, joined, views_of
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.trig import clamp
-from vdsim_ros.scene.expectations import Expectation
+from vdsim_ros.scene.expectations import FACTORY_METRICS, Expectation
 from vdsim_ros.scene.model import Scene
 
+# In place of an agent's name.
+FACTORY = "factory"
 _DEFAULT_RADIUS_M = 1.0
 # `x` and `y` are from the place to where the agent last was.
 _APPROACH = np.dtype(
@@ -38,8 +40,9 @@ class Expectations:
             (expectation, row, agent.name)
             for expectation in scene.expect
             for row, agent in enumerate(scene.agents)
-            if expectation.agent in (None, agent.name)
+            if expectation.agent in (None, agent.name) and expectation.metric not in FACTORY_METRICS
         ]
+        self._cases += [(e, -1, FACTORY) for e in scene.expect if e.metric in FACTORY_METRICS]
         approaches = [
             (row, *e.reach, e.radius or _DEFAULT_RADIUS_M, *np.subtract(start, e.reach), inf, inf)
             for e, row, _ in self._cases

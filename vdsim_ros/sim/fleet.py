@@ -58,7 +58,9 @@ class Fleet:
     @classmethod
     def of_one(cls, agent: Agent, spawn: Spawn, scene: Scene, world: World) -> "Fleet":
         """The agent alone on the ground, to be copied from."""
-        alone = replace(scene, agents=(replace(agent, spawn=spawn),), occupancy_map=None)
+        alone = replace(
+            scene, agents=(replace(agent, spawn=spawn),), occupancy_map=None, factory=None
+        )
         return cls(alone, World(alone, (), world.surface))
 
     def compile(self) -> None:
@@ -131,8 +133,8 @@ def _yawed(yaw: float) -> Floats:
 
 
 def _floor(scene: Scene, world: World, bodies: Table) -> "Floor | None":
-    """A scene without AMRs loads neither MuJoCo nor the autonomy."""
-    if not any(agent.amr for agent in scene.agents):
+    """A scene without AMRs or a factory loads neither MuJoCo nor the autonomy."""
+    if not (scene.factory or any(agent.amr for agent in scene.agents)):
         return None
     from vdsim_ros.factory.floor import Floor
 

@@ -22,7 +22,7 @@ from vdsim_ros.core.amr_status import AmrStatus
 from vdsim_ros.core.bodies import BODY, Table, columns
 from vdsim_ros.core.commands import AnyCommand, Command, SpeedCommand, TwistCommand
 from vdsim_ros.core.samples import CameraSample
-from vdsim_ros.scene.amr import Amr, Goal
+from vdsim_ros.scene.amr import Amr, Cargo, Goal
 from vdsim_ros.scene.drive import DriveLimits, drive_limits, overload
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sensors.ray_sensors import RaySensors
@@ -58,6 +58,8 @@ class Robots:
     ) -> None:
         self.floor = floor
         self._floor_pos = (0.0, 0.0, scene.ground.height)
+        self._floor_mu = scene.ground.mu
+        self._tallest_load_m = scene.factory.largest[2] if scene.factory else 0.0
         self._bodies, self._rig, self._rays = bodies, rig, rays
         self._agents = {row: scene.agents[row] for row in floor.indices}
         self._amrs = {row: agent.amr for row, agent in self._agents.items() if agent.amr}
@@ -133,11 +135,17 @@ class Robots:
     def set_goals(self, row: int, goals: Sequence[Goal]) -> None:
         self.minds.pilots[row].set_goals(goals)
 
+    def set_load(self, row: int, cargo: Cargo | None) -> None:
+        """What a factory has put on its deck."""
+        laden = replace(self._amrs[row], cargo=cargo)
+        self.minds.pilots[row].driving.set_load(laden, drive_limits(laden, self._floor_mu))
+
     def status(self, row: int) -> AmrStatus:
         amr, limits, body = self._amrs[row], self._limits[row], self._bodies[row]
         pilot, speed = self.minds.pilots.get(row), float(body["base_vel_b"][0])
-        if self._has_lost_cargo(row):
-            amr = replace(amr, cargo=None)
+        cargo = None if self._has_lost_cargo(row) else pilot.driving.cargo if pilot else amr.cargo
+        if cargo != amr.cargo:
+            amr = replace(amr, cargo=cargo)
             limits = drive_limits(amr, float(body["road_mu"]))
         hindrance = self._hindrance(row)
         state, reason = (pilot.state, pilot.reason) if pilot else hindrance or ("external", "")
@@ -197,7 +205,10 @@ class Robots:
         driving.grid.cover(agent.spawn.x, agent.spawn.y, MAP_REACH_M)
         self.minds.pilots[row] = pilot = Pilot(driving, board, index, repeats=agent.repeat_goals)
         pilot.set_goals(agent.goals)
-        highest = max(amr.height, *(sensor.pos[2] for sensor in agent.sensors)) + _HEAD_ROOM_M
+        highest = (
+            max(amr.height + self._tallest_load_m, *(sensor.pos[2] for sensor in agent.sensors))
+            + _HEAD_ROOM_M
+        )
         self.minds.eyes[row] = {
             self._rig.rows[agent.id, sensor.name]: Eye(sensor, sensor.optics, highest)
             for sensor in agent.sensors

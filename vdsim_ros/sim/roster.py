@@ -65,6 +65,8 @@ class Roster:
         for key, value in (("name", agent.name), ("id", agent.id)):
             if value in self.stage.rows:
                 raise SceneError(f"there is an agent '{value}' already", key=key)
+        if scene.factory and agent.name in scene.factory.names:
+            raise SceneError(f"the factory has a '{agent.name}' already", key="name")
         warnings = check_physics(replace(scene, agents=(agent,)))
         joined = replace(scene, agents=(*scene.agents, agent))
         if self.admit:
@@ -85,6 +87,8 @@ class Roster:
         if ground_height is None or ground_height == scene.ground.height:
             old.restart({row: spawn}, [row])
             return
+        if scene.factory:
+            raise PlacementError("a factory's floor cannot change its height")
         rise = ground_height - scene.ground.height
         scene = replace(scene, ground=replace(scene.ground, height=ground_height))
         world = old.world.for_scene(scene)
@@ -168,7 +172,7 @@ class Roster:
     def move_obstacle_with_room(self, moved: Obstacle) -> None:
         """Likewise."""
         obstacles = self.stage.world.obstacles
-        before = obstacles.get(moved.id)
+        before = obstacles.loose(moved.id)
         obstacles.put(moved)
         if robot := self._robot_inside(moved):
             obstacles.put(before)

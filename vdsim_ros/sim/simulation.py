@@ -21,7 +21,7 @@ from vdsim_ros.core.samples import Sample, make_sample
 from vdsim_ros.core.state import STATE_WIDTH, State, state_from_row
 from vdsim_ros.scene.amr import read_goal
 from vdsim_ros.scene.entry import Report, entry_from_python
-from vdsim_ros.scene.expectations import Expectation
+from vdsim_ros.scene.expectations import FACTORY_METRICS, Expectation
 from vdsim_ros.scene.loader import SceneSource, load_scene
 from vdsim_ros.scene.model import NS_PER_S, Agent, Scene
 from vdsim_ros.scene.obstacles import Obstacle, moved_obstacle, new_obstacle
@@ -37,6 +37,8 @@ from vdsim_ros.sim.stage import Stage
 from vdsim_ros.world.world import World
 
 if TYPE_CHECKING:
+    from vdsim_ros.factory.works import Works
+    from vdsim_ros.sim.factory_access import FactoryAccess
     from vdsim_ros.sim.robots import Robots
 
 log = logging.getLogger(__name__)
@@ -110,6 +112,14 @@ class Simulation:
         return self.roster.stage.robots
 
     @property
+    def factory(self) -> "FactoryAccess":
+        """Its arms, cameras, cargo and figures. Raises TypeError in a scene without one."""
+        self._works()
+        from vdsim_ros.sim.factory_access import FactoryAccess
+
+        return FactoryAccess(self._works)
+
+    @property
     def steps(self) -> int:
         return self.roster.stage.steps
 
@@ -157,7 +167,7 @@ class Simulation:
         rpy: Sequence[float] | None = None,
     ) -> None:
         """What is not given stays. Raises KeyError or SceneError."""
-        self.world.obstacles.put(moved_obstacle(self.world.obstacles.get(obstacle_id), pos, rpy))
+        self.world.obstacles.put(moved_obstacle(self.world.obstacles.loose(obstacle_id), pos, rpy))
 
     def remove_obstacle(self, obstacle_id: str) -> None:
         """Raises KeyError."""
@@ -291,6 +301,8 @@ class Simulation:
 
     def _present_verdicts(self) -> list[Verdict]:
         def value_of(agent: str, expectation: Expectation) -> float | None:
+            if self.stage.works and expectation.metric in FACTORY_METRICS:
+                return self.stage.works.counts()[expectation.metric]
             if expectation.touching:
                 return self.stage.touches.count(agent, expectation.touching)
             return self.metrics(agent).get(str(expectation.metric))
@@ -298,10 +310,11 @@ class Simulation:
         return self.stage.fleet.expectations.verdicts(value_of)
 
     def state_hash(self) -> str:
-        """SHA-256 of every agent's id and state."""
+        """SHA-256 of every agent's id and state, and of a factory's arms and cargo."""
         digest = hashlib.sha256()
         for row, agent in enumerate(self.scene.agents):
             digest.update(struct.pack(f"<I{STATE_WIDTH}d", agent.id, *self._state_row(row)))
+        digest.update(self.stage.works.fingerprint() if self.stage.works else b"")
         return digest.hexdigest()
 
     def snapshot(self) -> Snapshot:
@@ -332,6 +345,11 @@ class Simulation:
             self.stage.set_steps(steps)
         for observer in self.observers:
             observer(restored=True)
+
+    def _works(self) -> "Works":
+        if self.stage.works is None:
+            raise TypeError("the scene has no 'factory:'")
+        return self.stage.works
 
     def _drop(self, agent: Agent, sender: str) -> bool:
         reason = Drop.INTERNAL_AGENT if agent.internal else Drop.NOT_FINITE

@@ -24,6 +24,7 @@ from vdsim_ros.world.shapes import ShapeSet
 from vdsim_ros.world.world import World
 
 if TYPE_CHECKING:
+    from vdsim_ros.factory.works import Saved, Works
     from vdsim_ros.sim.robots import Minds, Robots
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ class SavedStage:
     contacts: tuple[Any, ...] = field(repr=False)
     minds: "Minds | None" = field(repr=False)
     cockpits: dict[int, Cockpit] = field(repr=False)
+    works: "Saved | None" = field(repr=False)
 
 
 class Stage:
@@ -62,11 +64,20 @@ class Stage:
         self.touches = Contacts([agent.name for agent in scene.agents], world, self.bodies)
         self.ray_sensors = RaySensors(scene, fleet.sensors, world, self.bodies)
         self.robots: Robots | None = None
-        if fleet.floor:
+        if fleet.floor and fleet.floor.indices:
             from vdsim_ros.sim import robots
 
             parts = (fleet.floor, fleet.sensors, self.ray_sensors)
             self.robots = robots.Robots(scene, self.bodies, *parts)
+        self.works: Works | None = None
+        if scene.factory and fleet.floor:
+            from vdsim_ros.factory import works
+            from vdsim_ros.sim.carriers import FactoryRobots
+
+            carriers = FactoryRobots(scene, scene.factory, self.bodies, self.robots)
+            self.works = works.Works(
+                scene, scene.factory, world, self.bodies, fleet.floor, carriers
+            )
         self.cockpits: dict[int, Cockpit] = {}
         # Of each car that is not engaged.
         self._frozen: dict[int, list[Table]] = {}
@@ -128,6 +139,8 @@ class Stage:
         for row in newcomers:
             alone = self._alone(row, self.scene.agents[row].spawn)
             copy_views(self.fleet.share(row).motion, alone.share(0).motion)
+        if self.works and old.works:
+            self.works.take_over(old.works)
         self._require_room(newcomers)
         self.touches.take_over(old.touches, rows)
         self.ray_sensors.take_over(old.ray_sensors, rows)
@@ -162,6 +175,8 @@ class Stage:
         if self.robots:
             self.robots.minds.clock_lead_s += self.time - before_s
         self._sample(range(len(self.bodies)))
+        if self.works:
+            self.works.capture(list(self.works.inspection.periods), steps, self.time)
 
     def record(self) -> Record:
         """A copy of what the run will be judged by."""
@@ -188,6 +203,7 @@ class Stage:
             self.touches.saved(),
             self.robots.saved() if self.robots else None,
             self.cockpits,
+            self.works.saved() if self.works else None,
         )
 
     def restore(self, saved: SavedStage) -> None:
@@ -199,16 +215,21 @@ class Stage:
         self.touches.restore(saved.contacts)
         if self.robots and saved.minds:
             self.robots.restore(saved.minds)
+        if self.works and saved.works:
+            self.works.restore(saved.works)
         self._hold_cockpits(saved.cockpits)
 
     def _observe(self, since_last: float, *, rays_due: bool) -> None:
         time, robots = self.time, self.robots
+        of_arms = self.works.move(since_last) if self.works else ()
         if not self._apart:
-            self.touches.update(time, since_last, robots.floor.touches if robots else ())
+            self.touches.update(time, since_last, robots.floor.touches if robots else (), of_arms)
         if rays_due:
             self.ray_sensors.capture(self.steps)
             if robots:
                 robots.look(self.steps)
+        if self.works:
+            self.works.decide(self.steps, time, self.touches.latest)
         if robots:
             robots.decide(self.steps, time)
         self.fleet.expectations.update(time)

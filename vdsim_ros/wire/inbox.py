@@ -28,7 +28,7 @@ class Inbox:
         self._internal = {agent.id: agent.internal for agent in scene.agents}
         # There the timestamp says what a packet answers, and every packet that answers counts.
         self._lockstep = scene.timing.lockstep
-        self._first_id = scene.agents[0].id
+        self._first_id = scene.agents[0].id if scene.agents else None
         self._last_seq = dict.fromkeys(self._internal, 0)
         self._per_pass = _DATAGRAMS_PER_PASS + 2 * len(scene.agents)
         self.sockets: list[socket.socket] = []
@@ -94,7 +94,7 @@ class Inbox:
             return error.reason
         agent_id = self._first_id if packet.vehicle_id is None else packet.vehicle_id
         command = packet.command
-        if agent_id not in self._last_seq:
+        if agent_id is None or agent_id not in self._last_seq:
             return Drop.UNKNOWN_VEHICLE
         if 0 < packet.seq <= self._last_seq[agent_id] and not self._lockstep:
             return Drop.STALE_SEQ

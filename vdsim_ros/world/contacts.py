@@ -11,7 +11,6 @@ import numpy as np
 from vdsim_ros.core.bodies import Table
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.state import Vector
-from vdsim_ros.scene.expectations import MAP_WALLS
 from vdsim_ros.world.shapes import ShapeSet
 from vdsim_ros.world.touching import pair_number, pair_of, touching_agents, touching_shapes
 from vdsim_ros.world.world import World
@@ -21,7 +20,7 @@ log = logging.getLogger(__name__)
 MAX_EVENTS = 100_000
 _MOST_LOGGED = 10
 # A body that presses on another bounces; it has let go only after this long.
-_LET_GO_S = 0.25
+LET_GO_S = 0.25
 
 
 class Touch(NamedTuple):
@@ -58,9 +57,11 @@ class Contacts:
         self._cars = int((hulls["first"] < hulls["end"]).sum())
         self._pairs, self._points = np.empty(64, np.int64), np.empty((64, 3))
 
-    def update(self, time: float, dt: float, felt: Sequence[Touch] = ()) -> None:
+    def update(
+        self, time: float, dt: float, felt: Sequence[Touch] = (), of_arms: Sequence[Contact] = ()
+    ) -> None:
         """After a step of `dt`, in which bodies with contact physics have `felt` these."""
-        self.latest = []
+        self.latest = [contact._replace(time=time) for contact in of_arms]
         if self._cars > 1:
             self._find("agent", touching_agents, None, time, dt)
         for kind, shapes in (
@@ -70,7 +71,7 @@ class Contacts:
             if self._cars and (len(shapes.table) or self._touching.get(kind)):
                 self._find(kind, touching_shapes, shapes, time, dt)
         if self._last_felt:
-            since = time - dt - _LET_GO_S
+            since = time - dt - LET_GO_S
             self._last_felt = {
                 pair: last for pair, last in self._last_felt.items() if last >= since
             }
@@ -158,7 +159,7 @@ class Contacts:
             self.latest.append(self.described(time, touch))
 
     def described(self, time: float, touch: Touch) -> Contact:
-        other = self._names[touch.entity] if touch.kind == "agent" else MAP_WALLS
+        other = self._names[touch.entity] if touch.kind == "agent" else touch.kind
         if touch.kind == "obstacle":
             shapes = self._world.obstacles.shapes
             other = shapes.obstacles[np.searchsorted(shapes.table["entity"], touch.entity)].id

@@ -6,7 +6,7 @@ from math import ceil, sqrt
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from vdsim_ros.core.errors import suggestion
+from vdsim_ros.core.errors import PlacementError, suggestion
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.obstacles import Obstacle
 from vdsim_ros.scene.occupancy import MAX_WALLS, OccupancyMap
@@ -46,6 +46,14 @@ class Obstacles:
             raise KeyError(f"no obstacle {obstacle_id!r}{suggestion(str(obstacle_id), self.by_id)}")
         return self.by_id[obstacle_id]
 
+    def loose(self, obstacle_id: str) -> Obstacle:
+        """One that may be moved or removed. Raises KeyError or PlacementError."""
+        if (obstacle := self.get(obstacle_id)).is_equipment:
+            raise PlacementError(
+                f"'{obstacle_id}' is a part of the factory; change it in the scene"
+            )
+        return obstacle
+
     def put(self, obstacle: Obstacle) -> None:
         """Adds it, or replaces the one of its id."""
         kind = BOX if obstacle.shape == "box" else CYLINDER
@@ -60,8 +68,8 @@ class Obstacles:
         self.by_id[obstacle.id], self._shapes = obstacle, None
 
     def remove(self, obstacle_id: str) -> None:
-        """Raises KeyError."""
-        del self.by_id[self.get(obstacle_id).id], self._rows[obstacle_id]
+        """Raises KeyError or PlacementError."""
+        del self.by_id[self.loose(obstacle_id).id], self._rows[obstacle_id]
         self._shapes = self._leaves = None
 
     def restore(self, shapes: ShapeSet) -> None:

@@ -12,6 +12,7 @@ from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.state import Vector
 from vdsim_ros.core.vectors import Axes, axes_of, vector
+from vdsim_ros.scene.images import Texture
 from vdsim_ros.scene.obstacles import Obstacle
 
 BOX, CYLINDER = range(2)
@@ -54,6 +55,7 @@ class ShapeSet:
     table: Table
     leaves: Indices
     obstacles: tuple[Obstacle, ...] = ()  # by row, in a set that was made of them
+    skins: tuple[tuple[Texture | None, ...], ...] = ()  # by row, in any other that has images
 
     @cached_property
     def bounds(self) -> Floats:

@@ -1,8 +1,9 @@
 """All that a ray can hit or an agent can touch."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from vdsim_ros.core.bodies import Table
 from vdsim_ros.scene.model import Scene
@@ -29,6 +30,12 @@ class World:
         self.walls = walls or walls_of(scene.occupancy_map, scene.ground, self.surface)
         self.obstacles = Obstacles(obstacles)
         self.agents = AgentParts(scene.agents)
+        # Set by a factory: its belts, arms and cargo as they are now.
+        self.equipment: Callable[[], ShapeSet] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled moment has its own shapes, and needs no factory."""
+        return vars(self) | {"equipment": None}
 
     def for_scene(self, scene: Scene) -> "World":
         """With the present obstacles, for a scene with other agents or another ground height."""
@@ -39,7 +46,8 @@ class World:
 
     def moment(self, bodies: Table) -> "Moment":
         """The world as it is now, to be looked at later."""
-        return Moment(self, self.obstacles.shapes, bodies.view("u1").copy().view(bodies.dtype))
+        copy = bodies.view("u1").copy().view(bodies.dtype)
+        return Moment(self, self.obstacles.shapes, copy, self.equipment and self.equipment())
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +57,12 @@ class Moment:
     world: World
     obstacles: ShapeSet
     bodies: Table
+    equipment: ShapeSet | None = None
 
     @cached_property
     def shape_sets(self) -> list[ShapeSet]:
-        """Those that are not empty. A lone agent has no one to see it."""
-        sets = [self.obstacles, self.world.walls]
-        sets += [self.world.agents.shapes(self.bodies)] if len(self.bodies) > 1 else []
+        """Those that are not empty. Outside a factory, a lone agent has no one to see it."""
+        sets = [self.obstacles, self.world.walls, *filter(None, [self.equipment])]
+        if len(self.bodies) > 1 or self.equipment:
+            sets.append(self.world.agents.shapes(self.bodies))
         return [shapes for shapes in sets if len(shapes.table)]

@@ -1,0 +1,23 @@
+"""What all readers of a spreadsheet's CSV share."""
+
+import re
+
+from vdsim_ros.scene.yaml_file import scalar
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+# A spreadsheet's errors, such as #DIV/0! and #N/A, start no comment.
+COMMENT = re.compile(r"^\s*#(?![A-Z/0]+[!?]|N/A|#+[,;\t])")
+
+
+def delimiter_of(lines: list[str]) -> str:
+    """A comma counts only where no other does, because it may be the decimal mark."""
+    data = [line for line in lines if re.search(r"\d", line) and not COMMENT.match(line)]
+    common = (mark for mark in ";\t," if 2 * sum(mark in line for line in data) >= len(data))
+    return next(common, " ")
+
+
+def number(text: str, delimiter: str) -> float | None:
+    """None for a cell that holds none."""
+    text = text.replace("\N{MINUS SIGN}", "-")
+    value = scalar(text if delimiter == "," else text.replace(",", "."))
+    return float(value) if isinstance(value, int | float) and not isinstance(value, bool) else None

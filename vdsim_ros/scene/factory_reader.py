@@ -1,0 +1,113 @@
+"""Reads `factory:` with the files that it names, and says which robots work for it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from vdsim_ros.core.resources import config_dir
+from vdsim_ros.scene.arms import spelt_out
+from vdsim_ros.scene.catalog import Catalog
+from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.factory import Factory, FactoryKeys
+from vdsim_ros.scene.factory_checks import check_layout
+from vdsim_ros.scene.finder import Finder
+from vdsim_ros.scene.form import read_form
+from vdsim_ros.scene.images import read_texture
+from vdsim_ros.scene.layout import Spawn
+from vdsim_ros.scene.line import line_keys
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.scene.yaml_file import read_bytes
+
+_MOST_PER_LIST = 200
+_MOST_MODEL_BYTES = 512 * 2**20
+_MOST_LABEL_PIXELS = 1024
+
+
+def own_color_model() -> Path:
+    """That of a camera which names none."""
+    return config_dir() / "models/colors.onnx"
+
+
+def read_factory(
+    written: Entry, agents: tuple[Agent, ...], finder: Finder, report: Report
+) -> tuple[Factory, tuple[Agent, ...]]:
+    """The agents come back with as many robots as it asks for. Raises SceneError."""
+    entry = _with_files_in_place(written, finder, report)
+    keys = read_form(FactoryKeys, entry, report)
+    labels = {o.label: read_texture(Path(o.label)) for o in keys.orders if o.label}
+    for index, orders in enumerate(keys.orders):
+        image = labels.get(orders.label or "")
+        if image and max(image.width, image.height) > _MOST_LABEL_PIXELS:
+            problem = f"expected at most {_MOST_LABEL_PIXELS} pixels along each side"
+            raise entry.value["orders"].value[index].error_at("label", problem)
+    models = {
+        c.model: read_bytes(Path(c.model), _MOST_MODEL_BYTES) for c in keys.cameras if c.model
+    }
+    agents = _staffed(agents, keys, entry)
+    robots = [agent for agent in agents if keys.docks and _is_free(agent)]
+    factory = Factory(keys, tuple(robot.name for robot in robots), labels, models, entry)
+    check_layout(factory, agents, report)
+    return factory, agents
+
+
+def _with_files_in_place(entry: Entry, finder: Finder, report: Report) -> Entry:
+    """Models and lines are written in, and other files get their whole paths."""
+    catalog = Catalog(finder, report)
+
+    def path_of(reference: Entry) -> Entry:
+        path = str(finder.find(reference).absolute())
+        return replace(reference, value=path, text=path)
+
+    changes: dict[str, dict[str, Callable[[Entry], Entry]]] = {
+        "arms": {"model": lambda model: catalog.load(model, "part", "arm"), "program": spelt_out},
+        "orders": {"label": path_of},
+        "cameras": {"model": path_of},
+        "products": {},
+    }
+    keys = entry.items()
+    for listed in (value for value in keys.values() if value.is_list):
+        if len(listed.value) > _MOST_PER_LIST:
+            raise listed.error(f"expected at most {_MOST_PER_LIST}, found {len(listed.value):,}")
+    for name in (name for name in changes if name in keys):
+        parts = []
+        for part in keys[name].elements():
+            own = {
+                k: changes[name][k](v) if k in changes[name] else v for k, v in part.items().items()
+            }
+            if name == "products" and "color" in own and own["color"].text.isalpha():
+                own.setdefault("seen_as", replace(own["color"], text=own["color"].text.lower()))
+            parts.append(part.holding(own))
+        keys[name] = keys[name].holding(parts)
+    if (line := keys.get("line")) and not line.is_map:
+        keys["line"] = finder.read(finder.find(line, "lines"), line_keys)
+    return entry.holding(keys)
+
+
+def _is_free(agent: Agent) -> bool:
+    return bool(agent.amr and agent.internal and not (agent.goals or agent.amr.cargo))
+
+
+def _staffed(agents: tuple[Agent, ...], keys: FactoryKeys, entry: Entry) -> tuple[Agent, ...]:
+    listed = list(filter(_is_free, agents))
+    if keys.robots is None or keys.robots <= len(listed):
+        spare = {
+            agent.id for agent in listed[len(listed) if keys.robots is None else keys.robots :]
+        }
+        return tuple(agent for agent in agents if agent.id not in spare)
+    if not listed:
+        raise entry.error_at("robots", "needs an AMR with 'control: internal' and no goals to copy")
+    if (lacking := keys.robots - len(listed)) > len(keys.parking):
+        problem = (
+            f"the scene lists {len(listed)}, and 'parking' has room for {len(keys.parking)} more"
+        )
+        raise entry.error_at("robots", problem)
+    names = {agent.name for agent in agents}
+    free_names = (name for k in count(len(listed) + 1) if (name := f"amr{k}") not in names)
+    copies = [
+        replace(
+            listed[-1], id=number, name=next(free_names), spawn=Spawn(x=x, y=y, yaw=yaw), ros=None
+        )
+        for number, (x, y, yaw) in enumerate(keys.parking[:lacking], max(a.id for a in agents) + 1)
+    ]
+    return (*agents, *copies)

@@ -1,0 +1,56 @@
+"""A factory's robots, as its dispatcher may use them."""
+
+from vdsim_ros.control.pilot import Pilot
+from vdsim_ros.core.bodies import Table
+from vdsim_ros.factory.state import Activity
+from vdsim_ros.factory.transfers import Spot
+from vdsim_ros.scene.amr import Goal
+from vdsim_ros.scene.factory import Factory, Product
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.sim.robots import Robots
+
+
+class FactoryRobots:
+    """Meets the dispatcher's `Carriers`."""
+
+    def __init__(
+        self, scene: Scene, factory: Factory, bodies: Table, robots: Robots | None
+    ) -> None:
+        self._bodies, self._robots, self._agents = bodies, robots, scene.agents
+        self._decks = {
+            row: a.amr.params.height for row, a in enumerate(scene.agents) if a.amr and a.internal
+        }
+        self._rows = {
+            name: row for row in self._decks if (name := scene.agents[row].name) in factory.robots
+        }
+        self.names = list(self._rows)
+
+    def deck(self, robot: str) -> Spot:
+        row = self._rows[robot]
+        x, y, z = self._bodies["base_pos_w"][row].tolist()
+        return Spot(x, y, z + self._decks[row], float(self._bodies["yaw"][row]))
+
+    def home(self, robot: str) -> Goal:
+        spawn = self._agents[self._rows[robot]].spawn
+        return Goal(spawn.x, spawn.y, spawn.yaw)
+
+    def activity(self, robot: str) -> Activity:
+        pilot = self._pilot(robot)
+        return Activity(pilot.state, pilot.reason)
+
+    def has_goal(self, robot: str) -> bool:
+        return bool(self._pilot(robot).goals)
+
+    def send(self, robot: str, goal: Goal) -> None:
+        self._pilot(robot).set_goals([goal])
+
+    def hold(self, robot: str, reason: str) -> None:
+        self._pilot(robot).held_for = reason
+
+    def load(self, robot: str, product: Product | None) -> None:
+        assert self._robots
+        self._robots.set_load(self._rows[robot], product.as_load if product else None)
+
+    def _pilot(self, robot: str) -> Pilot:
+        assert self._robots
+        return self._robots.minds.pilots[self._rows[robot]]
