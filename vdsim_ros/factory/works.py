@@ -25,7 +25,7 @@ from vdsim_ros.world.contacts import LET_GO_S
 from vdsim_ros.world.shapes import ShapeSet
 from vdsim_ros.world.world import World
 
-_DECISION_HZ = 20.0
+_DECISION_HZ = 10.0
 Saved = tuple[State, dict[str, Exposure]]
 
 
@@ -85,7 +85,7 @@ class Works:
                 state.unsearched_rad[name] += float(np.abs(arm.joints - before).max())
                 if grip := state.grips.get(name):
                     self.boxes.carry(grip.box, tool_w @ grip.pose_t, dt)
-        is_due = state.steps % (2 * self._period) == 0
+        is_due = state.steps % self._period == 0
         return self._touches(
             [n for n in state.arms if is_due or state.unsearched_rad[n] >= SEARCH_RAD]
         )
@@ -169,7 +169,7 @@ class Works:
         holders = {boxes.index(grip.box): arm for arm, grip in state.grips.items()}
         around: tuple[Any, ...] = (self.shapes.now(self.boxes.shapes[boxes], holders), self._world)
         around += (self._world.agents.shapes(self._bodies), self._names)
-        since = state.time - max(LET_GO_S, 3 * self._period * self.scene.timing.dt)
+        since = state.time - max(LET_GO_S, 2 * self._period * self.scene.timing.dt)
         for name in arms:
             state.unsearched_rad[name] = 0.0
             for kind, other, position in self.shapes.met(name, *around):
