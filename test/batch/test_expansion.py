@@ -93,6 +93,7 @@ def test_a_base_is_an_experiment_before_a_scene_before_a_table():
         (sweep("skidpad", {"level": ["L1", "L9"]}), "L9"),
         (sweep("skidpad", {"agents.nobody.speed": [1]}), "no agent is called 'nobody'"),
         (sweep("skidpad", {"mu": []}), "at least one value"),
+        ({"run": [{"scenario": "skidpad"}]}, "'runs'"),
         (single("skidpat"), "'skidpad'"),
         (single("skidpad", metrics=["peak_a"]), "'peak_ay'"),
         (single("skidpad", metrics=["nowhere:f"]), "cannot be imported"),
@@ -126,3 +127,36 @@ def test_vdsims_own_files_resolve(name):
     resolver = Resolver(campaign)
     resolver.check()
     assert all(resolver.resolve(run).scene.agents[0].maneuver for run in campaign.runs())
+
+
+@pytest.mark.parametrize(
+    ("fixed", "key", "value", "found"),
+    [
+        ({"mu": 0.5}, "road.mu", 0.7, lambda scene: scene.ground.mu),
+        ({"environment.mu": 0.5}, "mu", 0.7, lambda scene: scene.ground.mu),
+        ({"sim.t_end": 9}, "duration", 2, lambda scene: scene.timing.t_end),
+        (
+            {"agents.ego.vehicle.mass": 1800},
+            "vehicle.mass",
+            1400,
+            lambda scene: scene.agents[0].vehicle.params.mass,
+        ),
+    ],
+)
+def test_what_varies_wins_over_any_spelling_of_the_same_key(fixed, key, value, found):
+    assert found(resolved(sweep("skidpad", {key: [value]}, set=fixed))[0].scene) == value
+
+
+def test_a_nested_map_changes_only_its_own_keys():
+    nested = {"vehicle": {"mass": 1700}, "tire": {"mu_nominal": 0.9}, "maneuver": {"v": 30}}
+    dotted = {"vehicle.mass": 1700, "tire.mu_nominal": 0.9, "maneuver.v": 30}
+    assert scene_of("skidpad", nested) == scene_of("skidpad", dotted)
+
+
+def test_a_threshold_adds_its_metric_only_where_it_applies_and_a_files_name_changes_nothing():
+    limit = {"metric": "cones_hit", "max": 0, "runs": "*=1"}
+    keys = sweep("skidpad", {"mu": [0.5, 1]}, expect=[limit])
+    runs = resolved(keys)
+    assert ["cones_hit" in run.metrics for run in runs] == [False, True]
+    renamed = load_campaign(campaign_file(keys, "other.yaml"))
+    assert Resolver(renamed).resolve(next(renamed.runs())).fingerprint == runs[0].fingerprint

@@ -56,6 +56,10 @@ def test_the_skidpad_driver_holds_the_circle_calmly_at_any_level(level, dt, spee
     assert np.ptp(trace.steer[trace.t > 10]) < 1e-3
 
 
+def test_the_skidpad_driver_uses_nearly_all_of_the_grip():
+    assert traced("skidpad", {"mu": 25**2 / 150 / G / 0.8}).cte.max() < 2
+
+
 def test_a_car_that_leaves_the_circle_has_no_lap_time_and_says_so():
     outcome = outcome_of("skidpad", {"mu": 0.3}, metrics=["lap_time"])
     assert outcome.metrics["lap_time"] is None

@@ -20,7 +20,12 @@ import os, signal, time
 from pathlib import Path
 from vdsim_ros import Command
 
+calls = 0
+
 def drive(t, state, fate="none"):
+    global calls
+    calls += 1
+    assert calls <= 100, "another run has left its state"
     if t > 0.1:
         if fate == "raise":
             raise ValueError("<b>broken</b>")
@@ -30,6 +35,8 @@ def drive(t, state, fate="none"):
             Path({home!r}, "waiting").write_text(str(os.getppid()))
             while not Path({home!r}, "open").exists():
                 time.sleep(0.01)
+        if fate == "nan":
+            return Command(throttle=float("nan"))
         while fate == "hang":
             pass
     return Command(throttle=0.5)
@@ -83,15 +90,15 @@ def test_a_resolved_scene_takes_its_files_along_and_a_bag_is_recorded():
 
 
 def test_each_kind_of_failure_marks_only_its_own_row():
-    keys = controlled("raise", "die", "hang", "none", timeout=3, metrics=["mine:last_x"])
+    keys = controlled("nan", "raise", "die", "hang", "none", timeout=3, metrics=["mine:last_x"])
     keys["runs"] += sweep("step_steer", {"vehicle.mass": [-1, 1500]})["runs"]
-    assert "4 of 6 runs have failed" in batch(keys, status=1).stderr
+    assert "5 of 7 runs have failed" in batch(keys, status=1).stderr
     rows = summary()
-    assert [row["ok"] for row in rows] == list("000101")
-    for row, words in zip(rows, ["broken", "SIGKILL", "hung", "", "mass", ""], strict=True):
+    assert [row["ok"] for row in rows] == list("0000101")
+    for row, words in zip(rows, ["nan", "broken", "SIGKILL", "hung", "", "mass", ""], strict=True):
         assert words in row["error"]
-    assert float(rows[3]["last_x"]) == pytest.approx(0.5 * 22.2, rel=0.03)
-    assert ET.parse("out/junit.xml").find("testsuite").get("failures") == "4"
+    assert float(rows[4]["last_x"]) == pytest.approx(0.5 * 22.2, rel=0.03)
+    assert ET.parse("out/junit.xml").find("testsuite").get("failures") == "5"
 
 
 def test_a_car_that_diverges_leaves_the_rest_of_its_fleet_alone():
@@ -142,7 +149,12 @@ def test_earlier_results_are_never_overwritten_unasked():
     assert "--resume" in batch(single("skidpad", duration=0.1), status=2).stderr
     assert "other parameters" in batch(single("skidpad", duration=1), "--resume", status=2).stderr
     assert results("out") == before
-    batch(single("step_steer", duration=0.1), "--replace")
+    other = single("step_steer", duration=0.1)
+    assert "another campaign" in batch(other, "--resume", status=2).stderr
+    write(Path("foreign/index.jsonl"), '{"mine": 1}')
+    assert "no campaign" in batch(other, "--replace", out="foreign", status=2).stderr
+    campaign_file(other, "out/campaign.yaml")
+    cli("batch", "run", "out/campaign.yaml", "--out=out", "--replace", "--no-report")
     assert set(results("out")) == {"step_steer.csv", "step_steer.yaml", "summary.csv"}
     assert Path("out/notes.txt").read_text() == "mine"
 

@@ -50,12 +50,18 @@ class Campaign:
         return expansion.expand(self.blocks, self.seed, by_number=self.by_number)
 
 
+def is_campaign(document: Entry) -> bool:
+    """A list under `run` is a slip for `runs`."""
+    keys = document.value if document.is_map else {}
+    return bool(keys.keys() & CAMPAIGN_KEYS) or ("run" in keys and keys["run"].is_list)
+
+
 def load_campaign(name: str) -> Campaign:
     """An experiment, a scene or a maneuver table counts as a campaign of one run."""
     path = Path(name).expanduser().absolute()
     if is_file(path):
         document = read_yaml(path)
-        if not document.is_map or document.value.keys() & CAMPAIGN_KEYS:
+        if not document.is_map or is_campaign(document):
             return read_campaign(document)
     run = Entry({"scenario": Entry(name, text=name)})
     campaign = read_campaign(Entry({"runs": Entry([run])}))
@@ -88,7 +94,7 @@ def read_campaign(document: Entry) -> Campaign:
     ]
     for entry, threshold in judged:
         if threshold.metric not in metrics:
-            metrics[_known(entry.value["metric"], metrics)] = None
+            _known(entry.value["metric"], metrics)
     campaign = Campaign(
         name=name,
         file=file,

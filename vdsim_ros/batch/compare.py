@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from math import degrees
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,8 @@ class Entrant:
     keys: dict[str, Any]
     cells: dict[str, Any] = field(default_factory=dict)
     yaw_rates: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    # By the speeds at which it holds the skidpad's circle, its steering in degrees.
+    steers: dict[float, float] = field(default_factory=dict)
     warnings: dict[str, None] = field(default_factory=dict)
 
     def scene(self, seconds: float, maneuver: dict[str, Any], **agent: Any) -> Any:
@@ -83,24 +86,27 @@ def _step_steer(car: Entrant) -> dict[str, Any]:
 
 
 def _skidpad(car: Entrant) -> dict[str, Any]:
-    steers = {}
     for speed in _SPEEDS:
         trace = car.drive(12, {"type": "skidpad", "v": speed, "radius": _RADIUS_M})
         late = trace.t > 8
         if trace.cte[late].max() < _OFF_CIRCLE_M and trace.vx[late].min() > 0.98 * speed:
-            steers[speed**2 / (_RADIUS_M * _G)] = degrees(trace.steer[late].mean())
+            car.steers[speed] = degrees(trace.steer[late].mean())
         else:
-            car.warnings[
-                f"{car.name} cannot hold the circle at {speed:g} m/s, which K_us leaves out"
-            ] = None
-    gradient = (
-        round(np.polyfit(list(steers), list(steers.values()), 1)[0], 3) if len(steers) > 1 else None
-    )
-    balance = (
-        "" if gradient is None else ("neutral", "understeer", "oversteer")[int(np.sign(gradient))]
-    )
+            problem = f"cannot hold the circle at {speed:g} m/s, which every K_us leaves out"
+            car.warnings[f"{car.name} {problem}"] = None
     ackermann = degrees(trace.agent.vehicle.params.wheelbase / _RADIUS_M)
-    return {"K_us[deg/g]": gradient, "balance": balance, "delta_ack[deg]": round(ackermann, 2)}
+    return {"K_us[deg/g]": None, "balance": "", "delta_ack[deg]": round(ackermann, 2)}
+
+
+def _fit_gradients(cars: Sequence[Entrant]) -> None:
+    """Over the same speeds for all, since the slope grows toward a car's limit."""
+    speeds = [speed for speed in _SPEEDS if all(speed in car.steers for car in cars)]
+    lateral_g = np.square(speeds) / (_RADIUS_M * _G)
+    for car in cars if len(speeds) > 1 else ():
+        slope = round(float(np.polyfit(lateral_g, [car.steers[v] for v in speeds], 1)[0]), 3)
+        car.cells["skidpad.K_us[deg/g]"] = slope
+        car.cells["skidpad.balance"] = ("neutral", "understeer", "oversteer")[int(np.sign(slope))]
+        car.cells["skidpad.up_to[g]"] = round(float(lateral_g[-1]), 2)
 
 
 def _lane_change(car: Entrant) -> dict[str, Any]:
@@ -126,10 +132,11 @@ MANEUVERS: dict[str, Callable[[Entrant], dict[str, Any]]] = {
 }
 
 
-def put_through(car: Entrant, maneuvers: Sequence[str]) -> None:
-    """Fills its cells. Raises RunError."""
-    for maneuver in maneuvers:
+def put_through(cars: Sequence[Entrant], maneuvers: Sequence[str]) -> None:
+    """Fills their cells. Raises RunError."""
+    for car, maneuver in product(cars, maneuvers):
         for name, value in MANEUVERS[maneuver](car).items():
             car.cells[f"{maneuver}.{name}"] = (
                 value.item() if isinstance(value, np.generic) else value
             )
+    _fit_gradients(cars)

@@ -20,6 +20,7 @@ from vdsim_ros.core.user_text import file_stem
 INDEX_FORMAT = 1
 INDEX = "index.jsonl"
 _AT_THE_END = ("summary.csv", "junit.xml", "report.html")
+_OPENING = b'{"format":'
 _COPY = "campaign.yaml"
 _CURE = "pass --resume to go on with it, or --replace, or name a new folder with --out"
 # Running these again would give the same.
@@ -28,12 +29,19 @@ _FINISHED = ("ok", "diverged")
 Record = dict[str, Any]  # a line of the index
 
 
+def _is_our_index(file: Path) -> bool:
+    """Even if a crash has left only a part of its first line."""
+    with suppress(OSError), file.open("rb") as lines:
+        return _OPENING.startswith(lines.read(len(_OPENING)))
+    return False
+
+
 class Folder:
     """Raises SceneError if it holds anything and is neither to be resumed nor replaced."""
 
     def __init__(self, path: Path, *, resume: bool, replace: bool) -> None:
         self.path = path
-        is_ours = (path / INDEX).is_file()
+        is_ours = _is_our_index(path / INDEX)
         cure = _CURE if is_ours else "it holds no campaign, so name a new folder with --out"
         claim_folder(path, replace=is_ours and (resume or replace), cure=cure)
         with writing_to(path):
@@ -73,8 +81,6 @@ class Folder:
         with writing_to(self.path):
             for run_id in self._offsets:
                 self._remove(run_id)
-            for name in (*_AT_THE_END, _COPY):
-                (self.path / name).unlink(missing_ok=True)
             self._index.truncate(0)
         self._offsets = {}
 
@@ -82,6 +88,10 @@ class Folder:
         for name in (f"{run_id}.csv", f"resolved/{run_id}.yaml"):
             (self.path / name).unlink(missing_ok=True)
         shutil.rmtree(self.path / "bags" / run_id, ignore_errors=True)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._offsets
 
     def record(self, run_id: str) -> Record | None:
         if (offset := self._offsets.get(run_id)) is None:
@@ -99,7 +109,7 @@ class Folder:
             return record if sums == record["files"] else None
         return None
 
-    def begin(self, campaign_file: Path | None) -> None:
+    def begin(self, campaign_text: bytes | None) -> None:
         """An old summary must not stand beside new runs."""
         with writing_to(self.path):
             for name in _AT_THE_END:
@@ -107,8 +117,10 @@ class Folder:
             if self._index.seek(0, 2):
                 self._index.seek(-1, 2)
                 self._index.write(b"" if self._index.read() == b"\n" else b"\n")
-            if campaign_file:
-                write_whole(self.path / _COPY, campaign_file.read_bytes())
+            if campaign_text:
+                write_whole(self.path / _COPY, campaign_text)
+            else:
+                (self.path / _COPY).unlink(missing_ok=True)
 
     def add(self, run: Run, outcome: Outcome, resolved: Resolved | None) -> None:
         """Raises RunError."""

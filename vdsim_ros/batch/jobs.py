@@ -62,7 +62,7 @@ def has_one_mu(ground: Ground) -> bool:
 def _company(job: Job) -> Any:
     """Equal for the jobs that can share a fleet. None for one that cannot."""
     scene = job.scene
-    has_world = job.bag or scene.expect or job.metrics.keys() & {*OF_CONTACTS}
+    has_world = job.bag or scene.expect or scene.factory or job.metrics.keys() & {*OF_CONTACTS}
     if has_world or scene.controller or len(scene.agents) > 1 or scene.agents[0].amr:
         return None
     return scene.timing, scene.sensor_delay, shared_ground(scene.ground), scene.driving_line

@@ -9,7 +9,7 @@ import numpy as np
 from vdsim_ros.batch import maneuver_metrics as of_maneuvers
 from vdsim_ros.batch.trace import NoValueError, Trace
 from vdsim_ros.core.state import GRAVITY
-from vdsim_ros.scene.expectations import METRICS
+from vdsim_ros.scene.expectations import FACTORY_METRICS, METRICS
 
 # These need a world of their own, so their runs are not stepped together.
 OF_CONTACTS = ("contacts", "goals_reached")
@@ -17,10 +17,13 @@ _OFF_THE_LINE_M = 5.0
 _AWAY_M, _BACK_M = 15.0, 8.0
 _SETTLED_SHARE = 0.05
 _WHY_NONE = {"goals_reached": "the agent is no AMR", "best_lap_time": "no lap was finished"}
+_WHY_NONE |= dict.fromkeys(FACTORY_METRICS, "the scene has no factory")
 
 
 def _total(name: str, trace: Trace) -> float:
     if (value := trace.totals.get(name)) is None:
+        if name == "mean_lead_time" and trace.scene.factory:
+            raise NoValueError("nothing was delivered")
         raise NoValueError(_WHY_NONE.get(name, "there is no line to follow"))
     return value
 
@@ -53,6 +56,8 @@ def _understeer(trace: Trace) -> float:
     lateral_g = speed * yaw_rate / GRAVITY
     if trace.agent.amr:
         raise NoValueError("an AMR does not steer")
+    if trace.agent.route and trace.steady("cte") > _OFF_THE_LINE_M:
+        raise NoValueError("it has left the line")
     if abs(yaw_rate) < 1e-4 or abs(speed) < 0.5 or abs(lateral_g) < 0.01:
         return 0.0
     return (steer - trace.agent.vehicle.params.wheelbase * yaw_rate / speed) / lateral_g
@@ -88,7 +93,7 @@ def _min_mu_margin(trace: Trace) -> float:
 
 
 BUILT_IN: dict[str, Callable[[Trace], float]] = {
-    **{name: partial(_total, name) for name in METRICS},
+    **{name: partial(_total, name) for name in (*METRICS, *FACTORY_METRICS)},
     "lap_time": _lap_time,
     "understeer_K": _understeer,
     "understeer_gradient_K": _understeer,
@@ -119,7 +124,7 @@ OF_MANEUVERS = {
 }
 _NAMES_BY_UNIT = {
     "m": "dist cte_rms cte_max lateral_displacement stop_distance",
-    "s": "lap_time best_lap_time yaw_settling_time accel_time",
+    "s": "lap_time best_lap_time yaw_settling_time accel_time mean_lead_time",
     "m/s": "vmax",
     "m/s²": "peak_ay",
     "g": "peak_lateral_g",

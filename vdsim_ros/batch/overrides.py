@@ -1,6 +1,8 @@
 """Writes a dotted override into a scene's keys."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from math import inf
 
 from vdsim_ros.core.errors import suggestion
 from vdsim_ros.scene.entry import Entry
@@ -25,7 +27,7 @@ _OF_THE_FIRST_AGENT = ("vehicle", "level", "kinematics", "overrides", *TIRE_SLOT
 # What an override of the first would otherwise have to yield to, or clash with.
 _RIVALS: dict[_Path, list[_Path]] = {
     ("environment", "mu"): [("maneuver", "mu_profile")],
-    ("map", "road", "surface", "mu"): [("mu",)],
+    ("map", "road", "surface", "mu"): [("mu",), ("environment", "mu"), ("maneuver", "mu_profile")],
     ("sim", "dt"): [("sim", "rate"), ("rate",)],
     ("sim", "rate"): [("sim", "dt"), ("rate",)],
     ("rate",): [("sim", "dt"), ("sim", "rate")],
@@ -33,7 +35,35 @@ _RIVALS: dict[_Path, list[_Path]] = {
 # To go inside one of these, its name becomes the file's keys, or this key of a map.
 _FOLDERS = {"map": "maps", "path": "paths", "sensors": "sensors", "noise": "sensors"}
 _FOLDERS |= {"solver": "solvers", "occupancy_map": "", "ref": "roads"}
+_SAY_WHAT, _WHOLE = {"type", "path", "shape", "ref", "source"}, ("blueprint", "model")
 _SHORT_FOR = {"controller": "path", "maneuver": "type"}
+
+
+def in_order(*layers: dict[str, Entry]) -> list[tuple[str, Entry]]:
+    """As they are to be applied: later layers win, but whole things come before their parts."""
+    pairs = [pair for layer in layers for key, value in layer.items() for pair in _flat(key, value)]
+    paths = {key: _unaliased(tuple(key.split("."))) for key, _ in pairs}
+
+    def depth(pair: tuple[str, Entry]) -> float:
+        own = paths[pair[0]]
+        has_parts = any(path[: len(own)] == own and path != own for path in paths.values())
+        return len(own) if has_parts else inf
+
+    return sorted(pairs, key=depth)
+
+
+def _flat(key: str, value: Entry) -> Iterator[tuple[str, Entry]]:
+    """A map changes only the keys that it has, unless it says what it is."""
+    is_whole = not value.is_map or value.value.keys() & _SAY_WHAT or key.endswith(_WHOLE)
+    if is_whole or not value.items():
+        yield key, value
+    else:
+        for name, child in value.items().items():
+            yield from _flat(f"{key}.{name}", child)
+
+
+def _unaliased(path: _Path) -> _Path:
+    return (*_ALIASES.get(path[0], path[:1]), *path[1:])
 
 
 def overridden(scene: Entry, key: str, value: Entry, finder: Finder) -> Entry:
@@ -43,14 +73,15 @@ def overridden(scene: Entry, key: str, value: Entry, finder: Finder) -> Entry:
         raise value.unknown(f"expected a dotted key such as vehicle.mass, found '{key}'")
     listed = next((name for name in AGENT_LISTS if scene.get(name)), "agents")
     if path[0] in _OF_THE_FIRST_AGENT or (path[0] in AGENT_LISTS and len(path) > 2):
-        agents = scene.value[listed].elements()
+        if not (agents := scene.value[listed].elements() if scene.get(listed) else []):
+            raise value.unknown("the scene has no agent")
         index, rest = (
             (0, path) if path[0] not in AGENT_LISTS else (_agent(agents, path[1], value), path[2:])
         )
         value = finder.hardpoints(value) if rest[0] == "kinematics" else value
         agents[index] = _put(agents[index], _in_agent(rest, listed, value), value, finder)
         return scene.holding(scene.value | {listed: scene.value[listed].holding(agents)})
-    path = (*_ALIASES.get(path[0], path[:1]), *path[1:])
+    path = _unaliased(path)
     if path == ("map", "road", "surface") and not value.is_map:
         value = value.holding({"ref": value})
     elif path == ("map", "road", "mu"):

@@ -136,7 +136,7 @@ def distributions(rows: Sequence[Row], metrics: Sequence[str]) -> Figure:
 
 
 def trajectories(trails: Sequence[tuple[Row, Any]]) -> Figure:
-    """Red for a run that has not passed, and orange for one that lacks a metric."""
+    """A few are named. Among more, red has not passed, and orange lacks a metric."""
     points = np.vstack([trail for _, trail in trails])
     width, height = np.ptp(points, axis=0) + 1e-9
     # A lane change is lost in a plot to scale.
@@ -153,11 +153,17 @@ def trajectories(trails: Sequence[tuple[Row, Any]]) -> Figure:
         )
         name = None if kind in named else kind[1]
         named.add(kind)
+        color: str | None = kind[0]
+        if 1 < len(trails) <= _MOST_LINES:
+            varied = ", ".join(map(label, row.axes.values())) or label(row.run_id)
+            color, name = None, varied + f": {kind[1]}" * (kind[1] != "ok")
         alpha = 0.9 if len(trails) < 10 else 0.45
-        panel.plot(*np.transpose(trail), color=kind[0], lw=0.9, alpha=alpha, label=name)
+        panel.plot(*np.transpose(trail), color=color, lw=0.9, alpha=alpha, label=name)
     panel.plot(*trails[0][1][0], "ko", ms=4, label="start")
     panel.set(xlabel="x [m]", ylabel="y [m]" + ", stretched" * bool(is_long))
     if not is_long:
         panel.set_aspect("equal", adjustable="datalim")
+    elif height < 1:
+        panel.set_ylim(points[:, 1].mean() + np.array([-1.0, 1.0]))
     figure.legend(loc="outside right upper", frameon=False)
     return figure

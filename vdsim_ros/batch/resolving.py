@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,12 @@ from typing import Any
 from vdsim_ros.batch.campaign import Campaign, Metrics
 from vdsim_ros.batch.expansion import Overrides, Run
 from vdsim_ros.batch.metrics import OF_MANEUVERS
-from vdsim_ros.batch.overrides import overridden
+from vdsim_ros.batch.overrides import in_order, overridden
 from vdsim_ros.core.errors import SceneError, UnknownKeyError, suggestion
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.core.user_text import file_stem
 from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.expectations import FACTORY_METRICS
 from vdsim_ros.scene.experiments import as_scene
 from vdsim_ros.scene.export import dumped, scene_to_dict
 from vdsim_ros.scene.finder import Finder, ReadFiles, is_file, shipped_names
@@ -22,6 +24,7 @@ from vdsim_ros.scene.loader import resolve_scene
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.sim.plugins import controller_maker, imported
+from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.naming import check_names
 
 _FOLDERS = ("experiments", "scenes", "maneuvers")
@@ -65,34 +68,39 @@ class Resolver:
     def _report(self) -> Report:
         return Report(strict_file=self._campaign.file)
 
-    def _overrides(self, run: Run) -> Overrides:
-        """Whole things come before their parts, and else the more particular wins."""
-        merged = self._campaign.fixed | self._campaign.blocks[run.block].fixed | run.varied
-        return dict(sorted(merged.items(), key=lambda item: item[0].count(".")))
-
     def scene(self, run: Run) -> Scene:
         """Raises SceneError."""
-        (keys, home), overrides = self._bases[run.block], self._overrides(run)
+        (keys, home), block = self._bases[run.block], self._campaign.blocks[run.block]
+        overrides = in_order(self._campaign.fixed, block.fixed, run.varied)
         finder = Finder(home, self._files)
-        for key, value in overrides.items():
+        for key, value in overrides:
             keys = overridden(keys, key, value, finder)
         scene = resolve_scene(keys, home, finder, self._report())
+        # Not the campaign file's name, which must not change a run.
+        scene = replace(scene, id=scene.form.id or scene.form.name or block.label)
         steps = scene.timing.steps_to_reach(scene.timing.t_end)
         if not 0 < steps <= MOST_STEPS:
             problem = f"has {steps:,} steps, of at most {MOST_STEPS:,}" if steps else "has no end"
-            base = self._campaign.blocks[run.block].base
-            raise base.error(f"{problem}; give the campaign a 'duration'")
+            raise block.base.error(f"{problem}; give the campaign a 'duration'")
         if self._campaign.bag:
             check_names(scene)
         # The road keeps its own seed, so that runs differ only in what they vary.
-        return scene if run.seed is None or "seed" in overrides else replace(scene, seed=run.seed)
+        return (
+            scene
+            if run.seed is None or "seed" in dict(overrides)
+            else replace(scene, seed=run.seed)
+        )
 
     def resolve(self, run: Run) -> Resolved:
         """Raises SceneError."""
         campaign, scene = self._campaign, self.scene(run)
-        metrics, maneuver = campaign.metrics, scene.agents[0].maneuver
+        metrics, maneuver = campaign.metrics, scene.agents[0].maneuver if scene.agents else None
         if campaign.has_default_metrics and maneuver:
             metrics = metrics | dict.fromkeys(OF_MANEUVERS.get(maneuver.type, ()))
+        if campaign.has_default_metrics and scene.factory:
+            metrics = dict.fromkeys(FACTORY_METRICS)
+        judged = (t.metric for t in campaign.thresholds if fnmatchcase(run.id, t.runs))
+        metrics = metrics | {name: None for name in judged if name not in metrics}
         keys, files = scene_to_dict(scene), {}
         for holder, key in _places_of_files(keys):
             name, _, function = (
@@ -104,7 +112,7 @@ class Resolver:
         text = dumped(keys)
         code = {
             name: plugin and (plugin.module, plugin.name, plugin.source)
-            for name, plugin in metrics.items()
+            for name, plugin in sorted(metrics.items())
         }
         fingerprint = hashlib.sha256(repr((text, code, campaign.bag)).encode()).hexdigest()
         return Resolved(run, scene, metrics, text, files, fingerprint)
@@ -139,6 +147,9 @@ class Resolver:
     def _try(self, run: Run) -> None:
         scene = self.scene(run)
         self.warnings |= dict.fromkeys([*scene.warnings, *check_physics(scene)])
+        if scene.factory:
+            # Only a simulation knows what the arms reach.
+            Simulation(scene)
         if scene.controller:
             controller_maker(scene.controller)
 
@@ -167,6 +178,8 @@ def _places_of_files(keys: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str
         yield keys["occupancy_map"], "image"
     if "controller" in keys:
         yield keys["controller"], "path"
+    for parts, key in (("orders", "label"), ("cameras", "model")):
+        yield from ((part, key) for part in keys.get("factory", {}).get(parts, ()) if key in part)
     for textures in (obstacle.get("texture", {}) for obstacle in keys.get("obstacles", ())):
         yield from ((textures, face) for face in textures)
 

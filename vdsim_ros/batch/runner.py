@@ -16,6 +16,9 @@ _POLL_S = 0.1
 
 def finished_runs(campaign: Campaign, resolver: Resolver, folder: Folder) -> set[int]:
     """By index. Raises SceneError if the folder has another result under a run's id."""
+    if not (folder.is_empty or any(folder.record(run.id) for run in campaign.runs())):
+        cure = "pass --replace, or name a new folder with --out"
+        raise SceneError(f"holds the runs of another campaign; {cure}", str(folder.path))
     finished = set()
     for run in campaign.runs():
         if record := folder.finished(run.id):

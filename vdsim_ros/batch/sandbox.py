@@ -18,7 +18,7 @@ from vdsim_ros.core.resources import PACKAGE_DIR
 
 # Before its first step, a worker may have to compile the physics.
 _START_S = 900.0
-_WATCH_S = 0.1
+_WATCH_S, _LEAVING_S = 0.1, 2.0
 _ENVIRONMENT = {"PYTHONSAFEPATH": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -61,6 +61,9 @@ class Sandbox:
             return done, "error", message or ""
         self._process = None
         with suppress(OSError), process:
+            # One that is leaving by itself has a status of its own to tell.
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_LEAVING_S)
             process.kill()
         when = "before its first step"
         if steps is not None:

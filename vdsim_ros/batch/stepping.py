@@ -38,6 +38,8 @@ def outcomes(jobs: list[Job], on_progress: OnProgress) -> Iterator[Outcome]:
 
 
 def _finished(job: Job, rows: Floats, totals: dict[str, float | None], outcome: Outcome) -> Outcome:
+    if not job.scene.agents:
+        return _measured(job, Trace(rows, job.scene, totals), outcome)
     rows = np.ascontiguousarray(rows)
     places = rows[np.isfinite(rows[:, 1]), 1:3]
     if len(places) < len(rows):
@@ -48,7 +50,7 @@ def _finished(job: Job, rows: Floats, totals: dict[str, float | None], outcome: 
         outcome = _measured(job, Trace(rows, job.scene, totals), outcome)
     picked = np.linspace(0, len(places) - 1, min(_TRAIL_POINTS, len(places))).astype(int)
     csv = CSV_HEADER + csv_text(rows[:, : len(CSV_COLUMNS)])
-    return replace(outcome, csv=csv, trail=places[picked].round(2).tolist())
+    return replace(outcome, csv=csv, trail=places[picked].round(3).tolist())
 
 
 def trace_of(job: Job) -> Trace:
@@ -83,13 +85,16 @@ def _alone(job: Job, on_progress: OnProgress) -> _Run:
                 from vdsim_ros.topics.recorder import Recorder
 
                 stack.enter_context(Recorder(sim, folder))
-            rows = _recorded(sim.stage, sim.step, 1, job.steps, on_progress)
+            rows = _recorded(sim.stage, sim.step, len(job.scene.agents[:1]), job.steps, on_progress)
         bag = {file.name: file.read_bytes() for file in sorted(Path(folder).iterdir())}
     verdicts = [(f"{v.agent}: {v.name}", v.passed, v.found) for v in sim.verdicts()]
     outcome = Outcome(job.index, "ok", verdicts=verdicts, bag=bag)
     if sim.diverged:
         outcome = replace(outcome, status="diverged", error=f"diverged: {', '.join(sim.diverged)}")
-    return rows[:, 0], sim.metrics(job.scene.agents[0].id), outcome
+    totals = sim.factory.counts() if job.scene.factory else {}
+    if not job.scene.agents:
+        return np.zeros((0, len(COLUMNS))), totals, outcome
+    return rows[:, 0], totals | sim.metrics(job.scene.agents[0].id), outcome
 
 
 def _together(jobs: list[Job], on_progress: OnProgress) -> Iterator[_Run]:
@@ -133,6 +138,6 @@ def _measured(job: Job, trace: Trace, outcome: Outcome) -> Outcome:
             values[name] = value
         except NoValueError as reason:
             notes[name] = str(reason)
-        except Exception as error:  # noqa: BLE001 - it may be the user's code
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - it may be the user's code
             notes[name] = described(error)
     return replace(outcome, metrics=values, notes=notes)

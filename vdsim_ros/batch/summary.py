@@ -72,12 +72,13 @@ def _row(campaign: Campaign, run: Run, record: Record) -> Row:
     return Row(run.id, run.block, run.axes, status, error, metrics, note, verdicts, wall_s)
 
 
-def cell(value: Any) -> str:
+def cell(value: Any, *, keeps_digits: bool = False) -> str:
     """A number to five decimals, or harmless text."""
     if value is None:
         return "nan"
     if type(value) in (int, float):
-        return str(round(value, _DECIMALS))
+        is_tiny = keeps_digits and 0 < abs(value) < 0.01
+        return f"{value:.6g}" if is_tiny else str(round(value, _DECIMALS))
     return cell_text(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
@@ -89,7 +90,10 @@ def table_of(rows: Sequence[Row]) -> Iterator[list[str]]:
     yield ["run_id", "ok", *map(cell_text, (*axes, *metrics)), *judged, "note", "error"]
     for row in rows:
         values = [(row.axes, key) for key in axes] + [(row.metrics, name) for name in metrics]
-        cells = [cell(found[key]) if key in found else "" for found, key in values]
+        cells = [
+            cell(found[key], keeps_digits=found is row.axes) if key in found else ""
+            for found, key in values
+        ]
         cells += [str(int(row.has_passed))] * len(judged)
         error = cell_text(row.error)[:_LONGEST_ERROR]
         yield [row.run_id, str(int(row.is_ok)), *cells, cell_text(row.note), error]

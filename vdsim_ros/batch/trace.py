@@ -29,6 +29,8 @@ class Trace:
 
     @property
     def agent(self) -> Agent:
+        if not self.scene.agents:
+            raise NoValueError("the scene has no agent")
         return self.scene.agents[0]
 
     def __getitem__(self, column: str) -> Floats:

@@ -80,7 +80,7 @@ def run_campaign(
         )
         if finished:
             log.info("Keeping %d finished runs", len(finished))
-        folder.begin(campaign.file)
+        folder.begin(campaign.file.read_bytes() if campaign.file else None)
         with _progress(len(campaign), len(finished)) as on_done, closing(pool):
             Runner(campaign, resolver, folder, stop.__bool__, on_done).run(pool, finished)
         rows = rows_of(campaign, folder)

@@ -7,7 +7,7 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from vdsim_ros.batch.campaign import CAMPAIGN_KEYS, read_campaign
+from vdsim_ros.batch.campaign import is_campaign, read_campaign
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.amr import Amr
@@ -36,7 +36,7 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
     document = read_yaml(path)
     keys = set(document.value) if document.is_map else set()
     scene = comms = None
-    if keys & CAMPAIGN_KEYS:
+    if is_campaign(document):
         from vdsim_ros.cli.campaigns import list_runs
 
         list_runs(read_campaign(document), as_json=as_json)

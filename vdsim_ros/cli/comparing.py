@@ -39,8 +39,8 @@ def compare_vehicles(
                 missing_extra("the picture", "matplotlib", "plot") + ", or pass --no-plot"
             )
     cars = [entrant(preset, tire, level) for preset in presets]
+    put_through(cars, [name for name in MANEUVERS if name in (maneuvers or MANEUVERS)])
     for car in cars:
-        put_through(car, [name for name in MANEUVERS if name in (maneuvers or MANEUVERS)])
         for warning in car.warnings:
             log.warning("%s", warning)
     columns = list(cars[0].cells)

@@ -21,7 +21,10 @@ SCRIPT = np.dtype(
     [(name, "i8") for name in ("row", "pedals", "wheel", "is_linear", "steps", "is_released")]
     + [(f"{part}_{end}", "i8") for part in ("inputs", "mu", "bends") for end in ("first", "count")]
     + [(name, "f8") for name in ("v", "release_s", "release_m", "brake", "amplitude", "at")]
-    + [(name, "f8") for name in ("frequency", "dwell", "steer_trim", "steer_feedback")]
+    + [
+        (name, "f8")
+        for name in ("frequency", "dwell", "closing_rate", "steer_trim", "steer_feedback")
+    ]
 )
 _INPUTS = record_of_floats(t=1, steer=1, throttle=1, brake=1, gear=1, mu=1)
 # At each point of a course.
@@ -29,7 +32,9 @@ _BEND = record_of_floats(heading=1, curvature=1)
 _SAME_TIME_S = 1e-10
 # Of the driver on a course.
 _PREVIEW_S = 0.12
-_STEERING_RATE, _DAMPING = 2.0, 0.9  # rad/s, and its ratio
+# How fast it closes on the line, in rad/s. Near the limit of grip, only a gentle one is stable.
+_CLOSING_RATES = {"skidpad": 0.7, "double_lane_change": 2.0}
+_DAMPING = 0.9
 _YAW_GAIN = 1.0
 _TRIM_RATE, _MAX_TRIM = 1.0, 0.1  # 1/s, rad
 _SLOWEST_MPS = 3.0
@@ -110,6 +115,7 @@ def _configure(script: Record, m: Maneuver, *, has_line: bool) -> None:
         "release_s": m.at if m.type == "sine_with_dwell" else inf,
         "release_m": RELEASE_M if m.type == "double_lane_change" else inf,
         "amplitude": m.steer,
+        "closing_rate": _CLOSING_RATES.get(m.type, 0.0),
     }
     for name, value in (
         values | m.model_dump(include={"v", "brake", "at", "frequency", "dwell"})
@@ -241,7 +247,9 @@ def _steer_on_course(
     left = (body.y - segment.y) * segment.dir_x - (body.x - segment.x) * segment.dir_y
     drift = speed * sin(body.yaw + atan2(body.vy, speed) - heading)
     ahead = _curvature(script, bends, track.closed, place + speed * _PREVIEW_S / segment.length)
-    correction = -_STEERING_RATE * (_STEERING_RATE * left + 2 * _DAMPING * drift) / speed**2
+    correction = (
+        -script.closing_rate * (script.closing_rate * left + 2 * _DAMPING * drift) / speed**2
+    )
     wanted = _curvature(script, bends, track.closed, place) + correction
     lacking = driver.wheelbase * (wanted - body.yaw_rate / speed)
     script.steer_trim = clamp(script.steer_trim + _TRIM_RATE * dt * lacking, -_MAX_TRIM, _MAX_TRIM)

@@ -30,6 +30,9 @@ def maneuvering(agent: Agent, entry: Entry, line: Route | None, mu: float, repor
         raise entry.error(f"is for a car, and the first agent, {agent.name}, is an AMR")
     own_speed = agent.spawn.vx if agent.speed is None else agent.speed
     maneuver = read_maneuver(entry, "path" if agent.route else "constant_speed", own_speed, report)
+    if entry.get("v") or maneuver.type in FROM_REST:
+        for key in ("speed", "spawn.vx", "vx0"):
+            report.no_effect(agent.entry.at(key), "beside the maneuver's own speed")
     start = {"vx": 0.0 if maneuver.type in FROM_REST else maneuver.v}
     route, spawn = agent.route, agent.spawn
     if maneuver.type == "skidpad":

@@ -6,7 +6,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -28,7 +28,7 @@ def described(error: BaseException) -> str:
 
 
 def imported(plugin: Plugin) -> Any:
-    """The class or the function. Raises SceneError."""
+    """The class or the function; from a file, with fresh globals. Raises SceneError."""
     sys.path += [str(f) for f in plugin.folders if str(f) not in sys.path and f.is_dir()]
     try:
         if plugin.source is None:
@@ -47,10 +47,9 @@ def imported(plugin: Plugin) -> Any:
     return found
 
 
-@cache
 def _module(name: str, source: bytes, file: str) -> ModuleType:
     # Under a name of its own, since the user's `metrics.py` must shadow nothing.
-    module = ModuleType(f"_vdsim_user_{len(sys.modules)}_{name}")
+    module = ModuleType(f"_vdsim_user_{name}")
     module.__file__ = file
     sys.modules[module.__name__] = module
     exec(compile(source, file, "exec"), vars(module))
@@ -80,7 +79,8 @@ def controller_maker(plugin: Plugin) -> Callable[[Any], Callable[[float, State],
 
     def make(sim: Any) -> Any:
         params = copy.deepcopy(plugin.params) | ({"sim": sim} if wants_sim else {})
-        return found(**params) if is_class else partial(found, **params)
+        fresh = imported(plugin)
+        return fresh(**params) if is_class else partial(fresh, **params)
 
     return make
 
@@ -107,7 +107,8 @@ class Controller:
         except (Exception, SystemExit) as error:
             raise RunError(f"{self._name} failed at {sim.time:g} s: {described(error)}") from error
         if isinstance(command, AnyCommand):
-            sim.set_input(self._agent_id, command, self._name)
+            if not sim.set_input(self._agent_id, command, self._name):
+                raise RunError(f"{self._name} failed at {sim.time:g} s: it returned {command}")
         elif command is not None:
             found = type(command).__name__
             raise RunError(f"{self._name} must return a command or None, and returned a {found}")
