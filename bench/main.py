@@ -116,6 +116,30 @@ def robot_rows() -> list[list[str]]:
     ]
 
 
+def factory_rows() -> list[list[str]]:
+    """The shipped scene, whole, for ten seeds; and the first of them again."""
+    import robots
+
+    runs = [robots.factory_run(seed) for seed in (*range(1, 11), 1)]
+    paces, counts, hashes = zip(*runs, strict=True)
+    delivered = [count["delivered"] for count in counts]
+    contacts, checks = (
+        sum(c[name] for c in counts[:10]) for name in ("amr_contacts", "contact_checks")
+    )
+    pace = f"median {median(paces):.1f} x real time, {min(paces):.1f} to {max(paces):.1f}"
+    return [
+        row("The factory, 462 s", pace, "10 x", met=median(paces) >= 10),
+        row("  delivered", f"{min(delivered)} to {max(delivered)}", "10", met=min(delivered) >= 10),
+        row("  AMR contacts", f"{contacts} in {checks:,} steps", "none", met=not contacts),
+        row(
+            "  one seed twice",
+            f"{len({hashes[0], hashes[-1]})} hash",
+            "one",
+            met=hashes[0] == hashes[-1],
+        ),
+    ]
+
+
 def campaign_rows() -> list[list[str]]:
     """The example, and the same with ten times its runs."""
     import campaigns
@@ -198,6 +222,7 @@ if __name__ == "__main__":
         "library": library_rows,
         "sensors": sensor_rows,
         "robots": robot_rows,
+        "factory": factory_rows,
         "campaigns": campaign_rows,
         "live": live_rows,
         "lockstep": lockstep_rows,

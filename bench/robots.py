@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from typing import Any
 
 import mujoco
 
@@ -40,3 +41,11 @@ def layout_counts(seeds: int) -> list[int]:
     """Goals reached, goals given, contacts, and MuJoCo's steps, over all layouts."""
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         return [sum(column) for column in zip(*pool.map(_layout, range(seeds)), strict=True)]
+
+
+def factory_run(seed: int) -> tuple[float, dict[str, Any], str]:
+    """Its pace against the wall clock, its counters and its hash."""
+    sim = Simulation.load("factory", seed=seed)
+    began = time.perf_counter()
+    sim.step(sim.scene.timing.steps_to_reach(sim.scene.timing.t_end))
+    return sim.time / (time.perf_counter() - began), sim.factory.counts(), sim.state_hash()

@@ -3,7 +3,7 @@
 std_msgs/Header header
 
 # external, idle, driving, waiting, giving_way, arrived, returning, no_route, deadlock,
-# sensors_off, overloaded or cargo_lost
+# stalled, docked, sensors_off, overloaded or cargo_lost
 string state
 string reason              # in words; empty while it drives
 string waiting_for         # another robot's name, or empty

@@ -3,5 +3,5 @@ target_cycle: 17  # s
 steps:
   - {name: Read the label, time: 2}
   - {name: Load, time: 9}
-  - {name: Carry and return, time: 64, stations: 3}
+  - {name: Carry and return, time: 70, stations: 3}
   - {name: Unload, time: 9}

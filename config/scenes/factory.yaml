@@ -20,7 +20,7 @@ agents:  # an internal AMR without goals or payload works for the factory, and p
 
 factory:
   robots: 3  # more are copies of the last, and start at these places
-  parking: [[1.5, 1.2, 1.5708], [26.5, 1.2, 1.5708], [24.5, 1.2, 1.5708]]
+  parking: [[1.5, 1.2, 1.5708], [29.5, 1.2, 1.5708], [27.5, 1.2, 1.5708]]
   in_line: 8  # the most boxes in the hall at once
   products:
     - {id: gears, size: [0.3, 0.24, 0.16], mass: 6, color: red}
@@ -30,29 +30,29 @@ factory:
     - {count: 26, every: 17, jitter: 5, from: infeed, to: outfeed}
   conveyors:
     - {id: infeed, from: [0.6, 8.6], to: [4.6, 8.6]}
-    - {id: outfeed, from: [23.4, 8.6], to: [27.4, 8.6]}
+    - {id: outfeed, from: [26.4, 8.6], to: [30.4, 8.6]}
   cameras:
     - {id: reader, conveyor: infeed, at: 1.6, height: 0.9, params: {fov_deg: 40}}
   arms:
     - {id: loader, model: arm.ur10e, pos: [5.2, 8.6, 0.6], yaw: -2.356}
-    - {id: unloader, model: arm.ur10e, pos: [22.8, 8.6, 0.6], yaw: -0.785}
+    - {id: unloader, model: arm.ur10e, pos: [25.8, 8.6, 0.6], yaw: -0.785}
   docks:
     - {id: load_dock, pos: [5.2, 7.6], yaw: 0, queue: [[3.2, 6.6, 0], [3.2, 4.8, 0]]}
-    - {id: unload_dock, pos: [22.8, 7.6], yaw: 0, queue: [[20, 8.4, 0], [25.5, 5, 3.1416]]}
+    - {id: unload_dock, pos: [25.8, 7.6], yaw: 0, queue: [[23, 8.4, 0], [28.5, 5, 3.1416]]}
   stations:
     - {arm: loader, from: infeed, to: load_dock}
     - {arm: unloader, from: unload_dock, to: outfeed}
   line: factory  # lines/factory.yaml, for the report's line review
 
-obstacles:  # a hall of 28 by 10 m
-  - {id: south, shape: box, size: [28.4, 0.2, 2.5], pos: [14, -0.1, 1.25], color: gainsboro}
-  - {id: north, shape: box, size: [28.4, 0.2, 2.5], pos: [14, 10.1, 1.25], color: gainsboro}
+obstacles:  # a hall of 31 by 10 m
+  - {id: south, shape: box, size: [31.4, 0.2, 2.5], pos: [15.5, -0.1, 1.25], color: gainsboro}
+  - {id: north, shape: box, size: [31.4, 0.2, 2.5], pos: [15.5, 10.1, 1.25], color: gainsboro}
   - {id: west, shape: box, size: [0.2, 10, 2.5], pos: [-0.1, 5, 1.25], color: gainsboro}
-  - {id: east, shape: box, size: [0.2, 10, 2.5], pos: [28.1, 5, 1.25], color: gainsboro}
+  - {id: east, shape: box, size: [0.2, 10, 2.5], pos: [31.1, 5, 1.25], color: gainsboro}
   # The only way across is the aisle between these. It is 1.6 m wide, so one robot fits.
-  - {id: rack_south, shape: box, size: [4, 4.2, 2], pos: [14, 2.1, 1], color: steelblue}
-  - {id: rack_north, shape: box, size: [4, 4.2, 2], pos: [14, 7.9, 1], color: steelblue}
-  - {id: pillar, shape: cylinder, radius: 0.2, height: 4, pos: [19.5, 2.5, 2], color: gold}
+  - {id: rack_south, shape: box, size: [4, 4.2, 2], pos: [15.5, 2.1, 1], color: steelblue}
+  - {id: rack_north, shape: box, size: [4, 4.2, 2], pos: [15.5, 7.9, 1], color: steelblue}
+  - {id: pillar, shape: cylinder, radius: 0.2, height: 4, pos: [21.5, 2.5, 2], color: gold}
   - {id: crate, shape: box, size: [0.8, 0.8, 0.7], pos: [10.5, 9.2, 0.35], color: peru}
 
 expect:

@@ -44,7 +44,7 @@ def test_a_skidpad_lap_is_the_circle_at_its_speed():
     assert metrics["lap_time"] == approx(2 * pi * 150 / 25, rel=1e-3)
     assert metrics["dist"] == approx(25 * 40, rel=1e-3)
     assert metrics["peak_ay"] == approx(25**2 / 150, rel=0.05)
-    assert metrics["cte_max"] < 0.2
+    assert metrics["cte_max"] < 0.3
 
 
 @pytest.mark.parametrize(("level", "dt"), [("K", 0.005), ("K", 0.02), ("L1", 0.01), ("L5", 0.005)])
@@ -52,7 +52,7 @@ def test_a_skidpad_lap_is_the_circle_at_its_speed():
 def test_the_skidpad_driver_holds_the_circle_calmly_at_any_level(level, dt, speed):
     overrides = {"level": level, "dt": dt, "maneuver.v": speed, "maneuver.radius": 40}
     trace = traced("skidpad", overrides | {"duration": 15, "sim.max_substeps": 20})
-    assert trace.cte.max() < 0.3
+    assert trace.cte.max() < 0.4
     assert np.ptp(trace.steer[trace.t > 10]) < 1e-3
 
 

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 
 from vdsim_ros.batch.metrics import UNITS
 from vdsim_ros.batch.summary import Row
+from vdsim_ros.core.html_page import RED
 from vdsim_ros.core.user_text import printable
 
-RED = "#c62828"
 _STYLE: Any = {
     # A user's `$` is no formula, and the browser has more letters than matplotlib's font.
     "text.parse_math": False,

@@ -1,8 +1,7 @@
-"""A campaign's report: one HTML file that needs no other, and no network."""
+"""A campaign's report."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from html import escape
-from itertools import groupby, islice
+from itertools import groupby
 
 from matplotlib.figure import Figure
 
@@ -10,35 +9,11 @@ from vdsim_ros.batch import plots
 from vdsim_ros.batch.campaign import Campaign
 from vdsim_ros.batch.folder import Folder
 from vdsim_ros.batch.summary import Row, table_of
-from vdsim_ros.core.user_text import printable
+from vdsim_ros.core.html_page import page, table, text
 
-_MOST_TABLE_ROWS, _MOST_TRAILS, _MOST_PLOTTED_BLOCKS = 500, 60, 12
+_MOST_TRAILS, _MOST_PLOTTED_BLOCKS = 60, 12
 _MOST_METRICS, _MOST_KEYS, _KEYS_PER_FIGURE = 12, 12, 4
 _FEWEST_FOR_HISTOGRAM = 20
-_PAGE = """\
-<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{title}</title>
-<style>
-body {{font: 15px/1.45 system-ui, sans-serif; color: #1c2430; margin: 2rem auto;
-  max-width: 72rem; padding: 0 1rem}}
-h1 {{margin-bottom: 0; overflow-wrap: anywhere}}
-h2 {{border-top: 1px solid #d5dae1; margin-top: 2rem; padding-top: 1rem}}
-h3, .quiet {{color: #5a6675; font-weight: normal}}
-.bad {{color: {red}}} .good {{color: #1b7a3d}} .bad, .good {{font-weight: 600}}
-img {{max-width: 100%}}
-.scroll {{max-height: 28rem; overflow: auto}}
-table {{border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums}}
-th {{background: #eef1f5; position: sticky; top: 0}}
-th, td {{border-bottom: 1px solid #e3e7ec; padding: .2rem .7rem; text-align: left}}
-td:first-child {{white-space: nowrap}} td:nth-last-child(-n+2):not(:empty) {{min-width: 6rem}}
-</style>
-<h1>{title}</h1>
-{body}
-</html>
-"""
 
 
 def report_html(campaign: Campaign, rows: Sequence[Row], folder: Folder) -> str:
@@ -56,11 +31,7 @@ def report_html(campaign: Campaign, rows: Sequence[Row], folder: Folder) -> str:
     if len(blocks) > _MOST_PLOTTED_BLOCKS:
         parts.append(f"<p class=quiet>Only the first {_MOST_PLOTTED_BLOCKS} entries are plotted.")
     parts += ["<h2>All runs</h2>", _table(table_of(rows), len(rows))]
-    return _PAGE.format(title=_text(campaign.name), body="\n".join(parts), red=plots.RED)
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
+    return page(campaign.name, parts)
 
 
 def _runs(count: int) -> str:
@@ -75,14 +46,7 @@ def _tally(rows: Sequence[Row]) -> str:
 
 
 def _table(lines: Iterable[Sequence[str]], count: int) -> str:
-    html = [
-        "<tr>" + "".join(f"<{'td' if number else 'th'}>{_text(cell)}" for cell in line)
-        for number, line in enumerate(islice(lines, _MOST_TABLE_ROWS + 1))
-    ]
-    rest = f"<p class=quiet>The first {_MOST_TABLE_ROWS} of {count:,}; summary.csv has all."
-    return f"<div class=scroll><table>{''.join(html)}</table></div>" + rest * (
-        count > _MOST_TABLE_ROWS
-    )
+    return table(lines, count, "summary.csv")
 
 
 def _picture(heading: str, figure: Figure) -> str:
@@ -94,7 +58,7 @@ def _block(base: str, rows: list[Row], folder: Folder) -> Iterator[str]:
     valued = (name for row in rows for name, value in row.metrics.items() if value is not None)
     metrics = list(dict.fromkeys(valued))[:_MOST_METRICS]
     varied = f" over {', '.join(keys)}" * bool(keys)
-    yield f"<h2>{_text(base)}: {_runs(len(rows))}{_text(varied)}</h2>"
+    yield f"<h2>{text(base)}: {_runs(len(rows))}{text(varied)}</h2>"
     if len(rows) == 1 and metrics:
         yield _table(
             [

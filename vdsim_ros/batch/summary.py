@@ -1,9 +1,7 @@
 """One row for each run of a campaign, with its verdicts; as summary.csv and as junit.xml."""
 
-import csv
-import io
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
@@ -97,13 +95,6 @@ def table_of(rows: Sequence[Row]) -> Iterator[list[str]]:
         cells += [str(int(row.has_passed))] * len(judged)
         error = cell_text(row.error)[:_LONGEST_ERROR]
         yield [row.run_id, str(int(row.is_ok)), *cells, cell_text(row.note), error]
-
-
-def csv_of(lines: Iterable[Sequence[str]]) -> str:
-    """With the line ends of the runs' own files."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(lines)
-    return text.getvalue()
 
 
 def summary_junit(name: str, rows: Sequence[Row]) -> str:

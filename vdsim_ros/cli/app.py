@@ -185,11 +185,24 @@ def clearance(
     picture: Annotated[Path, typer.Option(help="A PNG file.")] = Path("clearance.png"),
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
 ) -> None:
-    """Show which goals each AMR can reach, and with how much room."""
+    """Show which goals each AMR can reach, and what each arm sweeps through."""
     from vdsim_ros.cli.clearance import report_clearance
     from vdsim_ros.scene.loader import load_scene
 
     report_clearance(load_scene(scene), picture, as_json=as_json)
+
+
+@app.command()
+def line(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Step times, as YAML or CSV.")],
+    cycle: Annotated[float | None, typer.Option(help="The target, in seconds.")] = None,
+    chart: Annotated[Path, typer.Option(help="An SVG file.")] = Path("line.svg"),
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+) -> None:
+    """Give a line's throughput, bottleneck, balance and fewest stations."""
+    from vdsim_ros.cli.line import review_line
+
+    review_line(file, cycle, chart, as_json=as_json)
 
 
 @app.command()

@@ -17,11 +17,12 @@ from vdsim_ros.batch.folder import Folder
 from vdsim_ros.batch.pools import ClusterPool, LocalPool
 from vdsim_ros.batch.resolving import Resolver
 from vdsim_ros.batch.runner import Runner, finished_runs
-from vdsim_ros.batch.summary import Row, csv_of, rows_of, summary_junit, table_of
+from vdsim_ros.batch.summary import Row, rows_of, summary_junit, table_of
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import RunError, missing_extra
 from vdsim_ros.core.folders import write_whole
 from vdsim_ros.core.stopping import StopRequest
+from vdsim_ros.core.user_text import csv_of
 
 log = logging.getLogger(__name__)
 

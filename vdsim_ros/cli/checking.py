@@ -66,7 +66,12 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
 
 
 def _warnings(scene: Scene) -> list[str]:
-    if not (scene.obstacles or scene.occupancy_map or any(agent.amr for agent in scene.agents)):
+    if not (
+        scene.obstacles
+        or scene.factory
+        or scene.occupancy_map
+        or any(agent.amr for agent in scene.agents)
+    ):
         return [*scene.warnings, *check_physics(scene)]
     # Only a simulation knows whether an agent starts in a wall.
     from vdsim_ros.sim.simulation import Simulation
@@ -112,6 +117,19 @@ def _world(scene: Scene) -> str:
     if grid := scene.occupancy_map:
         size = f"{grid.width} by {grid.height} cells of {grid.resolution:g} m"
         words.append(f"a map of {size}, with {len(grid.walls)} pieces of wall")
+    if factory := scene.factory:
+        keys = factory.keys
+        counts = {
+            "robot": len(factory.robots),
+            "order": sum(orders.count for orders in keys.orders),
+        }
+        counts |= {
+            kind: len(getattr(keys, f"{kind}s")) for kind in ("conveyor", "buffer", "camera", "arm")
+        }
+        words.append(
+            "a factory with "
+            + ", ".join(f"{n} {kind}{'s' * (n != 1)}" for kind, n in counts.items())
+        )
     return ", ".join(words)
 
 

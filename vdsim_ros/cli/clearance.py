@@ -18,23 +18,39 @@ log = logging.getLogger(__name__)
 
 
 def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> None:
-    """Raises SceneError for a scene without AMRs."""
-    if not any(agent.amr for agent in scene.agents):
-        raise SceneError("the scene has no AMR, such as 'blueprint: amr.standard'", str(scene.file))
+    """Raises SceneError for a scene with neither AMRs nor arms."""
+    arms = scene.factory.keys.arms if scene.factory else ()
+    if not (arms or any(agent.amr for agent in scene.agents)):
+        raise SceneError(
+            "the scene has no AMR, such as 'blueprint: amr.standard', and no arm", str(scene.file)
+        )
     require_replaceable(picture)
     for warning in (*scene.warnings, *check_physics(scene)):
         log.warning("%s", warning)
-    world = World(scene, scene.obstacles)
-    legs = legs_of(scene, world)
-    save_picture(legs, world, picture)
+    world, sweeps = World(scene, scene.obstacles), []
+    if scene.factory and arms:
+        from vdsim_ros.factory.arm_survey import sweeps_of
+        from vdsim_ros.sim.fleet import Fleet
+
+        sweeps = sweeps_of(scene, scene.factory, world, Fleet(scene, world).bodies)
+    if legs := legs_of(scene, world):
+        save_picture(legs, world, picture)
     if as_json:
-        print(
-            json.dumps({"picture": str(picture), "goals": [_keys(leg) for leg in legs]}, indent=1)
-        )
+        keys = {"picture": str(picture) if legs else None, "goals": list(map(_keys, legs))}
+        print(json.dumps(keys | {"sweeps": [sweep._asdict() for sweep in sweeps]}, indent=1))
         return
-    headers = ["AMR", "goal", "reachable", "narrowest", "margin", "between", "turning room"]
-    print_table([*headers, "headroom", "stops in"], map(_row, legs))
-    print(f"Lengths are in metres. The picture is {picture}")
+    if legs:
+        headers = ["AMR", "goal", "reachable", "narrowest", "margin", "between", "turning room"]
+        print_table([*headers, "headroom", "stops in"], map(_row, legs))
+        print(f"Lengths are in metres. The picture is {picture}")
+    rows = [[s.arm, s.other, s.during, ", ".join(f"{v:.2f}" for v in s.position)] for s in sweeps]
+    rows += [
+        [arm.id, "nothing", "", ""]
+        for arm in arms
+        if all(arm.id not in (s.arm, s.other) for s in sweeps)
+    ]
+    if rows:
+        print_table(["arm", "sweeps through", "during", "at"], rows)
 
 
 def _keys(leg: Leg) -> dict[str, Any]:

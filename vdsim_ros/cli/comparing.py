@@ -5,10 +5,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from vdsim_ros.batch.compare import MANEUVERS, entrant, put_through
-from vdsim_ros.batch.summary import cell, csv_of
+from vdsim_ros.batch.summary import cell
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import RunError, SceneError, missing_extra, suggestion
 from vdsim_ros.core.folders import require_unused, write_whole
+from vdsim_ros.core.user_text import csv_of
 
 log = logging.getLogger(__name__)
 

@@ -16,6 +16,7 @@ _FOLDERS = (
     ("roads", "road", "{}"),
     ("maps", "map", "map.{}"),
     ("paths", "path", "paths/{}.yaml"),
+    ("lines", "line", "{}"),
     ("comms", "comms", "{}"),
     ("sensors", "sensors", "{}"),
     ("solvers", "sim.solver", "{}"),
@@ -44,6 +45,6 @@ def _description(path: Path) -> str:
         return f"missing: {path}"
     document = read_yaml(path)
     origin = "" if path.is_relative_to(config_dir()) else f" ({path})"
-    if label := document.get("label") or document.get("description"):
+    if label := document.get("label") or document.get("description") or document.get("name"):
         return label.text + origin
     return read_text(path).partition("\n")[0].removeprefix("# ").rstrip(".") + origin

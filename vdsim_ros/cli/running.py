@@ -144,7 +144,11 @@ def _print_summary(summary: dict[str, Any], folder: Path) -> None:
         ]
         for name, metrics in summary["agents"].items()
     ]
-    print_table(["agent", *shown, "contacts"], rows)
+    if rows:
+        print_table(["agent", *shown, "contacts"], rows)
+    if factory := summary.get("factory"):
+        print(", ".join(f"{name} {value}" for name, value in factory.items() if type(value) is int))
+        print(f"The factory's report is {folder / 'report.html'}")
     print(
         f"{summary['sim_time']:g} s simulated in {summary['wall_time']:.2f} s; results in {folder}"
     )

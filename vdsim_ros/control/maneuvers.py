@@ -33,7 +33,7 @@ _SAME_TIME_S = 1e-10
 # Of the driver on a course.
 _PREVIEW_S = 0.12
 # How fast it closes on the line, in rad/s. Near the limit of grip, only a gentle one is stable.
-_CLOSING_RATES = {"skidpad": 0.7, "double_lane_change": 2.0}
+_CLOSING_RATES = {"skidpad": 1.2, "double_lane_change": 2.0}
 _DAMPING = 0.9
 _YAW_GAIN = 1.0
 _TRIM_RATE, _MAX_TRIM = 1.0, 0.1  # 1/s, rad

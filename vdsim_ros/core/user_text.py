@@ -1,7 +1,10 @@
 """Keeps what users wrote harmless in a file's name, a spreadsheet's cell and XML."""
 
+import csv
 import hashlib
+import io
 import re
+from collections.abc import Iterable, Sequence
 
 _MOST_BYTES = 150
 _DEVICES = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
@@ -26,3 +29,10 @@ def cell_text(text: str) -> str:
     """A spreadsheet shows it, and does not take it for a formula."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def csv_of(lines: Iterable[Sequence[str]]) -> str:
+    """With the line ends of the runs' own files."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(lines)
+    return text.getvalue()

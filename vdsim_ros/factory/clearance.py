@@ -1,7 +1,7 @@
 """Whether each AMR fits its layout. Unlike the robots, this knows the whole of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, inf
 
 import numpy as np
@@ -11,8 +11,9 @@ from vdsim_ros.control.grid import Grid
 from vdsim_ros.control.planning import plan
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.factory.floor_plan import FloorPlan, Passage, outlines_between
-from vdsim_ros.scene.amr import Amr
+from vdsim_ros.scene.amr import Amr, Goal
 from vdsim_ros.scene.drive import drive_limits, overload
+from vdsim_ros.scene.factory import Factory
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.world.world import World
 
@@ -52,10 +53,23 @@ def legs_of(scene: Scene, world: World) -> list[Leg]:
     """Other agents are left out, since they move."""
     return [
         leg
-        for agent in scene.agents
+        for agent in (_at_work(agent, scene.factory) for agent in scene.agents)
         if agent.amr
         for leg in _Survey(agent, agent.amr, world).legs(scene.ground.mu)
     ]
+
+
+def _at_work(agent: Agent, factory: Factory | None) -> Agent:
+    """A factory's robot visits each dock and waiting place, with the tallest product."""
+    if not (factory and agent.amr and agent.name in factory.robots):
+        return agent
+    goals = [Goal(*place[:2]) for dock in factory.keys.docks for place in (*dock.queue, dock.pos)]
+    tallest = max(factory.keys.products, key=lambda product: product.size[2], default=None)
+    return replace(
+        agent,
+        goals=tuple(goals),
+        machine=replace(agent.amr, cargo=tallest.as_load if tallest else None),
+    )
 
 
 class _Survey:

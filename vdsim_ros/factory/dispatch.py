@@ -61,7 +61,7 @@ class Dispatcher:
             self._steer(state, name, errand, goals[name], places[name])
 
     def _bind(
-        self, state: State, errands: dict[str, Errand], places: dict[str, tuple[float, ...]]
+        self, state: State, errands: dict[str, Errand], places: dict[str, tuple[float, float]]
     ) -> None:
         """A loaded robot goes where its cargo must, and an empty one where cargo is coming."""
         free = []
@@ -103,7 +103,7 @@ class Dispatcher:
         state: State,
         dock: Dock,
         errands: dict[str, Errand],
-        places: dict[str, tuple[float, ...]],
+        places: dict[str, tuple[float, float]],
     ) -> dict[str, Goal]:
         """Loaded robots come first, since an empty one may wait long for its cargo."""
         at_dock = Goal(dock.pos[0], dock.pos[1], dock.yaw)
@@ -127,7 +127,7 @@ class Dispatcher:
         )
 
     def _steer(
-        self, state: State, name: str, errand: Errand, goal: Goal, place: tuple[float, ...]
+        self, state: State, name: str, errand: Errand, goal: Goal, place: tuple[float, float]
     ) -> None:
         carriers, dock = self._carriers, self._factory.places.get(errand.dock)
         has_dock = isinstance(dock, Dock) and (goal.x, goal.y) == dock.pos

@@ -43,9 +43,11 @@ class Floor:
         self.indices = {row: index for index, row in enumerate(self._agents)}
         self.model = build_model(self._agents, scene.ground.height, scene.factory)
         self.data = mujoco.MjData(self.model)
-        self.boxes = scene.factory and Boxes(
-            scene.factory, self._agents, scene.ground.height, self.model, self.data
-        )
+        self.boxes: Boxes | None = None
+        if scene.factory:
+            self.boxes = Boxes(
+                scene.factory, self._agents, scene.ground.height, self.model, self.data
+            )
         # How many of MuJoCo's steps have been searched for contacts.
         self.checked_steps = np.zeros(1, np.int64)
         self.robots: Table = np.zeros(len(self._agents), ROBOT)

@@ -110,7 +110,7 @@ class Chain:
         error, jacobian = np.empty(6), np.empty((6, JOINTS))
         for _ in range(_MOST_ROUNDS):
             _linearise(self.frames(joints), self.axes, target, error, jacobian)
-            if (squares := error @ error) < _SOLVED**2:
+            if (squares := float(error @ error)) < _SOLVED**2:
                 return joints
             least, patience = (
                 (squares, _PATIENT_ROUNDS) if squares < 0.9 * least else (least, patience - 1)

@@ -91,7 +91,7 @@ class MovingShapes:
         del rows[-len(self.pieces[arm])]
         own = moving.table[rows]
         for row, position in hits(own, moving, entity):
-            yield Meeting(*self._names[moving.table["entity"][row]], position)
+            yield Meeting(*self._names[int(moving.table["entity"][row])], position)
         obstacles = world.obstacles.shapes
         for row, position in hits(own, obstacles):
             yield Meeting("obstacle", obstacles.obstacles[row].id, position)

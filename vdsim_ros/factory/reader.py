@@ -12,6 +12,7 @@ from PIL import Image
 
 UNSURE = "unsure"
 _ANY_SIZE_PX = 32
+_QR: Any = zxingcpp.BarcodeFormat.QRCode
 
 
 class Reading(NamedTuple):
@@ -84,9 +85,7 @@ class Reader:
 def _central_code(rgb: NDArray[np.uint8]) -> str | None:
     """A wide view also shows the labels of the next boxes, which must not count."""
     height, width = rgb.shape[:2]
-    for code in zxingcpp.read_barcodes(
-        Image.fromarray(rgb).convert("L"), zxingcpp.BarcodeFormat.QRCode
-    ):
+    for code in zxingcpp.read_barcodes(Image.fromarray(rgb).convert("L"), _QR):
         at = code.position
         corners = np.array(
             [(p.x, p.y) for p in (at.top_left, at.top_right, at.bottom_right, at.bottom_left)]

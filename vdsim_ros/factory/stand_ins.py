@@ -60,14 +60,15 @@ class StandIns:
         dt: float,
     ) -> None:
         """`loose` has the shapes and the speeds of what moves and is no robot's part."""
-        count = 0
+        count, (others, speeds) = 0, loose or _NONE_LOOSE
         for number, shapes in enumerate(sets):
             if shapes and len(shapes.table):
                 first, tree = count, (shapes.table, shapes.leaves, shapes.bounds)
                 count = _find(
                     self._parts,
                     bodies,
-                    *(loose or _NONE_LOOSE),
+                    others,
+                    speeds,
                     dt,
                     *tree,
                     number,

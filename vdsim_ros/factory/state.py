@@ -112,7 +112,7 @@ class State:
         default_factory=dict
     )  # by camera, the last of each kind
     activities: dict[str, Activity] = field(default_factory=dict)
-    seconds: dict[str, Counter[Activity]] = field(default_factory=dict)
+    seconds: dict[str, defaultdict[Activity, float]] = field(default_factory=dict)
     unsearched_rad: defaultdict[str, float] = field(default_factory=partial(defaultdict, float))
     touching: dict[tuple[str, str, str], float] = field(default_factory=dict)
     delivered: dict[str, float] = field(default_factory=dict)  # by order, its lead time

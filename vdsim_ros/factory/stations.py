@@ -28,6 +28,13 @@ class _NotNowError(Exception):
     """Why a station cannot begin."""
 
 
+def manual_activity(arm: Arm) -> Activity:
+    """Of one that is under commands."""
+    if arm.is_busy:
+        return Activity("jogging" if arm.is_jogging else "moving")
+    return Activity("manual", arm.refusal or "it waits for commands")
+
+
 class Stations:
     """Both places of a transfer are the arm's alone until it has let go and risen."""
 
@@ -79,10 +86,7 @@ class Stations:
             if name in state.transfers and len(arm.work) <= 1:
                 del state.transfers[name]
             if arm.manual is not None:
-                word = "jogging" if arm.is_jogging else "moving" if arm.is_busy else "manual"
-                state.activities[name] = Activity(
-                    word, arm.refusal or "it waits for commands" * (not arm.is_busy)
-                )
+                state.activities[name] = manual_activity(arm)
             elif arm.work:
                 state.activities[name] = Activity("working")
             else:

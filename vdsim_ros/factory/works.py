@@ -1,6 +1,6 @@
 """A working factory, and the order of its step."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -78,13 +78,14 @@ class Works:
         state.time = state.steps * self.scene.timing.dt_ns / NS_PER_S
         for name, arm in state.arms.items():
             before = arm.joints
-            if action := arm.step(dt):
-                self._stations.use_tool(state, arm, action)
+            action = arm.step(dt)
             if arm.joints is not before or name in state.grips:
                 tool_w = self.shapes.place(arm, arm.joints)
                 state.unsearched_rad[name] += float(np.abs(arm.joints - before).max())
                 if grip := state.grips.get(name):
                     self.boxes.carry(grip.box, tool_w @ grip.pose_t, dt)
+            if action:
+                self._stations.use_tool(state, arm, action)
         is_due = state.steps % self._period == 0
         return self._touches(
             [n for n in state.arms if is_due or state.unsearched_rad[n] >= SEARCH_RAD]
@@ -106,7 +107,7 @@ class Works:
         if state.steps % self._period == 0:
             dt = self._period * self.scene.timing.dt * bool(state.steps)
             for name, activity in state.activities.items():
-                state.seconds.setdefault(name, Counter())[activity] += dt
+                state.seconds.setdefault(name, defaultdict(float))[activity] += dt
             self._flow.follow_cargo(state, dt)
             self._flow.admit(state)
             self._stations.assign(state)

@@ -90,7 +90,10 @@ class Entities:
         if isinstance(self._named(request.entity), Agent):
             self._sim.remove_agent(request.entity)
         else:
-            self._sim.remove_obstacle(request.entity)
+            try:
+                self._sim.remove_obstacle(request.entity)
+            except PlacementError as error:
+                raise RefusedError(FAILED, error.problem) from None
         log.info("%s is deleted", request.entity)
 
     def frame(self, name: str) -> Pose:

@@ -21,6 +21,8 @@ def hints(scene: Scene, routing: Routing | None, *, with_stack: bool) -> list[st
     if reach == "LOCALHOST":
         lines[0] += f"; {_DISCOVERY_RANGE}=SUBNET opens it to other hosts"
     agent = next((agent for agent in scene.agents if not agent.internal), None)
+    if agent is None and scene.factory:
+        return [*lines, "The factory works by itself; /vdsim/factory has its counters"]
     if agent is None:
         return [*lines, "Every agent drives itself; give one 'control: external' to drive it"]
     if agent.profile != "native":

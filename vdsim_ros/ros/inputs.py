@@ -23,10 +23,10 @@ from vdsim_ros.topics.stock import POSE_TYPE
 log = logging.getLogger(__name__)
 
 # Best effort matches every publisher.
-_NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # For what is sent once.
 RELIABLE = QoSProfile(depth=1)
-_GOAL_TYPE = "geometry_msgs/msg/PoseStamped"
+GOAL_TYPE = "geometry_msgs/msg/PoseStamped"
 
 
 def agent_inputs(loop: LiveLoop) -> Iterator[Input]:
@@ -36,7 +36,7 @@ def agent_inputs(loop: LiveLoop) -> Iterator[Input]:
     pilots = [agent for agent in agents if agent.amr and agent.internal]
     goals = {GOAL_TOPIC: pilots[0]} if pilots else {}
     for topic, agent in (goals | {topic_name(a, "goal_pose"): a for a in pilots}).items():
-        yield Input(topic, (_GOAL_TYPE,), RELIABLE, partial(_set_goal, loop.sim, agent))
+        yield Input(topic, (GOAL_TYPE,), RELIABLE, partial(_set_goal, loop.sim, agent))
     for agent in agents:
         if not agent.internal:
             yield from _command_inputs(loop, agent)
@@ -56,7 +56,7 @@ def _command_inputs(loop: LiveLoop, agent: Agent) -> Iterator[Input]:
         ("cmd_vel", (chosen,) if chosen else commands.TWIST_TYPES.values(), commands.from_twist),
     ):
         topic = topic_name(agent, leaf)
-        yield Input(topic, tuple(types), _NEWEST_ONLY, partial(obey, convert, topic))
+        yield Input(topic, tuple(types), NEWEST_ONLY, partial(obey, convert, topic))
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import logging
 import time
 from typing import TYPE_CHECKING, Any
 
+from vdsim_ros.ros.arm_inputs import arm_inputs
 from vdsim_ros.ros.autoware_inputs import AutowareInputs
 from vdsim_ros.ros.controls import Controls
 from vdsim_ros.ros.diagnostics import Diagnostics
@@ -125,4 +126,4 @@ class RosDoor:
             if agent.profile == "autoware"
         ]
         own = [item for car in self._cars for item in car.inputs()]
-        self._inputs.follow([*agent_inputs(self._loop), *own])
+        self._inputs.follow([*agent_inputs(self._loop), *arm_inputs(self._loop.sim), *own])

@@ -253,7 +253,7 @@ class Factory:
     def entry_of(self, part: Form) -> Entry:
         """Where an element of one of the lists was written."""
         return next(
-            self.entry.value[name].value[index]
+            self.entry.items()[name].elements()[index]
             for name, parts in self.keys
             if isinstance(parts, tuple)
             for index, candidate in enumerate(parts)

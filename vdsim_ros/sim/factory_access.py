@@ -115,6 +115,10 @@ class ArmAccess:
         """Why its last jog stopped early, or its last grip took nothing."""
         return self._arm.refusal
 
+    @refusal.setter
+    def refusal(self, problem: str) -> None:
+        self._arm.refusal = problem
+
     @property
     def holds(self) -> str | None:
         """The order whose cargo it holds."""

@@ -23,6 +23,8 @@ from vdsim_ros.sim.simulation import Simulation
 log = logging.getLogger(__name__)
 
 SUMMARY_FORMAT = 1
+# No agent's name has a hyphen.
+_EVENTS, _REPORT = "factory-events.csv", "report.html"
 _MOST_ROWS_IN_MEMORY = 20_000
 _MOST_STEPS_IN_MEMORY = 1000
 
@@ -68,6 +70,12 @@ class ResultFiles:
             "contacts": [event._asdict() for event in sim.contacts],
             "expect": [verdict._asdict() for verdict in verdicts],
         }
+        if works := sim.stage.works:
+            from vdsim_ros.factory.report import events_csv, report_html, waits_of
+
+            summary["factory"] = {**works.counts(), "waiting": waits_of(works.state)}
+            write_whole(self._folder / _EVENTS, events_csv(works.state))
+            write_whole(self._folder / _REPORT, report_html(works))
         if verdicts:
             write_whole(self._folder / "junit.xml", junit_xml(sim.scene.id, verdicts, wall_time))
         write_whole(self._folder / "summary.json", json.dumps(summary, indent=2) + "\n")
@@ -146,6 +154,8 @@ def _remove_earlier_run(folder: Path) -> None:
         summary = json.loads(summary_file.read_text())
         for name in filter(is_valid_name, summary["agents"]):
             (folder / f"{name}.csv").unlink(missing_ok=True)
+        for name in (_EVENTS, _REPORT) if "factory" in summary else ():
+            (folder / name).unlink(missing_ok=True)
         if summary["expect"]:
             (folder / "junit.xml").unlink(missing_ok=True)
     summary_file.unlink(missing_ok=True)

@@ -26,7 +26,7 @@ from vdsim_ros.world.agent_shape import (
 from vdsim_ros.world.ground import Surface
 
 MARKERS_TYPE = "visualization_msgs/msg/MarkerArray"
-_CUBE, _CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 3, 4, 9, 11
+CUBE, CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 3, 4, 9, 11
 _DELETE_ALL = 3
 _ROAD_COLOR = (0.3, 0.31, 0.33, 1.0)
 _GROUND_COLOR = (0.45, 0.5, 0.42, 1.0)
@@ -35,17 +35,17 @@ _LINE_COLOR = (0.9, 0.9, 0.85, 1.0)
 _MAX_POINTS = 2000
 _ZERO = (0.0, 0.0, 0.0)
 
-_Marker = dict[str, Any]
+Marker = dict[str, Any]
 
 
-def scene_markers(scene: Scene, surface: Surface) -> bytes:
-    """The ground, the road, each path once, every car with its name, and the obstacles."""
+def scene_markers(scene: Scene, surface: Surface, more: list[Marker]) -> bytes:
+    """The ground, the road, each path once, every car with its name, the obstacles, and more."""
     markers = [
         _line("friction", Route(tuple((x, y, 0.0) for x, y in patch.polygon)), surface, 0.03, _ICE)
         for patch in scene.ground.friction_patches
     ]
     if len(triangles := ground_triangles(scene, surface)):
-        ground = _marker("ground", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _GROUND_COLOR)
+        ground = marker("ground", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _GROUND_COLOR)
         markers.append(ground | {"points": list(map(tuple, (triangles - (0, 0, 0.01)).tolist()))})
     if scene.driving_line:
         markers.append(_road(scene.driving_line, surface))
@@ -57,16 +57,20 @@ def scene_markers(scene: Scene, surface: Surface) -> bytes:
     for agent in scene.agents:
         markers += _agent(agent, wheels_turn=has_description(agent, scene))
     for obstacle in scene.obstacles:
-        kind, color = _CUBE if obstacle.shape == "box" else _CYLINDER, (*obstacle.color, 1.0)
+        kind, color = CUBE if obstacle.shape == "box" else CYLINDER, (*obstacle.color, 1.0)
         pose = (obstacle.pos, obstacle.rpy)
-        markers.append(_marker("obstacles", kind, WORLD_FRAME, obstacle.size, color, *pose))
-    # rviz may still show a removed obstacle, or the scene that ran before this one.
+        markers.append(marker("obstacles", kind, WORLD_FRAME, obstacle.size, color, *pose))
+    return marker_array(markers + more)
+
+
+def marker_array(markers: list[Marker]) -> bytes:
+    """It clears first, since rviz may still show what has gone, or an earlier scene."""
     clear = {"header": {"frame_id": WORLD_FRAME}, "ns": "clear", "action": _DELETE_ALL}
-    numbered = [marker | {"id": index} for index, marker in enumerate(markers)]
+    numbered = [shape | {"id": index} for index, shape in enumerate(markers)]
     return serialise(MARKERS_TYPE, {"markers": [clear, *numbered]})
 
 
-def _marker(
+def marker(
     group: str,
     kind: int,
     frame: str,
@@ -74,7 +78,8 @@ def _marker(
     color: Color,
     pos: Vector = _ZERO,
     rpy: Vector = _ZERO,
-) -> _Marker:
+) -> Marker:
+    """Without its id."""
     return {
         "header": {"frame_id": frame},
         "ns": group,
@@ -86,23 +91,21 @@ def _marker(
     }
 
 
-def _agent(agent: Agent, *, wheels_turn: bool) -> list[_Marker]:
+def _agent(agent: Agent, *, wheels_turn: bool) -> list[Marker]:
     base, boxes = shared_frame(agent, root_leaf(agent)), body_boxes(agent)
-    markers = [_marker("cars", _CUBE, base, box.size, box.color, box.centre) for box in boxes]
+    markers = [marker("cars", CUBE, base, box.size, box.color, box.centre) for box in boxes]
     size = (2 * wheel_radius(agent), 2 * wheel_radius(agent), tire_width(agent))
     for wheel, centre in wheel_centres(agent).items():
         frame, pos = (
             (shared_frame(agent, f"wheel_{wheel}"), _ZERO) if wheels_turn else (base, centre)
         )
-        markers.append(_marker("cars", _CYLINDER, frame, size, TIRE_COLOR, pos, (pi / 2, 0.0, 0.0)))
+        markers.append(marker("cars", CYLINDER, frame, size, TIRE_COLOR, pos, (pi / 2, 0.0, 0.0)))
     if agent.amr and (cargo := agent.amr.cargo):
-        markers.append(
-            _marker("cargo", _CUBE, shared_frame(agent, "cargo"), cargo.size, CARGO_COLOR)
-        )
+        markers.append(marker("cargo", CUBE, shared_frame(agent, "cargo"), cargo.size, CARGO_COLOR))
     letters = max(boxes[0].size[0] / 2, 0.3)
     top = agent.amr.height if agent.amr else agent.vehicle.params.body_height
     above = (boxes[0].centre[0], 0.0, top + letters)
-    name = _marker("names", _TEXT, base, (letters, letters, letters), paint(agent), above)
+    name = marker("names", _TEXT, base, (letters, letters, letters), paint(agent), above)
     return [*markers, name | {"text": agent.name}]
 
 
@@ -117,12 +120,12 @@ def _draped(points: Floats, surface: Surface, lift: float) -> list[Vector]:
     return list(map(tuple, np.column_stack([points, surface.heights(points) + lift]).tolist()))
 
 
-def _line(group: str, route: Route, surface: Surface, lift: float, color: Color) -> _Marker:
-    marker = _marker(group, _LINE_STRIP, WORLD_FRAME, (0.2, 0.0, 0.0), color)
-    return marker | {"points": _draped(_outline(route), surface, lift)}
+def _line(group: str, route: Route, surface: Surface, lift: float, color: Color) -> Marker:
+    shape = marker(group, _LINE_STRIP, WORLD_FRAME, (0.2, 0.0, 0.0), color)
+    return shape | {"points": _draped(_outline(route), surface, lift)}
 
 
-def _road(route: Route, surface: Surface) -> _Marker:
+def _road(route: Route, surface: Surface) -> Marker:
     centre = _outline(route)
     heading = np.gradient(centre, axis=0)
     if route.closed and len(centre) > 3:
@@ -130,5 +133,5 @@ def _road(route: Route, surface: Surface) -> _Marker:
     to_left = heading[:, ::-1] * (-1, 1) / np.maximum(np.hypot(*heading.T), 1e-9)[:, None]
     left, right = (centre + side * ROAD_WIDTH_M / 2 * to_left for side in (1, -1))
     corners = np.stack([left[:-1], right[:-1], right[1:], left[:-1], right[1:], left[1:]], axis=1)
-    marker = _marker("road", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _ROAD_COLOR)
-    return marker | {"points": _draped(corners.reshape(-1, 2), surface, 0.0)}
+    shape = marker("road", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _ROAD_COLOR)
+    return shape | {"points": _draped(corners.reshape(-1, 2), surface, 0.0)}

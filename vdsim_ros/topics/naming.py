@@ -6,6 +6,7 @@ from vdsim_ros.scene.names import BODY_FRAMES, TOPIC
 from vdsim_ros.scene.optics import Lidar
 from vdsim_ros.scene.profiles import stock_names
 from vdsim_ros.scene.sensors import GROUPS, Sensor
+from vdsim_ros.topics.factory_names import factory_names
 from vdsim_ros.topics.stock import autoware_leaves, stock_topics
 
 WORLD_FRAME = "map"
@@ -150,6 +151,8 @@ def check_names(scene: Scene) -> None:
         "topics": dict.fromkeys([*_GLOBAL_TOPICS, *map_topics(scene)], "the simulator"),
         "frames": {WORLD_FRAME: "the world"},
     }
+    for key, names in factory_names(scene.factory).items() if scene.factory else ():
+        owners[key] |= dict.fromkeys(names, "the factory")
     for agent in scene.agents:
         topics, frames = _topic_leaves(agent), _frame_leaves(agent)
         # Robots may share one map, so it has no owner.

@@ -45,21 +45,32 @@ def ray_message(
     """The type and the renderer of one of a lidar's or a camera's topics."""
     optics = sensor.optics
     frame = frame_name(agent, sensor.name + "_optical" * isinstance(optics, Camera))
-    if isinstance(optics, Camera) and leaf == "camera_info":
-        info = "sensor_msgs/msg/CameraInfo"
-        return info, Template(info, {"header": header(frame), **_info(optics)}, np.zeros(0)).render
-    fields_of: Any
-    if isinstance(optics, Lidar):
-        kind, fields_of = _lidar_message(agent, sensor, optics, leaf)
-    else:
-        colors = _bgr if agent.profile == "autoware" else _rgb
-        kind, fields_of = "sensor_msgs/msg/Image", _depth if leaf == "depth" else colors
+    if isinstance(optics, Camera):
+        return camera_message(optics, frame, leaf, latest, as_bgr=agent.profile == "autoware")
+    assert optics
+    kind, fields_of = _lidar_message(agent, sensor, optics, leaf)
+    return kind, _lazy(kind, frame, latest, fields_of)
 
+
+def camera_message(
+    camera: Camera, frame: str, leaf: str, latest: Callable[[], Exposure], *, as_bgr: bool = False
+) -> tuple[str, Render]:
+    """Likewise, for a camera on anything."""
+    if leaf == "camera_info":
+        info = "sensor_msgs/msg/CameraInfo"
+        return info, Template(info, {"header": header(frame), **_info(camera)}, np.zeros(0)).render
+    kind = "sensor_msgs/msg/Image"
+    return kind, _lazy(kind, frame, latest, _depth if leaf == "depth" else _bgr if as_bgr else _rgb)
+
+
+def _lazy(
+    kind: str, frame: str, latest: Callable[[], Exposure], fields_of: Callable[[Any], _Fields]
+) -> Render:
     def render(stamp_ns: int) -> Message:
         exposure, head = latest(), stamped(frame, stamp_ns)
         return lambda: serialise(kind, {"header": head, **fields_of(exposure.read())})
 
-    return kind, render
+    return render
 
 
 def _lidar_message(

@@ -8,6 +8,7 @@ import yaml
 
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.topics.factory_names import CARGO_TOPIC
 from vdsim_ros.topics.naming import (
     GOAL_TOPIC,
     has_own_topics,
@@ -46,17 +47,26 @@ def sensor_displays(scene: Scene) -> list[dict[str, Any]]:
         for leaf in leaves:
             if (last := leaf.rpartition("/")[2].removeprefix("own_")) in _DISPLAYS:
                 (kind, settings), topic = _DISPLAYS[last], topic_name(agent, leaf)
-                qos = {"Value": topic, "Depth": 5, "Reliability Policy": "Reliable"}
                 # A robot's hits stand for its scans, and every robot's route is shown.
                 shown = last == "route" or (
                     enabled and not (is_pilot and last in ("scan", "points"))
                 )
-                display = {
-                    "Class": f"rviz_default_plugins/{kind}",
-                    "Name": topic[1:].replace("/", " "),
-                }
-                displays.append(display | {"Enabled": shown, "Topic": qos} | settings)
+                displays.append(_display(kind, topic, is_shown=shown) | settings)
+    if factory := scene.factory:
+        topics = {CARGO_TOPIC: "MarkerArray"} | {
+            f"/{c.id}/image_raw": "Image" for c in factory.keys.cameras
+        }
+        displays += [_display(kind, topic, is_shown=True) for topic, kind in topics.items()]
     return displays
+
+
+def _display(kind: str, topic: str, *, is_shown: bool) -> dict[str, Any]:
+    return {
+        "Class": f"rviz_default_plugins/{kind}",
+        "Name": topic[1:].replace("/", " "),
+        "Enabled": is_shown,
+        "Topic": {"Value": topic, "Depth": 5, "Reliability Policy": "Reliable"},
+    }
 
 
 def rviz_configuration(scene: Scene) -> str:
@@ -68,9 +78,11 @@ def rviz_configuration(scene: Scene) -> str:
     displays["Sensors"]["Displays"] = sensors = sensor_displays(scene)
     images = {d["Name"]: d["Enabled"] for d in sensors if d["Class"].endswith("/Image")}
     config["Window Geometry"]["QMainWindow State"] = _window_state(images)
-    watched = next((a for a in scene.agents if any(s.optics for s in a.sensors)), scene.agents[0])
     view = manager["Views"]["Current"]
-    view["Focal Point"] = {"X": watched.spawn.x, "Y": watched.spawn.y, "Z": scene.ground.height}
+    for watched in [a for a in scene.agents if any(s.optics for s in a.sensors)][
+        :1
+    ] or scene.agents[:1]:
+        view["Focal Point"] = {"X": watched.spawn.x, "Y": watched.spawn.y, "Z": scene.ground.height}
     if grid := scene.occupancy_map:
         view["Distance"] = min(
             view["Distance"], 1.3 * grid.resolution * max(grid.width, grid.height)
@@ -79,6 +91,8 @@ def rviz_configuration(scene: Scene) -> str:
         places = np.array(
             [(a.spawn.x, a.spawn.y) for a in scene.agents]
             + [(goal.x, goal.y) for a in scene.agents for goal in a.goals]
+            + [obstacle.pos[:2] for obstacle in scene.obstacles if obstacle.is_equipment]
+            or [(0.0, 0.0)]
         )
         x, y = ((places.min(axis=0) + places.max(axis=0)) / 2).tolist()
         view["Focal Point"] = {"X": x, "Y": y, "Z": scene.ground.height}

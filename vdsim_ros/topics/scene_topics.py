@@ -63,6 +63,11 @@ def scene_topics(sim: Simulation) -> list[Topic]:
         *transform_topics(sim),
         Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=DEEP),
     ]
+    if works := sim.stage.works:
+        # Imported here, since it brings MuJoCo with it.
+        from vdsim_ros.topics.factory_topics import factory_topics
+
+        topics += sorted(factory_topics(works), key=lambda topic: topic.name != "/tf")
     for row, agent in enumerate(scene.agents):
         if naming.has_own_topics(agent, scene):
             topics += [on_its_time(agent, topic) for topic in _agent_topics(sim, row, agent)]

@@ -17,6 +17,7 @@ from rosbags.typesys.store import Typestore
 
 from vdsim_ros.core.bodies import Floats, Table, columns
 from vdsim_ros.core.resources import share_dir
+from vdsim_ros.core.rotation import quaternion_from_rpy
 from vdsim_ros.scene.model import NS_PER_S
 
 # Marks in the serialised bytes. Neither can occur in a ROS name or in a number of sane size.
@@ -62,6 +63,12 @@ def header(frame: str) -> dict[str, Any]:
 def stamped(frame: str, stamp_ns: int) -> dict[str, Any]:
     """A header for a message that is serialised whole."""
     return {"stamp": divmod(stamp_ns, NS_PER_S), "frame_id": frame}
+
+
+def pose_fields(coordinates: Any) -> tuple[Any, Any]:
+    """A Pose or a Transform, from x, y, z, roll, pitch and yaw."""
+    x, y, z, roll, pitch, yaw = coordinates
+    return (x, y, z), quaternion_from_rpy((roll, pitch, yaw))
 
 
 def serialise(message_type: str, fields: dict[str, Any]) -> bytes:

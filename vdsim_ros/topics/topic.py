@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from vdsim_ros.scene.model import Agent
 
-STRING_TYPE = "std_msgs/msg/String"
+STRING_TYPE, TF_TYPE = "std_msgs/msg/String", "tf2_msgs/msg/TFMessage"
 # Holds the steps of a loop that catches up, for readers that must miss none.
 DEEP = 100
 # A message's bytes, or work that gives the same bytes whenever and on whichever thread it is done.

@@ -14,11 +14,10 @@ from vdsim_ros.topics.autoware import AUTOWARE_HZ
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf
 from vdsim_ros.topics.odometry import reckoning
 from vdsim_ros.topics.template import NO_TURN, Template, header, row_slots, slots
-from vdsim_ros.topics.topic import DEEP, Render, Topic, constant_topic, on_its_time
+from vdsim_ros.topics.topic import DEEP, TF_TYPE, Render, Topic, constant_topic, on_its_time
 from vdsim_ros.topics.urdf import MOVING_LINKS, fixed_joints, moving_joints
 from vdsim_ros.world.agent_shape import wheel_radius
 
-TF_TYPE = "tf2_msgs/msg/TFMessage"
 _WHEEL_FRAMES_HZ = 30.0
 
 _Agents = Mapping[int, Agent]  # by row
@@ -94,6 +93,10 @@ class _Tree:
                     self._link(agent, parent, child, offset, quaternion_from_rpy(rpy))
                     for parent, child, offset, rpy in fixed_joints(agent)
                 ]
+        if (works := self._sim.stage.works) and not self._namespace:
+            from vdsim_ros.topics.factory_topics import fixed_links
+
+            links += fixed_links(works)
         return _render(links, np.zeros(0))
 
     def _true_poses(self, cars: _Agents) -> Render:

@@ -61,7 +61,9 @@ def robot_description(agent: Agent) -> str:
     robot = Element("robot", name=agent.name)
     base = SubElement(robot, "link", name=frame_name(agent, root_leaf(agent)))
     for name, box in zip(("paint", "glass"), body_boxes(agent), strict=False):
-        _visual(base, box.centre, _ZERO, Element("box", size=_text(box.size)), name, box.color)
+        add_visual(
+            base, box.centre, _ZERO, Element("box", size=numbers_text(box.size)), name, box.color
+        )
     radius = str(wheel_radius(agent))
     for parent, child, offset in moving_joints(agent):
         spins, slides = child.startswith("wheel"), child.startswith("susp")
@@ -71,10 +73,15 @@ def robot_description(agent: Agent) -> str:
             SubElement(joint, "limit", lower=f"-{radius}", upper=radius, effort="0", velocity="0")
         SubElement(joint, "axis", xyz="0 1 0" if spins else "0 0 1")
         if spins:
-            tire = Element("cylinder", radius=radius, length=_text([tire_width(agent)]))
-            _visual(link, _ZERO, (pi / 2, 0.0, 0.0), tire, "tire", TIRE_COLOR)
+            tire = Element("cylinder", radius=radius, length=numbers_text([tire_width(agent)]))
+            add_visual(link, _ZERO, (pi / 2, 0.0, 0.0), tire, "tire", TIRE_COLOR)
     for parent, child, offset, rpy in fixed_joints(agent):
         _attach(robot, agent, parent, child, "fixed", offset, rpy)
+    return urdf_text(robot)
+
+
+def urdf_text(robot: Element) -> str:
+    """With its declaration."""
     indent(robot)
     return f'<?xml version="1.0"?>\n{tostring(robot, encoding="unicode")}\n'
 
@@ -82,22 +89,33 @@ def robot_description(agent: Agent) -> str:
 def _attach(
     robot: Element, agent: Agent, parent: str, child: str, kind: str, offset: Vector, rpy: Vector
 ) -> tuple[Element, Element]:
-    link = SubElement(robot, "link", name=frame_name(agent, child))
-    joint = SubElement(robot, "joint", name=f"{child}_joint", type=kind)
-    SubElement(joint, "parent", link=frame_name(agent, parent))
-    SubElement(joint, "child", link=frame_name(agent, child))
-    SubElement(joint, "origin", xyz=_text(offset), rpy=_text(rpy))
+    ends = (frame_name(agent, parent), frame_name(agent, child))
+    return add_joint(robot, f"{child}_joint", *ends, kind, offset, rpy)
+
+
+def add_joint(
+    robot: Element, name: str, parent: str, child: str, kind: str, offset: Vector, rpy: Vector
+) -> tuple[Element, Element]:
+    """Returns the new child link, and the joint."""
+    link = SubElement(robot, "link", name=child)
+    joint = SubElement(robot, "joint", name=name, type=kind)
+    SubElement(joint, "parent", link=parent)
+    SubElement(joint, "child", link=child)
+    SubElement(joint, "origin", xyz=numbers_text(offset), rpy=numbers_text(rpy))
     return link, joint
 
 
-def _visual(
+def add_visual(
     link: Element, offset: Vector, rpy: Vector, shape: Element, material: str, color: Color
-) -> None:
+) -> Element:
+    """Its origin and its geometry come first."""
     visual = SubElement(link, "visual")
-    SubElement(visual, "origin", xyz=_text(offset), rpy=_text(rpy))
+    SubElement(visual, "origin", xyz=numbers_text(offset), rpy=numbers_text(rpy))
     SubElement(visual, "geometry").append(shape)
-    SubElement(SubElement(visual, "material", name=material), "color", rgba=_text(color))
+    SubElement(SubElement(visual, "material", name=material), "color", rgba=numbers_text(color))
+    return visual
 
 
-def _text(numbers: Iterable[float]) -> str:
+def numbers_text(numbers: Iterable[float]) -> str:
+    """As an attribute."""
     return " ".join(f"{number:.12g}" for number in numbers)

@@ -31,7 +31,14 @@ def world_topics(sim: Simulation) -> list[Topic]:
 
     @lru_cache(maxsize=1)
     def markers(shapes: ShapeSet) -> bytes:
-        return scene_markers(replace(sim.scene, obstacles=shapes.obstacles), sim.world.surface)
+        more = []
+        if works := sim.stage.works:
+            from vdsim_ros.topics.factory_topics import equipment_markers
+
+            more = equipment_markers(works)
+        return scene_markers(
+            replace(sim.scene, obstacles=shapes.obstacles), sim.world.surface, more
+        )
 
     def description(shapes: ShapeSet) -> bytes:
         text = scene_to_yaml(replace(sim.scene, obstacles=shapes.obstacles))

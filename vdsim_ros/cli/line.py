@@ -1,0 +1,46 @@
+"""`vdsim-ros line`."""
+
+import json
+from pathlib import Path
+
+from vdsim_ros.cli.tables import print_table
+from vdsim_ros.core.bar_chart import MARK
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.folders import write_whole
+from vdsim_ros.core.user_text import printable
+from vdsim_ros.factory.line_review import findings, line_chart, review
+from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.finder import Finder
+from vdsim_ros.scene.line import read_line
+from vdsim_ros.scene.yaml_file import read_bytes
+
+
+def review_line(name: str, cycle: float | None, chart: Path, *, as_json: bool) -> None:
+    """`cycle` wins over the file's target. Raises SceneError."""
+    if cycle is not None and not 1e-9 <= cycle <= 1e9:
+        raise SceneError(f"expected seconds above 0, found {cycle:g}", key="--cycle")
+    if chart.suffix.lower() != ".svg":
+        raise SceneError("expected a file name that ends in .svg", str(chart))
+    if chart.exists() and not read_bytes(chart).startswith(MARK.encode()):
+        raise SceneError("exists, and is no earlier chart; name another with --chart", str(chart))
+    line = read_line(Finder(None).find(Entry(name, text=name), "lines"))
+    found = review(line.model_copy(update={"target_cycle": cycle or line.target_cycle}))
+    write_whole(chart, line_chart(found))
+    if as_json:
+        steps = [step._asdict() for step in found.steps]
+        print(json.dumps(found._asdict() | {"steps": steps, "chart": str(chart)}, indent=1))
+        return
+    rows = [
+        [
+            printable(s.name),
+            f"{s.time:g}",
+            str(s.stations),
+            f"{s.cycle:.4g}",
+            f"{s.utilisation:.0%}",
+            str(s.stations_needed or "-"),
+        ]
+        for s in found.steps
+    ]
+    print_table(["step", "time [s]", "stations", "cycle [s]", "busy", "needed"], rows)
+    for subject, words in [*findings(found), ("Chart", str(chart))]:
+        print(f"{subject}: {printable(words)}")

@@ -1,0 +1,128 @@
+"""Throughput, bottleneck and balance of a line, in exact arithmetic and apart from the physics."""
+
+from fractions import Fraction
+from math import ceil
+from typing import NamedTuple
+
+from vdsim_ros.core.bar_chart import Bar, bar_chart
+from vdsim_ros.scene.line import Line
+
+_COLORS = {
+    "within the target": "#3b7dc4",
+    "step": "#3b7dc4",
+    "too slow": "#e8a33d",
+    "bottleneck": "#c62828",
+}
+
+
+class StepReview(NamedTuple):
+    """`cycle` is its time over its stations, and `utilisation` that over the line's."""
+
+    name: str
+    time: float
+    stations: int
+    cycle: float
+    utilisation: float
+    stations_needed: int | None
+
+
+class Review(NamedTuple):
+    """Times are seconds. Without a target cycle, the last four are None.
+
+    `fewest_stations` holds if work can be shared out freely, and `stations_needed` if steps stay.
+    """
+
+    name: str
+    steps: list[StepReview]
+    cycle: float
+    throughput_per_hour: float
+    bottleneck: list[str]
+    balance_efficiency: float
+    stations: int
+    target_cycle: float | None
+    meets_target: bool | None
+    fewest_stations: int | None
+    stations_needed: int | None
+
+
+def review(line: Line) -> Review:
+    """Decimals count as written, so that 0.1 + 0.2 fits a target of 0.3."""
+    times = [Fraction(repr(step.time)) for step in line.steps]
+    target = Fraction(repr(line.target_cycle)) if line.target_cycle else None
+    cycles = [time / step.stations for time, step in zip(times, line.steps, strict=True)]
+    cycle, stations = max(cycles), sum(step.stations for step in line.steps)
+    steps = [
+        StepReview(
+            step.name or f"step {k + 1}",
+            step.time,
+            step.stations,
+            float(cycles[k]),
+            float(cycles[k] / cycle),
+            ceil(times[k] / target) if target else None,
+        )
+        for k, step in enumerate(line.steps)
+    ]
+    return Review(
+        name=line.name,
+        steps=steps,
+        cycle=float(cycle),
+        throughput_per_hour=float(3600 / cycle),
+        bottleneck=[step.name for step, own in zip(steps, cycles, strict=True) if own == cycle],
+        balance_efficiency=float(sum(times) / (stations * cycle)),
+        stations=stations,
+        target_cycle=line.target_cycle,
+        meets_target=cycle <= target if target else None,
+        fewest_stations=ceil(sum(times) / target) if target else None,
+        stations_needed=sum(step.stations_needed or 0 for step in steps) if target else None,
+    )
+
+
+def findings(found: Review) -> list[tuple[str, str]]:
+    """For people to read."""
+    lines = [
+        ("Throughput", f"{found.throughput_per_hour:.1f} an hour, one every {found.cycle:.4g} s"),
+        ("Bottleneck", ", ".join(found.bottleneck)),
+        (
+            "Balance efficiency",
+            f"{100 * found.balance_efficiency:.1f} %, over {found.stations} stations",
+        ),
+    ]
+    if found.target_cycle:
+        fewest = f"{found.fewest_stations} if work can be shared out freely"
+        lines += [
+            (
+                "Target cycle",
+                f"{found.target_cycle:g} s, {'met' if found.meets_target else 'MISSED'}",
+            ),
+            ("Fewest stations", f"{fewest}; {found.stations_needed} with these steps"),
+        ]
+    return lines
+
+
+def line_chart(found: Review) -> str:
+    """Each step's cycle against the target, as SVG."""
+    bars, target = [], found.target_cycle
+    for step in found.steps:
+        kind = (
+            "step"
+            if not target
+            else "too slow"
+            if (step.stations_needed or 0) > step.stations
+            else "within the target"
+        )
+        note = f"{step.cycle:.4g} s" + f" = {step.time:g} / {step.stations}" * (step.stations > 1)
+        bars.append(
+            Bar(
+                step.name,
+                [(0.0, step.cycle, "bottleneck" if step.utilisation == 1 else kind)],
+                note,
+            )
+        )
+    end = 1.05 * max(found.cycle, target or 0.0)
+    return bar_chart(
+        bars,
+        _COLORS,
+        "seconds for each piece",
+        end,
+        (target, f"target {target:g} s") if target else None,
+    )
