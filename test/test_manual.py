@@ -36,7 +36,7 @@ def test_the_manuals_yaml_loads(text):
         assert len(resolved(keys)) > 1
         return
     scene = {"agents": [{"id": 0}]}
-    if keys.keys() & {"agents", "maneuver", "controls"}:
+    if keys.keys() & {"agents", "maneuver", "controls", "factory"}:
         scene = keys
     elif keys.keys() & {"vehicle", "ros"}:
         scene["agents"][0] |= keys

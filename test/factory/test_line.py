@@ -42,18 +42,24 @@ def test_decimals_count_as_written():
     [
         ("step,time,stations,target_cycle\nCut,20.5,,40\nWeld <é>,90,2,\nPack,9.5,1,\n", "utf-8"),
         (
-            "sep=;\r\nTarget cycle;40;\r\n;;\r\nStation;Cycle time (s);Parallel\r\n"
-            "Cut;20,5;1\r\nWeld <é>;90;2\r\nPack;9,5;1\r\nTotal;120;4",
+            (
+                "sep=;\r\nTarget cycle;40;\r\n;;\r\nStation;Cycle time (s);Parallel\r\n"
+                "Cut;20,5;1\r\nWeld <é>;90;2\r\nPack;9,5;1\r\nTotal;120;4"
+            ),
             "cp1252",
         ),
         (
-            "Step\tName\tTime\tStations\n1\tCut\t0:20.5\t1\n"
-            "2\tWeld <é>\t00:01:30\t2\n3\tPack\t9.5 s\t\n\tTakt time\t40\t\n",
+            (
+                "Step\tName\tTime\tStations\n1\tCut\t0:20.5\t1\n"
+                "2\tWeld <é>\t00:01:30\t2\n3\tPack\t9.5 s\t\n\tTakt time\t40\t\n"
+            ),
             "utf-16",
         ),
         (
-            '"Name","Time [min]","Stations","Target [s]"\r"Cut","20.5 s",1,40\r'
-            '"Weld\n<é>",1.5,2,40\rPack,0:09.5,1,40\r',
+            (
+                '"Name","Time [min]","Stations","Target [s]"\r"Cut","20.5 s",1,40\r'
+                '"Weld\n<é>",1.5,2,40\rPack,0:09.5,1,40\r'
+            ),
             "utf-8-sig",
         ),
     ],

@@ -11,12 +11,12 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from vdsim_ros.ros.node import latched_qos
 from vdsim_ros.ros.polling import PolledSubscription
 from vdsim_ros.topics.naming import SCENE_TOPIC, is_hidden
+from vdsim_ros.topics.topic import TF_TYPE
 
 # A sim node that has just started takes long to give its first diagnostics.
 _PATIENCE_S = 10.0
 _NAP_S = 0.01
 _TAKEN_PER_PASS = 100
-_TF_TYPE = "tf2_msgs/msg/TFMessage"
 _ANY_PUBLISHER = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -78,9 +78,9 @@ def take_survey(node: Any, seconds: float, *, expects_simulator: bool) -> Survey
         for message, _ in _waiting(diagnostics):
             survey.statuses |= {s.name: s for s in message.status if s.hardware_id == "vdsim_ros"}
         for topic, types in node.get_topic_names_and_types():
-            if types == [_TF_TYPE] and topic not in trees:
+            if types == [TF_TYPE] and topic not in trees:
                 qos = latched_qos(100) if topic.endswith("_static") else _ANY_PUBLISHER
-                trees[topic] = PolledSubscription(node, _TF_TYPE, topic, qos)
+                trees[topic] = PolledSubscription(node, TF_TYPE, topic, qos)
         for topic, reader in trees.items():
             for message, info in _waiting(reader):
                 _note_frames(survey, topic, message, info.get("publication_sequence_number"))
