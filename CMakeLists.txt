@@ -22,7 +22,7 @@ if(VDSIM_ON_WHEELS)
 endif()
 
 include(cmake/executables.cmake)
-foreach(node sim vds1_bridge nmea_bridge)
+foreach(node sim vds1_bridge nmea_bridge view)
   vdsim_install_executable(${node} "vdsim_ros.ros.main ${node}" lib/${PROJECT_NAME})
 endforeach()
 vdsim_install_executable(python "" lib/${PROJECT_NAME})

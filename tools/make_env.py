@@ -134,6 +134,7 @@ def set_up() -> None:
     warm_up += "; Simulation.load('figure8').ray_sensors.compile()"
     warm_up += "; Simulation.load('skidpad').step()"
     warm_up += "; Simulation.load('warehouse').step(500)"
+    warm_up += "; Simulation.load('factory').step(500)"
     run_step("[4/4] Compiling the physics", python, "-c", warm_up)
     stamp.write_text(wanted)
 
@@ -142,7 +143,7 @@ def add_dependencies() -> None:
     """Makes .deps, which the executables of a colcon build find by themselves."""
     lists = [
         f"--requirement={ROOT / 'requirements' / name}.in"
-        for name in ("library", "factory", "plot", "cluster")
+        for name in ("library", "factory", "plot", "cluster", "view")
     ]
     wanted = [*lists, *system_numpy_pin()]
     python = Path(sys.executable)
