@@ -10,7 +10,7 @@ endif
 .PHONY: run test check bench validation setup deps schema lock python
 
 run: setup
-	@exec $(BIN)/vdsim-ros up --or-headless $(ARGS)
+	@exec $(BIN)/vdsim-ros up --or-headless view:=true $(ARGS)
 
 test: setup
 	$(BIN)/pytest --numprocesses=2 $(ARGS)

@@ -4,9 +4,9 @@ from math import atan2, cos, sin
 
 import rclpy
 from geometry_msgs.msg import Pose
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.parameter import Parameter
+from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from sockets import wait_until
@@ -75,6 +75,10 @@ class Probe:
     def set_parameter(self, name, value):
         parameters = [Parameter(name, value=value).to_parameter_msg()]
         return self.call(SetParameters, "/sim/set_parameters", parameters=parameters).results[0]
+
+    def get_parameter(self, name):
+        answer = self.call(GetParameters, "/sim/get_parameters", names=[name])
+        return parameter_value_to_python(answer.values[0])
 
     def publisher(self, kind, topic, qos=1):
         """Once it has a reader."""

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 # Far above any real wait, the first compilation included.
-PATIENCE_S = 120
+PATIENCE_S = 30
 
 
 def wait_until(condition, between=lambda: time.sleep(0.005)):
@@ -58,3 +58,8 @@ def is_free(number):
         return bool(Port(number))
     except OSError:
         return False
+
+
+def free_tcp_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]

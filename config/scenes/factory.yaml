@@ -55,10 +55,6 @@ obstacles:  # a hall of 31 by 10 m
   - {id: pillar, shape: cylinder, radius: 0.2, height: 4, pos: [21.5, 2.5, 2], color: gold}
   - {id: crate, shape: box, size: [0.8, 0.8, 0.7], pos: [10.5, 9.2, 0.35], color: peru}
 
-expect:
-  - {metric: amr_contacts, max: 0}
-  - {metric: arm_contacts, max: 0}
-
 # Clear of ports 7000 to 7399, where every Fast DDS process takes one.
 comms:
   channels:

@@ -86,7 +86,7 @@ def test_an_interrupted_run_leaves_whole_files():
         ("up sceen:=figure8", "did you mean 'scene'"),
         ("up figure8", "scene:=figure8"),
         ("up time_scale:=-1", "at least 0"),
-        ("up view:=true", "does not support"),
+        ("up view_port:=0", "a port from 1 to 65535"),
         ("up scene:=nav2 lockstep:=true", "cannot run in lockstep"),
         ("up scene:=autoware lockstep:=true", "cannot run in lockstep"),
         ("up scene:=autoware map_path:=nowhere", "map_path: there is no folder"),

@@ -90,7 +90,7 @@ def test_a_target_out_of_reach_or_past_a_limit_is_refused_and_leaves_the_arm():
         ({"pos": (3, 0, 0)}, "out of reach"),
         ({"pos": (0.93, 0, 0.4)}, "out of reach"),
         ({"joints": (0, 1, 0, 0, 0, 0)}, "joint 2 would be at 57.3 degrees"),
-        ({"pos": (0.3, 0, 0.4), "rpy": (0, -pi / 2, 0)}, "past its limit"),
+        ({"pos": (0.6, 0, 0.3), "rpy": (0, -pi / 2, 0)}, "joint 5 .* past its limit"),
         ({"pos": (float("nan"), 0, 0)}, "finite"),
     ]:
         with pytest.raises(SceneError, match=words):

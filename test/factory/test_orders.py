@@ -52,7 +52,8 @@ def test_a_narrower_aisle_stops_the_deliveries_and_the_reason_is_told():
 
 
 def test_a_robot_that_is_pushed_into_a_wall_is_counted():
-    sim = running(shipped(orders=[]))
+    limits = [{"metric": name, "max": 0} for name in ("amr_contacts", "arm_contacts")]
+    sim = running(shipped(orders=[]) | {"expect": limits})
     sim.push("amr2", (0, -3000, 0), 1)
     sim.step(150)
     assert sim.factory.counts()["amr_contacts"] == len(sim.contacts) > 0

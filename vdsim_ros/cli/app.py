@@ -11,7 +11,7 @@ import typer
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.resources import schema_file
 from vdsim_ros.core.stopping import StoppedError, StopRequest, exit_now
-from vdsim_ros.ros.options import ARGUMENTS, parse_assignments
+from vdsim_ros.ros.options import ARGUMENTS, parse_assignments, parse_options
 
 app = typer.Typer(
     help="A repeatable vehicle simulator for ROS 2. Exit status: 0 done, 1 failed, 2 bad input.",
@@ -177,6 +177,25 @@ def doctor(
     from vdsim_ros.cli.doctor import report_findings
 
     raise typer.Exit(report_findings(scene, seconds, as_json=as_json))
+
+
+@app.command()
+def view(
+    port: Annotated[str, typer.Option(help="Default: 8080, or the next that is free.")] = "",
+    ip: Annotated[str, typer.Option(help="Where it listens. Default: loopback.")] = "",
+    folder: Annotated[str, typer.Option("--dir", help="Where it saves. Default: scenes.")] = "",
+) -> None:
+    """Serve the browser view of the simulation in this ROS domain."""
+    _stay_on_this_host()
+    from vdsim_ros.ros.main import main as run_node
+    from vdsim_ros.ros.plan import view_arguments
+
+    arguments = view_arguments(
+        parse_options({"view_port": port, "view_ip": ip, "view_dir": folder})
+    )
+    os.environ.setdefault("RCUTILS_CONSOLE_OUTPUT_FORMAT", "{message}")
+    logging.getLogger("vdsim_ros").handlers.clear()
+    run_node("view", arguments)
 
 
 @app.command()

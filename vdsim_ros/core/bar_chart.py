@@ -7,8 +7,7 @@ from typing import NamedTuple
 from vdsim_ros.core.html_page import RED, text
 
 MARK = "<!-- a vdsim_ros chart -->"
-_WIDTH, _ROW, _LEFT, _RIGHT, _TOP = 1000, 20, 210, 170, 34
-_LONGEST_LABEL = 28
+WIDE_PX, _ROW, _TOP = 1000, 20, 44
 _LETTER_PX = 6.6
 
 
@@ -26,40 +25,42 @@ def bar_chart(
     axis: str,
     end: float,
     limit: tuple[float, str] | None = None,
+    width: int = WIDE_PX,
 ) -> str:
     """`colors` is by kind, and makes the legend. The axis runs to `end`, and `limit` is a line."""
-    end = end or 1.0
-    scale, bottom = (_WIDTH - _LEFT - _RIGHT) / end, _TOP + _ROW * len(bars) + 4
-    parts, x = [], float(_LEFT)
+    end, left, right = end or 1.0, 60 + 0.15 * width, 65 + 0.11 * width
+    longest = int(left / 7.5)
+    scale, bottom = (width - left - right) / end, _TOP + _ROW * len(bars) + 4
+    parts, x = [], float(left)
     for kind in (k for k in colors if any(span[2] == k for bar in bars for span in bar.spans)):
         parts += [_box(x, 6, 12, 12, colors[kind]), _words(x + 16, 16, kind)]
         x += 34 + _LETTER_PX * len(kind)
     step = next(s for m in (1, 2, 5, 10) if end / (s := m * 10.0 ** floor(log10(end / 8))) <= 10)
     for tick in (k * step for k in range(int(end / step + 1e-9) + 1)):
-        x = _LEFT + tick * scale
+        x = left + tick * scale
         parts += [
             _box(x, _TOP, 1, bottom - _TOP, "#e3e7ec"),
             _words(x, bottom + 14, f"{tick:g}", "middle"),
         ]
     for row, (label, spans, note) in enumerate(bars):
         y = _TOP + _ROW * row
-        short = label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+        short = label if len(label) <= longest else label[: longest - 1] + "…"
         parts += [
-            _words(_LEFT - 8, y + 14, short, "end"),
-            _words(_WIDTH - _RIGHT + 8, y + 14, note),
+            _words(left - 8, y + 14, short, "end"),
+            _words(width - right + 8, y + 14, note),
         ]
         parts += [
-            _box(_LEFT + a * scale, y + 3, (b - a) * scale, _ROW - 5, colors[kind])
+            _box(left + a * scale, y + 3, (b - a) * scale, _ROW - 5, colors[kind])
             for a, b, kind in spans
         ]
     if limit:
-        x = _LEFT + limit[0] * scale
+        x = left + limit[0] * scale
         parts += [
             _box(x - 1, _TOP - 2, 2, bottom - _TOP + 2, RED),
             _words(x, _TOP - 5, limit[1], "middle"),
         ]
-    parts.append(_words((_LEFT + _WIDTH - _RIGHT) / 2, bottom + 32, axis, "middle"))
-    size = f'width="{_WIDTH}" height="{bottom + 42}" viewBox="0 0 {_WIDTH} {bottom + 42}"'
+    parts.append(_words((left + width - right) / 2, bottom + 32, axis, "middle"))
+    size = f'width="{width}" height="{bottom + 42}" viewBox="0 0 {width} {bottom + 42}"'
     style = 'font-family="system-ui, sans-serif" font-size="12" style="background: white"'
     return f'{MARK}<svg xmlns="http://www.w3.org/2000/svg" {size} {style}>{"".join(parts)}</svg>\n'
 

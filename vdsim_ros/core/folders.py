@@ -58,6 +58,8 @@ def write_whole(file: Path, content: str | bytes) -> None:
     with writing_to(file.parent):
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
+            # It may be a link, which must not be written through.
+            unfinished.unlink(missing_ok=True)
             unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
             unfinished.replace(file)
         finally:

@@ -4,7 +4,7 @@ from fractions import Fraction
 from math import ceil
 from typing import NamedTuple
 
-from vdsim_ros.core.bar_chart import Bar, bar_chart
+from vdsim_ros.core.bar_chart import WIDE_PX, Bar, bar_chart
 from vdsim_ros.scene.line import Line
 
 _COLORS = {
@@ -99,7 +99,7 @@ def findings(found: Review) -> list[tuple[str, str]]:
     return lines
 
 
-def line_chart(found: Review) -> str:
+def line_chart(found: Review, width: int = WIDE_PX) -> str:
     """Each step's cycle against the target, as SVG."""
     bars, target = [], found.target_cycle
     for step in found.steps:
@@ -125,4 +125,5 @@ def line_chart(found: Review) -> str:
         "seconds for each piece",
         end,
         (target, f"target {target:g} s") if target else None,
+        width,
     )

@@ -9,15 +9,13 @@ from rclpy.qos import QoSProfile
 from transforms3d.euler import mat2euler
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.ros.inputs import GOAL_TYPE, NEWEST_ONLY, RELIABLE
+from vdsim_ros.ros.inputs import NEWEST_ONLY, RELIABLE
 from vdsim_ros.ros.polling import Input
 from vdsim_ros.ros.poses import read_pose, xyz
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics.commands import TWIST_TYPES
 from vdsim_ros.topics.factory_names import ARM_JOINTS, arm_frames
-from vdsim_ros.topics.measurements import JOINT_STATE_TYPE
+from vdsim_ros.topics.message_types import GOAL_TYPE, JOINT_STATE_TYPE, STRING_TYPE, TWIST_TYPES
 from vdsim_ros.topics.naming import WORLD_FRAME
-from vdsim_ros.topics.topic import STRING_TYPE
 
 if TYPE_CHECKING:
     from vdsim_ros.sim.factory_access import ArmAccess

@@ -31,11 +31,14 @@ from vdsim_ros.ros.options import BRIDGE_PARAMETERS
 from vdsim_ros.ros.plan import BRIDGES, routing_for, scene_for
 from vdsim_ros.ros.startup import report_joined
 from vdsim_ros.scene.model import NS_PER_S, Agent, Scene
-from vdsim_ros.topics.commands import VEHICLE_COMMAND_TYPE
-from vdsim_ros.topics.naming import FLEET_TOPIC, sample_topic, topic_name
-from vdsim_ros.topics.states import (
+from vdsim_ros.topics.message_types import (
     FLEET_TYPE,
     SAMPLE_TYPE,
+    STRING_TYPE,
+    VEHICLE_COMMAND_TYPE,
+)
+from vdsim_ros.topics.naming import FLEET_TOPIC, sample_topic, topic_name
+from vdsim_ros.topics.states import (
     SAMPLE_WIDTH,
     Member,
     fleet_template,
@@ -43,7 +46,6 @@ from vdsim_ros.topics.states import (
     sample_template,
 )
 from vdsim_ros.topics.template import Template
-from vdsim_ros.topics.topic import STRING_TYPE
 from vdsim_ros.wire.endpoint import Endpoint
 
 try:

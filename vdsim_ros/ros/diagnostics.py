@@ -9,6 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from vdsim_ros.core.drops import DropCounter
 from vdsim_ros.ros.node import create_publisher
 from vdsim_ros.scene.model import NS_PER_S
+from vdsim_ros.topics.message_types import DIAGNOSTICS_TYPE
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 NOT_ENGAGED = "not engaged"
@@ -31,9 +32,7 @@ class Diagnostics:
         self, node: Any, statuses: Callable[[], Iterable[Status]], drops: DropCounter | None
     ) -> None:
         self._node_name = node.get_name()
-        self._publisher = create_publisher(
-            node, "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics", 10
-        )
+        self._publisher = create_publisher(node, DIAGNOSTICS_TYPE, "/diagnostics", 10)
         self._statuses = statuses
         self._drops = drops
         self._dropped = 0

@@ -17,8 +17,14 @@ from vdsim_ros.sim.live import LiveLoop
 from vdsim_ros.sim.placing import spawn_of_base
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import commands
+from vdsim_ros.topics.message_types import (
+    ACKERMANN_TYPE,
+    GOAL_TYPE,
+    POSE_TYPE,
+    TWIST_TYPES,
+    VEHICLE_COMMAND_TYPE,
+)
 from vdsim_ros.topics.naming import GOAL_TOPIC, has_own_topics, topic_name
-from vdsim_ros.topics.stock import POSE_TYPE
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +32,6 @@ log = logging.getLogger(__name__)
 NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # For what is sent once.
 RELIABLE = QoSProfile(depth=1)
-GOAL_TYPE = "geometry_msgs/msg/PoseStamped"
 
 
 def agent_inputs(loop: LiveLoop) -> Iterator[Input]:
@@ -49,11 +54,11 @@ def _command_inputs(loop: LiveLoop, agent: Agent) -> Iterator[Input]:
     def obey(convert: Callable[[Any], AnyCommand], topic: str, message: Any) -> None:
         loop.command(agent.id, convert(message), topic, commands.stamp_ns(message))
 
-    chosen = commands.TWIST_TYPES.get(agent.ros.cmd_vel) if agent.ros else None
+    chosen = TWIST_TYPES.get(agent.ros.cmd_vel) if agent.ros else None
     for leaf, types, convert in (
-        ("cmd", (commands.VEHICLE_COMMAND_TYPE,), commands.from_vehicle_command),
-        ("cmd_ackermann", (commands.ACKERMANN_TYPE,), commands.from_ackermann),
-        ("cmd_vel", (chosen,) if chosen else commands.TWIST_TYPES.values(), commands.from_twist),
+        ("cmd", (VEHICLE_COMMAND_TYPE,), commands.from_vehicle_command),
+        ("cmd_ackermann", (ACKERMANN_TYPE,), commands.from_ackermann),
+        ("cmd_vel", (chosen,) if chosen else TWIST_TYPES.values(), commands.from_twist),
     ):
         topic = topic_name(agent, leaf)
         yield Input(topic, tuple(types), NEWEST_ONLY, partial(obey, convert, topic))

@@ -21,7 +21,7 @@ from launch_ros.substitutions import ExecutableInPackage
 
 from launch import LaunchDescription
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.ros.options import ARGUMENTS, STACK_ARGUMENTS, STACK_DEFAULTS, UNSUPPORTED, Options
+from vdsim_ros.ros.options import ARGUMENTS, STACK_ARGUMENTS, STACK_DEFAULTS, Options
 from vdsim_ros.ros.startup import LAUNCHER_VARIABLE, PortGuard
 
 _PACKAGE = "vdsim_ros"
@@ -45,10 +45,7 @@ def _text(value: object) -> str:
 
 def _actions(context: Any, stack: str) -> list[Any]:
     python = ExecutableInPackage("python", _PACKAGE).perform(context)
-    given, names = (
-        context.launch_configurations,
-        (*ARGUMENTS, *UNSUPPORTED, *STACK_ARGUMENTS[stack]),
-    )
+    given, names = context.launch_configurations, (*ARGUMENTS, *STACK_ARGUMENTS[stack])
     words = [f"{name}:={given[name]}" for name in names if name in given]
     planning = subprocess.run(
         [python, "-m", "vdsim_ros.ros.plan", stack, *words],
@@ -62,7 +59,7 @@ def _actions(context: Any, stack: str) -> list[Any]:
         cure = "\nRun `make deps` in vdsim_ros's source folder." if lacks_packages else ""
         raise RunError(planning.stderr.strip() + cure)
     plan = json.loads(planning.stdout)
-    guard = PortGuard(plan["held_ports"], len(plan["nodes"]))
+    guard = PortGuard(plan["held_ports"], len(plan["nodes"]) + bool(plan["view"]))
     environment = {LAUNCHER_VARIABLE: guard.address}
     shared = {
         "output": "screen",
@@ -75,6 +72,9 @@ def _actions(context: Any, stack: str) -> list[Any]:
         own = plan["sim_environment"] if name == "sim" else {}
         options = {"on_exit": _exit_handler(name), "additional_env": environment | own, **shared}
         actions.append(Node(package=_PACKAGE, executable=name, arguments=arguments, **options))
+    if plan["view"]:
+        options = {"arguments": plan["view"], "additional_env": environment, **shared}
+        actions.append(Node(package=_PACKAGE, executable="view", **options))
     if plan["rviz"]:
         command = [python, "-m", "vdsim_ros.ros.main", "rviz", *plan["rviz"]]
         actions.append(

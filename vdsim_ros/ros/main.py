@@ -14,7 +14,12 @@ from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.stopping import STOP_SIGNALS, StoppedError, StopRequest, exit_now
 from vdsim_ros.ros.startup import end_with_launcher
 
-_MODULES = {"sim": "sim_node", "vds1_bridge": "bridge", "nmea_bridge": "bridge"}
+_MODULES = {
+    "sim": "ros.sim_node",
+    "vds1_bridge": "ros.bridge",
+    "nmea_bridge": "ros.bridge",
+    "view": "view.node",
+}
 
 
 def main(name: str, arguments: list[str]) -> NoReturn:
@@ -31,7 +36,7 @@ def main(name: str, arguments: list[str]) -> NoReturn:
     # Imports make many objects and little garbage.
     gc.set_threshold(50_000)
     try:
-        importlib.import_module(f"vdsim_ros.ros.{_MODULES[name]}").run(name, arguments, stop)
+        importlib.import_module(f"vdsim_ros.{_MODULES[name]}").run(name, arguments, stop)
     except StoppedError:
         pass
     except (SceneError, RunError) as error:

@@ -45,6 +45,10 @@ ARGUMENTS: dict[str, tuple[tuple[Callable[[str], Any], str], str]] = {
     "record": (_TEXT, "Record an MCAP bag into this new or empty folder"),
     "out": (_TEXT, "Write the files of `vdsim-ros run` into this new or empty folder"),
     "rviz": (_FLAG, "Start rviz2"),
+    "view": (_FLAG, "Serve the browser view"),
+    "view_port": (_PORT, "The view's port. Default: 8080, or the next that is free"),
+    "view_ip": (_IP, "The address on which the view listens"),
+    "view_dir": (_TEXT, "The one folder in which the view saves scenes"),
     "map_path": (_TEXT, "An Autoware map's folder, whose projection GNSS then follows"),
     "vehicle_model": (_TEXT, "For the autoware profile: a vehicle's name, or its config folder"),
     "sensor_model": (_TEXT, "For the autoware profile: a sensor kit's name, or its config folder"),
@@ -53,8 +57,7 @@ _OF_THE_SCENE = ("scene", "lockstep", "map_path", "vehicle_model", "sensor_model
 SIM_PARAMETERS = (*_OF_THE_SCENE, "time_scale", "t_end", "seed", "paused", "record", "out")
 CHANGEABLE = ("time_scale", "paused")
 BRIDGE_PARAMETERS = (*_OF_THE_SCENE, "listen_ip", "cmd_port", "state_ip", "state_port")
-# Refused by name, which says more than that they are unknown.
-UNSUPPORTED = ("view", "view_port")
+VIEW_PARAMETERS = ("view_port", "view_ip", "view_dir")
 # By launch file: its own arguments, and its defaults.
 STACK_ARGUMENTS = {
     "scene": {},
@@ -91,6 +94,10 @@ class Options:
     record: str | None = None
     out: str | None = None
     rviz: bool = False
+    view: bool = False
+    view_port: int | None = None
+    view_ip: str = "127.0.0.1"
+    view_dir: str = "scenes"
     map_path: str | None = None
     vehicle_model: str | None = None
     sensor_model: str | None = None
@@ -100,13 +107,10 @@ def parse_options(texts: Mapping[str, str]) -> Options:
     """An empty value counts as not given. Raises SceneError."""
     values = {}
     for name, text in texts.items():
-        if name in UNSUPPORTED:
-            if text and _TRUTH.get(text.lower(), True):
-                raise SceneError("this version does not support this argument", key=name)
-        elif name not in ARGUMENTS:
+        if name not in ARGUMENTS:
             hint = suggestion(name, ARGUMENTS) or f"; the arguments are {', '.join(ARGUMENTS)}"
             raise SceneError(f"unknown argument{hint}", key=name)
-        elif text:
+        if text:
             parse, expected = ARGUMENTS[name][0]
             try:
                 values[name] = parse(text)

@@ -16,11 +16,12 @@ from vdsim_ros.core.folders import NEVER_REPLACED, cached_file, require_unused
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.ros.autoware_files import autoware_files
 from vdsim_ros.ros.hints import hints
-from vdsim_ros.ros.options import BRIDGE_PARAMETERS, SIM_PARAMETERS, Options
+from vdsim_ros.ros.options import BRIDGE_PARAMETERS, SIM_PARAMETERS, VIEW_PARAMETERS, Options
 from vdsim_ros.ros.packages import missing_for_profiles, missing_ros
 from vdsim_ros.ros.shared_memory import sim_environment
 from vdsim_ros.ros.stacks import Include, Stack, read_launch_arguments
 from vdsim_ros.ros.startup import claim_domain
+from vdsim_ros.ros.viewing import check_view
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.sim.checks import check_physics, nav2_pace_problem
@@ -35,9 +36,10 @@ _GRACE_S, _GRACE_TO_FINISH_S = 1.5, 300.0
 
 @dataclass(frozen=True)
 class Plan:
-    """`nodes` and `rviz` give command-line arguments. rviz may end without ending the run."""
+    """The first three give command-line arguments. The run outlives the view and rviz."""
 
     nodes: dict[str, list[str]]
+    view: list[str] | None
     rviz: list[str] | None
     sim_environment: dict[str, str]
     held_ports: list[int]
@@ -109,6 +111,7 @@ def make_plan(options: Options, stack: Stack | None = None) -> Plan:
     must_finish = bool(out or bag or scene.expect)
     return Plan(
         nodes=nodes,
+        view=view_arguments(options) if options.view else None,
         rviz=_rviz_arguments(scene) if options.rviz else None,
         sim_environment=sim_environment(scene),
         must_finish=must_finish,
@@ -118,6 +121,12 @@ def make_plan(options: Options, stack: Stack | None = None) -> Plan:
         hints=hints(scene, routing, with_stack=bool(stack)),
         includes=includes,
     )
+
+
+def view_arguments(options: Options) -> list[str]:
+    """Raises SceneError or RunError if the view could not start."""
+    check_view(options)
+    return _parameters(asdict(options), VIEW_PARAMETERS)
 
 
 def _rviz_arguments(scene: Scene) -> list[str]:

@@ -26,7 +26,9 @@ class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
 class PolledSubscription:
     """A subscription that the executor leaves alone."""
 
-    def __init__(self, node: Any, type_name: str, topic: str, qos: Any) -> None:
+    def __init__(
+        self, node: Any, type_name: str, topic: str, qos: Any, *, raw: bool = False
+    ) -> None:
         # The node holds its subscriptions' groups weakly.
         self._group = _NeverExecuted()
         self.subscription = create_subscription(
@@ -34,11 +36,11 @@ class PolledSubscription:
         )
         self.type_name = type_name
         self._take = self.subscription.handle.take_message
-        self._class = self.subscription.msg_type
+        self._class, self._raw = self.subscription.msg_type, raw
 
     def take(self) -> tuple[Any, dict[str, Any]] | None:
         """The oldest waiting message with its info, if there is one."""
-        taken: tuple[Any, dict[str, Any]] | None = self._take(self._class, False)
+        taken: tuple[Any, dict[str, Any]] | None = self._take(self._class, self._raw)
         return taken
 
 

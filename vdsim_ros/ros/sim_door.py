@@ -17,9 +17,9 @@ from vdsim_ros.ros.sim_statuses import sim_statuses
 from vdsim_ros.ros.startup import second_simulator_error
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.live import LiveLoop
+from vdsim_ros.topics.message_types import STRING_TYPE
 from vdsim_ros.topics.naming import SCENE_TOPIC
 from vdsim_ros.topics.scene_topics import SceneTopics
-from vdsim_ros.topics.topic import STRING_TYPE
 
 if TYPE_CHECKING:
     from vdsim_ros.ros.services import Services

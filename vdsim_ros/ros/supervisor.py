@@ -19,7 +19,7 @@ _POLL_S = 0.05
 
 def supervise(plan: Plan, stop: StopRequest) -> None:
     """Returns when the run has ended or been stopped. Raises RunError if it has failed."""
-    guard = PortGuard(plan.held_ports, len(plan.nodes))
+    guard = PortGuard(plan.held_ports, len(plan.nodes) + bool(plan.view))
     environment = {
         "RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{name}] {severity}: {message}",
         **os.environ,
@@ -27,7 +27,9 @@ def supervise(plan: Plan, stop: StopRequest) -> None:
         # With -m, a file in the working directory could otherwise shadow a library.
         "PYTHONSAFEPATH": "1",
     }
-    commands = plan.nodes | ({"rviz": plan.rviz} if plan.rviz else {})
+    commands = plan.nodes | {
+        name: words for name in ("view", "rviz") if (words := getattr(plan, name))
+    }
     children: dict[str, subprocess.Popen[bytes]] = {}
     try:
         for name, arguments in commands.items():

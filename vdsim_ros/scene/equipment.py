@@ -12,6 +12,8 @@ from vdsim_ros.scene.factory import Factory, StationCamera
 from vdsim_ros.scene.obstacles import Obstacle, as_vector
 
 BELT_M = 0.05
+# Of the pad that pictures show.
+DOCK_SIZE = (1.1, 0.8, 0.004)
 _STEEL, _TABLE, _DARK = (0.55, 0.58, 0.62), (0.72, 0.66, 0.55), (0.2, 0.21, 0.24)
 _HOUSING_M, _POST_M = 0.1, 0.05
 

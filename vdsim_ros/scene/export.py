@@ -9,7 +9,6 @@ from vdsim_ros.scene.aero import WHOLE_CAR_KEYS
 from vdsim_ros.scene.amr import Amr
 from vdsim_ros.scene.comms import Comms, Sender
 from vdsim_ros.scene.courses import CONE_PREFIX, COURSES
-from vdsim_ros.scene.factory import Factory
 from vdsim_ros.scene.form import Form
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.model import Agent, Scene
@@ -50,7 +49,7 @@ def scene_to_dict(scene: Scene) -> dict[str, Any]:
         agents=[_agent(agent, routes.get(id(agent.route))) for agent in scene.agents],
         obstacles=[_obstacle(obstacle) for obstacle in obstacles if not obstacle.is_equipment]
         or None,
-        factory=scene.factory and _factory(scene.factory),
+        factory=scene.factory and _form(scene.factory.keys),
         occupancy_map=scene.occupancy_map and scene.occupancy_map.keys,
         expect=[_form(expectation) for expectation in scene.expect] or None,
         map=_map(scene) or None,
@@ -81,11 +80,6 @@ def _without_nulls(**keys: Any) -> dict[str, Any]:
 
 def _form(form: Form) -> dict[str, Any]:
     return form.model_dump(mode="json", exclude_none=True, by_alias=True)
-
-
-def _factory(factory: Factory) -> dict[str, Any]:
-    """Its robots are all among the agents."""
-    return {key: value for key, value in _form(factory.keys).items() if key != "robots"}
 
 
 def _route(route: Route) -> dict[str, Any]:

@@ -45,6 +45,8 @@ def read_factory(
         c.model: read_bytes(Path(c.model), _MOST_MODEL_BYTES) for c in keys.cameras if c.model
     }
     agents = _staffed(agents, keys, entry)
+    # From here on its robots are all among the agents.
+    keys = keys.model_copy(update={"robots": None})
     robots = [agent for agent in agents if keys.docks and _is_free(agent)]
     factory = Factory(keys, tuple(robot.name for robot in robots), labels, models, entry)
     check_layout(factory, agents, report)

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from vdsim_ros.control.cockpit import Control
-from vdsim_ros.core.commands import Command
+from vdsim_ros.core.commands import FAILSAFE_COMMAND
 from vdsim_ros.scene.model import NS_PER_S, Agent
 from vdsim_ros.sim.simulation import Simulation
 
 log = logging.getLogger(__name__)
 
-FAILSAFE_COMMAND = Command(brake=0.3)
 _FAILSAFE_CONTROL = Control(accel=-3.0)
 _TIMEOUT_S = 0.1
 # Teleop tools and planners send these at 10 Hz or so.

@@ -14,12 +14,11 @@ from vdsim_ros.factory.works import Works
 from vdsim_ros.scene.arms import JOINTS
 from vdsim_ros.scene.obstacles import as_vector
 from vdsim_ros.topics.factory_names import ARM_JOINTS, arm_frames
-from vdsim_ros.topics.measurements import JOINT_STATE_TYPE
+from vdsim_ros.topics.message_types import ARM_STATUS_TYPE, JOINT_STATE_TYPE, STRING_TYPE, TF_TYPE
 from vdsim_ros.topics.template import Template, header, pose_fields, serialise, slots, stamped
-from vdsim_ros.topics.topic import DEEP, STRING_TYPE, TF_TYPE, Topic, constant_topic
+from vdsim_ros.topics.topic import DEEP, Topic, constant_topic
 from vdsim_ros.topics.urdf import add_joint, add_visual, numbers_text, urdf_text
 
-_STATUS_TYPE = "vdsim_ros/msg/ArmStatus"
 _STATUS_HZ = 10.0
 
 
@@ -65,7 +64,7 @@ def arm_topics(works: Works, name: str) -> Iterator[Topic]:
 
     def render_status(stamp_ns: int) -> bytes:
         return serialise(
-            _STATUS_TYPE, {"header": stamped(frames[0], stamp_ns), **_status(works, name)}
+            ARM_STATUS_TYPE, {"header": stamped(frames[0], stamp_ns), **_status(works, name)}
         )
 
     yield Topic("/tf", TF_TYPE, render_frames, repeats=True, depth=DEEP)
@@ -74,7 +73,7 @@ def arm_topics(works: Works, name: str) -> Iterator[Topic]:
     )
     yield Topic(
         f"/{name}/status",
-        _STATUS_TYPE,
+        ARM_STATUS_TYPE,
         render_status,
         works.scene.timing.steps_at(_STATUS_HZ),
         repeats=True,

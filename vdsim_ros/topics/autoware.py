@@ -10,9 +10,9 @@ from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.scene.model import NS_PER_S, Agent
 from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics.message_types import ACCEL_TYPE, IMU_TYPE, ODOMETRY_TYPE, POSE_TYPE
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, topic_name
-from vdsim_ros.topics.odometry import ODOMETRY_TYPE, true_odometry
-from vdsim_ros.topics.stock import POSE_TYPE
+from vdsim_ros.topics.odometry import true_odometry
 from vdsim_ros.topics.template import Template, header, row_slots, serialise, slots, stamped
 from vdsim_ros.topics.topic import Render, Topic
 
@@ -20,7 +20,6 @@ AUTOWARE_HZ = 40.0
 # Those of the planning simulator, for which Autoware's filters are tuned.
 _VARIANCE = 0.001
 _POSE_VARIANCES = (*[0.0225] * 3, *[0.000625] * 3)
-_ACCEL_TYPE, _IMU_TYPE = "geometry_msgs/msg/AccelWithCovarianceStamped", "sensor_msgs/msg/Imu"
 # By topic: the message, its field, and the cockpit's.
 _ECHOES = {
     "gear_status": ("GearReport", "report", "active_gear"),
@@ -59,9 +58,9 @@ def autoware_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
         posed = Template(POSE_TYPE, fields, sim.bodies.view(np.float64))
         odometry = true_odometry(sim.bodies, row, WORLD_FRAME, base)
         yield topic("kinematic_state", ODOMETRY_TYPE, odometry)
-        yield topic("acceleration", _ACCEL_TYPE, _acceleration(body, base))
+        yield topic("acceleration", ACCEL_TYPE, _acceleration(body, base))
         yield topic("pose_with_covariance", POSE_TYPE, posed.render)
-        yield topic("imu_data", _IMU_TYPE, _imu(body, base))
+        yield topic("imu_data", IMU_TYPE, _imu(body, base))
 
 
 def _velocity(body: Record, frame: str, stamp_ns: int) -> dict[str, Any]:
@@ -100,7 +99,7 @@ def _computed(kind: str, fields: dict[str, Any], count: int, values: Callable[[]
 def _acceleration(body: Record, frame: str) -> Render:
     accel = (tuple(slots([[0, 1, 2], [3, 4, 5]])), np.eye(6) * _VARIANCE)
     fields = {"header": header(frame), "accel": accel}
-    return _computed(_ACCEL_TYPE, fields, 6, lambda: (base_accel_b(body), body["ang_accel_b"]))
+    return _computed(ACCEL_TYPE, fields, 6, lambda: (base_accel_b(body), body["ang_accel_b"]))
 
 
 def _imu(body: Record, frame: str) -> Render:
@@ -113,4 +112,4 @@ def _imu(body: Record, frame: str) -> Render:
         force = base_accel_b(body) + GRAVITY * body["base_rot_w"][2]
         return force, body["ang_vel_b"], body["base_quat_w"]
 
-    return _computed(_IMU_TYPE, fields, 10, values)
+    return _computed(IMU_TYPE, fields, 10, values)

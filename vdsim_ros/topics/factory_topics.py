@@ -10,12 +10,18 @@ from vdsim_ros.core.bodies import Record
 from vdsim_ros.factory.kinematics import coordinates_of
 from vdsim_ros.factory.state import Event, Frame
 from vdsim_ros.factory.works import Works
-from vdsim_ros.scene.equipment import camera_mount
+from vdsim_ros.scene.equipment import DOCK_SIZE, camera_mount
 from vdsim_ros.scene.factory import StationCamera
 from vdsim_ros.scene.obstacles import as_vector
 from vdsim_ros.topics import factory_names as names
 from vdsim_ros.topics.arm_topics import arm_topics
-from vdsim_ros.topics.markers import CUBE, CYLINDER, MARKERS_TYPE, Marker, marker, marker_array
+from vdsim_ros.topics.markers import CUBE, CYLINDER, Marker, marker, marker_array
+from vdsim_ros.topics.message_types import (
+    FACTORY_EVENT_TYPE,
+    FACTORY_STATE_TYPE,
+    MARKERS_TYPE,
+    READING_TYPE,
+)
 from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.topics.ray_messages import camera_message
 from vdsim_ros.topics.template import header, pose_fields, serialise, stamped
@@ -23,12 +29,9 @@ from vdsim_ros.topics.topic import Render, Topic
 from vdsim_ros.topics.urdf import OPTICAL_RPY
 from vdsim_ros.world.shapes import BOX
 
-_STATE_TYPE, _EVENT_TYPE, _READING_TYPE = (
-    f"vdsim_ros/msg/{n}" for n in ("FactoryState", "FactoryEvent", "Reading")
-)
 _STATE_HZ, _CARGO_HZ = 5.0, 25.0
 _EVENTS_KEPT = 1000
-_DOCK_COLOR, _DOCK_SIZE = (0.95, 0.8, 0.2, 1.0), (1.1, 0.8, 0.004)
+_DOCK_COLOR = (0.95, 0.8, 0.2, 1.0)
 
 
 def factory_topics(works: Works) -> Iterator[Topic]:
@@ -43,13 +46,22 @@ def factory_topics(works: Works) -> Iterator[Topic]:
     for camera in works.factory.keys.cameras:
         yield from _camera_topics(works, camera)
     yield Topic(
-        names.STATE_TOPIC, _STATE_TYPE, partial(_state, works), steps_at(_STATE_HZ), repeats=True
+        names.STATE_TOPIC,
+        FACTORY_STATE_TYPE,
+        partial(_state, works),
+        steps_at(_STATE_HZ),
+        repeats=True,
     )
     yield Topic(
         names.CARGO_TOPIC, MARKERS_TYPE, lambda _: _cargo(works), steps_at(_CARGO_HZ), repeats=True
     )
     yield Topic(
-        names.EVENTS_TOPIC, _EVENT_TYPE, None, events=events, latched=True, depth=_EVENTS_KEPT
+        names.EVENTS_TOPIC,
+        FACTORY_EVENT_TYPE,
+        None,
+        events=events,
+        latched=True,
+        depth=_EVENTS_KEPT,
     )
 
 
@@ -76,16 +88,16 @@ def fixed_links(works: Works) -> list[dict[str, Any]]:
 
 def equipment_markers(works: Works) -> list[Marker]:
     """Of what is no obstacle. An arm's ride on its frames."""
-    markers = [_of_shape("belts", WORLD_FRAME, belt) for belt in works.shapes.belts]
+    belts = zip(works.shapes.belts, works.factory.conveyors, strict=True)
+    markers = [_of_shape("belts", WORLD_FRAME, belt) | {"text": name} for belt, name in belts]
     for name, pieces in works.shapes.pieces.items():
         markers += [
             _of_shape("arms", names.arm_frames(name)[piece["frame"]], piece) for piece in pieces
         ]
     for dock in works.factory.keys.docks:
         pos = (dock.pos[0], dock.pos[1], works.scene.ground.height)
-        markers.append(
-            marker("docks", CUBE, WORLD_FRAME, _DOCK_SIZE, _DOCK_COLOR, pos, (0.0, 0.0, dock.yaw))
-        )
+        pad = marker("docks", CUBE, WORLD_FRAME, DOCK_SIZE, _DOCK_COLOR, pos, (0.0, 0.0, dock.yaw))
+        markers.append(pad | {"text": dock.id})
     return markers
 
 
@@ -122,7 +134,7 @@ def _camera_topics(works: Works, camera: StationCamera) -> Iterator[Topic]:
         fields: dict[str, Any] = {"header": stamped(frame, stamp_ns)}
         if last := last_frame():
             fields |= last.reading._asdict() | {"problem": last.problem}
-        return serialise(_READING_TYPE, fields)
+        return serialise(READING_TYPE, fields)
 
     for leaf in names.CAMERA_LEAVES:
         kind, render = camera_message(
@@ -130,7 +142,7 @@ def _camera_topics(works: Works, camera: StationCamera) -> Iterator[Topic]:
         )
         yield Topic(f"/{camera.id}/{leaf}", kind, render, inspection.periods[camera.id])
     yield Topic(
-        f"/{camera.id}/reading", _READING_TYPE, reading, subject=last_frame, latched=True, depth=1
+        f"/{camera.id}/reading", READING_TYPE, reading, subject=last_frame, latched=True, depth=1
     )
 
 
@@ -138,12 +150,12 @@ def _state(works: Works, stamp_ns: int) -> bytes:
     counts = {name: count for name, count in works.counts().items() if name != "mean_lead_time"}
     activities = [(name, *activity) for name, activity in works.state.activities.items()]
     return serialise(
-        _STATE_TYPE, {"header": stamped("", stamp_ns), **counts, "activities": activities}
+        FACTORY_STATE_TYPE, {"header": stamped("", stamp_ns), **counts, "activities": activities}
     )
 
 
 def _event(event: Event, stamp_ns: int) -> bytes:
     return serialise(
-        _EVENT_TYPE,
+        FACTORY_EVENT_TYPE,
         dict(zip(("header", *event._fields[1:]), (stamped("", stamp_ns), *event[1:]), strict=True)),
     )

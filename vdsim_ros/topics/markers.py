@@ -10,6 +10,7 @@ from vdsim_ros.core.rotation import quaternion_from_rpy
 from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.paths import ROAD_WIDTH_M, Route
+from vdsim_ros.topics.message_types import MARKERS_TYPE
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf, shared_frame
 from vdsim_ros.topics.scenery import ground_triangles
 from vdsim_ros.topics.template import serialise
@@ -25,7 +26,6 @@ from vdsim_ros.world.agent_shape import (
 )
 from vdsim_ros.world.ground import Surface
 
-MARKERS_TYPE = "visualization_msgs/msg/MarkerArray"
 CUBE, CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 3, 4, 9, 11
 _DELETE_ALL = 3
 _ROAD_COLOR = (0.3, 0.31, 0.33, 1.0)
@@ -59,7 +59,8 @@ def scene_markers(scene: Scene, surface: Surface, more: list[Marker]) -> bytes:
     for obstacle in scene.obstacles:
         kind, color = CUBE if obstacle.shape == "box" else CYLINDER, (*obstacle.color, 1.0)
         pose = (obstacle.pos, obstacle.rpy)
-        markers.append(marker("obstacles", kind, WORLD_FRAME, obstacle.size, color, *pose))
+        shape = marker("obstacles", kind, WORLD_FRAME, obstacle.size, color, *pose)
+        markers.append(shape | {"text": obstacle.id})
     return marker_array(markers + more)
 
 

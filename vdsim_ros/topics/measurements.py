@@ -10,12 +10,11 @@ from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.geodesy import Georeference
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.sensors import GROUPS, Sensor, noise_of
+from vdsim_ros.topics.message_types import GOAL_TYPE, IMU_TYPE, JOINT_STATE_TYPE, POSE_TYPE
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name
-from vdsim_ros.topics.stock import POSE_TYPE
 from vdsim_ros.topics.template import NO_TURN, Template, header, slots
 from vdsim_ros.topics.urdf import joint_names
 
-JOINT_STATE_TYPE = "sensor_msgs/msg/JointState"
 _STATUS_NO_FIX, _STATUS_FIX, _SERVICE_GPS, _COVARIANCE_DIAGONAL = -1, 0, 1, 2
 # ROS reads a covariance of zero as unknown, and estimators divide by it.
 _LEAST_VARIANCE = 1e-9
@@ -37,7 +36,7 @@ def sensor_message(
             head, _covariance(agent, sensor, "gnss_pos"), sample, earth
         )
     if leaf == "pose":
-        kind, fields = "geometry_msgs/msg/PoseStamped", {"pose": (at[:3], NO_TURN)}
+        kind, fields = GOAL_TYPE, {"pose": (at[:3], NO_TURN)}
     elif leaf == "pose_with_covariance":
         # One antenna knows no attitude.
         variances = [*np.diag(_covariance(agent, sensor, "gnss_pos")), *[_ANY_ANGLE_VARIANCE] * 3]
@@ -47,7 +46,7 @@ def sensor_message(
         kind, fields = "geometry_msgs/msg/TwistStamped", {"twist": {"linear": at[3:6]}}
         head = header(WORLD_FRAME)
     elif leaf == "data":
-        kind, fields = "sensor_msgs/msg/Imu", _imu(agent, sensor, at)
+        kind, fields = IMU_TYPE, _imu(agent, sensor, at)
     elif sensor.type == "wheel_speed":
         wheels = [name for name in joint_names(agent) if name.startswith("wheel")]
         kind, fields = JOINT_STATE_TYPE, {"name": wheels, "velocity": at[: len(wheels)]}

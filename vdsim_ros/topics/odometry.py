@@ -11,10 +11,10 @@ from vdsim_ros.core.bodies import Table, record_of_floats
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.fleet import Fleet
 from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics.message_types import ODOMETRY_TYPE
 from vdsim_ros.topics.naming import frame_name, root_leaf
 from vdsim_ros.topics.template import Template, header, row_slots
 
-ODOMETRY_TYPE = "nav_msgs/msg/Odometry"
 # Named as in the table of AMRs.
 _CAR_ODOMETRY = record_of_floats(
     odom_pos_o=3, odom_quat_o=4, odom_frame_pos_w=3, odom_frame_quat_w=4, base_vel_b=3, ang_vel_b=3

@@ -11,11 +11,11 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.optics import Camera, Lidar
 from vdsim_ros.scene.sensors import Sensor
 from vdsim_ros.sensors.ray_sensors import Exposure
+from vdsim_ros.topics.message_types import CLOUD_TYPE, IMAGE_TYPE, SCAN_TYPE
 from vdsim_ros.topics.naming import frame_name
 from vdsim_ros.topics.template import Template, header, serialise, stamped
 from vdsim_ros.topics.topic import Message, Render
 
-CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
 _UINT8, _UINT16, _UINT32, FLOAT32 = 2, 4, 6, 7
 _POINT = np.dtype(
     {"names": ["xyz", "ring"], "formats": [("<f4", 3), "<u2"], "offsets": [0, 12], "itemsize": 16}
@@ -59,7 +59,7 @@ def camera_message(
     if leaf == "camera_info":
         info = "sensor_msgs/msg/CameraInfo"
         return info, Template(info, {"header": header(frame), **_info(camera)}, np.zeros(0)).render
-    kind = "sensor_msgs/msg/Image"
+    kind = IMAGE_TYPE
     return kind, _lazy(kind, frame, latest, _depth if leaf == "depth" else _bgr if as_bgr else _rgb)
 
 
@@ -78,7 +78,7 @@ def _lidar_message(
 ) -> tuple[str, Callable[[LidarSample], _Fields]]:
     if leaf == "scan":
         uses_inf = not agent.ros or agent.ros.scan_use_inf
-        return "sensor_msgs/msg/LaserScan", partial(_scan, sensor.rate, lidar, uses_inf=uses_inf)
+        return SCAN_TYPE, partial(_scan, sensor.rate, lidar, uses_inf=uses_inf)
     if agent.profile == "autoware":
         point = _AUTOWARE_POINT if leaf == "points_ex" else _SHORT_POINT
         return CLOUD_TYPE, partial(_autoware_cloud, lidar, point)

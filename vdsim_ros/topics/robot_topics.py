@@ -9,13 +9,13 @@ import numpy as np
 from vdsim_ros.control.grid import SOUTH, WEST
 from vdsim_ros.scene.model import Agent, Timing
 from vdsim_ros.sim.robots import Robots
+from vdsim_ros.topics.message_types import AMR_STATUS_TYPE, CLOUD_TYPE, MAP_TYPE, PATH_TYPE
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, own_map_leaf, topic_name
-from vdsim_ros.topics.ray_messages import CLOUD_TYPE, FLOAT32, XYZ_FIELDS, cloud_fields
+from vdsim_ros.topics.ray_messages import FLOAT32, XYZ_FIELDS, cloud_fields
 from vdsim_ros.topics.template import serialise, stamped
 from vdsim_ros.topics.topic import Topic
-from vdsim_ros.topics.world_topics import MAP_TYPE, grid_fields
+from vdsim_ros.topics.world_topics import grid_fields
 
-_STATUS_TYPE, _PATH_TYPE = "vdsim_ros/msg/AmrStatus", "nav_msgs/msg/Path"
 _STATUS_HZ, _ROUTE_HZ, _MAP_HZ = 10.0, 2.0, 1.0
 _HIT = np.dtype([("xyz", "<f4", 3), ("rgb", "<u4")])
 _LIDAR_BLUE, _CAMERA_ORANGE = 0x2878FF, 0xFF8C1A
@@ -25,13 +25,13 @@ _ROUTE_STRIDE = 3
 def robot_topics(robots: Robots, row: int, agent: Agent, timing: Timing) -> Iterator[Topic]:
     """They repeat while time stands, so that a paused run can be looked at."""
     choices = [
-        ("status", _STATUS_TYPE, _STATUS_HZ, partial(_status, frame_name(agent, "base_link")))
+        ("status", AMR_STATUS_TYPE, _STATUS_HZ, partial(_status, frame_name(agent, "base_link")))
     ]
     if agent.internal:
         choices += [
             (own_map_leaf(agent), MAP_TYPE, _MAP_HZ, partial(_map, WORLD_FRAME)),
             ("hits", CLOUD_TYPE, _STATUS_HZ, partial(_hits, WORLD_FRAME)),
-            ("route", _PATH_TYPE, _ROUTE_HZ, partial(_route, WORLD_FRAME)),
+            ("route", PATH_TYPE, _ROUTE_HZ, partial(_route, WORLD_FRAME)),
         ]
     for leaf, kind, rate, fields in choices:
 

@@ -11,20 +11,22 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
 from vdsim_ros.topics.autoware import autoware_topics
-from vdsim_ros.topics.measurements import JOINT_STATE_TYPE, sensor_message
-from vdsim_ros.topics.naming import topic_name
-from vdsim_ros.topics.odometry import ODOMETRY_TYPE, odometry_render
-from vdsim_ros.topics.ray_messages import ray_message
-from vdsim_ros.topics.states import (
+from vdsim_ros.topics.measurements import sensor_message
+from vdsim_ros.topics.message_types import (
+    CLOCK_TYPE,
     FLEET_TYPE,
+    JOINT_STATE_TYPE,
+    ODOMETRY_TYPE,
     SAMPLE_TYPE,
     STATE_TYPE,
-    fleet_template,
-    sample_template,
-    state_fields,
+    STRING_TYPE,
 )
+from vdsim_ros.topics.naming import topic_name
+from vdsim_ros.topics.odometry import odometry_render
+from vdsim_ros.topics.ray_messages import ray_message
+from vdsim_ros.topics.states import fleet_template, sample_template, state_fields
 from vdsim_ros.topics.template import STAMP, Template, header, row_slots, serialise
-from vdsim_ros.topics.topic import DEEP, STRING_TYPE, Render, Topic, constant_topic, on_its_time
+from vdsim_ros.topics.topic import DEEP, Render, Topic, constant_topic, on_its_time
 from vdsim_ros.topics.transforms import transform_topics
 from vdsim_ros.topics.urdf import joint_names, robot_description
 from vdsim_ros.topics.world_topics import world_topics
@@ -32,7 +34,6 @@ from vdsim_ros.topics.world_topics import world_topics
 # Every node with use_sim_time pays for each tick of the clock.
 _MAX_CLOCK_HZ = 200.0
 _LARGE_DEPTH = 10
-_CLOCK_TYPE = "rosgraph_msgs/msg/Clock"
 
 
 class SceneTopics:
@@ -54,12 +55,12 @@ def scene_topics(sim: Simulation) -> list[Topic]:
     """In sending order: the clock and TF cover a stamp before any other message carries it."""
     scene = sim.scene
     naming.check_names(scene)
-    clock = Template(_CLOCK_TYPE, {"clock": STAMP}, np.zeros(0))
+    clock = Template(CLOCK_TYPE, {"clock": STAMP}, np.zeros(0))
     grains_ns = [STEP_NS if agent.amr else 1 for agent in scene.agents]
     fleet = fleet_template(scene.agents, flat_rows(sim.bodies), grains_ns)
     every = scene.timing.steps_at(_MAX_CLOCK_HZ)
     topics = [
-        Topic("/clock", _CLOCK_TYPE, clock.render, every, repeats=True),
+        Topic("/clock", CLOCK_TYPE, clock.render, every, repeats=True),
         *transform_topics(sim),
         Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=DEEP),
     ]

@@ -2,9 +2,9 @@
 
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.profiles import stock_names
+from vdsim_ros.topics.message_types import POSE_TYPE
 
 _CONTROL, _VEHICLE = "autoware_control_msgs/msg", "autoware_vehicle_msgs/msg"
-POSE_TYPE = "geometry_msgs/msg/PoseWithCovarianceStamped"
 # The name and the type of each.
 AUTOWARE_INPUTS = {
     "control_cmd": ("/control/command/control_cmd", f"{_CONTROL}/Control"),

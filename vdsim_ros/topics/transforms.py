@@ -11,10 +11,11 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
 from vdsim_ros.topics.autoware import AUTOWARE_HZ
+from vdsim_ros.topics.message_types import TF_TYPE
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf
 from vdsim_ros.topics.odometry import reckoning
 from vdsim_ros.topics.template import NO_TURN, Template, header, row_slots, slots
-from vdsim_ros.topics.topic import DEEP, TF_TYPE, Render, Topic, constant_topic, on_its_time
+from vdsim_ros.topics.topic import DEEP, Render, Topic, constant_topic, on_its_time
 from vdsim_ros.topics.urdf import MOVING_LINKS, fixed_joints, moving_joints
 from vdsim_ros.world.agent_shape import wheel_radius
 

@@ -14,13 +14,12 @@ from vdsim_ros.scene.export import scene_to_yaml
 from vdsim_ros.scene.occupancy import OccupancyMap
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
-from vdsim_ros.topics.markers import MARKERS_TYPE, scene_markers
+from vdsim_ros.topics.markers import scene_markers
+from vdsim_ros.topics.message_types import CONTACT_TYPE, MAP_TYPE, MARKERS_TYPE, STRING_TYPE
 from vdsim_ros.topics.template import serialise, stamped
-from vdsim_ros.topics.topic import STRING_TYPE, Render, Topic, constant_topic
+from vdsim_ros.topics.topic import Render, Topic, constant_topic
 from vdsim_ros.world.shapes import ShapeSet
 
-MAP_TYPE = "nav_msgs/msg/OccupancyGrid"
-_CONTACT_TYPE = "vdsim_ros/msg/Contact"
 # While obstacles move, each of these is built anew at most this often.
 _MARKERS_PERIOD_S, _SCENE_PERIOD_S = 0.1, 1.0
 _CONTACTS_KEPT = 1000
@@ -68,7 +67,7 @@ def world_topics(sim: Simulation) -> list[Topic]:
         ),
         Topic(
             naming.CONTACTS_TOPIC,
-            _CONTACT_TYPE,
+            CONTACT_TYPE,
             None,
             events=contacts,
             latched=True,
@@ -84,7 +83,7 @@ def world_topics(sim: Simulation) -> list[Topic]:
 def _contact(event: Contact, stamp_ns: int) -> bytes:
     fields = event._asdict() | {"header": stamped(naming.WORLD_FRAME, stamp_ns)}
     del fields["time"]
-    return serialise(_CONTACT_TYPE, fields)
+    return serialise(CONTACT_TYPE, fields)
 
 
 def grid_fields(cells: NDArray[np.int8], resolution: float, origin: Vector) -> dict[str, Any]:

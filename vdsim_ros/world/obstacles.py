@@ -15,7 +15,7 @@ from vdsim_ros.world.shapes import BOX, CYLINDER, NOBODY, SHAPE, Indices, ShapeS
 
 WALL_HEIGHT_M = 2.0
 _PIECE_M = 0.5
-_WALL_COLOR = (0.82, 0.8, 0.76)
+WALL_COLOR = (0.82, 0.8, 0.76)
 
 
 class Obstacles:
@@ -119,7 +119,7 @@ def walls_of(grid: OccupancyMap | None, ground: Ground, surface: Surface) -> Sha
         ]
         heights = np.array([surface.heights(corner) for corner in corners])
         foot, top = heights.min(axis=0), heights.max(axis=0) + WALL_HEIGHT_M
-        table["kind"], table["owner"], table["rot"], table["color"] = BOX, NOBODY, rot, _WALL_COLOR
+        table["kind"], table["owner"], table["rot"], table["color"] = BOX, NOBODY, rot, WALL_COLOR
         table["half_size"] = np.column_stack([size, top - foot]) / 2
         table["pos"] = np.column_stack([corners[0] + corners[3], top + foot]) / 2
     return ShapeSet(table, leaves_by_place(table["pos"]))

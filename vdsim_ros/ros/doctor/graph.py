@@ -8,7 +8,7 @@ from rclpy.qos import DurabilityPolicy, QoSCompatibility, qos_check_compatible
 
 from vdsim_ros.ros.doctor.finding import Finding, listed
 from vdsim_ros.ros.doctor.survey import Survey, node_name
-from vdsim_ros.topics.commands import ACKERMANN_TYPE, TWIST_TYPES, VEHICLE_COMMAND_TYPE
+from vdsim_ros.topics.message_types import ACKERMANN_TYPE, TWIST_TYPES, VEHICLE_COMMAND_TYPE
 from vdsim_ros.topics.stock import AUTOWARE_INPUTS
 
 _COMMAND_TYPES = {VEHICLE_COMMAND_TYPE, ACKERMANN_TYPE, *TWIST_TYPES.values()}
@@ -86,7 +86,8 @@ def _wall_time(survey: Survey) -> Iterator[Finding]:
         and writer.qos_profile.durability != DurabilityPolicy.TRANSIENT_LOCAL
     ]
     readers = [reader for topic in stamped for reader in survey.subscribers[topic]]
-    nodes = {node_name(r) for r in readers if not r.node_name.startswith(_CLOCKLESS)} - on_sim_time
+    nodes = {node_name(r) for r in readers if not r.node_name.startswith(_CLOCKLESS)}
+    nodes -= {*on_sim_time, "/view"}
     if nodes:
         yield Finding(
             "wall_time",

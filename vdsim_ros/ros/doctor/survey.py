@@ -10,8 +10,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from vdsim_ros.ros.node import latched_qos
 from vdsim_ros.ros.polling import PolledSubscription
+from vdsim_ros.topics.message_types import DIAGNOSTICS_TYPE, TF_TYPE
 from vdsim_ros.topics.naming import SCENE_TOPIC, is_hidden
-from vdsim_ros.topics.topic import TF_TYPE
 
 # A sim node that has just started takes long to give its first diagnostics.
 _PATIENCE_S = 10.0
@@ -68,9 +68,7 @@ def node_name(endpoint: Any) -> str:
 def take_survey(node: Any, seconds: float, *, expects_simulator: bool) -> Survey:
     """Listens for `seconds`, counted from the simulator's first word if one is expected."""
     survey, trees = Survey(), {}
-    diagnostics = PolledSubscription(
-        node, "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics", _ANY_PUBLISHER
-    )
+    diagnostics = PolledSubscription(node, DIAGNOSTICS_TYPE, "/diagnostics", _ANY_PUBLISHER)
     began = heard = time.monotonic()
     while (now := time.monotonic()) < heard + seconds:
         if expects_simulator and not survey.status("pacing") and now < began + _PATIENCE_S:

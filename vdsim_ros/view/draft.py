@@ -1,0 +1,183 @@
+"""The user's edits. Each is made in the running simulation at once, if that can take it."""
+
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import partial
+from math import atan2, dist
+from typing import Any, NamedTuple
+
+from vdsim_ros.core.errors import RunError, SceneError
+from vdsim_ros.scene.factory import beside
+from vdsim_ros.view.fleet import cg_in_base
+from vdsim_ros.view.remote import Remote
+from vdsim_ros.view.running import Running, shown_scene
+
+Keys = dict[str, Any]
+AGENTS, OBSTACLES = "agents", "obstacles"
+_NAME_KEY = {AGENTS: "name", OBSTACLES: "id"}
+# The lists of `factory` whose entries have a place of their own.
+EQUIPMENT = ("conveyors", "buffers", "docks", "arms")
+
+
+class Place(NamedTuple):
+    """In the world. A belt's is that of its middle."""
+
+    x: float
+    y: float
+    yaw: float
+
+
+@dataclass
+class Edits:
+    """By list and name: each edited agent's or obstacle's keys, or None if it was deleted."""
+
+    things: dict[tuple[str, str], Keys | None] = field(default_factory=dict)
+    equipment: dict[str, Place] = field(default_factory=dict)
+    poses: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+
+
+class Draft:
+    """An edit that the simulation refuses raises RunError, and is not kept."""
+
+    def __init__(self, running: Running, remote: Remote) -> None:
+        self._running, self._remote = running, remote
+        self.edits = Edits()
+        self._saved = Edits()
+        # A respawned agent goes to the end of the running list, yet the first has a part to play.
+        self._order = {keys["name"]: k for k, keys in enumerate(running.keys[AGENTS])}
+        self._highest_id: int = max((keys["id"] for keys in running.keys[AGENTS]), default=-1)
+
+    @property
+    def is_saved(self) -> bool:
+        return self.edits == self._saved
+
+    def mark_saved(self, edits: Edits) -> None:
+        self._saved = edits
+
+    def listed(self, kind: str) -> dict[str, Keys]:
+        """The agents or the obstacles, by name. Not to be altered."""
+        running = {keys[_NAME_KEY[kind]]: keys for keys in self._running.keys.get(kind, ())}
+        edited = {name: keys for (own, name), keys in self.edits.things.items() if own == kind}
+        return {name: keys for name, keys in (running | edited).items() if keys}
+
+    def free_id(self) -> int:
+        """For a new agent. Not that of a deleted one either, whose channels it would get."""
+        return 1 + max([self._highest_id, *(keys["id"] for keys in self.listed(AGENTS).values())])
+
+    def put(self, kind: str, keys: Keys) -> None:
+        """Adds it, or starts the one of its name anew with these keys."""
+        name = keys[_NAME_KEY[kind]]
+        before = self.listed(kind).get(name)
+        if before:
+            self._remote.delete(name)
+        try:
+            self._remote.spawn(keys)
+        except RunError:
+            if before:
+                self._bring_back(kind, name, before)
+            raise
+        self.edits.things[kind, name] = keys
+
+    def _bring_back(self, kind: str, name: str, keys: Keys) -> None:
+        # Noted first, so that it is saved even if there is now no room for it.
+        self.edits.things[kind, name] = keys
+        self._remote.spawn(keys)
+
+    def delete(self, kind: str, name: str) -> None:
+        self._remote.delete(name)
+        self.edits.things[kind, name] = None
+
+    def move_obstacle(self, name: str, place: Place, z: float) -> None:
+        keys = self.listed(OBSTACLES)[name]
+        pos, rpy = (place.x, place.y, z), (keys["rpy"][0], keys["rpy"][1], place.yaw)
+        self._remote.place(name, pos, rpy)
+        self.edits.things[OBSTACLES, name] = keys | {"pos": list(pos), "rpy": list(rpy)}
+
+    def move_agent(self, name: str, base: Place) -> None:
+        """Its base_link. It starts there from rest, now and in the saved scene."""
+        scene, keys = self._running.scene, self.listed(AGENTS)[name]
+        agent = next((a for a in (scene.agents if scene else ()) if a.name == name), None)
+        if agent is None:
+            raise RunError(f"{name} is not in the simulation")
+        self._remote.place(name, (base.x, base.y, 0.0), (0.0, 0.0, base.yaw))
+        x, y = beside(base, base.yaw, *cg_in_base(agent)[:2])
+        self.edits.things[AGENTS, name] = keys | {"spawn": {"x": x, "y": y, "yaw": base.yaw}}
+
+    def move_equipment(self, name: str, place: Place) -> None:
+        """Only in the saved scene, since a factory is built once. Raises SceneError."""
+        before = dict(self.edits.equipment)
+        self.edits.equipment[name] = place
+        try:
+            shown_scene(self._running.keys | {"factory": self._factory()})
+        except SceneError:
+            self.edits.equipment = before
+            raise
+
+    def teach(self, arm: str, pose: str, joints: list[float]) -> None:
+        self.edits.poses.setdefault(arm, {})[pose] = joints
+
+    def restart(self) -> None:
+        """From time 0, with the edits. Time stands meanwhile, so the run is the saved scene's."""
+        remote, things = self._remote, self.edits.things
+        was_paused = remote.get("paused")[0]
+        remote.set("paused", value=True)
+        remote.reset()
+        steps = [partial(remote.delete, name) for _, name in things]
+        steps += [partial(remote.spawn, keys) for keys in things.values() if keys]
+        problems = []
+        for step in steps:
+            try:
+                step()
+            except RunError as error:
+                problems.append(str(error))
+        remote.set("paused", was_paused)
+        if problems:
+            raise RunError("; ".join(problems))
+
+    def discard(self) -> None:
+        self.edits, self._saved = Edits(), Edits()
+        self._remote.reset()
+
+    def scene_keys(self) -> Keys:
+        """The running scene with the edits."""
+        agents = self.listed(AGENTS)
+        in_order = sorted(agents, key=lambda name: self._order.get(name, len(self._order)))
+        keys = self._running.keys | {
+            AGENTS: [agents[name] for name in in_order],
+            OBSTACLES: list(self.listed(OBSTACLES).values()),
+        }
+        return deepcopy(keys | ({"factory": self._factory()} if "factory" in keys else {}))
+
+    def equipment(self) -> dict[str, Place]:
+        """Where each part of the factory will be."""
+        factory = self._running.keys.get("factory", {})
+        parts = (keys for kind in EQUIPMENT for keys in factory.get(kind, ()))
+        return {keys["id"]: _place_of(keys) for keys in parts} | self.edits.equipment
+
+    def _factory(self) -> Keys:
+        factory: Keys = deepcopy(self._running.keys["factory"])
+        for keys in (keys for kind in EQUIPMENT for keys in factory.get(kind, ())):
+            if place := self.edits.equipment.get(keys["id"]):
+                _shift(keys, place)
+            if taught := self.edits.poses.get(keys["id"]):
+                poses = {pose["id"]: pose for pose in keys.get("poses", ())}
+                poses |= {name: {"id": name, "joints": joints} for name, joints in taught.items()}
+                keys["poses"] = list(poses.values())
+        return factory
+
+
+def _place_of(keys: Keys) -> Place:
+    if "from" not in keys:
+        return Place(keys["pos"][0], keys["pos"][1], keys["yaw"])
+    (x0, y0), (x1, y1) = keys["from"], keys["to"]
+    return Place((x0 + x1) / 2, (y0 + y1) / 2, atan2(y1 - y0, x1 - x0))
+
+
+def _shift(keys: Keys, place: Place) -> None:
+    if "from" in keys:
+        half = dist(keys["from"], keys["to"]) / 2
+        keys["from"], keys["to"] = (
+            list(beside(place, place.yaw, way, 0.0)) for way in (-half, half)
+        )
+    else:
+        keys["pos"][:2], keys["yaw"] = (place.x, place.y), place.yaw

@@ -1,0 +1,65 @@
+"""The view's frames, over simulations that come and go."""
+
+import time
+from pathlib import Path
+
+from viser import ClientHandle
+
+from vdsim_ros.ros.startup import domain_id
+from vdsim_ros.view.link import Link
+from vdsim_ros.view.pacing import Pacing
+from vdsim_ros.view.page import Page
+from vdsim_ros.view.panels.html import note
+from vdsim_ros.view.remote import Remote
+from vdsim_ros.view.running import Running
+from vdsim_ros.view.screen import Screen
+
+_FRAME_S, _UNWATCHED_S = 1 / 30, 0.2
+_BRAND = (28, 110, 205)
+
+
+class View:
+    """It draws only while a page is open."""
+
+    def __init__(self, page: Page, link: Link, folder: Path) -> None:
+        self._page, self._link, self._folder = page, link, folder
+        self._running, self._remote = Running(link), Remote(link)
+        self._screen: Screen | None = None
+        self._notice = page.gui.add_html("")
+        self._pacing, self._next_frame = Pacing(page.server), 0.0
+        page.gui.configure_theme(
+            control_layout="fixed",
+            control_width="large",
+            show_logo=False,
+            show_share_button=False,
+            brand_color=_BRAND,
+        )
+        page.gui.set_panel_label("vdsim_ros")
+        page.server.on_client_connect(page.queued(self._greet))
+
+    def frame(self) -> None:
+        page, running = self._page, self._running
+        while (left := self._next_frame - time.monotonic()) > 0:
+            page.run_actions(left)
+        page.run_actions(0)
+        self._next_frame = time.monotonic() + (_FRAME_S if page.clients else _UNWATCHED_S)
+        self._link.tidy()
+        if running.update():
+            if self._screen and self._screen.identity == running.identity:
+                self._screen.follow_scene()
+            else:
+                self.close()
+                self._screen = Screen(page, self._link, self._remote, running, self._folder)
+        waiting = f"Waiting for a simulation in ROS domain {domain_id()}."
+        self._notice.content = note(problem := running.problem or waiting * (not running.identity))
+        self._notice.visible = bool(problem)
+        if self._screen and self._pacing.is_wanted:
+            self._screen.update()
+
+    def close(self) -> None:
+        if self._screen:
+            self._screen.close()
+
+    def _greet(self, client: ClientHandle) -> None:
+        if self._screen:
+            self._screen.desk.picture.aim(client)

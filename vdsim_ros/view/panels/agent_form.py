@@ -1,0 +1,117 @@
+"""The form for an agent's blueprint, parts and sensors."""
+
+from copy import deepcopy
+from functools import partial
+from itertools import count
+from typing import Any
+
+from vdsim_ros.scene.amr import SLOTS as AMR_SLOTS
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.draft import AGENTS, Keys
+from vdsim_ros.view.panels import html
+from vdsim_ros.view.picture.vehicles import body_size
+
+_AS_IT_IS = "as it is"
+_CAR_SLOTS = ("body", "aero", "ride", "tire", "brake", "steering", "drivetrain")
+_LEVELS = ("K", "L1", "L2", "L3", "L4", "L5")
+_SENSOR_TYPES = ("lidar", "camera", "imu", "gnss", "wheel_speed", "steer")
+# A mast's height above the body.
+_MAST_M = 0.1
+
+
+class AgentForm:
+    """Apply starts the agent anew at its spawn, with what the form holds."""
+
+    def __init__(self, desk: Desk, agent: Agent, catalog: list[str]) -> None:
+        self._desk, self._agent, page, gui = desk, agent, desk.page, desk.page.gui
+        keys = desk.draft.listed(AGENTS)[agent.name]
+        is_edited = (AGENTS, agent.name) in desk.draft.edits.things
+        vehicle, is_amr = keys["vehicle"], bool(agent.amr)
+
+        def choice(label: str, written: object, prefix: str) -> Any:
+            ids = [
+                name
+                for name in catalog
+                if name.startswith(f"{prefix}.") and (prefix == "tire" or ("amr" in name) == is_amr)
+            ]
+            return gui.add_dropdown(
+                label, [_AS_IT_IS, *ids], initial_value=written if written in ids else _AS_IT_IS
+            )
+
+        self._control = gui.add_dropdown(
+            "Control",
+            ("external", "internal"),
+            initial_value="internal" if agent.internal else "external",
+        )
+        self._level = (
+            None if is_amr else gui.add_dropdown("Level", _LEVELS, initial_value=agent.level)
+        )
+        self._blueprint = choice("Blueprint", vehicle["blueprint"], "amr" if is_amr else "vehicle")
+        with gui.add_folder("Parts", expand_by_default=False):
+            self._parts = {
+                slot: choice(slot.capitalize(), vehicle.get("parts", {}).get(slot), slot)
+                for slot in (AMR_SLOTS if is_amr else _CAR_SLOTS)
+            }
+        self._sensors: dict[str, tuple[Keys, Any, Any]] = {}
+        with gui.add_folder("Mounts", expand_by_default=is_edited) as self._mounts:
+            gui.add_html(
+                html.note("From base_link: forward, left and up; then roll, pitch and yaw.")
+            )
+        for sensor in vehicle.get("sensors") or [
+            _sensor_keys(s.name, s.type, s.pos) for s in agent.sensors
+        ]:
+            self._list_sensor(sensor)
+        self._type = gui.add_dropdown("New sensor", _SENSOR_TYPES)
+        page.button("Add the sensor", self._add_sensor)
+        page.button("Apply", self._apply)
+
+    def _list_sensor(self, keys: Keys) -> None:
+        page, name, mount = self._desk.page, keys["id"], keys["mount"]
+        with self._mounts, page.gui.add_folder(f"{name} ({keys['type']})") as folder:
+            pos = page.gui.add_vector3(f"{name} at [m]", tuple(mount["pos"]), step=0.001)
+            rpy = page.gui.add_vector3(f"{name} turned [rad]", tuple(mount["rpy"]), step=0.001)
+            page.button(f"Remove {name}", partial(self._remove_sensor, name, folder), color="gray")
+        self._sensors[name] = (keys, pos, rpy)
+
+    def _remove_sensor(self, name: str, folder: Any) -> None:
+        if self._sensors.pop(name, None):
+            folder.remove()
+
+    def _add_sensor(self) -> None:
+        kind, (length, _, height) = self._type.value, body_size(self._agent)
+        name = next(
+            free for k in count(1) if (free := kind + str(k) * (k > 1)) not in self._sensors
+        )
+        pos = (
+            (0.5 * length, 0.0, 0.7 * height)
+            if self._agent.amr
+            else (0.3 * length, 0.0, height + _MAST_M)
+        )
+        self._apply(_sensor_keys(name, kind, tuple(round(x, 2) for x in pos)))
+
+    def _apply(self, *new_sensors: Keys) -> None:
+        keys = deepcopy(self._desk.draft.listed(AGENTS)[self._agent.name])
+        vehicle = keys["vehicle"]
+        keys |= {"control": self._control.value} | (
+            {"level": self._level.value} if self._level else {}
+        )
+        if self._blueprint.value not in (_AS_IT_IS, vehicle["blueprint"]):
+            vehicle |= {"blueprint": self._blueprint.value, "parts": {}}
+        parts = vehicle.setdefault("parts", {})
+        for slot, choice in self._parts.items():
+            if choice.value != _AS_IT_IS:
+                parts[slot] = choice.value
+        if "tire" in self._parts and self._parts["tire"].value != _AS_IT_IS:
+            vehicle["parts"] = {
+                slot: part for slot, part in parts.items() if not slot.startswith("tire_")
+            }
+        vehicle["sensors"] = [
+            sensor | {"mount": {"pos": list(pos.value), "rpy": list(rpy.value)}}
+            for sensor, pos, rpy in self._sensors.values()
+        ] + list(new_sensors)
+        self._desk.draft.put(AGENTS, keys)
+
+
+def _sensor_keys(name: str, kind: str, pos: tuple[float, ...]) -> Keys:
+    return {"id": name, "type": kind, "mount": {"pos": list(pos), "rpy": [0.0, 0.0, 0.0]}}

@@ -1,0 +1,118 @@
+"""The factory: its counters, its cameras with what they read, its parts, and the line review."""
+
+from collections import deque
+from typing import Any
+
+from vdsim_ros.factory.line_review import findings, line_chart, review
+from vdsim_ros.scene.factory import Factory
+from vdsim_ros.topics.factory_names import EVENTS_TOPIC, STATE_TOPIC
+from vdsim_ros.topics.message_types import FACTORY_EVENT_TYPE, FACTORY_STATE_TYPE, READING_TYPE
+from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.link import Feed, stamp_ns
+from vdsim_ros.view.panels import html
+from vdsim_ros.view.panels.sensors import CameraImage
+
+_COUNTERS = {
+    "orders_issued": "issued",
+    "entered_line": "entered the line",
+    "delivered": "delivered",
+    "cargo_lost": "lost",
+    "read_failures": "failed reads",
+    "amr_contacts": "AMR contacts",
+    "arm_contacts": "arm contacts",
+    "contact_checks": "steps checked",
+}
+_EVENTS_SHOWN = 6
+_CHART_PX = 480
+_FRAMES_KEPT, _NEAR_NS = 8, 150_000_000
+
+
+class FactoryPanel:
+    """The line review is the computation of `vdsim-ros line`."""
+
+    def __init__(self, desk: Desk, factory: Factory) -> None:
+        gui, link, cameras = desk.page.gui, desk.link, [c.id for c in factory.keys.cameras]
+        self._state = Feed(link, STATE_TOPIC, FACTORY_STATE_TYPE)
+        self._log = Feed(link, EVENTS_TOPIC, FACTORY_EVENT_TYPE, latched=True, depth=_EVENTS_SHOWN)
+        self._lines: deque[tuple[str, str]] = deque(maxlen=_EVENTS_SHOWN)
+        self._counters = gui.add_html("")
+        with gui.add_folder("Station camera", visible=bool(cameras)):
+            self._station = _Station(desk, cameras) if cameras else None
+        with gui.add_folder("Who does what"):
+            self._activities = gui.add_html("")
+        with gui.add_folder("Events"):
+            self._events = gui.add_html("")
+        with gui.add_folder("Line review"):
+            if factory.keys.line:
+                found = review(factory.keys.line)
+                gui.add_html(
+                    html.block(html.rows(findings(found)), html.chart(line_chart(found, _CHART_PX)))
+                )
+            else:
+                gui.add_html(html.note("Give the factory a `line` of step times to have one."))
+
+    def update(self) -> None:
+        if self._station:
+            self._station.update()
+        if state := self._state.new():
+            counts = [(f"{getattr(state, name):,}", label) for name, label in _COUNTERS.items()]
+            self._counters.content = html.block(html.tiles(counts, 4))
+            doing = [
+                (a.name, ": ".join(filter(None, (a.state, a.reason)))) for a in state.activities
+            ]
+            self._activities.content = html.block(html.rows(doing))
+        for event in map(self._log.decoded, self._log.raw()):
+            words = (event.kind, event.order, event.who, event.detail)
+            line = (f"{stamp_ns(event) / 1e9:.1f} s", " · ".join(filter(None, words)))
+            if line not in self._lines:
+                self._lines.appendleft(line)
+            self._events.content = html.block(html.rows(self._lines))
+
+
+class _Station:
+    """A camera mostly sees an empty belt, so this keeps the frame of its last reading."""
+
+    def __init__(self, desk: Desk, cameras: list[str]) -> None:
+        gui = desk.page.gui
+        self._feeds = {
+            c: Feed(desk.link, f"/{c}/reading", READING_TYPE, latched=True) for c in cameras
+        }
+        self._readings: dict[str, Any] = {}
+        self._frames: deque[Any] = deque(maxlen=_FRAMES_KEPT)
+        self._kept: Any = None
+        self._words = gui.add_html("")
+        self._camera = CameraImage(desk, {name: f"/{name}/image_raw" for name in cameras})
+        self._live = gui.add_checkbox("Live image", initial_value=False)
+        self._shown: Any = None
+
+    def update(self) -> None:
+        name = self._camera.name
+        self._frames += self._camera.arrived()
+        if (reading := self._feeds[name].new() or self._readings.get(name)) is None:
+            return
+        self._readings[name] = reading
+        own = [f for f in self._frames if f.header.frame_id == reading.header.frame_id]
+        if self._kept and not _is_of(self._kept, reading):
+            self._kept = None
+        self._kept = self._kept or next((f for f in own if _is_of(f, reading)), None)
+        is_live = self._live.value or not self._kept
+        frame = next(reversed(own), None) if is_live else self._kept
+        if frame and frame is not self._shown:
+            self._camera.show(frame)
+            self._shown = frame
+        code = reading.text or "no code"
+        seen = f"Last read: {code}, {reading.color} ({reading.confidence:.0%})"
+        self._words.content = html.block(
+            html.line(seen if reading.color else "Nothing has been read yet", html.PLAIN),
+            html.line(reading.problem, html.BAD),
+            html.line("The image is live" if is_live else "The image is of that moment"),
+        )
+
+
+def _is_of(frame: Any, reading: Any) -> bool:
+    gap_ns = abs(stamp_ns(frame) - stamp_ns(reading))
+    return (
+        bool(reading.color)
+        and frame.header.frame_id == reading.header.frame_id
+        and gap_ns <= _NEAR_NS
+    )

@@ -1,0 +1,90 @@
+"""Time, the camera, and what the picture shows."""
+
+from functools import partial
+from typing import Any
+
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.topics.message_types import DIAGNOSTICS_TYPE
+from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.link import Feed
+from vdsim_ros.view.panels import html
+from vdsim_ros.view.picture.camera import MODES
+
+_LAYERS = {
+    "trails": "Trails",
+    "paths": "Paths and routes",
+    "frames": "Sensor frames",
+    "points": "Lidar points",
+    "shadows": "Shadows",
+}
+_SLOWEST, _FASTEST = 0.05, 5.0
+_MOST_STEPS = 100_000
+# The bridges' diagnostics come between the sim node's.
+_DIAGNOSTICS_DEPTH = 8
+
+
+class PlayPanel:
+    """It follows what others do to the simulation, within a second."""
+
+    def __init__(self, desk: Desk, scene: Scene) -> None:
+        self._desk, page, gui = desk, desk.page, desk.page.gui
+        self._feed = Feed(desk.link, "/diagnostics", DIAGNOSTICS_TYPE, depth=_DIAGNOSTICS_DEPTH)
+        self._heading = html.title(scene.id.removeprefix("scene.")) + html.line(scene.label)
+        self._pace, self._factor, self._alarm, self._scale = "running", "–", "", -1.0
+        self._status = gui.add_html("")
+        page.buttons(
+            "Time",
+            {
+                "Play": partial(self._pause, paused=False),
+                "Pause": partial(self._pause, paused=True),
+                "Step": self._step,
+                "Reset": desk.draft.restart,
+            },
+        )
+        self._slider: Any = gui.add_slider(
+            "Time scale", _SLOWEST, _FASTEST, _SLOWEST, 1.0, marks=(1.0,)
+        )
+        page.on_change(self._slider, lambda scale: desk.remote.set("time_scale", float(scale)))
+        page.buttons("Camera", {mode: partial(desk.picture.look, mode) for mode in MODES})
+        with gui.add_folder("Options", expand_by_default=False):
+            self._steps = gui.add_number(
+                "Steps",
+                1,
+                min=1,
+                max=_MOST_STEPS,
+                step=1,
+                hint=f"For each press of Step; one is {scene.timing.dt:g} s",
+            )
+            for layer, label in _LAYERS.items():
+                page.on_change(
+                    gui.add_checkbox(label, initial_value=True), partial(desk.picture.show, layer)
+                )
+
+    def update(self) -> None:
+        statuses = {s.name: s for raw in self._feed.raw() for s in self._feed.decoded(raw).status}
+        if pacing := statuses.get("sim: pacing"):
+            values = {pair.key: pair.value for pair in pacing.values}
+            self._pace, self._factor = pacing.message, f"{float(values['real_time_factor']):.2f}×"
+            physics = statuses["sim: physics"]
+            self._alarm = physics.message if physics.level else ""
+            if (scale := float(values["time_scale"])) != self._scale:
+                self._scale = scale
+                self._slider.value = min(max(scale or _FASTEST, _SLOWEST), _FASTEST)
+        pace = self._pace if self._desk.running.identity else "ended"
+        word, _, rest = pace.partition(" ")
+        figures = [
+            (f"{self._desk.fleet.time:.2f} s", "simulation time"),
+            (self._factor, "real-time factor"),
+            (word, rest or "state"),
+        ]
+        self._status.content = html.block(
+            self._heading, html.tiles(figures, 3), html.line(self._alarm, html.BAD)
+        )
+
+    def _pause(self, *, paused: bool) -> None:
+        self._desk.remote.set("paused", paused)
+        self._pace = "paused" if paused else "running"
+
+    def _step(self) -> None:
+        self._desk.remote.step(min(max(int(self._steps.value), 1), _MOST_STEPS))
+        self._pace = "paused"

@@ -1,0 +1,71 @@
+"""A camera's image, and an agent's sensor switches."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.topics.message_types import IMAGE_TYPE
+from vdsim_ros.topics.naming import has_own_topics, topic_name
+from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.link import Feed
+
+_WIDEST_PX = 800
+
+
+class CameraImage:
+    """Of one of some cameras, given by name and topic. Only that one is rendered."""
+
+    def __init__(self, desk: Desk, topics: dict[str, str]) -> None:
+        gui = desk.page.gui
+        self._feeds = {
+            name: Feed(desk.link, topic, IMAGE_TYPE, depth=2) for name, topic in topics.items()
+        }
+        self._choice = gui.add_dropdown("Image of", list(topics) or [""], visible=len(topics) > 1)
+        self._image = gui.add_image(
+            np.zeros((1, 1, 3), np.uint8), format="jpeg", jpeg_quality=80, visible=False
+        )
+
+    @property
+    def name(self) -> str:
+        return str(self._choice.value)
+
+    def arrived(self) -> list[Any]:
+        """The images since it was last asked."""
+        feed = self._feeds.get(self.name)
+        return list(map(feed.decoded, feed.raw())) if feed else []
+
+    def show(self, image: Any) -> None:
+        stride, order = -(-image.width // _WIDEST_PX), -1 if image.encoding == "bgr8" else 1
+        pixels = image.data.reshape(image.height, image.width, 3)
+        self._image.image, self._image.visible = pixels[::stride, ::stride, ::order], True
+
+    def update(self) -> None:
+        for image in self.arrived()[-1:]:
+            self.show(image)
+
+
+def agent_camera(desk: Desk, agent: Agent) -> CameraImage:
+    """Of its own cameras."""
+    names = [sensor.name for sensor in agent.sensors if sensor.type == "camera"]
+    return CameraImage(desk, {name: topic_name(agent, f"{name}/image_raw") for name in names})
+
+
+class SensorSwitches:
+    """They are the sim node's parameters."""
+
+    def __init__(self, desk: Desk, agent: Agent) -> None:
+        page = desk.page
+        self._desk = desk
+        self._boxes: dict[str, Any] = {}
+        if has_own_topics(agent, desk.scene):
+            with page.gui.add_folder("Sensors", expand_by_default=bool(agent.amr)):
+                for sensor in agent.sensors:
+                    name = f"{agent.name}.{sensor.name}.enabled"
+                    self._boxes[name] = page.gui.add_checkbox(sensor.name, initial_value=True)
+                    page.on_change(self._boxes[name], partial(desk.remote.set, name))
+
+    def update(self) -> None:
+        for name, is_on in self._desk.remote.watch(*self._boxes).items():
+            self._boxes[name].value = is_on

@@ -1,0 +1,108 @@
+"""What can be selected under Edit, and how each kind is placed."""
+
+from abc import ABC, abstractmethod
+
+from vdsim_ros.core.state import Vector
+from vdsim_ros.scene.arms import ArmKeys
+from vdsim_ros.scene.equipment import DOCK_SIZE
+from vdsim_ros.scene.factory import Buffer, Conveyor
+from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.draft import AGENTS, OBSTACLES, Place
+from vdsim_ros.view.picture.vehicles import body_size
+from vdsim_ros.world.agent_shape import body_boxes
+
+_ARM_ACROSS_M = 0.4
+
+
+class Thing(ABC):
+    """`kind` is its list in the scene, or empty for a part of the factory."""
+
+    kind = ""
+
+    def __init__(self, desk: Desk, name: str) -> None:
+        self.desk, self.name = desk, name
+
+    @abstractmethod
+    def where(self) -> tuple[Place, float]:
+        """With its height."""
+
+    @abstractmethod
+    def outline(self) -> tuple[Vector, Vector]:
+        """The size of a box around it, and that box's middle."""
+
+    @abstractmethod
+    def move(self, place: Place) -> None:
+        """Raises RunError or SceneError."""
+
+
+class AgentThing(Thing):
+    """Its place is that of its base_link."""
+
+    kind = AGENTS
+
+    def where(self) -> tuple[Place, float]:
+        fleet = self.desk.fleet
+        return self.desk.place_of(self.name), float(fleet.bases().pos[fleet.rows[self.name], 2])
+
+    def outline(self) -> tuple[Vector, Vector]:
+        agent = self.desk.fleet.agents[self.desk.fleet.rows[self.name]]
+        size = body_size(agent)
+        return size, (body_boxes(agent)[0].centre[0], 0.0, size[2] / 2)
+
+    def move(self, place: Place) -> None:
+        self.desk.draft.move_agent(self.name, place)
+
+
+class ObstacleThing(Thing):
+    """It keeps its height above the world's origin."""
+
+    kind = OBSTACLES
+
+    def where(self) -> tuple[Place, float]:
+        keys = self.desk.draft.listed(OBSTACLES)[self.name]
+        x, y, z = keys["pos"]
+        return Place(x, y, keys["rpy"][2]), z
+
+    def outline(self) -> tuple[Vector, Vector]:
+        keys = self.desk.draft.listed(OBSTACLES)[self.name]
+        x, y, z = keys.get("size") or (2 * keys["radius"], 2 * keys["radius"], keys["height"])
+        return (x, y, z), (0.0, 0.0, 0.0)
+
+    def move(self, place: Place) -> None:
+        self.desk.draft.move_obstacle(self.name, place, self.where()[1])
+
+
+class Equipment(Thing):
+    """A belt, a buffer, a dock or an arm. Its outline shows where the saved scene will have it."""
+
+    def where(self) -> tuple[Place, float]:
+        return self.desk.draft.equipment()[self.name], float(self.desk.picture.extent.centre[2])
+
+    def outline(self) -> tuple[Vector, Vector]:
+        scene = self.desk.scene
+        assert scene.factory
+        parts = scene.factory.places | {arm.id: arm for arm in scene.factory.keys.arms}
+        match parts[self.name]:
+            case Conveyor() as belt:
+                size = (belt.length, belt.width, belt.height)
+            case Buffer() as table:
+                length, width = scene.factory.slot_m
+                size = (table.slots[0] * length, table.slots[1] * width, table.height)
+            case ArmKeys() as arm:
+                size = (_ARM_ACROSS_M, _ARM_ACROSS_M, arm.pos[2] + _ARM_ACROSS_M)
+            case _:
+                size = DOCK_SIZE
+        return size, (0.0, 0.0, size[2] / 2)
+
+    def move(self, place: Place) -> None:
+        self.desk.draft.move_equipment(self.name, place)
+
+
+def things(desk: Desk) -> dict[str, type[Thing]]:
+    """By name. An agent hides an obstacle of its name, as it does in the services."""
+    agents = [name for name in desk.draft.listed(AGENTS) if name in desk.fleet.rows]
+    found: dict[str, type[Thing]] = dict.fromkeys(agents, AgentThing)
+    found |= dict.fromkeys(desk.draft.equipment(), Equipment)
+    return found | {
+        name: ObstacleThing for name in desk.draft.listed(OBSTACLES) if name not in found
+    }

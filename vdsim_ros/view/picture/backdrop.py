@@ -1,0 +1,123 @@
+"""The sky, the light, the ground's plane, and an occupancy map's walls."""
+
+from math import ceil, log10, tan
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from viser.transforms import SO3
+
+from vdsim_ros.core.bodies import Floats
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.view.fleet import Poses
+from vdsim_ros.view.picture import meshes
+from vdsim_ros.view.picture.canvas import Canvas, Copies
+from vdsim_ros.world.obstacles import WALL_COLOR, WALL_HEIGHT_M
+
+GRASS = (116, 140, 98)
+_FLOOR, _YARD = (150, 156, 162), (205, 211, 217)
+_HAZE, _SKY = (222, 231, 238), (140, 182, 226)
+_SUN = np.array([-0.35, -0.55, 0.8])
+_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)])
+_MOST_GRID_LINES = 300
+_LEAST_SPAN_M = {True: 8.0, False: 60.0}
+
+
+class Extent(NamedTuple):
+    """Of all that a scene starts with. It is `indoors` if it has no car."""
+
+    centre: Floats
+    size: Floats
+    indoors: bool
+
+    @property
+    def span(self) -> float:
+        return float(self.size.max())
+
+
+def extent_of(scene: Scene) -> Extent:
+    """Its centre lies on the ground's plane."""
+    places = [(agent.spawn.x, agent.spawn.y) for agent in scene.agents]
+    places += [obstacle.pos[:2] for obstacle in scene.obstacles]
+    places += [(arm.pos[0], arm.pos[1]) for arm in scene.factory.keys.arms] if scene.factory else []
+    for route in filter(None, {scene.driving_line, *(agent.route for agent in scene.agents)}):
+        places += [point[:2] for point in route.points]
+    places += _walls(scene)[0].pos[:, :2].tolist()
+    points, indoors = np.array(places or [(0.0, 0.0)]), all(agent.amr for agent in scene.agents)
+    x, y = (points.min(axis=0) + points.max(axis=0)) / 2
+    size = np.maximum(np.ptp(points, axis=0), _LEAST_SPAN_M[indoors])
+    return Extent(np.array([x, y, _plane_height(scene, x, y)]), size, indoors)
+
+
+def _plane_height(scene: Scene, x: float, y: float) -> float:
+    ground = scene.ground
+    if ground.terrain:
+        return float(ground.terrain.heights.min())
+    return ground.height + tan(ground.grade) * x + tan(ground.bank) * y
+
+
+def _walls(scene: Scene) -> tuple[Poses, Floats]:
+    grid = scene.occupancy_map
+    cells = grid.walls * grid.resolution if grid else np.zeros((0, 4))
+    x, y, yaw = grid.origin if grid else (0.0, 0.0, 0.0)
+    corner = Poses(
+        np.array([x, y, scene.ground.height]), SO3.from_z_radians(np.full(len(cells), yaw))
+    )
+    sizes = np.insert(cells[:, 2:], 2, WALL_HEIGHT_M, axis=1)
+    return corner.then(np.insert(cells[:, :2], 2, 0, axis=1) + sizes / 2), sizes
+
+
+class Backdrop:
+    """It stays as it is for as long as the simulation runs."""
+
+    def __init__(self, canvas: Canvas, scene: Scene, extent: Extent) -> None:
+        page, reach = canvas.scene, 25 * extent.span
+        shares = np.clip(np.linspace(0, 3, 64), 0, 1)[:, None, None]
+        sky = np.repeat(np.add(_SKY, shares * np.subtract(_HAZE, _SKY)), 2, axis=1)
+        page.set_background_image(sky.astype(np.uint8), "png")
+        # No fog: with it, viser's outline of a hovered shape ends the drawing.
+        page.configure_default_lights(enabled=False)
+        page.configure_environment_map("city", environment_intensity=0.3)
+        page.add_light_hemisphere(
+            "/daylight", ground_color=(170, 165, 155), intensity=0.6, position=(0, 0, 1)
+        )
+        self._sun = page.add_light_directional(
+            "/sun", color=(255, 247, 235), intensity=1.9, cast_shadow=True
+        )
+        self.turn_sun(0.0)
+        _draw_plane(canvas, scene, extent, reach)
+        walls, sizes = _walls(scene)
+        paints = np.tile(np.multiply(WALL_COLOR, 255), (len(sizes), 1))
+        Copies(canvas, meshes.box()).show(walls, sizes, paints)
+
+    def show_shadows(self, shown: bool) -> None:
+        self._sun.cast_shadow = shown
+
+    def turn_sun(self, yaw: float) -> None:
+        """It follows the world, when that is turned to hold an agent still."""
+        self._sun.position = SO3.from_z_radians(-yaw).apply(_SUN)
+
+
+def _draw_plane(canvas: Canvas, scene: Scene, extent: Extent, reach: float) -> None:
+    """Each layer lies below the last, by more than the depth buffer can confuse."""
+    color, cell, drop = (_FLOOR, 1.0, 0.003) if extent.indoors else (GRASS, 10.0, 0.03)
+    half = extent.size / 2 if extent.indoors else np.full(2, 1.5 * extent.span)
+    low, high = extent.centre[:2] - half, extent.centre[:2] + half
+
+    def laid(points: ArrayLike, layer: int) -> Floats:
+        flat = np.reshape(points, (-1, 2))
+        return np.array([(x, y, _plane_height(scene, x, y) - layer * drop) for x, y in flat])
+
+    cell *= 10 ** max(ceil(log10(2 * half.max() / cell / _MOST_GRID_LINES)), 0)
+    xs, ys = (np.arange(ceil(a / cell) * cell, b, cell) for a, b in zip(low, high, strict=True))
+    lines = [[(x, low[1]), (x, high[1])] for x in xs] + [[(low[0], y), (high[0], y)] for y in ys]
+    canvas.scene.add_line_segments(
+        canvas.name(),
+        canvas.local(laid(lines, 1)).reshape(-1, 2, 3),
+        np.multiply(color, 0.98).astype(np.uint8),
+        thickness=1.0,
+        thickness_units="screen",
+    )
+    if extent.indoors:
+        canvas.surface(laid(extent.centre[:2] + half * _SQUARE, 2), color)
+    canvas.surface(laid(extent.centre[:2] + reach * _SQUARE, 4), _YARD if extent.indoors else color)

@@ -1,0 +1,39 @@
+"""The orbit, chase and top cameras. The mouse turns and zooms each of them."""
+
+from math import radians, tan
+from typing import NamedTuple
+
+import numpy as np
+import viser
+
+from vdsim_ros.core.bodies import Floats
+from vdsim_ros.view.picture.backdrop import Extent
+
+ORBIT, CHASE, TOP = MODES = ("Orbit", "Chase", "Top")
+_FOV = radians(42)
+_MARGIN = 1.15
+
+
+class Subject(NamedTuple):
+    """What the chase camera follows. `size` is its length."""
+
+    pos_w: Floats
+    yaw: float
+    size: float
+
+
+def aim(client: viser.ClientHandle, mode: str, extent: Extent, size: float) -> None:
+    """The page's origin is the scene's centre, or in a chase the subject, which has this size."""
+    camera = client.camera
+    width, depth = extent.size
+    fitting = _MARGIN * max(depth, width / max(camera.aspect, 0.3)) / (2 * tan(_FOV / 2))
+    eye, target = {
+        ORBIT: (fitting * np.array([-0.12, -0.62, 0.78]), (-0.02 * width, -0.07 * depth, 0.0)),
+        # Not quite above, so that north is up.
+        TOP: (fitting * np.array([0.0, -0.002, 1.05]), (0.0, 0.0, 0.0)),
+        CHASE: (size * np.array([-2.5, -1.15, 1.0]), size * np.array([0.55, 0.1, 0.1])),
+    }[mode]
+    with client.atomic():
+        camera.fov = _FOV
+        camera.near, camera.far = 0.03 * float(np.linalg.norm(eye)), 40 * extent.span
+        camera.position, camera.look_at, camera.up_direction = eye, target, (0.0, 0.0, 1.0)

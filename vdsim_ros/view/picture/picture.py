@@ -1,0 +1,123 @@
+"""The whole picture of one simulation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import viser
+
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.view.fleet import Fleet
+from vdsim_ros.view.link import Link
+from vdsim_ros.view.page import Page
+from vdsim_ros.view.picture import camera
+from vdsim_ros.view.picture.backdrop import Backdrop, extent_of
+from vdsim_ros.view.picture.canvas import Canvas
+from vdsim_ros.view.picture.scenery import Scenery
+from vdsim_ros.view.picture.sensing import Sensing
+from vdsim_ros.view.picture.tracks import Routes, Trails
+from vdsim_ros.view.picture.vehicles import Vehicles, body_size
+
+_ARM_SIZE_M = 1.6
+# A small robot is shown with as much around it as a larger one.
+_LEAST_CHASED_M = 1.5
+
+
+@dataclass
+class Layers:
+    """What the user can hide."""
+
+    trails: bool = True
+    paths: bool = True
+    frames: bool = True
+    points: bool = True
+    shadows: bool = True
+
+
+class Picture:
+    """`follow` gives it the agents, and `choose` the one to chase and to show the sensors of."""
+
+    def __init__(
+        self, page: Page, link: Link, scene: Scene, fleet: Fleet, on_pick: Callable[[str], None]
+    ) -> None:
+        self._page, self._link, self._scene = page, link, scene
+        self.extent = extent_of(scene)
+        self.canvas = Canvas(page, self.extent.centre, on_pick)
+        self.layers = Layers()
+        self.mode = camera.ORBIT if self.extent.indoors else camera.CHASE
+        self._backdrop = Backdrop(self.canvas, scene, self.extent)
+        self._scenery = Scenery(self.canvas, link, scene)
+        self._sensing: Sensing | None = None
+        self._chosen, self._is_stale = "", True
+        self._build_agents(fleet)
+
+    def follow(self, fleet: Fleet) -> None:
+        for part in (self._vehicles, self._trails, self._routes):
+            part.remove()
+        self._build_agents(fleet)
+
+    def choose(self, name: str) -> None:
+        """An agent, an arm or nothing."""
+        is_another, self._chosen, self._is_stale = name != self._chosen, name, True
+        if self._sensing:
+            self._sensing.remove()
+        row = self._fleet.rows.get(name)
+        self._sensing = (
+            None
+            if row is None
+            else Sensing(self.canvas, self._link, self._fleet, self._fleet.agents[row])
+        )
+        if is_another and self.mode == camera.CHASE:
+            self.look(camera.CHASE)
+
+    def look(self, mode: str) -> None:
+        self.mode, self._is_stale = mode, True
+        for client in self._page.clients:
+            self.aim(client)
+
+    def aim(self, client: viser.ClientHandle) -> None:
+        camera.aim(client, self.mode, self.extent, self._subject().size)
+
+    def show(self, layer: str, shown: bool) -> None:
+        setattr(self.layers, layer, shown)
+        self._scenery.show_paths(self.layers.paths)
+        self._backdrop.show_shadows(self.layers.shadows)
+        self._is_stale = True
+
+    def update(self, *, has_moved: bool) -> None:
+        layers = self.layers
+        self._scenery.update()
+        if self._fleet.stamp_ns is None:
+            return
+        self._routes.update(layers.paths)
+        if has_moved or self._is_stale:
+            self._is_stale = False
+            self._vehicles.update(self._chosen)
+            self._trails.update(layers.trails)
+            pos_w, yaw, _ = (
+                self._subject() if self.mode == camera.CHASE else (self.extent.centre, 0.0, 0.0)
+            )
+            self.canvas.hold_still(pos_w, yaw)
+            self._backdrop.turn_sun(yaw)
+            if self._sensing:
+                self._sensing.update(frames=layers.frames, points=layers.points)
+
+    def remove(self) -> None:
+        self.canvas.remove()
+
+    def _build_agents(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._vehicles = Vehicles(self.canvas, self._link, fleet)
+        self._trails = Trails(self.canvas, fleet)
+        self._routes = Routes(self.canvas, self._link, fleet, self._scene.ground.height)
+
+    def _subject(self) -> camera.Subject:
+        fleet, factory = self._fleet, self._scene.factory
+        if (row := fleet.rows.get(self._chosen)) is not None:
+            size = max(body_size(fleet.agents[row])[0], _LEAST_CHASED_M)
+            return camera.Subject(fleet.bases().pos[row], float(fleet.field("yaw")[row]), size)
+        for arm in (a for a in (factory.keys.arms if factory else ()) if a.id == self._chosen):
+            return camera.Subject(
+                np.add(arm.pos, (0.15, -0.9, self._scene.ground.height)), np.pi / 2, _ARM_SIZE_M
+            )
+        return camera.Subject(self.extent.centre, np.pi / 2, self.extent.span / 3)

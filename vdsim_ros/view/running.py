@@ -1,0 +1,54 @@
+"""The simulation that is running, as its topics describe it."""
+
+from typing import Any
+
+import yaml
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.scene.loader import load_scene
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.topics.message_types import STRING_TYPE
+from vdsim_ros.topics.naming import SCENE_TOPIC
+from vdsim_ros.view.link import Feed, Link
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# They show nothing, may name agents that are gone, and `controller` would import the user's code.
+_NOT_SHOWN = ("comms", "expect", "controller")
+
+
+class Running:
+    """It keeps the last scene when the simulation ends, so that edits can still be saved."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._feed = Feed(link, SCENE_TOPIC, STRING_TYPE, latched=True)
+        self._text = ""
+        self.keys: dict[str, Any] = {}
+        self.scene: Scene | None = None
+        self.problem = ""
+        # Tells one simulation from the next. Empty while there is none.
+        self.identity = b""
+
+    def update(self) -> bool:
+        """Whether there is a new scene."""
+        senders = self._link.node.get_publishers_info_by_topic(SCENE_TOPIC)
+        self.identity = bytes(senders[-1].endpoint_gid) if senders else b""
+        if not (message := self._feed.new()) or message.data == self._text:
+            return False
+        self._text = message.data
+        try:
+            # It was written by PyYAML, whose own reader is the exact inverse.
+            keys = dict(yaml.load(message.data, _Loader))
+            self.scene = shown_scene(keys)
+        except (SceneError, yaml.YAMLError, TypeError, ValueError) as error:
+            self.problem = f"The scene cannot be shown: {error}"
+            return False
+        self.keys, self.problem = keys, ""
+        return True
+
+
+def shown_scene(keys: dict[str, Any]) -> Scene:
+    """Raises SceneError."""
+    shown = {key: value for key, value in keys.items() if key not in _NOT_SHOWN}
+    # A running scene may have lost all of its agents, which a file may not.
+    return load_scene(shown if keys.get("agents") else {"factory": {}} | shown)

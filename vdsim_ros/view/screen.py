@@ -1,0 +1,110 @@
+"""The picture and the panels of one simulation."""
+
+import time
+from pathlib import Path
+
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.draft import Draft
+from vdsim_ros.view.fleet import Fleet
+from vdsim_ros.view.link import Link
+from vdsim_ros.view.page import Page
+from vdsim_ros.view.panels.amr import AmrPanel
+from vdsim_ros.view.panels.arm import ArmPanel
+from vdsim_ros.view.panels.car import CarPanel
+from vdsim_ros.view.panels.edit import EditPanel
+from vdsim_ros.view.panels.factory import FactoryPanel
+from vdsim_ros.view.panels.play import PlayPanel
+from vdsim_ros.view.picture.picture import Picture
+from vdsim_ros.view.remote import Remote
+from vdsim_ros.view.running import Running
+
+_PANEL_S = 0.1
+
+
+class Screen:
+    """One agent or arm is the chosen one."""
+
+    def __init__(
+        self, page: Page, link: Link, remote: Remote, running: Running, folder: Path
+    ) -> None:
+        scene, gui = running.scene, page.gui
+        assert scene
+        self.identity = running.identity
+        fleet = Fleet(link, scene)
+        picture = Picture(page, link, scene, fleet, self._pick)
+        self.desk = Desk(
+            page, link, remote, running, Draft(running, remote), picture, fleet, folder
+        )
+        self._inspector: CarPanel | AmrPanel | ArmPanel | None = None
+        self._factory: FactoryPanel | None = None
+        self._next_panels, self._chosen = 0.0, ""
+        with gui.add_folder(None) as self._root:
+            self._play = PlayPanel(self.desk, scene)
+            tabs = gui.add_tab_group()
+            if scene.factory:
+                with tabs.add_tab("Factory"):
+                    self._factory = FactoryPanel(self.desk, scene.factory)
+            with tabs.add_tab("Watch") as self._watch_tab:
+                self._choice = page.on_change(gui.add_dropdown("Chosen", [""]), self._choose)
+                self._own = gui.add_folder(None)
+            with tabs.add_tab("Edit"):
+                self._edit = EditPanel(self.desk)
+        self._list_subjects()
+        picture.look(picture.mode)
+
+    def follow_scene(self) -> None:
+        desk, scene = self.desk, self.desk.scene
+        if scene.agents != desk.fleet.agents:
+            desk.fleet = Fleet(desk.link, scene)
+            desk.picture.follow(desk.fleet)
+            self._list_subjects()
+        self._edit.follow_scene()
+
+    def update(self) -> None:
+        has_moved = self.desk.fleet.update()
+        with self.desk.page.server.atomic():
+            self.desk.picture.update(has_moved=has_moved)
+        if (now := time.monotonic()) >= self._next_panels:
+            self._next_panels = now + _PANEL_S
+            for panel in filter(None, (self._play, self._inspector, self._factory, self._edit)):
+                panel.update()
+
+    def close(self) -> None:
+        if self._inspector:
+            self._inspector.close()
+        self._edit.close()
+        self._root.remove()
+        self.desk.picture.remove()
+
+    def _list_subjects(self) -> None:
+        names = _subjects(self.desk.scene)
+        self._choice.options = names or [""]
+        # One that is being respawned has gone only for a moment.
+        wanted = self._edit.agent_name or self._chosen
+        self._choose(next((n for n in (wanted, self._chosen, *names) if n in names), ""))
+
+    def _pick(self, name: str) -> None:
+        if name != self._chosen and name in _subjects(self.desk.scene):
+            self._choose(name)
+        self._edit.select(name)
+
+    def _choose(self, name: str) -> None:
+        desk, factory = self.desk, self.desk.scene.factory
+        if self._inspector:
+            self._inspector.close()
+        self._own.remove()
+        self._inspector, self._chosen = None, name
+        if name in self._choice.options:
+            self._choice.value = name
+        desk.picture.choose(name)
+        with self._watch_tab, desk.page.gui.add_folder(None) as self._own:
+            for agent in (agent for agent in desk.fleet.agents if agent.name == name):
+                self._inspector = (AmrPanel if agent.amr else CarPanel)(desk, agent)
+            for arm in (a for a in (factory.keys.arms if factory else ()) if a.id == name):
+                self._inspector = ArmPanel(desk, arm)
+
+
+def _subjects(scene: Scene) -> list[str]:
+    arms = [arm.id for arm in scene.factory.keys.arms] if scene.factory else []
+    return [*(agent.name for agent in scene.agents), *arms]
