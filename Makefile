@@ -7,7 +7,7 @@ ifdef ROS_DISTRO
 export LD_LIBRARY_PATH := $(CURDIR)/.venv/lib$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PATH))
 endif
 
-.PHONY: run test check bench validation setup deps schema lock python
+.PHONY: run test check bench validation pictures setup deps schema lock python
 
 run: setup
 	@exec $(BIN)/vdsim-ros up --or-headless view:=true $(ARGS)
@@ -26,6 +26,9 @@ bench: setup
 
 validation: setup
 	$(BIN)/python -m validation docs
+
+pictures: setup
+	$(BIN)/python -m tools.take_pictures docs/pictures
 
 schema: setup
 	$(BIN)/python tools/make_schema.py > config/scene.schema.json

@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +24,10 @@ from sensing import CAMERA, SIDE_M, lidar, random_shapes, sensing_scene
 from sensor_msgs.msg import Image, PointCloud2
 from vdsim_ros.msg import VehicleState
 
+from tools.browser import chromium, open_view
+
 PATIENCE_S = 120
+_SHADERS_S = 10
 _FIGURE8_STATE_PORT = 6902
 _STAMP = struct.Struct("<4xiI")
 
@@ -127,6 +130,11 @@ def fleet_load(count: int, seconds: float) -> tuple[Load, float]:
     return _load(fleet_scene(count), topics, 200 * len(topics), seconds)
 
 
+def view_load(count: int, seconds: float) -> Load:
+    """With the view open in a browser on this machine, which draws in software."""
+    return _load(fleet_scene(count), {"/agent0/state": VehicleState}, 200, seconds, watched=True)[0]
+
+
 def sensor_load(seconds: float) -> Load:
     """A car that circles among 200 shapes, with its cloud, both images and its state read."""
     shapes = random_shapes(200, SIDE_M)
@@ -139,16 +147,28 @@ def sensor_load(seconds: float) -> Load:
 
 
 def _load(
-    keys: dict[str, Any], topics: dict[str, Any], messages_per_s: float, seconds: float
+    keys: dict[str, Any],
+    topics: dict[str, Any],
+    messages_per_s: float,
+    seconds: float,
+    *,
+    watched: bool = False,
 ) -> tuple[Load, float]:
     reader = Reader(topics)
     with tempfile.TemporaryDirectory() as folder:
         scene = Path(folder, "scene.yaml")
         scene.write_text(yaml.safe_dump(keys))
-        with _system(
-            f"scene:={scene}", f"cmd_port:={free_port()}", f"state_port:={free_port()}"
-        ) as process:
+        ports = {name: free_port() for name in ("cmd_port", "state_port", "view_port")}
+        words = [
+            f"{name}:={value}" for name, value in {"scene": scene, "view": watched, **ports}.items()
+        ]
+        with _system(*words) as process, ExitStack() as browser:
             reader.spin_until_all_heard()
+            if watched:
+                open_view(
+                    browser.enter_context(chromium()), ports["view_port"], 1280, 720, detail=0.5
+                )
+                reader.spin_for(_SHADERS_S)
             reader.spin_for(3)
             sim = next(
                 child

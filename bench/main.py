@@ -217,6 +217,19 @@ def live_rows() -> list[list[str]]:
     ]
 
 
+@ros_running()
+def view_rows() -> list[list[str]]:
+    """Left out without Chromium."""
+    from live import view_load
+
+    from tools.browser import NO_CHROMIUM, chromium_path
+
+    if not chromium_path():
+        print(f"The view is left out: {NO_CHROMIUM}")
+        return []
+    return [pace_row("50 cars, with the view open", view_load(50, 15))]
+
+
 if __name__ == "__main__":
     parts = {
         "library": library_rows,
@@ -226,11 +239,12 @@ if __name__ == "__main__":
         "campaigns": campaign_rows,
         "live": live_rows,
         "lockstep": lockstep_rows,
+        "view": view_rows,
     }
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"no part {', '.join(unknown)}; the parts are {', '.join(parts)}")
     if problem := missing_ros():
-        print(f"The live and lockstep figures are left out: {problem}")
-        parts |= {"live": list, "lockstep": list}
+        print(f"The live, lockstep and view figures are left out: {problem}")
+        parts |= {"live": list, "lockstep": list, "view": list}
     report = [line for name in sys.argv[1:] or parts for line in parts[name]()]
     print_table(["", "measured", "target", ""], report)

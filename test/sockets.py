@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 # Far above any real wait, the first compilation included.
-PATIENCE_S = 30
+PATIENCE_S = 120
 
 
 def wait_until(condition, between=lambda: time.sleep(0.005)):

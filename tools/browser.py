@@ -1,8 +1,10 @@
 """Headless Chromium on the view, for the tests, the benchmark and the README's pictures."""
 
 import shutil
+import socket
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Literal
 
 from playwright.sync_api import Browser, Page, sync_playwright
@@ -14,7 +16,7 @@ _FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--disable-quic"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
-_PATIENCE_MS = 40_000
+_PATIENCE_MS = 120_000
 # Drawing in software as fast as it can, the browser would take every core.
 _FEW_FRAMES = """{
   const request = window.requestAnimationFrame.bind(window), due = new Set();
@@ -48,10 +50,19 @@ def open_view(browser: Browser, port: int, width: int, height: int, detail: floa
     """Once it shows a simulation. The 3D picture has `detail` pixels for each of the page's."""
     page = browser.new_page(viewport={"width": width, "height": height})
     page.set_default_timeout(_PATIENCE_MS)
+    _wait_for_server(port)
     page.add_init_script(_FEW_FRAMES)
     page.goto(f"http://127.0.0.1:{port}/?fixedDpr={detail}")
     page.get_by_text("simulation time").wait_for()
     return page
+
+
+def _wait_for_server(port: int) -> None:
+    deadline = time.monotonic() + _PATIENCE_MS / 1000
+    while time.monotonic() < deadline:
+        with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.1)
 
 
 def press(page: Page, label: str, role: Literal["button", "option", "checkbox"] = "button") -> None:
