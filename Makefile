@@ -28,7 +28,7 @@ validation: setup
 	$(BIN)/python -m validation docs
 
 pictures: setup
-	$(BIN)/python -m tools.take_pictures docs/pictures
+	$(BIN)/python tools/take_pictures.py docs/pictures
 
 schema: setup
 	$(BIN)/python tools/make_schema.py > config/scene.schema.json

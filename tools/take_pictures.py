@@ -11,9 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
-from playwright.sync_api import Page
-
-from tools.browser import (
+from browser import (
     NO_CHROMIUM,
     choose,
     chromium,
@@ -23,6 +21,8 @@ from tools.browser import (
     press,
     show_tab,
 )
+from playwright.sync_api import Page
+
 from vdsim_ros.core.resources import config_dir
 
 _WIDTH, _HEIGHT = 1440, 810
