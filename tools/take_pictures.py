@@ -6,29 +6,31 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import rclpy
 import yaml
 from browser import (
     NO_CHROMIUM,
     choose,
     chromium,
     chromium_path,
-    fill,
     open_view,
     press,
     show_tab,
 )
 from playwright.sync_api import Page
+from simulation_interfaces.srv import StepSimulation
 
 from vdsim_ros.core.resources import config_dir
 
 _WIDTH, _HEIGHT = 1440, 810
 # Clear of the default domain, the benchmark's and the tests'.
 _ENVIRONMENT = {"ROS_DOMAIN_ID": "28", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-_DRAWING_MS = 6000
+_DRAWING_MS, _STRIDE_S = 10_000, 0.1
 
 
 @contextmanager
@@ -38,7 +40,7 @@ def paused_view(scene: str | Path) -> Iterator[Page]:
         port = free.getsockname()[1]
     words = [f"scene:={scene}", "paused:=true", "udp:=false", "view:=true", f"view_port:={port}"]
     command = [sys.executable, "-m", "vdsim_ros.cli", "up", *words]
-    with subprocess.Popen(command, env=os.environ | _ENVIRONMENT) as system:
+    with subprocess.Popen(command) as system:
         try:
             with chromium() as browser:
                 yield open_view(browser, port, _WIDTH, _HEIGHT, detail=1.5)
@@ -46,15 +48,16 @@ def paused_view(scene: str | Path) -> Iterator[Page]:
             system.send_signal(signal.SIGINT)
 
 
-def run_to(page: Page, seconds: float, dt: float, time_scale: float) -> None:
+def run_for(seconds: float, dt: float, pace: float) -> None:
     """By steps, so that the picture is of the same moment on any machine."""
-    page.get_by_text("Options").click()
-    fill(page, "Steps", round(seconds / dt))
-    page.get_by_text("Options").click()
-    fill(page, "Time scale", time_scale)
-    press(page, "Step")
-    page.get_by_text(f"{seconds:.2f} s", exact=True).wait_for()
-    fill(page, "Time scale", 1)
+    node = rclpy.create_node("pictures")
+    client = node.create_client(StepSimulation, "/sim/step_simulation")
+    client.wait_for_service()
+    for _ in range(round(seconds / _STRIDE_S)):
+        answer = client.call_async(StepSimulation.Request(steps=round(_STRIDE_S / dt)))
+        rclpy.spin_until_future_complete(node, answer)
+        time.sleep(_STRIDE_S / pace)
+    node.destroy_node()
 
 
 def shoot(page: Page, file: Path) -> None:
@@ -74,7 +77,7 @@ def cars(file: Path) -> None:
         scene = Path(folder, "figure8.yaml")
         scene.write_text(yaml.safe_dump(keys))
         with paused_view(scene) as page:
-            run_to(page, 7, 0.005, 0.25)
+            run_for(7, 0.005, pace=0.5)
             shoot(page, file)
 
 
@@ -82,18 +85,20 @@ def factory(file: Path) -> None:
     """As the second box is loaded."""
     with paused_view("factory") as page:
         show_tab(page, "Watch")
-        choose(page, "Chosen", "loader")
+        choose(page, "Chosen", "amr2")
         press(page, "Chase")
         show_tab(page, "Factory")
-        run_to(page, 33, 0.01, 0.7)
-        page.mouse.move(500, 400)
-        page.mouse.wheel(0, 300)
+        run_for(33, 0.01, pace=1)
+        page.mouse.move(500, 750)
+        page.mouse.wheel(0, 250)
         shoot(page, file)
 
 
 if __name__ == "__main__":
     if not chromium_path():
         sys.exit(NO_CHROMIUM)
+    os.environ |= _ENVIRONMENT
+    rclpy.init()
     out = Path(sys.argv[1])
     out.mkdir(exist_ok=True)
     cars(out / "cars.jpg")

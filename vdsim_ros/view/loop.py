@@ -53,8 +53,10 @@ class View:
         waiting = f"Waiting for a simulation in ROS domain {domain_id()}."
         self._notice.content = note(problem := running.problem or waiting * (not running.identity))
         self._notice.visible = bool(problem)
-        if self._screen and self._pacing.is_wanted:
-            self._screen.update()
+        if self._screen and page.clients:
+            self._screen.record()
+            if self._pacing.is_wanted:
+                self._screen.update()
 
     def close(self) -> None:
         if self._screen:

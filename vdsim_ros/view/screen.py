@@ -61,10 +61,16 @@ class Screen:
             self._list_subjects()
         self._edit.follow_scene()
 
+    def record(self) -> None:
+        """What must not be missed while the pages are busy."""
+        if self.desk.fleet.update():
+            self.desk.picture.record()
+        if self._factory:
+            self._factory.record()
+
     def update(self) -> None:
-        has_moved = self.desk.fleet.update()
         with self.desk.page.server.atomic():
-            self.desk.picture.update(has_moved=has_moved)
+            self.desk.picture.update()
         if (now := time.monotonic()) >= self._next_panels:
             self._next_panels = now + _PANEL_S
             for panel in filter(None, (self._play, self._inspector, self._factory, self._edit)):

@@ -51,6 +51,10 @@ class FactoryPanel:
             else:
                 gui.add_html(html.note("Give the factory a `line` of step times to have one."))
 
+    def record(self) -> None:
+        if self._station:
+            self._station.record()
+
     def update(self) -> None:
         if self._station:
             self._station.update()
@@ -85,16 +89,18 @@ class _Station:
         self._live = gui.add_checkbox("Live image", initial_value=False)
         self._shown: Any = None
 
-    def update(self) -> None:
+    def record(self) -> None:
         name = self._camera.name
         self._frames += self._camera.arrived()
-        if (reading := self._feeds[name].new() or self._readings.get(name)) is None:
+        if reading := self._feeds[name].new() or self._readings.get(name):
+            self._readings[name] = reading
+            candidates = filter(None, (self._kept, *self._frames))
+            self._kept = next((frame for frame in candidates if _is_of(frame, reading)), None)
+
+    def update(self) -> None:
+        if (reading := self._readings.get(self._camera.name)) is None:
             return
-        self._readings[name] = reading
         own = [f for f in self._frames if f.header.frame_id == reading.header.frame_id]
-        if self._kept and not _is_of(self._kept, reading):
-            self._kept = None
-        self._kept = self._kept or next((f for f in own if _is_of(f, reading)), None)
         is_live = self._live.value or not self._kept
         frame = next(reversed(own), None) if is_live else self._kept
         if frame and frame is not self._shown:

@@ -11,7 +11,7 @@ from vdsim_ros.core.bodies import Floats
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.view.fleet import Poses
 from vdsim_ros.view.picture import meshes
-from vdsim_ros.view.picture.canvas import Canvas, Copies
+from vdsim_ros.view.picture.canvas import Canvas, Copies, segments
 from vdsim_ros.world.obstacles import WALL_COLOR, WALL_HEIGHT_M
 
 GRASS = (116, 140, 98)
@@ -19,7 +19,7 @@ _FLOOR, _YARD = (150, 156, 162), (205, 211, 217)
 _HAZE, _SKY = (222, 231, 238), (140, 182, 226)
 _SUN = np.array([-0.35, -0.55, 0.8])
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)])
-_MOST_GRID_LINES = 300
+_MOST_GRID_LINES, _GRID_PIECES = 120, 40
 _LEAST_SPAN_M = {True: 8.0, False: 60.0}
 
 
@@ -100,7 +100,7 @@ class Backdrop:
 
 def _draw_plane(canvas: Canvas, scene: Scene, extent: Extent, reach: float) -> None:
     """Each layer lies below the last, by more than the depth buffer can confuse."""
-    color, cell, drop = (_FLOOR, 1.0, 0.003) if extent.indoors else (GRASS, 10.0, 0.03)
+    color, cell, drop = (_FLOOR, 1.0, 0.003) if extent.indoors else (GRASS, 10.0, 0.04)
     half = extent.size / 2 if extent.indoors else np.full(2, 1.5 * extent.span)
     low, high = extent.centre[:2] - half, extent.centre[:2] + half
 
@@ -110,7 +110,9 @@ def _draw_plane(canvas: Canvas, scene: Scene, extent: Extent, reach: float) -> N
 
     cell *= 10 ** max(ceil(log10(2 * half.max() / cell / _MOST_GRID_LINES)), 0)
     xs, ys = (np.arange(ceil(a / cell) * cell, b, cell) for a, b in zip(low, high, strict=True))
-    lines = [[(x, low[1]), (x, high[1])] for x in xs] + [[(low[0], y), (high[0], y)] for y in ys]
+    ends = [[(x, low[1]), (x, high[1])] for x in xs] + [[(low[0], y), (high[0], y)] for y in ys]
+    # A long line's depth is too coarse, and it would show through the road.
+    lines = [segments(np.linspace(start, end, _GRID_PIECES + 1)) for start, end in ends]
     canvas.scene.add_line_segments(
         canvas.name(),
         canvas.local(laid(lines, 1)).reshape(-1, 2, 3),

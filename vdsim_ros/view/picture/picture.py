@@ -84,13 +84,18 @@ class Picture:
         self._backdrop.show_shadows(self.layers.shadows)
         self._is_stale = True
 
-    def update(self, *, has_moved: bool) -> None:
+    def record(self) -> None:
+        """The agents have moved. It may be told so more often than it is drawn."""
+        self._is_stale = True
+        self._trails.record()
+
+    def update(self) -> None:
         layers = self.layers
         self._scenery.update()
         if self._fleet.stamp_ns is None:
             return
         self._routes.update(layers.paths)
-        if has_moved or self._is_stale:
+        if self._is_stale:
             self._is_stale = False
             self._vehicles.update(self._chosen)
             self._trails.update(layers.trails)
@@ -99,8 +104,8 @@ class Picture:
             )
             self.canvas.hold_still(pos_w, yaw)
             self._backdrop.turn_sun(yaw)
-            if self._sensing:
-                self._sensing.update(frames=layers.frames, points=layers.points)
+        if self._sensing:
+            self._sensing.update(frames=layers.frames, points=layers.points)
 
     def remove(self) -> None:
         self.canvas.remove()

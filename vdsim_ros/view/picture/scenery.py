@@ -20,7 +20,7 @@ from vdsim_ros.view.picture import meshes
 from vdsim_ros.view.picture.backdrop import GRASS
 from vdsim_ros.view.picture.canvas import Canvas, Copies, Lines, rgb_of, segments
 
-_ASPHALT = (62, 64, 69)
+_ASPHALT, _PAINT, _PAINT_M = (62, 64, 69), (240, 240, 235), 0.02
 _LINE_WIDTH_PX = 2.0
 _LABEL_SHARE, _LABEL_M, _LABEL_COLOR = 0.45, 0.002, (245, 245, 240)
 
@@ -86,7 +86,7 @@ class Scenery:
         self._cargo_feed = Feed(link, CARGO_TOPIC, MARKERS_TYPE) if scene.factory else None
         self._obstacles, self._fittings, self._cargo = (_Shapes(canvas) for _ in range(3))
         self._labels = Copies(canvas, meshes.box())
-        self._lines, self._paths = Lines(canvas, _LINE_WIDTH_PX), Lines(canvas, _LINE_WIDTH_PX)
+        self._lines, self._kerbs, self._paths = (Lines(canvas, _LINE_WIDTH_PX) for _ in range(3))
         self._surfaces: dict[str, tuple[Floats, Any]] = {}
         self._arms = [
             _Arm(canvas, link, keys.id, Chain(keys, scene.ground.height))
@@ -114,7 +114,14 @@ class Scenery:
         groups = self._groups
         self._show_surface("ground", groups["ground"], GRASS)
         self._show_surface("road", groups["road"][:1], _ASPHALT)
-        _show_strips(self._lines, groups["road"][1:] + groups["friction"])
+        _show_strips(self._lines, groups["friction"])
+        # Each stretch of road is two triangles, of which these corners lie along its sides.
+        stretches = (
+            self._surfaces["road"][0].reshape(-1, 6, 3) if groups["road"] else np.zeros((0, 6, 3))
+        )
+        self._kerbs.show(
+            stretches[:, [0, 5, 1, 2]].reshape(-1, 2, 3) + np.array([0, 0, _PAINT_M]), _PAINT
+        )
         self.show_paths(self._shows_paths)
         for shapes, markers in (
             (self._obstacles, groups["obstacles"]),

@@ -15,7 +15,7 @@ from vdsim_ros.world.agent_shape import paint
 
 ROUTE_COLOR = (20, 160, 70)
 _TRAIL_POINTS, _MOST_SEGMENTS, _POINT_S = 120, 4000, 0.1
-_LIFT_M = 0.06
+_LIFT_M, _LONGEST_GAP_S = 0.06, 1.0
 # No agent drives this much farther than its speed allows; it has been moved.
 _JUMP_M = 1.0
 _MOST_ROUTES = 30
@@ -36,12 +36,11 @@ class Trails:
         self._paints = np.reshape([rgb_of(paint(agent)) for agent in fleet.agents], (-1, 1, 3))
         self._time = 0.0
 
-    def update(self, shown: bool) -> None:
+    def record(self) -> None:
         fleet, gap_s = self._fleet, self._fleet.time - self._time
-        if not shown or gap_s < 0:
+        if not 0 <= gap_s <= _LONGEST_GAP_S:
             self._points.clear()
-            self._lines.show(np.zeros((0, 2, 3)), ())
-        if not shown or (self._points and 0 <= gap_s < _POINT_S) or not fleet.agents:
+        if (self._points and gap_s < _POINT_S) or not fleet.agents:
             return
         self._time, now = fleet.time, fleet.bases().then(np.array([0, 0, _LIFT_M])).pos
         if self._points:
@@ -50,6 +49,11 @@ class Trails:
             for earlier in self._points if moved.any() else ():
                 earlier[moved] = now[moved]
         self._points.append(now)
+
+    def update(self, shown: bool) -> None:
+        if not (shown and self._points):
+            self._lines.show(np.zeros((0, 2, 3)), ())
+            return
         points = np.array(self._points)
         ends = np.stack([points[:-1], points[1:]], axis=2)
         has_length = np.linalg.norm(ends[:, :, 1] - ends[:, :, 0], axis=2) > 1e-3
