@@ -128,7 +128,7 @@ def factory_rows() -> list[list[str]]:
     )
     pace = f"median {median(paces):.1f} x real time, {min(paces):.1f} to {max(paces):.1f}"
     return [
-        row("The factory, 462 s", pace, "10 x", met=median(paces) >= 10),
+        row("The factory, 462 s", pace, "10 x", met=min(paces) >= 10),
         row("  delivered", f"{min(delivered)} to {max(delivered)}", "10", met=min(delivered) >= 10),
         row("  AMR contacts", f"{contacts} in {checks:,} steps", "none", met=not contacts),
         row(

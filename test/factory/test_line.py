@@ -77,3 +77,45 @@ def test_a_bad_time_names_its_row(time):
         read_line(write(Path("l.csv"), f"step,time\nCut,1\n\nWeld,{time}\n"))
     with pytest.raises(SceneError, match=r"l.yaml:\d: step 2 \('Weld'\): time"):
         read_line(write(Path("l.yaml"), f"steps:\n- time: 1\n- name: Weld\n  time: {time}\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "target"),
+    [
+        ("Operation,Operator name,Time (s),Operators\nWeld,Ann,90,3", None),
+        ("Step,Setup time (min),Cycle time (s),Part count,Number of station\nWeld,15,90,7,3", None),
+        ("Step,Time (hr),Workstations\nWeld,0.025,3\nGrand Total,0.025,3\nTotal time,1,", None),
+        ("Step,Time [m],Stations,Target output (pcs/h)\nWeld,1.5,3,120", None),
+        ("Step,Time (h:mm),Stations\nWeld,0:01.5,3", None),
+        ("Takt time,0.5,min\nStep,Time,Unit,Stations\nWeld,1.5,min,3", 30),
+        ("Stations,Time,Step\n3,1.5min,Weld\n,40,Target cycle", 40),
+        ("step,time_min,stations\nWeld,90s,3", None),
+    ],
+)
+def test_other_titles_units_and_rows_give_the_right_step(text, target):
+    line = read_line(write(Path("l.csv"), text))
+    assert [(step.name, step.time, step.stations) for step in line.steps] == [("Weld", 90, 3)]
+    assert line.target_cycle == target
+
+
+def test_a_column_that_is_left_out_is_told_and_a_step_may_begin_with_target():
+    result = cli("line", write(Path("l.csv"), "Step,Time,Qty\nTarget alignment,50,2"))
+    assert "leaves out 'Qty'" in result.stderr
+    assert "Bottleneck: Target alignment" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            "Step,Setup time,Machining time\nWeld,1,2",
+            "'Setup time' and 'Machining time' could each",
+        ),
+        ("Step,Time (days)\nWeld,1", "found 'days'"),
+        ("Step;Time\nCut;12,5\nWeld;1.200", "l.csv:3: time: '1.200' is unclear beside '12,5'"),
+        ("Step,Time\n", "has no steps"),
+    ],
+)
+def test_a_sheet_with_two_readings_is_refused(text, words):
+    with pytest.raises(SceneError, match=words):
+        read_line(write(Path("l.csv"), text))

@@ -1,12 +1,17 @@
 import json
+import re
 from math import dist
 from pathlib import Path
 
+import numpy as np
 import pytest
+import zxingcpp
 from builders import G, cli, write
 from campaigns import batch, summary, sweep
-from factories import events, running, shipped, step_until
+from factories import belt, events, running, shipped, step_until
+from worlds import box, save_image
 
+from validation.layouts import floor_scene, hall, robot
 from vdsim_ros.scene.loader import load_scene
 
 
@@ -48,6 +53,8 @@ def test_a_narrower_aisle_stops_the_deliveries_and_the_reason_is_told():
     sim = running(keys)
     step_until(sim, lambda: events(sim, "blocked"), 200)
     assert "no route" in events(sim, "blocked")[0].detail
+    # With the whole aisle, the first is delivered before 50 s.
+    step_until(sim, lambda: sim.time > 55)
     assert (sim.factory.counts()["delivered"], sim.contacts) == (0, [])
 
 
@@ -75,3 +82,58 @@ def test_the_number_of_robots_can_be_swept():
     assert 1 == float(one["delivered"]) < float(four["delivered"])
     assert float(four["contact_checks"]) == 35_000
     assert len(load_scene("out/resolved/s__robots=4.yaml", strict=True).agents) == 4
+
+
+def loaded(keys):
+    sim = running(keys)
+    step_until(sim, lambda: events(sim, "released"))
+    sim.step(60)
+    return sim
+
+
+def test_a_robot_weighs_the_box_and_not_its_label_and_still_does_when_it_is_added_again():
+    products = [
+        {"id": name, "color": "red", "mass": mass} for name, mass in (("heavy", 10), ("light", 0.5))
+    ]
+    codes = {
+        name: zxingcpp.create_barcode(name, zxingcpp.QRCode).to_image(scale=8) for name in "ab"
+    }
+    orders = [
+        {"id": name, "products": [product], "from": "infeed", "to": "outfeed"}
+        | {"label": str(save_image(f"{name}.png", np.array(codes[other])))}
+        for name, product, other in (("a", "heavy", "b"), ("b", "light", "a"))
+    ]
+    keys = shipped(robots=1, products=products, orders=orders)
+    sim = loaded(keys)
+    assert (events(sim, "read")[0].order, sim.status("amr1").payload_kg) == ("b", 10)
+    x, y, _, _, _, yaw, *_ = sim.state("amr1")
+    sim.remove_agent("amr1")
+    sim.add_agent(keys["agents"][0] | {"name": "newcomer", "spawn": {"x": x, "y": y, "yaw": yaw}})
+    step_until(sim, lambda: sim.state("newcomer").x > x + 1, 20)
+    assert (sim.status("newcomer").payload_kg, sim.factory.cargo[0].place) == (10, "newcomer")
+
+
+def test_a_jammed_belt_says_where_and_runs_again_when_the_way_is_clear():
+    sim = running(belt() | {"obstacles": [box((1.2, 0, 0.8), (0.1, 2, 0.2), id="beam")]}, 10)
+    # The box's nose is at the beam.
+    assert re.fullmatch(
+        r"its cargo is jammed at \((0.99|1.00), 0.00\)", sim.factory.activities["belt"].reason
+    )
+    assert [event.who for event in events(sim, "blocked")] == ["belt"]
+    sim.remove_obstacle("beam")
+    step_until(sim, lambda: events(sim, "left"), 10)
+
+
+def test_clearance_counts_an_arm_that_stands_on_the_floor():
+    aisle = [*hall(10, 1.6)]
+    keys = floor_scene(aisle, robot(0, (1.5, 0.8), (8.5, 0.8)))
+    arm = {"id": "arm", "model": "arm.ur10e", "pos": [5, 0.8, 0]}
+    cli("clearance", write(Path("s.yaml"), keys), "--strict")
+    found = cli(
+        "clearance",
+        write(Path("s.yaml"), keys | {"factory": {"arms": [arm]}}),
+        "--strict",
+        "--json",
+        status=1,
+    )
+    assert not json.loads(found.stdout)["goals"][0]["reachable"]

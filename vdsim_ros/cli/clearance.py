@@ -17,8 +17,8 @@ from vdsim_ros.world.world import World
 log = logging.getLogger(__name__)
 
 
-def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> None:
-    """Raises SceneError for a scene with neither AMRs nor arms."""
+def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> bool:
+    """Returns whether all is clear. Raises SceneError for a scene with neither AMRs nor arms."""
     arms = scene.factory.keys.arms if scene.factory else ()
     if not (arms or any(agent.amr for agent in scene.agents)):
         raise SceneError(
@@ -29,16 +29,18 @@ def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> None:
         log.warning("%s", warning)
     world, sweeps = World(scene, scene.obstacles), []
     if scene.factory and arms:
-        from vdsim_ros.factory.arm_survey import sweeps_of
+        from vdsim_ros.factory.arm_survey import arms_at_home, sweeps_of
         from vdsim_ros.sim.fleet import Fleet
 
         sweeps = sweeps_of(scene, scene.factory, world, Fleet(scene, world).bodies)
+        world = World(scene, (*scene.obstacles, *arms_at_home(scene, scene.factory)))
     if legs := legs_of(scene, world):
         save_picture(legs, world, picture)
+    is_clear = not (sweeps or any(leg.problem for leg in legs))
     if as_json:
         keys = {"picture": str(picture) if legs else None, "goals": list(map(_keys, legs))}
         print(json.dumps(keys | {"sweeps": [sweep._asdict() for sweep in sweeps]}, indent=1))
-        return
+        return is_clear
     if legs:
         headers = ["AMR", "goal", "reachable", "narrowest", "margin", "between", "turning room"]
         print_table([*headers, "headroom", "stops in"], map(_row, legs))
@@ -51,6 +53,7 @@ def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> None:
     ]
     if rows:
         print_table(["arm", "sweeps through", "during", "at"], rows)
+    return is_clear
 
 
 def _keys(leg: Leg) -> dict[str, Any]:

@@ -6,11 +6,12 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
+from transforms3d.euler import mat2euler
 
 from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.state import Vector
 from vdsim_ros.factory.arm import Action, Arm, Move
-from vdsim_ros.factory.arm_shapes import hits
+from vdsim_ros.factory.arm_shapes import hits, pieces_of
 from vdsim_ros.factory.kinematics import pose_from
 from vdsim_ros.factory.moving_shapes import SEARCH_RAD, MovingShapes
 from vdsim_ros.factory.transfers import Transfer
@@ -18,6 +19,7 @@ from vdsim_ros.factory.works import arms_of
 from vdsim_ros.scene.arms import HOME
 from vdsim_ros.scene.factory import Factory
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.obstacles import Obstacle, as_vector
 from vdsim_ros.world.shapes import BOX, SHAPE, ShapeSet, leaves_by_place
 from vdsim_ros.world.world import World
 
@@ -30,6 +32,21 @@ class Sweep(NamedTuple):
     kind: str
     other: str
     position: Vector
+
+
+def arms_at_home(scene: Scene, factory: Factory) -> Iterator[Obstacle]:
+    """Their tubes, as a robot's sensors would find them."""
+    for name, arm in arms_of(scene, factory).items():
+        frames_w = arm.chain.base_w @ arm.chain.frames(arm.joints)
+        for number, piece in enumerate(pieces_of(arm.keys, arm.chain), 1):
+            rot, origin = frames_w[piece["frame"], :3, :3], frames_w[piece["frame"], :3, 3]
+            size, pos = (
+                as_vector(v.tolist()) for v in (2 * piece["half_size"], origin + rot @ piece["pos"])
+            )
+            rpy = mat2euler(rot @ piece["rot"])
+            yield Obstacle(
+                f"{name} tube {number}", "cylinder", size, pos, rpy, as_vector(piece["color"]), ()
+            )
 
 
 def sweeps_of(scene: Scene, factory: Factory, world: World, bodies: Table) -> list[Sweep]:

@@ -47,11 +47,14 @@ class Dispatcher:
     def __init__(self, factory: Factory, carriers: Carriers) -> None:
         self._factory, self._carriers = factory, carriers
 
-    def dispatch(self, state: State) -> None:
-        errands = {name: state.errands[name] for name in self._carriers.names}
-        for name in state.errands.keys() - errands.keys():
-            state.errands[name] = Errand()
+    def call_roll(self, state: State) -> None:
+        """Robots may have come or gone."""
+        for name in state.errands.keys() - {*self._carriers.names}:
             state.activities.pop(name, None)
+        state.errands = {name: state.errands.get(name, Errand()) for name in self._carriers.names}
+
+    def dispatch(self, state: State) -> None:
+        errands = state.errands
         places = {name: self._carriers.deck(name)[:2] for name in errands}
         self._bind(state, errands, places)
         goals = {name: self._carriers.home(name) for name in errands}
@@ -67,7 +70,7 @@ class Dispatcher:
         free = []
         for name, errand in errands.items():
             item = next(iter(state.items_on(name).values()), None)
-            if (load := item.order.product if item else "") != errand.load:
+            if (load := item.product if item else "") != errand.load:
                 errand.load = load
                 self._carriers.load(name, self._factory.products.get(load))
             if not (errand.is_docked and state.arm_at(errand.dock)):
@@ -159,7 +162,8 @@ class Dispatcher:
 
     def _activity(self, state: State, name: str, errand: Errand) -> Activity:
         if errand.is_docked:
-            is_served = bool(state.arm_at(errand.dock))
+            arm = state.arm_at(errand.dock)
+            is_served = arm and state.arms[arm].manual is None
             return (
                 Activity("working")
                 if is_served

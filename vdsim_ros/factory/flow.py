@@ -16,6 +16,8 @@ _SETTLED_S, _LOST_S = 0.3, 2.0
 _AT_REST_M_S = 0.02
 # A belt's last centimetres take about this long, so that a late decision cannot overshoot.
 _TAPER_S = 0.2
+# A jammed box rattles, so only headway past where it has been counts.
+_JAMMED_S, _HEADWAY_M = 3.0, 0.01
 _DROP_M = 0.001
 
 
@@ -44,10 +46,15 @@ class Flow:
         """Finds each box, and sees whether it has arrived or has fallen."""
         boxes, holders = self._boxes, {grip.box: arm for arm, grip in state.grips.items()}
         table = boxes.table.tolist()
+        paces = dict(zip(self._factory.conveyors, boxes.belts["speed"].tolist(), strict=True))
         for box, item in list(state.items.items()):
             *_, surface, item.along, speed = table[box]
             place = holders.get(box) or (boxes.surface_names[surface] if surface >= 0 else "")
             is_calm = place == item.place and (bool(place) or speed < _AT_REST_M_S)
+            if place != item.place or item.along > item.reached + _HEADWAY_M:
+                item.reached, item.stuck_s = item.along, 0.0
+            elif paces.get(place, 0.0) * _JAMMED_S > 5 * _HEADWAY_M:
+                item.stuck_s += dt
             item.place, item.settled_s = place, item.settled_s + dt if is_calm else 0.0
             item.is_lost &= not place
             if not (place or item.is_lost) and item.settled_s > _LOST_S:
@@ -122,7 +129,7 @@ class Flow:
             (speed * cos(belt.yaw), speed * sin(belt.yaw), 0.0),
         )
         top = top_of(product, factory.labels[order.label] if order.label else order.id)
-        state.items[box] = Item(order, top, belt.id, factory.end_m)
+        state.items[box] = Item(order, product.id, top, belt.id, factory.end_m)
         state.log("entered", order.id, belt.id, product.id)
 
     def drive_belts(self, state: State) -> None:
@@ -136,7 +143,19 @@ class Flow:
                 )
             else:
                 record["wanted"] = min(belt.speed, sqrt(BELT_ACCEL * way), way / _TAPER_S)
-                state.activities[belt.id] = Activity("running")
+                state.activities[belt.id] = self._jam(state, belt) or Activity("running")
+
+    def _jam(self, state: State, belt: Conveyor) -> Activity | None:
+        """The belt goes on running under it, so it clears when what is in its way has gone."""
+        stuck = [item for item in state.items_on(belt.id).values() if item.stuck_s > _JAMMED_S]
+        if (first := max(stuck, key=lambda item: item.along, default=None)) is None:
+            return None
+        if (before := state.activities[belt.id]).state == "blocked":
+            return before
+        x, y = belt.point(first.along)
+        reason = f"its cargo is jammed at ({x:.2f}, {y:.2f})"
+        state.log("blocked", first.order.id, belt.id, reason)
+        return Activity("blocked", reason)
 
     def _is_fed(self, state: State, belt: Conveyor) -> bool:
         return any(c.next == belt.id and state.items_on(c.id) for c in self._factory.keys.conveyors)

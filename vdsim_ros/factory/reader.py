@@ -13,6 +13,8 @@ from PIL import Image
 UNSURE = "unsure"
 _ANY_SIZE_PX = 32
 _QR: Any = zxingcpp.BarcodeFormat.QRCode
+# In widths of a code, along the belt and across it. The next box's is always farther along.
+_NEAR = np.array([1.1, 1.5])
 
 
 class Reading(NamedTuple):
@@ -92,7 +94,7 @@ def _central_code(rgb: NDArray[np.uint8]) -> str | None:
         )
         if (
             np.abs(corners.mean(axis=0) - (width / 2, height / 2))
-            <= 1.5 * np.ptp(corners, axis=0).max()
+            <= _NEAR * np.ptp(corners, axis=0).max()
         ).all():
             return str(code.text)
     return None

@@ -63,12 +63,16 @@ class Item:
     """A box in the hall. Its `order` is that for which it was made, until a label says another."""
 
     order: Order
+    product: str
     top: Texture
     # The belt, buffer or robot that it lies on, or the arm that holds it. Empty on the floor.
     place: str = ""
     along: float = 0.0
     # For how long it has lain there without sliding.
     settled_s: float = 0.0
+    # How far along it has come, and for how long a running belt has not moved it on from there.
+    reached: float = 0.0
+    stuck_s: float = 0.0
     read_by: tuple[str, ...] = ()
     delivered_at: float | None = None
     is_lost: bool = False

@@ -49,7 +49,7 @@ class Works:
         assert floor.boxes
         self.scene, self.factory, self.floor, self.boxes = scene, factory, floor, floor.boxes
         self._world, self._bodies, floor_z = world, bodies, scene.ground.height
-        self.state = State(arms_of(scene, factory), {name: Errand() for name in factory.robots})
+        self.state = State(arms_of(scene, factory), {name: Errand() for name in carriers.names})
         self.orders = orders_of(factory, scene.seed)
         self.inspection = Inspection(scene, factory, self.orders)
         self.shapes = MovingShapes(factory, self.state.arms, floor_z)
@@ -157,6 +157,7 @@ class Works:
             [*old.boxes.tables(), old.floor.checked_steps],
         )
         self.restore(old.saved())
+        self._dispatcher.call_roll(self.state)
         self.floor.read_boxes()
 
     def _place_arms(self) -> None:

@@ -18,6 +18,7 @@ from vdsim_ros.scene.layout import (
     VehicleKeys,
     WorldAgent,
 )
+from vdsim_ros.scene.limits import MAX_AGENTS
 from vdsim_ros.scene.model import Agent, Kit, Scene, agent_label
 from vdsim_ros.scene.names import NAME_RULE, is_valid_name
 from vdsim_ros.scene.paths import PathReader
@@ -84,8 +85,9 @@ class AgentReader:
             self._report.warn(document.value[key], f"ignored, because the scene has '{lists[0]}:'")
         agents = []
         taken: dict[int | str, Agent] = {}
-        entries = document.value[lists[0]].value
+        entries = document.value[lists[0]].elements(MAX_AGENTS)
         profiles = [key.text.lower() for entry in entries if (key := entry.at("ros.profile"))]
+        is_alone = profiles.count("nav2") < 2
         for index, entry in enumerate(entries):
             written_id, name = (entry.get(key) for key in ("id", "name"))
             label = agent_label(written_id.text if written_id else index, name and name.text)
@@ -94,7 +96,7 @@ class AgentReader:
                     entry,
                     index,
                     _FORMS[lists[0]],
-                    is_alone=profiles.count("nav2") < 2,
+                    is_alone=is_alone,
                     finish=_as_it_is if index else finish_first,
                 )
                 for key, value in (("id", agent.id), ("name", agent.name)):

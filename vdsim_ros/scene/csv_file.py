@@ -1,7 +1,10 @@
 """What all readers of a spreadsheet's CSV share."""
 
 import re
+from pathlib import Path
 
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.scene.limits import MAX_LIST, MAX_VALUES
 from vdsim_ros.scene.yaml_file import scalar
 
 SUFFIXES = (".csv", ".tsv", ".txt")
@@ -11,7 +14,7 @@ COMMENT = re.compile(r"^\s*#(?![A-Z/0]+[!?]|N/A|#+[,;\t])")
 
 def delimiter_of(lines: list[str]) -> str:
     """A comma counts only where no other does, because it may be the decimal mark."""
-    data = [line for line in lines if re.search(r"\d", line) and not COMMENT.match(line)]
+    data = [line for line in lines if re.search(r"\d", line) and not COMMENT.match(line)] or lines
     common = (mark for mark in ";\t," if 2 * sum(mark in line for line in data) >= len(data))
     return next(common, " ")
 
@@ -21,3 +24,10 @@ def number(text: str, delimiter: str) -> float | None:
     text = text.replace("\N{MINUS SIGN}", "-")
     value = scalar(text if delimiter == "," else text.replace(",", "."))
     return float(value) if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+def require_small(text: str, path: Path) -> None:
+    """Before it is split, since a cell costs far more than its characters. Raises SceneError."""
+    lines, cells = len(text.splitlines()), sum(map(text.count, ",;\t "))
+    if lines > 2 * MAX_LIST or cells > 2 * MAX_VALUES:
+        raise SceneError(f"has over {2 * MAX_LIST:,} lines or {2 * MAX_VALUES:,} cells", str(path))

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vdsim_ros.core.errors import SceneError, UnknownKeyError, suggestion
-
-MAX_DEPTH = 40
+from vdsim_ros.scene.limits import MAX_DEPTH, MAX_LIST, MAX_LISTED_IN_ALL
 
 
 @dataclass(frozen=True)
@@ -55,10 +54,12 @@ class Entry:
             raise self.error(f"expected a map, found {self.describe()}")
         return {key: child for key, child in self.value.items() if child.value is not None}
 
-    def elements(self) -> list["Entry"]:
-        """The entries of a list."""
+    def elements(self, most: int = 0) -> list["Entry"]:
+        """The entries of a list, which may have a limit of its own."""
         if not self.is_list:
             raise self.error(f"expected a list, found {self.describe()}")
+        if most and len(self.value) > most:
+            raise self.error(f"expected at most {most:,}, found {len(self.value):,}")
         return list(self.value)
 
     def holding(self, value: Any) -> "Entry":
@@ -114,6 +115,8 @@ def entry_from_python(value: Any, key: str = "", depth: int = 0) -> Entry:
         raise SceneError(f"nested deeper than {MAX_DEPTH} levels", key=key)
     if hasattr(value, "tolist"):
         value = value.tolist()
+    if isinstance(value, Mapping | list | tuple) and len(value) > MAX_LIST:
+        raise SceneError(f"expected at most {MAX_LIST:,} entries, found {len(value):,}", key=key)
     if isinstance(value, Mapping):
         items = ((str(name), item) for name, item in value.items())
         return Entry({n: entry_from_python(v, child_key(key, n), depth + 1) for n, v in items}, key)
@@ -148,6 +151,15 @@ class Report:
     unused: list[Unused] = field(default_factory=list)
     _agent: str = ""
     _seen: set[str] = field(default_factory=set)
+    _listed: int = 0
+
+    def count_list(self, entry: Entry) -> None:
+        """Each time that it is read. Raises SceneError once there has been too much."""
+        self._listed += len(entry.value)
+        if self._listed > MAX_LISTED_IN_ALL:
+            raise entry.error(
+                f"with this, the scene's lists pass {MAX_LISTED_IN_ALL:,} entries in all"
+            )
 
     def warn(self, entry: Entry, problem: str) -> None:
         warning = entry.error(problem)

@@ -39,7 +39,7 @@ def _require(entry: Entry, key: str, name: str, kind: str, known: Collection[str
 def _check_ids(factory: Factory, agents: Sequence[Agent]) -> None:
     keys = factory.keys
     equipment = (*keys.conveyors, *keys.buffers, *keys.docks, *keys.cameras, *keys.arms)
-    reserved = dict.fromkeys(("factory", "vdsim", "sim", "map"), "the simulator")
+    reserved = dict.fromkeys(("factory", "orders", "vdsim", "sim", "map"), "the simulator")
     for parts, owners in (
         (equipment, reserved | {agent.name: agent.label for agent in agents}),
         (keys.products, {}),

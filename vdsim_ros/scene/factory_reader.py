@@ -47,7 +47,7 @@ def read_factory(
     agents = _staffed(agents, keys, entry)
     # From here on its robots are all among the agents.
     keys = keys.model_copy(update={"robots": None})
-    robots = [agent for agent in agents if keys.docks and _is_free(agent)]
+    robots = [agent for agent in agents if keys.docks and agent.takes_errands]
     factory = Factory(keys, tuple(robot.name for robot in robots), labels, models, entry)
     check_layout(factory, agents, report)
     return factory, agents
@@ -69,8 +69,7 @@ def _with_files_in_place(entry: Entry, finder: Finder, report: Report) -> Entry:
     }
     keys = entry.items()
     for listed in (value for value in keys.values() if value.is_list):
-        if len(listed.value) > _MOST_PER_LIST:
-            raise listed.error(f"expected at most {_MOST_PER_LIST}, found {len(listed.value):,}")
+        listed.elements(_MOST_PER_LIST)
     for name in (name for name in changes if name in keys):
         parts = []
         for part in keys[name].elements():
@@ -86,12 +85,8 @@ def _with_files_in_place(entry: Entry, finder: Finder, report: Report) -> Entry:
     return entry.holding(keys)
 
 
-def _is_free(agent: Agent) -> bool:
-    return bool(agent.amr and agent.internal and not (agent.goals or agent.amr.cargo))
-
-
 def _staffed(agents: tuple[Agent, ...], keys: FactoryKeys, entry: Entry) -> tuple[Agent, ...]:
-    listed = list(filter(_is_free, agents))
+    listed = [agent for agent in agents if agent.takes_errands]
     if keys.robots is None or keys.robots <= len(listed):
         spare = {
             agent.id for agent in listed[len(listed) if keys.robots is None else keys.robots :]

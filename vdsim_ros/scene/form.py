@@ -177,6 +177,9 @@ def _known_keys(form: type[Form], entry: Entry, report: Report) -> dict[str, Any
     values: dict[str, Any] = {}
     readers = _field_readers(form)
     for name, child in entry.items().items():
+        # Its own reader may share a Raw list among agents.
+        if child.is_list and readers.get(name) is not Raw:
+            report.count_list(child)
         if name not in readers:
             report.unknown_key(child, name, list(readers), _home(name, readers))
         elif readers[name] is Raw:

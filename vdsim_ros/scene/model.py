@@ -90,6 +90,11 @@ class Agent:
         return time_ns - time_ns % STEP_NS if self.amr else time_ns
 
     @property
+    def takes_errands(self) -> bool:
+        """Whether it is an AMR that would work for a factory."""
+        return bool(self.amr and self.internal and not (self.goals or self.amr.cargo))
+
+    @property
     def is_single_track(self) -> bool:
         """Whether each axle's two wheels act as one."""
         return self.level in ("K", "L1")

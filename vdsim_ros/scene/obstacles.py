@@ -17,10 +17,10 @@ from vdsim_ros.scene.entry import Entry, Report, entry_from_python
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import NO_BOOL, Form, OneOf, Raw, Text, bounded, read_form, sized
 from vdsim_ros.scene.images import MAX_TEXELS, Texture, read_texture
+from vdsim_ros.scene.limits import MAX_LIST
 from vdsim_ros.scene.meshes import mesh_proxy
 from vdsim_ros.scene.names import is_one_line
 
-MAX_OBSTACLES = 100_000
 # A box's are +x, -x, +y, -y, +z and -z. Both shapes keep their ends in the last two places.
 FACES = {
     "box": ("front", "back", "left", "right", "top", "bottom"),
@@ -113,11 +113,9 @@ class ObstacleReader:
         self._textures: dict[Path, Texture] = {}
 
     def read_all(self, entries: Entry) -> tuple[Obstacle, ...]:
-        if len(elements := entries.elements()) > MAX_OBSTACLES:
-            raise entries.error(f"expected at most {MAX_OBSTACLES:,}, found {len(elements):,}")
         keys: dict[str, str] = {}
         obstacles = []
-        for index, entry in enumerate(elements):
+        for index, entry in enumerate(entries.elements()):
             obstacle = self.read(entry, f"obstacle{index}")
             if (first := keys.setdefault(obstacle.id, entry.key)) != entry.key:
                 raise entry.error_at("id", f"repeated id '{obstacle.id}'; {first} has it too")
@@ -195,8 +193,8 @@ def new_obstacle(
     obstacle = ObstacleReader(Finder(scene), Report(strict=True)).read(entry, free_id)
     if obstacle.id in taken:
         raise SceneError(f"there is an obstacle '{obstacle.id}' already", key="id")
-    if len(taken) >= MAX_OBSTACLES:
-        raise SceneError(f"there are {MAX_OBSTACLES:,} obstacles already, which is the limit")
+    if len(taken) >= MAX_LIST:
+        raise SceneError(f"there are {MAX_LIST:,} obstacles already, which is the limit")
     return obstacle
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.csv_file import COMMENT, delimiter_of, number
+from vdsim_ros.scene.csv_file import COMMENT, delimiter_of, number, require_small
 from vdsim_ros.scene.entry import Entry
 from vdsim_ros.scene.yaml_file import read_text
 
@@ -26,7 +26,8 @@ _Row = tuple[int, list[str]]
 def read_path_csv(path: Path) -> Entry:
     """A list of maps of `x`, `y` and perhaps `vx`, in SI units. Raises SceneError."""
     # A spreadsheet writes titles in the system's encoding, and only ASCII counts.
-    lines = read_text(path, errors="replace").splitlines()
+    require_small(content := read_text(path, errors="replace"), path)
+    lines = content.splitlines()
     delimiter = delimiter_of(lines)
     rows = [
         (count, [cell.strip() for cell in cells])

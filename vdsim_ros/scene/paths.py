@@ -11,11 +11,12 @@ from vdsim_ros.scene.csv_file import SUFFIXES
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import NO_BOOL, Form, Number, OneOf, Positive, Raw, Text, read_form
+from vdsim_ros.scene.limits import MAX_LIST, MAX_PATH_POINTS_IN_ALL
 from vdsim_ros.scene.path_csv import read_path_csv
 
 # x, y, and the speed there, which is 0 where the agent's own applies.
 Point = tuple[float, float, float]
-PointCount = Annotated[int, Field(ge=3, le=100_000), NO_BOOL]
+PointCount = Annotated[int, Field(ge=3, le=MAX_LIST), NO_BOOL]
 ShapeName = Annotated[str, OneOf("oval", "circle", "figure8")]
 # Of the road that is drawn along a map's line.
 ROAD_WIDTH_M = 7.0
@@ -68,7 +69,8 @@ class PathReader:
     def __init__(self, finder: Finder, report: Report) -> None:
         self._finder = finder
         self._report = report
-        self._routes: dict[tuple[int, bool | None], Route] = {}
+        self._routes: dict[tuple[int | Shape, bool | None], Route] = {}
+        self._points = 0
 
     def read(self, reference: Entry) -> Route:
         """The route behind a name, a YAML or CSV file, or an inline map."""
@@ -81,7 +83,10 @@ class PathReader:
             return self.points(form.points, form.closed)
         if form.shape is None:
             raise document.error("a path needs 'points' or 'shape'")
-        return replace(shape_route(form.shape, document), closed=form.closed is not False)
+        if (key := (form.shape, form.closed is not False)) not in self._routes:
+            self._count(form.shape.n, document)
+            self._routes[key] = replace(shape_route(form.shape, document), closed=key[1])
+        return self._routes[key]
 
     def points(self, points: Entry, closed: bool | None) -> Route:
         """A CSV file, or a list of `[x, y]`, `[x, y, vx]` or `{x, y, vx}`."""
@@ -90,8 +95,14 @@ class PathReader:
         elif closed is None:
             closed = True
         if (key := (id(points), closed)) not in self._routes:
-            self._routes[key] = _route(list(map(self._point, points.elements())), points, closed)
+            self._count(len(listed := points.elements(MAX_LIST)), points)
+            self._routes[key] = _route(list(map(self._point, listed)), points, closed)
         return self._routes[key]
+
+    def _count(self, points: int, place: Entry) -> None:
+        self._points += points
+        if self._points > MAX_PATH_POINTS_IN_ALL:
+            raise place.error(f"with this, the paths pass {MAX_PATH_POINTS_IN_ALL:,} points in all")
 
     def _point(self, entry: Entry) -> Point:
         if not entry.is_map and not (entry.is_list and len(entry.value) in (2, 3)):

@@ -10,6 +10,7 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.entry import Entry, Report, child_key
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import Form, NotNegative, Number, Seed, read_form
+from vdsim_ros.scene.limits import MAX_SENSORS
 from vdsim_ros.scene.names import sensor_names
 from vdsim_ros.scene.optics import OPTICS, Camera, Lidar, read_optics
 
@@ -117,7 +118,7 @@ def read_suite(block: Entry, scene_rate: float, finder: Finder, report: Report) 
     settings, entries = _suite_form(block) if block.is_map else ({}, block)
     sensors: list[Sensor] = []
     written_ids: set[str] = set()
-    for entry in entries.value:
+    for entry in entries.elements(MAX_SENSORS):
         try:
             sensors.append(_sensor(entry, written_ids, scene_rate, report))
         except SceneError as error:

@@ -94,6 +94,7 @@ MAIN_COEFFICIENTS = ("FNOMIN", "PCX1", "PDX1", "PKX1", "PCY1", "PDY1", "PKY1")
 
 _FORMATS = ("PAC2002", "MF_05", "MF_52", "MF52", "MF-TYRE", "MFTYRE", "SWIFT-TYRE", "USER")
 _FIT_TYPES = (5, 6, 21, 51, 52)
+_MAX_BYTES = 2**20
 _POUND_N = 4.4482216152605
 # For each quantity: the SI value of its units by their spellings, and the keys that have it.
 _UNITS = {
@@ -153,7 +154,7 @@ def _assignments(path: Path) -> dict[str, Entry]:
     """Every `KEY = value`; the last one wins. Tables and section headers have no such lines."""
     keys = {}
     # Suppliers write comments in any encoding, and only ASCII counts.
-    for number, line in enumerate(read_text(path, errors="replace").splitlines(), 1):
+    for number, line in enumerate(read_text(path, "replace", _MAX_BYTES).splitlines(), 1):
         name, equals, value = _COMMENT.sub("", line).partition("=")
         name, text = (
             name.strip().upper().replace("LFZ0", "LFZO"),

@@ -7,10 +7,12 @@ from pathlib import Path
 import yaml
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.entry import MAX_DEPTH, Entry, child_key
+from vdsim_ros.scene.entry import Entry, child_key
+from vdsim_ros.scene.limits import MAX_DEPTH, MAX_LIST, MAX_TEXT, MAX_VALUES
 
 MAX_BYTES = 32 * 2**20
-MAX_VALUES = 2_000_000
+# A long text counts as several values.
+_LETTERS_PER_VALUE = 100
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TOO_LARGE = f"nests or expands past {MAX_DEPTH} levels or {MAX_VALUES:,} values"
@@ -38,9 +40,9 @@ def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
     return data
 
 
-def read_text(path: Path, errors: str = "strict") -> str:
+def read_text(path: Path, errors: str = "strict", most: int = MAX_BYTES) -> str:
     """The text of a UTF-8 file, or of a UTF-16 one with a byte order mark."""
-    data = read_bytes(path)
+    data = read_bytes(path, most)
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return data.decode("utf-16" if wide else "utf-8-sig", errors)
@@ -77,17 +79,33 @@ def parse_yaml(text: str, path: Path) -> Entry:
 def _refuse_oversize(text: str, path: Path) -> None:
     """Counts before anything is built. libyaml recurses in C, where depth would crash it."""
     values = 0
+    # For each open list or map: its anchor, the values before it, and the entries that it may add.
     opened: list[tuple[str | None, int]] = []
+    room: list[int] = [MAX_LIST]
     anchor_sizes: dict[str | None, int] = {}
     for event in yaml.parse(text, _Loader):
+        size, problem = 1, ""
+        if isinstance(event, yaml.NodeEvent):
+            room[-1] -= 1
+        if isinstance(event, yaml.ScalarEvent):
+            size = anchor_sizes[event.anchor] = 1 + len(event.value) // _LETTERS_PER_VALUE
+            problem = (
+                f"has a text of over {MAX_TEXT:,} characters" if len(event.value) > MAX_TEXT else ""
+            )
+        elif isinstance(event, yaml.AliasEvent):
+            size = anchor_sizes.get(event.anchor, 1)
+        if room[-1] < 0:
+            problem = f"has a list or a map of over {MAX_LIST:,} entries"
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, values))
+            room.append(MAX_LIST * (2 if isinstance(event, yaml.MappingStartEvent) else 1))
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, values_before = opened.pop()
+            (anchor, values_before), _ = opened.pop(), room.pop()
             anchor_sizes[anchor] = values - values_before
-        values += anchor_sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if len(opened) > MAX_DEPTH or values > MAX_VALUES:
-            raise SceneError(_TOO_LARGE, str(path))
+        values += size
+        if problem or len(opened) > MAX_DEPTH or values > MAX_VALUES:
+            line = event.start_mark.line + 1 if event.start_mark else 0
+            raise SceneError(problem or _TOO_LARGE, f"{path}:{line}")
 
 
 def scalar(text: str) -> object:

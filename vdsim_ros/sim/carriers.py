@@ -21,7 +21,9 @@ class FactoryRobots:
             row: a.amr.params.height for row, a in enumerate(scene.agents) if a.amr and a.internal
         }
         self._rows = {
-            name: row for row in self._decks if (name := scene.agents[row].name) in factory.robots
+            a.name: row
+            for row, a in enumerate(scene.agents)
+            if factory.keys.docks and a.takes_errands
         }
         self.names = list(self._rows)
 

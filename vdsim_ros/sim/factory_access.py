@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from math import isfinite
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -174,8 +175,8 @@ class ArmAccess:
         seconds: float = _JOG_S,
     ) -> None:
         """The rates of x, y and z, and of roll, pitch and yaw, in its base frame."""
-        rates = np.array([*linear, *angular], float)
-        if len(linear) != 3 or len(angular) != 3 or not np.isfinite(rates).all():
+        rates = np.hstack([linear, angular]).astype(float)
+        if np.shape(linear) != (3,) or np.shape(angular) != (3,) or not np.isfinite(rates).all():
             raise SceneError(f"expected twice three finite rates, found {linear} and {angular}")
         self._arm.jog(rates / max(np.abs(rates).max(), 1.0), _seconds(seconds))
 
@@ -189,8 +190,8 @@ class ArmAccess:
 
 
 def _seconds(seconds: float) -> float:
-    if not (isfinite(seconds) and seconds >= 0):
-        raise SceneError(f"expected a time of at least 0, found {seconds}", key="seconds")
+    if not (isinstance(seconds, Real) and isfinite(seconds) and seconds >= 0):
+        raise SceneError(f"expected a time of at least 0, found {seconds!r}", key="seconds")
     return seconds
 
 

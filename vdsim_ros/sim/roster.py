@@ -11,7 +11,7 @@ from vdsim_ros.scene.entry import Entry, Report, entry_from_python
 from vdsim_ros.scene.layout import Spawn
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.obstacles import Obstacle
-from vdsim_ros.sim.checks import check_physics
+from vdsim_ros.sim.checks import check_physics, check_size
 from vdsim_ros.sim.expectations import Verdict
 from vdsim_ros.sim.placing import present_spawn
 from vdsim_ros.sim.stage import SavedStage, Stage
@@ -69,6 +69,7 @@ class Roster:
             raise SceneError(f"the factory has a '{agent.name}' already", key="name")
         warnings = check_physics(replace(scene, agents=(agent,)))
         joined = replace(scene, agents=(*scene.agents, agent))
+        check_size(joined)
         if self.admit:
             self.admit(joined)
         self._restage(joined, _ids(scene.agents))
