@@ -1,32 +1,27 @@
 """The running system, measured from a subscriber in this process."""
 
-import os
 import signal
 import socket
 import struct
 import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import psutil
 import rclpy
-import yaml
 from library import fleet_scene
 from nav_msgs.msg import Odometry
+from programs import PATIENCE_S, free_port, scene_file, system
 from rclpy.experimental import EventsExecutor
 from sensing import CAMERA, SIDE_M, lidar, random_shapes, sensing_scene
 from sensor_msgs.msg import Image, PointCloud2
-from vdsim_ros.msg import VehicleState
+from tf2_msgs.msg import TFMessage
+from vdsim_ros.msg import FleetState, VehicleState
 
 from tools.browser import chromium, open_view
 
-PATIENCE_S = 120
 _SHADERS_S = 10
 _FIGURE8_STATE_PORT = 6902
 _STAMP = struct.Struct("<4xiI")
@@ -57,8 +52,9 @@ class Reader:
 
     def _note(self, topic: str, data: bytes) -> None:
         self.counts[topic] += 1
-        seconds, nanoseconds = _STAMP.unpack_from(data)
-        self.stamp = max(self.stamp, seconds + nanoseconds * 1e-9)
+        if topic != "/tf":
+            seconds, nanoseconds = _STAMP.unpack_from(data)
+            self.stamp = max(self.stamp, seconds + nanoseconds * 1e-9)
 
     def spin_for(self, seconds: float) -> None:
         end = time.monotonic() + seconds
@@ -75,25 +71,6 @@ class Reader:
     def close(self) -> None:
         self._executor.shutdown()
         self.node.destroy_node()
-
-
-def free_port() -> int:
-    """On loopback."""
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-@contextmanager
-def _system(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-    command = [Path(sys.executable).with_name("vdsim-ros"), "up", *arguments]
-    # As from a shell, where the wheels restart Python once to set their library path.
-    environment = {k: v for k, v in os.environ.items() if k != "_ROS_WHEELS_BOOTSTRAP_COMPLETE"}
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=environment) as process:
-        try:
-            yield process
-        finally:
-            process.send_signal(signal.SIGINT)
 
 
 def _stop_time(process: subprocess.Popen[bytes]) -> float:
@@ -114,7 +91,7 @@ def start_and_stop_times() -> tuple[float, float, float]:
         client.settimeout(PATIENCE_S)
         start = time.monotonic()
         over_udp = pool.submit(lambda: client.recv(512) and time.monotonic() - start)
-        with _system() as process:
+        with system() as process:
             reader.spin_until_all_heard()
             over_dds = time.monotonic() - start
             reader.spin_for(1)
@@ -123,11 +100,31 @@ def start_and_stop_times() -> tuple[float, float, float]:
     return times
 
 
-def fleet_load(count: int, seconds: float) -> tuple[Load, float]:
-    """With every `state` and `odom` read and the UDP bridge on. Also returns the time to stop."""
+def fleet_load(count: int, leaves: tuple[str, ...], seconds: float) -> tuple[Load, float]:
+    """With these topics of every car read, and the UDP bridge on. Also returns the time to stop."""
     kinds = {"state": VehicleState, "odom": Odometry}
-    topics = {f"/agent{k}/{leaf}": kind for k in range(count) for leaf, kind in kinds.items()}
+    topics = {f"/agent{k}/{leaf}": kinds[leaf] for k in range(count) for leaf in leaves}
     return _load(fleet_scene(count), topics, 200 * len(topics), seconds)
+
+
+def crowd_load(count: int, seconds: float) -> Load:
+    """So many that they have no topics of their own, and no wheels on /tf."""
+    topics = {"/vdsim/fleet": FleetState, "/tf": TFMessage}
+    return _load(fleet_scene(count) | {"run": {"mode": "api"}}, topics, 2 * 200, seconds)[0]
+
+
+def paused_cpu(seconds: float) -> float:
+    """The share of a core that `up` and its nodes take together."""
+    reader = Reader({"/ego/state": VehicleState})
+    with system("paused:=true") as process:
+        reader.spin_until_all_heard()
+        reader.spin_for(6)
+        everyone = [launcher := psutil.Process(process.pid), *launcher.children()]
+        before = sum(sum(each.cpu_times()[:2]) for each in everyone)
+        reader.spin_for(seconds)
+        used = sum(sum(each.cpu_times()[:2]) for each in everyone) - before
+    reader.close()
+    return used / seconds
 
 
 def view_load(count: int, seconds: float) -> Load:
@@ -155,14 +152,12 @@ def _load(
     watched: bool = False,
 ) -> tuple[Load, float]:
     reader = Reader(topics)
-    with tempfile.TemporaryDirectory() as folder:
-        scene = Path(folder, "scene.yaml")
-        scene.write_text(yaml.safe_dump(keys))
+    with scene_file(keys) as scene:
         ports = {name: free_port() for name in ("cmd_port", "state_port", "view_port")}
         words = [
             f"{name}:={value}" for name, value in {"scene": scene, "view": watched, **ports}.items()
         ]
-        with _system(*words) as process, ExitStack() as browser:
+        with system(*words) as process, ExitStack() as browser:
             reader.spin_until_all_heard()
             if watched:
                 open_view(

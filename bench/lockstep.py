@@ -1,19 +1,15 @@
 """Round trips in lockstep. As a program, it is the bare peer of the ping-pong."""
 
-import signal
 import socket
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
 import rclpy
-import yaml
-from live import PATIENCE_S, free_port
+from programs import PATIENCE_S, PROGRAM, free_port, running, scene_file
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from vdsim_ros.msg import VehicleCommand, VehicleState
 
@@ -21,25 +17,12 @@ from vdsim_ros import Command
 from vdsim_ros.wire.vds1 import decode_state, encode_cmd
 
 _WARM_UP_S = 1.0
-_PROGRAM = [sys.executable, "-m", "vdsim_ros.cli"]
 
 
-@contextmanager
-def _running(command: list[str]) -> Iterator[None]:
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        try:
-            yield
-        finally:
-            process.send_signal(signal.SIGINT)
-
-
-@contextmanager
-def _scene(**keys: Any) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        car = {"id": 0, "name": "ego", "spawn": {"vx": 10}}
-        file = Path(folder, "scene.yaml")
-        file.write_text(yaml.safe_dump({"agents": [car], "time_scale": 0, **keys}))
-        yield file
+def _scene(**keys: Any) -> AbstractContextManager[Path]:
+    return scene_file(
+        {"agents": [{"id": 0, "name": "ego", "spawn": {"vx": 10}}], "time_scale": 0, **keys}
+    )
 
 
 def _rate(answer: Callable[[], float], seconds: float) -> float:
@@ -87,13 +70,13 @@ def _over_topics(seconds: float) -> float:
 
 def ping_pong_rate(seconds: float) -> float:
     """The same controller against a bare rclpy node."""
-    with _running([sys.executable, __file__]):
+    with running([sys.executable, __file__]):
         return _over_topics(seconds)
 
 
 def topic_rate(seconds: float) -> float:
     """Over `state` and `cmd`."""
-    with _scene() as file, _running([*_PROGRAM, "up", f"scene:={file}", "lockstep:=1", "udp:=0"]):
+    with _scene() as file, running([*PROGRAM, "up", f"scene:={file}", "lockstep:=1", "udp:=0"]):
         return _over_topics(seconds)
 
 
@@ -116,7 +99,7 @@ def udp_rate(seconds: float, *, through_bridge: bool) -> float:
                 ["up", f"scene:={file}", "lockstep:=1"],
                 ["realtime", f"--scene={file}", "--lockstep"],
             )
-            with _running([*_PROGRAM, *(bridged if through_bridge else alone)]):
+            with running([*PROGRAM, *(bridged if through_bridge else alone)]):
                 return _rate(answer, seconds)
 
 

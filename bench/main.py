@@ -2,15 +2,17 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from statistics import median
 from typing import TYPE_CHECKING
 
-from library import closed_loop_rate, fleet_rate
-from peers import MODELS, commonroad_rate
+import mujoco_car
+from library import closed_loop_rate, fleet_rate, fleet_scene, fleet_trial, stepping_rate
+from peers import INTEGRATORS, MODELS, OUR_SETTING, Peer, best_setting, commonroad_trial
 
+from vdsim_ros import Simulation
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.ros.packages import missing_ros
 
@@ -20,6 +22,15 @@ if TYPE_CHECKING:
 ROUNDS = 5
 # Clear of the default domain and of the tests' domains.
 DOMAIN = "29"
+# How many times each peer's rate.
+LIBRARY_TARGETS = {
+    "100 L2 cars": {"STD": 100, "MuJoCo car": 5, "MuJoCo car at its best": 5},
+    "100 L2 cars at its best": {"STD at its best": 1, "MuJoCo car at its best": 5},
+    "100 L2 cars in a pile-up": {"STD": 50},
+    "1 car, commanded and read": {"STD": 10},
+    "100 L3 cars": {"multibody": 50},
+    "100 L5 cars": {"multibody": 25},
+}
 
 
 def row(name: str, measured: str, target: str, *, met: bool) -> list[str]:
@@ -41,28 +52,57 @@ def pace_row(name: str, load: "Load") -> list[str]:
 
 
 def library_rows() -> list[list[str]]:
-    """Each round times the peer and ours in turn, so that a drifting clock speed cancels."""
-    ours = [
-        ("100 L2 cars", "STD", 50, lambda: fleet_rate(100, 10)),
-        ("1 car, commanded and read", "STD", 10, lambda: closed_loop_rate(100)),
-        ("100 L3 cars", "multibody", 50, lambda: fleet_rate(100, 5, "L3")),
-        ("100 L5 cars", "multibody", 25, lambda: fleet_rate(100, 5, "L5")),
-    ]
+    """Each round times the peers and ours in turn, so that a drifting clock speed cancels."""
+    peers: dict[str, tuple[Peer, Sequence[str]]] = {
+        **{name: (partial(commonroad_trial, name), INTEGRATORS) for name in MODELS},
+        "MuJoCo car": (mujoco_car.car_trial, mujoco_car.INTEGRATORS),
+        "100 L2 cars": (fleet_trial, INTEGRATORS),
+    }
+    timers: dict[str, Callable[[], float]] = {}
+    settings = {}
+    for name, (peer, integrators) in peers.items():
+        for label, setting in (
+            (name, OUR_SETTING),
+            (f"{name} at its best", best_setting(peer, integrators)),
+        ):
+            timers[label] = partial(lambda p, s: p(*s, 5).rate, peer, setting)
+            settings[label] = f" ({setting[0]}, {setting[1] * 1e3:g} ms)"
+    timers |= {
+        "100 L2 cars in a pile-up": lambda: fleet_rate(100, 10, crowded=True),
+        "1 car, commanded and read": lambda: closed_loop_rate(100),
+        "100 L3 cars": lambda: fleet_rate(100, 5, "L3"),
+        "100 L5 cars": lambda: fleet_rate(100, 5, "L5"),
+    }
+    rounds = [{name: timer() for name, timer in timers.items()} for _ in range(ROUNDS)]
     rows = []
-    for peer in MODELS:
-        cases = [case for case in ours if case[1] == peer]
-        rounds = [
-            (commonroad_rate(peer, 5), *(measure() for *_, measure in cases)) for _ in range(ROUNDS)
-        ]
-        rate = f"{median(r[0] for r in rounds):.1f} vehicle-s per CPU-s"
-        rows.append([f"CommonRoad {peer}", rate, "", ""])
-        for column, (name, _, target, _) in enumerate(cases, 1):
-            ratio = median(r[column] / r[0] for r in rounds)
-            rate = f"{median(r[column] for r in rounds):.0f} vehicle-s per CPU-s"
+    for name in timers:
+        rate = f"{median(r[name] for r in rounds):,.1f} vehicle-s per CPU-s"
+        rows.append([name + settings.get(name, ""), rate, "", ""])
+        for peer_name, target in LIBRARY_TARGETS.get(name, {}).items():
+            ratio = median(r[name] / r[peer_name] for r in rounds)
             rows.append(
-                row(name, f"{rate}, {ratio:.1f} x {peer}", f"{target} x", met=ratio >= target)
+                row(f"  against {peer_name}", f"{ratio:.1f} x", f"{target} x", met=ratio >= target)
             )
     return rows
+
+
+def scale_rows() -> list[list[str]]:
+    """Each round gives every fleet as many vehicle-seconds."""
+    fleets = {count: Simulation.load(fleet_scene(count)) for count in (100, 1000, 10_000)}
+    rounds = [
+        {count: stepping_rate(sim, 1000 / count) for count, sim in fleets.items()}
+        for _ in range(ROUNDS)
+    ]
+    costs = {count: median(r[100] / r[count] for r in rounds) for count in list(fleets)[1:]}
+    return [
+        row(
+            f"{count:,} cars",
+            f"{cost:.2f} x the cost per car of 100",
+            "flat: 1.25 x",
+            met=cost <= 1.25,
+        )
+        for count, cost in costs.items()
+    ]
 
 
 def sensor_rows() -> list[list[str]]:
@@ -145,7 +185,7 @@ def campaign_rows() -> list[list[str]]:
     import campaigns
 
     campaigns.timed(1)
-    peer_s = 213 * 40 / commonroad_rate("STD", 10)
+    peer_s = 213 * 40 / commonroad_trial("STD", *OUR_SETTING, 10).rate
     (once_s, once_mb), (tenfold_s, tenfold_mb) = campaigns.timed(213), campaigns.timed(2130)
     time, memory = tenfold_s / once_s, tenfold_mb / once_mb
     measured = f"{once_s:.1f} s and {once_mb:.0f} MB; CommonRoad STD {peer_s:.0f} CPU-s"
@@ -192,10 +232,11 @@ def lockstep_rows() -> list[list[str]]:
 @ros_running()
 def live_rows() -> list[list[str]]:
     """Start, stop and load."""
-    from live import fleet_load, sensor_load, start_and_stop_times
+    from live import crowd_load, fleet_load, paused_cpu, sensor_load, start_and_stop_times
 
     over_udp, over_dds, stops = zip(*(start_and_stop_times() for _ in range(ROUNDS)), strict=True)
-    load, fleet_stop = fleet_load(50, 15)
+    load, fleet_stop = fleet_load(50, ("state", "odom"), 15)
+    idle = paused_cpu(10)
     sensed = sensor_load(15)
     return [
         pace_row("Lidar 32 x 1,024 and camera read", sensed),
@@ -206,6 +247,9 @@ def live_rows() -> list[list[str]]:
             "400 MB",
             met=load.sim_megabytes < 400,
         ),
+        pace_row("100 cars, every state read", fleet_load(100, ("state",), 15)[0]),
+        pace_row("500 cars, /vdsim/fleet and /tf read", crowd_load(500, 15)),
+        row("figure8 paused, all processes", f"{idle:.1%} of a core", "5 %", met=idle < 0.05),
         start_row("`up` to first state, over UDP", over_udp),
         start_row("  at a waiting ROS subscriber", over_dds),
         row(
@@ -214,6 +258,45 @@ def live_rows() -> list[list[str]]:
             "2 s",
             met=max(*stops, fleet_stop) <= 2,
         ),
+    ]
+
+
+@ros_running()
+def latency_rows() -> list[list[str]]:
+    """From a UDP command to the first STATE that shows it."""
+    from latency import steps_to_show
+
+    rows = []
+    for name, rate, is_bridged, target in (
+        ("`realtime` at 200 Hz", 200, False, 2),
+        ("`realtime` at 1 kHz", 1000, False, 2),
+        ("The bridge at 200 Hz", 200, True, 4),
+    ):
+        steps = sorted(steps_to_show(rate, 1000, through_bridge=is_bridged))
+        measured = f"99 % within {steps[989]} steps; median {steps[500]}, worst {steps[-1]}"
+        rows.append(
+            row(f"{name}, command to STATE", measured, f"{target} steps", met=steps[989] <= target)
+        )
+    return rows
+
+
+@ros_running()
+def endurance_rows() -> list[list[str]]:
+    """Half an hour, so only on request."""
+    from endurance import endure
+
+    found = endure(30 * 60)
+    (early, late), steps = found.megabytes, f"{found.steps:,} steps"
+    memory = ", ".join(f"{name} {early[name]:.0f} to {late[name]:.0f} MB" for name in early)
+    return [
+        [
+            "Endurance",
+            f"{steps}; " + ", ".join(f"{n} {what}" for what, n in found.events.items()),
+            "",
+            "",
+        ],
+        row("  skipped or out of order", str(found.faults), "none", met=not found.faults),
+        row("  memory", memory, "flat: 5 %", met=all(late[n] <= 1.05 * early[n] for n in early)),
     ]
 
 
@@ -233,18 +316,23 @@ def view_rows() -> list[list[str]]:
 if __name__ == "__main__":
     parts = {
         "library": library_rows,
+        "scale": scale_rows,
         "sensors": sensor_rows,
         "robots": robot_rows,
         "factory": factory_rows,
         "campaigns": campaign_rows,
+    }
+    of_ros = {
         "live": live_rows,
+        "latency": latency_rows,
         "lockstep": lockstep_rows,
         "view": view_rows,
     }
-    if unknown := set(sys.argv[1:]) - set(parts):
-        sys.exit(f"no part {', '.join(unknown)}; the parts are {', '.join(parts)}")
+    usual, of_ros["endurance"] = [*parts, *of_ros], endurance_rows
+    if unknown := set(sys.argv[1:]) - {*parts, *of_ros}:
+        sys.exit(f"no part {', '.join(unknown)}; the parts are {', '.join(parts | of_ros)}")
     if problem := missing_ros():
-        print(f"The live, lockstep and view figures are left out: {problem}")
-        parts |= {"live": list, "lockstep": list, "view": list}
-    report = [line for name in sys.argv[1:] or parts for line in parts[name]()]
+        print(f"Left out are {', '.join(of_ros)}: {problem}")
+    parts |= dict.fromkeys(of_ros, list) if problem else of_ros
+    report = [line for name in sys.argv[1:] or usual for line in parts[name]()]
     print_table(["", "measured", "target", ""], report)

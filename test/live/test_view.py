@@ -32,7 +32,7 @@ pytest.importorskip("rclpy", reason="this installation has no ROS")
 
 from nav_msgs.msg import Path as Route
 from sensor_msgs.msg import JointState
-from simulation_interfaces.srv import GetEntityState
+from simulation_interfaces.srv import DeleteEntity, GetEntityState, SpawnEntity
 from vdsim_ros.msg import AmrStatus, ArmStatus, VehicleState
 
 WIDTH, HEIGHT, PICTURE_WIDTH = 900, 450, 510
@@ -73,13 +73,13 @@ def tick(page, label):
     press(page, label, "checkbox")
 
 
-def pixels(page, fits):
+def pixels(page, fits, least=10):
     """x and y of those in the 3D picture whose red, green and blue fit, once there are some."""
 
     def find():
         image = np.array(Image.open(io.BytesIO(page.screenshot())).convert("RGB"), int)
         found = np.argwhere(fits(*image[:, :PICTURE_WIDTH].transpose(2, 0, 1)))[:, ::-1]
-        return [found] if len(found) > 10 else None
+        return [found] if len(found) > least else None
 
     return wait_until(find)[0]
 
@@ -117,7 +117,7 @@ def test_pausing_stepping_driving_and_the_failsafe_when_the_page_closes(viewing,
     scene = one_car(
         agent={"name": "ego"}, sensors=camera, label=MARKUP, obstacles=[box((0, 30, 1), id=MARKUP)]
     )
-    page, program = viewing(scene)
+    page, program = viewing(scene | {"map": {"driving_line": {"type": "straight"}}})
     states = probe.listen(VehicleState, "/ego/state")
 
     def stamps():
@@ -126,6 +126,9 @@ def test_pausing_stepping_driving_and_the_failsafe_when_the_page_closes(viewing,
     press(page, "Pause")
     probe.until(lambda: len(states) > 3 and len(set(stamps())) == 1)
     paused_at = stamps()[-1]
+    # The blue car, and the road under it.
+    pixels(page, lambda red, green, blue: (blue - red > 100) & (green < 160), least=500)
+    pixels(page, lambda red, green, blue: (green < 100) & (red > 45) & (blue > green), least=10_000)
     press(page, "Step")
     probe.until(lambda: stamps()[0] > paused_at and len(set(stamps())) == 1)
     assert stamps()[-1] == approx(paused_at + 0.005)
@@ -153,7 +156,11 @@ def test_pausing_stepping_driving_and_the_failsafe_when_the_page_closes(viewing,
     assert page.get_by_text(MARKUP, exact=True).count()
     assert not page.locator("img[src=x]").count()
 
-    assert states[-1].brake_applied == 0
+    probe.call(SpawnEntity, "/sim/spawn_entity", name="other", uri="sedan")
+    choose(page, "Selected", "other")
+    heard = len(states)
+    probe.until(lambda: len(states) > heard + 200)
+    assert page.get_by_label("Drive it").is_checked()
     page.close()
     probe.until(lambda: states[-1].brake_applied == 0.3 and abs(states[-1].vx) < 0.01)
     assert "Commands for ego stopped" in program.output
@@ -165,8 +172,6 @@ def test_a_dragged_obstacle_and_a_changed_car_are_saved_and_run_the_same(viewing
         {"name": "b", "spawn": {"x": 25, "y": -20}},
     ]
     page, program = viewing(numbered(*cars, obstacles=[MAGENTA | {"size": [8, 8, 1]}]), paused=True)
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
     show_tab(page, "Edit")
     tick(page, "Edit the scene")
     page.mouse.click(*crate_from_above(page))
@@ -233,7 +238,14 @@ def test_a_dragged_obstacle_and_a_changed_car_are_saved_and_run_the_same(viewing
     )
     assert states[-1].vx > 0.5
     assert position(probe, "crate") == approx(crate)
-    assert all(url.startswith(("blob:", "data:")) for url in requests)
+    assert all(r.url.startswith(("blob:", "data:", "http://127.0.0.1:")) for r in page.requests())
+
+    probe.call(DeleteEntity, "/sim/delete_entity", entity="crate")
+    page.get_by_text("lacks the edits of crate").wait_for()
+    press(page, "Discard the edits")
+    press(page, "Discard")
+    wait_until(lambda: position(probe, "ego")[0] < -20)
+    assert position(probe, "crate") == (0, 0)
 
 
 def test_the_view_outlives_one_simulation_and_shows_the_next(up, start, browser):
@@ -250,11 +262,23 @@ def test_the_view_outlives_one_simulation_and_shows_the_next(up, start, browser)
     first.wait_for("amr1 is spawned").end()
     page.get_by_text("Waiting for a simulation").wait_for()
     press(page, "Save")
-    up(saved(page, "my_first.yaml"), udp=False, paused=True).wait_for("agent0, amr1")
+    second = up(file := saved(page, "my_first.yaml"), udp=False, paused=True).wait_for(
+        "agent0, amr1"
+    )
     page.get_by_text("paused", exact=True).wait_for()
     show_tab(page, "Watch")
     choose(page, "Chosen", "amr1")
     page.get_by_text("stops within [m]").wait_for()
+    show_tab(page, "Edit")
+    tick(page, "Edit the scene")
+    press(page, "Add it")
+    page.get_by_text("unsaved edits").wait_for()
+    second.end()
+    up(file, udp=False)
+    page.get_by_text("running", exact=True).wait_for()
+    show_tab(page, "Edit")
+    page.get_by_text("Scenes are saved in").wait_for()
+    assert not page.get_by_text("unsaved edits").count()
     view.end()
     assert view.status() == 0
 

@@ -1,11 +1,14 @@
-from math import cos, exp, pi, sin, sqrt
+from math import cos, exp, inf, pi, sin, sqrt
+from statistics import NormalDist
 
+import numba
 import numpy as np
 import pytest
 from builders import G, one_car, run_for, simulate
 from pytest import approx
 
 from vdsim_ros import Command, Simulation, SpeedCommand
+from vdsim_ros.sensors.noise import normal, stream_key
 
 
 def series(sim, steps, read):
@@ -179,3 +182,18 @@ def test_asking_for_what_is_not_there_says_what_is():
         sim.measure(0, "imu1")
     with pytest.raises(KeyError, match=r"the scene has 0 \(agent0\)"):
         sim.state("ego")
+
+
+def test_draws_are_normal_out_into_the_tails():
+    @numba.njit
+    def draws(key, count):
+        values = np.empty(count)
+        for counter in range(count):
+            values[counter] = normal(key, counter)
+        return values
+
+    count, edges = 20_000_000, [-inf, *np.linspace(-4.5, 4.5, 91), inf]
+    found, _ = np.histogram(draws(np.uint64(stream_key(1)), count), edges)
+    expected = count * np.diff([NormalDist().cdf(edge) for edge in edges])
+    # Chi-squared of 91 degrees of freedom passes this once in a thousand.
+    assert ((found - expected) ** 2 / expected).sum() < 138.4

@@ -8,7 +8,7 @@ MAX_VALUES = 2_000_000
 
 MAX_AGENTS = 20_000
 MAX_AMRS = 500
-MAX_SENSORS = 100
+MAX_SENSORS = 1_000
 # Files and shapes that many agents name would otherwise multiply.
 MAX_LISTED_IN_ALL = 3_000_000
 MAX_PATH_POINTS_IN_ALL = 1_000_000

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _MAX_CATCH_UP_S = 0.1
 _REPEAT_S = 0.1
 # While time stands, the loop looks again after this share of the time that it has waited.
-_NAP_SHARE, _LONGEST_NAP_S = 0.05, 0.005
+_NAP_SHARE, _LONGEST_NAP_S, _LONGEST_PAUSED_NAP_S = 0.05, 0.005, 0.025
 _FILE_POLL_S = 0.02
 _RATE_WINDOW_S = 1.0
 _SLOW_REPORT_S = 30.0
@@ -172,7 +172,8 @@ class LiveLoop:
                 door.publish(stepped=False)
                 if self.lockstep and self.may_step():
                     self.lockstep.report_if_late()
-            time.sleep(min((now - began) * _NAP_SHARE, _LONGEST_NAP_S))
+            longest_s = _LONGEST_NAP_S if self.may_step() else _LONGEST_PAUSED_NAP_S
+            time.sleep(min((now - began) * _NAP_SHARE, longest_s))
             door.receive()
 
     def _keep_house(self, now: float) -> None:

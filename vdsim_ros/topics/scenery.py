@@ -33,7 +33,7 @@ def ground_triangles(scene: Scene, surface: Surface) -> Floats:
     elif stunt.ground == "loop":
         angle, y = np.meshgrid(turn, across)
         x, z = stunt.radius_m * np.sin(angle), -stunt.radius_m * np.cos(angle)
-        return _triangles(np.stack([stunt.center_x + x, y, stunt.center_z + z], axis=-1))
+        return grid_triangles(np.stack([stunt.center_x + x, y, stunt.center_z + z], axis=-1))
     elif stunt.ground == "ramp":
         end = stunt.x_top + stunt.lip_m
         along = [*np.linspace(stunt.x_start, stunt.x_top, _CURVE_NODES // 4), end, end + 1e-6]
@@ -43,9 +43,10 @@ def ground_triangles(scene: Scene, surface: Surface) -> Floats:
         radius, angle = np.meshgrid(radii, turn)
         x, y = stunt.center_x + radius * np.cos(angle), stunt.center_z + radius * np.sin(angle)
     z = surface.heights(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
-    return _triangles(np.stack([x, y, z], axis=-1))
+    return grid_triangles(np.stack([x, y, z], axis=-1))
 
 
-def _triangles(grid: Floats) -> Floats:
+def grid_triangles(grid: Floats) -> Floats:
+    """Two for each cell of a grid of points."""
     a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
     return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3)

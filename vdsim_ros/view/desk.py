@@ -46,5 +46,5 @@ class Desk:
 
     def source_file(self) -> Path | None:
         """The running scene's, beside which its own catalog is found."""
-        name = self.remote.get("scene")[0] if self.running.identity else None
+        name = self.remote.get("scene")[0] if self.running.is_there else None
         return Path(name) if name and is_file(Path(name)) else None

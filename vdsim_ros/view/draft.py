@@ -1,5 +1,6 @@
 """The user's edits. Each is made in the running simulation at once, if that can take it."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +16,7 @@ from vdsim_ros.view.running import Running, shown_scene
 Keys = dict[str, Any]
 AGENTS, OBSTACLES = "agents", "obstacles"
 _NAME_KEY = {AGENTS: "name", OBSTACLES: "id"}
+_SAME_PLACE_M = 1e-6
 # The lists of `factory` whose entries have a place of their own.
 EQUIPMENT = ("conveyors", "buffers", "docks", "arms")
 
@@ -56,9 +58,26 @@ class Draft:
 
     def listed(self, kind: str) -> dict[str, Keys]:
         """The agents or the obstacles, by name. Not to be altered."""
-        running = {keys[_NAME_KEY[kind]]: keys for keys in self._running.keys.get(kind, ())}
         edited = {name: keys for (own, name), keys in self.edits.things.items() if own == kind}
-        return {name: keys for name, keys in (running | edited).items() if keys}
+        return {name: keys for name, keys in (self._running_now(kind) | edited).items() if keys}
+
+    def undone(self) -> list[str]:
+        """The edited things that somebody else has since deleted, brought back or moved."""
+        running = {kind: self._running_now(kind) for kind in _NAME_KEY}
+
+        def is_undone(wanted: Keys | None, found: Keys | None) -> bool:
+            if wanted and found and "pos" in wanted:
+                return dist(wanted["pos"], found["pos"]) > _SAME_PLACE_M
+            return bool(wanted) != bool(found)
+
+        return [
+            name
+            for (kind, name), keys in self.edits.things.items()
+            if is_undone(keys, running[kind].get(name))
+        ]
+
+    def _running_now(self, kind: str) -> dict[str, Keys]:
+        return {keys[_NAME_KEY[kind]]: keys for keys in self._running.keys.get(kind, ())}
 
     def free_id(self) -> int:
         """For a new agent. Not that of a deleted one either, whose channels it would get."""
@@ -121,8 +140,8 @@ class Draft:
         remote, things = self._remote, self.edits.things
         was_paused = remote.get("paused")[0]
         remote.set("paused", value=True)
-        remote.reset()
-        steps = [partial(remote.delete, name) for _, name in things]
+        steps: list[Callable[[], None]] = [remote.reset]
+        steps += [partial(remote.delete, name) for _, name in things]
         steps += [partial(remote.spawn, keys) for keys in things.values() if keys]
         problems = []
         for step in steps:
@@ -132,7 +151,7 @@ class Draft:
                 problems.append(str(error))
         remote.set("paused", was_paused)
         if problems:
-            raise RunError("; ".join(problems))
+            raise RunError("; ".join(dict.fromkeys(problems)))
 
     def discard(self) -> None:
         self.edits, self._saved = Edits(), Edits()

@@ -1,10 +1,13 @@
 """The view's frames, over simulations that come and go."""
 
+import logging
 import time
+import traceback
 from pathlib import Path
 
 from viser import ClientHandle
 
+from vdsim_ros.core.stopping import StoppedError
 from vdsim_ros.ros.startup import domain_id
 from vdsim_ros.view.link import Link
 from vdsim_ros.view.pacing import Pacing
@@ -13,6 +16,8 @@ from vdsim_ros.view.panels.html import note
 from vdsim_ros.view.remote import Remote
 from vdsim_ros.view.running import Running
 from vdsim_ros.view.screen import Screen
+
+log = logging.getLogger(__name__)
 
 _FRAME_S, _UNWATCHED_S = 1 / 30, 0.2
 _BRAND = (28, 110, 205)
@@ -26,6 +31,7 @@ class View:
         self._running, self._remote = Running(link), Remote(link)
         self._screen: Screen | None = None
         self._notice = page.gui.add_html("")
+        self._faults: set[str] = set()
         self._pacing, self._next_frame = Pacing(page.server), 0.0
         page.gui.configure_theme(
             control_layout="fixed",
@@ -38,6 +44,18 @@ class View:
         page.server.on_client_connect(page.queued(self._greet))
 
     def frame(self) -> None:
+        """A fault of the view's own must not take unsaved edits with it."""
+        try:
+            self._frame()
+        except StoppedError:
+            raise
+        except Exception:  # noqa: BLE001
+            if (fault := traceback.format_exc()) not in self._faults:
+                self._faults.add(fault)
+                log.error("%s", fault)
+                self._page.tell("The view has a fault", "Its log has the details", is_problem=True)
+
+    def _frame(self) -> None:
         page, running = self._page, self._running
         while (left := self._next_frame - time.monotonic()) > 0:
             page.run_actions(left)
@@ -51,7 +69,7 @@ class View:
                 self.close()
                 self._screen = Screen(page, self._link, self._remote, running, self._folder)
         waiting = f"Waiting for a simulation in ROS domain {domain_id()}."
-        self._notice.content = note(problem := running.problem or waiting * (not running.identity))
+        self._notice.content = note(problem := running.problem or waiting * (not running.is_there))
         self._notice.visible = bool(problem)
         if self._screen and page.clients:
             self._screen.record()
@@ -61,6 +79,7 @@ class View:
     def close(self) -> None:
         if self._screen:
             self._screen.close()
+            self._screen = None
 
     def _greet(self, client: ClientHandle) -> None:
         if self._screen:

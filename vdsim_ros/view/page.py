@@ -71,13 +71,14 @@ class Page:
             action = self._actions.get(timeout=max(patience_s, 0.0))
         except Empty:
             return
-        waiting = [self._actions.get() for _ in range(self._actions.qsize())]
-        for step in (action, *waiting):
+        for left in range(self._actions.qsize(), -1, -1):
             try:
-                step()
+                action()
             except (SceneError, RunError) as error:
                 self.tell("That did not work", str(error), is_problem=True)
             self.client = None
+            if left:
+                action = self._actions.get()
 
     def tell(self, title: str, body: str, *, is_problem: bool = False) -> None:
         """To the user who acted, or else to all."""

@@ -26,13 +26,23 @@ class Running:
         self.keys: dict[str, Any] = {}
         self.scene: Scene | None = None
         self.problem = ""
-        # Tells one simulation from the next. Empty while there is none.
+        # Tells one simulation from the next.
         self.identity = b""
+        self._senders: set[bytes] = set()
+
+    @property
+    def is_there(self) -> bool:
+        return self.identity in self._senders
 
     def update(self) -> bool:
         """Whether there is a new scene."""
-        senders = self._link.node.get_publishers_info_by_topic(SCENE_TOPIC)
-        self.identity = bytes(senders[-1].endpoint_gid) if senders else b""
+        found = self._link.node.get_publishers_info_by_topic(SCENE_TOPIC)
+        senders = {bytes(sender.endpoint_gid) for sender in found}
+        if newcomers := senders - self._senders:
+            # Its scene may have been read already, and may equal the last one's.
+            self.identity, self._text = newcomers.pop(), ""
+            self._feed = Feed(self._link, SCENE_TOPIC, STRING_TYPE, latched=True)
+        self._senders = senders
         if not (message := self._feed.new()) or message.data == self._text:
             return False
         self._text = message.data
@@ -50,5 +60,11 @@ class Running:
 def shown_scene(keys: dict[str, Any]) -> Scene:
     """Raises SceneError."""
     shown = {key: value for key, value in keys.items() if key not in _NOT_SHOWN}
+    # The markers draw the paths. One that many agents share would be read anew for each.
+    firsts = {id(agent.get("path")): agent for agent in reversed(keys.get("agents", []))}
+    shown["agents"] = [
+        agent if firsts[id(agent.get("path"))] is agent else agent | {"path": None}
+        for agent in keys.get("agents", [])
+    ]
     # A running scene may have lost all of its agents, which a file may not.
     return load_scene(shown if keys.get("agents") else {"factory": {}} | shown)

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.view.desk import Desk
 from vdsim_ros.view.draft import Draft
 from vdsim_ros.view.fleet import Fleet
@@ -38,6 +38,7 @@ class Screen:
         )
         self._inspector: CarPanel | AmrPanel | ArmPanel | None = None
         self._factory: FactoryPanel | None = None
+        self._chosen_agent: Agent | None = None
         self._next_panels, self._chosen = 0.0, ""
         with gui.add_folder(None) as self._root:
             self._play = PlayPanel(self.desk, scene)
@@ -88,7 +89,15 @@ class Screen:
         self._choice.options = names or [""]
         # One that is being respawned has gone only for a moment.
         wanted = self._edit.agent_name or self._chosen
-        self._choose(next((n for n in (wanted, self._chosen, *names) if n in names), ""))
+        name = next((n for n in (wanted, self._chosen, *names) if n in names), "")
+        # Whoever drives it must not lose it because another has come or gone.
+        if self._inspector and (name, self._agent(name)) == (self._chosen, self._chosen_agent):
+            self.desk.picture.choose(name)
+        else:
+            self._choose(name)
+
+    def _agent(self, name: str) -> Agent | None:
+        return next((agent for agent in self.desk.fleet.agents if agent.name == name), None)
 
     def _pick(self, name: str) -> None:
         if name != self._chosen and name in _subjects(self.desk.scene):
@@ -100,12 +109,12 @@ class Screen:
         if self._inspector:
             self._inspector.close()
         self._own.remove()
-        self._inspector, self._chosen = None, name
+        self._inspector, self._chosen, self._chosen_agent = None, name, self._agent(name)
         if name in self._choice.options:
             self._choice.value = name
         desk.picture.choose(name)
         with self._watch_tab, desk.page.gui.add_folder(None) as self._own:
-            for agent in (agent for agent in desk.fleet.agents if agent.name == name):
+            if agent := self._chosen_agent:
                 self._inspector = (AmrPanel if agent.amr else CarPanel)(desk, agent)
             for arm in (a for a in (factory.keys.arms if factory else ()) if a.id == name):
                 self._inspector = ArmPanel(desk, arm)

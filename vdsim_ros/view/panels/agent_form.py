@@ -5,6 +5,7 @@ from functools import partial
 from itertools import count
 from typing import Any
 
+from vdsim_ros.core.errors import SceneError
 from vdsim_ros.scene.amr import SLOTS as AMR_SLOTS
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.view.desk import Desk
@@ -75,8 +76,12 @@ class AgentForm:
         self._sensors[name] = (keys, pos, rpy)
 
     def _remove_sensor(self, name: str, folder: Any) -> None:
-        if self._sensors.pop(name, None):
-            folder.remove()
+        if len(self._sensors) == 1:
+            raise SceneError(
+                "an agent without sensors gets the default ones; switch this one off instead"
+            )
+        del self._sensors[name]
+        folder.remove()
 
     def _add_sensor(self) -> None:
         kind, (length, _, height) = self._type.value, body_size(self._agent)

@@ -36,6 +36,7 @@ class EditPanel:
         self._thing: Thing | None = None
         self._handle: Handle | None = None
         self._shown: tuple[float, ...] = ()
+        self._last: tuple[float, ...] = ()
         self._place: Any = None
         self._wanted, self._form_of = "", None
         self._switch = page.on_change(
@@ -75,12 +76,15 @@ class EditPanel:
 
     def update(self) -> None:
         self._save.update()
+        if self._thing and self._thing.is_gone:
+            self.select("")
         if self._thing and self._handle:
             place, z = self._thing.where()
-            if (
-                shown := (round(place.x, 3), round(place.y, 3), round(degrees(place.yaw), 2))
-            ) != self._shown:
-                self._place.value = self._shown = shown
+            now = (round(place.x, 3), round(place.y, 3), round(degrees(place.yaw), 2))
+            # Not while it drives, or nothing could be typed.
+            if now != self._shown and (now == self._last or not self._shown):
+                self._place.value = self._shown = now
+            self._last = now
             self._handle.show(place, z)
 
     def close(self) -> None:

@@ -35,6 +35,7 @@ class FactoryPanel:
         self._state = Feed(link, STATE_TOPIC, FACTORY_STATE_TYPE)
         self._log = Feed(link, EVENTS_TOPIC, FACTORY_EVENT_TYPE, latched=True, depth=_EVENTS_SHOWN)
         self._lines: deque[tuple[str, str]] = deque(maxlen=_EVENTS_SHOWN)
+        self._desk, self._time = desk, 0.0
         self._counters = gui.add_html("")
         with gui.add_folder("Station camera", visible=bool(cameras)):
             self._station = _Station(desk, cameras) if cameras else None
@@ -52,6 +53,9 @@ class FactoryPanel:
                 gui.add_html(html.note("Give the factory a `line` of step times to have one."))
 
     def record(self) -> None:
+        if self._desk.fleet.time < self._time:
+            self._lines.clear()
+        self._time = self._desk.fleet.time
         if self._station:
             self._station.record()
 
@@ -70,7 +74,7 @@ class FactoryPanel:
             line = (f"{stamp_ns(event) / 1e9:.1f} s", " · ".join(filter(None, words)))
             if line not in self._lines:
                 self._lines.appendleft(line)
-            self._events.content = html.block(html.rows(self._lines))
+        self._events.content = html.block(html.rows(self._lines))
 
 
 class _Station:

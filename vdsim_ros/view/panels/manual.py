@@ -99,10 +99,7 @@ class ManualControls:
         if self._driver and not self._driver.belongs_to(desk.page.client):
             self._driver.end()
             self._driver = None
-        timeout_s = desk.scene.timing.cmd_timeout
-        self._driver = self._driver or Driver(
-            desk.page, desk.link, desk.fleet, self._agent, timeout_s
-        )
+        self._driver = self._driver or Driver(desk, self._agent)
         self._driver.command, self._switch.value = command, True
 
     def _release(self) -> None:

@@ -70,7 +70,7 @@ class PlayPanel:
             if (scale := float(values["time_scale"])) != self._scale:
                 self._scale = scale
                 self._slider.value = min(max(scale or _FASTEST, _SLOWEST), _FASTEST)
-        pace = self._pace if self._desk.running.identity else "ended"
+        pace = self._pace if self._desk.running.is_there else "ended"
         word, _, rest = pace.partition(" ")
         figures = [
             (f"{self._desk.fleet.time:.2f} s", "simulation time"),

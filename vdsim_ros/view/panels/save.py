@@ -32,6 +32,9 @@ class SavePanel:
 
     def update(self) -> None:
         unsaved = "" if self._desk.draft.is_saved else html.note("There are unsaved edits.")
+        if undone := self._desk.draft.undone():
+            words = f"The simulation lacks the edits of {', '.join(undone[:10])}."
+            unsaved += html.note(f"{words} Save writes them, and Reset applies them.")
         self._status.content = html.note(self._news, is_bad=self._is_bad) + unsaved
 
     def _save(self) -> None:

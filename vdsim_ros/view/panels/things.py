@@ -22,6 +22,10 @@ class Thing(ABC):
     def __init__(self, desk: Desk, name: str) -> None:
         self.desk, self.name = desk, name
 
+    @property
+    def is_gone(self) -> bool:
+        return bool(self.kind) and self.name not in self.desk.draft.listed(self.kind)
+
     @abstractmethod
     def where(self) -> tuple[Place, float]:
         """With its height."""

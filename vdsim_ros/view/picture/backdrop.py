@@ -9,6 +9,7 @@ from viser.transforms import SO3
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.topics.scenery import grid_triangles
 from vdsim_ros.view.fleet import Poses
 from vdsim_ros.view.picture import meshes
 from vdsim_ros.view.picture.canvas import Canvas, Copies, segments
@@ -42,6 +43,8 @@ def extent_of(scene: Scene) -> Extent:
     places += [(arm.pos[0], arm.pos[1]) for arm in scene.factory.keys.arms] if scene.factory else []
     for route in filter(None, {scene.driving_line, *(agent.route for agent in scene.agents)}):
         places += [point[:2] for point in route.points]
+    if (stunt := scene.ground.stunt) and stunt.ground == "ramp":
+        places += [(stunt.x_start, 0.0), (2 * stunt.x_top - stunt.x_start, 0.0)]
     places += _walls(scene)[0].pos[:, :2].tolist()
     points, indoors = np.array(places or [(0.0, 0.0)]), all(agent.amr for agent in scene.agents)
     x, y = (points.min(axis=0) + points.max(axis=0)) / 2
@@ -122,4 +125,9 @@ def _draw_plane(canvas: Canvas, scene: Scene, extent: Extent, reach: float) -> N
     )
     if extent.indoors:
         canvas.surface(laid(extent.centre[:2] + half * _SQUARE, 2), color)
-    canvas.surface(laid(extent.centre[:2] + reach * _SQUARE, 4), _YARD if extent.indoors else color)
+    # In tiles that grow outwards. The depth of one huge triangle is too coarse for the road on it.
+    ticks = reach * np.sinh(np.linspace(-4, 4, 41)) / np.sinh(4)
+    nodes = laid(np.stack(np.meshgrid(ticks, ticks), axis=-1) + extent.centre[:2], 4)
+    canvas.surface(
+        grid_triangles(nodes.reshape(len(ticks), -1, 3)), _YARD if extent.indoors else color
+    )

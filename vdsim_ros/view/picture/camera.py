@@ -28,7 +28,7 @@ def aim(client: viser.ClientHandle, mode: str, extent: Extent, size: float) -> N
     width, depth = extent.size
     fitting = _MARGIN * max(depth, width / max(camera.aspect, 0.3)) / (2 * tan(_FOV / 2))
     eye, target = {
-        ORBIT: (fitting * np.array([-0.12, -0.62, 0.78]), (-0.02 * width, -0.07 * depth, 0.0)),
+        ORBIT: (fitting * np.array([-0.08, -0.52, 0.98]), (-0.02 * width, -0.07 * depth, 0.0)),
         # Not quite above, so that north is up.
         TOP: (fitting * np.array([0.0, -0.002, 1.05]), (0.0, 0.0, 0.0)),
         CHASE: (size * np.array([-2.5, -1.15, 1.0]), size * np.array([0.55, 0.1, 0.1])),

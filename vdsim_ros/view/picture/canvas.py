@@ -13,6 +13,9 @@ from vdsim_ros.view.fleet import Poses
 from vdsim_ros.view.page import Page
 from vdsim_ros.view.picture.meshes import Model, Rgb
 
+# A page remembers a node's pose by its name, so no name is used twice.
+_NUMBERS = count()
+
 
 def rgb_of(shares: ArrayLike) -> NDArray[np.uint8]:
     """From red, green, blue and perhaps alpha, each up to 1."""
@@ -24,12 +27,11 @@ class Canvas:
 
     def __init__(self, page: Page, origin: Floats, on_pick: Callable[[str], None]) -> None:
         self.page, self.scene, self.origin, self.on_pick = page, page.server.scene, origin, on_pick
-        self._root = self.scene.add_frame("/world", show_axes=False)
-        self._numbers = count()
+        self._root = self.scene.add_frame(f"/world{next(_NUMBERS)}", show_axes=False)
 
     def name(self) -> str:
         """For a new node. No user's text gets into these."""
-        return f"/world/{next(self._numbers)}"
+        return f"{self._root.name}/{next(_NUMBERS)}"
 
     def local(self, points_w: ArrayLike) -> NDArray[np.float32]:
         return np.asarray(np.array(points_w, float) - self.origin, np.float32)

@@ -21,6 +21,7 @@ from vdsim_ros.view.picture.backdrop import GRASS
 from vdsim_ros.view.picture.canvas import Canvas, Copies, Lines, rgb_of, segments
 
 _ASPHALT, _PAINT, _PAINT_M = (62, 64, 69), (240, 240, 235), 0.02
+_CONCRETE = (205, 200, 190)
 _LINE_WIDTH_PX = 2.0
 _LABEL_SHARE, _LABEL_M, _LABEL_COLOR = 0.45, 0.002, (245, 245, 240)
 
@@ -93,7 +94,7 @@ class Scenery:
             for keys in (scene.factory.keys.arms if scene.factory else ())
         ]
         self._groups: dict[str, list[Any]] = defaultdict(list)
-        self._shows_paths = True
+        self._shows_paths, self._ground_color = True, _CONCRETE if scene.ground.stunt else GRASS
 
     def update(self) -> None:
         if message := self._markers.new():
@@ -112,7 +113,7 @@ class Scenery:
 
     def _show_markers(self) -> None:
         groups = self._groups
-        self._show_surface("ground", groups["ground"], GRASS)
+        self._show_surface("ground", groups["ground"], self._ground_color)
         self._show_surface("road", groups["road"][:1], _ASPHALT)
         _show_strips(self._lines, groups["friction"])
         # Each stretch of road is two triangles, of which these corners lie along its sides.
