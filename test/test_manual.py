@@ -1,21 +1,26 @@
 import re
+import shlex
+import textwrap
 from pathlib import Path
 
 import pytest
 import yaml
-from builders import ROOT, write
+from builders import ROOT, cli, write
 from campaigns import resolved
+from typer.main import get_command
 from worlds import map_keys, save_image
 
 from vdsim_ros import Simulation
 from vdsim_ros.batch.campaign import CAMPAIGN_KEYS
+from vdsim_ros.cli.app import app
+from vdsim_ros.ros.options import Options, parse_assignments
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(language):
     return [
-        block
+        textwrap.dedent(block)
         for page in PAGES
         for block in re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
     ]
@@ -56,3 +61,42 @@ def test_the_manuals_links_lead_somewhere(page):
             for h in re.findall("^#+ (.*)", linked, re.MULTILINE)
         ]
         assert not anchor or anchor in headings, f"{target}#{anchor}"
+
+
+def commands(page):
+    """The words of each `vdsim-ros` line in its shell blocks."""
+    lines = "".join(re.findall("```sh\n(.*?)```", page.read_text(), re.DOTALL)).splitlines()
+    return [
+        shlex.split(line, comments=True)[1:]
+        for line in lines
+        if re.match(r" *(.venv/bin/)?vdsim-ros ", line)
+    ]
+
+
+@pytest.mark.parametrize(
+    "words", [words for page in PAGES for words in commands(page)], ids=" ".join
+)
+def test_the_manuals_commands_have_these_flags_and_arguments(words):
+    command = get_command(app)
+    while hasattr(command, "commands"):
+        command, words = command.commands[words[0]], words[1:]
+    context = command.make_context(command.name, list(words))
+    assert not context.args
+    if command.name == "up":
+        assert isinstance(parse_assignments(words), Options)
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/factory.md"])
+def test_the_commands_that_make_a_scene_of_ones_own_run(name):
+    for words in commands(ROOT / name):
+        if words[0] in ("init", "check", "clearance", "run"):
+            cli(*words, *["--duration=0.2"] * (words[0] == "run"))
+    assert list(Path("results").glob("*/summary.json"))
+
+
+def test_the_guides_controller_reaches_its_line(capsys):
+    exec(
+        re.search("```python\n(.*?)```", (ROOT / "docs/controller.md").read_text(), re.DOTALL)[1],
+        {},
+    )
+    assert abs(float(capsys.readouterr().out.split()[0])) < 0.01

@@ -129,13 +129,7 @@ def set_up() -> None:
         stamp.write_text(packages)
     editable = ("--verbose", "--no-deps", "--no-build-isolation", "--editable", ROOT)
     run_step("[3/4] Building vdsim_ros", *install, *editable)
-    # Between them these have every level, an engine map, actuators, sensors and robots.
-    warm_up = "from vdsim_ros import Simulation; Simulation.load('five_levels').step()"
-    warm_up += "; Simulation.load('figure8').ray_sensors.compile()"
-    warm_up += "; Simulation.load('skidpad').step()"
-    warm_up += "; Simulation.load('warehouse').step(500)"
-    warm_up += "; Simulation.load('factory').step(500)"
-    run_step("[4/4] Compiling the physics", python, "-c", warm_up)
+    run_step("[4/4] Compiling the physics", python, ROOT / "tools/warm_up.py")
     stamp.write_text(wanted)
 
 

@@ -128,11 +128,11 @@ def test_clearance_counts_an_arm_that_stands_on_the_floor():
     aisle = [*hall(10, 1.6)]
     keys = floor_scene(aisle, robot(0, (1.5, 0.8), (8.5, 0.8)))
     arm = {"id": "arm", "model": "arm.ur10e", "pos": [5, 0.8, 0]}
-    cli("clearance", write(Path("s.yaml"), keys), "--strict")
+    cli("clearance", write(Path("s.yaml"), keys), "--require-clear")
     found = cli(
         "clearance",
         write(Path("s.yaml"), keys | {"factory": {"arms": [arm]}}),
-        "--strict",
+        "--require-clear",
         "--json",
         status=1,
     )

@@ -203,8 +203,8 @@ def clearance(
     scene: Scene,
     picture: Annotated[Path, typer.Option(help="A PNG file.")] = Path("clearance.png"),
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with 1 unless all is clear.")
+    must_pass: Annotated[
+        bool, typer.Option("--require-clear", help="Exit with 1 unless all is clear.")
     ] = False,
 ) -> None:
     """Show which goals each AMR can reach, and what each arm sweeps through."""
@@ -212,7 +212,7 @@ def clearance(
     from vdsim_ros.scene.loader import load_scene
 
     is_clear = report_clearance(load_scene(scene), picture, as_json=as_json)
-    raise typer.Exit(1 if strict and not is_clear else 0)
+    raise typer.Exit(1 if must_pass and not is_clear else 0)
 
 
 @app.command()
