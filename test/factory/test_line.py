@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 from builders import cli, write
+from hypothesis import given
+from hypothesis import strategies as st
 
 from vdsim_ros import SceneError
 from vdsim_ros.factory.line_review import review
@@ -119,3 +121,19 @@ def test_a_column_that_is_left_out_is_told_and_a_step_may_begin_with_target():
 def test_a_sheet_with_two_readings_is_refused(text, words):
     with pytest.raises(SceneError, match=words):
         read_line(write(Path("l.csv"), text))
+
+
+SHEET = 'Takt time;0,5;min\nStep;Time (m:ss);Unit;Stations\n"Weld";1,5e0;min;3\nCut;0:20;;\nTotal;1'
+
+
+@given(st.integers(0, len(SHEET)), st.integers(0, 9), st.text('0-:,.;e"(\n\0a', max_size=5))
+def test_a_damaged_sheet_is_reviewed_or_refused(at, lost, inserted):
+    try:
+        found = review(read_line(write(Path("l.csv"), SHEET[:at] + inserted + SHEET[at + lost :])))
+    except SceneError as error:
+        found = error
+    assert (
+        "l.csv" in str(found)
+        if isinstance(found, SceneError)
+        else 0 < found.balance_efficiency <= 1
+    )

@@ -1,13 +1,15 @@
 """Files as people save them, and seeded property tests of the readers."""
 
 import copy
+import struct
 from contextlib import suppress
+from math import isfinite
 from pathlib import Path
 
 import pytest
 import yaml
 from builders import write
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vdsim_ros import SceneError, Simulation
@@ -138,3 +140,19 @@ def test_a_scene_with_damaged_text_loads_or_raises_scene_error(start, length, in
     file = write(Path("s.yaml"), FIGURE8[:start] + insert + FIGURE8[start + length :])
     with suppress(SceneError):
         assert load_scene(file).agents
+
+
+HILL = struct.pack("<2i4d", 3, 2, -5, -5, 4, 10) + struct.pack("<6d", 0, 1, 0, 0, 2, 0)
+
+
+@settings(max_examples=100)
+@given(st.integers(0, len(HILL) - 1), st.binary(min_size=1, max_size=2))
+def test_a_damaged_height_map_is_driven_on_or_refused(at, noise):
+    Path("hill.bin").write_bytes(HILL[:at] + noise + HILL[at + len(noise) :])
+    try:
+        sim = Simulation.load({"terrain": "hill.bin", "fleet": [{"id": 0, "vx0": 5}]})
+    except SceneError as error:
+        assert "hill.bin" in str(error)  # noqa: PT017
+    else:
+        sim.step(5)
+        assert sim.diverged or all(map(isfinite, sim.state(0)[:6]))

@@ -21,7 +21,7 @@ _HAZE, _SKY = (222, 231, 238), (140, 182, 226)
 _SUN = np.array([-0.35, -0.55, 0.8])
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)])
 _MOST_GRID_LINES, _GRID_PIECES = 120, 40
-_LEAST_SPAN_M = {True: 8.0, False: 60.0}
+_LEAST_SPAN_M = {True: 4.0, False: 60.0}
 
 
 class Extent(NamedTuple):

@@ -55,7 +55,6 @@ class Canvas:
             _faces(corners_w),
             color=color,
             side="double",
-            flat_shading=True,
             cast_shadow=False,
         )
 
