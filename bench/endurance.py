@@ -41,12 +41,12 @@ _CHANGE_S, _CHANGES_PER_RESET, _MOST_VISITORS = 1.0, 60, 4
 
 
 class Endurance(NamedTuple):
-    """`megabytes` has each node's, in the second sixth of the run and in the last."""
+    """`megabytes` has each node's median in each sixth of the run."""
 
     steps: int
     faults: int
     events: Counter[str]
-    megabytes: tuple[dict[str, float], dict[str, float]]
+    megabytes: dict[str, list[float]]
 
 
 class _Stamps:
@@ -102,18 +102,23 @@ class _User:
         while time.monotonic() < end:
             rclpy.spin_once(self.node, timeout_sec=0.05)
 
-    def change(self) -> None:
+    def change(self, *, may_reset: bool) -> None:
         number = next(self._numbers)
         self._toggle(self._dice.choice(list(_TOPICS)))
-        if number % _CHANGES_PER_RESET == _CHANGES_PER_RESET - 1:
+        if may_reset and number % _CHANGES_PER_RESET == _CHANGES_PER_RESET - 1:
             self._call("reset_simulation", "resets")
             self._visitors.clear()
         elif number % 3 == 0 and len(self._visitors) < _MOST_VISITORS:
-            keys = self._dice.choice(_VISITORS) % (10 * (number % _CHANGES_PER_RESET))
+            keys = self._dice.choice(_VISITORS) % (10 * number)
             self._visitors.append(f"visitor{number}")
             self._call("spawn_entity", "spawns", name=self._visitors[-1], resource_string=keys)
         elif number % 3 == 0:
             self._call("delete_entity", "deletes", entity=self._visitors.pop(0))
+
+    def close(self) -> None:
+        for topic in list(self._readers):
+            self._toggle(topic)
+        self.node.destroy_node()
 
     def _toggle(self, topic: str) -> None:
         resets = self.events["resets"]
@@ -123,7 +128,8 @@ class _User:
             self.faults += max(stamps.returns - (resets - resets_before), 0)
         else:
             stamps = _Stamps(every_step=False)
-            note = (lambda _: None) if topic == "/tf" else stamps.note
+            # There, the first transform's stamp follows their count.
+            note = (lambda data: stamps.note(data[4:])) if topic == "/tf" else stamps.note
             reader = self.node.create_subscription(_TOPICS[topic], topic, note, 10, raw=True)
             self._readers[topic] = reader, stamps, resets
             self.events["subscribers"] += 1
@@ -139,7 +145,7 @@ class _User:
 
 
 def endure(seconds: float) -> Endurance:
-    """Needs ROS running."""
+    """Resets end at half-time, so that what grows with an unbroken run shows too."""
     user, sizes = _User(), []
     with (
         scene_file(_scene()) as file,
@@ -148,18 +154,20 @@ def endure(seconds: float) -> Endurance:
         ) as process,
     ):
         while not user.fleet.steps:
+            if process.poll() is not None:
+                raise RuntimeError("the simulator has not started")
             user.spin_for(_CHANGE_S)
         nodes = {child.cmdline()[3]: child for child in psutil.Process(process.pid).children()}
         end = time.monotonic() + seconds
         while time.monotonic() < end:
-            user.change()
+            user.change(may_reset=end - time.monotonic() > seconds / 2)
             user.spin_for(_CHANGE_S)
             sizes.append({name: node.memory_info().rss / 1e6 for name, node in nodes.items()})
-    user.node.destroy_node()
+    user.close()
     sixth = len(sizes) // 6
-    early, late = (
-        {name: median(size[name] for size in part) for name in nodes}
-        for part in (sizes[sixth : 2 * sixth], sizes[-sixth:])
-    )
+    megabytes = {
+        name: [median(size[name] for size in sizes[k * sixth :][:sixth]) for k in range(6)]
+        for name in nodes
+    }
     faults = user.faults + user.fleet.faults + abs(user.fleet.returns - user.events["resets"])
-    return Endurance(user.fleet.steps, faults, user.events, (early, late))
+    return Endurance(user.fleet.steps, faults, user.events, megabytes)

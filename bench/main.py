@@ -48,7 +48,7 @@ def pace_row(name: str, load: "Load") -> list[str]:
     """Of a live run."""
     pace = f"{load.real_time_factor:.3f} x real time, {load.delivered:.1%} delivered, "
     pace += f"sim at {load.sim_cpu:.0%} of a core"
-    return row(name, pace, "real time", met=load.real_time_factor > 0.995)
+    return row(name, pace, "real time", met=min(load.real_time_factor, load.delivered) > 0.995)
 
 
 def library_rows() -> list[list[str]]:
@@ -286,8 +286,10 @@ def endurance_rows() -> list[list[str]]:
     from endurance import endure
 
     found = endure(30 * 60)
-    (early, late), steps = found.megabytes, f"{found.steps:,} steps"
-    memory = ", ".join(f"{name} {early[name]:.0f} to {late[name]:.0f} MB" for name in early)
+    steps, sixths = f"{found.steps:,} steps", found.megabytes
+    memory = "; ".join(
+        f"{name} {' '.join(f'{mb:.0f}' for mb in own)} MB" for name, own in sixths.items()
+    )
     return [
         [
             "Endurance",
@@ -296,7 +298,12 @@ def endurance_rows() -> list[list[str]]:
             "",
         ],
         row("  skipped or out of order", str(found.faults), "none", met=not found.faults),
-        row("  memory", memory, "flat: 5 %", met=all(late[n] <= 1.05 * early[n] for n in early)),
+        row(
+            "  memory",
+            memory,
+            "flat: 5 %",
+            met=all(own[-1] <= 1.05 * own[1] for own in sixths.values()),
+        ),
     ]
 
 
