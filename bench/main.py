@@ -207,7 +207,7 @@ def ros_running() -> Iterator[None]:
     try:
         yield
     finally:
-        rclpy.shutdown()
+        rclpy.try_shutdown()
 
 
 @ros_running()
