@@ -13,7 +13,7 @@ _STEP_S = 0.005
 
 
 def fleet_scene(count: int, level: str = "L2", *, crowded: bool = False) -> dict[str, Any]:
-    """Cars that differ in mass, drag and grip, and follow a circle on noisy sensors.
+    """Cars that differ in mass, drag and grip, have noisy sensors, and follow a circle.
 
     The circle grows with them. If they are `crowded` onto the figure 8, many touch at any time.
     """
@@ -56,10 +56,14 @@ def fleet_trial(integrator: str, substep_s: float, seconds: float) -> Trial:
         "max_substep_dt": substep_s,
         "dt": max(substep_s, _STEP_S),
     }
+    keys = fleet_scene(100) | {"sim": timing}
+    # The first has no driver, which would hide an error, and takes the peers' turn.
+    keys["agents"][0] = {"id": 0, "spawn": {"x": 1000, "vx": 15}}
     try:
-        sim = Simulation.load(fleet_scene(100) | {"sim": timing})
+        sim = Simulation.load(keys)
     except SceneError:
         return Trial(nan, nan, nan)
+    sim.set_input(0, Command(steer=0.03, throttle=0.05))
     return Trial(stepping_rate(sim, seconds), sim.state(0).vx, sim.state(0).yaw_rate)
 
 

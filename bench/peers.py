@@ -19,7 +19,7 @@ MODELS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "multibody": (init_mb, vehicle_dynamics_mb),
 }
 _STEPS_S = (0.001, 0.002, 0.004, 0.005, 0.008, 0.01, 0.0125, 0.02, 0.025, 0.04, 0.05)
-_TOLERANCE, _TRIAL_S = 0.05, 5.0
+_TOLERANCE, _TRIAL_S = 0.2, 5.0
 
 
 class Trial(NamedTuple):
@@ -34,7 +34,7 @@ Peer = Callable[[str, float, float], Trial]
 
 
 def best_setting(peer: Peer, integrators: Sequence[str]) -> tuple[str, float]:
-    """The quickest whose turn ends within 5 % of that at our setting, as with all shorter steps."""
+    """The quickest stable one: its turn ends within 20 % of that at our setting."""
     reference = peer(*OUR_SETTING, _TRIAL_S)
     rates = {OUR_SETTING: reference.rate}
     for integrator in integrators:

@@ -8,8 +8,14 @@ from typing import TYPE_CHECKING, Any
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
-    from vdsim_ros.control.cockpit import Control
-    from vdsim_ros.core.commands import AccelCommand, Command, Gear, SpeedCommand, TwistCommand
+    from vdsim_ros.control.cockpit import AutowareControl
+    from vdsim_ros.core.commands import (
+        AccelCommand,
+        AutowareGear,
+        Command,
+        SpeedCommand,
+        TwistCommand,
+    )
     from vdsim_ros.core.errors import RunError, SceneError
     from vdsim_ros.core.state import State
     from vdsim_ros.sim.simulation import Simulation
@@ -17,9 +23,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AccelCommand",
+    "AutowareControl",
+    "AutowareGear",
     "Command",
-    "Control",
-    "Gear",
     "Recorder",
     "RunError",
     "SceneError",
@@ -31,7 +37,7 @@ __all__ = [
 
 # Imported on first use, so that a node which only wants our messages needs no numba.
 _HOMES = {
-    "Control": "control.cockpit",
+    "AutowareControl": "control.cockpit",
     "Recorder": "topics.recorder",
     "RunError": "core.errors",
     "SceneError": "core.errors",

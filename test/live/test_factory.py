@@ -42,7 +42,7 @@ def test_an_arm_takes_targets_jogs_and_commands_and_tf_follows(up, probe):
     target.pose.position.x, target.pose.position.y, target.pose.position.z = 0.7, 0.2, 0.9
     targets, commands = (
         probe.publisher(PoseStamped, "/arm/target_pose"),
-        probe.publisher(String, "/arm/command", 9),
+        probe.publisher(String, "/arm/cmd", 9),
     )
     probe.until(lambda: statuses and urdfs and fixed)
     targets.publish(target)
@@ -82,9 +82,9 @@ def test_a_station_camera_the_counters_and_the_events_are_published(up, probe):
     )
     states, cargo = (
         probe.listen(FactoryState, "/vdsim/factory"),
-        probe.listen(MarkerArray, "/vdsim/cargo"),
+        probe.listen(MarkerArray, "/vdsim/factory/cargo"),
     )
-    events = probe.listen(FactoryEvent, "/vdsim/events", latched=True)
+    events = probe.listen(FactoryEvent, "/vdsim/factory/events", latched=True)
     readings = probe.listen(Reading, "/eye/reading", latched=True)
     up(
         cell(cameras=[{"id": "eye", "conveyor": "belt", "at": 0.6, "rate": 1}]),
@@ -103,5 +103,5 @@ def test_a_station_camera_the_counters_and_the_events_are_published(up, probe):
         "delivered",
     ]
     assert (readings[-1].text, readings[-1].color) == ("order", "red")
-    assert (images[0].width, images[0].header.frame_id) == (infos[0].width, "eye/optical")
+    assert (images[0].width, images[0].header.frame_id) == (infos[0].width, "eye/camera_optical")
     assert cargo[-1].markers[1].pose.position.x == approx(2.85, abs=0.01)

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 from builders import write
+from campaigns import resolved
 
+from vdsim_ros import SceneError
 from vdsim_ros.scene.loader import load_scene
 
 # The processor's time, unlike the clock's, does not depend on what else runs.
@@ -42,6 +44,7 @@ def repeated(item, count):
 def too_large():
     """A file's text, and the words of its refusal."""
     write(Path("long.csv"), "1,2\n" * 3_000_000)
+    write(Path("wide.csv"), f"1{' ' * 200_000}2")
     write(Path("long.tir"), "PDY1 = 1\n" * 200_000)
     part = {"id": "a", "type": "aero", "schema": "aero_v1", "version": 1, "label": "a", "body": {}}
     write(Path("part.yaml"), json.dumps(part | {"tags": ["a"] * 90_000}))
@@ -56,6 +59,12 @@ def too_large():
         (fleet(1) + f"obstacles: {repeated('1', 100_001)}", "over 100,000 entries"),
         (fleet(1) + f"label: {'a' * 10_001}", "over 10,000 characters"),
         (f"a: &a {'1' * 10_000}\nb: {repeated('*a', 90_000)}", "expands past"),
+        (f"k: &k {'k' * 9000}\nb: {'{*k : ' * 30}{repeated('1', 50_000)}{'}' * 30}", "no agents"),
+        (
+            fleet(1) + f"comms: {{channels: {repeated('{}', 2001)}}}",
+            "channels: expected at most 2,000",
+        ),
+        (fleet(1, "path: wide.csv"), "a line of over 10,000 characters"),
         ("a: &a {<<: *a}", "expands past"),
         (fleet(500, "parts: {aero: part.yaml}"), "lists pass 3,000,000 entries in all"),
         (f"fleet:\n{circles}", "paths pass 1,000,000 points in all"),
@@ -101,3 +110,13 @@ def test_catalog_packages_that_name_each_other_are_each_read_once():
     )
     scene = load_scene(write(Path("s.yaml"), fleet(1, "parts: {tire: mine}")))
     assert scene.agents[0].vehicle.tires[0].B_lat == 7
+
+
+def test_a_dict_that_shares_its_lists_and_a_campaign_of_endless_overrides_are_refused():
+    nested = {"a": 1}
+    for _ in range(30):
+        nested = {"a": nested, "b": nested}
+    with pytest.raises(SceneError, match="passes 2,000,000 values"):
+        load_scene(nested)
+    with pytest.raises(SceneError, match="at most 1,000 overrides"):
+        resolved({"base": "skidpad", "set": {f"k{k}": 1 for k in range(1001)}})

@@ -117,3 +117,25 @@ def test_a_maps_line_may_be_a_csv(tmp_path):
         one_car(map={"driving_line": {"type": "waypoints", "source": file}})
     ).driving_line
     assert (line.points, line.closed) == (((0, 0, 0), (50, 0, 0)), False)
+
+
+@pytest.mark.parametrize("head", ["x,y,v\nmm,[mm],km/h", "X in mm,Y in mm,Speed in km/h"])
+def test_units_may_stand_in_a_row_of_their_own_or_in_words(tmp_path, head):
+    assert route(tmp_path, f"{head}\n0,0,36\n10000,0,36").points == ((0, 0, 10), (10, 0, 10))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("x;y\n0;0\n1.250;0,5", "unclear beside"),
+        ("x,y,speed_kmh,v\n0,0,1,1\n1,0,1,1", "could each"),
+    ],
+)
+def test_a_path_with_two_readings_is_refused(tmp_path, text, words):
+    with pytest.raises(SceneError, match=words):
+        route(tmp_path, text)
+
+
+def test_a_speed_in_an_unknown_unit_is_left_out_with_a_warning(tmp_path, caplog):
+    assert route(tmp_path, "x,y,speed_knots\n0,0,5\n9,0,5").points == ((0, 0, 0), (9, 0, 0))
+    assert "'speed_knots' is left out" in caplog.text

@@ -6,8 +6,8 @@ import pytest
 from builders import run_for, simulate
 from pytest import approx
 
-from vdsim_ros.control.cockpit import MANUAL, Control
-from vdsim_ros.core.commands import Gear
+from vdsim_ros.control.cockpit import MANUAL, AutowareControl
+from vdsim_ros.core.commands import AutowareGear
 
 
 def car(vx=0.0, gear="DRIVE", **top):
@@ -16,15 +16,16 @@ def car(vx=0.0, gear="DRIVE", **top):
 
 
 @pytest.mark.parametrize(
-    ("gear", "sign"), [(Gear.DRIVE, 1), (Gear.LOW, 1), (5, 1), (Gear.REVERSE, -1)]
+    ("gear", "sign"),
+    [(AutowareGear.DRIVE, 1), (AutowareGear.LOW, 1), (5, 1), (AutowareGear.REVERSE, -1)],
 )
 @pytest.mark.parametrize("grade", [0.0, 0.08, -0.08])
 def test_acceleration_is_tracked_in_the_direction_of_the_gear(gear, sign, grade):
     sim = car(grade=grade)
-    sim.operate(0, gear=gear, control=Control(1.0))
+    sim.operate(0, gear=gear, control=AutowareControl(1.0))
     before = run_for(sim, 2).vx
     assert run_for(sim, 2).vx - before == approx(2 * sign, rel=0.02)
-    sim.operate(0, control=Control(-2.0))
+    sim.operate(0, control=AutowareControl(-2.0))
     before = run_for(sim, 0.7).vx
     assert run_for(sim, 0.5).vx - before == approx(-sign, rel=0.05)
 
@@ -32,7 +33,7 @@ def test_acceleration_is_tracked_in_the_direction_of_the_gear(gear, sign, grade)
 @pytest.mark.parametrize("grade", [0.0, 0.1, -0.1])
 def test_the_hardest_braking_ends_at_rest_and_not_in_reverse(grade):
     sim = car(10, grade=grade)
-    sim.operate(0, control=Control(-10.0))
+    sim.operate(0, control=AutowareControl(-10.0))
     farthest = max(run_for(sim, 0.05).x for _ in range(80))
     stopped = sim.state(0)
     # It rocks back on its tires.
@@ -43,7 +44,7 @@ def test_the_hardest_braking_ends_at_rest_and_not_in_reverse(grade):
 @pytest.mark.parametrize("gear", ["PARK", "NEUTRAL", "NONE"])
 def test_the_gears_without_a_direction_stop_through_the_brakes_and_hold(gear):
     sim = car(10, gear, grade=-0.1)
-    sim.operate(0, control=Control(2.0))
+    sim.operate(0, control=AutowareControl(2.0))
     slowing = run_for(sim, 1)
     assert 4 < slowing.vx < 8
     assert (slowing.throttle_applied, slowing.brake_applied > 0) == (0, True)
@@ -53,7 +54,7 @@ def test_the_gears_without_a_direction_stop_through_the_brakes_and_hold(gear):
 
 def test_steering_has_the_stock_delay_and_time_constant():
     sim = car()
-    sim.operate(0, control=Control(0.0, 0.2))
+    sim.operate(0, control=AutowareControl(0.0, 0.2))
     assert run_for(sim, 0.235).steer_applied == 0
     assert run_for(sim, 0.275).steer_applied == approx(0.2 * (1 - exp(-1)), rel=0.02)
 
@@ -61,7 +62,7 @@ def test_steering_has_the_stock_delay_and_time_constant():
 def test_acceleration_has_the_stock_delay_and_time_constant():
     sim = car(10)
     run_for(sim, 3)
-    sim.operate(0, control=Control(1.0))
+    sim.operate(0, control=AutowareControl(1.0))
     assert run_for(sim, 0.095).ax == approx(0, abs=0.01)
     assert run_for(sim, 0.105).ax == approx(1 - exp(-1), abs=0.08)
     assert max(run_for(sim, 0.05).ax for _ in range(30)) == approx(1, abs=0.05)
@@ -70,7 +71,7 @@ def test_acceleration_has_the_stock_delay_and_time_constant():
 def test_a_car_that_is_not_engaged_is_frozen_and_then_goes_on_as_if_it_had_not_been():
     frozen, free = car(5), car(5)
     for sim in (frozen, free):
-        sim.operate(0, control=Control(1.0, 0.1))
+        sim.operate(0, control=AutowareControl(1.0, 0.1))
         run_for(sim, 1)
     frozen.operate(0, engaged=False)
     assert run_for(frozen, 1.005) == free.state(0)
@@ -80,14 +81,14 @@ def test_a_car_that_is_not_engaged_is_frozen_and_then_goes_on_as_if_it_had_not_b
 
 def test_manual_mode_has_its_own_gear_and_control():
     sim = car()
-    sim.operate(0, control=Control(1.0), mode=MANUAL)
+    sim.operate(0, control=AutowareControl(1.0), mode=MANUAL)
     assert run_for(sim, 1).vx == approx(0, abs=1e-6)
-    sim.operate(0, manual_gear=Gear.REVERSE, manual_control=Control(1.0))
+    sim.operate(0, manual_gear=AutowareGear.REVERSE, manual_control=AutowareControl(1.0))
     assert run_for(sim, 2).vx < -1
 
 
 def test_a_control_that_is_no_number_is_dropped():
     sim = car()
-    sim.operate(0, control=Control(1.0))
-    assert not sim.operate(0, control=Control(float("nan")))
-    assert sim.cockpit(0).control == Control(1.0)
+    sim.operate(0, control=AutowareControl(1.0))
+    assert not sim.operate(0, control=AutowareControl(float("nan")))
+    assert sim.cockpit(0).control == AutowareControl(1.0)

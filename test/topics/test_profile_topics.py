@@ -11,7 +11,7 @@ from pytest import approx
 from worlds import box
 
 from vdsim_ros import Recorder, Simulation, TwistCommand
-from vdsim_ros.control.cockpit import Control
+from vdsim_ros.control.cockpit import AutowareControl
 
 SMALL = [
     {"id": "imu", "type": "imu", "rate": 30},
@@ -62,7 +62,7 @@ def test_each_localisation_of_autoware_has_its_topics(localization, own, debug, 
 
 def test_in_a_steady_corner_everything_is_about_the_rear_axle(tmp_path):
     sim = autoware_car(8)
-    sim.operate(0, control=Control(0.0, 0.15))
+    sim.operate(0, control=AutowareControl(0.0, 0.15))
     sim.step(1200)
     bag, state = recorded(sim, tmp_path), sim.state(0)
     ahead = sim.agent(0).vehicle.params.cg_to_rear

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vdsim_ros.batch import expansion
 from vdsim_ros.batch.expansion import DEFAULT_SEED, Block, Overrides, Run
-from vdsim_ros.batch.layout import MOST_RUNS, CampaignFile, Threshold
+from vdsim_ros.batch.layout import MOST_ENTRIES, MOST_RUNS, MOST_THRESHOLDS, CampaignFile, Threshold
 from vdsim_ros.batch.metrics import BUILT_IN
 from vdsim_ros.core.errors import suggestion
 from vdsim_ros.core.user_text import file_stem
@@ -78,7 +78,10 @@ def read_campaign(document: Entry) -> Campaign:
     if form.runs:
         if form.sweep:
             raise form.sweep.error("cannot stand beside runs; make it an entry there")
-        blocks = [expansion.read_block(e, form.base, seed, report) for e in form.runs.elements()]
+        blocks = [
+            expansion.read_block(e, form.base, seed, report)
+            for e in form.runs.elements(MOST_ENTRIES)
+        ]
     elif form.sweep:
         blocks = [expansion.read_sweep(form.sweep, form.base, report)]
     else:
@@ -90,7 +93,7 @@ def read_campaign(document: Entry) -> Campaign:
     metrics = _metrics(form.metrics, Finder(file))
     judged = [
         (entry, read_form(Threshold, entry, report))
-        for entry in (form.expect.elements() if form.expect else ())
+        for entry in (form.expect.elements(MOST_THRESHOLDS) if form.expect else ())
     ]
     for entry, threshold in judged:
         if threshold.metric not in metrics:
@@ -111,9 +114,14 @@ def read_campaign(document: Entry) -> Campaign:
         timeout_s=form.timeout,
         warnings=tuple(report.warnings),
     )
-    for entry, threshold in judged:
-        if not any(fnmatchcase(run.id, threshold.runs) for run in campaign.runs()):
-            raise entry.error_at("runs", f"no run's id fits '{threshold.runs}'; --dry lists them")
+    unmet, runs = (
+        {threshold.runs: entry for entry, threshold in reversed(judged)},
+        iter(campaign.runs()),
+    )
+    while unmet and (run := next(runs, None)):
+        unmet = {pattern: e for pattern, e in unmet.items() if not fnmatchcase(run.id, pattern)}
+    for pattern, entry in reversed(unmet.items()):
+        raise entry.error_at("runs", f"no run's id fits '{pattern}'; --dry lists them")
     return campaign
 
 

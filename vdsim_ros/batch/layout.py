@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field, model_validator
 
 from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.expectations import require_limits
 from vdsim_ros.scene.form import (
     NO_BOOL,
     AtKeyError,
@@ -19,6 +20,7 @@ from vdsim_ros.scene.form import (
 )
 
 MOST_RUNS = 1_000_000
+MOST_ENTRIES, MOST_THRESHOLDS, MOST_OVERRIDES = 10_000, 100, 1_000
 _Count = Annotated[int, Field(ge=1, le=MOST_RUNS), NO_BOOL]
 _Optional = Annotated[Entry | None, Raw(Any)]
 _Required = Annotated[Entry, Raw(Any)]
@@ -86,10 +88,7 @@ class Threshold(Form):
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> "Threshold":
-        if self.min is None and self.max is None:
-            raise AtKeyError("max", "missing; a metric needs 'min', 'max' or both")
-        if self.min is not None and self.max is not None and self.max < self.min:
-            raise AtKeyError("max", f"expected at least min, {self.min:g}")
+        require_limits(self.min, self.max)
         return self
 
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from math import inf
 
+from vdsim_ros.batch.layout import MOST_OVERRIDES
 from vdsim_ros.core.errors import suggestion
 from vdsim_ros.scene.entry import Entry
 from vdsim_ros.scene.experiments import AGENT_LISTS
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.layout import VehicleKeys
+from vdsim_ros.scene.limits import MAX_DEPTH
 from vdsim_ros.scene.vehicle import TIRE_SLOTS
 
 _Path = tuple[str, ...]
@@ -41,13 +44,14 @@ _SHORT_FOR = {"controller": "path", "maneuver": "type"}
 
 def in_order(*layers: dict[str, Entry]) -> list[tuple[str, Entry]]:
     """As they are to be applied: later layers win, but whole things come before their parts."""
-    pairs = [pair for layer in layers for key, value in layer.items() for pair in _flat(key, value)]
+    flat = (pair for layer in layers for key, value in layer.items() for pair in _flat(key, value))
+    if len(pairs := list(islice(flat, MOST_OVERRIDES + 1))) > MOST_OVERRIDES:
+        raise pairs[-1][1].error(f"a run has at most {MOST_OVERRIDES:,} overrides")
     paths = {key: _unaliased(tuple(key.split("."))) for key, _ in pairs}
+    wholes = {path[:end] for path in paths.values() for end in range(min(len(path), MAX_DEPTH))}
 
     def depth(pair: tuple[str, Entry]) -> float:
-        own = paths[pair[0]]
-        has_parts = any(path[: len(own)] == own and path != own for path in paths.values())
-        return len(own) if has_parts else inf
+        return len(own) if (own := paths[pair[0]]) in wholes else inf
 
     return sorted(pairs, key=depth)
 

@@ -10,9 +10,9 @@ from vdsim_ros.core.folders import write_whole
 from vdsim_ros.core.user_text import printable
 from vdsim_ros.factory.line_review import findings, line_chart, review
 from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.files import read_bytes
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.line import read_line
-from vdsim_ros.scene.yaml_file import read_bytes
 
 
 def review_line(name: str, cycle: float | None, chart: Path, *, as_json: bool) -> None:

@@ -6,8 +6,9 @@ from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.catalog import Catalog
 from vdsim_ros.scene.entry import Report
+from vdsim_ros.scene.files import read_text
 from vdsim_ros.scene.finder import Finder, is_file, shipped_names
-from vdsim_ros.scene.yaml_file import read_text, read_yaml
+from vdsim_ros.scene.yaml_file import read_yaml
 
 # Folder, heading, and how a scene names its files.
 _FOLDERS = (

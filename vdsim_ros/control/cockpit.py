@@ -3,18 +3,20 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from vdsim_ros.core.commands import AccelCommand, Gear
+from vdsim_ros.core.commands import AccelCommand, AutowareGear
 
 # As in Autoware's messages.
 AUTONOMOUS, MANUAL = 1, 4
 LIGHTS_OFF = 1
 _MOST_ACCEL = 7.0
 _PARKING_DECEL = 5.0
-_DIRECTIONS = dict.fromkeys([*range(Gear.DRIVE, Gear.REVERSE), Gear.LOW, Gear.LOW + 1], 1)
-_DIRECTIONS |= dict.fromkeys([Gear.REVERSE, Gear.REVERSE + 1], -1)
+_DIRECTIONS = dict.fromkeys(
+    [*range(AutowareGear.DRIVE, AutowareGear.REVERSE), AutowareGear.LOW, AutowareGear.LOW + 1], 1
+)
+_DIRECTIONS |= dict.fromkeys([AutowareGear.REVERSE, AutowareGear.REVERSE + 1], -1)
 
 
-class Control(NamedTuple):
+class AutowareControl(NamedTuple):
     """`accel` speeds the car up in its gear's direction, so also backwards."""
 
     accel: float = 0.0
@@ -27,10 +29,10 @@ class Cockpit:
 
     mode: int = AUTONOMOUS
     engaged: bool = True
-    control: Control = Control()  # noqa: RUF009
-    gear: int = Gear.PARK
-    manual_control: Control = Control()  # noqa: RUF009
-    manual_gear: int = Gear.PARK
+    control: AutowareControl = AutowareControl()  # noqa: RUF009
+    gear: int = AutowareGear.PARK
+    manual_control: AutowareControl = AutowareControl()  # noqa: RUF009
+    manual_gear: int = AutowareGear.PARK
     turn_indicators: int | None = None
     hazard_lights: int | None = None
 

@@ -48,7 +48,7 @@ AnyCommand = Command | AccelCommand | SpeedCommand | TwistCommand
 FAILSAFE_COMMAND = Command(brake=0.3)
 
 
-class Gear(IntEnum):
+class AutowareGear(IntEnum):
     """A gear selector, numbered as in Autoware. 3 to 19 and 24 drive too, and 21 reverses."""
 
     NONE = 0

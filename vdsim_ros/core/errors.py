@@ -2,6 +2,9 @@
 
 import difflib
 from collections.abc import Iterable
+from itertools import islice
+
+_MOST_COMPARED, _LONGEST_WORD = 200, 100
 
 
 class SceneError(ValueError):
@@ -36,8 +39,8 @@ class RunError(RuntimeError):
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """`; did you mean 'x'?` for the known word nearest to this one, or nothing."""
-    by_lower_case = {name.lower(): name for name in known}
-    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    by_lower_case = {name.lower(): name for name in islice(known, _MOST_COMPARED)}
+    nearest = difflib.get_close_matches(word.lower()[:_LONGEST_WORD], by_lower_case, n=1)
     return f"; did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
 
 

@@ -32,7 +32,7 @@ def arm_inputs(sim: Simulation) -> Iterator[Input]:
             ("target_pose", (GOAL_TYPE,), RELIABLE, _move_tool),
             ("target_joints", (JOINT_STATE_TYPE,), RELIABLE, _move_joints),
             ("jog", (TWIST_TYPES["stamped"], TWIST_TYPES["twist"]), NEWEST_ONLY, _jog),
-            ("command", (STRING_TYPE,), _IN_TURN, _command),
+            ("cmd", (STRING_TYPE,), _IN_TURN, _command),
         ):
             yield Input(f"/{keys.id}/{leaf}", types, qos, partial(_handle, sim, keys.id, obey))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.control.cockpit import AUTONOMOUS, LIGHTS_OFF, MANUAL, Control
+from vdsim_ros.control.cockpit import AUTONOMOUS, LIGHTS_OFF, MANUAL, AutowareControl
 from vdsim_ros.ros.inputs import RELIABLE, dropping
 from vdsim_ros.ros.polling import Input, PolledService
 from vdsim_ros.ros.poses import read_map_pose
@@ -61,7 +61,9 @@ class AutowareInputs:
         return self._loop.sim.operate(self.agent.id, "Autoware", **changes)
 
     def _control(self, field: str, message: Any) -> None:
-        control = Control(message.longitudinal.acceleration, message.lateral.steering_tire_angle)
+        control = AutowareControl(
+            message.longitudinal.acceleration, message.lateral.steering_tire_angle
+        )
         is_active = (field == "control") == (self._loop.sim.cockpit(self.agent.id).mode != MANUAL)
         if self._operate(**{field: control}) and is_active:
             self._loop.failsafe.note(self.agent.id)

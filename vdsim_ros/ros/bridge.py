@@ -25,6 +25,7 @@ from vdsim_ros.ros.node import (
     declare_options,
     latched_qos,
     message_class,
+    publish,
     running_node,
 )
 from vdsim_ros.ros.options import BRIDGE_PARAMETERS
@@ -186,7 +187,7 @@ class _Bridge:
                     command.brake,
                 )
                 message.gear, message.handbrake = command.gear, command.handbrake
-                self._command_publishers[agent_id].publish(message)
+                publish(self._command_publishers[agent_id], message)
             if inbox.flooded:
                 time.sleep(_FLOOD_REST_S)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from vdsim_ros.core.drops import DropCounter
-from vdsim_ros.ros.node import create_publisher
+from vdsim_ros.ros.node import create_publisher, publish
 from vdsim_ros.scene.model import NS_PER_S
 from vdsim_ros.topics.message_types import DIAGNOSTICS_TYPE
 
@@ -56,7 +56,7 @@ class Diagnostics:
             )
             for status in (*self._statuses(), *self._drop_status())
         ]
-        self._publisher.publish(message)
+        publish(self._publisher, message)
         return True
 
     def _drop_status(self) -> list[Status]:

@@ -8,8 +8,9 @@ from typing import Any
 import yaml
 
 from vdsim_ros.core.resources import config_dir
+from vdsim_ros.scene.files import read_text
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.scene.yaml_file import read_text, read_yaml
+from vdsim_ros.scene.yaml_file import read_yaml
 
 # Jazzy's own parameters name these from the root, which leaves a robot in a namespace blind.
 _ROOT_TOPIC = re.compile(

@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
@@ -17,6 +19,7 @@ from vdsim_ros.ros.options import ARGUMENTS, Options, parse_options
 
 # A bridge sends its name here once commands and states can cross it.
 READY_TOPIC = "/vdsim/_ready"
+_PUBLISH_TRIES, _PUBLISH_AGAIN_S = 1000, 0.001
 
 
 @contextmanager
@@ -79,6 +82,17 @@ def create_publisher(node: Any, type_name: str, topic: str, qos: Any) -> Any:
     """Without QoS event handlers, each of which would burden the executor."""
     events = PublisherEventCallbacks(use_default_callbacks=False)
     return node.create_publisher(message_class(type_name), topic, qos, event_callbacks=events)
+
+
+def publish(publisher: Any, message: Any) -> None:
+    """Fast DDS 3 refuses a message while the oldest one, whose place it takes, is being sent."""
+    for _ in range(_PUBLISH_TRIES - 1):
+        try:
+            publisher.publish(message)
+            return
+        except _rclpy.RCLError:
+            time.sleep(_PUBLISH_AGAIN_S)
+    publisher.publish(message)
 
 
 def create_subscription(

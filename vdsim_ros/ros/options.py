@@ -58,6 +58,8 @@ SIM_PARAMETERS = (*_OF_THE_SCENE, "time_scale", "t_end", "seed", "paused", "reco
 CHANGEABLE = ("time_scale", "paused")
 BRIDGE_PARAMETERS = (*_OF_THE_SCENE, "listen_ip", "cmd_port", "state_ip", "state_port")
 VIEW_PARAMETERS = ("view_port", "view_ip", "view_dir")
+# What `vdsim-ros run` calls these.
+_OF_RUN = {"duration": "t_end", "bag": "record"}
 # By launch file: its own arguments, and its defaults.
 STACK_ARGUMENTS = {
     "scene": {},
@@ -108,7 +110,10 @@ def parse_options(texts: Mapping[str, str]) -> Options:
     values = {}
     for name, text in texts.items():
         if name not in ARGUMENTS:
-            hint = suggestion(name, ARGUMENTS) or f"; the arguments are {', '.join(ARGUMENTS)}"
+            hint = (
+                suggestion(_OF_RUN.get(name, name), ARGUMENTS)
+                or f"; the arguments are {', '.join(ARGUMENTS)}"
+            )
             raise SceneError(f"unknown argument{hint}", key=name)
         if text:
             parse, expected = ARGUMENTS[name][0]

@@ -10,7 +10,7 @@ from rclpy.duration import Duration
 from rclpy.exceptions import InvalidHandle
 
 from vdsim_ros.core.worker import Worker
-from vdsim_ros.ros.node import create_publisher, latched_qos
+from vdsim_ros.ros.node import create_publisher, latched_qos, publish
 from vdsim_ros.topics.scene_topics import SceneTopics
 from vdsim_ros.topics.schedule import Schedule
 from vdsim_ros.topics.topic import Render, Topic
@@ -71,7 +71,7 @@ class Outputs:
             if is_wanted():
                 message = render(stamp_ns)
                 if isinstance(message, bytes):
-                    publisher.publish(message)
+                    publish(publisher, message)
                 else:
                     self._caster.submit(partial(_publish_when_done, publisher, message))
 
@@ -87,4 +87,4 @@ class Outputs:
 def _publish_when_done(publisher: Any, work: Callable[[], bytes]) -> None:
     # Its agent may have been deleted meanwhile.
     with suppress(InvalidHandle):
-        publisher.publish(work())
+        publish(publisher, work())

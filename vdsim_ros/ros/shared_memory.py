@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from vdsim_ros.core.folders import cached_file
-from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.model import Scene
 from vdsim_ros.scene.optics import Camera, Lidar
 
 # As Fast DDS 2 and 3 name it.
@@ -40,7 +40,8 @@ def sim_environment(scene: Scene) -> dict[str, str]:
     """What the sim node needs set: nothing for small messages, or beside the user's own profile."""
     if any(map(os.environ.get, _VARIABLES)) or any(Path(name).exists() for name in _FILES):
         return {}
-    burst = sum(_bytes(sensor.optics, agent) for agent in scene.agents for sensor in agent.sensors)
+    burst = sum(_bytes(s.optics, agent.profile) for agent in scene.agents for s in agent.sensors)
+    burst += sum(_bytes(c.params) for c in scene.factory.keys.cameras) if scene.factory else 0
     try:
         # A container may have only 64 MB, and a process that finds it full is killed.
         room = shutil.disk_usage("/dev/shm").free // 4
@@ -59,7 +60,7 @@ def _has_fast_dds_3() -> bool:
         return False
 
 
-def _bytes(optics: Lidar | Camera | None, agent: Agent) -> int:
+def _bytes(optics: Lidar | Camera | None, profile: str = "native") -> int:
     if isinstance(optics, Lidar):
-        return (48 if agent.profile == "autoware" else 16) * optics.beams * optics.channels
+        return (48 if profile == "autoware" else 16) * optics.beams * optics.channels
     return 7 * optics.width * optics.height if optics else 0

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from vdsim_ros.control.cockpit import MANUAL
-from vdsim_ros.core.commands import Gear
+from vdsim_ros.core.commands import AutowareGear
 from vdsim_ros.ros.diagnostics import ERROR, NOT_ENGAGED, OK, WARN, Status
 from vdsim_ros.sim.checks import nav2_pace_problem
 from vdsim_ros.sim.live import LiveLoop
@@ -72,7 +72,7 @@ def _autoware(loop: LiveLoop) -> list[Status]:
     stage, causes = loop.sim.stage, {}
     for row, cockpit in stage.cockpits.items():
         name, is_manual = stage.scene.agents[row].name, cockpit.mode == MANUAL
-        gear = next((g.name for g in Gear if g == cockpit.active_gear), cockpit.active_gear)
+        gear = next((g.name for g in AutowareGear if g == cockpit.active_gear), cockpit.active_gear)
         if not cockpit.engaged:
             causes[name] = NOT_ENGAGED
         elif not cockpit.direction:

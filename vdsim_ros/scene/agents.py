@@ -273,12 +273,13 @@ class AgentReader:
             if speed := agent.entry.get("speed"):
                 self._report.warn(speed, "has no effect without 'control: internal'")
             return
-        points = agent.route.points if agent.route else ((0.0, 0.0, 0.0),)
-        if agent.route and not agent.route.closed:
-            # The driver never aims at the last point's speed, nor at a first that it looks past.
-            looks_past = len(points) > 2 and dist(points[0][:2], points[1][:2]) < agent.lookahead
-            points = points[looks_past:-1]
-        speeds = [point[2] for point in points]
+        speeds = [0.0]
+        if route := agent.route:
+            first, second, last = route.points[0], route.points[1], route.points[-1]
+            # An open one's last speed is never aimed at, nor a first that the driver looks past.
+            looks_past = len(route.points) > 2 and dist(first[:2], second[:2]) < agent.lookahead
+            ends = [first, last] if route.closed else [] if looks_past else [first]
+            speeds = [*route.inner_speeds, *(end[2] for end in ends)]
         targets = (
             [agent.speed] if agent.speed is not None else [v or agent.spawn.vx for v in speeds]
         )

@@ -12,6 +12,7 @@ from vdsim_ros.core.errors import suggestion
 from vdsim_ros.core.geodesy import Datum
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.form import NO_BOOL, Form, Number, OneOf, Raw, Text, bounded, read_form
+from vdsim_ros.scene.limits import MAX_CHANNELS
 from vdsim_ros.scene.sensors import GROUPS, Sensor
 
 Address = tuple[str, int]
@@ -127,7 +128,7 @@ def read_comms(document: Entry, agents: Sequence[_Agent] | None, report: Report)
         return None
     senders: list[Sender] = []
     listeners: list[Listen] = []
-    for entry in channels.value:
+    for entry in channels.elements(MAX_CHANNELS):
         form = read_form(ChannelForm, entry, report)
         try:
             if form.direction == "in" or form.listen:
@@ -202,7 +203,7 @@ def _sensor_name(wanted: str, sensors: tuple[Sensor, ...], template: str) -> str
     ]
     if not matches:
         names = [sensor.name for sensor in sensors]
-        hint = suggestion(wanted, names) or f" (it has {', '.join(names)})"
+        hint = suggestion(wanted, names) or f" (it has {', '.join(names[:20])})"
         raise _SkipError("source", f"the agent has no sensor '{wanted}'{hint}")
     groups = GROUPS[matches[0].type]
     if not groups or (template == "nmea_gga" and "gnss_pos" not in groups):

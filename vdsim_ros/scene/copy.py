@@ -9,9 +9,9 @@ import yaml
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.resources import config_dir, schema_file
+from vdsim_ros.scene.files import read_text
 from vdsim_ros.scene.finder import MANIFEST, Finder, Found
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.scene.yaml_file import read_text
 
 _SCHEMA_LINE = f"# yaml-language-server: $schema={schema_file().name}\n"
 _HEADER = """\

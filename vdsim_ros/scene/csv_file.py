@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.limits import MAX_LIST, MAX_VALUES
+from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.limits import MAX_LIST, MAX_TEXT, MAX_VALUES
 from vdsim_ros.scene.yaml_file import scalar
 
 SUFFIXES = (".csv", ".tsv", ".txt")
@@ -28,6 +29,21 @@ def number(text: str, delimiter: str) -> float | None:
 
 def require_small(text: str, path: Path) -> None:
     """Before it is split, since a cell costs far more than its characters. Raises SceneError."""
-    lines, cells = len(text.splitlines()), sum(map(text.count, ",;\t "))
-    if lines > 2 * MAX_LIST or cells > 2 * MAX_VALUES:
+    lines, cells = text.splitlines(), sum(map(text.count, ",;\t "))
+    if max(map(len, lines), default=0) > MAX_TEXT:
+        raise SceneError(f"has a line of over {MAX_TEXT:,} characters", str(path))
+    if len(lines) > 2 * MAX_LIST or cells > 2 * MAX_VALUES:
         raise SceneError(f"has over {2 * MAX_LIST:,} lines or {2 * MAX_VALUES:,} cells", str(path))
+
+
+def require_one_decimal_mark(cells: list[Entry]) -> None:
+    """Beside 12,5, the dot of 1.200 would stand for thousands. Raises SceneError."""
+    numbers = [cell for cell in cells if isinstance(cell.value, float)]
+    for mark, other in (".,", ",."):
+        if beside := next((cell for cell in numbers if other in cell.text), None):
+            for cell in numbers:
+                if re.match(rf"-?[1-9]\d?\d?\{mark}\d\d\d(?!\d)", cell.text):
+                    problem = (
+                        f"'{cell.text}' is unclear beside '{beside.text}' in row {beside.line}"
+                    )
+                    raise cell.error(f"{problem}; write it without a mark for thousands")

@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import count
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vdsim_ros.core.errors import SceneError, UnknownKeyError, suggestion
-from vdsim_ros.scene.limits import MAX_DEPTH, MAX_LIST, MAX_LISTED_IN_ALL
+from vdsim_ros.scene.limits import MAX_DEPTH, MAX_LIST, MAX_LISTED_IN_ALL, MAX_VALUES
+
+_KEY_END = 80
 
 
 @dataclass(frozen=True)
@@ -106,23 +109,31 @@ class Entry:
 
 def child_key(parent: str, name: str) -> str:
     """The dotted key of a map's entry."""
-    return f"{parent}.{name}" if parent else name
+    key = f"{parent}.{name}" if parent else name
+    # Every entry below holds a copy.
+    return key if len(key) <= 2 * _KEY_END else f"{key[:_KEY_END]}…{key[-_KEY_END:]}"
 
 
-def entry_from_python(value: Any, key: str = "", depth: int = 0) -> Entry:
+def entry_from_python(value: Any, key: str = "") -> Entry:
     """Wraps a scene that was built in Python."""
+    return _wrapped(value, key, 0, count())
+
+
+def _wrapped(value: Any, key: str, depth: int, values: Iterator[int]) -> Entry:
     if depth > MAX_DEPTH:
         raise SceneError(f"nested deeper than {MAX_DEPTH} levels", key=key)
+    if next(values) > MAX_VALUES:
+        raise SceneError(f"with this, the scene passes {MAX_VALUES:,} values", key=key)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping | list | tuple) and len(value) > MAX_LIST:
         raise SceneError(f"expected at most {MAX_LIST:,} entries, found {len(value):,}", key=key)
     if isinstance(value, Mapping):
         items = ((str(name), item) for name, item in value.items())
-        return Entry({n: entry_from_python(v, child_key(key, n), depth + 1) for n, v in items}, key)
+        return Entry({n: _wrapped(v, child_key(key, n), depth + 1, values) for n, v in items}, key)
     if isinstance(value, list | tuple):
         return Entry(
-            [entry_from_python(v, f"{key}[{i}]", depth + 1) for i, v in enumerate(value)], key
+            [_wrapped(v, f"{key}[{i}]", depth + 1, values) for i, v in enumerate(value)], key
         )
     if isinstance(value, PathLike):
         value = fspath(value)

@@ -1,5 +1,6 @@
 """`expect:`, the conditions under which a run passes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -52,10 +53,8 @@ class Expectation(Form):
         for key in _KEYS[other]:
             if getattr(self, key) is not None:
                 raise AtKeyError(key, f"belongs to an expectation with '{other}'")
-        if self.metric and self.min is None and self.max is None:
-            raise AtKeyError("max", "missing; a metric needs 'min', 'max' or both")
-        if self.min is not None and self.max is not None and self.max < self.min:
-            raise AtKeyError("max", f"expected at least min, {self.min:g}")
+        if self.metric:
+            require_limits(self.min, self.max)
         if self.touching is not None and self.metric != "contacts":
             raise AtKeyError("touching", "belongs to 'metric: contacts'")
         if self.name is not None and not is_one_line(self.name):
@@ -63,11 +62,19 @@ class Expectation(Form):
         return self
 
 
+def require_limits(low: float | None, high: float | None) -> None:
+    """For the validator of a form with `min` and `max`."""
+    if low is None and high is None:
+        raise AtKeyError("max", "missing; a metric needs 'min', 'max' or both")
+    if low is not None and high is not None and high < low:
+        raise AtKeyError("max", f"expected at least min, {low:g}")
+
+
 def read_expectations(
     entries: Entry, agent_names: dict[str, str], shape_names: Sequence[str], *, has_factory: bool
 ) -> tuple[Expectation, ...]:
     """`agent_names` is by id and by name. A misspelt key is an error, or its run would pass."""
-    expectations, touchable = [], [*shape_names, *agent_names]
+    expectations, touchable = [], Counter([*shape_names, *agent_names])
     for entry in entries.elements():
         form = read_form(Expectation, entry, Report(strict=True))
         if form.metric in FACTORY_METRICS and (form.agent or not has_factory):
@@ -81,7 +88,7 @@ def read_expectations(
                 kind = "agent" if key == "agent" else "agent, obstacle or occupancy map"
                 raise entry.error_at(key, f"no {kind} is called '{name}'{suggestion(name, known)}")
         agent, other = agent_names.get(form.agent or ""), form.touching
-        if other is not None and touchable.count(other) > 1:
+        if other is not None and touchable[other] > 1:
             raise entry.error_at("touching", f"two things are called '{other}'; rename one")
         other = agent_names.get(other or "", other)
         if agent and other == agent:

@@ -141,7 +141,10 @@ def _check_route(factory: Factory, orders: Orders, robots: list[Agent], report: 
             entry, "needs a robot, and no AMR has 'control: internal' without goals or payload"
         )
     arms = [arm for arm in factory.keys.arms if any(s and s.arm == arm.id for s, _ in route)]
-    for product in (factory.products[name] for name in orders.products or factory.products):
+    unlike = {robot.amr: robot for robot in reversed(robots)}.values()
+    for product in (
+        factory.products[name] for name in dict.fromkeys(orders.products or factory.products)
+    ):
         problems = [
             ("size", f"is wider than {belt.id}")
             for belt in map(factory.conveyors.get, nodes)
@@ -152,7 +155,7 @@ def _check_route(factory: Factory, orders: Orders, robots: list[Agent], report: 
             for arm in arms
             if product.mass > arm.model.payload_kg
         ]
-        for robot in robots if ROBOTS in nodes else ():
+        for robot in unlike if ROBOTS in nodes else ():
             if amr := robot.amr:
                 laden = replace(amr, cargo=product.as_load)
                 if laden.half_size != amr.half_size:

@@ -11,17 +11,17 @@ from vdsim_ros.scene.catalog import Catalog
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.factory import Factory, FactoryKeys
 from vdsim_ros.scene.factory_checks import check_layout
+from vdsim_ros.scene.files import read_bytes
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import read_form
 from vdsim_ros.scene.images import read_texture
 from vdsim_ros.scene.layout import Spawn
 from vdsim_ros.scene.line import line_keys
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.scene.yaml_file import read_bytes
 
 _MOST_PER_LIST = 200
 _MOST_MODEL_BYTES = 512 * 2**20
-_MOST_LABEL_PIXELS = 1024
+_MOST_LABEL_PIXELS = 1024 * 1024
 
 
 def own_color_model() -> Path:
@@ -35,15 +35,14 @@ def read_factory(
     """The agents come back with as many robots as it asks for. Raises SceneError."""
     entry = _with_files_in_place(written, finder, report)
     keys = read_form(FactoryKeys, entry, report)
-    labels = {o.label: read_texture(Path(o.label)) for o in keys.orders if o.label}
-    for index, orders in enumerate(keys.orders):
-        image = labels.get(orders.label or "")
-        if image and max(image.width, image.height) > _MOST_LABEL_PIXELS:
-            problem = f"expected at most {_MOST_LABEL_PIXELS} pixels along each side"
-            raise entry.value["orders"].value[index].error_at("label", problem)
-    models = {
-        c.model: read_bytes(Path(c.model), _MOST_MODEL_BYTES) for c in keys.cameras if c.model
+    labels = {
+        path: read_texture(Path(path), _MOST_LABEL_PIXELS)
+        for path in {o.label for o in keys.orders}
+        if path
     }
+    models: dict[str, bytes] = {}
+    for path in filter(None, dict.fromkeys(camera.model for camera in keys.cameras)):
+        models[path] = read_bytes(Path(path), _MOST_MODEL_BYTES - sum(map(len, models.values())))
     agents = _staffed(agents, keys, entry)
     # From here on its robots are all among the agents.
     keys = keys.model_copy(update={"robots": None})
@@ -58,7 +57,7 @@ def _with_files_in_place(entry: Entry, finder: Finder, report: Report) -> Entry:
     catalog = Catalog(finder, report)
 
     def path_of(reference: Entry) -> Entry:
-        path = str(finder.find(reference).absolute())
+        path = str(finder.find(reference).resolve())
         return replace(reference, value=path, text=path)
 
     changes: dict[str, dict[str, Callable[[Entry], Entry]]] = {

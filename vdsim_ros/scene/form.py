@@ -232,6 +232,8 @@ _EXPECTED = {
     "string": "text",
     "tuple": "a list",
 }
+# Up to here, a length that is asked for is exact.
+_LONGEST_TUPLE = 100
 _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"}
 
 
@@ -253,5 +255,5 @@ def _worded(fault: ErrorDetails, entry: Entry) -> SceneError:
             expected = f"a number {words} {context[name]:.12g}"
     for name in ("min_length", "max_length"):
         if name in context:
-            expected = f"a list of {context[name]}"
+            expected = f"a list of {'at most ' * (context[name] > _LONGEST_TUPLE)}{context[name]}"
     return entry.error(f"expected {expected}, found {entry.describe()}")

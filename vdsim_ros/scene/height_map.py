@@ -8,7 +8,7 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.yaml_file import read_bytes
+from vdsim_ros.scene.files import read_bytes
 
 _HEADER = struct.Struct("<2i4d")
 _MAX_BYTES = 256 * 2**20

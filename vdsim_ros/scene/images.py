@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.yaml_file import read_bytes
+from vdsim_ros.scene.files import read_bytes
 
 MAX_TEXELS = 4096 * 4096
 _MAX_BYTES = 256 * 2**20
@@ -76,9 +76,9 @@ def read_pixels(path: Path, most: int, *, as_shown: bool = False) -> Pixels:
     return Pixels(channels[..., :-1], channels[..., -1])
 
 
-def read_texture(path: Path) -> Texture:
+def read_texture(path: Path, most: int = MAX_TEXELS) -> Texture:
     """Raises SceneError."""
-    color, alpha = read_pixels(path, MAX_TEXELS, as_shown=True)
+    color, alpha = read_pixels(path, most, as_shown=True)
     rgba = np.empty((*color.shape[:2], 4), np.uint8)
     rgba[..., :3], rgba[..., 3] = color, 255 if alpha is None else alpha
     return Texture(rgba.shape[1], rgba.shape[0], rgba.tobytes(), path.absolute())

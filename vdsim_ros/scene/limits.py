@@ -1,6 +1,6 @@
 """How much a scene may hold. Each is far above real use, and checked before memory is spent."""
 
-# Of any YAML file or Python dict.
+# Of any YAML file, and but for the text, of a Python dict.
 MAX_DEPTH = 40
 MAX_LIST = 100_000
 MAX_TEXT = 10_000
@@ -8,6 +8,7 @@ MAX_VALUES = 2_000_000
 
 MAX_AGENTS = 20_000
 MAX_AMRS = 500
+MAX_CHANNELS = 2_000
 MAX_SENSORS = 1_000
 # Files and shapes that many agents name would otherwise multiply.
 MAX_LISTED_IN_ALL = 3_000_000

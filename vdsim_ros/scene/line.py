@@ -8,9 +8,10 @@ from pydantic import Field
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.scene.csv_file import SUFFIXES
 from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.files import read_bytes
 from vdsim_ros.scene.form import NO_BOOL, Form, Text, at_least, bounded, read_form
 from vdsim_ros.scene.line_csv import read_line_csv
-from vdsim_ros.scene.yaml_file import read_bytes, read_yaml
+from vdsim_ros.scene.yaml_file import read_yaml
 
 _MOST_STEPS = 10_000
 _Time = Annotated[float, bounded(gt=0, le=1e9), NO_BOOL]
@@ -29,7 +30,7 @@ class Line(Form):
 
     name: Text = ""
     target_cycle: _Time | None = None
-    steps: Annotated[tuple[LineStep, ...], at_least(1)]
+    steps: Annotated[tuple[LineStep, ...], at_least(1), Field(max_length=_MOST_STEPS)]
 
 
 def read_line(path: Path) -> Line:

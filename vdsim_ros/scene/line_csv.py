@@ -8,9 +8,9 @@ from pathlib import Path
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.user_text import printable
-from vdsim_ros.scene.csv_file import delimiter_of, number, require_small
+from vdsim_ros.scene.csv_file import delimiter_of, number, require_one_decimal_mark, require_small
 from vdsim_ros.scene.entry import Entry
-from vdsim_ros.scene.yaml_file import read_bytes, read_text
+from vdsim_ros.scene.files import read_bytes, read_text
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ _CLOCKS = {"m:ss": 60.0, "mm:ss": 60.0, "h:mm": 3600.0, "hh:mm": 3600.0}
 _CLOCKS |= {"h:mm:ss": 60.0, "hh:mm:ss": 60.0}
 _CLOCK = re.compile(r"(\d{1,6}):(\d\d?(?:[.,]\d+)?)(?::(\d\d(?:[.,]\d+)?))?")
 _AMOUNT = re.compile(r"(.*?[\d.,]) ?([a-z]*)", re.IGNORECASE)
-_TOTAL = "(grand |sub ?)?(total|sum)( cycle| time)*"
+_TOTAL = "(grand |sub ?)?(total|sum|average|mean)( cycle| time)*"
 _LONGEST_CELL = 500
 
 _Row = tuple[int, list[str]]
@@ -77,7 +77,7 @@ def read_line_csv(path: Path) -> Entry:
             steps.append(Entry(step, file=path, line=line))
     if not steps:
         raise SceneError("has no steps below its header", f"{path}:{header[0]}")
-    _require_one_decimal_mark([*(step.value["time"] for step in steps), *targets])
+    require_one_decimal_mark([*(step.value["time"] for step in steps), *targets])
     for target in targets:
         if target.value != targets[0].value:
             raise target.error(f"disagrees with row {targets[0].line}")
@@ -128,18 +128,6 @@ def _candidates(titles: list[str]) -> dict[str, list[int]]:
 
 def _is_header(cells: list[str]) -> bool:
     return _candidates(cells).keys() >= {"name", "time"}
-
-
-def _require_one_decimal_mark(times: list[Entry]) -> None:
-    """Beside 12,5, the dot of 1.200 would stand for thousands."""
-    for mark, other in (".,", ",."):
-        if beside := next((time for time in times if other in time.text), None):
-            for time in times:
-                if re.match(rf"[1-9]\d?\d?\{mark}\d\d\d(?!\d)", time.text):
-                    problem = (
-                        f"'{time.text}' is unclear beside '{beside.text}' in row {beside.line}"
-                    )
-                    raise time.error(f"{problem}; write it without a mark for thousands")
 
 
 class _Sheet:

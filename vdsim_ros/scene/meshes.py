@@ -10,7 +10,7 @@ import numpy as np
 
 from vdsim_ros.core.errors import SceneError, missing_extra
 from vdsim_ros.core.state import Vector
-from vdsim_ros.scene.yaml_file import read_bytes
+from vdsim_ros.scene.files import read_bytes
 
 # A proxy is this much larger than its mesh, on every side.
 MARGIN_M = 0.01

@@ -1,6 +1,7 @@
 """Path files, and the shapes that stand for a list of points."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from math import cos, dist, pi, sin
 from typing import Annotated
@@ -31,6 +32,16 @@ class Route:
 
     points: tuple[Point, ...]
     closed: bool = True
+
+    # Many agents may share a long one, so what takes all its points is done once.
+    def __hash__(self) -> int:
+        return hash((len(self.points), self.points[:2], self.closed))
+
+    @cached_property
+    def inner_speeds(self) -> frozenset[float]:
+        """The least and the greatest, but for its first point and its last."""
+        speeds = [point[2] for point in self.points[1:-1]]
+        return frozenset([min(speeds), max(speeds)] if speeds else [])
 
 
 class Waypoint(Form):

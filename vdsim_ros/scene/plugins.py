@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.files import read_bytes
 from vdsim_ros.scene.finder import Finder, is_file
 from vdsim_ros.scene.form import Form, Raw, read_form
-from vdsim_ros.scene.yaml_file import read_bytes
 
 
 class ControllerEntry(Form):

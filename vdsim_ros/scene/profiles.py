@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator
 
-from vdsim_ros.core.commands import Gear
+from vdsim_ros.core.commands import AutowareGear
 from vdsim_ros.scene.calibration import read_mounts
 from vdsim_ros.scene.entry import Entry, Report, entry_from_python
 from vdsim_ros.scene.finder import Finder
@@ -26,10 +26,12 @@ _OWN_KEYS = {
 
 
 def _gear_name(value: Any) -> Any:
-    return Gear(value).name if type(value) is int and value in tuple(Gear) else value
+    return (
+        AutowareGear(value).name if type(value) is int and value in tuple(AutowareGear) else value
+    )
 
 
-_Gear = Annotated[str, OneOf(*Gear.__members__), BeforeValidator(_gear_name)]
+_Gear = Annotated[str, OneOf(*AutowareGear.__members__), BeforeValidator(_gear_name)]
 
 
 class RosBlock(Form):

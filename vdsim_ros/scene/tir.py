@@ -8,8 +8,9 @@ from pydantic import create_model
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.files import read_text
 from vdsim_ros.scene.form import Form, Number, Positive, not_supported
-from vdsim_ros.scene.yaml_file import read_text, scalar
+from vdsim_ros.scene.yaml_file import scalar
 
 _SCALES = (
     "LFZO LCX LMUX LEX LKX LHX LVX LGAX LCY LMUY LEY LKY LHY LVY LGAY LTR LRES LGAZ LXAL LYKA "

@@ -1,6 +1,5 @@
 """Reads a YAML file into entries, with the scalars of YAML 1.2: `1e-3` is a number, `off` text."""
 
-import codecs
 import re
 from pathlib import Path
 
@@ -8,9 +7,9 @@ import yaml
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.scene.entry import Entry, child_key
+from vdsim_ros.scene.files import read_text
 from vdsim_ros.scene.limits import MAX_DEPTH, MAX_LIST, MAX_TEXT, MAX_VALUES
 
-MAX_BYTES = 32 * 2**20
 # A long text counts as several values.
 _LETTERS_PER_VALUE = 100
 
@@ -26,29 +25,6 @@ _HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,100}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _ODD_SPACE = re.compile(r"(?:^ *|[:,-])[\u00a0\u2007\u202f\u3000]", re.MULTILINE)
 _NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan", re.IGNORECASE)
-
-
-def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
-    """A file of at most this many bytes. Raises SceneError."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(most + 1)
-    except OSError as error:
-        raise SceneError(f"cannot be read: {error.strerror}", str(path)) from None
-    if len(data) > most:
-        raise SceneError(f"is larger than {most >> 20} MB", str(path))
-    return data
-
-
-def read_text(path: Path, errors: str = "strict", most: int = MAX_BYTES) -> str:
-    """The text of a UTF-8 file, or of a UTF-16 one with a byte order mark."""
-    data = read_bytes(path, most)
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if wide else "utf-8-sig", errors)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise SceneError("is not UTF-8 text; save it as UTF-8", f"{path}:{line}") from None
 
 
 def read_yaml(path: Path) -> Entry:

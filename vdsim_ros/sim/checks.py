@@ -4,7 +4,7 @@ import importlib.util
 from collections.abc import Iterator
 
 from vdsim_ros.core.contact import Contact
-from vdsim_ros.core.errors import SceneError, missing_extra
+from vdsim_ros.core.errors import missing_extra
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.plant.linkage import LinkageError, alignment_tables
 from vdsim_ros.plant.masses import sprung_body
@@ -13,13 +13,10 @@ from vdsim_ros.scene.amr import STEP_NS, Amr
 from vdsim_ros.scene.drive import drive_limits, overload
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.limits import (
-    MAX_AGENTS,
-    MAX_AMRS,
-    MAX_DELAYED_SAMPLES,
     MAX_OVERLAPPING_CARS,
-    MAX_VERDICTS,
 )
 from vdsim_ros.scene.model import NS_PER_S, Agent, Scene, Timing
+from vdsim_ros.scene.size import check_size
 from vdsim_ros.world.overlap import overlapping_spawns
 
 # Real tires stay well within these, in wheel radii.
@@ -65,31 +62,6 @@ def check_physics(scene: Scene) -> list[str]:
             str(agent.error(f"starts overlapping {other.label}; cars pass through each other"))
         )
     return warnings
-
-
-def check_size(scene: Scene) -> None:
-    """Raises SceneError for what would take too much memory or time once it is built."""
-    agents, delayed = scene.agents, 0.0
-    if len(agents) > MAX_AGENTS:
-        raise agents[-1].error(f"a scene has at most {MAX_AGENTS:,} agents")
-    for amr in [agent for agent in agents if agent.amr][MAX_AMRS:]:
-        raise amr.error(f"a scene has at most {MAX_AMRS} AMRs")
-    if len(agents) * len(scene.expect) > MAX_VERDICTS:
-        problem = f"expectations times agents pass {MAX_VERDICTS:,}"
-        raise SceneError(problem, str(scene.file or ""), key="expect")
-    for agent in agents:
-        seconds = sum(dict(sensor.params).get("delay_s", 0.0) for sensor in agent.sensors)
-        if not agent.amr:
-            seconds += sum(
-                getattr(chain, "dead_time_s", 0.0) for _, chain in agent.vehicle.params.actuator
-            )
-        if (
-            delayed := delayed + (seconds + scene.sensor_delay) / scene.timing.dt
-        ) > MAX_DELAYED_SAMPLES:
-            raise agent.error(
-                f"with this agent, sensor_delay, delay_s and dead times hold over "
-                f"{MAX_DELAYED_SAMPLES:,} steps in all; shorten them, or raise sim.dt"
-            )
 
 
 def check_spawns(scene: Scene, contacts: list[Contact]) -> list[str]:

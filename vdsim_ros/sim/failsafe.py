@@ -5,14 +5,14 @@ import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from vdsim_ros.control.cockpit import Control
+from vdsim_ros.control.cockpit import AutowareControl
 from vdsim_ros.core.commands import FAILSAFE_COMMAND
 from vdsim_ros.scene.model import NS_PER_S, Agent
 from vdsim_ros.sim.simulation import Simulation
 
 log = logging.getLogger(__name__)
 
-_FAILSAFE_CONTROL = Control(accel=-3.0)
+_FAILSAFE_CONTROL = AutowareControl(accel=-3.0)
 _TIMEOUT_S = 0.1
 # Teleop tools and planners send these at 10 Hz or so.
 _SPEED_TIMEOUT_S = 0.5

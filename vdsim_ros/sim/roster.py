@@ -11,7 +11,8 @@ from vdsim_ros.scene.entry import Entry, Report, entry_from_python
 from vdsim_ros.scene.layout import Spawn
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.obstacles import Obstacle
-from vdsim_ros.sim.checks import check_physics, check_size
+from vdsim_ros.scene.size import check_size
+from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.sim.expectations import Verdict
 from vdsim_ros.sim.placing import present_spawn
 from vdsim_ros.sim.stage import SavedStage, Stage

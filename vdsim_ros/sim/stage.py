@@ -12,7 +12,7 @@ import numpy as np
 
 from vdsim_ros.control.cockpit import Cockpit
 from vdsim_ros.core.bodies import Table, copy_views
-from vdsim_ros.core.commands import Gear
+from vdsim_ros.core.commands import AutowareGear
 from vdsim_ros.core.errors import PlacementError
 from vdsim_ros.scene.layout import Spawn
 from vdsim_ros.scene.model import NS_PER_S, Scene
@@ -254,7 +254,9 @@ class Stage:
     def _seat(self, rows: Iterable[int]) -> None:
         for row in rows:
             if (agent := self.scene.agents[row]).ros and agent.profile == "autoware":
-                gear = Gear.DRIVE if agent.internal else Gear[agent.ros.initial_gear]
+                gear = (
+                    AutowareGear.DRIVE if agent.internal else AutowareGear[agent.ros.initial_gear]
+                )
                 self.set_cockpit(row, Cockpit(gear=gear))
 
     def _hold_cockpits(self, cockpits: dict[int, Cockpit]) -> None:

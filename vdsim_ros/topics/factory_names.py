@@ -3,7 +3,11 @@
 from vdsim_ros.scene.arms import JOINTS
 from vdsim_ros.scene.factory import Factory
 
-STATE_TOPIC, EVENTS_TOPIC, CARGO_TOPIC = "/vdsim/factory", "/vdsim/events", "/vdsim/cargo"
+STATE_TOPIC, EVENTS_TOPIC, CARGO_TOPIC = (
+    "/vdsim/factory",
+    "/vdsim/factory/events",
+    "/vdsim/factory/cargo",
+)
 ARM_JOINTS = tuple(f"joint{k + 1}" for k in range(JOINTS))
 CAMERA_LEAVES = ("camera_info", "image_raw", "depth")
 _ARM_LEAVES = (
@@ -13,7 +17,7 @@ _ARM_LEAVES = (
     "target_pose",
     "target_joints",
     "jog",
-    "command",
+    "cmd",
 )
 
 
@@ -26,7 +30,7 @@ def arm_frames(arm: str) -> list[str]:
 
 def camera_frames(camera: str) -> tuple[str, str]:
     """Its body's, and its optical one."""
-    return f"{camera}/link", f"{camera}/optical"
+    return f"{camera}/camera", f"{camera}/camera_optical"
 
 
 def factory_names(factory: Factory) -> dict[str, list[str]]:

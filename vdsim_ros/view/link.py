@@ -9,7 +9,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.stopping import StoppedError, StopRequest
-from vdsim_ros.ros.node import create_publisher, latched_qos
+from vdsim_ros.ros.node import create_publisher, latched_qos, publish
 from vdsim_ros.ros.polling import PolledSubscription
 from vdsim_ros.scene.model import NS_PER_S
 from vdsim_ros.topics.template import serialise, typestore
@@ -120,7 +120,7 @@ class Outlet:
         self._publisher = create_publisher(link.node, type_name, topic, 10)
 
     def send(self, **fields: Any) -> None:
-        self._publisher.publish(serialise(self._type, fields))
+        publish(self._publisher, serialise(self._type, fields))
 
     def deliver(self, **fields: Any) -> None:
         """For what is sent once. Raises RunError."""

@@ -46,7 +46,7 @@ class ArmPanel:
         kinds = {
             "target_joints": JOINT_STATE_TYPE,
             "jog": TWIST_TYPES["stamped"],
-            "command": STRING_TYPE,
+            "cmd": STRING_TYPE,
         }
         self._outlets = {
             leaf: Outlet(desk.link, f"/{arm.id}/{leaf}", kind) for leaf, kind in kinds.items()
@@ -111,7 +111,7 @@ class ArmPanel:
         return self._desk.draft.edits.poses.get(self._name, {})
 
     def _command(self, words: str) -> None:
-        self._outlets["command"].deliver(data=words)
+        self._outlets["cmd"].deliver(data=words)
 
     def _turn(self, joint: int, angle_deg: float) -> None:
         self._held_until = time.monotonic() + _HELD_S
