@@ -84,6 +84,16 @@ def create_publisher(node: Any, type_name: str, topic: str, qos: Any) -> Any:
     return node.create_publisher(message_class(type_name), topic, qos, event_callbacks=events)
 
 
+def create_subscription(
+    node: Any, type_name: str, topic: str, callback: Callable[[Any], None], qos: Any, **options: Any
+) -> Any:
+    """Likewise."""
+    events = SubscriptionEventCallbacks(use_default_callbacks=False)
+    return node.create_subscription(
+        message_class(type_name), topic, callback, qos, event_callbacks=events, **options
+    )
+
+
 def publish(publisher: Any, message: Any) -> None:
     """Fast DDS 3 refuses a message while the oldest one, whose place it takes, is being sent."""
     for _ in range(_PUBLISH_TRIES - 1):
@@ -93,13 +103,3 @@ def publish(publisher: Any, message: Any) -> None:
         except _rclpy.RCLError:
             time.sleep(_PUBLISH_AGAIN_S)
     publisher.publish(message)
-
-
-def create_subscription(
-    node: Any, type_name: str, topic: str, callback: Callable[[Any], None], qos: Any, **options: Any
-) -> Any:
-    """Likewise."""
-    events = SubscriptionEventCallbacks(use_default_callbacks=False)
-    return node.create_subscription(
-        message_class(type_name), topic, callback, qos, event_callbacks=events, **options
-    )

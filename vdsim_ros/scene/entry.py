@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import count
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -116,25 +115,39 @@ def child_key(parent: str, name: str) -> str:
 
 def entry_from_python(value: Any, key: str = "") -> Entry:
     """Wraps a scene that was built in Python."""
-    return _wrapped(value, key, 0, count())
+    _size(value, key, 0, {})
+    return _wrapped(value, key)
 
 
-def _wrapped(value: Any, key: str, depth: int, values: Iterator[int]) -> Entry:
+def _size(given: Any, key: str, depth: int, known: dict[tuple[int, int], tuple[Any, int]]) -> int:
+    """Refuses too much before anything is built. What is shared is walked once for each depth."""
     if depth > MAX_DEPTH:
         raise SceneError(f"nested deeper than {MAX_DEPTH} levels", key=key)
-    if next(values) > MAX_VALUES:
-        raise SceneError(f"with this, the scene passes {MAX_VALUES:,} values", key=key)
+    if (id(given), depth) in known:
+        return known[id(given), depth][1]
+    value = given.tolist() if hasattr(given, "tolist") else given
+    if not isinstance(value, Mapping | list | tuple):
+        return 1
+    if len(value) > MAX_LIST:
+        raise SceneError(f"expected at most {MAX_LIST:,} entries, found {len(value):,}", key=key)
+    size, is_map = 1, isinstance(value, Mapping)
+    for name, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+        child = child_key(key, str(name)) if is_map else f"{key}[{name}]"
+        if (size := size + _size(item, child, depth + 1, known)) > MAX_VALUES:
+            raise SceneError(f"with this, the scene passes {MAX_VALUES:,} values", key=child)
+    # Holding the object keeps its id from being reused.
+    known[id(given), depth] = given, size
+    return size
+
+
+def _wrapped(value: Any, key: str) -> Entry:
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if isinstance(value, Mapping | list | tuple) and len(value) > MAX_LIST:
-        raise SceneError(f"expected at most {MAX_LIST:,} entries, found {len(value):,}", key=key)
     if isinstance(value, Mapping):
         items = ((str(name), item) for name, item in value.items())
-        return Entry({n: _wrapped(v, child_key(key, n), depth + 1, values) for n, v in items}, key)
+        return Entry({name: _wrapped(item, child_key(key, name)) for name, item in items}, key)
     if isinstance(value, list | tuple):
-        return Entry(
-            [_wrapped(v, f"{key}[{i}]", depth + 1, values) for i, v in enumerate(value)], key
-        )
+        return Entry([_wrapped(item, f"{key}[{i}]") for i, item in enumerate(value)], key)
     if isinstance(value, PathLike):
         value = fspath(value)
     if not isinstance(value, str | int | float | None):
