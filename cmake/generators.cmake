@@ -23,8 +23,18 @@ macro(vdsim_generate_messages)
     "$<BUILD_INTERFACE:${Python3_INCLUDE_DIRS};${Python3_NumPy_INCLUDE_DIRS}>")
   if(VDSIM_ON_WHEELS)
     _vdsim_forget_absent_include_folders()
+    _vdsim_compile_messages_together()
   endif()
 endmacro()
+
+# Most of a build is parsing the same headers for each message. The other generators' files clash.
+function(_vdsim_compile_messages_together)
+  foreach(library generator_py typesupport_c typesupport_cpp typesupport_fastrtps_c
+      typesupport_fastrtps_cpp typesupport_introspection_c)
+    set_target_properties(${PROJECT_NAME}__rosidl_${library}
+      PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endforeach()
+endfunction()
 
 # The wheels' targets list folders of the machine that built them, which CMake refuses.
 function(_vdsim_forget_absent_include_folders)

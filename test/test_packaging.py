@@ -9,10 +9,11 @@ import pytest
 import yaml
 from builders import ROOT
 
+from vdsim_ros import Simulation
 from vdsim_ros.topics.template import typestore
 
 
-def test_a_wheel_without_ros_finds_its_own_scenes_and_runs_them_headless(tmp_path):
+def test_a_wheel_without_ros_avx_or_a_cache_runs_its_own_scenes_to_the_same_bits(tmp_path):
     source, prefix = tmp_path / "source", tmp_path / "prefix"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
     pip = [
@@ -30,6 +31,7 @@ def test_a_wheel_without_ros_finds_its_own_scenes_and_runs_them_headless(tmp_pat
     )
     shutil.rmtree(source)
     environment["PYTHONPATH"] = str(next(prefix.rglob("*-packages")))
+    environment |= {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": f"{os.devnull}/cache"}
 
     def output(*words):
         return subprocess.check_output(
@@ -37,7 +39,10 @@ def test_a_wheel_without_ros_finds_its_own_scenes_and_runs_them_headless(tmp_pat
         )
 
     assert str(prefix) in output("check", "figure8").splitlines()[-1]
-    assert "coupe" in output("run", "figure8", "--duration", "0.1", "--out", "out")
+    assert "coupe" in output("run", "figure8", "--duration", "2", "--out", "out")
+    sim = Simulation.load("figure8")
+    sim.step(400)
+    assert json.loads(Path("out/summary.json").read_text())["state_hash"] == sim.state_hash()
 
 
 def test_set_up_says_which_tool_is_missing():

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import sysconfig
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ros_route
@@ -47,7 +48,7 @@ def require_tools(*, compiles: bool) -> None:
 
 def run_step(title: str, *command: str | Path) -> None:
     """Runs a command behind a progress line, and shows its output only if it fails."""
-    print(title, file=sys.stderr, flush=True)
+    print(f"{title}\n", end="", file=sys.stderr, flush=True)
     # The wheels mark a Python whose library path is set; another environment needs its own.
     environment = {k: v for k, v in os.environ.items() if k != "_ROS_WHEELS_BOOTSTRAP_COMPLETE"}
     # An outer make's job server is not ours to use.
@@ -56,7 +57,12 @@ def run_step(title: str, *command: str | Path) -> None:
     start = shown = time.monotonic()
     output = []
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=environment,
+        cwd=ROOT,
     ) as process:
         for line in process.stdout or ():
             output.append(line)
@@ -128,8 +134,13 @@ def set_up() -> None:
         run_step("[2/4] Installing packages", *install, *pinned_packages(route))
         stamp.write_text(packages)
     editable = ("--verbose", "--no-deps", "--no-build-isolation", "--editable", ROOT)
-    run_step("[3/4] Building vdsim_ros", *install, *editable)
-    run_step("[4/4] Compiling the physics", python, ROOT / "tools/warm_up.py")
+    with ThreadPoolExecutor() as beside:
+        # It needs only the sources, and each of the two leaves cores idle.
+        warm_up = beside.submit(
+            run_step, "[3/4] Compiling the physics", python, "-m", "tools.warm_up"
+        )
+        run_step("[4/4] Building vdsim_ros", *install, *editable)
+        warm_up.result()
     stamp.write_text(wanted)
 
 

@@ -287,7 +287,7 @@ def test_a_robot_goes_where_one_clicks_replans_round_a_moved_rack_and_stops_when
     viewing, probe
 ):
     rack = box((0, -3, 0.5), (0.5, 2, 1), id="rack")
-    high = MAGENTA | {"pos": [0, 0, 3], "size": [1, 1, 0.01]}
+    high = MAGENTA | {"pos": [0, 0, 3], "size": [0.5, 0.5, 0.01]}
     scene = floor_scene([], robot(0, (-3, 0)) | {"speed": 0.2}) | {
         "obstacles": [high, rack, box((3, 3, 0.5))]
     }

@@ -1,10 +1,7 @@
-import os
 import pickle
-import subprocess
-import sys
 
 import pytest
-from builders import ROOT, one_car, run_for, simulate
+from builders import one_car, run_for, simulate
 
 from vdsim_ros import Command, Simulation, SpeedCommand, TwistCommand
 from vdsim_ros.scene.export import scene_to_dict
@@ -76,28 +73,4 @@ def test_a_car_does_not_depend_on_its_neighbours_or_its_lane(row):
     command = Command(steer=0.2, throttle=0.9)
     assert run_for(Simulation.load({"agents": others}), 2, command) == run_for(
         simulate(20), 2, command
-    )
-
-
-def hash_in_a_new_process(**environment):
-    program = "import vdsim_ros; sim = vdsim_ros.Simulation.load('figure8'); sim.step(400); "
-    program += "print(sim.state_hash())"
-    result = subprocess.run(
-        [sys.executable, "-c", program],
-        env=os.environ | environment,
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return result.stdout.strip()
-
-
-def test_a_process_without_avx_or_a_cache_gives_the_same_bits():
-    sim = Simulation.load("figure8")
-    sim.step(400)
-    unwritable = f"{os.devnull}/cache"
-    assert (
-        hash_in_a_new_process(NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=unwritable)
-        == sim.state_hash()
     )
