@@ -97,14 +97,14 @@ def test_nav2_with_the_wrong_type_topic_domain_and_time_scale(up, probe, doctor,
     up(one_car(agent=agent), udp=False, time_scale=2).wait_for("Running")
     keep_sending(probe, "/cmd_vel", TwistStamped())
     keep_sending(probe, "/ego/cmd_vel", Twist())
-    # No test runs in the domains below 30.
-    stray = start("env", "ROS_DOMAIN_ID=29", sys.executable, "-c", IDLE_NODE).wait_for("up")
+    # Neither the tests nor the benchmark run there.
+    stray = start("env", "ROS_DOMAIN_ID=28", sys.executable, "-c", IDLE_NODE).wait_for("up")
     found = doctor()
     assert "/probe sends geometry_msgs/msg/TwistStamped, and /sim expects" in found["type"]
     assert "on /ego/cmd_vel. The simulator listens on /cmd_vel" in found["unread_commands"]
     assert "time scale is 2" in found["time_scale"]
-    assert f"(pid {stray.process.pid}) in domain 29" in found["domain"]
-    elsewhere = doctor("--seconds=0", env=["ROS_DOMAIN_ID=29"])["domain"]
+    assert f"(pid {stray.process.pid}) in domain 28" in found["domain"]
+    elsewhere = doctor("--seconds=0", env=["ROS_DOMAIN_ID=28"])["domain"]
     assert str(domain) in elsewhere.partition("a simulator runs in")[2]
 
 
