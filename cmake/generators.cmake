@@ -31,8 +31,9 @@ endmacro()
 function(_vdsim_compile_messages_together)
   foreach(library generator_py typesupport_c typesupport_cpp typesupport_fastrtps_c
       typesupport_fastrtps_cpp typesupport_introspection_c)
-    set_target_properties(${PROJECT_NAME}__rosidl_${library}
-      PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    set(target ${PROJECT_NAME}__rosidl_${library})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    target_compile_options(${target} PRIVATE -Wno-redundant-decls)
   endforeach()
 endfunction()
 
