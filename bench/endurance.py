@@ -144,6 +144,12 @@ class _User:
         self.events[what] += 1
 
 
+def _own_megabytes(process: psutil.Process) -> float:
+    """Without mapped files, whose pages the system may take back, which would hide a leak."""
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 1e6
+
+
 def endure(seconds: float) -> Endurance:
     """Resets end at half-time, so that what grows with an unbroken run shows too."""
     user, sizes = _User(), []
@@ -162,7 +168,7 @@ def endure(seconds: float) -> Endurance:
         while time.monotonic() < end:
             user.change(may_reset=end - time.monotonic() > seconds / 2)
             user.spin_for(_CHANGE_S)
-            sizes.append({name: node.memory_info().rss / 1e6 for name, node in nodes.items()})
+            sizes.append({name: _own_megabytes(node) for name, node in nodes.items()})
     user.close()
     sixth = len(sizes) // 6
     megabytes = {
