@@ -8,7 +8,7 @@ from functools import partial
 from statistics import median
 from typing import TYPE_CHECKING
 
-import mujoco_car
+import sensing  # It chooses MuJoCo's OpenGL, so it comes before anything that loads MuJoCo.
 from library import closed_loop_rate, fleet_rate, fleet_scene, fleet_trial, stepping_rate
 from peers import INTEGRATORS, MODELS, OUR_SETTING, Peer, best_setting, commonroad_trial
 
@@ -53,6 +53,8 @@ def pace_row(name: str, load: "Load") -> list[str]:
 
 def library_rows() -> list[list[str]]:
     """Each round times the peers and ours in turn, so that a drifting clock speed cancels."""
+    import mujoco_car
+
     peers: dict[str, tuple[Peer, Sequence[str]]] = {
         **{name: (partial(commonroad_trial, name), INTEGRATORS) for name in MODELS},
         "MuJoCo car": (mujoco_car.car_trial, mujoco_car.INTEGRATORS),
@@ -107,8 +109,6 @@ def scale_rows() -> list[list[str]]:
 
 def sensor_rows() -> list[list[str]]:
     """Likewise, against MuJoCo."""
-    import sensing
-
     few = sensing.random_shapes(200, sensing.SIDE_M)
     many = {
         "in the same area": sensing.random_shapes(2000, sensing.SIDE_M),
