@@ -13,7 +13,7 @@ run: setup
 	@exec $(BIN)/vdsim-ros up --or-headless view:=true $(ARGS)
 
 test: setup
-	$(BIN)/pytest --numprocesses=2 $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=worksteal $(ARGS)
 
 check: setup
 	$(BIN)/ruff check .
