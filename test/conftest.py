@@ -4,16 +4,29 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+# Its threads would spin at the start of each of the hundreds of processes that tests start.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-settings.register_profile(
-    "seeded",
-    derandomize=True,
-    deadline=None,
-    database=None,
-    max_examples=300,
-    suppress_health_check=list(HealthCheck),
-)
-settings.load_profile("seeded")
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="more cases of the slowest tests")
+
+
+def pytest_configure(config):
+    settings.register_profile(
+        "seeded",
+        derandomize=True,
+        deadline=None,
+        database=None,
+        max_examples=500 if config.getoption("thorough") else 100,
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("thorough") and not item.config.getoption("thorough"):
+        pytest.skip("needs --thorough")
 
 
 @pytest.fixture(autouse=True)

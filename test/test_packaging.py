@@ -34,12 +34,13 @@ def test_a_wheel_without_ros_avx_or_a_cache_runs_its_own_scenes_to_the_same_bits
     environment |= {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": f"{os.devnull}/cache"}
 
     def output(*words):
-        return subprocess.check_output(
-            [next(prefix.rglob("vdsim-ros")), *words], env=environment, text=True
-        )
+        return subprocess.check_output(words, env=environment, text=True)
 
-    assert str(prefix) in output("check", "figure8").splitlines()[-1]
-    assert "coupe" in output("run", "figure8", "--duration", "2", "--out", "out")
+    where = "from vdsim_ros.core.resources import config_dir; print(config_dir())"
+    assert output(sys.executable, "-c", where).startswith(str(prefix))
+    assert "coupe" in output(
+        next(prefix.rglob("vdsim-ros")), "run", "figure8", "--duration=2", "--out=out"
+    )
     sim = Simulation.load("figure8")
     sim.step(400)
     assert json.loads(Path("out/summary.json").read_text())["state_hash"] == sim.state_hash()

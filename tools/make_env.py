@@ -131,7 +131,9 @@ def set_up() -> None:
     if not present.startswith(packages):
         options = ["--system-site-packages"] if route == ros_route.SOURCED else []
         create_environment("[1/4] Creating the environment", folder, "--clear", *options)
-        run_step("[2/4] Installing packages", *install, *pinned_packages(route))
+        # Few of their modules are ever imported, and Python compiles those then.
+        lazily = [] if sys.dont_write_bytecode else ["--no-compile"]
+        run_step("[2/4] Installing packages", *install, *lazily, *pinned_packages(route))
         stamp.write_text(packages)
     editable = ("--verbose", "--no-deps", "--no-build-isolation", "--editable", ROOT)
     with ThreadPoolExecutor() as beside:

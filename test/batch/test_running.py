@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import xml.etree.ElementTree as ET
@@ -131,7 +132,11 @@ def test_resume_keeps_what_finished_and_redoes_what_is_torn(ending):
         process.send_signal(ending)
         assert process.wait() == (1 if ending == signal.SIGINT else -ending)
         wait_until(lambda: all(not w.is_running() or w.status() == "zombie" for w in workers))
-    kept, torn = (Path(f"out/step_steer__fate={fate}.csv") for fate in "ab")
+    # In the order in which they finished. The last one's line is torn.
+    kept, torn, _ = map(
+        Path("out").joinpath,
+        re.findall(r"step_steer__fate=.\.csv", Path("out/index.jsonl").read_text()),
+    )
     written = kept.stat().st_mtime_ns
     torn.write_bytes(torn.read_bytes()[:999])
     os.truncate("out/index.jsonl", Path("out/index.jsonl").stat().st_size - 9)

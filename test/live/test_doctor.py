@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 
 import pytest
@@ -103,7 +104,7 @@ def test_nav2_with_the_wrong_type_topic_domain_and_time_scale(up, probe, doctor,
     assert "/probe sends geometry_msgs/msg/TwistStamped, and /sim expects" in found["type"]
     assert "on /ego/cmd_vel. The simulator listens on /cmd_vel" in found["unread_commands"]
     assert "time scale is 2" in found["time_scale"]
-    assert f"(pid {stray.process.pid}) in domain 28" in found["domain"]
+    assert re.search(rf"domain 28's \S+ \(pid {stray.process.pid}\)", found["domain"])
     elsewhere = doctor("--seconds=0", env=["ROS_DOMAIN_ID=28"])["domain"]
     assert str(domain) in elsewhere.partition("a simulator runs in")[2]
 

@@ -1,7 +1,9 @@
 """A key is reported as having no effect exactly when it changes nothing."""
 
+from itertools import product
+
 import pytest
-from builders import one_car
+from builders import case, one_car
 
 from validation.rig import TIRES, start
 from vdsim_ros import Command
@@ -35,6 +37,7 @@ OTHER_VALUES = {
     "brake_reaction_front": "sprung",
     "brake_reaction_rear": "sprung",
 }
+LEVELS = ("L2", "K", "L1", "L3", "L4", "L5")
 DRIVE = (Command(0.15, throttle=1), Command(-0.1, brake=1), Command(handbrake=True))
 
 
@@ -54,8 +57,14 @@ def changed_keys(form, prefix=""):
             yield prefix + key, 0.97 * value or 0.05
 
 
-@pytest.mark.parametrize("tire", TIRES)
-@pytest.mark.parametrize("level", ["K", "L1", "L2", "L3", "L4", "L5"])
+# Without --thorough, each level and each tire comes once.
+EACH_ONCE = set(zip(LEVELS, [*TIRES, *TIRES], strict=False))
+
+
+@pytest.mark.parametrize(
+    ("level", "tire"),
+    [case(*pair, usual=pair in EACH_ONCE) for pair in product(LEVELS, TIRES)],
+)
 def test_a_key_is_reported_exactly_when_it_changes_nothing(level, tire):
     parts, base = TIRES[tire]
     base = {"ground_clearance": 0.02, "camber_per_roll": -0.5} | base

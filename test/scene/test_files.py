@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from builders import write
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from vdsim_ros import SceneError, Simulation
@@ -145,7 +145,6 @@ def test_a_scene_with_damaged_text_loads_or_raises_scene_error(start, length, in
 HILL = struct.pack("<2i4d", 3, 2, -5, -5, 4, 10) + struct.pack("<6d", 0, 1, 0, 0, 2, 0)
 
 
-@settings(max_examples=100)
 @given(st.integers(0, len(HILL) - 1), st.binary(min_size=1, max_size=2))
 def test_a_damaged_height_map_is_driven_on_or_refused(at, noise):
     Path("hill.bin").write_bytes(HILL[:at] + noise + HILL[at + len(noise) :])

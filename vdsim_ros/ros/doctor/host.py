@@ -75,9 +75,7 @@ def taken_ports(processes: list[DdsProcess], wanted: Collection[int]) -> Iterato
 
 def other_domains(processes: list[DdsProcess], domain: int) -> Iterator[Finding]:
     """For a simulator that nobody commands."""
-    others = [
-        f"{p.label} in domain {p.domain}" for p in processes if p.domain not in (None, domain)
-    ]
+    others = [f"domain {p.domain}'s {p.label}" for p in processes if p.domain not in (None, domain)]
     if others:
         yield Finding(
             "domain",
