@@ -12,8 +12,9 @@ endif
 run: setup
 	@exec $(BIN)/vdsim-ros up --or-headless view:=true $(ARGS)
 
+# Three workers on two cores, because live tests spend much of their time waiting.
 test: setup
-	$(BIN)/pytest --numprocesses=3 --dist=worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --maxschedchunk=1 $(ARGS)
 
 check: setup
 	$(BIN)/ruff check .

@@ -24,6 +24,15 @@ def pytest_configure(config):
     settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Those that run alone would wait for other live tests, and the wheel's would finish last."""
+    items.sort(
+        key=lambda item: (
+            not (item.get_closest_marker("dds_ports") or item.path.stem == "test_packaging")
+        )
+    )
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("thorough") and not item.config.getoption("thorough"):
         pytest.skip("needs --thorough")
