@@ -9,7 +9,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="more cases of the slowest tests")
+    parser.addoption("--thorough", action="store_true", help="also the slowest tests and cases")
 
 
 def pytest_configure(config):

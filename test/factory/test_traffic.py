@@ -52,7 +52,8 @@ CONFLICTS = {
 
 
 @pytest.mark.parametrize(
-    "name", [case(name, usual=name != "random layout 11") for name in CONFLICTS]
+    "name",
+    [case(name, usual=name not in ("random layout 11", "random layout 3")) for name in CONFLICTS],
 )
 def test_every_goal_is_reached_without_a_contact(name):
     sim = Simulation.load(CONFLICTS[name])

@@ -248,6 +248,7 @@ def test_a_dragged_obstacle_and_a_changed_car_are_saved_and_run_the_same(viewing
     assert position(probe, "crate") == (0, 0)
 
 
+@pytest.mark.thorough
 def test_the_view_outlives_one_simulation_and_shows_the_next(up, start, browser):
     port = free_tcp_port()
     view = start(sys.executable, "-m", "vdsim_ros.cli", "view", "--port", port)
@@ -329,6 +330,7 @@ def test_a_robot_goes_where_one_clicks_replans_round_a_moved_rack_and_stops_when
     page.get_by_text("sensors off").wait_for()
 
 
+@pytest.mark.thorough
 def test_the_factory_shows_what_it_read_and_an_arm_is_moved_jogged_and_taught(viewing, probe):
     line = {"steps": [{"name": MARKUP, "time": 12}, {"name": "b", "time": 6}]}
     page, _ = viewing(
