@@ -1,5 +1,6 @@
 """A robot's own map: what it has seen of each cell, and how far each is from what it has hit."""
 
+from functools import reduce
 from math import ceil, floor, sqrt
 from typing import Any
 
@@ -23,6 +24,8 @@ States = NDArray[np.int8]
 Spans = NDArray[np.uint8]
 Field = NDArray[np.float32]
 Flags = NDArray[np.bool_]
+# A rectangle of tiles: the first along x and y, and those after the last. Or empty, for none.
+_Tiles = tuple[int, ...]
 
 
 class Grid:
@@ -35,40 +38,80 @@ class Grid:
         self.clearance: Field = np.zeros((0, 0), np.float32)
         self.stale_tiles: Flags = np.zeros((0, 0), np.bool_)
         self.cell_m = cell_m
-        # In tiles: the first along x and y, and those after the last.
-        self._tiles: tuple[int, ...] = ()
+        self._tiles: _Tiles = ()
 
     def cover(self, x: float, y: float, reach: float) -> bool:
         """Grows to hold this square, unless that would take more than MAX_CELLS."""
-        side, old = TILE * self.cell_m, self._tiles
-        low = (floor((x - reach) / side), floor((y - reach) / side))
-        high = (ceil((x + reach) / side), ceil((y + reach) / side))
-        if (
-            old
-            and old[0] <= low[0]
-            and old[1] <= low[1]
-            and high[0] <= old[2]
-            and high[1] <= old[3]
-        ):
+        tiles = _joined(self._tiles_around(x, y, reach), self._tiles)
+        if fits := _fits(tiles):
+            self._resize(tiles)
+        return fits
+
+    def follow(self, reach: float, *places: tuple[float, float]) -> bool:
+        """Holds the squares around these places, and forgets the farthest cells if it must.
+
+        Returns False, and changes nothing, if the places alone would take more than MAX_CELLS.
+        """
+        needed = reduce(_joined, [self._tiles_around(x, y, reach) for x, y in places])
+        tiles, kept_around = _joined(needed, self._tiles), MAX_CELLS // TILE**2
+        if tiles == self._tiles:
             return True
-        old = old or (*low, *low)
-        new = (*map(min, low, old[:2]), *map(max, high, old[2:]))
-        if (new[2] - new[0]) * (new[3] - new[1]) * TILE * TILE > MAX_CELLS:
+        if not _fits(needed):
             return False
-        margins = np.array([(old[1] - new[1], new[3] - old[3]), (old[0] - new[0], new[2] - old[2])])
-
-        def grown(array: Any, value: float) -> Any:
-            return np.pad(array, [*margins * TILE, (0, 0)][: array.ndim], constant_values=value)
-
-        self.states, self.spans = grown(self.states, UNSEEN), grown(self.spans, 0)
-        self.clearance = grown(self.clearance, self.frame[FARTHEST])
-        self.stale_tiles = np.pad(self.stale_tiles, margins)
-        self.frame[WEST], self.frame[SOUTH], self._tiles = new[0] * side, new[1] * side, new
+        while not _fits(tiles):
+            kept_around //= 2
+            near = tuple(np.add(needed, np.array([-1, -1, 1, 1]) * kept_around).tolist())
+            tiles = _joined(needed, _shared(self._tiles, near))
+        self._resize(tiles)
         return True
+
+    def _tiles_around(self, x: float, y: float, reach: float) -> _Tiles:
+        side = TILE * self.cell_m
+        low = (floor((x - reach) / side), floor((y - reach) / side))
+        return (*low, ceil((x + reach) / side), ceil((y + reach) / side))
+
+    def _resize(self, new: _Tiles) -> None:
+        if new == self._tiles:
+            return
+        old, kept = self._tiles, _shared(self._tiles, new)
+
+        def moved(array: Any, fill: float, per_tile: int = TILE) -> Any:
+            shape = ((new[3] - new[1]) * per_tile, (new[2] - new[0]) * per_tile, *array.shape[2:])
+            result = np.full(shape, fill, array.dtype)
+            if kept:
+                result[_part(kept, new, per_tile)] = array[_part(kept, old, per_tile)]
+            return result
+
+        self.states, self.spans = moved(self.states, UNSEEN), moved(self.spans, 0)
+        self.clearance = moved(self.clearance, self.frame[FARTHEST])
+        self.stale_tiles = moved(self.stale_tiles, 0, per_tile=1)
+        side = TILE * self.cell_m
+        self.frame[WEST], self.frame[SOUTH], self._tiles = new[0] * side, new[1] * side, new
 
     def refresh(self) -> None:
         """Works out `clearance` anew where cells have been freed."""
         _refresh(self.frame, self.states, self.spans, self.stale_tiles, self.clearance)
+
+
+def _fits(tiles: _Tiles) -> bool:
+    return (tiles[2] - tiles[0]) * (tiles[3] - tiles[1]) * TILE * TILE <= MAX_CELLS
+
+
+def _joined(a: _Tiles, b: _Tiles) -> _Tiles:
+    return (min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])) if b else a
+
+
+def _shared(a: _Tiles, b: _Tiles) -> _Tiles:
+    both = (*map(max, a[:2], b[:2]), *map(min, a[2:], b[2:]))
+    return both if both and both[0] < both[2] and both[1] < both[3] else ()
+
+
+def _part(inner: _Tiles, outer: _Tiles, per_tile: int) -> tuple[slice, ...]:
+    """Where one rectangle lies in the array of another."""
+    return tuple(
+        slice((inner[k] - outer[k]) * per_tile, (inner[k + 2] - outer[k]) * per_tile)
+        for k in (1, 0)
+    )
 
 
 @inlined

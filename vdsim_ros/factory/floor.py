@@ -85,6 +85,10 @@ class Floor:
         robot = self.robots[self.indices[row]]
         robot["push_w"], robot["push_left_s"] = force_w, seconds
 
+    def note_cars(self) -> None:
+        """Before the cars take their step, so that the robots meet them all along its way."""
+        self._cars_before = self._bodies["base_pos_w"].copy()
+
     def step(self) -> int:
         """Raises RunError, naming the robot, if the physics fails; its bodies fail together."""
         before = self.mujoco_steps

@@ -20,7 +20,7 @@ _Offset = Annotated[tuple[Annotated[float, bounded(ge=-10, le=10), NO_BOOL], ...
 _Friction = Annotated[float, bounded(ge=0, le=3), NO_BOOL]
 _Restitution = Annotated[float, bounded(ge=0, le=0.9), NO_BOOL]
 Load = Annotated[float, bounded(ge=0, le=1e5), NO_BOOL]
-_Coordinate = Annotated[float, bounded(ge=-1e6, le=1e6), NO_BOOL]
+_Coordinate = Annotated[float, bounded(ge=-1e9, le=1e9), NO_BOOL]
 _LIGHTEST_CARGO_KG = 0.01
 
 

@@ -50,7 +50,7 @@ def mesh_proxy(path: Path, scale: float) -> Proxy:
         )
     except Exception:  # noqa: BLE001 - each reader fails in its own way
         raise SceneError(f"is no {kind.upper()} mesh, or is damaged", str(path)) from None
-    if not (len(points) and np.abs(points).max() < 1e6):
+    if not (len(points) and np.abs(points).max() < 1e9):
         raise SceneError("has no points, or one that is not a number of metres", str(path))
     low, high = points.min(axis=0), points.max(axis=0)
     (length, width, height), (x, y, z) = (
