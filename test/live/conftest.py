@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -22,19 +22,32 @@ DOMAINS = range(30, 100)
 _next_domains = itertools.cycle(DOMAINS)
 
 
+@contextmanager
+def claimed_domain():
+    with socket.socket(socket.AF_UNIX) as claim:
+        for number in _next_domains:
+            with suppress(OSError):
+                claim.bind(f"\0vdsim_ros/test/{number}")
+                break
+        yield number
+
+
 @pytest.fixture
 def domain(request, monkeypatch):
     """Tests marked `dds_ports` run alone, since any ROS process takes such a port."""
     alone = request.node.get_closest_marker("dds_ports")
     with Path(tempfile.gettempdir(), f"vdsim_ros_test_{os.getuid()}.lock").open("w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
-        with socket.socket(socket.AF_UNIX) as claim:
-            for number in _next_domains:
-                with suppress(OSError):
-                    claim.bind(f"\0vdsim_ros/test/{number}")
-                    break
+        with claimed_domain() as number:
             monkeypatch.setenv("ROS_DOMAIN_ID", str(number))
             yield number
+
+
+@pytest.fixture
+def spare_domain(domain):
+    with claimed_domain() as number:
+        assert number != domain
+        yield number
 
 
 class Program:

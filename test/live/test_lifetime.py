@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import shutil
 import signal
 import sys
@@ -114,11 +115,18 @@ def test_realtime_stops_on_sigterm(realtime):
     assert (program.status(), is_free(port)) == (0, True)
 
 
-def test_a_second_simulator_in_the_domain_is_refused(up):
-    first = up(one_car(), udp=False).wait_for("Running")
-    second = up(one_car(), udp=False)
+def test_a_second_simulator_is_refused_with_advice_that_works(up, monkeypatch, spare_domain):
+    link = Port()
+    scene = with_both_bridges(free_port(), link.number)
+    first = up(scene).wait_for("Running")
+    second = up(scene)
     assert second.status() == 1
-    assert "ROS_DOMAIN_ID" in second.output
+    assert re.search(r"ROS_DOMAIN_ID=\d+, and with udp:=false", second.output)
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(spare_domain))
+    third = up(scene)
+    assert third.status() == 1
+    assert re.search("another simulator sends .* udp:=false", third.output)
+    assert up(scene, udp=False, t_end=0.1).status() == 0
     assert first.process.poll() is None
 
 

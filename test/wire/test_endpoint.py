@@ -1,7 +1,11 @@
 """Routing and sequence rules, on real sockets. Loopback delivers before `sendto` returns."""
 
 import json
+import shutil
+import subprocess
+import sys
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from math import nan
 
 import numpy as np
@@ -13,7 +17,7 @@ from vdsim_ros.core.drops import Drop, DropCounter
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.wire.endpoint import Endpoint
-from vdsim_ros.wire.routing import Routing, UdpOptions, route
+from vdsim_ros.wire.routing import Listener, UdpOptions, route
 from vdsim_ros.wire.vds1 import decode_state, encode_cmd
 
 AGENTS = [{"id": 4}, {"id": 9}, {"id": 2, "control": "internal"}]
@@ -22,6 +26,13 @@ STATES = np.arange(3.0)[:, None] * np.ones(53)
 
 def scene_with(channels):
     return load_scene({"agents": AGENTS, "comms": {"channels": channels}})
+
+
+def with_defaults(cmd_port, state_port):
+    """Single-port mode as if these were the default ports, which tests cannot share."""
+    routing = route(scene_with([]), UdpOptions())
+    listener, subscriber = Listener("127.0.0.1", cmd_port), ("127.0.0.1", state_port)
+    return replace(routing, listeners=(listener,), subscriber=subscriber)
 
 
 @pytest.fixture
@@ -146,29 +157,104 @@ def test_a_busy_port_is_fatal_only_if_the_user_named_it(serve, drops, caplog):
     busy, reader = Port(), Port()
     with pytest.raises(RunError, match=f"127.0.0.1:{busy.number}"):
         serve([{"listen": {"port": busy.number}}])
-    default = Routing((("127.0.0.1", busy.number),), (), ("127.0.0.1", reader.number), False, ())
+    default = with_defaults(busy.number, reader.number)
     with closing(Endpoint(scene_with([]), default, drops)) as endpoint:
         endpoint.send_states(STATES)
     assert len(reader.drain()) == 3
     assert "without UDP commands" in caplog.text
 
 
+def test_a_second_simulator_leaves_the_default_client_to_the_first(drops, caplog):
+    client, commander, own_port = Port(), Port(), free_port()
+    default = with_defaults(free_port(), client.number)
+    with_own_port = replace(with_defaults(own_port, client.number), default_listener=False)
+    with ExitStack() as stack:
+        endpoints = [
+            stack.enter_context(closing(Endpoint(scene_with([]), routing, drops)))
+            for routing in (default, default, with_own_port)
+        ]
+        commander.send(encode_cmd(Command(), 4), own_port)
+        for number, endpoint in enumerate(endpoints):
+            endpoint.receive()
+            endpoint.send_states(np.full_like(STATES, number))
+    assert [decode_state(packet).state.x for packet in client.drain()] == [0, 0, 0]
+    assert [decode_state(packet).state.x for packet in commander.drain()] == [2, 2, 2]
+    assert "runs without UDP" in caplog.text
+
+
+def test_two_simulators_share_a_named_destination_only_for_different_agents(serve):
+    client = Port()
+    first = serve([{"source": "4.state", "to": [client.address]}])
+    serve([{"source": "9.state", "to": [client.address]}])
+    with pytest.raises(RunError, match=f"another simulator sends agent 4 .*:{client.number}"):
+        serve([{"source": "4.state", "to": [client.address]}])
+    first.close()
+    serve([{"source": "4.state", "to": [client.address]}]).send_states(STATES)
+    assert decode_state(client.read()).vehicle_id == 4
+
+
 @pytest.mark.parametrize(
-    ("listen", "destination", "argument", "expected"),
+    ("ips", "destination", "argument", "expected"),
     [
-        ({}, "127.0.0.1", None, "127.0.0.1"),
-        ({}, "192.0.2.1", None, "0.0.0.0"),
-        ({"ip": "127.0.0.2"}, "192.0.2.1", None, "127.0.0.2"),
-        ({"ip": "127.0.0.2"}, "127.0.0.1", "127.0.0.3", "127.0.0.3"),
+        ([None], "127.0.0.1", None, [("127.0.0.1", set())]),
+        ([None], "192.0.2.1", None, [("0.0.0.0", {"192.0.2.1"})]),
+        ([None], "239.0.0.1", None, [("127.0.0.1", set())]),
+        ([None], "255.255.255.255", None, [("127.0.0.1", set())]),
+        ([None, "127.0.0.1"], "192.0.2.1", None, [("0.0.0.0", {"192.0.2.1"})]),
+        ([None, "192.0.2.9"], "192.0.2.1", None, [("127.0.0.1", set()), ("192.0.2.9", set())]),
+        (["0.0.0.0"], "192.0.2.1", None, [("0.0.0.0", set())]),
+        (["127.0.0.2"], "192.0.2.1", None, [("127.0.0.2", set())]),
+        (["127.0.0.2"], "127.0.0.1", "127.0.0.3", [("127.0.0.3", set())]),
     ],
 )
-def test_listening_stays_on_loopback_unless_something_says_otherwise(
-    listen, destination, argument, expected
-):
-    channels = [
-        {"listen": {"port": 7001, **listen}},
-        {"source": "4.state", "to": [{"ip": destination, "port": 7002}]},
-    ]
+def test_only_a_named_address_opens_the_command_port_to_all(ips, destination, argument, expected):
+    channels = [{"listen": {"port": 7001} | ({"ip": ip} if ip else {})} for ip in ips]
+    channels += [{"source": "4.state", "to": [{"ip": destination, "port": 7002}]}]
     routing = route(scene_with(channels), UdpOptions(listen_ip=argument))
-    assert routing.listeners == ((expected, 7001),)
+    assert routing.listeners == tuple((ip, 7001, hosts) for ip, hosts in expected)
     assert routing.dds_ports == ([7001, 7002] if destination == "127.0.0.1" else [7001])
+
+
+# In a network namespace of its own, where these addresses belong to its loopback device.
+HOSTS = {"192.0.2.1": 0.1, "192.0.2.2": 0.2, "127.0.0.1": 0.3}
+COMMAND_FROM_EACH_HOST = f"""
+import json, socket, sys
+from vdsim_ros import Command
+from vdsim_ros.core.drops import DropCounter
+from vdsim_ros.scene.loader import load_scene
+from vdsim_ros.wire.endpoint import Endpoint
+from vdsim_ros.wire.routing import UdpOptions, route
+from vdsim_ros.wire.vds1 import encode_cmd
+
+keys, options = json.loads(sys.argv[1])
+scene, drops, taken = load_scene(keys), DropCounter(), []
+endpoint = Endpoint(scene, route(scene, UdpOptions(**options)), drops)
+for host, steer in {HOSTS}.items():
+    client = socket.socket(type=socket.SOCK_DGRAM)
+    client.bind((host, 0))
+    client.sendto(encode_cmd(Command(steer), 4), ("192.0.2.9", 7001))
+    taken += [command.steer for command in endpoint.receive().values()]
+print(json.dumps([taken, drops.by_name()]))
+"""
+NMEA = {"source": "4.state", "template": "nmea_gga", "to": [{"ip": "192.0.2.1", "port": 10110}]}
+
+
+@pytest.mark.parametrize(
+    ("channels", "options", "expected"),
+    [
+        ([NMEA, {"listen": {"port": 7001}}], {}, [[0.1, 0.3], {"unknown_host": 1}]),
+        ([], {"state_ip": "192.0.2.2"}, [[0.2, 0.3], {"unknown_host": 1}]),
+        ([NMEA, {"listen": {"port": 7001, "ip": "0.0.0.0"}}], {}, [[0.1, 0.2, 0.3], {}]),
+    ],
+)
+def test_commands_come_only_from_loopback_and_the_channels_hosts(channels, options, expected):
+    addresses = [f"ip address add 192.0.2.{k} dev lo" for k in (1, 2, 9)]
+    script = " && ".join(["ip link set lo up", *addresses, 'exec "$@"'])
+    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", script, "sh"]
+    if not shutil.which("unshare") or subprocess.run([*isolated, "true"], check=False).returncode:
+        pytest.skip("needs iproute2, and the right to make a network namespace")
+    given = json.dumps([{"agents": AGENTS, "comms": {"channels": channels}}, options])
+    printed = subprocess.check_output(
+        [*isolated, sys.executable, "-c", COMMAND_FROM_EACH_HOST, given]
+    )
+    assert json.loads(printed) == expected

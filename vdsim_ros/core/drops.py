@@ -10,6 +10,7 @@ log = logging.getLogger(__name__)
 class Drop(Enum):
     """Why a command was refused. The value is its cure."""
 
+    UNKNOWN_HOST = "name that host in a channel, or open the port with listen.ip or listen_ip"
     TOO_SHORT = "a CMD packet has 76 bytes"
     BAD_MAGIC = "a packet starts with the bytes 31 53 44 56, which read '1SDV'"
     BAD_VERSION = "send a version from 1 to 5"

@@ -9,7 +9,7 @@ from vdsim_ros.ros.startup import domain_id
 from vdsim_ros.scene.comms import LOOPBACK
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.topics.naming import topic_name
-from vdsim_ros.wire.routing import Routing
+from vdsim_ros.wire.routing import EVERYWHERE, Routing
 
 _DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
@@ -48,7 +48,7 @@ def _example(name: str) -> list[str]:
 
 
 def _udp_example(agent: Agent, routing: Routing) -> list[str] | None:
-    ports = [port for ip, port in routing.listeners if ip in (LOOPBACK, "0.0.0.0")]
+    ports = [port for ip, port, _ in routing.listeners if ip in (LOOPBACK, EVERYWHERE)]
     states = [
         port
         for sender in routing.senders
@@ -56,7 +56,7 @@ def _udp_example(agent: Agent, routing: Routing) -> list[str] | None:
         for ip, port in sender.destinations
         if ip == LOOPBACK
     ]
-    if not (ports and (states or routing.subscriber)):
+    if not (ports and (states or routing.single_port)):
         return None
     words = [*_example("udp_controller"), "--id", str(agent.id), "--cmd-port", str(ports[0])]
     return [*words, "--state-port", str(states[0])] if states else words

@@ -38,7 +38,7 @@ ARGUMENTS: dict[str, tuple[tuple[Callable[[str], Any], str], str]] = {
     "paused": (_FLAG, "Start with time standing still"),
     "lockstep": (_FLAG, "Wait for each external agent's answer to each state"),
     "udp": (_FLAG, "Start the UDP bridges. Default: true, unless run.mode is api"),
-    "listen_ip": (_IP, "The address on which UDP listens. Default: loopback"),
+    "listen_ip": (_IP, "Takes UDP commands from whoever can reach this address"),
     "cmd_port": (_PORT, "Single-port mode: where commands arrive. Default: 7001"),
     "state_ip": (_IP, "Single-port mode: where state goes. Default: 127.0.0.1"),
     "state_port": (_PORT, "Single-port mode: where state goes. Default: 7002"),

@@ -27,6 +27,7 @@ from vdsim_ros.scene.model import Scene
 from vdsim_ros.sim.checks import check_physics, nav2_pace_problem
 from vdsim_ros.topics.naming import check_names
 from vdsim_ros.topics.rviz import rviz_configuration
+from vdsim_ros.wire.claims import claimed
 from vdsim_ros.wire.routing import Routing, UdpOptions, route
 
 # The templates that each bridge carries.
@@ -101,7 +102,7 @@ def make_plan(options: Options, stack: Stack | None = None) -> Plan:
     out, bag = output_folders(options)
     claim_domain().close()
     udp = scene.mode != "api" if options.udp is None else options.udp
-    routing = routing_for(scene, options) if udp else None
+    routing = _free_routing(scene, options) if udp else None
     bridges = _bridges(routing) if routing else []
     # The nodes get the file itself, so that they cannot find another.
     values = asdict(options) | {"scene": str(scene.file)}
@@ -121,6 +122,11 @@ def make_plan(options: Options, stack: Stack | None = None) -> Plan:
         hints=hints(scene, routing, with_stack=bool(stack)),
         includes=includes,
     )
+
+
+def _free_routing(scene: Scene, options: Options) -> Routing:
+    with claimed(routing_for(scene, options)) as routing:
+        return routing
 
 
 def view_arguments(options: Options) -> list[str]:

@@ -16,6 +16,8 @@ from vdsim_ros.core.errors import RunError
 LAUNCHER_VARIABLE = "VDSIM_ROS_LAUNCHER"
 DOMAIN_LOCK = "vdsim_ros/domain/"
 _PR_SET_PDEATHSIG = 1
+# The ports of higher domains reach the ephemeral range.
+_PORTABLE_DOMAINS = 100
 
 
 def domain_id() -> int:
@@ -29,22 +31,36 @@ def domain_id() -> int:
 def second_simulator_error() -> RunError:
     """Two simulators in one domain would both publish /clock."""
     domain = domain_id()
+    others = ((domain + k) % _PORTABLE_DOMAINS for k in range(1, _PORTABLE_DOMAINS))
+    free = next(filter(_is_free, others), domain + 1)
     return RunError(
-        f"another simulator is running in ROS domain {domain}. Stop it, or give this one its own "
-        f"domain, such as ROS_DOMAIN_ID={(domain + 1) % 100}"
+        f"another simulator is running in ROS domain {domain}. Stop it, or start this one with "
+        f"ROS_DOMAIN_ID={free}, and with udp:=false unless it has UDP ports of its own"
     )
 
 
 def claim_domain() -> socket.socket:
     """A lock on this host's ROS domain, which ends with its process however that dies."""
+    if not (lock := _domain_lock(domain_id())):
+        raise second_simulator_error()
+    return lock
+
+
+def _is_free(domain: int) -> bool:
+    if lock := _domain_lock(domain):
+        lock.close()
+    return bool(lock)
+
+
+def _domain_lock(domain: int) -> socket.socket | None:
     lock = socket.socket(socket.AF_UNIX)
     try:
-        lock.bind(f"\0{DOMAIN_LOCK}{domain_id()}")
+        lock.bind(f"\0{DOMAIN_LOCK}{domain}")
     except OSError as error:
         lock.close()
         if error.errno != errno.EADDRINUSE:
             raise
-        raise second_simulator_error() from None
+        return None
     return lock
 
 

@@ -4,6 +4,7 @@ import logging
 import socket
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from math import inf
 
@@ -15,6 +16,7 @@ from vdsim_ros.core.state import state_from_row
 from vdsim_ros.scene.comms import Address, Sender
 from vdsim_ros.scene.model import NS_PER_S, Scene
 from vdsim_ros.wire import json_text, nmea, vds1
+from vdsim_ros.wire.claims import claimed
 from vdsim_ros.wire.inbox import Inbox
 from vdsim_ros.wire.routing import Routing
 
@@ -40,9 +42,16 @@ class Endpoint:
         self._templates = templates
         self.dds_ports = routing.dds_ports
         if "vds1" not in templates:
-            routing = replace(routing, listeners=(), subscriber=None)
-        self.inbox = Inbox(scene, routing, drops)
-        self._permanent = routing.subscriber
+            routing = replace(routing, listeners=(), single_port=False, subscriber=None)
+        own = tuple(sender for sender in routing.senders if sender.template in templates)
+        with ExitStack() as stack:
+            free = stack.enter_context(claimed(replace(routing, senders=own, warnings=())))
+            self.inbox = Inbox(scene, free, drops)
+            self._claims = stack.pop_all()
+        for warning in free.warnings:
+            log.warning("%s", warning)
+        self._single_port = routing.single_port
+        self._permanent = [free.subscriber] if free.subscriber else []
         self._heard_at: dict[Address, float] = {}
         self._timing = scene.timing
         # A controller in lockstep is silent for as long as it waits for a state.
@@ -63,12 +72,10 @@ class Endpoint:
         self._own_socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._own_socket.setblocking(False)
         # A single-port client may accept packets only from the port that it sends to.
-        replying = self._permanent and self.inbox.sockets
+        replying = self._single_port and self.inbox.sockets
         self._socket = self.inbox.sockets[0] if replying else self._own_socket
-        if self._permanent:
-            log.info(
-                "Sending every agent's state to %s:%d and to whoever commands", *self._permanent
-            )
+        for address in self._permanent:
+            log.info("Sending every agent's state to %s:%d and to whoever commands", *address)
         self._seq = 0
         self._warned: set[object] = set()
         self.sent = 0
@@ -86,12 +93,12 @@ class Endpoint:
     def receive(self) -> dict[int, Command]:
         """Each external agent's newest command since the last call. Never blocks."""
         commands, senders = self.inbox.receive()
-        if self._permanent and senders:
+        if self._single_port and senders:
             now = time.monotonic()
             heard = dict(self._heard_at)
             if len(heard.keys() | senders) > MAX_SUBSCRIBERS:
                 heard = {a: at for a, at in heard.items() if now - at <= _SUBSCRIPTION_S}
-            for sender in senders - {self._permanent}:
+            for sender in senders.difference(self._permanent):
                 if sender in heard or len(heard) < MAX_SUBSCRIBERS:
                     heard[sender] = now
                 else:
@@ -108,9 +115,9 @@ class Endpoint:
             return
         now = time.monotonic()
         stamp = time_ns / NS_PER_S if self._timing.lockstep else now
-        if self._permanent:
+        if self._single_port:
             recent = (a for a, at in self._heard_at.items() if now - at <= self._subscription_s)
-            subscribers, rows = [self._permanent, *recent], states.tolist()
+            subscribers, rows = [*self._permanent, *recent], states.tolist()
             for agent_id, row in self._rows.items():
                 self._send(vds1.encode_state(rows[row], agent_id, self._seq, stamp), subscribers)
                 self._seq += 1
@@ -168,3 +175,4 @@ class Endpoint:
     def close(self) -> None:
         self.inbox.close()
         self._own_socket.close()
+        self._claims.close()

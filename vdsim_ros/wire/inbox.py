@@ -11,7 +11,8 @@ from vdsim_ros.core.errors import RunError
 from vdsim_ros.scene.comms import Address
 from vdsim_ros.scene.model import NS_PER_S, Scene
 from vdsim_ros.wire import vds1
-from vdsim_ros.wire.routing import DDS_PORTS, Routing, is_loopback
+from vdsim_ros.wire.claims import other_ports_cure
+from vdsim_ros.wire.routing import DDS_PORTS, Listener, Routing, is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -32,39 +33,45 @@ class Inbox:
         self._last_seq = dict.fromkeys(self._internal, 0)
         self._per_pass = _DATAGRAMS_PER_PASS + 2 * len(scene.agents)
         self.sockets: list[socket.socket] = []
+        self._listeners: list[Listener] = []
         self._timestamps: dict[int, float] = {}
         self.accepted = 0
         self.flooded = False
         try:
-            for address in routing.listeners:
-                self._listen(address, required=routing.named)
+            for listener in routing.listeners:
+                self._listen(listener, routing)
         except RunError:
             self.close()
             raise
 
-    def _listen(self, address: Address, *, required: bool) -> None:
-        listener = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    def _listen(self, listener: Listener, routing: Routing) -> None:
+        address = (listener.ip, listener.port)
+        opened = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         try:
-            listener.bind(address)
+            opened.bind(address)
         except OSError as error:
-            listener.close()
-            problem = f"cannot listen on UDP {address[0]}:{address[1]}: {error.strerror}"
-            if error.errno == errno.EADDRINUSE and address[1] in DDS_PORTS:
+            opened.close()
+            problem = f"cannot listen on UDP {listener.ip}:{listener.port}: {error.strerror}"
+            if error.errno == errno.EADDRINUSE:
+                problem += f". Stop the program that has it, or {other_ports_cure(routing)}"
+            if error.errno == errno.EADDRINUSE and listener.port in DDS_PORTS:
                 problem += (
                     ". Every ROS 2 process on Fast DDS takes the first free port from 7000 up, so "
                     "start the simulator first, or choose a port outside 7000 to 7399"
                 )
-            if required:
+            if not routing.default_listener:
                 raise RunError(problem) from None
             log.warning("%s. Running without UDP commands", problem)
             return
-        listener.setblocking(False)
-        self.sockets.append(listener)
-        reach = (
-            "this host only; listen_ip 0.0.0.0 opens it"
-            if is_loopback(address)
-            else "open to other hosts"
-        )
+        opened.setblocking(False)
+        self.sockets.append(opened)
+        self._listeners.append(listener)
+        if listener.hosts:
+            reach = f"this host and {', '.join(sorted(listener.hosts))} only"
+        elif is_loopback(listener.ip):
+            reach = "this host only; listen_ip 0.0.0.0 opens it"
+        else:
+            reach = "open to other hosts"
         log.info("Listening for VDS1 commands on UDP %s:%d (%s)", *address, reach)
 
     def receive(self) -> tuple[dict[int, Command], set[Address]]:
@@ -72,13 +79,14 @@ class Inbox:
         commands: dict[int, Command] = {}
         senders: set[Address] = set()
         self.flooded = False
-        for listener in self.sockets:
+        for opened, listener in zip(self.sockets, self._listeners, strict=True):
             for _ in range(self._per_pass):
                 try:
-                    datagram, sender = listener.recvfrom(_MAX_DATAGRAM)
+                    datagram, sender = opened.recvfrom(_MAX_DATAGRAM)
                 except OSError:
                     break
-                if reason := self._take(datagram, commands):
+                is_known = listener.accepts(sender[0])
+                if reason := self._take(datagram, commands) if is_known else Drop.UNKNOWN_HOST:
                     self._drops.add(reason, f"UDP {sender[0]}:{sender[1]}")
                 # Commanding an internal agent is how a client asks to watch it.
                 if reason in (None, Drop.INTERNAL_AGENT):
@@ -114,5 +122,5 @@ class Inbox:
         return round(seconds * NS_PER_S) if 0 <= seconds < 2**31 - 1 else None
 
     def close(self) -> None:
-        for listener in self.sockets:
-            listener.close()
+        for opened in self.sockets:
+            opened.close()

@@ -1,7 +1,9 @@
 """Which UDP sockets a run uses: the scene's channels, or VDSim's single-port mode."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from ipaddress import IPv4Address
+from typing import NamedTuple
 
 from vdsim_ros.scene.comms import LOOPBACK, Address, Sender
 from vdsim_ros.scene.model import Scene
@@ -10,7 +12,7 @@ DEFAULT_CMD_PORT = 7001
 DEFAULT_STATE_PORT = 7002
 # Every Fast DDS process binds the first free port of these.
 DDS_PORTS = range(7000, 7400)
-_EVERYWHERE = "0.0.0.0"
+EVERYWHERE = "0.0.0.0"
 
 
 @dataclass(frozen=True)
@@ -23,16 +25,29 @@ class UdpOptions:
     state_port: int | None = None
 
 
+class Listener(NamedTuple):
+    """A command port. If it has `hosts`, it takes commands only from those and from loopback."""
+
+    ip: str
+    port: int
+    hosts: frozenset[str] = frozenset()
+
+    def accepts(self, host: str) -> bool:
+        return not self.hosts or host in self.hosts or is_loopback(host)
+
+
 @dataclass(frozen=True)
 class Routing:
     """In single-port mode there are no senders, and `subscriber` gets every agent's state."""
 
-    listeners: tuple[Address, ...]
-    senders: tuple[Sender, ...]
-    subscriber: Address | None
-    # Whether the user named the ports, so that a busy one ends the run.
-    named: bool
-    warnings: tuple[str, ...]
+    listeners: tuple[Listener, ...]
+    senders: tuple[Sender, ...] = ()
+    single_port: bool = False
+    subscriber: Address | None = None
+    # A run can do without a default address that is busy, but not without one that the user named.
+    default_listener: bool = False
+    default_subscriber: bool = False
+    warnings: tuple[str, ...] = ()
 
     @property
     def destinations(self) -> list[Address]:
@@ -42,36 +57,55 @@ class Routing:
     @property
     def dds_ports(self) -> list[int]:
         """This host's ports that a starting ROS node could take."""
-        local = [*self.listeners, *filter(is_loopback, self.destinations)]
-        return sorted({port for _, port in local if port in DDS_PORTS})
+        local = {port for ip, port in self.destinations if is_loopback(ip)}
+        return sorted((local | {listener.port for listener in self.listeners}) & set(DDS_PORTS))
 
 
-def is_loopback(address: Address) -> bool:
-    """Whether the address is this host's alone."""
-    return IPv4Address(address[0]).is_loopback
+def is_loopback(ip: str) -> bool:
+    """Whether a dotted address is this host's alone."""
+    return ip.startswith("127.")
 
 
 def route(scene: Scene, options: UdpOptions) -> Routing:
-    """Listens on loopback unless told otherwise, or unless a destination is another host."""
+    """Commands come from loopback and from the destinations' hosts, unless an address is named."""
     if scene.comms is None:
         subscriber = (options.state_ip or LOOPBACK, options.state_port or DEFAULT_STATE_PORT)
-        ip = options.listen_ip or (LOOPBACK if is_loopback(subscriber) else _EVERYWHERE)
-        listener = (ip, options.cmd_port or DEFAULT_CMD_PORT)
-        return Routing((listener,), (), subscriber, options.cmd_port is not None, ())
+        port = options.cmd_port or DEFAULT_CMD_PORT
+        return Routing(
+            _listeners(port, {options.listen_ip}, _other_hosts([subscriber])),
+            single_port=True,
+            subscriber=subscriber,
+            default_listener=options.cmd_port is None,
+            default_subscriber=options.state_ip is None and options.state_port is None,
+        )
     senders = scene.comms.senders
-    local = all(is_loopback(address) for sender in senders for address in sender.destinations)
-    ips: dict[int, set[str]] = {}
+    hosts = _other_hosts(address for sender in senders for address in sender.destinations)
+    ips: dict[int, set[str | None]] = {}
     for listen in scene.comms.listeners:
-        ip = options.listen_ip or listen.ip or (LOOPBACK if local else _EVERYWHERE)
-        ips.setdefault(listen.port, set()).add(ip)
-    listeners = tuple(
-        (ip, port)
-        for port, wanted in ips.items()
-        for ip in ([_EVERYWHERE] if _EVERYWHERE in wanted else sorted(wanted))
-    )
+        ips.setdefault(listen.port, set()).add(options.listen_ip or listen.ip)
     warnings = tuple(
         f"{name} is ignored, because the scene's comms channels say where packets go"
         for name in ("cmd_port", "state_ip", "state_port")
         if getattr(options, name) is not None
     )
-    return Routing(listeners, senders, None, True, warnings)
+    listeners = tuple(each for port in ips for each in _listeners(port, ips[port], hosts))
+    return Routing(listeners, senders, warnings=warnings)
+
+
+def _other_hosts(destinations: Iterable[Address]) -> frozenset[str]:
+    """A multicast or broadcast address names no host."""
+    addresses = {IPv4Address(ip) for ip, _ in destinations}
+    return frozenset(
+        str(a)
+        for a in addresses
+        if not (a.is_loopback or a.is_unspecified or a.is_multicast or a.is_reserved)
+    )
+
+
+def _listeners(port: int, ips: set[str | None], hosts: frozenset[str]) -> tuple[Listener, ...]:
+    """The sockets of one port. None among `ips` is a channel that names no address."""
+    if EVERYWHERE in ips:
+        return (Listener(EVERYWHERE, port),)
+    if hosts and None in ips and all(is_loopback(ip) for ip in ips if ip):
+        return (Listener(EVERYWHERE, port, hosts),)
+    return tuple(Listener(ip, port) for ip in sorted({ip or LOOPBACK for ip in ips}))

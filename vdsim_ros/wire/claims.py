@@ -1,0 +1,67 @@
+"""Keeps two simulators on one host from feeding one client, which could not tell them apart."""
+
+import errno
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+from vdsim_ros.core.errors import RunError
+from vdsim_ros.wire.routing import Routing
+
+# Each claim costs a file descriptor, and the first few show a second run of the same channels.
+_MOST_CLAIMS = 64
+
+
+@contextmanager
+def claimed(routing: Routing) -> Iterator[Routing]:
+    """Holds the destinations, and gives the routing without the defaults that another run has.
+
+    Raises RunError if another run sends the same agent to a destination that the user named.
+    """
+    streams = {
+        (to, f"agent {sender.agent_id} as {sender.template}")
+        for sender in routing.senders
+        for to in sender.destinations
+    }
+    if routing.subscriber:
+        streams = {(routing.subscriber, "its state")}
+    with ExitStack() as claims:
+        for (ip, port), source in sorted(streams)[:_MOST_CLAIMS]:
+            if _claim(claims, f"{ip}:{port}/{source}"):
+                continue
+            problem = f"another simulator sends {source} to UDP {ip}:{port}"
+            if not routing.default_subscriber:
+                raise RunError(f"{problem}. Stop it, or {other_ports_cure(routing)}")
+            routing = _without_defaults(routing, problem)
+        yield routing
+
+
+def other_ports_cure(routing: Routing) -> str:
+    """What a user can do about an address that is taken."""
+    keys = "cmd_port and state_port" if routing.single_port else "the scene's comms channels"
+    return f"choose other ports with {keys}. Under ROS, udp:=false runs without UDP"
+
+
+def _without_defaults(routing: Routing, problem: str) -> Routing:
+    if routing.default_listener:
+        routing = replace(routing, listeners=())
+        warning = f"{problem}, so this one runs without UDP; cmd_port and state_port name its own"
+    else:
+        warning = f"{problem}, so this one answers only those who command it"
+    return replace(routing, subscriber=None, warnings=(*routing.warnings, warning))
+
+
+def _claim(claims: ExitStack, name: str) -> bool:
+    """An abstract socket, which only Linux has, ends with its process however that dies."""
+    if sys.platform != "linux":
+        return True
+    lock = claims.enter_context(socket.socket(socket.AF_UNIX))
+    try:
+        lock.bind(f"\0vdsim_ros/udp/{name}")
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise
+        return False
+    return True
