@@ -42,8 +42,8 @@ def test_a_wall_and_a_post_lie_where_the_closed_forms_say():
     assert_same(found, np.nan_to_num(expected, nan=np.inf))
 
 
-def test_a_lidar_with_no_mount_sees_along_the_ground_and_is_warned_of():
-    sim = looking({"type": "lidar"}, obstacles=[box((5, 0, 1), (0.2, 10, 2))])
+def test_a_lidar_mounted_on_the_ground_sees_along_it_and_is_warned_of():
+    sim = looking({"type": "lidar", "mount": [0, 0, 0]}, obstacles=[box((5, 0, 1), (0.2, 10, 2))])
     assert ranges(sim)[180] == pytest.approx(4.9)
     assert np.isinf(ranges(sim)[:90]).all()
     assert "lies on the ground" in sim.warnings[0]

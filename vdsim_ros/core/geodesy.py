@@ -10,6 +10,34 @@ _B = _A * (1 - _F)
 _E2 = _F * (2 - _F)
 _FOCAL_SQUARED = _A * _A - _B * _B
 _MAX_OFFSET_M = 1e8
+# A tangent plane leaves the earth with the square of the distance. It has a fix up to this height.
+_MAX_RISE_M = 200.0
+
+
+class Coverage(NamedTuple):
+    """The circle of the world in which GNSS has a fix, and what to do about a place outside it."""
+
+    x: float
+    y: float
+    radius: float
+    advice: str
+
+    def has(self, x: float, y: float) -> bool:
+        return hypot(x - self.x, y - self.y) <= self.radius
+
+    def no_fix_reason(self, x: float, y: float) -> str:
+        """For a place that it does not have."""
+        place = f"({x:.0f}, {y:.0f}) is over {self.radius // 1000:,.0f} km"
+        return f"GNSS has no fix, because {place} from {self.advice}"
+
+
+_TANGENT_PLANE = Coverage(
+    0.0,
+    0.0,
+    sqrt(2 * _A * _MAX_RISE_M),
+    f"the origin, where the flat world stands over {_MAX_RISE_M:g} m above the earth; give the "
+    "scene its map's 'projection', or measure x and y from an 'origin' nearby",
+)
 
 
 @dataclass(frozen=True)
@@ -20,8 +48,12 @@ class Datum:
     lon: float = 0.0
     alt: float = 0.0
 
+    @property
+    def coverage(self) -> Coverage:
+        return _TANGENT_PLANE
+
     def geodetic(self, x: float, y: float, z: float) -> "Geodetic":
-        return enu_to_geodetic(x, y, z, self)
+        return enu_to_geodetic(x, y, z, self) if self.coverage.has(x, y) else NO_FIX
 
 
 class Geodetic(NamedTuple):
@@ -41,6 +73,10 @@ NO_FIX = Geodetic(nan, nan, nan)
 
 class Georeference(Protocol):
     """Places the world frame on the earth: a datum, or a map's projection."""
+
+    @property
+    def coverage(self) -> Coverage:
+        """Outside it, `geodetic` gives NO_FIX."""
 
     def geodetic(self, x: float, y: float, z: float) -> Geodetic:
         """Of a point in the world."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from math import isfinite
 from typing import Any
 
-from vdsim_ros.core.geodesy import NO_FIX, Datum, Geodetic
+from vdsim_ros.core.geodesy import NO_FIX, Coverage, Datum, Geodetic, enu_to_geodetic
 
 _BANDS = "CDEFGHJKLMNPQRSTUVWX"
 _COLUMNS = ("STUVWXYZ", "ABCDEFGH", "JKLMNPQR")  # by the zone's remainder of 3
@@ -14,6 +14,17 @@ _ROWS = "ABCDEFGHJKLMNPQRSTUV"
 _SQUARE_M = 100_000
 _ROW_PERIOD_M = len(_ROWS) * _SQUARE_M
 _NORTHING_PER_DEGREE_M = 111_000
+_FROM_ORIGIN = "the projection's map_origin; measure x and y from there"
+_COVERAGES = {
+    # A map may hang over its square's edge.
+    "MGRS": Coverage(
+        _SQUARE_M / 2, _SQUARE_M / 2, 2e5, "its MGRS square's middle; x and y start at its corner"
+    ),
+    "LocalCartesian": Coverage(0.0, 0.0, 5e5, _FROM_ORIGIN),
+    "LocalCartesianUTM": Coverage(0.0, 0.0, 1e6, _FROM_ORIGIN),
+    # National grids count from the equator.
+    "TransverseMercator": Coverage(0.0, 0.0, 1e7, _FROM_ORIGIN),
+}
 
 
 @dataclass(frozen=True)
@@ -26,7 +37,13 @@ class Projection:
     lon: float = 0.0
     scale_factor: float = 0.9996
 
+    @property
+    def coverage(self) -> Coverage:
+        return _COVERAGES[self.kind]
+
     def geodetic(self, x: float, y: float, z: float) -> Geodetic:
+        if not self.coverage.has(x, y):
+            return NO_FIX
         if self.kind == "LocalCartesian":
             return self._on_tangent_plane(x, y, z)
         grid, (east, north) = self._grid
@@ -37,7 +54,7 @@ class Projection:
         """Far from its origin, the plane stands above the point that has this altitude."""
         datum, up = Datum(self.lat, self.lon), z
         for _ in range(3):
-            point = datum.geodetic(x, y, up)
+            point = enu_to_geodetic(x, y, up, datum)
             up += z - point.alt
         return point._replace(alt=z) if point.ok else NO_FIX
 

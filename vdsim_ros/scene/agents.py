@@ -1,6 +1,7 @@
 """Reads the agents of a scene, whichever of the three forms lists them."""
 
 from collections.abc import Callable
+from functools import partial
 from math import dist
 from pathlib import PurePosixPath
 
@@ -20,10 +21,12 @@ from vdsim_ros.scene.layout import (
 )
 from vdsim_ros.scene.limits import MAX_AGENTS
 from vdsim_ros.scene.model import Agent, Kit, Scene, agent_label
-from vdsim_ros.scene.names import NAME_RULE, is_valid_name
+from vdsim_ros.scene.mounts import default_position
+from vdsim_ros.scene.names import NAME_RULE, body_frames, is_valid_name
 from vdsim_ros.scene.paths import PathReader
 from vdsim_ros.scene.profiles import RosBlock, autoware_sensors, mounted_by_kit, resolved_ros
 from vdsim_ros.scene.sensors import (
+    Carrier,
     NoiseModel,
     Sensor,
     Suite,
@@ -32,7 +35,7 @@ from vdsim_ros.scene.sensors import (
     read_noise_file,
     read_suite,
 )
-from vdsim_ros.scene.vehicle import TIRE_SLOTS, Vehicle, VehicleResolver
+from vdsim_ros.scene.vehicle import SPRUNG_LEVELS, TIRE_SLOTS, Vehicle, VehicleResolver
 
 # In order of precedence.
 _FORMS: dict[str, type[WorldAgent | NestedAgent | FleetAgent]] = {
@@ -138,7 +141,7 @@ class AgentReader:
             raise entry.error_at("ros.profile", "autoware is for cars; an AMR takes nav2 or native")
         machine = amr or self._vehicle(keys, level, is_autowares=is_autowares)
         level = AMR_LEVEL if amr else level
-        suite = self._suite(holder, machine, ros)
+        suite = self._suite(holder, machine, level, ros)
         noise = (
             read_noise_file(keys.noise, self._finder, self._report) if keys.noise else suite.noise
         )
@@ -173,40 +176,42 @@ class AgentReader:
         note_agent_keys(agent, self._report)
         return agent
 
-    def _suite(self, holder: Entry | None, machine: Vehicle | Amr, ros: RosBlock | None) -> Suite:
+    def _suite(
+        self, holder: Entry | None, machine: Vehicle | Amr, level: str, ros: RosBlock | None
+    ) -> Suite:
         """The sensors that it declares, or else those of its kind and profile."""
         # Taken from the map itself, because an empty `sensors:` is an error and not a default.
         block = holder.value.get("sensors") if holder else None
         calibration = holder.get("calibration") if holder else None
+        profile = ros.profile if ros else "native"
+        frames = body_frames(profile, is_sprung=level in SPRUNG_LEVELS)
+        carrier = Carrier(frames, partial(default_position, machine))
 
         def suite_of(entries: Entry | None) -> Suite:
             if entries and not entries.is_scalar and ros and ros.profile == "autoware":
                 files = self._kit.calibration or calibration
-                entries = mounted_by_kit(entries, ros, files, self._finder, self._report)
+                entries = mounted_by_kit(entries, carrier, ros, files, self._finder, self._report)
             return (
-                read_suite(entries, self._rate, self._finder, self._report)
+                read_suite(entries, carrier, self._rate, self._finder, self._report)
                 if entries
                 else Suite((), None)
             )
 
         sensors, noise = suite_of(block)
-        if ros and ros.profile == "autoware":
+        if profile == "autoware":
             return Suite(sensors or suite_of(autoware_sensors(self._rate)).sensors, noise)
         self._report.no_effect(calibration, "but in the autoware profile", warn=True)
-        return Suite(sensors or self._default_sensors(machine, ros), noise)
+        return Suite(sensors or self._default_sensors(machine, carrier, profile), noise)
 
-    def _default_sensors(self, machine: Vehicle | Amr, ros: RosBlock | None) -> tuple[Sensor, ...]:
+    def _default_sensors(
+        self, machine: Vehicle | Amr, carrier: Carrier, profile: str
+    ) -> tuple[Sensor, ...]:
         if isinstance(machine, Amr):
-            # If the robot is tall enough, its lidar meets a car's body.
-            lidar = planar_lidar((0.0, 0.0, min(0.18, 0.7 * machine.params.height)), self._rate)
+            lidar = planar_lidar(carrier, self._rate)
             return (*default_sensors(machine.params.cg, self._rate), lidar)
         car = machine.params
         sensors = default_sensors((car.cg_to_rear, 0.0, car.cg_height), self._rate)
-        if ros and ros.profile == "nav2":
-            sensors += (
-                planar_lidar((car.wheelbase / 2, 0.0, car.wheel_radius_nominal), self._rate),
-            )
-        return sensors
+        return (*sensors, planar_lidar(carrier, self._rate)) if profile == "nav2" else sensors
 
     def _amr(self, keys: VehicleKeys, holder: Entry) -> Amr | None:
         swaps = keys.parts.items() if keys.parts else {}

@@ -212,6 +212,20 @@ class Scene:
     def georeference(self) -> Georeference:
         return self.projection or self.origin
 
+    def no_fix_warnings(self) -> list[str]:
+        """Of the agents whose GNSS starts where it has no fix. One speaks for all."""
+        coverage = self.georeference.coverage
+        lost = [
+            agent
+            for agent in self.agents
+            if not coverage.has(agent.spawn.x, agent.spawn.y)
+            and any(sensor.kind == "gnss" for sensor in agent.sensors)
+        ]
+        others = f" (likewise for {len(lost) - 1} more)" if len(lost) > 1 else ""
+        return [
+            str(a.error(coverage.no_fix_reason(a.spawn.x, a.spawn.y) + others)) for a in lost[:1]
+        ]
+
     def with_lugre(self, *, enabled: bool) -> "Scene":
         """The scene with LuGre forced on or off in every tire."""
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 from vdsim_ros.core.state import WHEELS
 
@@ -12,9 +13,15 @@ NAME_RULE = (
 _TOKEN = r"(?!\w*__)[A-Za-z][A-Za-z0-9_]*"
 TOKEN = re.compile(_TOKEN, re.ASCII)
 TOPIC = re.compile(rf"/?{_TOKEN}(/{_TOKEN})*", re.ASCII)
-# The frames that an agent may have under its name.
-BODY_FRAMES = ("odom", "base_link", "steer_fl", "steer_fr", *(f"wheel_{w}" for w in WHEELS))
-BODY_FRAMES += ("wheel_left", "wheel_right", "cargo")
+# The frames that any agent keeps for its body, whether it has them or not.
+_BODY_FRAMES = ("odom", "base_link", "steer_fl", "steer_fr", *(f"wheel_{w}" for w in WHEELS))
+_BODY_FRAMES += ("wheel_left", "wheel_right", "cargo")
+
+
+def body_frames(profile: str, *, is_sprung: bool) -> tuple[str, ...]:
+    """An agent's frames besides its sensors', by the short names that `ros.frames` renames."""
+    footprint = ("base_footprint",) if profile == "nav2" else ()
+    return *_BODY_FRAMES, *footprint, *(f"susp_{wheel}" for wheel in WHEELS if is_sprung)
 
 
 def is_valid_name(text: str) -> bool:
@@ -27,10 +34,10 @@ def is_one_line(text: str) -> bool:
     return not any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text)
 
 
-def sensor_names(labels: list[tuple[str, bool]]) -> list[str]:
+def sensor_names(labels: list[tuple[str, bool]], frames_of_body: Collection[str]) -> list[str]:
     """A distinct valid name for each (id, whether it was written). Written ids choose first."""
     names = [""] * len(labels)
-    taken = set(BODY_FRAMES)
+    taken = set(frames_of_body)
 
     def claim(index: int, name: str) -> bool:
         frames = {name, f"{name}_optical"}

@@ -86,7 +86,7 @@ class Camera(_Ranged):
 OPTICS: dict[str, type[Lidar | Camera]] = {"lidar": Lidar, "camera": Camera}
 
 
-def read_optics(kind: str, sensor: Entry, mount_height: float, report: Report) -> Lidar | Camera:
+def read_optics(kind: str, sensor: Entry, report: Report) -> Lidar | Camera:
     """From a sensor's entry. VDSim lets `params` hold any name, so an unknown one only warns."""
     params = sensor.get("params") or sensor.holding({})
     optics = read_form(OPTICS[kind], params, report)
@@ -96,6 +96,4 @@ def read_optics(kind: str, sensor: Entry, mount_height: float, report: Report) -
     if isinstance(optics, Lidar) and optics.channels == 1:
         for key in ("v_fov_min_deg", "v_fov_max_deg"):
             report.no_effect(params.get(key), "with one channel; tilt the mount", warn=True)
-    if mount_height <= 0:
-        report.warn(sensor, f"this {kind} lies on the ground; raise it with 'mount: [x, y, z]'")
     return optics

@@ -12,7 +12,7 @@ from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import Form, OneOf, Text
 from vdsim_ros.scene.names import TOPIC
 from vdsim_ros.scene.optics import Lidar
-from vdsim_ros.scene.sensors import Sensor, read_suite
+from vdsim_ros.scene.sensors import Carrier, Sensor, read_suite
 
 _STOCK_CALIBRATION = "autoware/calibration.yaml"
 # The keys that only some profiles read.
@@ -133,24 +133,34 @@ def autoware_sensors(scene_rate: float) -> Entry:
 
 
 def mounted_by_kit(
-    block: Entry, ros: RosBlock, calibration: Entry | None, finder: Finder, report: Report
+    block: Entry,
+    carrier: Carrier,
+    ros: RosBlock,
+    calibration: Entry | None,
+    finder: Finder,
+    report: Report,
 ) -> Entry:
-    """The `sensors:` block, in which each entry without a mount has that of its frame."""
+    """The `sensors:` block, in which a sensor without a position is at its frame."""
     references = calibration or entry_from_python(_STOCK_CALIBRATION)
     files = references.elements() if references.is_list else [references]
     mounts = read_mounts([finder.load(file) for file in files], report)
-    sensors = read_suite(block, float("inf"), finder, Report()).sensors
+    sensors = read_suite(block, carrier, float("inf"), finder, Report()).sensors
     stock, listed = stock_names(ros.profile, sensors), block.get("list") or block
     entries = []
     for sensor, entry in zip(sensors, listed.elements(), strict=True):
         default = stock[sensor.name].frame if sensor.name in stock else sensor.name
         frame, keys = ros.frames.get(sensor.name, default), dict(entry.value)
-        if not keys.keys() & {"mount", "yaw"}:
+        mount = keys.get("mount") or entry.holding({})
+        if mount.is_map and "pos" not in mount.value:
             if frame in mounts:
-                keys["mount"] = entry_from_python(mounts[frame])
+                of_kit = entry_from_python(mounts[frame]).value
+                if "yaw" in keys:
+                    del of_kit["rpy"]
+                keys["mount"] = mount.holding(of_kit | mount.value)
             elif sensor.name in stock or sensor.optics:
+                place = ", ".join(f"{metres:.3g}" for metres in sensor.pos)
                 problem = (
-                    f"the calibration has no frame '{frame}', so {sensor.name} is at base_link"
+                    f"the calibration has no frame '{frame}', so {sensor.name} is at [{place}]"
                 )
                 report.warn(entry if entry.file else references, problem)
         entries.append(entry.holding(keys))

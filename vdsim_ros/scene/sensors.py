@@ -1,17 +1,18 @@
 """An agent's `sensors:` block: its mounts, and the noise of each signal group."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import isfinite, radians
+from math import hypot, isfinite, radians
 from typing import NamedTuple
 
 from vdsim_ros.core.errors import SceneError, suggestion
-from vdsim_ros.core.state import Vector
+from vdsim_ros.core.state import GRAVITY, Vector
 from vdsim_ros.scene.entry import Entry, Report, child_key
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import Form, NotNegative, Number, Seed, read_form
 from vdsim_ros.scene.limits import MAX_SENSORS
-from vdsim_ros.scene.names import sensor_names
+from vdsim_ros.scene.names import is_valid_name, sensor_names
 from vdsim_ros.scene.optics import OPTICS, Camera, Lidar, read_optics
 
 # The signal groups that each type of sensor measures.
@@ -28,6 +29,8 @@ _ENTRY_KEYS = ("id", "type", "mount", "yaw", "rate", *_NOISE_KEYS, "params")
 _SLOW_TYPES = re.compile("gnss.*|camera|lidar")
 _SLOW_RATE_HZ = 10.0
 _ZERO = (0.0, 0.0, 0.0)
+# For how long an IMU's own filter follows its gyro.
+_GYRO_MEMORY_S = 0.1
 
 
 class Noise(Form):
@@ -42,6 +45,12 @@ class Noise(Form):
 NO_NOISE = Noise.model_construct()
 
 
+class WhiteNoise(Form):
+    """The error of an IMU's orientation about each axis [rad]."""
+
+    noise_std: NotNegative
+
+
 class NoiseModel(Form):
     """A sensors file: the noise of every signal group."""
 
@@ -49,6 +58,7 @@ class NoiseModel(Form):
     seed: Seed = 1
     imu_accel: Noise = NO_NOISE
     imu_gyro: Noise = NO_NOISE
+    imu_orientation: WhiteNoise | None = None
     wheel_speed: Noise = NO_NOISE
     steer: Noise = NO_NOISE
     gnss_pos: Noise = NO_NOISE
@@ -82,14 +92,30 @@ class Suite(NamedTuple):
     noise: NoiseModel | None
 
 
-def noise_of(sensor: Sensor, group: str | None, model: NoiseModel) -> Noise:
+class Carrier(NamedTuple):
+    """What a `sensors:` block needs to know of its agent."""
+
+    frames: tuple[str, ...]  # of its body, whose names no sensor may take
+    # Of a lidar or a camera that is given none, from its optics and its yaw.
+    position: Callable[[Lidar | Camera, float], Vector]
+
+
+def noise_of(sensor: Sensor, group: str, model: NoiseModel) -> Noise:
     """The noise on one signal group of a sensor: its own if it has any, else its agent's."""
-    if group is None or not model.enabled:
+    if not model.enabled:
         return NO_NOISE
     if sensor.noise and group in GROUPS[sensor.type]:
         return sensor.noise
     noise: Noise = getattr(model, group)
     return noise
+
+
+def orientation_std(sensor: Sensor, model: NoiseModel) -> float:
+    """Of an IMU. Unless the model names it, it follows from the accelerometer and the gyro."""
+    if model.enabled and model.imu_orientation and not sensor.noise:
+        return model.imu_orientation.noise_std
+    accel, gyro = (noise_of(sensor, group, model).noise_std for group in GROUPS["imu"])
+    return hypot(accel / GRAVITY, gyro * _GYRO_MEMORY_S)
 
 
 def read_noise_file(reference: Entry, finder: Finder, report: Report) -> NoiseModel:
@@ -102,12 +128,14 @@ def read_noise_file(reference: Entry, finder: Finder, report: Report) -> NoiseMo
             raise
         reason = error.problem if error.place == reference.place else error
         raise reference.error(f"sensors file not loadable: {reason}") from None
-    if not document.get("enabled") and any(map(document.get, GROUPS)):
+    if not document.get("enabled") and any(map(document.get, [*GROUPS, "imu_orientation"])):
         report.warn(document, "this noise is off; add 'enabled: true'")
     return model
 
 
-def read_suite(block: Entry, scene_rate: float, finder: Finder, report: Report) -> Suite:
+def read_suite(
+    block: Entry, carrier: Carrier, scene_rate: float, finder: Finder, report: Report
+) -> Suite:
     """Reads the list, suite or file form."""
     if block.value is None:
         raise block.error("must be a sequence of entries, a suite with 'list:', or a file")
@@ -120,7 +148,7 @@ def read_suite(block: Entry, scene_rate: float, finder: Finder, report: Report) 
     written_ids: set[str] = set()
     for entry in entries.elements(MAX_SENSORS):
         try:
-            sensors.append(_sensor(entry, written_ids, scene_rate, report))
+            sensors.append(_sensor(entry, written_ids, carrier, scene_rate, report))
         except SceneError as error:
             if (label := entry.get("id")) and label.is_scalar and label.text:
                 error.key += f" (id={label.text})"
@@ -134,7 +162,12 @@ def read_suite(block: Entry, scene_rate: float, finder: Finder, report: Report) 
         (s.id, bool((label := e.get("id")) and label.text))
         for s, e in zip(sensors, entries.value, strict=True)
     ]
-    named = (replace(s, name=name) for s, name in zip(sensors, sensor_names(labels), strict=True))
+    names = sensor_names(labels, carrier.frames)
+    for entry, (label, is_written), name in zip(entries.value, labels, names, strict=True):
+        if is_written and name != label and is_valid_name(label):
+            problem = f"would clash with another frame, so its frame and topics are named {name}"
+            report.warn(entry.value["id"], f"'{label}' {problem}")
+    named = (replace(s, name=name) for s, name in zip(sensors, names, strict=True))
     return Suite(tuple(named), noise)
 
 
@@ -146,10 +179,10 @@ def default_sensors(cg_pos: Vector, scene_rate: float) -> tuple[Sensor, ...]:
     )
 
 
-def planar_lidar(pos: Vector, scene_rate: float) -> Sensor:
+def planar_lidar(carrier: Carrier, scene_rate: float) -> Sensor:
     """What a robot that declares none has too."""
-    rate = _default_rate("lidar", scene_rate)
-    return Sensor("lidar", "lidar", "lidar", pos, rate=rate, optics=Lidar())
+    rate, optics = _default_rate("lidar", scene_rate), Lidar()
+    return Sensor("lidar", "lidar", "lidar", carrier.position(optics, 0), rate=rate, optics=optics)
 
 
 def _default_rate(sensor_type: str, scene_rate: float) -> float:
@@ -170,7 +203,9 @@ def _suite_form(block: Entry) -> tuple[dict[str, object], Entry]:
     return {key: entry.value for key, entry in settings.items()}, entries
 
 
-def _sensor(entry: Entry, written_ids: set[str], scene_rate: float, report: Report) -> Sensor:
+def _sensor(
+    entry: Entry, written_ids: set[str], carrier: Carrier, scene_rate: float, report: Report
+) -> Sensor:
     """One entry, checked in the order that VDSim uses."""
     if not entry.is_map:
         raise entry.error(f"entry must be a map such as {{type: gnss}}, found {entry.describe()}")
@@ -196,7 +231,11 @@ def _sensor(entry: Entry, written_ids: set[str], scene_rate: float, report: Repo
     params, optics = keys.get("params"), None
     numbers = _params(params) if params else {}
     if sensor_type in OPTICS:
-        optics = read_optics(sensor_type, entry, pos[2], report)
+        optics = read_optics(sensor_type, entry, report)
+        if pos and pos[2] <= 0:
+            problem = f"this {sensor_type} lies on the ground; raise it, or leave its position out"
+            report.warn(keys["mount"], problem)
+        pos = pos or carrier.position(optics, rpy[2])
         numbers = {k: v for k, v in numbers.items() if k not in type(optics).model_fields}
     elif params:
         for key in numbers.keys() - {"delay_s"}:
@@ -205,7 +244,7 @@ def _sensor(entry: Entry, written_ids: set[str], scene_rate: float, report: Repo
     return Sensor(
         id=label.text if label and label.text else sensor_type,
         type=sensor_type,
-        pos=pos,
+        pos=pos or _ZERO,
         rpy=rpy,
         rate=min(rate, scene_rate) or _default_rate(sensor_type, scene_rate),
         noise=Noise.model_validate(noise) if noise and GROUPS[sensor_type] else None,
@@ -257,14 +296,14 @@ def _vector(entry: Entry, name: str) -> Vector:
     return x, y, z
 
 
-def _mount(entry: Entry) -> tuple[Vector, Vector]:
-    pos, rpy = _ZERO, None
+def _mount(entry: Entry) -> tuple[Vector | None, Vector]:
+    pos, rpy = None, None
     if mount := entry.value.get("mount"):
         if mount.is_list:
             pos = _vector(mount, "mount")
         elif mount.is_map:
             _refuse_unknown(mount, ("pos", "rpy"), "unknown mount key")
-            pos = _vector(mount.value["pos"], "mount.pos") if "pos" in mount.value else _ZERO
+            pos = _vector(mount.value["pos"], "mount.pos") if "pos" in mount.value else None
             rpy = _vector(mount.value["rpy"], "mount.rpy") if "rpy" in mount.value else None
         else:
             shapes = "{pos: [x, y, z], rpy: [r, p, y]} or [x, y, z]"

@@ -1,11 +1,14 @@
 """Random draws that depend only on what they are for, never on the draws before them."""
 
 import hashlib
-from math import copysign, exp, log, sqrt
+from math import copysign, cos, exp, log, sin, sqrt
 
 import numpy as np
 
-from vdsim_ros.core.jit import inlined
+from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.jit import inlined, kernel
+from vdsim_ros.core.quaternions import product
+from vdsim_ros.core.vectors import length
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1 = np.uint64(0xBF58476D1CE4E5B9)
@@ -62,6 +65,26 @@ def normal(key: np.uint64, counter: int) -> float:
         if low + _uniform(bits) * (high - low) < exp(-x * x / 2):
             return x
         bits = _mixed(bits + _GOLDEN)
+
+
+@inlined
+def jitter(quat: Floats, std: float, key: np.uint64, step: int) -> None:
+    """Turns a quaternion by white noise about each axis."""
+    x, y, z = normal(key, 3 * step), normal(key, 3 * step + 1), normal(key, 3 * step + 2)
+    size = length((x, y, z))
+    sine = sin(std * size / 2) / size
+    turn = (x * sine, y * sine, z * sine, cos(std * size / 2))
+    quat[0], quat[1], quat[2], quat[3] = product((quat[0], quat[1], quat[2], quat[3]), turn)
+
+
+@kernel
+def disturb(values: Floats, stds: Floats, key: np.uint64, step: int) -> None:
+    """Adds white noise. With one deviation for its last four values, those are a quaternion."""
+    has_quat = len(values) > len(stds)
+    for k in range(len(stds) - has_quat):
+        values[k] += stds[k] * normal(key, step * len(stds) + k)
+    if has_quat:
+        jitter(values[-4:], stds[-1], _mixed(key), step)
 
 
 @inlined

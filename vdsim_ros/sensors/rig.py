@@ -1,30 +1,38 @@
 """Every sensor of a scene: truth, then delay, lag, bias, random walk and noise, at its rate."""
 
-from math import exp, floor, isclose, sqrt
+import logging
+from math import exp, floor, hypot, isclose, sqrt
 
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from vdsim_ros.core.bodies import Floats, Record, Share, Table
+from vdsim_ros.core.bodies import Floats, Record, Share, Table, joined
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.rotation import quaternion_from_rpy
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.scene.sensors import Sensor, noise_of
-from vdsim_ros.sensors.noise import normal, stream_key
+from vdsim_ros.scene.sensors import Sensor, noise_of, orientation_std
+from vdsim_ros.sensors.noise import jitter, normal, stream_key
+from vdsim_ros.sensors.odometer import Odometers
 from vdsim_ros.sensors.signals import (
     CHANNELS,
+    GNSS,
     INSTRUMENTS,
+    LEAST_VARIANCE,
     NOISY_CHANNELS,
     ONBOARD,
+    ORIENTATION_VARIANCE,
     RAYS,
+    VARIANCES,
     write_truth,
 )
 from vdsim_ros.world.shapes import Indices
 
+log = logging.getLogger(__name__)
+
 # Every field is 8 bytes wide, so topics can read samples through a flat view.
 SENSOR = np.dtype(
     [
-        ("sample", "f8", CHANNELS),
+        ("sample", "f8", ORIENTATION_VARIANCE + 1),
         ("sample_step", "i8"),
         ("enabled", "i8"),
         # Parameters
@@ -39,6 +47,9 @@ SENSOR = np.dtype(
         ("bias", "f8", NOISY_CHANNELS),
         ("walk_std", "f8", NOISY_CHANNELS),  # per step
         ("lag", "f8", NOISY_CHANNELS),  # the share of the remaining error that one step leaves
+        ("orientation_std", "f8"),
+        ("orientation_key", "u8"),
+        ("coverage", "f8", 3),  # x, y and radius
         ("delay_steps", "i8"),
         ("delay_line", "i8"),  # its first row in the history
         ("has_memory", "i8"),
@@ -46,21 +57,24 @@ SENSOR = np.dtype(
         ("signal", "f8", CHANNELS),
         ("lagged", "f8", NOISY_CHANNELS),
         ("walk", "f8", NOISY_CHANNELS),
+        ("walk_variance", "f8", NOISY_CHANNELS),
+        ("has_lost_fix", "i8"),  # ever; the user is told once
     ]
 )
-# No ROS name looks like this, so no mounted sensor shares its noise.
+# No ROS name looks like these, so no mounted sensor shares their noise.
 _ONBOARD = Sensor("m_*", "onboard", "m_*")
+_ENCODERS = Sensor("odom*", "wheel_speed", "odom*")
 
 
 class SensorRig:
     """The sensors of all agents. `rows` maps (agent id, sensor name) into `table`."""
 
     def __init__(self, scene: Scene, bodies: Table) -> None:
-        self._bodies = bodies
+        self._scene, self._bodies = scene, bodies
         mounted = [
             (row, agent, sensor)
             for row, agent in enumerate(scene.agents)
-            for sensor in (_ONBOARD, *agent.sensors)
+            for sensor in (_ONBOARD, *agent.sensors, *[_ENCODERS] * bool(agent.amr))
         ]
         self.table: Table = np.zeros(len(mounted), SENSOR)
         self.rows = {(agent.id, sensor.name): k for k, (_, agent, sensor) in enumerate(mounted)}
@@ -70,15 +84,23 @@ class SensorRig:
         delays = self.table["delay_steps"]
         self.table["delay_line"] = np.cumsum(delays) - delays
         self._history = np.zeros((delays.sum(), CHANNELS))
+        encoders = [self.rows[agent.id, _ENCODERS.name] for agent in scene.agents if agent.amr]
+        self.odometers = Odometers(scene, bodies, self.table, encoders)
 
     def update(self, step: int) -> bool:
         """Takes the samples due after this many steps. Returns whether a lidar's or camera's is."""
-        return _update(self.table, self._history, self._bodies, step)
+        rays_due, is_fix_lost = _update(self.table, self._history, self._bodies, step)
+        self.odometers.update(self._scene.timing.dt if step else 0.0)
+        if is_fix_lost:
+            self._report_lost_fixes()
+        return rays_due
 
     def sample_now(self, body_rows: list[int], step: int) -> list[int]:
         """Has these agents' sensors take a sample out of turn. Returns the sensors' rows."""
         rows = np.flatnonzero(np.isin(self.table["body_row"], body_rows))
         _sample_now(self.table, rows, self._bodies, step)
+        self.odometers.update(0.0)
+        self._report_lost_fixes()
         return list(rows.tolist())
 
     def shift_delays(self, steps: int) -> None:
@@ -87,12 +109,22 @@ class SensorRig:
             line[...] = np.roll(line, steps, axis=0)
 
     def tables(self) -> list[Table]:
-        return [self.table, self._history]
+        return [self.table, self._history, self.odometers.table]
 
     def share(self, row: int) -> Share:
         own = self.table[slice(*np.searchsorted(self.table["body_row"], [row, row + 1]))]
         motion = [own[name] for name in ("sample", "sample_step", "signal", "lagged")]
-        return Share([*motion, *self._lines(own)], [own["enabled"], own["walk"]])
+        memory = [own[name] for name in ("enabled", "walk", "walk_variance", "has_lost_fix")]
+        return joined([Share([*motion, *self._lines(own)], memory), self.odometers.share(row)])
+
+    def _report_lost_fixes(self) -> None:
+        table, coverage = self.table, self._scene.georeference.coverage
+        distances = np.hypot(*(table["sample"][:, :2] - coverage[:2]).T)
+        is_news = (table["instrument"] == GNSS) & (table["has_lost_fix"] == 0)
+        for row in np.flatnonzero(is_news & (distances > coverage.radius)):
+            table["has_lost_fix"][row] = True
+            agent = self._scene.agents[table["body_row"][row]]
+            log.warning("%s: %s", agent.label, coverage.no_fix_reason(*table["sample"][row, :2]))
 
     def _lines(self, sensors: Table) -> list[Floats]:
         spans = sensors[["delay_line", "delay_steps"]].tolist()
@@ -103,7 +135,16 @@ def _configure(record: Record, agent: Agent, sensor: Sensor, scene: Scene) -> No
     dt = scene.timing.dt
     record["instrument"], groups = INSTRUMENTS[sensor.kind]
     record["enabled"] = True
-    record["key"] = stream_key(scene.seed, agent.noise.seed, agent.id, sensor.name)
+    identity = (scene.seed, agent.noise.seed, agent.id, sensor.name)
+    record["key"] = stream_key(*identity)
+    if sensor.kind == "imu":
+        record["orientation_std"] = orientation_std(sensor, agent.noise)
+        record["orientation_key"] = stream_key(*identity, "orientation")
+    if sensor.kind == "gnss":
+        coverage = scene.georeference.coverage
+        record["coverage"] = coverage[:3]
+        # Such a spawn has had its warning.
+        record["has_lost_fix"] = not coverage.has(agent.spawn.x, agent.spawn.y)
     period = max(1 / sensor.rate / dt, 1.0) if sensor.rate else 1.0
     # dt is rounded to a nanosecond, which must not unsettle a rate that divides the scene's.
     divides = period < 1e15 and isclose(period, round(period), rel_tol=1 / scene.timing.dt_ns)
@@ -122,8 +163,8 @@ def _configure(record: Record, agent: Agent, sensor: Sensor, scene: Scene) -> No
 
 
 @kernel
-def _update(sensors: Table, history: Floats, bodies: Table, step: int) -> bool:
-    rays_due = False
+def _update(sensors: Table, history: Floats, bodies: Table, step: int) -> tuple[bool, bool]:
+    rays_due = is_fix_lost = False
     for sensor in sensors:
         body = bodies[sensor.body_row]
         due = sensor.enabled and _samples_by(sensor, step) > _samples_by(sensor, step - 1)
@@ -139,8 +180,17 @@ def _update(sensors: Table, history: Floats, bodies: Table, step: int) -> bool:
             _lag_and_walk(sensor, step)
         if due:
             _sample(sensor, step)
+            is_fix_lost |= _has_left_coverage(sensor)
         _show_onboard(sensor, body)
-    return rays_due
+    return rays_due, is_fix_lost
+
+
+@inlined
+def _has_left_coverage(sensor: Record) -> bool:
+    if sensor.instrument != GNSS or sensor.has_lost_fix:
+        return False
+    distance = hypot(sensor.sample[0] - sensor.coverage[0], sensor.sample[1] - sensor.coverage[1])
+    return bool(distance > sensor.coverage[2])
 
 
 @inlined
@@ -184,6 +234,7 @@ def _lag_and_walk(sensor: Record, step: int) -> None:
             sensor.walk[channel] += sensor.walk_std[channel] * normal(
                 sensor.key, 2 * _slot(step, channel)
             )
+            sensor.walk_variance[channel] += sensor.walk_std[channel] ** 2
 
 
 @inlined
@@ -197,6 +248,12 @@ def _sample(sensor: Record, step: int) -> None:
             sensor.sample[channel] += sensor.noise_std[channel] * normal(
                 sensor.key, 2 * _slot(step, channel) + 1
             )
+        variance = sensor.noise_std[channel] ** 2 + sensor.walk_variance[channel]
+        sensor.sample[VARIANCES + channel] = max(variance, LEAST_VARIANCE)
+    std = sensor.orientation_std
+    if std:
+        jitter(sensor.sample[NOISY_CHANNELS:CHANNELS], std, sensor.orientation_key, step)
+    sensor.sample[ORIENTATION_VARIANCE] = max(std**2, LEAST_VARIANCE)
 
 
 @inlined

@@ -10,12 +10,17 @@ ONBOARD, IMU, GNSS, WHEEL_SPEED, STEER, RAYS = range(6)
 NOISY_CHANNELS = 6
 # The IMU adds its orientation.
 CHANNELS = NOISY_CHANNELS + 4
-# For each instrument, its code and the signal group of each channel. Height carries no noise.
-INSTRUMENTS: dict[str, tuple[int, tuple[str | None, ...]]] = {
+# After its channels, a sample has the variance of each noisy one, and then the orientation's.
+VARIANCES = CHANNELS
+ORIENTATION_VARIANCE = VARIANCES + NOISY_CHANNELS
+# ROS reads a variance of zero as unknown, and estimators divide by it.
+LEAST_VARIANCE = 1e-9
+# For each instrument, its code and the signal group of each channel.
+INSTRUMENTS: dict[str, tuple[int, tuple[str, ...]]] = {
     # The m_* fields of the state.
     "onboard": (ONBOARD, ("imu_accel", "imu_accel", "imu_gyro", "steer", "gnss_pos", "gnss_pos")),
     "imu": (IMU, ("imu_accel",) * 3 + ("imu_gyro",) * 3),
-    "gnss": (GNSS, ("gnss_pos", "gnss_pos", None, "gnss_vel", "gnss_vel", None)),
+    "gnss": (GNSS, ("gnss_pos",) * 3 + ("gnss_vel",) * 3),
     "wheel_speed": (WHEEL_SPEED, ("wheel_speed",) * 4),
     "steer": (STEER, ("steer",)),
     # These have a schedule here, and no signal.

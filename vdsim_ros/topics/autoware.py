@@ -2,24 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.state import GRAVITY
-from vdsim_ros.scene.model import NS_PER_S, Agent
+from vdsim_ros.scene.model import NS_PER_S, Agent, Scene
+from vdsim_ros.sensors.noise import disturb, stream_key
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.message_types import ACCEL_TYPE, IMU_TYPE, ODOMETRY_TYPE, POSE_TYPE
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, topic_name
 from vdsim_ros.topics.odometry import true_odometry
-from vdsim_ros.topics.template import Template, header, row_slots, serialise, slots, stamped
+from vdsim_ros.topics.template import Template, header, serialise, slots, stamped
 from vdsim_ros.topics.topic import Render, Topic
 
 AUTOWARE_HZ = 40.0
 # Those of the planning simulator, for which Autoware's filters are tuned.
 _VARIANCE = 0.001
-_POSE_VARIANCES = (*[0.0225] * 3, *[0.000625] * 3)
+_POSITION_VARIANCE, _ANGLE_VARIANCE = 0.0225, 0.000625
 # By topic: the message, its field, and the cockpit's.
 _ECHOES = {
     "gear_status": ("GearReport", "report", "active_gear"),
@@ -27,6 +28,15 @@ _ECHOES = {
     "turn_indicators_status": ("TurnIndicatorsReport", "report", "turn_indicators"),
     "hazard_lights_status": ("HazardLightsReport", "report", "hazard_lights"),
 }
+
+
+class _Estimate(NamedTuple):
+    """A message of true values, which get the noise that it states when the car's noise is on."""
+
+    kind: str
+    fields: dict[str, Any]
+    truth: Callable[[], tuple[Floats, ...]]
+    variances: list[float]  # of each value; a quaternion comes last, and has one
 
 
 def autoware_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
@@ -52,15 +62,14 @@ def autoware_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
     for leaf, (name, field, source) in _ECHOES.items():
         yield report(leaf, name, partial(echo, field, source), when=partial(is_set, source))
     if agent.localization != "none":
-        at = row_slots(sim.bodies, row)
-        pose = ((at["base_pos_w"], at["base_quat_w"]), np.diag(_POSE_VARIANCES))
-        fields = {"header": header(WORLD_FRAME), "pose": pose}
-        posed = Template(POSE_TYPE, fields, sim.bodies.view(np.float64))
         odometry = true_odometry(sim.bodies, row, WORLD_FRAME, base)
         yield topic("kinematic_state", ODOMETRY_TYPE, odometry)
-        yield topic("acceleration", ACCEL_TYPE, _acceleration(body, base))
-        yield topic("pose_with_covariance", POSE_TYPE, posed.render)
-        yield topic("imu_data", IMU_TYPE, _imu(body, base))
+        for leaf, estimate in (
+            ("acceleration", _acceleration(body, base)),
+            ("pose_with_covariance", _pose(body)),
+            ("imu_data", _imu(body, base)),
+        ):
+            yield topic(leaf, estimate.kind, _render(estimate, sim.scene, agent, leaf))
 
 
 def _velocity(body: Record, frame: str, stamp_ns: int) -> dict[str, Any]:
@@ -85,31 +94,44 @@ def base_accel_b(body: Record) -> Floats:
     return accel
 
 
-def _computed(kind: str, fields: dict[str, Any], count: int, values: Callable[[], Any]) -> Render:
-    source = np.zeros(count)
-    template = Template(kind, fields, source)
+def _render(estimate: _Estimate, scene: Scene, agent: Agent, leaf: str) -> Render:
+    values, stds = np.concatenate(estimate.truth()), np.sqrt(estimate.variances)
+    template = Template(estimate.kind, estimate.fields, values)
+    key = np.uint64(stream_key(scene.seed, agent.noise.seed, agent.id, "autoware", leaf))
 
     def render(stamp_ns: int) -> bytes:
-        source[:] = np.concatenate(values())
+        values[:] = np.concatenate(estimate.truth())
+        if agent.noise.enabled:
+            disturb(values, stds, key, stamp_ns // scene.timing.dt_ns)
         return template.render(stamp_ns)
 
     return render
 
 
-def _acceleration(body: Record, frame: str) -> Render:
+def _acceleration(body: Record, frame: str) -> _Estimate:
     accel = (tuple(slots([[0, 1, 2], [3, 4, 5]])), np.eye(6) * _VARIANCE)
     fields = {"header": header(frame), "accel": accel}
-    return _computed(ACCEL_TYPE, fields, 6, lambda: (base_accel_b(body), body["ang_accel_b"]))
+    return _Estimate(
+        ACCEL_TYPE, fields, lambda: (base_accel_b(body), body["ang_accel_b"]), [_VARIANCE] * 6
+    )
 
 
-def _imu(body: Record, frame: str) -> Render:
+def _pose(body: Record) -> _Estimate:
+    at, variances = slots(np.arange(7)), [_POSITION_VARIANCE] * 3 + [_ANGLE_VARIANCE] * 3
+    fields = {"header": header(WORLD_FRAME), "pose": ((at[:3], at[3:]), np.diag(variances))}
+    return _Estimate(
+        POSE_TYPE, fields, lambda: (body["base_pos_w"], body["base_quat_w"]), variances[:4]
+    )
+
+
+def _imu(body: Record, frame: str) -> _Estimate:
     at = slots(np.arange(10))
     parts = {"linear_acceleration": at[:3], "angular_velocity": at[3:6], "orientation": at[6:]}
     covariances = {f"{name}_covariance": np.eye(3) * _VARIANCE for name in parts}
     fields = {"header": header(frame), **parts, **covariances}
 
-    def values() -> Any:
+    def truth() -> tuple[Floats, ...]:
         force = base_accel_b(body) + GRAVITY * body["base_rot_w"][2]
         return force, body["ang_vel_b"], body["base_quat_w"]
 
-    return _computed(IMU_TYPE, fields, 10, values)
+    return _Estimate(IMU_TYPE, fields, truth, [_VARIANCE] * 7)

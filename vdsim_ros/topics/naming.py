@@ -2,7 +2,7 @@
 
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.scene.names import BODY_FRAMES, TOPIC
+from vdsim_ros.scene.names import TOPIC, body_frames
 from vdsim_ros.scene.optics import Lidar
 from vdsim_ros.scene.profiles import stock_names
 from vdsim_ros.scene.sensors import GROUPS, Sensor
@@ -141,7 +141,8 @@ def _topic_leaves(agent: Agent) -> list[str]:
 
 
 def _frame_leaves(agent: Agent) -> list[str]:
-    leaves = [*BODY_FRAMES, root_leaf(agent), *(sensor.name for sensor in agent.sensors)]
+    leaves = [*body_frames(agent.profile, is_sprung=agent.is_sprung)]
+    leaves += [sensor.name for sensor in agent.sensors]
     return leaves + [f"{s.name}_optical" for s in agent.sensors if s.type == "camera"]
 
 
@@ -153,24 +154,35 @@ def check_names(scene: Scene) -> None:
     }
     for key, names in factory_names(scene.factory).items() if scene.factory else ():
         owners[key] |= dict.fromkeys(names, "the factory")
+    for agent in filter(has_own_tree, scene.agents):
+        trees = (f"{agent.namespace}/tf", f"{agent.namespace}/tf_static")
+        owners["topics"] |= dict.fromkeys(trees, "the simulator")
     for agent in scene.agents:
         topics, frames = _topic_leaves(agent), _frame_leaves(agent)
         # Robots may share one map, so it has no owner.
         _check_renames(agent, "topics", [*topics, *["map"] * (agent.profile == "nav2")])
         _check_renames(agent, "frames", frames)
+        # A robot's own tree has the world's frame too, and there no prefix keeps them apart.
+        for leaf in frames if has_own_tree(agent) else ():
+            if frame_name(agent, leaf) == WORLD_FRAME:
+                raise _clash(agent, "frames", leaf, WORLD_FRAME, "the world")
         for key, leaves, naming in (
             ("topics", topics, topic_name),
             ("frames", frames, shared_frame),
         ):
             for leaf in leaves:
                 name, user = naming(agent, leaf), f"{agent.name}'s {leaf}"
-                if (owner := owners[key].setdefault(name, user)) != user:
-                    cure = (
-                        "" if owner.startswith(f"{agent.name}'") else _CURES.get(agent.profile, "")
-                    )
-                    raise _rename_error(
-                        agent, key, leaf, f"'{name}' already belongs to {owner}{cure}"
-                    )
+                if name in owners[key]:
+                    raise _clash(agent, key, leaf, name, owners[key][name])
+                owners[key][name] = user
+
+
+def _clash(agent: Agent, key: str, leaf: str, name: str, owner: str) -> SceneError:
+    is_another_agents = "'s " in owner and not owner.startswith(f"{agent.name}'")
+    cure = _CURES.get(agent.profile, "") if is_another_agents else ""
+    if not (cure or leaf in getattr(agent.ros, key, {})):
+        cure = f"; give {leaf} another name, in ros.{key} or by a sensor's id"
+    return _rename_error(agent, key, leaf, f"'{name}' already belongs to {owner}{cure}")
 
 
 def _check_renames(agent: Agent, key: str, leaves: list[str]) -> None:

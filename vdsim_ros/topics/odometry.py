@@ -9,16 +9,23 @@ from transforms3d.quaternions import qmult
 
 from vdsim_ros.core.bodies import Table, record_of_floats
 from vdsim_ros.scene.model import Agent
+from vdsim_ros.sensors.signals import LEAST_VARIANCE
 from vdsim_ros.sim.fleet import Fleet
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.message_types import ODOMETRY_TYPE
 from vdsim_ros.topics.naming import frame_name, root_leaf
 from vdsim_ros.topics.template import Template, header, row_slots
 
-# Named as in the table of AMRs.
+# Named as in the table of AMRs' odometers.
 _CAR_ODOMETRY = record_of_floats(
     odom_pos_o=3, odom_quat_o=4, odom_frame_pos_w=3, odom_frame_quat_w=4, base_vel_b=3, ang_vel_b=3
 )
+
+_OF_THE_TRUTH = np.eye(6) * LEAST_VARIANCE
+# Of what an AMR's wheels cannot feel and report as 0: sliding sideways, heave, roll and pitch.
+_UNFELT_VARIANCE = 1e-5
+# Of x, y and yaw among a covariance's six.
+_PLANAR = np.ix_((0, 1, 5), (0, 1, 5))
 
 _Render = Callable[[int], bytes]
 
@@ -48,8 +55,8 @@ class Reckoning(NamedTuple):
 
 def reckoning(sim: Simulation, row: int, agent: Agent) -> Reckoning:
     """An AMR's comes from its wheels. A car's is the truth, without the jumps of being moved."""
-    if agent.amr and sim.robots:
-        return Reckoning(sim.robots.floor.robots, sim.robots.floor.indices[row])
+    if agent.amr:
+        return Reckoning(sim.sensors.odometers.table, sim.sensors.odometers.indices[row])
     table, fleet = np.zeros(1, _CAR_ODOMETRY), sim.stage.fleet
     return Reckoning(table, 0, lambda: _reckon_car(fleet, row, table[0]))
 
@@ -68,7 +75,8 @@ def true_odometry(bodies: Table, row: int, parent: str, child: str) -> _Render:
     """Of a frame that lies where `map` does."""
     at = row_slots(bodies, row)
     pose, twist = (at["base_pos_w"], at["base_quat_w"]), (at["base_vel_b"], at["ang_vel_b"])
-    return Reckoning(bodies, row).render(ODOMETRY_TYPE, _fields(parent, child, pose, twist))
+    fields = _fields(parent, child, (pose, _OF_THE_TRUTH), (twist, _OF_THE_TRUTH))
+    return Reckoning(bodies, row).render(ODOMETRY_TYPE, fields)
 
 
 def odometry_render(sim: Simulation, row: int, agent: Agent) -> _Render:
@@ -79,16 +87,17 @@ def odometry_render(sim: Simulation, row: int, agent: Agent) -> _Render:
     own = reckoning(sim, row, agent)
     at = row_slots(own.table, own.row)
     if agent.amr:
-        twist = ((at["odom_speed"], 0.0, 0.0), (0.0, 0.0, at["odom_yaw_rate"]))
+        twist = ((at["speed"], 0.0, 0.0), (0.0, 0.0, at["yaw_rate"]))
+        of_twist = np.diag([at["speed_variance"], *[_UNFELT_VARIANCE] * 4, at["yaw_rate_variance"]])
+        of_pose = np.eye(6) * _UNFELT_VARIANCE
+        of_pose[_PLANAR] = at["covariance"][:3, :3]
     else:
         twist = (at["base_vel_b"], at["ang_vel_b"])
-    return own.render(ODOMETRY_TYPE, _fields(*frames, (at["odom_pos_o"], at["odom_quat_o"]), twist))
+        of_pose = of_twist = _OF_THE_TRUTH
+    pose = (at["odom_pos_o"], at["odom_quat_o"])
+    return own.render(ODOMETRY_TYPE, _fields(*frames, (pose, of_pose), (twist, of_twist)))
 
 
 def _fields(parent: str, child: str, pose: Any, twist: Any) -> dict[str, Any]:
-    return {
-        "header": header(parent),
-        "child_frame_id": child,
-        "pose": {"pose": pose},
-        "twist": {"twist": twist},
-    }
+    """`pose` and `twist` each come with their covariance."""
+    return {"header": header(parent), "child_frame_id": child, "pose": pose, "twist": twist}

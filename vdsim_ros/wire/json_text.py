@@ -22,23 +22,23 @@ _STATE_KEYS = (
 _SAMPLE_DECIMALS = {"lat": 9, "lon": 9, "position": 3, "velocity": 3, "alt": 3}
 
 
-def encode_state(state: State, vehicle_id: int, timestamp: float) -> bytes:
+def encode_state(state: State, vehicle_id: int, timestamp: float, t_decimals: int = 3) -> bytes:
     """VDSim's frame of true values."""
     fields = (
         f'"{key}":{_value(getattr(state, name), decimals)}' for key, name, decimals in _STATE_KEYS
     )
-    return f'{{"id":{vehicle_id},"t":{_value(timestamp, 3)},{",".join(fields)}}}'.encode()
+    return f'{{"id":{vehicle_id},"t":{_value(timestamp, t_decimals)},{",".join(fields)}}}'.encode()
 
 
 def encode_sample(
-    sample: SignalSample, vehicle_id: int, sensor_name: str, timestamp: float
+    sample: SignalSample, vehicle_id: int, sensor_name: str, timestamp: float, t_decimals: int = 3
 ) -> bytes:
     """A sensor's sample under the names of `Simulation.measure`. A valid name needs no escapes."""
     fields = (
         f'"{key}":{_value(value, _SAMPLE_DECIMALS.get(key, 6))}'
         for key, value in sample._asdict().items()
     )
-    head = f'"id":{vehicle_id},"t":{_value(timestamp, 3)},"sensor":"{sensor_name}"'
+    head = f'"id":{vehicle_id},"t":{_value(timestamp, t_decimals)},"sensor":"{sensor_name}"'
     return f"{{{head},{','.join(fields)}}}".encode()
 
 
