@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from math import inf
+from math import inf, isfinite
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.commands import Command
@@ -56,6 +56,8 @@ class Endpoint:
         self._timing = scene.timing
         # A controller in lockstep is silent for as long as it waits for a state.
         self._subscription_s = inf if scene.timing.lockstep else _SUBSCRIPTION_S
+        # An answer echoes its state's stamp to the nanosecond.
+        self._t_decimals = 9 if scene.timing.lockstep else 3
         self._names = {agent.id: agent.name for agent in scene.agents}
         self.follow(list(self._names))
         self._state_senders = [sender for sender in routing.senders if not sender.sensor]
@@ -132,26 +134,31 @@ class Endpoint:
             return vds1.encode_state(row, sender.agent_id, self._seq, now, version=sender.version)
         state = state_from_row(tuple(row))
         if sender.template == "json":
-            return json_text.encode_state(state, sender.agent_id, now)
-        return self._gga(sender, (state.m_gnss_x, state.m_gnss_y, state.z))
+            return json_text.encode_state(state, sender.agent_id, now, self._t_decimals)
+        return self._gga(sender, (state.m_gnss_x, state.m_gnss_y, state.z), now)
 
     def send_sample(
         self, source: tuple[int, str], sim_time: float, channels: Sequence[float]
     ) -> None:
         """One sample of the sensor with this (agent id, name), on each of its channels."""
+        stamp = sim_time if self._timing.lockstep else time.monotonic()
         for sender in self.sensor_senders[source]:
             if sender.template == "nmea_gga":
-                datagram = self._gga(sender, channels[:3])
+                datagram = self._gga(sender, channels[:3], stamp)
             else:
                 earth = sender.origin or self._scene.georeference
                 sample = make_sample(self._kinds[source], sim_time, channels, earth)
-                datagram = json_text.encode_sample(sample, *source, time.monotonic())
+                datagram = json_text.encode_sample(sample, *source, stamp, self._t_decimals)
             self._send(datagram, sender.destinations)
 
-    def _gga(self, sender: Sender, position: Sequence[float]) -> bytes:
+    def _gga(self, sender: Sender, position: Sequence[float], stamp: float) -> bytes:
         east, north, up = position
-        geodetic = (sender.origin or self._scene.georeference).geodetic(east, north, up)
-        return nmea.encode_gga(geodetic, time.time())
+        earth = sender.origin or self._scene.georeference
+        if isfinite(east + north) and not earth.coverage.has(east, north):
+            reason = earth.coverage.no_fix_reason(east, north)
+            self._warn_once(("fix", sender.agent_id), f"{self._described(sender)}: {reason}")
+        utc_s = stamp if self._timing.lockstep else time.time()
+        return nmea.encode_gga(earth.geodetic(east, north, up), utc_s)
 
     def _send(self, datagram: bytes, destinations: Iterable[Address]) -> None:
         if len(datagram) > _MAX_TEXT_BYTES:
