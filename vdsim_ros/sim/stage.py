@@ -103,6 +103,8 @@ class Stage:
         if len(fleet.past):
             fleet.past[self.steps % len(fleet.past)] = self.bodies
         self.steps += 1
+        if fleet.floor:
+            fleet.floor.note_cars()
         for group in fleet.groups:
             if group.step():
                 names = ", ".join(self.diverged)

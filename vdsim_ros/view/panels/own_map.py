@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.scene.factory import beside
 from vdsim_ros.scene.occupancy import FREE, OCCUPIED
+from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.view.draft import Place
 from vdsim_ros.view.picture.sensing import cloud_points
 from vdsim_ros.view.picture.tracks import ROUTE_COLOR, route_points
@@ -53,7 +54,10 @@ def own_map_image(
     if hits and hits.width:
         # Each point ends in its blue, green and red.
         colors = hits.data.reshape(-1, hits.point_step)[:, 14:11:-1].tolist()
-        for (x, y), color in zip(pixels(cloud_points(hits)[:, :2]), colors, strict=True):
+        points = cloud_points(hits)[:, :2]
+        if hits.header.frame_id != WORLD_FRAME:
+            points = np.array([beside(robot, robot.yaw, *point) for point in points.tolist()])
+        for (x, y), color in zip(pixels(points), colors, strict=True):
             pen.rectangle((x - 1.5, y - 1.5, x + 1.5, y + 1.5), tuple(color))
     if route and len(route.poses) > 1:
         pen.line(pixels(route_points(route)), ROUTE_COLOR, 4)
