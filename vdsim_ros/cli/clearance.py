@@ -36,6 +36,8 @@ def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> bool:
         world = World(scene, (*scene.obstacles, *arms_at_home(scene, scene.factory)))
     if legs := legs_of(scene, world):
         save_picture(legs, world, picture)
+    for robot, unseen in {leg.agent.name: leg.unseen for leg in legs if leg.unseen}.items():
+        log.warning("%s cannot see what lies under or over its lidar: %s", robot, ", ".join(unseen))
     is_clear = not (sweeps or any(leg.problem for leg in legs))
     if as_json:
         keys = {"picture": str(picture) if legs else None, "goals": list(map(_keys, legs))}
@@ -72,6 +74,7 @@ def _keys(leg: Leg) -> dict[str, Any]:
         "between": sorted(leg.passage.names) if leg.passage else None,
         "cargo_stays": leg.cargo_stays,
         "overhead": leg.overhead or None,
+        "unseen": list(leg.unseen),
         **{name: None if length == inf else length for name, length in lengths.items()},
     }
 

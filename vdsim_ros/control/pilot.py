@@ -12,6 +12,7 @@ from vdsim_ros.control.manners import FAVOUR_S, RETRY_S, Manners, Task
 from vdsim_ros.control.mapping import MAPPING_RANGE_M
 from vdsim_ros.control.traffic import Board, come_near, waiting_ring
 from vdsim_ros.scene.amr import Goal
+from vdsim_ros.scene.sensors import Sensor
 
 # Its map always has a rim of unseen cells, through which a route can try its luck.
 MAP_REACH_M = MAPPING_RANGE_M + 2.5
@@ -19,7 +20,16 @@ _ALIGNED_RAD = 0.02
 _AT_HOME_M = 0.25
 _REPLAN_S = 0.2
 _STALL_M, _STALL_S, _STALL_REST_S = 0.02, 2.0, 30.0
-_STUCK = ("no_route", "deadlock", "stalled", "cargo_lost", "sensors_off")
+_STUCK = ("no_route", "deadlock", "stalled", "cargo_lost", "sensors_off", "overloaded")
+_STALLED = "its wheels do not move it: they slip, or it is against what it cannot see"
+# A robot that tries again is free when it has come this far from where it stalled.
+_FREED_M = 0.25
+_HEAD_ROOM_M = 0.05
+
+
+def highest_obstacle(top: float, sensors: Iterable[Sensor]) -> float:
+    """What is higher stays off the map of a robot with this top."""
+    return max([top, *(sensor.pos[2] for sensor in sensors)]) + _HEAD_ROOM_M
 
 
 class Pilot:
@@ -42,6 +52,12 @@ class Pilot:
         self._is_too_far = False
         # Whether it stands for a reason that will not pass by itself.
         self.is_stuck = False
+        self._stalled_at: tuple[float, float] | None = None
+
+    @property
+    def hindrance(self) -> str:
+        """Why it is stuck, also while it tries again in vain; or else empty."""
+        return self.reason if self.is_stuck else _STALLED if self._stalled_at else ""
 
     def set_goals(self, goals: Iterable[Goal]) -> None:
         """In place of those that it has."""
@@ -97,18 +113,15 @@ class Pilot:
         if not self.beacon.is_driving or dist(pose[:2], then[:2]) + turned > _STALL_M:
             self._last_headway = (time, pose)
         elif time - since > _STALL_S:
-            self._stalled_until = time + _STALL_REST_S
-        if time < self._stalled_until:
-            return (
-                "stalled",
-                "its wheels do not move it: they slip, or it is against what it cannot see",
-            )
-        return None
+            self._stalled_until, self._stalled_at = time + _STALL_REST_S, (pose.x, pose.y)
+        if self._stalled_at and dist(self._stalled_at, pose[:2]) > _FREED_M:
+            self._stalled_at = None
+        return ("stalled", _STALLED) if time < self._stalled_until else None
 
     def _start_task(self) -> None:
         self._task.ticket, self._task.must_replan = self._board.ticket(), True
         self._task.is_in_place = self._has_no_route = False
-        self._task.planned_at = -inf
+        self._task.planned_at, self._stalled_at = -inf, None
         self._manners.begin_task()
         self.beacon.goal_number += 1
         self.beacon.intent = self.beacon.intent[:0]

@@ -115,6 +115,10 @@ class Arm:
         self.manual = None if actions is None else deque(actions)
         self._jog, self.refusal, self._elapsed_s = None, "", 0.0
 
+    def replace_work(self, actions: Iterable[Action]) -> None:
+        """From where it is now. It must not be under commands."""
+        self.work, self._elapsed_s = deque(actions), 0.0
+
     def jog(self, rates: Floats, seconds: float) -> None:
         """`rates` are those of the tool's six coordinates."""
         # A jog that goes on keeps its own angles, which a pose does not fix at a pitch of 90°.

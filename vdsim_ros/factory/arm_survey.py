@@ -129,5 +129,5 @@ def _actions(scene: Scene, factory: Factory, arm: Arm) -> Iterator[tuple[str, Ac
         for pair in dict.fromkeys(
             [*((s, targets[0]) for s in sources), *((sources[0], t) for t in targets)]
         ):
-            for action in transfer.actions(*pair, factory.largest[2]):
+            for action in transfer.plan(*pair, factory.largest[2]).actions:
                 yield f"from {station.source} to {station.to}", action

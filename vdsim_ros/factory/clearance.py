@@ -1,7 +1,8 @@
 """Whether each AMR fits its layout. Unlike the robots, this knows the whole of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil, inf
 
 import numpy as np
@@ -10,19 +11,24 @@ from vdsim_ros.control.driving import LEAST_ROOM_M, grid_for
 from vdsim_ros.control.grid import Grid
 from vdsim_ros.control.planning import plan
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.factory.floor_plan import FloorPlan, Passage, outlines_between
+from vdsim_ros.factory.floor_plan import FloorPlan, Outline, Passage, outlines_between
+from vdsim_ros.factory.rehearsal import Place, Rehearsal
 from vdsim_ros.scene.amr import Amr, Goal
 from vdsim_ros.scene.drive import drive_limits, overload
-from vdsim_ros.scene.factory import Factory
+from vdsim_ros.scene.factory import ROBOTS, Factory
 from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.optics import Lidar
+from vdsim_ros.scene.sensors import Sensor
 from vdsim_ros.world.world import World
 
 # What has more room than this under it is overhead, even where it is too low.
 _OVERHEAD_M = 0.1
 _AROUND_M = 3.0
 _SEARCH_M = 60.0
-
-_Place = tuple[float, float]
+# With less margin, a robot's own map may be too coarse to show it the way.
+_SURE_MARGIN_M = 0.25
+# A level lidar of at least so many beams and metres misses nothing at its height.
+_SURE_BEAMS, _SURE_RANGE_M = 180, 3.0
 
 
 @dataclass(frozen=True)
@@ -30,10 +36,11 @@ class Leg:
     """One robot's way to one goal, or for a robot without goals, its spawn. Lengths are metres.
 
     If the goal cannot be reached, `problem` says why, and `route` is the best that there is.
+    `unseen` names all that the robot could run into and that lies over or under its lidars.
     """
 
     agent: Agent
-    goal: _Place
+    goal: Place
     problem: str
     route: Floats | None
     passage: Passage | None
@@ -43,6 +50,7 @@ class Leg:
     overhead: str
     stopping_distance: float
     cargo_stays: bool  # in such a stop
+    unseen: tuple[str, ...]
 
     @property
     def margin(self) -> float:
@@ -51,12 +59,48 @@ class Leg:
 
 def legs_of(scene: Scene, world: World) -> list[Leg]:
     """Other agents are left out, since they move."""
-    return [
-        leg
-        for agent in (_at_work(agent, scene.factory) for agent in scene.agents)
-        if agent.amr
-        for leg in _Survey(agent, agent.amr, world).legs(scene.ground.mu)
-    ]
+    legs: list[Leg] = []
+    for own in scene.agents:
+        if (agent := _at_work(own, scene.factory)).amr:
+            trips = _trips(agent, scene.factory if agent is not own else None)
+            legs += _Survey(agent, agent.amr, world).legs(
+                scene.ground.mu, trips, in_turn=agent is own
+            )
+    return legs
+
+
+def _trips(agent: Agent, factory: Factory | None) -> dict[Place, list[tuple[Place, Place]]]:
+    """By goal, the trips that a factory sends a robot on for it, or with which its goals repeat."""
+    goals, home = [(goal.x, goal.y) for goal in agent.goals], (agent.spawn.x, agent.spawn.y)
+    if factory is None:
+        return {goals[0]: [(goals[-1], goals[0])]} if agent.repeat_goals and goals else {}
+    docks = {dock.id: dock for dock in factory.keys.docks}
+    hauls = {
+        (docks[station.to], docks[unloading.source])
+        for orders in factory.keys.orders
+        for station, node in factory.routes[orders.source, orders.to]
+        if station and node == ROBOTS and (unloading := factory.unloading(station, orders.to))
+    }
+    # An empty robot goes on to wherever the next box is.
+    ways = hauls | {(end, start) for _, end in hauls for start, _ in hauls}
+    trips: dict[Place, list[tuple[Place, Place]]] = {}
+    for dock in docks.values():
+        starts = [home, *(_xy(other.pos) for other in docks.values() if (other, dock) in ways)]
+        pos, queue = _xy(dock.pos), [_xy(place) for place in dock.queue]
+        trips |= {place: [(start, place) for start in starts] for place in queue}
+        trips[pos] = [*((start, pos) for start in (*starts, *queue)), (pos, home)]
+    return trips
+
+
+def _xy(numbers: tuple[float, ...]) -> Place:
+    return numbers[0], numbers[1]
+
+
+def _is_level(sensor: Sensor) -> bool:
+    """Whether it is a lidar that sees at its own height alone."""
+    return (
+        isinstance(sensor.optics, Lidar) and sensor.optics.channels == 1 and not any(sensor.rpy[:2])
+    )
 
 
 def _at_work(agent: Agent, factory: Factory | None) -> Agent:
@@ -74,17 +118,22 @@ def _at_work(agent: Agent, factory: Factory | None) -> Agent:
 
 class _Survey:
     def __init__(self, agent: Agent, amr: Amr, world: World) -> None:
-        self._agent, self._amr = agent, amr
+        self._agent, self._amr, self._world = agent, amr, world
         outlines = outlines_between(world, amr.params.ground_clearance, amr.height)
         self._all = FloorPlan(outlines)
         self._standing = FloorPlan([o for o in outlines if o.lowest <= _OVERHEAD_M])
         overhead = outlines_between(world, _OVERHEAD_M, 1e9)
         self._overhead = FloorPlan([o for o in overhead if o.lowest > _OVERHEAD_M])
         self._grid = self._grid_of(self._all)
+        self._eyes = [sensor for sensor in agent.sensors if sensor.optics]
 
-    def legs(self, floor_mu: float) -> Iterator[Leg]:
+    def legs(
+        self, floor_mu: float, trips: dict[Place, list[tuple[Place, Place]]], *, in_turn: bool
+    ) -> Iterator[Leg]:
+        """With `in_turn`, it also makes the trip from each goal to the next."""
         agent, amr = self._agent, self._amr
         limits, start = drive_limits(amr, floor_mu), (agent.spawn.x, agent.spawn.y)
+        unreached: set[Place] = set()
         for goal in [(goal.x, goal.y) for goal in agent.goals] or [start]:
             gaps = self._all.distances(np.array(goal))
             route = (
@@ -93,6 +142,14 @@ class _Survey:
             plan_of_route, problem = self._all, ""
             if agent.goals and route is None:
                 route, plan_of_route, problem = self._what_blocks(start, goal, gaps)
+            passage = None if route is None else plan_of_route.narrowest(route)
+            if agent.goals and not problem:
+                own = [(start, goal)] * in_turn + [
+                    trip for trip in trips.get(goal, ()) if unreached.isdisjoint(trip)
+                ]
+                problem, way = self._what_it_misses(own, passage)
+                route = route if way is None else way
+            unreached |= {goal} if problem else set()
             start = start if problem else goal
             headroom, overhead = self._lowest_over(np.array([goal]) if route is None else route)
             yield Leg(
@@ -100,14 +157,62 @@ class _Survey:
                 goal=goal,
                 problem=problem or (f"overloaded: {why}" if (why := overload(amr, limits)) else ""),
                 route=route,
-                passage=None if route is None else plan_of_route.narrowest(route),
+                passage=passage,
                 diameter=2 * amr.radius,
                 turning_room=float(gaps.min(initial=inf)) - amr.radius,
                 headroom=headroom - amr.height,
                 overhead=overhead,
                 stopping_distance=limits.stopping_distance,
                 cargo_stays=limits.braking <= limits.cargo_accel,
+                unseen=self._unseen,
             )
+
+    @cached_property
+    def _unseen(self) -> tuple[str, ...]:
+        """What a camera or any other lidar sees depends on the way, and only a rehearsal tells."""
+        if not (self._eyes and all(map(_is_level, self._eyes))):
+            return ()
+        heights = [sensor.pos[2] for sensor in self._eyes]
+        seen = {o.name for z in heights for o in outlines_between(self._world, z, z)}
+        return tuple(dict.fromkeys(o.name for o in self._all.outlines if o.name not in seen))
+
+    @cached_property
+    def _sees_all(self) -> bool:
+        """Whether one of its lidars shows it the very outlines that its body can touch."""
+
+        def corners(outlines: Sequence[Outline]) -> set[bytes]:
+            return {outline.corners.round(6).tobytes() for outline in outlines}
+
+        return any(
+            corners(outlines_between(self._world, sensor.pos[2], sensor.pos[2]))
+            == corners(self._all.outlines)
+            for sensor in filter(_is_level, self._eyes)
+            if isinstance(lidar := sensor.optics, Lidar)
+            and lidar.fov_deg == 360
+            and lidar.beams >= _SURE_BEAMS
+            and lidar.range_min < self._amr.radius < _SURE_RANGE_M <= lidar.range_max
+        )
+
+    @cached_property
+    def _rehearsal(self) -> Rehearsal:
+        return Rehearsal(self._agent, self._amr, self._world, (self._all, self._grid))
+
+    def _what_it_misses(
+        self, trips: list[tuple[Place, Place]], passage: Passage | None
+    ) -> tuple[str, Floats | None]:
+        """Why it would fail where a robot that knew everything does not, and its way till then."""
+        if not self._eyes:
+            return "it has no lidar or camera", None
+        is_tight = passage is not None and passage.width < 2 * self._amr.radius + _SURE_MARGIN_M
+        for start, goal in trips if is_tight or not self._sees_all else ():
+            if (failure := self._rehearsal.trip(start, goal)) is None:
+                continue
+            if failure.unseen:
+                return f"it cannot see {failure.unseen}", failure.way
+            # A place that no robot can reach has a leg of its own, which says so.
+            if plan(self._grid, self._amr.radius + LEAST_ROOM_M, start, goal) is not None:
+                return "its own map shows it no way", None
+        return "", None
 
     def _grid_of(self, floor_plan: FloorPlan) -> Grid:
         agent, grid = self._agent, grid_for(self._amr.radius)
@@ -123,7 +228,7 @@ class _Survey:
         return grid
 
     def _what_blocks(
-        self, start: _Place, goal: _Place, gaps: Floats
+        self, start: Place, goal: Place, gaps: Floats
     ) -> tuple[Floats | None, FloorPlan, str]:
         least_m = self._amr.radius + LEAST_ROOM_M
         if len(self._standing.outlines) < len(self._all.outlines):

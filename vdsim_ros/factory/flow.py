@@ -1,5 +1,6 @@
 """Cargo enters the hall, rides the belts, is delivered and leaves."""
 
+from bisect import insort
 from collections import deque
 from collections.abc import Sequence
 from math import cos, inf, sin, sqrt
@@ -7,7 +8,7 @@ from math import cos, inf, sin, sqrt
 from vdsim_ros.factory.cargo import BELT_ACCEL, Boxes
 from vdsim_ros.factory.kinematics import pose_from
 from vdsim_ros.factory.labels import top_of
-from vdsim_ros.factory.state import Activity, Item, Order, State
+from vdsim_ros.factory.state import ORDERS, Activity, Item, Order, State
 from vdsim_ros.scene.factory import ROBOTS, Buffer, Conveyor, Factory, Station
 
 # Cargo counts as at a stop within this.
@@ -31,7 +32,18 @@ def next_hop(factory: Factory, item: Item) -> tuple[Station | None, str] | None:
 def is_entry_clear(factory: Factory, state: State, belt: Conveyor) -> bool:
     """Whether a box can be put on its start."""
     needed = factory.end_m + factory.largest[0] + belt.gap
-    return all(item.along >= needed for item in state.items_on(belt.id).values())
+    is_clear = all(item.along >= needed for item in state.items_on(belt.id).values())
+    return is_clear and not _is_being_crossed_onto(factory, state, belt)
+
+
+def _is_being_crossed_onto(factory: Factory, state: State, belt: Conveyor) -> bool:
+    """Whether a box of a belt before it has passed its last stop."""
+    return any(
+        item.along > feeder.length - factory.end_m + AT_STOP_M
+        for feeder in factory.keys.conveyors
+        if feeder.next == belt.id
+        for item in state.items_on(feeder.id).values()
+    )
 
 
 class Flow:
@@ -50,6 +62,9 @@ class Flow:
         for box, item in list(state.items.items()):
             *_, surface, item.along, speed = table[box]
             place = holders.get(box) or (boxes.surface_names[surface] if surface >= 0 else "")
+            if not place and item.place and item.place not in (*boxes.surface_names, *state.arms):
+                self._withdraw(state, box, item)
+                continue
             is_calm = place == item.place and (bool(place) or speed < _AT_REST_M_S)
             if place != item.place or item.along > item.reached + _HEADWAY_M:
                 item.reached, item.stuck_s = item.along, 0.0
@@ -65,6 +80,14 @@ class Flow:
                 )
             elif place in self._factory.places:
                 self._see_arrival(state, box, item)
+
+    def _withdraw(self, state: State, box: int, item: Item) -> None:
+        """A robot that is removed takes its box along, and the order waits to enter again."""
+        state.log("withdrawn", item.order.id, item.place, "the robot was removed with its box")
+        order = item.made_for
+        insort(state.backlog[order.source], order, key=lambda order: order.number)
+        self._boxes.store(box)
+        del state.items[box]
 
     def _see_arrival(self, state: State, box: int, item: Item) -> None:
         place, order = self._factory.places[item.place], item.order
@@ -95,23 +118,30 @@ class Flow:
             del state.items[box]
 
     def admit(self, state: State) -> None:
-        """Issues the orders that are due, and puts their cargo on the line if there is room."""
+        """Issues the orders that are due, and lets the oldest enter for which there is room."""
         while state.issued < len(self._orders) and self._orders[state.issued].due <= state.time:
             order = self._orders[state.issued]
             state.issued, state.issue_times[order.id] = state.issued + 1, state.time
             state.backlog.setdefault(order.source, deque()).append(order)
             state.log("issued", order.id, order.source, order.product)
         reason = ""
-        for name, waiting in state.backlog.items():
-            belt = self._factory.conveyors[name]
-            if waiting and len(state.items) >= self._factory.keys.in_line:
+        firsts = (waiting[0] for waiting in state.backlog.values() if waiting)
+        for order in sorted(firsts, key=lambda order: order.number):
+            belt = self._factory.conveyors[order.source]
+            if len(state.items) >= self._factory.keys.in_line:
                 reason = f"the hall holds {len(state.items)} boxes, which is its in_line"
-            elif waiting and (state.arm_at(name) or not is_entry_clear(self._factory, state, belt)):
-                reason = f"no room on {name}"
-            elif waiting:
-                self._enter(state, waiting.popleft(), belt)
+                break
+            state.turns.ask(belt.id, order.number)
+            if (
+                state.turns.is_first(belt.id, order.number)
+                and not state.arm_at(belt.id)
+                and is_entry_clear(self._factory, state, belt)
+            ):
+                self._enter(state, state.backlog[belt.id].popleft(), belt)
+            else:
+                reason = reason or f"no room on {belt.id}"
         if self._orders:
-            state.activities["orders"] = Activity("waiting" if reason else "idle", reason)
+            state.activities[ORDERS] = Activity("waiting" if reason else "idle", reason)
 
     def _enter(self, state: State, order: Order, belt: Conveyor) -> None:
         factory, boxes, product = self._factory, self._boxes, self._factory.products[order.product]
@@ -129,7 +159,7 @@ class Flow:
             (speed * cos(belt.yaw), speed * sin(belt.yaw), 0.0),
         )
         top = top_of(product, factory.labels[order.label] if order.label else order.id)
-        state.items[box] = Item(order, product.id, top, belt.id, factory.end_m)
+        state.items[box] = Item(order, order, product.id, top, belt.id, factory.end_m)
         state.log("entered", order.id, belt.id, product.id)
 
     def drive_belts(self, state: State) -> None:
@@ -154,7 +184,6 @@ class Flow:
             return before
         x, y = belt.point(first.along)
         reason = f"its cargo is jammed at ({x:.2f}, {y:.2f})"
-        state.log("blocked", first.order.id, belt.id, reason)
         return Activity("blocked", reason)
 
     def _is_fed(self, state: State, belt: Conveyor) -> bool:
@@ -164,7 +193,7 @@ class Flow:
         """How far it may move, and what stops it then."""
         if arm := state.arm_at(belt.id):
             return 0.0, f"{arm} is working at it"
-        factory, stops = self._factory, [(inf, "")]
+        factory, stops, leaving = self._factory, [(inf, "")], []
         for item in state.items_on(belt.id).values():
             stops += [
                 (camera.at - item.along, f"{camera.id} has not recognised its cargo")
@@ -173,16 +202,25 @@ class Flow:
             ]
             to_end, hop = belt.length - factory.end_m - item.along, next_hop(factory, item)
             if hop and not hop[0]:
-                stops.append(self._way_onto(state, factory.conveyors[hop[1]], to_end))
+                leaving.append((to_end, item.order.number, factory.conveyors[hop[1]]))
             elif hop and hop[0]:
                 stops.append((to_end, f"its cargo waits for {hop[0].arm}"))
             elif item.delivered_at is None:
                 stops.append((to_end, f"nothing leads on to {item.order.to}"))
+        is_free = min(stops)[0] >= AT_STOP_M / 2
+        for to_end, number, after in leaving:
+            if is_free and abs(to_end) <= AT_STOP_M:
+                state.turns.ask(after.id, number)
+            stops.append(self._way_onto(state, after, to_end, number))
         return min(stops)
 
-    def _way_onto(self, state: State, after: Conveyor, to_end: float) -> tuple[float, str]:
-        """Past its own stop, a box goes only as far as the next belt takes it."""
+    def _way_onto(
+        self, state: State, after: Conveyor, to_end: float, number: int
+    ) -> tuple[float, str]:
+        """Past its own stop, a box goes only in its turn, and as far as the next belt takes it."""
         factory = self._factory
+        if to_end >= -AT_STOP_M and not state.turns.is_first(after.id, number):
+            return max(to_end, 0.0), f"an older order waits for {after.id}"
         last = min((item.along for item in state.items_on(after.id).values()), default=inf)
         spare = last + factory.end_m + to_end - factory.largest[0] - after.gap / 2
         onward = self._way(state, after)[0] if spare > 0 else 0.0

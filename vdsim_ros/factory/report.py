@@ -13,7 +13,7 @@ from vdsim_ros.core.bar_chart import Bar, bar_chart
 from vdsim_ros.core.html_page import RED, page, table, text
 from vdsim_ros.core.user_text import cell_text, csv_of
 from vdsim_ros.factory.line_review import findings, line_chart, review
-from vdsim_ros.factory.state import WORKING, Event, State
+from vdsim_ros.factory.state import ORDERS, WORKING, Cause, Event, State
 from vdsim_ros.factory.works import Works
 from vdsim_ros.scene.factory import ROBOTS
 
@@ -42,9 +42,11 @@ _PHASE_AFTER |= {
     "read_failed": "not recognised",
     "picked": "in an arm",
     "lost": "lost",
+    "withdrawn": "waits to enter",
     "delivered": "",
 }
 _STATES = {"working": "#3c9d5d", "waiting": "#e8a33d", "blocked": RED, "idle": "#c9ced6"}
+_MISHAPS = ("contact", "lost", "grip_failed", "called_off", "relieved", "withdrawn")
 _MOST_ORDERS = 200
 _LEAST_WAIT_S = 1.0
 
@@ -65,6 +67,50 @@ def waits_of(state: State) -> list[dict[str, Any]]:
     return sorted(waits, key=lambda wait: -wait["seconds"])
 
 
+def open_orders_of(state: State) -> list[dict[str, Any]]:
+    """Oldest first. `blocked_by` is None for one that is on its way, or waits its turn."""
+    found: dict[str, tuple[str, str | None]] = {}
+
+    def words(cause: Cause | None) -> str | None:
+        return ": ".join(cause) if cause else None
+
+    for belt, orders in state.backlog.items():
+        where = (f"waits to enter {belt}", words(state.standing_backlogs.get(belt)))
+        found |= dict.fromkeys((order.id for order in orders), where)
+    for box, item in state.items.items():
+        problem = "its box has fallen" if item.is_lost else words(state.standing_boxes.get(box))
+        found[item.order.id] = (item.place or "the floor", problem)
+    relabelled = ("", "its box had another order's label")
+    return [
+        {"order": order, "age": round(state.time - issued, 3)}
+        | dict(zip(("place", "blocked_by"), found.get(order, relabelled), strict=True))
+        for order, issued in state.issue_times.items()
+        if order not in state.delivered
+    ]
+
+
+def outcome_of(works: Works) -> str:
+    """`blocked`, `mishaps`, `unfinished` or `complete`: the first that holds."""
+    state = works.state
+    if state.blocked:
+        return "blocked"
+    if any(state.counts[kind] for kind in _MISHAPS):
+        return "mishaps"
+    return "unfinished" if len(state.delivered) < len(works.orders) else "complete"
+
+
+def summary_of(works: Works) -> dict[str, Any]:
+    """`factory` in summary.json."""
+    state = works.state
+    return {
+        "outcome": outcome_of(works),
+        **works.counts(),
+        "causes": [{"who": who, "reason": reason} for who, reason in state.blocked.items()],
+        "open_orders": open_orders_of(state),
+        "waiting": waits_of(state),
+    }
+
+
 def events_csv(state: State) -> str:
     """With a header."""
     rows = ([f"{event.time:.12g}", *map(cell_text, event[1:])] for event in state.events)
@@ -74,13 +120,8 @@ def events_csv(state: State) -> str:
 def report_html(works: Works) -> str:
     """What stands in the way comes first."""
     state, counts = works.state, works.counts()
-    blocked = [(who, a.reason) for who, a in state.activities.items() if a.state == "blocked"]
-    troubles = [e for e in state.events if e.kind in ("contact", "lost", "grip_failed")]
-    tally = (
-        f"{counts['delivered']} of {counts['orders_issued']} orders delivered in {state.time:g} s"
-    )
-    parts = [f"<p class={'bad' if blocked or troubles else 'good'}>{tally}"]
-    parts += [f"<p class=bad>{text(who)} is blocked: {text(reason)}" for who, reason in blocked]
+    troubles, open_orders = [e for e in state.events if e.kind in _MISHAPS], open_orders_of(state)
+    parts = list(_headlines(works, open_orders))
     figures = ["-" if value is None else f"{round(value, 1):,}" for value in counts.values()]
     parts.append(table([[name.replace("_", " ") for name in counts], figures], 1))
     if troubles:
@@ -89,6 +130,7 @@ def report_html(works: Works) -> str:
             "<h2>Contacts and mishaps</h2>",
             table([Event._fields, *rows], len(troubles), "factory-events.csv"),
         ]
+    parts += _open_orders(open_orders)
     parts += [*_timeline(works), *_utilisation(state), *_waiting(state), *_frames(state)]
     if line := works.factory.keys.line:
         found = review(line)
@@ -102,6 +144,32 @@ def report_html(works: Works) -> str:
         "</ul>",
     ]
     return page(works.scene.label or works.scene.id, parts)
+
+
+def _headlines(works: Works, open_orders: list[dict[str, Any]]) -> Iterator[str]:
+    """Green only when there were orders, and all have been delivered with nothing amiss."""
+    state, outcome = works.state, outcome_of(works)
+    is_good = outcome == "complete" and works.orders
+    style = " class=bad" if outcome in ("blocked", "mishaps") else " class=good" if is_good else ""
+    yield f"<p{style}>{len(state.delivered)} of {state.issued} orders delivered in {state.time:g} s"
+    for who, reason in state.blocked.items():
+        yield f"<p class=bad>{text(who)} is blocked: {text(reason)}"
+    standing = sum(order["blocked_by"] is not None for order in open_orders)
+    counts = {
+        "cannot go on": standing,
+        "under way": len(open_orders) - standing,
+        "not yet due": len(works.orders) - state.issued,
+    }
+    if rest := ", ".join(f"{count:,} {words}" for words, count in counts.items() if count):
+        yield f"<p>The run ended before its orders did: {rest}."
+
+
+def _open_orders(open_orders: list[dict[str, Any]]) -> Iterator[str]:
+    rows = ([o["order"], f"{o['age']:.1f}", o["place"], o["blocked_by"] or ""] for o in open_orders)
+    if open_orders:
+        yield "<h2>Open orders</h2><p class=quiet>The mean lead time leaves these out.</p>"
+        heading = ["order", "age [s]", "place", "held up by"]
+        yield table([heading, *rows], len(open_orders), "summary.json")
 
 
 def _timeline(works: Works) -> Iterator[str]:
@@ -142,7 +210,7 @@ def _utilisation(state: State) -> Iterator[str]:
         spans, start = [], 0.0
         for kind in _STATES:
             spans += [(start, start := start + shares[kind], kind)] * bool(shares[kind])
-        bars += [Bar(who, spans, f"{shares['working']:.0f} % working")] * (who != "orders")
+        bars += [Bar(who, spans, f"{shares['working']:.0f} % working")] * (who != ORDERS)
     if bars:
         yield "<h2>Utilisation</h2>" + bar_chart(bars, _STATES, "share of the run [%]", 100)
 

@@ -4,6 +4,7 @@ import random
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,14 @@ from numpy.typing import NDArray
 
 from vdsim_ros.factory.arm import Arm
 from vdsim_ros.factory.reader import Reading
+from vdsim_ros.factory.transfers import Plan, Spot
+from vdsim_ros.factory.turns import Turns
 from vdsim_ros.scene.amr import Goal
 from vdsim_ros.scene.factory import Factory, Station
 from vdsim_ros.scene.images import Texture
 
-_MOST_EVENTS = 200_000
+# The name under which the orders that wait to enter have their activity.
+ORDERS = "orders"
 # The states in which something does its job.
 WORKING = ("running", "reading", "working", "moving", "jogging", "driving")
 
@@ -37,8 +41,18 @@ class Activity(NamedTuple):
     reason: str = ""
 
 
+class Cause(NamedTuple):
+    """The part for which something stands for good, and what is wrong with it."""
+
+    who: str
+    reason: str
+
+
 class Order(NamedTuple):
-    """`misplaced` is how far to the left, and how much turned, its box is put on the belt."""
+    """`misplaced` is how far to the left, and how much turned, its box is put on the belt.
+
+    `number` is its place in the sequence of issue, so a lower one is older.
+    """
 
     id: str
     due: float
@@ -47,6 +61,7 @@ class Order(NamedTuple):
     to: str
     label: str | None
     misplaced: tuple[float, float]
+    number: int = 0
 
 
 class Frame(NamedTuple):
@@ -60,8 +75,9 @@ class Frame(NamedTuple):
 
 @dataclass
 class Item:
-    """A box in the hall. Its `order` is that for which it was made, until a label says another."""
+    """A box in the hall. Its `order` is the one it was `made_for`, until a label says another."""
 
+    made_for: Order
     order: Order
     product: str
     top: Texture
@@ -77,6 +93,19 @@ class Item:
     delivered_at: float | None = None
     is_lost: bool = False
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether it has been delivered or has fallen, so that no order waits for it."""
+        return self.is_lost or self.delivered_at is not None
+
+
+class Setback(NamedTuple):
+    """When a robot was last stuck on its way to a dock, how far from it, and why."""
+
+    time: float
+    distance: float
+    reason: str
+
 
 @dataclass
 class Errand:
@@ -86,6 +115,20 @@ class Errand:
     goal: Goal | None = None
     is_docked: bool = False
     load: str = ""
+    sent_at: float = 0.0
+    stuck_since: float = inf
+    # By dock, until it has come nearer.
+    setbacks: dict[str, Setback] = field(default_factory=dict)
+
+
+class Handover(NamedTuple):
+    """What an arm's moves count on: where its box lies, and the deck of the robot, if any."""
+
+    plan: Plan
+    box: int
+    source: Spot
+    robot: str | None
+    target: Spot
 
 
 class Grip(NamedTuple):
@@ -111,11 +154,21 @@ class State:
     items: dict[int, Item] = field(default_factory=dict)  # by box
     grips: dict[str, Grip] = field(default_factory=dict)  # by arm
     transfers: dict[str, Station] = field(default_factory=dict)  # by arm
+    handovers: dict[str, Handover] = field(default_factory=dict)  # by arm, until it lets go
+    turns: Turns = field(default_factory=Turns)
     next_tries: dict[str, float] = field(default_factory=dict)  # by camera or arm
     frames: dict[str, dict[str, Frame]] = field(
         default_factory=dict
     )  # by camera, the last of each kind
     activities: dict[str, Activity] = field(default_factory=dict)
+    # What stands for good: by box, by the belt that orders wait for, and by unloading station.
+    standing_boxes: dict[int, Cause] = field(default_factory=dict)
+    standing_backlogs: dict[str, Cause] = field(default_factory=dict)
+    standing_stations: dict[Station, Cause] = field(default_factory=dict)
+    # By part, why it cannot go on; and since when it has seemed so.
+    blocked: dict[str, str] = field(default_factory=dict)
+    suspected: dict[str, float] = field(default_factory=dict)
+    moved_at: float = 0.0
     seconds: dict[str, defaultdict[Activity, float]] = field(default_factory=dict)
     unsearched_rad: defaultdict[str, float] = field(default_factory=partial(defaultdict, float))
     touching: dict[tuple[str, str, str], float] = field(default_factory=dict)
@@ -128,8 +181,7 @@ class State:
         event = Event(self.time, kind, order, who, detail)
         self.counts[kind] += 1
         self.latest.append(event)
-        if len(self.events) < _MOST_EVENTS:
-            self.events.append(event)
+        self.events.append(event)
 
     def items_on(self, place: str) -> dict[int, Item]:
         return {box: item for box, item in self.items.items() if item.place == place}
@@ -138,15 +190,27 @@ class State:
         """The one that is taking cargo from there, or bringing it."""
         return next((arm for arm, s in self.transfers.items() if place in (s.source, s.to)), None)
 
+    def docked_at(self, dock: str) -> str | None:
+        return next(
+            (name for name, e in self.errands.items() if e.is_docked and e.dock == dock), None
+        )
+
 
 def orders_of(factory: Factory, seed: int) -> list[Order]:
-    """By the time at which they are due. Each one's draws depend on its id alone."""
-    orders = []
+    """By the time at which they are due; belts take turns among those that are due together.
+
+    Each one's draws depend on its id alone.
+    """
+    orders: list[tuple[float, int, Order]] = []
+    together: Counter[tuple[str, float]] = Counter()
     for keys in factory.keys.orders:
         for number, name in enumerate(keys.ids):
             dice = random.Random(f"{seed}:{name}")
             due = keys.start + number * keys.every + dice.random() * keys.jitter
             product = dice.choice(keys.products or list(factory.products))
             misplaced = (dice.uniform(-0.01, 0.01), dice.uniform(-0.05, 0.05))
-            orders.append(Order(name, due, product, keys.source, keys.to, keys.label, misplaced))
-    return sorted(orders, key=lambda order: order.due)
+            order = Order(name, due, product, keys.source, keys.to, keys.label, misplaced)
+            together[keys.source, due] += 1
+            orders.append((due, together[keys.source, due], order))
+    orders.sort(key=lambda entry: entry[:2])
+    return [order._replace(number=number) for number, (*_, order) in enumerate(orders)]

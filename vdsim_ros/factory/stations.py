@@ -1,7 +1,7 @@
 """Sets the arms to work, and lets their tools take and leave cargo."""
 
 import logging
-from math import atan2, dist
+from math import atan2, dist, remainder, tau
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from vdsim_ros.factory.arm import Arm
 from vdsim_ros.factory.cargo import Boxes
 from vdsim_ros.factory.dispatch import Carriers
 from vdsim_ros.factory.flow import AT_STOP_M, is_entry_clear, next_hop
-from vdsim_ros.factory.state import Activity, Grip, Item, State
+from vdsim_ros.factory.state import Activity, Grip, Handover, Item, State
 from vdsim_ros.factory.transfers import Spot, Transfer
 from vdsim_ros.scene.factory import Buffer, Conveyor, Dock, Factory, Station
 from vdsim_ros.scene.model import Scene
@@ -22,6 +22,8 @@ GRIP_M = 0.005
 _AT_REST_M_S = 0.01
 _SETTLED_S = 0.2
 _RETRY_S = 2.0
+# A box or a deck that has moved further is not where the arm's moves count on it.
+_SHIFT_M, _TURN_RAD = 0.03, 0.1
 
 
 class _NotNowError(Exception):
@@ -33,6 +35,11 @@ def manual_activity(arm: Arm) -> Activity:
     if arm.is_busy:
         return Activity("jogging" if arm.is_jogging else "moving")
     return Activity("manual", arm.refusal or "it waits for commands")
+
+
+def _has_moved(spot: Spot, planned: Spot) -> bool:
+    turned = abs(remainder(spot.yaw - planned.yaw, tau))
+    return dist(spot[:3], planned[:3]) > _SHIFT_M or turned > _TURN_RAD
 
 
 class Stations:
@@ -48,23 +55,44 @@ class Stations:
         }
 
     def use_tool(self, state: State, arm: Arm, action: str) -> None:
+        if self._calls_off(state, arm):
+            return
         if action == "release" and (grip := state.grips.pop(arm.name, None)):
             self._boxes.hold(grip.box, is_held=False)
-            station = state.transfers.get(arm.name) if arm.manual is None else None
-            state.log(
-                "released", state.items[grip.box].order.id, arm.name, station.to if station else ""
-            )
+            handover, item, place = state.handovers.pop(arm.name, None), state.items[grip.box], ""
+            if arm.manual is None and (station := state.transfers.get(arm.name)):
+                place = station.to if handover else station.source
+            if place and handover and handover.robot:
+                item.place = handover.robot
+            state.log("released", item.order.id, arm.name, place)
         elif (
             action == "grip" and arm.name not in state.grips and (problem := self._grip(state, arm))
         ):
             arm.refusal = problem
             log.warning("%s grips nothing at %g s: %s", arm.name, state.time, problem)
             state.log("grip_failed", "", arm.name, problem)
-            if arm.manual is None and arm.name in state.transfers:
-                # It only rises and goes home.
-                _, rise, *_, home = arm.work
-                arm.work.clear()
-                arm.work.extend([rise, home])
+            if arm.manual is None and (handover := state.handovers.pop(arm.name, None)):
+                arm.replace_work([handover.plan.over_source, handover.plan.home])
+
+    def _calls_off(self, state: State, arm: Arm) -> bool:
+        """Turns the arm back if its box or its robot has gone. A box in hand is put back."""
+        if arm.manual is not None or (handover := state.handovers.get(arm.name)) is None:
+            return False
+        station, holds = state.transfers[arm.name], arm.name in state.grips
+        robot, item = handover.robot, state.items.get(handover.box)
+        if robot and (
+            state.docked_at(station.to) != robot
+            or _has_moved(self._carriers.deck(robot), handover.target)
+        ):
+            problem = f"{robot} has moved from its place at {station.to}"
+        elif not holds and (not item or _has_moved(self._spot(handover.box), handover.source)):
+            problem = f"its box has moved from its place at {station.source}"
+        else:
+            return False
+        state.log("called_off", item.order.id if item else "", arm.name, problem)
+        arm.replace_work(handover.plan.way_back(len(arm.work), holds=holds))
+        del state.handovers[arm.name]
+        return True
 
     def _grip(self, state: State, arm: Arm) -> str:
         boxes, tool_w = self._boxes, arm.chain.base_w @ arm.chain.tool(arm.joints)
@@ -85,6 +113,8 @@ class Stations:
         for name, arm in state.arms.items():
             if name in state.transfers and len(arm.work) <= 1:
                 del state.transfers[name]
+                state.handovers.pop(name, None)
+            self._calls_off(state, arm)
             if arm.manual is not None:
                 state.activities[name] = manual_activity(arm)
             elif arm.work:
@@ -99,7 +129,7 @@ class Stations:
         if state.time < state.next_tries.get(arm.name, 0.0):
             return state.activities[arm.name]
         reason = ""
-        for box, item in sorted(state.items.items(), key=lambda pair: pair[1].order.due):
+        for box, item in sorted(state.items.items(), key=lambda pair: pair[1].order.number):
             is_placed = item.place and item.place not in state.arms
             station = hop[0] if is_placed and (hop := next_hop(self._factory, item)) else None
             if not (
@@ -107,23 +137,30 @@ class Stations:
             ):
                 continue
             try:
-                if other := state.arm_at(station.source) or state.arm_at(station.to):
-                    raise _NotNowError(f"{other} is working there")
+                self._take_turn(state, station, item)
+                source, target = self._spot(box), self._room(state, station)
                 height = self._boxes.product(box).size[2]
-                arm.work.extend(
-                    self._transfers[station].actions(
-                        self._spot(box), self._room(state, station), height
-                    )
-                )
+                plan = self._transfers[station].plan(source, target, height)
             except _NotNowError as why:
                 reason = reason or str(why)
             except UnreachableError as error:
                 state.next_tries[arm.name] = state.time + _RETRY_S
                 return Activity("blocked", str(error))
             else:
+                arm.work.extend(plan.actions)
                 state.transfers[arm.name] = station
+                robot = state.docked_at(station.to)
+                state.handovers[arm.name] = Handover(plan, box, source, robot, target)
                 return Activity("working")
         return Activity("waiting", reason) if reason else Activity("idle")
+
+    def _take_turn(self, state: State, station: Station, item: Item) -> None:
+        if not (other := state.arm_at(station.source)):
+            state.turns.ask(station.to, item.order.number)
+        if other := other or state.arm_at(station.to):
+            raise _NotNowError(f"{other} is working there")
+        if not state.turns.is_first(station.to, item.order.number):
+            raise _NotNowError(f"an older order waits for {station.to}")
 
     def _is_ready(self, state: State, station: Station, box: int, item: Item) -> bool:
         source = self._factory.places[station.source]
@@ -133,12 +170,7 @@ class Stations:
             cameras = (c.id for c in self._factory.keys.cameras if c.conveyor == source.id)
             is_at_end = item.along >= source.length - self._factory.end_m - AT_STOP_M
             return is_at_end and all(camera in item.read_by for camera in cameras)
-        return isinstance(source, Buffer) or self._docked(state, source) == item.place
-
-    def _docked(self, state: State, dock: Dock) -> str | None:
-        return next(
-            (name for name, e in state.errands.items() if e.is_docked and e.dock == dock.id), None
-        )
+        return isinstance(source, Buffer) or state.docked_at(source.id) == item.place
 
     def _spot(self, box: int) -> Spot:
         shape = self._boxes.shapes[box]
@@ -148,7 +180,7 @@ class Stations:
     def _room(self, state: State, station: Station) -> Spot:
         target, spots = self._factory.places[station.to], self._transfers[station].targets
         if isinstance(target, Dock):
-            if (robot := self._docked(state, target)) is None or state.items_on(robot):
+            if (robot := state.docked_at(target.id)) is None or state.items_on(robot):
                 raise _NotNowError(f"no empty robot is at {target.id}")
             return self._carriers.deck(robot)
         if isinstance(target, Conveyor):

@@ -17,7 +17,8 @@ from vdsim_ros.scene.model import Scene
 # A robot counts as docked within this.
 DOCKED_M = 0.06
 _LET_GO_M = 0.002
-_TOOL_S = 0.2
+# While the tool takes hold, or lets go.
+_WAIT = Move(None, 0.2)
 _USUAL_DECK_M = 0.3
 
 
@@ -28,6 +29,31 @@ class Spot(NamedTuple):
     y: float
     z: float
     yaw: float
+
+
+class Plan(NamedTuple):
+    """The moves of one transfer."""
+
+    over_source: Move
+    at_source: Move
+    over_target: Move
+    at_target: Move
+    home: Move
+
+    @property
+    def actions(self) -> list[Action]:
+        taking: list[Action] = [self.over_source, self.at_source, "grip", _WAIT, self.over_source]
+        leaving: list[Action] = [self.at_target, "release", _WAIT, self.over_target]
+        return [*taking, self.over_target, *leaving, self.home]
+
+    def way_back(self, left: int, *, holds: bool) -> list[Action]:
+        """Home by the way that it came with `left` actions to go, putting back what it holds."""
+        actions: list[Action] = []
+        for action in reversed(self.actions[:-left]):
+            if isinstance(action, Move) and action.joints is not None:
+                actions.append(action)
+                actions += ["release", _WAIT] if holds and action is self.at_source else []
+        return [*actions, self.home]
 
 
 def spots_of(scene: Scene, factory: Factory, name: str, *, is_source: bool) -> list[Spot]:
@@ -76,14 +102,12 @@ class Transfer:
                 problem = f"{arm.name} cannot reach {name}: {error}"
                 raise factory.entry_of(station).error_at(key, problem) from None
 
-    def actions(self, source: Spot, target: Spot, height: float) -> list[Action]:
+    def plan(self, source: Spot, target: Spot, height: float) -> Plan:
         """For a box of this height. Raises UnreachableError."""
         over_source, at_source = self._above_and_at(self._postures[0], source, height)
         target = target._replace(z=target.z + _LET_GO_M)
         over_target, at_target = self._above_and_at(self._postures[1], target, height)
-        wait, home = Move(None, _TOOL_S), Move(self._home, self._seconds)
-        taking: list[Action] = [over_source, at_source, "grip", wait, over_source]
-        return [*taking, over_target, at_target, "release", wait, over_target, home]
+        return Plan(over_source, at_source, over_target, at_target, Move(self._home, self._seconds))
 
     def _posture(self, spot: Spot, height: float, near: Floats) -> tuple[Floats, float]:
         """A box is the same after half a turn, so the tool takes whichever yaw is nearer."""

@@ -1,7 +1,8 @@
 """A working factory, and the order of its step."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -15,7 +16,9 @@ from vdsim_ros.factory.dispatch import Carriers, Dispatcher
 from vdsim_ros.factory.floor import Floor
 from vdsim_ros.factory.flow import Flow
 from vdsim_ros.factory.inspection import Inspection
+from vdsim_ros.factory.kinematics import pose_from
 from vdsim_ros.factory.moving_shapes import SEARCH_RAD, MovingShapes
+from vdsim_ros.factory.standstills import find_standstills
 from vdsim_ros.factory.state import Errand, State, orders_of
 from vdsim_ros.factory.stations import Stations
 from vdsim_ros.scene.factory import Factory
@@ -55,7 +58,7 @@ class Works:
         self.shapes = MovingShapes(factory, self.state.arms, floor_z)
         self._flow = Flow(factory, self.orders, self.boxes, floor_z)
         self._stations = Stations(scene, factory, self.state.arms, self.boxes, carriers)
-        self._dispatcher = Dispatcher(factory, carriers)
+        self._carriers, self._dispatcher = carriers, Dispatcher(factory, carriers)
         self._period = scene.timing.steps_at(_DECISION_HZ)
         self._names = [agent.name for agent in scene.agents]
         self._amrs = {agent.name for agent in scene.agents if agent.amr}
@@ -108,6 +111,7 @@ class Works:
             dt = self._period * self.scene.timing.dt * bool(state.steps)
             for name, activity in state.activities.items():
                 state.seconds.setdefault(name, defaultdict(float))[activity] += dt
+            state.turns.begin_decision()
             self._flow.follow_cargo(state, dt)
             self._flow.admit(state)
             self._stations.assign(state)
@@ -115,12 +119,17 @@ class Works:
             self._flow.drive_belts(state)
         if due or state.steps % self._period == 0:
             self.inspection.inspect(state, due)
+        if state.steps % self._period == 0:
+            find_standstills(self.factory, state)
 
     def capture(self, cameras: Sequence[str], step: int, time: float) -> None:
         self.inspection.capture(cameras, self._world.moment(self._bodies), step, time)
 
     def counts(self) -> dict[str, float | None]:
         state, leads = self.state, list(self.state.delivered.values())
+        ages = (
+            state.time - t for name, t in state.issue_times.items() if name not in state.delivered
+        )
         return {
             "orders_issued": state.counts["issued"],
             "entered_line": state.counts["entered"],
@@ -131,7 +140,24 @@ class Works:
             "arm_contacts": state.counts["arm_contacts"],
             "cargo_lost": state.counts["lost"],
             "mean_lead_time": sum(leads) / len(leads) if leads else None,
+            "orders_open": state.issued - len(leads),
+            "oldest_open_age": next(ages, None),
+            "blocked": len(state.blocked),
         }
+
+    @contextmanager
+    def cargo_riding_along(self) -> Iterator[None]:
+        """A robot that is put elsewhere meanwhile takes the box on its deck with it."""
+        state, boxes = self.state, self.boxes
+        decks = {name: self._carriers.deck(name) for name in state.errands}
+        yield
+        for name, before in decks.items():
+            if (after := self._carriers.deck(name)) != before:
+                start_w, end_w = (pose_from(spot[:3], (0, 0, spot.yaw)) for spot in (before, after))
+                for box in state.items_on(name):
+                    pose_w = end_w @ np.linalg.inv(start_w) @ boxes.pose(box)
+                    boxes.bring(box, boxes.product(box), pose_w, (0.0, 0.0, 0.0))
+        self.floor.read_boxes()
 
     def fingerprint(self) -> bytes:
         """Of its arms and its cargo."""

@@ -250,6 +250,11 @@ class Factory:
                         reached.append(source)
         return routes
 
+    def unloading(self, station: Station, goal: str) -> Station | None:
+        """The station that takes from a robot what this one has put on it for a destination."""
+        route = self.routes.get((ROBOTS, goal)) if self.node(station.to) == ROBOTS else None
+        return route[0][0] if route else None
+
     def entry_of(self, part: Form) -> Entry:
         """Where an element of one of the lists was written."""
         return next(

@@ -20,12 +20,9 @@ class FactoryRobots:
         self._decks = {
             row: a.amr.params.height for row, a in enumerate(scene.agents) if a.amr and a.internal
         }
-        self._rows = {
-            a.name: row
-            for row, a in enumerate(scene.agents)
-            if factory.keys.docks and a.takes_errands
-        }
-        self.names = list(self._rows)
+        self._rows = {scene.agents[row].name: row for row in self._decks}
+        self.names = [a.name for a in scene.agents if factory.keys.docks and a.takes_errands]
+        self.bystanders = [name for name in self._rows if name not in self.names]
 
     def deck(self, robot: str) -> Spot:
         row = self._rows[robot]
@@ -38,7 +35,14 @@ class FactoryRobots:
 
     def activity(self, robot: str) -> Activity:
         pilot = self._pilot(robot)
-        return Activity(pilot.state, pilot.reason)
+        blocker = pilot.beacon.waiting_for if pilot.state == "waiting" else None
+        # A docked robot cannot give way either, but it leaves when its arm is done.
+        is_passing = blocker and blocker.name in self.names and self._pilot(blocker.name).held_for
+        if pilot.hindrance and not is_passing:
+            return Activity("blocked", pilot.hindrance)
+        if pilot.state in ("waiting", "giving_way"):
+            return Activity("waiting", pilot.reason)
+        return Activity("driving" if pilot.goals else "idle")
 
     def has_goal(self, robot: str) -> bool:
         return bool(self._pilot(robot).goals)
@@ -49,9 +53,9 @@ class FactoryRobots:
     def hold(self, robot: str, reason: str) -> None:
         self._pilot(robot).held_for = reason
 
-    def load(self, robot: str, product: Product | None) -> None:
+    def load(self, robot: str, cargo: Product | None) -> None:
         assert self._robots
-        self._robots.set_load(self._rows[robot], product.as_load if product else None)
+        self._robots.set_load(self._rows[robot], cargo.as_load if cargo else None)
 
     def _pilot(self, robot: str) -> Pilot:
         assert self._robots

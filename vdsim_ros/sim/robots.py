@@ -16,7 +16,7 @@ import numpy as np
 from vdsim_ros.control.driving import Driving
 from vdsim_ros.control.following import Pose
 from vdsim_ros.control.mapping import Eye
-from vdsim_ros.control.pilot import MAP_REACH_M, Pilot
+from vdsim_ros.control.pilot import MAP_REACH_M, Pilot, highest_obstacle
 from vdsim_ros.control.traffic import SWEEP_S, Beacon, Board, sweep
 from vdsim_ros.core.amr_status import AmrStatus
 from vdsim_ros.core.bodies import BODY, Table, columns
@@ -35,7 +35,6 @@ log = logging.getLogger(__name__)
 
 _LOG_PAUSE_S = 60.0
 _DECISION_S = 0.05
-_HEAD_ROOM_M = 0.05
 _FASTEST = 1e3
 
 
@@ -205,10 +204,7 @@ class Robots:
         driving.grid.cover(agent.spawn.x, agent.spawn.y, MAP_REACH_M)
         self.minds.pilots[row] = pilot = Pilot(driving, board, index, repeats=agent.repeat_goals)
         pilot.set_goals(agent.goals)
-        highest = (
-            max(amr.height + self._tallest_load_m, *(sensor.pos[2] for sensor in agent.sensors))
-            + _HEAD_ROOM_M
-        )
+        highest = highest_obstacle(amr.height + self._tallest_load_m, agent.sensors)
         self.minds.eyes[row] = {
             self._rig.rows[agent.id, sensor.name]: Eye(sensor, sensor.optics, highest)
             for sensor in agent.sensors

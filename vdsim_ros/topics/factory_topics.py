@@ -32,6 +32,10 @@ from vdsim_ros.world.shapes import BOX
 _STATE_HZ, _CARGO_HZ = 5.0, 25.0
 _EVENTS_KEPT = 1000
 _DOCK_COLOR = (0.95, 0.8, 0.2, 1.0)
+_COUNTERS = (
+    *("orders_issued", "entered_line", "delivered", "contact_checks", "amr_contacts"),
+    *("read_failures", "arm_contacts", "cargo_lost"),
+)
 
 
 def factory_topics(works: Works) -> Iterator[Topic]:
@@ -147,7 +151,7 @@ def _camera_topics(works: Works, camera: StationCamera) -> Iterator[Topic]:
 
 
 def _state(works: Works, stamp_ns: int) -> bytes:
-    counts = {name: count for name, count in works.counts().items() if name != "mean_lead_time"}
+    counts = {name: count for name, count in works.counts().items() if name in _COUNTERS}
     activities = [(name, *activity) for name, activity in works.state.activities.items()]
     return serialise(
         FACTORY_STATE_TYPE, {"header": stamped("", stamp_ns), **counts, "activities": activities}
