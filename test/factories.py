@@ -3,6 +3,7 @@
 import yaml
 from builders import ROOT
 
+from validation.layouts import hall, robot
 from vdsim_ros import Simulation
 
 BOX = {"id": "part", "color": "red", "mass": 3}
@@ -57,3 +58,41 @@ def step_until(sim, condition, seconds=120):
 
 def events(sim, kind):
     return [event for event in sim.factory.events if event.kind == kind]
+
+
+def ferry(*spawns, count=1, **more):
+    """Robots take boxes from the belt `in` at the dock `load` to a table at the dock `unload`."""
+    factory = {
+        "in_line": 4,
+        "products": [BOX],
+        "orders": [{"from": "in", "to": "table", "count": count}],
+        "conveyors": [{"id": "in", "from": [-1.8, 1], "to": [-0.6, 1]}],
+        "buffers": [{"id": "table", "pos": [4.9, 1], "dwell": 1}],
+        "arms": [
+            {"id": "loader", "model": "arm.ur10e", "pos": [0, 1, 0.6], "yaw": -2.356},
+            {"id": "unloader", "model": "arm.ur10e", "pos": [4, 1, 0.6], "yaw": -0.785},
+        ],
+        "docks": [{"id": "load", "pos": [0, 0]}, {"id": "unload", "pos": [4, 0]}],
+        "stations": [
+            {"arm": "loader", "from": "in", "to": "load"},
+            {"arm": "unloader", "from": "unload", "to": "table"},
+        ],
+    }
+    agents = [robot(k, spawn) | {"name": f"amr{k}"} for k, spawn in enumerate(spawns)]
+    return {"sim": {"rate": 100}, "agents": agents, "factory": factory | more}
+
+
+def pallet(x, y):
+    """A Euro pallet, which is lower than a standard robot's lidar."""
+    return {"id": "pallet", "shape": "box", "size": [1.2, 0.8, 0.144], "pos": [x, y, 0.072]}
+
+
+def pen(x, y):
+    """Walls around a place."""
+    return [
+        wall | {"pos": [wall["pos"][0] + x - 1, wall["pos"][1] + y - 1, 1]} for wall in hall(2, 2)
+    ]
+
+
+def delivered(sim):
+    return [event.order for event in events(sim, "delivered")]

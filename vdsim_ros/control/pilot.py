@@ -147,7 +147,7 @@ class Pilot:
             self._finish_goal(goal)
             return 0.0
         if self._is_time_to_plan(time, pose):
-            fits = driving.grid.cover(goal.x, goal.y, MAP_REACH_M)
+            fits = driving.grid.follow(MAP_REACH_M, (pose.x, pose.y), (goal.x, goal.y))
             found = fits and driving.plan(pose, (goal.x, goal.y), self._manners.traffic())
             self._has_no_route, self._task.must_replan, self.map_has_opened = (
                 not found,

@@ -12,7 +12,6 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.core.vectors import axes_of, minus, out_of, plus, vector
 from vdsim_ros.factory.kinematics import Chain, composed, origin_of
 from vdsim_ros.scene.arms import JOINTS, ArmKeys
-from vdsim_ros.scene.obstacles import as_vector
 from vdsim_ros.world.convex import meet
 from vdsim_ros.world.shapes import (
     CYLINDER,
@@ -33,7 +32,6 @@ _HUB_COLOR, _TOOL_COLOR = (0.25, 0.27, 0.3), (0.1, 0.1, 0.1)
 _TOOL_RADIUS_M = 0.03
 # A tool lies on its cargo, and that on a belt, without either being a contact.
 _ALLOWED_M = 0.003
-_MOST_HITS = 32
 
 
 class Hit(NamedTuple):
@@ -96,10 +94,10 @@ def place_pieces(pieces: Table, frames_w: Floats, shapes: Table) -> None:
 
 def hits(own: Table, others: ShapeSet, but_entity: int = NOBODY) -> Iterator[Hit]:
     """The shapes of a set that any of these meets."""
-    rows, points = np.empty(_MOST_HITS, np.int64), np.empty((_MOST_HITS, 3))
-    tree = (others.table, others.leaves, others.bounds)
-    for k in range(_meet_set(own, *tree, but_entity, rows, points) if len(others.table) else 0):
-        yield Hit(int(rows[k]), as_vector(points[k].tolist()))
+    if len(others.table):
+        yield from map(
+            Hit._make, _meet_set(own, others.table, others.leaves, others.bounds, but_entity)
+        )
 
 
 @kernel
@@ -114,15 +112,9 @@ def first_below(own: Table, floor_z: float) -> int:
 
 @kernel
 def _meet_set(
-    own: Table,
-    shapes: Table,
-    leaves: Indices,
-    bounds: Floats,
-    but_entity: int,
-    rows: Indices,
-    points: Floats,
-) -> int:
-    count, stack, still = 0, np.empty(STACK_SIZE, np.int64), (0.0, 0.0, 0.0)
+    own: Table, shapes: Table, leaves: Indices, bounds: Floats, but_entity: int
+) -> list[tuple[int, Vector]]:
+    found, stack, still = [], np.empty(STACK_SIZE, np.int64), (0.0, 0.0, 0.0)
     for shape in own:
         kind, centre, axes, half = solid_of(shape)
         solid = Solid(
@@ -130,11 +122,10 @@ def _meet_set(
         )
         stack[0] = 1
         index, waiting = next_near(leaves, bounds, solid, still, stack, 1)
-        while index >= 0 and count < len(rows):
+        while index >= 0:
             if shapes[index].entity != but_entity:
                 touches, point = meet(solid, solid_of(shapes[index]), still)
-                rows[count] = index
-                points[count, 0], points[count, 1], points[count, 2] = point
-                count += touches
+                if touches:
+                    found.append((index, point))
             index, waiting = next_near(leaves, bounds, solid, still, stack, waiting)
-    return count
+    return found

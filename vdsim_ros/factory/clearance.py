@@ -1,6 +1,7 @@
 """Whether each AMR fits its layout. Unlike the robots, this knows the whole of it."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, inf
@@ -24,7 +25,6 @@ from vdsim_ros.world.world import World
 # What has more room than this under it is overhead, even where it is too low.
 _OVERHEAD_M = 0.1
 _AROUND_M = 3.0
-_SEARCH_M = 60.0
 # With less margin, a robot's own map may be too coarse to show it the way.
 _SURE_MARGIN_M = 0.25
 # A level lidar of at least so many beams and metres misses nothing at its height.
@@ -221,9 +221,16 @@ class _Survey:
             if not grid.cover(x, y, _AROUND_M):
                 raise agent.error("its goals lie too far apart for its map")
         corners = np.vstack([places, *(outline.corners for outline in floor_plan.outlines)])
-        limits = (np.min(places, axis=0) - _SEARCH_M, np.max(places, axis=0) + _SEARCH_M)
-        for x, y in np.clip([corners.min(axis=0), corners.max(axis=0)], *limits).tolist():
-            grid.cover(x, y, _AROUND_M)
+        low, high = np.min(places, axis=0), np.max(places, axis=0)
+        extent = np.array([corners.min(axis=0), corners.max(axis=0)])
+        # The whole layout, or else as much of it around the goals as a map holds.
+        margin = float(np.ptp(extent))
+        while margin > _AROUND_M:
+            wider, ends = deepcopy(grid), np.clip(extent, low - margin, high + margin).tolist()
+            if all(wider.cover(x, y, _AROUND_M) for x, y in ends):
+                grid = wider
+                break
+            margin /= 2
         floor_plan.fill(grid)
         return grid
 

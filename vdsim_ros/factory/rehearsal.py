@@ -70,7 +70,7 @@ class Rehearsal:
     def trip(self, start: Place, goal: Place) -> Failure | None:
         """None if it gets there."""
         grid, way = self._grid, [start]
-        grid.cover(*goal, MAP_REACH_M)
+        grid.follow(MAP_REACH_M, start, goal)
         self._look(start)
         # A walk of more steps than its map has cells goes round and round.
         while len(way) < grid.states.size:
@@ -102,7 +102,7 @@ class Rehearsal:
             yield ahead
 
     def _look(self, place: Place, turned: float = 0.0) -> None:
-        self._grid.cover(*place, MAP_REACH_M)
+        self._grid.follow(MAP_REACH_M, place)
         self._looks += 1
         pos, rot = np.array([*place, 0.0]), euler2mat(0, 0, self._yaw + turned)
         for eye, instrument, eye_b in self._sensors:

@@ -1,8 +1,7 @@
 """A working factory, and the order of its step."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -16,7 +15,6 @@ from vdsim_ros.factory.dispatch import Carriers, Dispatcher
 from vdsim_ros.factory.floor import Floor
 from vdsim_ros.factory.flow import Flow
 from vdsim_ros.factory.inspection import Inspection
-from vdsim_ros.factory.kinematics import pose_from
 from vdsim_ros.factory.moving_shapes import SEARCH_RAD, MovingShapes
 from vdsim_ros.factory.standstills import find_standstills
 from vdsim_ros.factory.state import Errand, State, orders_of
@@ -58,7 +56,7 @@ class Works:
         self.shapes = MovingShapes(factory, self.state.arms, floor_z)
         self._flow = Flow(factory, self.orders, self.boxes, floor_z)
         self._stations = Stations(scene, factory, self.state.arms, self.boxes, carriers)
-        self._carriers, self._dispatcher = carriers, Dispatcher(factory, carriers)
+        self._dispatcher = Dispatcher(factory, carriers)
         self._period = scene.timing.steps_at(_DECISION_HZ)
         self._names = [agent.name for agent in scene.agents]
         self._amrs = {agent.name for agent in scene.agents if agent.amr}
@@ -144,20 +142,6 @@ class Works:
             "oldest_open_age": next(ages, None),
             "blocked": len(state.blocked),
         }
-
-    @contextmanager
-    def cargo_riding_along(self) -> Iterator[None]:
-        """A robot that is put elsewhere meanwhile takes the box on its deck with it."""
-        state, boxes = self.state, self.boxes
-        decks = {name: self._carriers.deck(name) for name in state.errands}
-        yield
-        for name, before in decks.items():
-            if (after := self._carriers.deck(name)) != before:
-                start_w, end_w = (pose_from(spot[:3], (0, 0, spot.yaw)) for spot in (before, after))
-                for box in state.items_on(name):
-                    pose_w = end_w @ np.linalg.inv(start_w) @ boxes.pose(box)
-                    boxes.bring(box, boxes.product(box), pose_w, (0.0, 0.0, 0.0))
-        self.floor.read_boxes()
 
     def fingerprint(self) -> bytes:
         """Of its arms and its cargo."""

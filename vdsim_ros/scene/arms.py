@@ -28,7 +28,7 @@ HOME = "home"
 _Six = Annotated[tuple[Number, ...], sized(JOINTS)]
 _Offset = Annotated[tuple[Annotated[float, bounded(ge=-10, le=10), NO_BOOL], ...], sized(3)]
 Seconds = Annotated[float, bounded(ge=0, le=1e6), NO_BOOL]
-Coordinate = Annotated[float, bounded(ge=-1e5, le=1e5), NO_BOOL]
+Coordinate = Annotated[float, bounded(ge=-1e9, le=1e9), NO_BOOL]
 _ZERO = (0.0, 0.0, 0.0)
 
 

@@ -97,7 +97,7 @@ class Robots:
                     pilot, sample = self.minds.pilots[row], self._rays.exposure(sensor_row).read()
                     pos = self._bodies["base_pos_w"][row] - self._floor_pos
                     rot = self._bodies["base_rot_w"][row]
-                    pilot.driving.grid.cover(pos[0], pos[1], MAP_REACH_M)
+                    pilot.driving.grid.follow(MAP_REACH_M, (pos[0], pos[1]))
                     distances = sample.depth if isinstance(sample, CameraSample) else sample.ranges
                     peers = np.delete(board.circles, self.floor.indices[row], axis=0)
                     pilot.map_has_opened |= eye.look(pilot.driving.grid, distances, pos, rot, peers)
@@ -178,9 +178,24 @@ class Robots:
             for row in kept.keys() & minds.pilots.keys():
                 minds.pilots[row] = before.pilots[kept[row]]
                 minds.pilots[row].join(minds.board, indices[row])
-                eyes = before.eyes[kept[row]].values()
-                minds.eyes[row] = dict(zip(minds.eyes[row], eyes, strict=True))
+                if self._agents[row].sensors == old._agents[kept[row]].sensors:
+                    eyes = before.eyes[kept[row]].values()
+                    minds.eyes[row] = dict(zip(minds.eyes[row], eyes, strict=True))
         self.restart(row for row in indices if row not in kept)
+
+    def inherit_work(self, row: int, old: "Robots") -> None:
+        """A robot that was rebuilt in its row goes on with its goals, its load and its map."""
+        pilot, before = self.minds.pilots.get(row), old.minds.pilots.get(row)
+        if not (pilot and before):
+            return
+        if self._agents[row].goals == old._agents[row].goals:
+            pilot.set_goals(before.goals)
+        pilot.goals_reached, pilot.held_for = before.goals_reached, before.held_for
+        if before.driving.cargo != old._amrs[row].cargo:
+            self.set_load(row, before.driving.cargo)
+        # A map is made for one size of robot.
+        if self._amrs[row].radius == old._amrs[row].radius:
+            pilot.driving.grid = deepcopy(before.driving.grid)
 
     def restart(self, rows: Iterable[int]) -> None:
         """Those of these agents that are robots have just been put where they are."""
@@ -189,7 +204,7 @@ class Robots:
             board.beacons[index].pose = pose = Pose(*self._flat[self._pose_columns[index]].tolist())
             board.claim(index, sweep(pose, SWEEP_S), abs(pose.speed) * SWEEP_S)
             if pilot := self.minds.pilots.get(row):
-                pilot.driving.grid.cover(pose.x, pose.y, MAP_REACH_M)
+                pilot.driving.grid.follow(MAP_REACH_M, (pose.x, pose.y))
                 pilot.start_anew()
 
     def saved(self) -> Minds:
