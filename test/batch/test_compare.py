@@ -16,7 +16,7 @@ def test_compare_gives_the_closed_forms_of_a_kinematic_car_and_draws_the_overlay
     assert long["vehicle"] == "'=long.yaml"
     for row, wheelbase in ((short, 2), (long, 3)):
         assert float(row["step_steer.r_ss[rad/s]"]) == pytest.approx(0.6 / wheelbase, rel=5e-3)
-        assert float(row["skidpad.delta_ack[deg]"]) == round(degrees(wheelbase / 40), 2)
+        assert float(row["skidpad.delta_ack[deg]"]) == pytest.approx(degrees(wheelbase / 40), 1e-5)
         assert float(row["skidpad.K_us[deg/g]"]) == pytest.approx(0, abs=0.01)
         assert row["dlc.completed"] == "true"
         assert row["step_steer.r_ss[rad/s]"] in shown

@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 from builders import G, write
 from campaigns import jobs_of, outcome_of, sweep, traced
-from hypothesis import given
-from hypothesis import strategies as st
 from pytest import approx
 
 from validation.handling import bicycle_understeer
@@ -15,7 +13,6 @@ from vdsim_ros.batch.metrics import BUILT_IN
 from vdsim_ros.batch.stepping import outcomes
 from vdsim_ros.batch.trace import COLUMNS, Trace
 from vdsim_ros.scene.lane_change import lanes
-from vdsim_ros.sim.csv_rows import csv_text
 
 
 def written_trace(base="step_steer", **columns):
@@ -25,18 +22,6 @@ def written_trace(base="step_steer", **columns):
     for name, values in {"t": lambda t: t, **columns}.items():
         rows[:, COLUMNS.index(name)] = values(times)
     return Trace(rows, jobs_of(sweep(base, {"mu": [1]}))[0].scene, {"lap_time": None})
-
-
-@given(st.lists(st.floats(), min_size=2, max_size=6))
-def test_numbers_are_written_as_python_formats_them(row):
-    expected = ",".join([f"{row[0]:.12g}", *(f"{x:.6g}" for x in row[1:])]) + "\n"
-    assert csv_text(np.array([row])).decode() == expected
-
-
-def test_also_those_of_every_size_and_on_a_tie():
-    dice = np.random.default_rng(0)
-    rows = dice.integers(-(10**7), 10**7, (5000, 4)) * 10.0 ** dice.integers(-14, 6, (5000, 4))
-    assert csv_text(rows).decode() == "".join("%.12g,%.6g,%.6g,%.6g\n" % (*r,) for r in rows)  # noqa: UP031
 
 
 def test_a_skidpad_lap_is_the_circle_at_its_speed():

@@ -73,7 +73,7 @@ def test_results_do_not_depend_on_parallel_and_a_resolved_file_repeats_its_run()
     cli("run", "out/resolved/skidpad__mc0003.yaml", "--out=again", "--strict")
     assert Path("again/ego.csv").read_bytes() == Path("out/skidpad__mc0003.csv").read_bytes()
     rows = np.genfromtxt("again/ego.csv", delimiter=",", names=True)
-    assert (len(rows), len(rows.dtype), rows["t"][0]) == (400, 30, 0.005)
+    assert (len(rows), len(rows.dtype), rows["t"][0]) == (400, 35, 0.005)
     assert float(summary()[3]["peak_ay"]) == pytest.approx(np.abs(rows["ay"]).max(), abs=1e-5)
 
 

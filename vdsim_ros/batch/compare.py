@@ -79,9 +79,9 @@ def _step_steer(car: Entrant) -> dict[str, Any]:
     car.yaw_rates["step_steer"] = (times, rates)
     steady = rates[times > 3.5].mean()
     return {
-        "r_ss[rad/s]": round(steady, 4),
-        "rise90[s]": round(times[(times > 0) & (rates / steady >= 0.9)][0], 3),
-        "overshoot[%]": round(100 * ((rates / steady).max() - 1), 1),
+        "r_ss[rad/s]": steady,
+        "rise90[s]": times[(times > 0) & (rates / steady >= 0.9)][0],
+        "overshoot[%]": 100 * ((rates / steady).max() - 1),
     }
 
 
@@ -95,7 +95,7 @@ def _skidpad(car: Entrant) -> dict[str, Any]:
             problem = f"cannot hold the circle at {speed:g} m/s, which every K_us leaves out"
             car.warnings[f"{car.name} {problem}"] = None
     ackermann = degrees(trace.agent.vehicle.params.wheelbase / _RADIUS_M)
-    return {"K_us[deg/g]": None, "balance": "", "delta_ack[deg]": round(ackermann, 2)}
+    return {"K_us[deg/g]": None, "balance": "", "delta_ack[deg]": ackermann}
 
 
 def _fit_gradients(cars: Sequence[Entrant]) -> None:
@@ -103,10 +103,11 @@ def _fit_gradients(cars: Sequence[Entrant]) -> None:
     speeds = [speed for speed in _SPEEDS if all(speed in car.steers for car in cars)]
     lateral_g = np.square(speeds) / (_RADIUS_M * _G)
     for car in cars if len(speeds) > 1 else ():
-        slope = round(float(np.polyfit(lateral_g, [car.steers[v] for v in speeds], 1)[0]), 3)
+        slope = float(np.polyfit(lateral_g, [car.steers[v] for v in speeds], 1)[0])
         car.cells["skidpad.K_us[deg/g]"] = slope
-        car.cells["skidpad.balance"] = ("neutral", "understeer", "oversteer")[int(np.sign(slope))]
-        car.cells["skidpad.up_to[g]"] = round(float(lateral_g[-1]), 2)
+        side = int(np.sign(round(slope, 3)))
+        car.cells["skidpad.balance"] = ("neutral", "understeer", "oversteer")[side]
+        car.cells["skidpad.up_to[g]"] = float(lateral_g[-1])
 
 
 def _lane_change(car: Entrant) -> dict[str, Any]:
@@ -119,8 +120,8 @@ def _lane_change(car: Entrant) -> dict[str, Any]:
     car.yaw_rates["dlc"] = (trace.t, trace.r)
     return {
         "v[m/s]": _LANE_SPEED,
-        "peak_r[rad/s]": round(np.abs(trace.r).max(), 3),
-        "peak_ay[g]": round(np.abs(trace.ay).max() / _G, 2),
+        "peak_r[rad/s]": np.abs(trace.r).max(),
+        "peak_ay[g]": np.abs(trace.ay).max() / _G,
         "completed": bool(trace.x[-1] > 75),
     }
 

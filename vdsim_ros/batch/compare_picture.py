@@ -43,7 +43,7 @@ def comparison_png(cars: Sequence[Entrant]) -> bytes:
             drawn = panel.barh(
                 range(len(cars)), [v or 0 for v in values], color=colors, tick_label=names
             )
-            panel.bar_label(drawn, ["none" if v is None else f"{v:g}" for v in values], padding=3)
+            panel.bar_label(drawn, ["none" if v is None else f"{v:.3g}" for v in values], padding=3)
             panel.set_title(_BARS[key], fontsize=9)
             panel.margins(x=0.2)
             panel.grid(visible=False, axis="y")

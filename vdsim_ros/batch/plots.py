@@ -51,7 +51,10 @@ def data_url(figure: Figure) -> str:
 
 def label(value: object) -> str:
     """Short enough for an axis."""
-    text = printable(f"{value:.4g}" if isinstance(value, float) else str(value))
+    if isinstance(value, float):
+        # A place far from the origin needs more than a few digits.
+        value = f"{value:.4g}" if abs(value) < 10 else f"{round(value, 3):.15g}"
+    text = printable(str(value))
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
 
 

@@ -12,13 +12,11 @@ from typing import Any, Protocol
 from vdsim_ros.batch.jobs import Job, Outcome
 from vdsim_ros.batch.sandbox import Sandbox
 from vdsim_ros.core.errors import RunError, missing_extra
-from vdsim_ros.core.resources import KERNEL_FOLDERS, source_digest
+from vdsim_ros.core.resources import source_digest
 
 log = logging.getLogger(__name__)
 
 _CONNECT_S = 15
-# Those on which results depend.
-_FOLDERS = (*KERNEL_FOLDERS, "scene", "batch")
 _own = threading.local()
 
 
@@ -70,7 +68,7 @@ class LocalPool:
 
 
 def _run_on_cluster(jobs: list[Job], timeout_s: float, digest: str) -> list[Outcome]:
-    if digest != source_digest(*_FOLDERS):
+    if digest != source_digest():
         raise RunError("a worker has another version of vdsim_ros, and would give other results")
     return _own_sandbox().run(jobs, timeout_s)
 
@@ -117,7 +115,7 @@ class ClusterPool:
             self._tasks.discard(task)
 
         # As bytes, so that the scheduler need not have our package.
-        work = pickle.dumps(partial(_run_on_cluster, jobs, timeout_s, source_digest(*_FOLDERS)))
+        work = pickle.dumps(partial(_run_on_cluster, jobs, timeout_s, source_digest()))
         task = self._client.submit(lambda packed: pickle.loads(packed)(), work, pure=False)
         self._tasks.add(task)
         task.add_done_callback(fetch)

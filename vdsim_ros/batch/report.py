@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from vdsim_ros.batch import plots
 from vdsim_ros.batch.campaign import Campaign
 from vdsim_ros.batch.folder import Folder
-from vdsim_ros.batch.summary import Row, table_of
+from vdsim_ros.batch.summary import Row, cell, table_of
 from vdsim_ros.core.html_page import page, table, text
 
 _MOST_TRAILS, _MOST_PLOTTED_BLOCKS = 60, 12
@@ -63,7 +63,7 @@ def _block(base: str, rows: list[Row], folder: Folder) -> Iterator[str]:
         yield _table(
             [
                 list(map(plots.with_unit, metrics)),
-                [plots.label(rows[0].metrics[m]) for m in metrics],
+                [cell(rows[0].metrics[m]) for m in metrics],
             ],
             1,
         )

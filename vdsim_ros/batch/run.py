@@ -17,10 +17,12 @@ def run_to_files(
     bag: Path | None,
     stop: StopRequest,
     on_progress: Callable[[int], None],
+    *,
+    replace: bool,
 ) -> dict[str, Any]:
     """Runs to `t_end` and returns the summary. A stop keeps the files whole."""
     steps = sim.scene.timing.steps_to_reach(sim.scene.timing.t_end)
-    with keeping(sim, folder, bag) as summary:
+    with keeping(sim, folder, bag, replace=replace) as summary:
         while sim.steps < steps and not stop:
             sim.step()
             if sim.steps % _STEPS_PER_REPORT == 0:

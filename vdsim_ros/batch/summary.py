@@ -16,7 +16,9 @@ from vdsim_ros.sim.junit import junit_xml
 _NOT_RUN: Record = {"status": "skipped", "error": "it has not been run", "metrics": {}}
 _NOT_RUN |= {"notes": {}, "verdicts": [], "wall_s": 0.0}
 _LONGEST_ERROR = 150
-_DECIMALS = 5
+_DECIMALS, _DIGITS = 5, 6
+# Enough to tell any two runs apart, and too few to show a float's own rounding.
+_AXIS_DIGITS = 15
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,13 +72,13 @@ def _row(campaign: Campaign, run: Run, record: Record) -> Row:
     return Row(run.id, run.block, run.axes, status, error, metrics, note, verdicts, wall_s)
 
 
-def cell(value: Any, *, keeps_digits: bool = False) -> str:
-    """A number to five decimals, or harmless text."""
+def cell(value: Any, digits: int = _DIGITS) -> str:
+    """Harmless text, or a number to five decimals or to `digits` digits, whichever keeps more."""
     if value is None:
         return "nan"
     if type(value) in (int, float):
-        is_tiny = keeps_digits and 0 < abs(value) < 0.01
-        return f"{value:.6g}" if is_tiny else str(round(value, _DECIMALS))
+        is_small = type(value) is float and abs(value) < 10 ** (digits - _DECIMALS)
+        return str(float(f"{value:.{digits}g}") if is_small else round(value, _DECIMALS))
     return cell_text(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
@@ -89,7 +91,7 @@ def table_of(rows: Sequence[Row]) -> Iterator[list[str]]:
     for row in rows:
         values = [(row.axes, key) for key in axes] + [(row.metrics, name) for name in metrics]
         cells = [
-            cell(found[key], keeps_digits=found is row.axes) if key in found else ""
+            cell(found[key], _AXIS_DIGITS if found is row.axes else _DIGITS) if key in found else ""
             for found, key in values
         ]
         cells += [str(int(row.has_passed))] * len(judged)

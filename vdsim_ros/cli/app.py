@@ -83,7 +83,7 @@ def run(
     out: Annotated[Path, typer.Option(help="A new or empty folder for the results.")],
     duration: Annotated[float | None, typer.Option(help="Seconds; default sim.t_end.")] = None,
     seed: Annotated[int | None, typer.Option(help="Seeds the sensor noise.")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Overwrite earlier results.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Remove an earlier run.")] = False,
     strict: Strict = False,
     bag: Annotated[bool, typer.Option("--bag", help="Record every topic into bag/.")] = False,
 ) -> None:

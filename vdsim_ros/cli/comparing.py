@@ -1,14 +1,15 @@
 """`vdsim-ros compare`."""
 
 import logging
+from contextlib import closing, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 
-from vdsim_ros.batch.compare import MANEUVERS, entrant, put_through
+from vdsim_ros.batch.compare import MANEUVERS, Entrant, entrant, put_through
 from vdsim_ros.batch.summary import cell
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import RunError, SceneError, missing_extra, suggestion
-from vdsim_ros.core.folders import require_unused, write_whole
+from vdsim_ros.core.folders import HeldFolder, write_whole
 from vdsim_ros.core.user_text import csv_of
 
 log = logging.getLogger(__name__)
@@ -33,19 +34,23 @@ def compare_vehicles(
         raise SceneError(f"unknown maneuver '{name}'{hint}", key="--maneuvers")
     if not presets:
         raise SceneError("name at least one vehicle, such as sedan; `vdsim-ros catalog` lists them")
-    if out:
-        require_unused(out)
-        if plot and not find_spec("matplotlib"):
-            raise RunError(
-                missing_extra("the picture", "matplotlib", "plot") + ", or pass --no-plot"
-            )
+    if out and plot and not find_spec("matplotlib"):
+        raise RunError(missing_extra("the picture", "matplotlib", "plot") + ", or pass --no-plot")
     cars = [entrant(preset, tire, level) for preset in presets]
-    put_through(cars, [name for name in MANEUVERS if name in (maneuvers or MANEUVERS)])
+    with closing(HeldFolder(out)) if out else nullcontext():
+        put_through(cars, [name for name in MANEUVERS if name in (maneuvers or MANEUVERS)])
+        _report(cars, out, plot=plot)
+
+
+def _report(cars: list[Entrant], out: Path | None, *, plot: bool) -> None:
     for car in cars:
         for warning in car.warnings:
             log.warning("%s", warning)
     columns = list(cars[0].cells)
-    print_table(["", *presets], ([key, *(cell(car.cells[key]) for car in cars)] for key in columns))
+    print_table(
+        ["", *(car.name for car in cars)],
+        ([key, *(cell(car.cells[key]) for car in cars)] for key in columns),
+    )
     if not out:
         return
     lines = [list(map(cell, (car.name, *car.cells.values()))) for car in cars]

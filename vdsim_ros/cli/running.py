@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.folders import NEVER_REPLACED, claim_folder, require_unused
+from vdsim_ros.core.folders import require_unused
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.ros.options import Options, parse_options
 from vdsim_ros.ros.packages import missing_ros
@@ -95,11 +95,9 @@ def run_headless(
         raise SceneError("the scene has no end; pass --duration", str(scene.file), key="sim.t_end")
     if bag:
         check_names(scene)
-        require_unused(bag, NEVER_REPLACED)
-    elif replace and (folder / "bag").exists():
-        log.warning("%s is from an earlier run, and stays", folder / "bag")
+    if not replace:
+        require_unused(folder, "name a new folder, or pass --replace")
     sim = _build(scene, stop, must_run=True)
-    claim_folder(folder, replace=replace, cure="name a new folder, or pass --replace")
     from rich.console import Console
     from rich.progress import Progress
 
@@ -112,8 +110,10 @@ def run_headless(
     ) as bar:
         task = bar.add_task("Running", total=steps)
         summary = run_to_files(
-            sim, folder, bag, stop, lambda done: bar.update(task, completed=done)
+            sim, folder, bag, stop, lambda done: bar.update(task, completed=done), replace=replace
         )
+    if not bag and (folder / "bag").exists():
+        log.warning("%s is from an earlier run, and stays", folder / "bag")
     _print_summary(summary, folder)
     if not summary["completed"]:
         raise RunError(f"stopped at {sim.time:g} s; the files hold the run up to there")
@@ -132,6 +132,12 @@ def _build(scene: Scene, stop: StopRequest, *, must_run: bool) -> "Simulation":
     return sim
 
 
+def _short(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.2g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
+
+
 def _print_summary(summary: dict[str, Any], folder: Path) -> None:
     from vdsim_ros.cli.tables import print_table
 
@@ -139,7 +145,7 @@ def _print_summary(summary: dict[str, Any], folder: Path) -> None:
     rows = [
         [
             name,
-            *("-" if metrics[key] is None else f"{metrics[key]:.2f}" for key in shown),
+            *(_short(metrics[key]) for key in shown),
             str(metrics["contacts"]),
         ]
         for name, metrics in summary["agents"].items()
@@ -150,5 +156,6 @@ def _print_summary(summary: dict[str, Any], folder: Path) -> None:
         print(", ".join(f"{name} {value}" for name, value in factory.items() if type(value) is int))
         print(f"The factory's report is {folder / 'report.html'}")
     print(
-        f"{summary['sim_time']:g} s simulated in {summary['wall_time']:.2f} s; results in {folder}"
+        f"{summary['sim_time']:.12g} s simulated in {summary['wall_time']:.2f} s; "
+        f"results in {folder}"
     )

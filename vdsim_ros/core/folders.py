@@ -2,24 +2,111 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from vdsim_ros.core.errors import RunError, SceneError
 
 NEVER_REPLACED = "a bag is never replaced, so name a new folder"
+JOURNAL = ".vdsim-writing"
+_IN_USE = "another run is writing here; wait for it, or name a new folder"
+
+
+class HeldFolder:
+    """An output folder that one run has to itself, until it is closed or its process ends.
+
+    The lock lies on a journal, which names each file before that is made. It stays behind after a
+    kill, and so tells the killed run's files from the user's.
+    """
+
+    def __init__(self, path: Path, *, reuse: bool = False, cure: str = "name a new folder") -> None:
+        """Raises SceneError if it is held, or if it has files and is not to be reused."""
+        self.path = path
+        claim_folder(path, replace=reuse, cure=cure)
+        with _usable(path):
+            self._journal = _locked(path / JOURNAL)
+            self._journal.seek(0)
+            *lines, _ = self._journal.read().decode(errors="replace").split("\n")
+        # What a run that did not finish has named, by its path from the folder.
+        self.left_behind = lines
+        # Another run may have come and gone since the first look.
+        if not reuse and _has_files(path):
+            self.close()
+            raise SceneError(f"is not empty; {cure}", str(path))
+
+    def announce(self, *names: str) -> None:
+        """Before these are made. Raises RunError."""
+        with writing_to(self.path):
+            self._journal.write("".join(f"{name}\n" for name in names).encode())
+            self._journal.flush()
+
+    def forget(self) -> None:
+        """All that was named is gone, or has another record. Raises RunError."""
+        with writing_to(self.path):
+            self._journal.truncate(0)
+        self.left_behind = []
+
+    def close(self) -> None:
+        """The journal stays if it names anything."""
+        if self._journal.closed:
+            return
+        with suppress(OSError), self._journal:
+            if not self._journal.seek(0, os.SEEK_END):
+                if sys.platform == "win32":
+                    # An open file cannot be removed there.
+                    self._journal.close()
+                (self.path / JOURNAL).unlink()
+
+
+def _locked(file: Path) -> BinaryIO:
+    while True:
+        if file.is_symlink():
+            raise SceneError("is a link; remove it", str(file))
+        stream = file.open("a+b")
+        if not _take_lock(stream):
+            stream.close()
+            raise SceneError(_IN_USE, str(file.parent))
+        # Its last holder may have removed it between the opening and the locking.
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(stream.fileno()), file.stat()):
+                return stream
+        stream.close()
+
+
+def _take_lock(stream: BinaryIO) -> bool:
+    """False if another has it."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            stream.seek(0)
+            msvcrt.locking(stream.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        # Any other error is that of a network file system without locks.
+        return not isinstance(error, BlockingIOError | PermissionError)
+    return True
 
 
 def require_unused(folder: Path, cure: str = "name a new folder") -> None:
     """Raises SceneError unless the folder is absent or empty. Makes nothing."""
-    with _usable(folder):
-        try:
-            occupied = any(folder.iterdir())
-        except FileNotFoundError:
-            return
-    if occupied:
+    if _has_files(folder):
+        with suppress(OSError), (folder / JOURNAL).open("r+b") as journal:
+            if not _take_lock(journal):
+                raise SceneError(_IN_USE, str(folder))
         raise SceneError(f"is not empty; {cure}", str(folder))
+
+
+def _has_files(folder: Path) -> bool:
+    with _usable(folder), suppress(FileNotFoundError):
+        return any(file.name != JOURNAL for file in folder.iterdir())
+    return False
 
 
 def claim_folder(folder: Path, *, replace: bool = False, cure: str = "name a new folder") -> None:
@@ -28,6 +115,28 @@ def claim_folder(folder: Path, *, replace: bool = False, cure: str = "name a new
         require_unused(folder, cure)
     with _usable(folder):
         folder.mkdir(parents=True, exist_ok=True)
+
+
+def begins_with(file: Path, *openings: bytes) -> bool:
+    """Whether it is a plain file that has one of these openings, or was cut off inside one."""
+    if file.is_file() and not file.is_symlink():
+        with suppress(OSError), file.open("rb") as stream:
+            start = stream.read(max(map(len, openings)))
+            return any(opening.startswith(start[: len(opening)]) for opening in openings)
+    return False
+
+
+def foreign_file(file: Path) -> str:
+    """Why a run does not go on."""
+    return f"{file}: is not known as a run's, so it is not replaced; move it, or name a new folder"
+
+
+def require_no_input(doomed: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Raises SceneError if a file that is about to be removed is one that the run reads."""
+    read = {file.resolve() for file in inputs}
+    for file in (file for file in doomed if file.resolve() in read):
+        problem = "is an input of this run, so it is not replaced; move it, or name a new folder"
+        raise SceneError(problem, str(file))
 
 
 def cache_root() -> Path:
@@ -52,9 +161,14 @@ def cached_file(name: str, text: str) -> Path | None:
     return file
 
 
+def unfinished_name(file: Path) -> Path:
+    """Where `write_whole` has it until it is whole. No file of a user's has such a name."""
+    return file.with_name(f".{file.name}.vdsim-partial")
+
+
 def write_whole(file: Path, content: str | bytes) -> None:
     """The file is there in full, or as it was. Raises RunError."""
-    unfinished = file.with_name(f"{file.name}.partial")
+    unfinished = unfinished_name(file)
     with writing_to(file.parent):
         file.parent.mkdir(parents=True, exist_ok=True)
         try:

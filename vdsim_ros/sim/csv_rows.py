@@ -17,13 +17,31 @@ _SCALARS = {name: name for name in ("x", "y", "yaw", "vx", "vy")} | {
     "steer": "steer_applied",
 }
 _PER_WHEEL = {"Fz": "Fz", "Fx": "Fx", "Fy": "Fy", "a": "slip_angle", "k": "slip_ratio"}
-CSV_COLUMNS = ["t", *_SCALARS, *(f"{name}{w}" for name in _PER_WHEEL for w in range(4))]
+_HEIGHT_AND_TILT = ("z", "roll", "pitch")
+_OF_BASE = ("base_x", "base_y")
+CSV_COLUMNS = [
+    "t",
+    *_SCALARS,
+    *(f"{name}{w}" for name in _PER_WHEEL for w in range(4)),
+    *_HEIGHT_AND_TILT,
+    *_OF_BASE,
+]
 CSV_HEADER = (",".join(CSV_COLUMNS) + "\n").encode()
+# The whole header of a file that ends before `z`, as the first release wrote them.
+SHORT_CSV_HEADER = CSV_HEADER.partition(b",z,")[0] + b"\n"
+_AT = columns(BODY)
 # Where the columns after `t` lie in a flat row of the body table.
-BODY_COLUMNS = np.hstack([columns(BODY)[n] for n in (*_SCALARS.values(), *_PER_WHEEL.values())])
-# Six digits would merge neighbouring times of a long run.
-_TIME_DIGITS, _DIGITS = 12, 6
-_LONGEST_CELL = 20
+BODY_COLUMNS = np.hstack(
+    [
+        *(_AT[name] for name in (*_SCALARS.values(), *_PER_WHEEL.values(), *_HEIGHT_AND_TILT)),
+        _AT["base_pos_w"][:2],
+    ]
+)
+_TIME_DIGITS, _DIGITS, _MOST_DIGITS = 12, 6, 17
+# These count from an origin that may be far away, so they also keep this many decimals.
+_DECIMALS = 6
+_KEEPS_DECIMALS = np.isin(CSV_COLUMNS, ("t", "x", "y", "z", "yaw", *_OF_BASE))
+_LONGEST_CELL = 25
 _TENS = np.array([float(f"1e{power}") for power in range(300)])
 _MINUS, _PLUS, _POINT, _ZERO, _E, _COMMA, _NEWLINE = b"-+.0e,\n"
 
@@ -31,27 +49,43 @@ _Bytes = NDArray[np.uint8]
 
 
 def csv_text(rows: Floats) -> bytes:
-    """As `%.12g` gives the first column, and `%.6g` the others."""
+    """Of the columns of `CSV_COLUMNS`, each as `%g` gives it with its own number of digits."""
     rows = np.ascontiguousarray(rows)
     out, row, end = np.empty(rows.size * _LONGEST_CELL, np.uint8), 0, 0
+    digits = np.empty(rows.shape[1], np.int64)
     while True:
-        row, end = _write_rows(rows, rows.view(np.int64), row, out, end)
+        row, end = _write_rows(rows, rows.view(np.int64), row, digits, out, end)
         if row == len(rows):
             return out[:end].tobytes()
-        time, *others = rows[row].tolist()
-        line = ",".join([f"{time:.{_TIME_DIGITS}g}", *(f"{x:.{_DIGITS}g}" for x in others)]) + "\n"
+        cells = zip(rows[row].tolist(), digits.tolist(), strict=True)
+        line = ",".join(f"{value:.{count}g}" for value, count in cells) + "\n"
         out[end : end + len(line)] = np.frombuffer(line.encode(), np.uint8)
         row, end = row + 1, end + len(line)
 
 
+@inlined
+def _digits_for(value: float, column: int) -> int:
+    digits = _DIGITS if column else _TIME_DIGITS
+    if _KEEPS_DECIMALS[column]:
+        while digits < _MOST_DIGITS and abs(value) >= _TENS[digits - _DECIMALS]:
+            digits += 1
+    return digits
+
+
 @long_kernel
-def _write_rows(rows: Floats, bits: Any, first: int, out: _Bytes, end: int) -> tuple[int, int]:
-    """Stops before a row with a number that only exact arithmetic can round, or that is none."""
+def _write_rows(
+    rows: Floats, bits: Any, first: int, digits: Any, out: _Bytes, end: int
+) -> tuple[int, int]:
+    """Stops before a row with a number that only exact arithmetic can round, or that is none.
+
+    `digits` then has those of that row.
+    """
     for row in range(first, len(rows)):
+        for column in range(rows.shape[1]):
+            digits[column] = _digits_for(rows[row, column], column)
         at = end
         for column in range(rows.shape[1]):
-            digits = _DIGITS if column else _TIME_DIGITS
-            at = _write_number(rows[row, column], bits[row, column], digits, out, at)
+            at = _write_number(rows[row, column], bits[row, column], digits[column], out, at)
             if at < 0:
                 return row, end
             out[at] = _COMMA

@@ -3,8 +3,8 @@
 import json
 import logging
 import time
-from contextlib import suppress
 from functools import partial
+from os.path import lexists
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,10 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats, flat_rows
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.core.folders import write_whole, writing_to
+from vdsim_ros.core.folders import HeldFolder, foreign_file, write_whole, writing_to
 from vdsim_ros.core.worker import Worker
-from vdsim_ros.scene.names import is_valid_name
 from vdsim_ros.sim.csv_rows import BODY_COLUMNS, CSV_COLUMNS, CSV_HEADER, csv_text
+from vdsim_ros.sim.earlier_run import EVENTS, JUNIT, REPORT, SUMMARY
 from vdsim_ros.sim.expectations import Verdict
 from vdsim_ros.sim.junit import junit_xml
 from vdsim_ros.sim.simulation import Simulation
@@ -23,8 +23,6 @@ from vdsim_ros.sim.simulation import Simulation
 log = logging.getLogger(__name__)
 
 SUMMARY_FORMAT = 1
-# No agent's name has a hyphen.
-_EVENTS, _REPORT = "factory-events.csv", "report.html"
 _MOST_ROWS_IN_MEMORY = 20_000
 _MOST_STEPS_IN_MEMORY = 1000
 
@@ -32,11 +30,9 @@ _MOST_STEPS_IN_MEMORY = 1000
 class ResultFiles:
     """Adds a row to each agent's CSV after every step. A failed write raises RunError."""
 
-    def __init__(self, sim: Simulation, folder: Path) -> None:
+    def __init__(self, sim: Simulation, folder: HeldFolder) -> None:
         self._sim = sim
-        self._folder = folder
-        with writing_to(folder):
-            _remove_earlier_run(folder)
+        self._held, self._folder = folder, folder.path
         # Every agent that has a file. One that a reset took away has no metrics.
         self._agents: dict[str, dict[str, float | None]] = {}
         self._follow_stage()
@@ -74,23 +70,30 @@ class ResultFiles:
             from vdsim_ros.factory.report import events_csv, report_html, waits_of
 
             summary["factory"] = {**works.counts(), "waiting": waits_of(works.state)}
-            write_whole(self._folder / _EVENTS, events_csv(works.state))
-            write_whole(self._folder / _REPORT, report_html(works))
+            write_whole(self._new_file(EVENTS), events_csv(works.state))
+            write_whole(self._new_file(REPORT), report_html(works))
         if verdicts:
-            write_whole(self._folder / "junit.xml", junit_xml(sim.scene.id, verdicts, wall_time))
-        write_whole(self._folder / "summary.json", json.dumps(summary, indent=2) + "\n")
+            write_whole(self._new_file(JUNIT), junit_xml(sim.scene.id, verdicts, wall_time))
+        write_whole(self._new_file(SUMMARY), json.dumps(summary, indent=2) + "\n")
+        self._held.forget()
         return summary
+
+    def _new_file(self, name: str) -> Path:
+        if lexists(file := self._folder / name):
+            raise RunError(foreign_file(file))
+        self._held.announce(name)
+        return file
 
     def _follow_stage(self) -> None:
         """An agent that comes back goes on in its file."""
         sim = self._sim
+        for name in sim.agents:
+            if name not in self._agents:
+                with writing_to(self._folder):
+                    self._new_file(f"{name}.csv").write_bytes(CSV_HEADER)
+                self._agents[name] = {}
         self._stage, self._bodies = sim.stage, flat_rows(sim.bodies)
         self._files = [self._folder / f"{name}.csv" for name in sim.agents]
-        for name, file in zip(sim.agents, self._files, strict=True):
-            if name not in self._agents:
-                self._agents[name] = {}
-                with writing_to(self._folder):
-                    file.write_bytes(CSV_HEADER)
         steps = min(_MOST_STEPS_IN_MEMORY, -(-_MOST_ROWS_IN_MEMORY // max(len(self._files), 1)))
         self._chunk = np.empty((steps, len(self._files), len(CSV_COLUMNS)))
         self._filled = 0
@@ -145,17 +148,3 @@ def require_success(sim: Simulation, *, stopped: bool = False) -> None:
         raise RunError(f"diverged: {', '.join(sim.diverged)}")
     if failed := sum(not verdict.passed for verdict in verdicts):
         raise RunError(f"{failed} of {len(verdicts)} expectations failed")
-
-
-def _remove_earlier_run(folder: Path) -> None:
-    """Takes away the files that an earlier summary stands for, and no others."""
-    summary_file = folder / "summary.json"
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        summary = json.loads(summary_file.read_text())
-        for name in filter(is_valid_name, summary["agents"]):
-            (folder / f"{name}.csv").unlink(missing_ok=True)
-        for name in (_EVENTS, _REPORT) if "factory" in summary else ():
-            (folder / name).unlink(missing_ok=True)
-        if summary["expect"]:
-            (folder / "junit.xml").unlink(missing_ok=True)
-    summary_file.unlink(missing_ok=True)

@@ -1,0 +1,36 @@
+"""The files of a bag's folder, as against those that a user has put there."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from vdsim_ros.core.folders import JOURNAL, unfinished_name
+
+METADATA = "metadata.yaml"
+_STORAGE = re.compile(r"bag_\d{4,}\.mcap")
+
+
+def storage_name(number: int) -> str:
+    """Of a bag's MCAP files, which count from 0."""
+    return f"bag_{number:04}.mcap"
+
+
+def is_bag_file(name: str) -> bool:
+    """Whether a recorder gives this name to a file."""
+    return name == METADATA or bool(_STORAGE.fullmatch(name))
+
+
+def bag_files(folder: Path) -> list[Path]:
+    """None where there is no such folder, or only a link to one."""
+    if folder.is_symlink() or not folder.is_dir():
+        return []
+    return sorted(file for file in folder.iterdir() if is_bag_file(file.name))
+
+
+def remove_bag(folder: Path) -> None:
+    """The folder goes too, unless it holds anything else. Raises OSError."""
+    if folder.is_dir() and not folder.is_symlink():
+        for file in (*bag_files(folder), folder / JOURNAL, unfinished_name(folder / METADATA)):
+            file.unlink(missing_ok=True)
+        with suppress(OSError):
+            folder.rmdir()
