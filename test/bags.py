@@ -12,6 +12,12 @@ def information(folder):
     return yaml.safe_load(Path(folder, "metadata.yaml").read_text())["rosbag2_bagfile_information"]
 
 
+def saved_s(folder):
+    """How long a bag that is being recorded would be after a kill."""
+    is_begun = Path(folder, "metadata.yaml").exists()
+    return information(folder)["duration"]["nanoseconds"] / 1e9 if is_begun else 0
+
+
 def records(folder):
     """Schema, channel and message, in the order of writing."""
     for name in information(folder)["relative_file_paths"]:

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from bags import information, records
+from bags import information, records, saved_s
 from builders import cli
 from sockets import wait_until
 from worlds import box, car, map_keys, mounted, save_image
@@ -68,7 +68,7 @@ def test_a_live_run_leaves_the_same_files_as_a_headless_one(up, scene_file):
     assert up(keys, udp=False, t_end=9, time_scale=0, out="live", record="live/bag").status() == 1
     headless = {**keys, "sim": {"time_scale": 0}}
     cli("run", scene_file(headless), "--duration", 9, "--out", "run", "--bag", status=1)
-    for name in ("agent0.csv", "bag/metadata.yaml", "bag/bag_0000.mcap", "bag/bag_0001.mcap"):
+    for name in ("agent0.csv", "bag/metadata.yaml", "bag/bag_0000.mcap"):
         assert Path("live", name).read_bytes() == Path("run", name).read_bytes()
     live, run = (json.loads(Path(f, "summary.json").read_text()) for f in ("live", "run"))
     assert live | {"wall_time": 0} == run | {"wall_time": 0}
@@ -95,10 +95,10 @@ def test_a_run_with_expectations_that_is_stopped_while_it_starts_has_failed(up):
 
 def test_a_killed_sim_node_leaves_a_bag_that_opens(up):
     system = up(scene(), udp=False, time_scale=0, record="bag")
-    wait_until(Path("bag/bag_0001.mcap").exists)
+    wait_until(lambda: saved_s("bag") > 8)
     system.children()["sim"].kill()
     assert system.status() == 1
-    assert sum(1 for _ in records("bag")) == information("bag")["message_count"] > 1600
+    assert sum(1 for _ in records("bag")) >= information("bag")["message_count"] > 1600
 
 
 def test_best_effort_readers_get_whole_images_and_clouds(up, probe):

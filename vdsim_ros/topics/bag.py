@@ -1,182 +1,204 @@
-"""A rosbag2 folder that opens at every moment.
+"""A rosbag2 folder that opens at every moment, and each of whose files also opens alone."""
 
-An MCAP file is whole only once it is closed. So the bag is a row of short files, and
-metadata.yaml is replaced, in one step, each time that one of them is done.
-"""
-
-import shutil
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from textwrap import indent
 from typing import Any
 
 import yaml
-from rosbags.interfaces import (
-    Connection,
-    ConnectionExtRosbag2,
-    MessageDefinition,
-    MessageDefinitionFormat,
-)
-from rosbags.rosbag2.enums import CompressionMode
-from rosbags.rosbag2.storage_mcap import McapWriter
 
+from vdsim_ros.core.bag_files import METADATA, storage_name
+from vdsim_ros.core.folders import unfinished_name
 from vdsim_ros.scene.model import NS_PER_S
+from vdsim_ros.topics.mcap_file import McapFile
 from vdsim_ros.topics.template import typestore
 from vdsim_ros.topics.topic import Topic
 
-FILE_SPAN_NS = 8 * NS_PER_S
-# For a run that is slow or paused. One in real time never gets there, and so splits as any other.
-_FILE_WALL_S = 9.0
+FILE_BYTES = 2**30
+# A file has room for 65,535, and keeps those of agents that have gone.
+_MOST_CHANNELS = 30_000
+# It is saved after this much of its own time, or of the wall clock's.
+_SAVE_NS, _SAVE_WALL_S = 8 * NS_PER_S, 2.0
 _VERSION = 9
-_METADATA = "metadata.yaml"
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
-class _Tally:
-    """Of one file, or of the whole bag."""
+@dataclass
+class _Stream:
+    """One topic of the bag."""
 
-    def __init__(self, topics: int, start_ns: int) -> None:
-        self.counts = [0] * topics
-        self.start_ns = self.end_ns = start_ns
-
-    def keys(self) -> dict[str, Any]:
-        return {
-            "starting_time": {"nanoseconds_since_epoch": self.start_ns},
-            "duration": {"nanoseconds": self.end_ns - self.start_ns},
-            "message_count": sum(self.counts),
-        }
+    name: str
+    type: str
+    qos: str
+    # Kept as YAML, because a long run would dump the same entries thousands of times.
+    entry: str
+    count: int = 0
+    # Of a latched topic that holds a state, such as a map, and no events.
+    holds_state: bool = False
+    state: bytes | None = None
 
 
 class Bag:
-    """Topics are named by the order of their adding. Times must not fall. Raises OSError."""
+    """Topics are named by numbers of the caller's. Times must not fall. Raises OSError."""
 
-    def __init__(self, folder: Path, topics: Sequence[Topic], start_ns: int) -> None:
-        self._folder = folder
-        self._unfinished = folder / "unfinished"
-        # Fails if another recorder has the folder.
-        self._unfinished.mkdir()
-        self._connections: list[Connection] = []
-        # Kept as YAML, because a long run would dump the same entries thousands of times.
-        self._qos: list[str] = []
-        self._topics: list[str] = []
-        self._files: list[tuple[str, str]] = []
-        self._total = self._tally = _Tally(0, start_ns)
-        self._writer: McapWriter | None = None
-        self._started = 0.0
-        self.add(topics)
+    def __init__(self, folder: Path, start_ns: int, file_bytes: int = FILE_BYTES) -> None:
+        self._folder, self._file_bytes = folder, file_bytes
+        self._streams: dict[int, _Stream] = {}
+        self._present: dict[int, Topic] = {}
+        self._start_ns = self._end_ns = self._saved_ns = start_ns
+        self._saved_wall_s, self._is_saved = time.monotonic(), False
+        self._finished_files: list[str] = []
+        self._start_file()
+        self._save()
 
-    def add(self, topics: Sequence[Topic]) -> None:
-        """The next message starts a file that has these too."""
-        self._finish_file()
-        for topic in topics:
-            connection = _connection(len(self._connections) + 1, topic)
-            self._connections.append(connection)
-            self._qos.append(_text([_qos(topic)]))
-            self._topics.append(_text([{"topic_metadata": _metadata(connection, topic)}]))
-            self._total.counts.append(0)
-        self._describe().replace(self._folder / _METADATA)
+    def follow(self, topics: Sequence[tuple[Topic, int]]) -> None:
+        """The topics from now on. One with a condition is listed when it is first used."""
+        present = {number: topic for topic, number in topics}
+        for number in self._present.keys() - present.keys():
+            if stream := self._streams.get(number):
+                stream.state = None
+        self._present = present
+        self._declare_present()
 
-    def write(self, topic: int, time_ns: int, data: bytes) -> None:
-        if time_ns - self._tally.start_ns >= FILE_SPAN_NS:
-            self._finish_file()
-        writer = self._writer or self._start_file(time_ns)
-        writer.write(self._connections[topic], time_ns, data)
-        self._tally.counts[topic] += 1
-        self._tally.end_ns = time_ns
+    def write(self, number: int, time_ns: int, data: bytes) -> None:
+        if time_ns > self._end_ns:
+            self._between_steps(time_ns)
+        channel = self._channels.get(number) or self._declare(number)
+        if (stream := self._streams[number]).holds_state:
+            # Each spawn offers all of them again.
+            if data == stream.state:
+                return
+            stream.state = data
+        stream.count += 1
+        self._end_ns, self._is_saved = time_ns, False
+        self._file.write(channel, time_ns, data)
 
-    def finish_if_old(self) -> None:
+    def save_if_due(self) -> None:
         """Between two steps."""
-        if time.monotonic() - self._started >= _FILE_WALL_S:
-            self._finish_file()
+        is_due = self._end_ns - self._saved_ns >= _SAVE_NS
+        if not self._is_saved and (is_due or time.monotonic() - self._saved_wall_s >= _SAVE_WALL_S):
+            self._save()
 
     def close(self) -> None:
-        self._finish_file()
-        self._unfinished.rmdir()
+        description = self._describe()
+        self._file.close()
+        description.replace(self._folder / METADATA)
 
     def abandon(self) -> None:
-        """After a failure: keeps the files that are done, and frees the room of the rest."""
+        """After a failure: it stays as it was last saved."""
         with suppress(OSError):
-            if self._writer:
-                self._writer.abort()
-        shutil.rmtree(self._unfinished, ignore_errors=True)
+            self._file.abandon()
+        with suppress(OSError):
+            unfinished_name(self._folder / METADATA).unlink()
 
-    def _start_file(self, time_ns: int) -> McapWriter:
-        self._tally, self._started = _Tally(len(self._connections), time_ns), time.monotonic()
-        self._writer = writer = McapWriter(self._unfinished, CompressionMode.STORAGE)
-        for connection in {c.msgtype: c for c in self._connections}.values():
-            writer.add_msgtype(connection)
-        for connection, qos in zip(self._connections, self._qos, strict=True):
-            writer.add_connection(connection, qos)
-        return writer
+    def _between_steps(self, time_ns: int) -> None:
+        """Chunks and files end only here, so that a kill leaves whole steps."""
+        file = self._file
+        is_crowded = file.channel_count >= max(_MOST_CHANNELS, 2 * len(self._present))
+        if file.size >= self._file_bytes or is_crowded:
+            self.close()
+            self._finished_files.append(self._file_entry())
+            self._start_file()
+            for number in self._present:
+                if (stream := self._streams.get(number)) and stream.state is not None:
+                    stream.count += 1
+                    self._file.write(self._channels[number], time_ns, stream.state)
+        elif file.has_full_chunk:
+            file.finish_chunk(self._save)
 
-    def _finish_file(self) -> None:
-        if not (writer := self._writer):
-            return
-        name, tally, total = f"bag_{len(self._files):04}.mcap", self._tally, self._total
-        self._files.append((name, _text([{"path": name, **tally.keys()}])))
-        writer.close(_VERSION, self._information(tally, self._files[-1:]))
-        self._writer = None
-        total.counts = [a + b for a, b in zip(total.counts, tally.counts, strict=True)]
-        total.end_ns = tally.end_ns
-        metadata = self._describe()
-        writer.path.rename(self._folder / name)
-        metadata.replace(self._folder / _METADATA)
+    def _start_file(self) -> None:
+        # rosbag2 takes the version from here, and all else from the file's own summary.
+        about = {"serialized_metadata": _information(_span(0, 0, 0), [], [])}
+        self._file = McapFile(
+            self._folder / storage_name(len(self._finished_files)), "rosbag2", about
+        )
+        self._channels: dict[int, int] = {}
+        self._declare_present()
+
+    def _declare_present(self) -> None:
+        for number, topic in self._present.items():
+            if number not in self._channels and not topic.when:
+                self._declare(number)
+
+    def _declare(self, number: int) -> int:
+        if not (stream := self._streams.get(number)):
+            stream = self._streams[number] = _stream(self._present[number])
+        definition, type_hash = _definition(stream.type)
+        about = {"offered_qos_profiles": stream.qos, "topic_type_hash": type_hash}
+        self._channels[number] = self._file.add_channel(stream.name, stream.type, definition, about)
+        return self._channels[number]
+
+    def _save(self) -> None:
+        description = self._describe()
+        self._file.save()
+        description.replace(self._folder / METADATA)
+        self._saved_ns, self._saved_wall_s, self._is_saved = self._end_ns, time.monotonic(), True
+
+    def _file_entry(self) -> str:
+        file = self._file
+        span = _span(file.start_ns, file.end_ns, file.message_count)
+        return _text([{"path": storage_name(len(self._finished_files)), **span}])
 
     def _describe(self) -> Path:
         """Writes the next metadata.yaml, out of sight."""
-        file, text = self._unfinished / _METADATA, self._information(self._total, self._files)
-        file.write_text(f"rosbag2_bagfile_information:\n{indent(text, '  ')}", encoding="utf-8")
+        streams = self._streams.values()
+        text = _information(
+            _span(self._start_ns, self._end_ns, sum(stream.count for stream in streams)),
+            [f"{stream.entry}  message_count: {stream.count}\n" for stream in streams],
+            [*self._finished_files, self._file_entry()],
+        )
+        file = unfinished_name(self._folder / METADATA)
+        file.write_bytes(f"rosbag2_bagfile_information:\n{indent(text, '  ')}".encode())
         return file
 
-    def _information(self, tally: _Tally, files: list[tuple[str, str]]) -> str:
-        keys = {"version": _VERSION, "storage_identifier": "mcap", **tally.keys()}
-        # Empty, because MCAP compresses its own chunks.
-        keys |= {"compression_format": "", "compression_mode": ""}
-        keys |= {"custom_data": {"recorder": "vdsim_ros"}, "ros_distro": "jazzy"}
-        none = "" if files else " []"
-        counted = zip(self._topics, tally.counts, strict=True)
-        return "".join(
-            [
-                _text(keys),
-                "topics_with_message_count:\n",
-                *(f"{topic}  message_count: {count}\n" for topic, count in counted),
-                f"relative_file_paths:{none}\n",
-                *(f"- {name}\n" for name, _ in files),
-                f"files:{none}\n",
-                *(entry for _, entry in files),
-            ]
-        )
+
+def _span(start_ns: int, end_ns: int, messages: int) -> dict[str, Any]:
+    return {
+        "starting_time": {"nanoseconds_since_epoch": start_ns},
+        "duration": {"nanoseconds": end_ns - start_ns},
+        "message_count": messages,
+    }
+
+
+def _information(span: dict[str, Any], topics: list[str], files: list[str]) -> str:
+    keys = {"version": _VERSION, "storage_identifier": "mcap", **span}
+    # Empty, because MCAP compresses its own chunks.
+    keys |= {"compression_format": "", "compression_mode": ""}
+    keys |= {"custom_data": {"recorder": "vdsim_ros"}, "ros_distro": "jazzy"}
+    keys |= {"relative_file_paths": [storage_name(number) for number in range(len(files))]}
+    lists = {"topics_with_message_count": topics, "files": files}
+    return _text(keys) + "".join(
+        f"{key}:{' []' * (not entries)}\n{''.join(entries)}" for key, entries in lists.items()
+    )
 
 
 def _text(data: object) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False)
 
 
-def _connection(number: int, topic: Topic) -> Connection:
-    store = typestore(topic.type)
-    definition, _ = store.generate_msgdef(topic.type, ros_version=2)
-    return Connection(
-        id=number,
-        topic=topic.name,
-        msgtype=topic.type,
-        msgdef=MessageDefinition(MessageDefinitionFormat.MSG, definition),
-        digest=store.hash_rihs01(topic.type),
-        msgcount=0,
-        ext=ConnectionExtRosbag2("cdr", []),
-        owner=None,
-    )
+@cache
+def _definition(message_type: str) -> tuple[str, str]:
+    """Its text and its hash."""
+    store = typestore(message_type)
+    return store.generate_msgdef(message_type, ros_version=2)[0], store.hash_rihs01(message_type)
 
 
-def _metadata(connection: Connection, topic: Topic) -> dict[str, Any]:
-    return {
+def _stream(topic: Topic) -> _Stream:
+    metadata = {
         "name": topic.name,
         "type": topic.type,
         "serialization_format": "cdr",
         "offered_qos_profiles": [_qos(topic)],
-        "type_description_hash": connection.digest,
+        "type_description_hash": _definition(topic.type)[1],
     }
+    qos, entry = _text([_qos(topic)]), _text([{"topic_metadata": metadata}])
+    return _Stream(
+        topic.name, topic.type, qos, entry, holds_state=topic.latched and not topic.events
+    )
 
 
 def _qos(topic: Topic) -> dict[str, Any]:

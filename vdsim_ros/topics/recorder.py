@@ -6,17 +6,19 @@ from os import PathLike
 from pathlib import Path
 from types import TracebackType
 
-from vdsim_ros.core.folders import NEVER_REPLACED, claim_folder, writing_to
+from vdsim_ros.core.errors import RunError
+from vdsim_ros.core.folders import NEVER_REPLACED, HeldFolder, writing_to
 from vdsim_ros.core.worker import Worker
 from vdsim_ros.scene.model import NS_PER_S
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics.bag import Bag
+from vdsim_ros.topics.applied_commands import AppliedCommands
+from vdsim_ros.topics.bag import FILE_BYTES, Bag
 from vdsim_ros.topics.naming import is_hidden
 from vdsim_ros.topics.scene_topics import SceneTopics
 from vdsim_ros.topics.schedule import Schedule
 from vdsim_ros.topics.topic import Message, Render, Topic, bytes_of
 
-# With a file's 8 s, these bound what a kill can lose to 10 s.
+# With the 8 s between a bag's saves, these bound what a kill can lose to 10 s.
 _BATCH_NS = NS_PER_S // 10
 _BACKLOG_NS = NS_PER_S // 2
 _KEPT = "; the bag holds all but the last 10 s"
@@ -32,19 +34,31 @@ class Recorder:
     """
 
     def __init__(
-        self, sim: Simulation, folder: str | PathLike[str], topics: SceneTopics | None = None
+        self,
+        sim: Simulation,
+        folder: str | PathLike[str],
+        topics: SceneTopics | None = None,
+        *,
+        file_bytes: int = FILE_BYTES,
     ) -> None:
-        """Raises SceneError unless the folder is new or empty. A node shares its own `topics`."""
+        """Raises SceneError unless the folder is new or empty. A node shares its own `topics`.
+
+        The bag goes on in another file when one has `file_bytes`.
+        """
         self._sim = sim
         self._folder = Path(folder)
         self._numbers: dict[tuple[str, str], int] = {}
-        self._unknown_to_bag: list[Topic] = []
+        self._new_topics: list[tuple[Topic, int]] = []
+        self._commands = AppliedCommands(sim)
         self._schedule = Schedule(topics or SceneTopics(sim), self._numbered)
         sim.ray_sensors.compile()
-        claim_folder(self._folder, cure=NEVER_REPLACED)
-        with writing_to(self._folder):
-            self._bag = Bag(self._folder, self._unknown_to_bag, sim.time_ns)
-        self._unknown_to_bag = []
+        self._held = HeldFolder(self._folder, cure=NEVER_REPLACED)
+        try:
+            with writing_to(self._folder):
+                self._bag = Bag(self._folder, sim.time_ns, file_bytes)
+        except RunError:
+            self._held.close()
+            raise
         self._dt_ns = sim.scene.timing.dt_ns
         self._writer = Worker(
             max(1, _BACKLOG_NS // max(_BATCH_NS, self._dt_ns)), partial(self._write, [])
@@ -52,6 +66,7 @@ class Recorder:
         # Goes on by one step even where the simulation's own time jumps back.
         self._bag_time_ns = sim.time_ns
         self._batch: _Batch = []
+        self._commands.note(stepped=False)
         self._add(self._schedule.due())
         sim.observers.append(self._record)
         atexit.register(self.close)
@@ -84,26 +99,30 @@ class Recorder:
         except Exception:
             self._bag.abandon()
             raise
+        finally:
+            self._held.close()
 
-    def _record(self, *, restored: bool) -> None:  # noqa: ARG002
+    def _record(self, *, restored: bool) -> None:
+        self._commands.note(stepped=not restored)
         self._bag_time_ns += self._dt_ns
         self._add(self._schedule.due())
         if self._batch and self._bag_time_ns + self._dt_ns - self._batch[0][1] >= _BATCH_NS:
             self._hand_over()
 
     def _numbered(self, topics: list[Topic]) -> list[tuple[Topic, int]]:
-        recorded = [topic for topic in topics if not is_hidden(topic.name)]
-        for topic in recorded:
-            if (key := (topic.name, topic.type)) not in self._numbers:
-                self._numbers[key] = len(self._numbers)
-                self._unknown_to_bag.append(topic)
-        return [(topic, self._numbers[topic.name, topic.type]) for topic in recorded]
+        recorded = [t for t in (*topics, *self._commands.topics()) if not is_hidden(t.name)]
+        numbers = self._numbers
+        self._new_topics = [
+            (topic, numbers.setdefault((topic.name, topic.type), len(numbers)))
+            for topic in recorded
+        ]
+        return self._new_topics
 
     def _add(self, due: list[tuple[int, Render]]) -> None:
-        if self._unknown_to_bag:
+        if self._new_topics:
             self._hand_over()
-            self._writer.submit(partial(self._announce, self._unknown_to_bag))
-            self._unknown_to_bag = []
+            self._writer.submit(partial(self._announce, self._new_topics))
+            self._new_topics = []
         stamp_ns = self._sim.time_ns
         self._batch += [(topic, self._bag_time_ns, render(stamp_ns)) for topic, render in due]
 
@@ -112,9 +131,9 @@ class Recorder:
         self._writer.submit(partial(self._write, self._batch))
         self._batch = []
 
-    def _announce(self, topics: list[Topic]) -> None:
+    def _announce(self, topics: list[tuple[Topic, int]]) -> None:
         with writing_to(self._folder, _KEPT):
-            self._bag.add(topics)
+            self._bag.follow(topics)
 
     def _write(self, batch: _Batch) -> None:
         batch.reverse()
@@ -123,4 +142,4 @@ class Recorder:
             while batch:
                 topic, time_ns, message = batch.pop()
                 self._bag.write(topic, time_ns, bytes_of(message))
-            self._bag.finish_if_old()
+            self._bag.save_if_due()

@@ -1,0 +1,140 @@
+"""The commands that each step obeyed, for a bag.
+
+They are read where they act, so their source does not matter. The simulator listens to none of
+these topics, so playing a bag beside it moves nothing.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from vdsim_ros.control import drivers
+from vdsim_ros.core.bodies import Record
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics import naming
+from vdsim_ros.topics.message_types import ACKERMANN_TYPE, TWIST_TYPES, VEHICLE_COMMAND_TYPE
+from vdsim_ros.topics.template import Template, header, row_slots, serialise, slots, stamped
+from vdsim_ros.topics.topic import DEEP, Render, Topic
+
+_ACCEL_TYPE = "geometry_msgs/msg/AccelStamped"
+_MOST_GEAR, _MOST_FLOAT32 = 2**31 - 1, float(np.finfo(np.float32).max)
+
+
+class AppliedCommands:
+    """A message has the command of the step that ends at its stamp."""
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
+        self._has_stepped = False
+        # By agent id. A pilot sets the next step's twist at the end of this one.
+        self._pilots_last: dict[int, tuple[float, float]] = {}
+        self._pilots_next: dict[int, tuple[float, float]] = {}
+
+    def note(self, *, stepped: bool) -> None:
+        """Before the topics are asked for their messages."""
+        sim = self._sim
+        self._has_stepped, self._pilots_last = stepped, self._pilots_next
+        rows = sim.robots.minds.pilots if sim.robots else ()
+        self._pilots_next = {sim.scene.agents[row].id: self._held_twist(row) for row in rows}
+
+    def topics(self) -> Iterator[Topic]:
+        """Of the agents that there are now."""
+        for row, agent in enumerate(self._sim.scene.agents):
+            if naming.has_own_topics(agent, self._sim.scene):
+                yield from self._of_amr(row, agent) if agent.amr else self._of_car(row, agent)
+
+    def _of_amr(self, row: int, agent: Agent) -> Iterator[Topic]:
+        def twist() -> tuple[float, float]:
+            if agent.internal:
+                return self._pilots_last.get(agent.id, (0.0, 0.0))
+            return self._held_twist(row)
+
+        render = _twist(agent, twist)
+        yield _topic(agent, "cmd_vel", TWIST_TYPES["stamped"], render, lambda: self._has_stepped)
+
+    def _held_twist(self, row: int) -> tuple[float, float]:
+        assert self._sim.robots
+        floor = self._sim.robots.floor
+        robot = floor.robots[floor.indices[row]]
+        return float(robot["linear"]), float(robot["angular"])
+
+    def _of_car(self, row: int, agent: Agent) -> Iterator[Topic]:
+        """Its pedals and steering, and the command from which its driver has made them."""
+        pedals = self._pedals(row, agent)
+        yield _topic(agent, "cmd", VEHICLE_COMMAND_TYPE, pedals, lambda: self._has_stepped)
+        if agent.internal:
+            return
+        driver = self._sim.stage.fleet.drivers.parts()[0][row]
+
+        def is_in(mode: int) -> Callable[[], bool]:
+            return lambda: self._has_stepped and driver["mode"] == mode
+
+        twist = _twist(agent, lambda: (driver["speed"], driver["yaw_rate"]))
+        yield _topic(agent, "cmd_vel", TWIST_TYPES["stamped"], twist, is_in(drivers.TWIST))
+        speed, accel = _ackermann(agent, driver), _accel(agent, driver)
+        yield _topic(agent, "cmd_ackermann", ACKERMANN_TYPE, speed, is_in(drivers.SPEED))
+        yield _topic(agent, "cmd_accel", _ACCEL_TYPE, accel, is_in(drivers.ACCEL))
+
+    def _pedals(self, row: int, agent: Agent) -> Render:
+        bodies = self._sim.bodies
+        body, at = bodies[row], row_slots(bodies, row)
+        fields = {name: at[f"{name}_in"] for name in ("steer", "throttle", "brake")}
+        fields["header"] = header(naming.frame_name(agent, "base_link"))
+
+        # A template patches only floats.
+        @lru_cache(maxsize=16)
+        def template(gear: float, handbrake: float) -> Template:
+            levers = {"gear": int(np.clip(gear, -1, _MOST_GEAR)), "handbrake": bool(handbrake)}
+            return Template(VEHICLE_COMMAND_TYPE, fields | levers, bodies.view(np.float64))
+
+        return lambda stamp_ns: template(body["gear_in"], body["handbrake_in"]).render(stamp_ns)
+
+
+def _topic(agent: Agent, leaf: str, kind: str, render: Render, when: Callable[[], bool]) -> Topic:
+    return Topic(f"/{agent.name}/applied/{leaf}", kind, render, when=when, depth=DEEP // 4)
+
+
+def _twist(agent: Agent, twist: Callable[[], tuple[float, float]]) -> Render:
+    values, (linear, angular) = np.zeros(2), slots([0, 1])
+    fields = {
+        "header": header(naming.frame_name(agent, "base_link")),
+        "twist": ({"x": linear}, {"z": angular}),
+    }
+    template = Template(TWIST_TYPES["stamped"], fields, values)
+
+    def render(stamp_ns: int) -> bytes:
+        values[:] = twist()
+        return template.render(stamp_ns)
+
+    return render
+
+
+def _ackermann(agent: Agent, driver: Record) -> Render:
+    frame = naming.frame_name(agent, "base_link")
+    sources = {
+        "speed": "speed",
+        "steering_angle": "steer",
+        "acceleration": "max_accel",
+        "steering_angle_velocity": "max_steer_rate",
+    }
+
+    def render(stamp_ns: int) -> bytes:
+        drive = {
+            field: min(max(driver[source], -_MOST_FLOAT32), _MOST_FLOAT32)
+            for field, source in sources.items()
+        }
+        return serialise(ACKERMANN_TYPE, {"header": stamped(frame, stamp_ns), "drive": drive})
+
+    return render
+
+
+def _accel(agent: Agent, driver: Record) -> Render:
+    frame = naming.frame_name(agent, "base_link")
+
+    def render(stamp_ns: int) -> bytes:
+        accel = {"linear": {"x": driver["accel"]}}
+        return serialise(_ACCEL_TYPE, {"header": stamped(frame, stamp_ns), "accel": accel})
+
+    return render
