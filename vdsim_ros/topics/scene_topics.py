@@ -11,7 +11,7 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
 from vdsim_ros.topics.autoware import autoware_topics
-from vdsim_ros.topics.measurements import sensor_message
+from vdsim_ros.topics.measurements import sensor_condition, sensor_message
 from vdsim_ros.topics.message_types import (
     CLOCK_TYPE,
     FLEET_TYPE,
@@ -114,15 +114,17 @@ def _sensor_topics(sim: Simulation, agent: Agent) -> Iterator[Topic]:
         row = sim.sensors.rows[agent.id, sensor.name]
         for leaf in naming.sensor_leaves(agent, sensor):
             render: Render
+            when = None
             if sensor.optics:
                 latest = partial(sim.ray_sensors.exposure, row)
                 kind, render = ray_message(agent, sensor, leaf, latest)
             else:
                 sample = sim.sensors.table["sample"][row]
                 kind, render = sensor_message(agent, sensor, leaf, sample, sim.scene.georeference)
+                when = sensor_condition(leaf, sample, sim.scene.georeference)
             depth = _LARGE_DEPTH if sensor.optics else DEEP // 4
             name = topic_name(agent, f"{sensor.name}/{leaf}")
-            yield Topic(name, kind, render, sensor_row=row, depth=depth)
+            yield Topic(name, kind, render, sensor_row=row, when=when, depth=depth)
 
 
 def _sample_topics(sim: Simulation) -> Iterator[Topic]:

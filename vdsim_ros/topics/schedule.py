@@ -28,7 +28,7 @@ class Schedule(Generic[_Outlet]):
         self._listed, connected = topics, self._connect(topics)
         messages = [(topic, (outlet, topic.render)) for topic, outlet in connected if topic.render]
         self._watched = [(t, m) for t, m in messages if t.subject]
-        self._sampled = [(t.sensor_row, m) for t, m in messages if t.sensor_row is not None]
+        self._sampled = [(t.sensor_row, t.when, m) for t, m in messages if t.sensor_row is not None]
         self._periodic = [
             (t.every_steps, t.when, m)
             for t, m in messages
@@ -72,7 +72,7 @@ class Schedule(Generic[_Outlet]):
         """Of the sensors that have taken a sample in this step."""
         table = self._sim.sensors.table
         is_new = ((table["sample_step"] == self._sim.steps) & table["enabled"]).tolist()
-        return [message for row, message in self._sampled if is_new[row]]
+        return [m for row, when, m in self._sampled if is_new[row] and (not when or when())]
 
     def standing(self) -> list[tuple[_Outlet, Render]]:
         """What goes out while time stands."""
