@@ -121,7 +121,7 @@ def test_replace_keeps_copies_and_the_scenes_own_input():
 def test_an_agent_that_is_spawned_takes_no_users_file():
     sim = Simulation.load(cars("a"))
     mine = write(Path("out/late.csv"), "mine")
-    sim.observers.append(lambda restored: "late" in sim.agents or sim.add_agent(name="late"))
+    sim.observers.append(lambda **_: "late" in sim.agents or sim.add_agent(name="late"))
     with pytest.raises(RunError, match="late"), keeping(sim, Path("out"), None, replace=True):
         sim.step(3)
     assert mine.read_text() == "mine"

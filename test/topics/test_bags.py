@@ -96,11 +96,11 @@ def test_a_long_bag_is_one_file_and_repeats_to_the_byte():
 def test_each_file_of_a_split_bag_has_the_latched_state_and_no_event_twice():
     sim = looking(mounted("lidar", channels=4, beams=1000, range_noise_std=0.1), rate=100)
     sim.add_obstacle(box((0, 0, 1), id="a"))
-    with Recorder(sim, "bag", file_bytes=1):
+    with Recorder(sim, "bag", file_bytes=100_000):
         sim.add_agent(name="guest", spawn={"y": 30})
         sim.step(5)
         sim.remove_agent("guest")
-        sim.step(500)
+        sim.step(800)
     assert_whole("bag", 10**7)
     files = information("bag")["relative_file_paths"]
     assert len(files) > 2
