@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from vdsim_ros.scene.entry import OWN_PREFIX, REMARKS
 from vdsim_ros.scene.form import Form
 from vdsim_ros.scene.layout import SceneFile
 
@@ -12,6 +13,10 @@ from vdsim_ros.scene.layout import SceneFile
 class _Generator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:  # noqa: ARG002
         return False
+
+    def model_schema(self, schema: Any) -> dict[str, Any]:
+        own_keys = f"^({OWN_PREFIX}.*|{'|'.join(REMARKS)})$"
+        return super().model_schema(schema) | {"patternProperties": {own_keys: {}}}
 
     def encode_default(self, dft: Any) -> Any:
         # An editor offers the default, and a whole block of defaults would only be clutter.

@@ -61,7 +61,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("mu:\u00a01\nrate: 5".encode(), "line 1 has a no-break"),
         (b"fleet: [{id: }]", r"fleet\[0\]\.id: missing"),
         (b"a: 1\n---\nb: 2", "not valid YAML"),
-        (b"a: \0", "not valid YAML"),
+        (b"a: \0", "expected YAML, found a binary file"),
         (b"a: &a [*a]", "expands past"),
         pytest.param(b"[" * 100_000, "nest", id="deep"),
         pytest.param(BOMB.encode(), "expands past", id="bomb"),

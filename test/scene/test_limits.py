@@ -59,7 +59,7 @@ def too_large():
         (fleet(1) + f"obstacles: {repeated('1', 100_001)}", "over 100,000 entries"),
         (fleet(1) + f"label: {'a' * 10_001}", "over 10,000 characters"),
         (f"a: &a {'1' * 10_000}\nb: {repeated('*a', 90_000)}", "expands past"),
-        (f"k: &k {'k' * 9000}\nb: {'{*k : ' * 30}{repeated('1', 50_000)}{'}' * 30}", "no agents"),
+        (f"k: &k {'k' * 9000}\nx-b: {'{*k : ' * 30}{repeated('1', 50_000)}{'}' * 30}", "no agents"),
         (
             fleet(1) + f"comms: {{channels: {repeated('{}', 2001)}}}",
             "channels: expected at most 2,000",

@@ -82,7 +82,7 @@ def test_files_are_tried_in_order(tmp_path):
     write(tmp_path / "configs/catalog/manifest.yaml", {"parts": []})
     scene = write(tmp_path / "configs/scenes/s.yaml", one_car(map="map.figure8"))
     assert load_scene(scene).found[0].path == config_dir() / "maps/figure8.yaml"
-    for mu, base in enumerate([tmp_path / "configs", tmp_path, scene.parent, Path.cwd()], start=2):
+    for mu, base in enumerate([Path.cwd(), tmp_path / "configs", tmp_path, scene.parent], start=2):
         write(base / "maps/figure8.yaml", {"road": {"surface": {"mu": mu}}})
         assert load_scene(scene).ground.mu == mu
 
@@ -97,14 +97,13 @@ def test_a_miss_lists_every_place_tried(tmp_path):
     )
 
 
-def test_an_unknown_key_warns_with_its_line_and_the_nearest_key(tmp_path):
+def test_an_unknown_key_is_refused_with_its_line_and_the_nearest_key(tmp_path):
     scene = write(tmp_path / "s.yaml", "agents:\n  - id: 4\n    name: ego\n    spawn: {yaww: 1}\n")
-    message = (
-        f"{scene}:4: agent 4 (ego): agents[0].spawn.yaww: unknown key, ignored; did you mean 'yaw'?"
+    with pytest.raises(SceneError) as raised:
+        load_scene(scene)
+    assert str(raised.value) == (
+        f"{scene}:4: agent 4 (ego): agents[0].spawn.yaww: unknown key; did you mean 'yaw'?"
     )
-    assert load_scene(scene).warnings == (message,)
-    with pytest.raises(SceneError, match="unknown key"):
-        load_scene(scene, strict=True)
 
 
 @pytest.mark.parametrize(
@@ -178,11 +177,7 @@ def test_bad_renames_are_refused(ros, message):
             "starts overlapping agent 0",
         ),
         (one_car(sensors=[{"type": "imu", "rate": 500}]), "above the scene's rate"),
-        (one_car(agent={"x0": 1}), "belongs under 'spawn:'"),
-        (one_car(t_end=1), "belongs under 'sim:'"),
-        (one_car(sensors=[{"type": "imu", "params": {"delay": 1}}]), "did you mean 'delay_s'"),
         (one_car() | {"sensors": {"steer": {"bias": 1}}}, "add 'enabled: true'"),
-        ({"fleet": [{"id": 0, "parts": {"brake": "steering.sedan"}}]}, "expected a brake part"),
         (
             {"fleet": [{"id": 5}, {"id": 0, "name": "ego", "y0": 9}], "comms": "vds1_loopback"},
             "'ego' means the first agent, 5",
@@ -272,6 +267,7 @@ def test_the_shipped_schema_is_current_and_tells_good_from_bad():
     for name in shipped_names("scenes"):
         validator.validate(yaml.safe_load((config_dir() / f"scenes/{name}.yaml").read_text()))
         validator.validate(scene_to_dict(load_scene(name)))
+    validator.validate(one_car(agent={"notes": ["a"], "spawn": {"x-why": 1}}, author="me"))
     for bad in (
         one_car(sensors=[{"type": "radar"}]),
         one_car(agent={"spawn": {"yaww": 1}}),

@@ -153,6 +153,7 @@ def engine(key, value):
         ({"parts": {"tire": "tire.zzzzzzzzzzzz"}}, "unknown part .*tire.low_mu"),
         ({"parts": {"tyre": "tire.low_mu"}}, "unknown key; did you mean 'tire'"),
         ({"parts": {"tire": "body.sedan"}}, "expected a tire part"),
+        ({"parts": {"brake": "steering.sports"}}, "expected a brake part"),
         ({"blueprint": "amr.standart"}, "did you mean 'amr.standard'"),
         ({"parts": {"tire": "a.tir"}}, "parts.tire: 'a.tir' was not found"),
         ({"parts": {"front_chassis": "tire.low_mu"}}, "kinematics_l3_native_v1"),

@@ -176,11 +176,6 @@ def test_what_cannot_be_is_refused_at_load(scene, message):
         load_scene(scene)
 
 
-def test_a_param_that_does_nothing_warns():
-    (warning,) = load_scene(sensor("lidar", beam=100)).warnings
-    assert "did you mean 'beams'" in warning
-
-
 def test_export_and_init_carry_the_world_with_its_images():
     Path("site/images").mkdir(parents=True)
     save_image("site/images/hall.pgm", [[0, 255]])

@@ -12,6 +12,7 @@ from vdsim_ros.batch.metrics import BUILT_IN
 from vdsim_ros.core.errors import suggestion
 from vdsim_ros.core.user_text import file_stem
 from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.experiments import AGENT_LISTS
 from vdsim_ros.scene.finder import Finder, is_file
 from vdsim_ros.scene.form import read_form
 from vdsim_ros.scene.plugins import Plugin, read_plugin
@@ -51,8 +52,10 @@ class Campaign:
 
 
 def is_campaign(document: Entry) -> bool:
-    """A list under `run` is a slip for `runs`."""
+    """A list under `run` is a slip for `runs`, and a scene may keep an anchor under `base`."""
     keys = document.value if document.is_map else {}
+    if keys.keys() & {*AGENT_LISTS, "factory", "maneuver"} and not keys.keys() & {"runs", "sweep"}:
+        return False
     return bool(keys.keys() & CAMPAIGN_KEYS) or ("run" in keys and keys["run"].is_list)
 
 
@@ -70,8 +73,8 @@ def load_campaign(name: str) -> Campaign:
 
 
 def read_campaign(document: Entry) -> Campaign:
-    """Every key must be known. Raises SceneError."""
-    report, file = Report(strict=True), document.file
+    """Raises SceneError."""
+    report, file = Report(), document.file
     form = read_form(CampaignFile, document, report)
     report.no_effect(form.render, "here: report.html has the pictures", warn=True)
     seed = DEFAULT_SEED if form.seed is None else form.seed

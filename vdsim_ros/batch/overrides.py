@@ -7,10 +7,10 @@ from math import inf
 
 from vdsim_ros.batch.layout import MOST_OVERRIDES
 from vdsim_ros.core.errors import suggestion
-from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.entry import Entry, is_remark
 from vdsim_ros.scene.experiments import AGENT_LISTS
 from vdsim_ros.scene.finder import Finder
-from vdsim_ros.scene.layout import VehicleKeys
+from vdsim_ros.scene.layout import SceneFile, VehicleKeys
 from vdsim_ros.scene.limits import MAX_DEPTH
 from vdsim_ros.scene.vehicle import TIRE_SLOTS
 
@@ -44,7 +44,8 @@ _SHORT_FOR = {"controller": "path", "maneuver": "type"}
 
 def in_order(*layers: dict[str, Entry]) -> list[tuple[str, Entry]]:
     """As they are to be applied: later layers win, but whole things come before their parts."""
-    flat = (pair for layer in layers for key, value in layer.items() for pair in _flat(key, value))
+    meant = (pair for layer in layers for pair in layer.items() if not _is_users_own(*pair))
+    flat = (pair for key, value in meant for pair in _flat(key, value))
     if len(pairs := list(islice(flat, MOST_OVERRIDES + 1))) > MOST_OVERRIDES:
         raise pairs[-1][1].error(f"a run has at most {MOST_OVERRIDES:,} overrides")
     paths = {key: _unaliased(tuple(key.split("."))) for key, _ in pairs}
@@ -54,6 +55,12 @@ def in_order(*layers: dict[str, Entry]) -> list[tuple[str, Entry]]:
         return len(own) if (own := paths[pair[0]]) in wholes else inf
 
     return sorted(pairs, key=depth)
+
+
+def _is_users_own(key: str, value: Entry) -> bool:
+    first = key.partition(".")[0]
+    is_known = first in {*SceneFile.model_fields, *_ALIASES, *_OF_THE_FIRST_AGENT}
+    return is_remark(key) or (value.holds_anchor and not is_known)
 
 
 def _flat(key: str, value: Entry) -> Iterator[tuple[str, Entry]]:

@@ -31,15 +31,28 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
     places = {scene.file: Path("scene.yaml")}
     for found in scene.found:
         if found.path not in places:
-            places[found.path] = _place(found.path, finder.root, set(places.values()))
+            places[found.path] = _place(found, finder.root, set(places.values()))
+    # Two trees may give one id to two files. The scene's own, or the built-in one, keeps it.
+    by_id = {
+        found.catalog_id: found
+        for found in sorted(
+            scene.found, key=lambda f: finder.root_of(f.path) in (finder.root, None)
+        )
+        if found.catalog_id
+    }
     renames: dict[Path, dict[tuple[int, int], str]] = defaultdict(dict)
     for found in scene.found:
         place, naming_file = places[found.path], found.reference.file
-        if naming_file and not found.catalog_id and not _still_found(found, place):
+        is_listed = found.catalog_id and by_id[found.catalog_id].path == found.path
+        if naming_file and _is_spelt(found) and not is_listed and not _still_found(found, place):
             if found.beside:
                 place = Path(os.path.relpath(place, places[naming_file].parent))
             name = json.dumps(place.as_posix(), ensure_ascii=False)
             renames[naming_file][found.reference.span] = name
+    if (plugin := scene.controller) and plugin.file and (written := plugin.entry).file:
+        name = f"{places[plugin.file].as_posix()}:{plugin.name}"
+        if ".py:" in written.text and name != written.text:
+            renames[written.file][written.span] = json.dumps(name, ensure_ascii=False)
     # Only a file that names others is rewritten; images, height maps and tires go byte for byte.
     texts = {
         place: _renamed(read_text(path), renames[path])
@@ -48,7 +61,7 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
     }
     own_text = texts[Path("scene.yaml")].removeprefix(_SCHEMA_LINE).removeprefix(_HEADER)
     texts[Path("scene.yaml")] = _SCHEMA_LINE + _HEADER + own_text
-    texts[Path("configs", MANIFEST)] = _manifest(scene.found, places)
+    texts[Path("configs", MANIFEST)] = _manifest(by_id, places)
     texts[Path(schema_file().name)] = read_text(schema_file())
     contents = {place: path.read_bytes() for path, place in places.items()}
     contents |= {place: text.encode() for place, text in texts.items()}
@@ -58,8 +71,17 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
     return [folder / place for place in contents]
 
 
-def _place(path: Path, root: Path | None, taken: set[Path]) -> Path:
+def _is_spelt(found: Found) -> bool:
+    """Whether the reference is a whole value of its file, which can be replaced."""
+    return found.reference.span != (0, 0)
+
+
+def _place(found: Found, root: Path | None, taken: set[Path]) -> Path:
     """A file keeps its place in a tree; any other goes to configs/files/."""
+    path, name = found.path, Path(found.reference.text)
+    if path.suffix == ".py":
+        # Beside the scene, where a module's name finds it too.
+        return Path(name.name) if name.is_absolute() or ".." in name.parts else name
     trees = [config_dir(), *([root / "configs"] if root else [])]
     inside = [path.relative_to(tree) for tree in trees if path.is_relative_to(tree)]
     place = Path(
@@ -87,8 +109,7 @@ def _renamed(text: str, renames: dict[tuple[int, int], str]) -> str:
     return text
 
 
-def _manifest(found: tuple[Found, ...], places: dict[Path, Path]) -> str:
-    listed = {item.catalog_id: item for item in found if item.catalog_id}
+def _manifest(listed: dict[str, Found], places: dict[Path, Path]) -> str:
     sections = {
         f"{kind}s": [
             {"id": name, "path": places[item.path].relative_to("configs").as_posix()}

@@ -51,6 +51,8 @@ def note_scene_keys(
 ) -> None:
     """Reports the keys of the ground. What some agents feel and others not is told by agent."""
     _note(document, list(_ground_rules(ground, document)), report)
+    for key in ("gui", "v_target", "path_preset", "path_pts", "infra_sensors"):
+        report.no_effect(document.get(key), "outside VDSim's GUI", warn=True)
     rough = road.rough
     if ground.psd is not road.psd or ground.rough_amp:
         report.no_effect(rough, "beside the scene's own roughness")

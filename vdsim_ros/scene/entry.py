@@ -1,16 +1,27 @@
 """A value that remembers where it was written, so that any error can point at it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vdsim_ros.core.errors import SceneError, UnknownKeyError, suggestion
+from vdsim_ros.scene.formats import unread_by_name
 from vdsim_ros.scene.limits import MAX_DEPTH, MAX_LIST, MAX_LISTED_IN_ALL, MAX_VALUES
 
 _KEY_END = 80
+# With any key that starts with OWN_PREFIX, these are the user's own in every map.
+REMARKS, OWN_PREFIX = ("notes", "description", "comment", "author"), "x-"
+# How like a known key another program's key may be, before it counts as a slip for it.
+_SLIP_LIKENESS = 0.8
+
+
+def is_remark(name: str) -> bool:
+    """Whether a key is one that users may put anywhere, and that nothing reads."""
+    return name in REMARKS or name.startswith(OWN_PREFIX)
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,8 @@ class Entry:
     line: int = 0
     text: str = ""  # a scalar as it was spelt
     span: tuple[int, int] = (0, 0)  # of a scalar, in the file's characters
+    holds_anchor: bool = False  # a YAML anchor is defined under its key, at any depth
+    is_foreign: bool = False  # another program wrote it, and may have keys of its own
 
     @property
     def is_map(self) -> bool:
@@ -67,6 +80,17 @@ class Entry:
     def holding(self, value: Any) -> "Entry":
         """Another value at the same place."""
         return replace(self, value=value)
+
+    def as_foreign(self) -> "Entry":
+        """A copy in which this map and those in it are another program's."""
+        inner = {k: v.as_foreign() for k, v in self.value.items()} if self.is_map else self.value
+        return replace(self, value=inner, is_foreign=True)
+
+    def without_remarks(self) -> "Entry":
+        """For a map whose keys are free, so that no list of known ones applies."""
+        if not self.is_map:
+            return self
+        return self.holding({k: v for k, v in self.value.items() if not is_remark(k)})
 
     def plain(self) -> Any:
         if self.is_map:
@@ -168,6 +192,7 @@ class Unused(NamedTuple):
 class Report:
     """Collects the warnings of one load."""
 
+    # Whether an unknown key is an error in another program's file too.
     strict: bool = False
     # A campaign's, in which every key is meant to act.
     strict_file: Path | None = None
@@ -203,13 +228,41 @@ class Report:
                 if leaf.is_override and not entry.is_override:
                     self.no_effect(leaf, reason)
 
-    def unknown_key(self, entry: Entry, name: str, known: list[str], home: str = "") -> None:
-        """`home` is the key under which this one would be known."""
-        hint = f"; it belongs under '{home}:'" if home else ""
-        hint = hint or suggestion(name, known) or f"; the keys here are {', '.join(known)}"
-        if self.strict or self._is_strict_about(entry):
-            raise entry.unknown(f"unknown key{hint}")
-        self.warn(entry, f"unknown key, ignored{hint}")
+    def known(self, entry: Entry, names: Collection[str]) -> dict[str, Entry]:
+        """The entries of a map under these keys, less the null ones. Raises for an unknown key."""
+        written = entry.items()
+        for name, child in entry.value.items():
+            if name not in names:
+                self.unknown_key(child, name, names, beside=written)
+        return {name: child for name, child in written.items() if name in names}
+
+    def unknown_key(
+        self,
+        entry: Entry,
+        name: str,
+        known: Collection[str],
+        home: str = "",
+        beside: Collection[str] = (),
+    ) -> None:
+        """Raises UnknownKeyError, unless the key is the user's own or another program's.
+
+        `home` is the key under which this one would be known, and `beside` has its neighbours.
+        """
+        if is_remark(name):
+            return
+        if entry.holds_anchor:
+            self.unused.append(Unused(entry.key, entry.place, "but as a YAML anchor", self._agent))
+            return
+        absent = [key for key in known if key not in beside]
+        is_slip = get_close_matches(name.lower()[:_KEY_END], absent, 1, _SLIP_LIKENESS)
+        if entry.is_foreign and not (self.strict or is_slip):
+            self.warn(entry, "is not read here")
+            return
+        hint = f"; it belongs under '{home}:'" if home else suggestion(name, known)
+        if unread := unread_by_name(entry.text):
+            hint = f", and {entry.describe()} {unread}{hint}"
+        listed = f"; the keys here are {', '.join(known)}, and your own that start with 'x-'"
+        raise entry.unknown(f"unknown key{hint or listed}")
 
     def _is_strict_about(self, entry: Entry) -> bool:
         return entry.file is not None and entry.file == self.strict_file

@@ -73,10 +73,10 @@ def require_limits(low: float | None, high: float | None) -> None:
 def read_expectations(
     entries: Entry, agent_names: dict[str, str], shape_names: Sequence[str], *, has_factory: bool
 ) -> tuple[Expectation, ...]:
-    """`agent_names` is by id and by name. A misspelt key is an error, or its run would pass."""
+    """`agent_names` is by id and by name. Raises SceneError."""
     expectations, touchable = [], Counter([*shape_names, *agent_names])
     for entry in entries.elements():
-        form = read_form(Expectation, entry, Report(strict=True))
+        form = read_form(Expectation, entry, Report())
         if form.metric in FACTORY_METRICS and (form.agent or not has_factory):
             raise entry.error_at(
                 "metric", "is of a whole factory; it needs 'factory:', and no agent"

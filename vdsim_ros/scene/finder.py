@@ -3,11 +3,14 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.formats import refuse_unread, unread_by_name
+from vdsim_ros.scene.other_programs import foreign_kind
 from vdsim_ros.scene.yaml_file import read_yaml
 
 MANIFEST = "catalog/manifest.yaml"
@@ -52,6 +55,8 @@ def find_scene(name: str | os.PathLike[str]) -> Path:
     for folder in ("scenes", "experiments"):
         if (stem := text.removeprefix(_PREFIXES["scenes"])) in shipped_names(folder):
             return config_dir() / folder / f"{stem}.yaml"
+    if unread := unread_by_name(text):
+        raise SceneError(unread, text)
     shipped = shipped_names("scenes") + shipped_names("experiments")
     raise SceneError(
         f"no scene '{text}': there is no file {path.absolute()}, and the shipped scenes are "
@@ -66,12 +71,17 @@ def tree_root(start: Path) -> Path | None:
     return next((folder for folder in folders if is_file(folder / "configs" / MANIFEST)), None)
 
 
+def _is_built_in(file: Path) -> bool:
+    return file.is_relative_to(config_dir())
+
+
 class Finder:
     """Resolves references for one scene, reading each file once."""
 
     def __init__(self, scene_file: Path | None, files: ReadFiles | None = None) -> None:
         """`files` are those that the scenes of one campaign have read so far."""
-        self.root = tree_root(scene_file.parent) if scene_file else None
+        self._tree_root = cache(tree_root)
+        self.root = self._tree_root(scene_file.parent) if scene_file else None
         self._scene_file = scene_file
         self.found: list[Found] = []
         self._files = {} if files is None else files
@@ -81,34 +91,54 @@ class Finder:
             self._files[path, reader] = reader(path)
         return self._files[path, reader]
 
-    def candidates(self, reference: Entry, folder: str = "") -> list[Path]:
+    def root_of(self, file: Path | None) -> Path | None:
+        """The tree that a user's file lies in. A built-in file lies in none."""
+        return self._tree_root(file.parent) if file and not _is_built_in(file) else None
+
+    def candidates(self, reference: Entry, *folders: str) -> list[Path]:
         """Every place for a file, in order. A bare name also means `<folder>/<name>.yaml`."""
         text = os.path.expanduser(reference.text)  # noqa: PTH111
-        names = [text]
-        if folder and not text.lower().endswith((".yaml", ".yml")):
-            names.insert(0, f"{folder}/{text.removeprefix(_PREFIXES.get(folder, ''))}.yaml")
-        bases = [Path.cwd()]
-        if naming_file := reference.file or self._scene_file:
-            bases.append(naming_file.parent)
-        # A map or a part of another tree names its files from that tree's root.
-        foreign = reference.file and not reference.file.is_relative_to(config_dir())
-        for root in (self.root, tree_root(bases[1]) if foreign else None):
-            bases += [root, root / "configs"] if root else []
-        places = [base / name for base in bases for name in names]
-        places += [config_dir() / name.removeprefix("configs/") for name in names]
-        return list(dict.fromkeys(places))
+        bare = () if text.lower().endswith((".yaml", ".yml")) else filter(None, folders)
+        names = [*(f"{f}/{text.removeprefix(_PREFIXES.get(f, ''))}.yaml" for f in bare), text]
+        places = (
+            base / (name.removeprefix("configs/") if base == config_dir() else name)
+            for base in self._bases(reference.file)
+            for name in names
+        )
+        return [place for place in dict.fromkeys(places) if place != reference.file]
 
-    def find(self, reference: Entry, folder: str = "") -> Path:
+    def _bases(self, naming_file: Path | None) -> list[Path]:
+        """A file's own surroundings come first, so that it means the same from anywhere."""
+        roots = filter(None, (self.root_of(naming_file), self.root))
+        trees = [base for root in roots for base in (root, root / "configs")]
+        if naming_file is None:
+            # A name that was typed, or given in Python, counts from where the user is.
+            beside_scene = [self._scene_file.parent] if self._scene_file else []
+            return [Path.cwd(), *beside_scene, *trees, config_dir()]
+        if _is_built_in(naming_file):
+            return [naming_file.parent, *trees, config_dir(), Path.cwd()]
+        return [naming_file.absolute().parent, *trees, Path.cwd(), config_dir()]
+
+    def find(self, reference: Entry, *folders: str) -> Path:
         if not reference.is_scalar or not reference.text:
             raise reference.error(f"expected a name or a file, found {reference.describe()}")
-        places = self.candidates(reference, folder)
-        for place in places:
-            if is_file(place):
-                self.found.append(Found(reference, place))
-                return place
-        hint = suggestion(Path(reference.text).stem, shipped_names(folder)) if folder else ""
+        places = self.candidates(reference, *folders)
+        if place := next(filter(is_file, places), None):
+            return self._accepted(Found(reference, place))
+        if unread := unread_by_name(reference.text):
+            raise reference.error(f"'{reference.text}' {unread}")
+        shipped = [name for folder in folders if folder for name in shipped_names(folder)]
+        hint = suggestion(Path(reference.text).stem, shipped)
         tried = "".join(f"\n  {place}" for place in places)
         raise reference.error(f"'{reference.text}' was not found{hint or '.'} Tried:{tried}")
+
+    def _accepted(self, found: Found) -> Path:
+        try:
+            refuse_unread(found.path)
+        except SceneError as error:
+            raise found.reference.error(f"{found.path} {error.problem}") from None
+        self.found.append(found)
+        return found.path
 
     def find_beside(self, reference: Entry) -> Path:
         """A file whose path counts from the folder of the file that names it, and no other."""
@@ -116,21 +146,22 @@ class Finder:
             raise reference.error(f"expected a file, found {reference.describe()}")
         if not is_file(place := reference.file.parent / reference.text):
             raise reference.error(f"'{reference.text}' was not found. Tried:\n  {place}")
-        self.found.append(Found(reference, place, beside=True))
-        return place
+        return self._accepted(Found(reference, place, beside=True))
 
     def hardpoints(self, reference: Entry) -> Entry:
         """A file of hardpoints is also looked for by its stem, among the catalog's."""
         if not reference.is_scalar or any(map(is_file, self.candidates(reference))):
             return reference
+        if unread_by_name(reference.text):
+            return reference
         name = f"parts/susp_kinematics/kin/{PurePosixPath(reference.text).stem}.yaml"
         return replace(reference, value=name, text=name)
 
-    def load(self, reference: Entry, folder: str = "") -> Entry:
+    def load(self, reference: Entry, *folders: str) -> Entry:
         """An inline map as it stands, or the map in the file that the reference names."""
         if reference.is_map:
             return reference
-        document = self.read(self.find(reference, folder))
+        document = self.read(self.find(reference, *folders))
         if not document.is_map:
             raise document.error(f"expected a map of keys, found {document.describe()}")
-        return document
+        return document.without_remarks().as_foreign() if foreign_kind(document) else document

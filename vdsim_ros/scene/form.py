@@ -21,7 +21,7 @@ from pydantic import (
 from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
 from vdsim_ros.core.errors import SceneError, suggestion
-from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.entry import Entry, Report, is_remark
 from vdsim_ros.scene.names import NAME_RULE, is_valid_name
 
 
@@ -166,7 +166,7 @@ class OneOf:
 
 
 def read_form(form: type[_Form], entry: Entry, report: Report) -> _Form:
-    """Validates a map. Unknown keys go to the report; the first other fault raises SceneError."""
+    """Validates a map. Its first fault, such as an unknown key, raises SceneError."""
     try:
         return form.model_validate(_known_keys(form, entry, report))
     except ValidationError as error:
@@ -176,13 +176,17 @@ def read_form(form: type[_Form], entry: Entry, report: Report) -> _Form:
 def _known_keys(form: type[Form], entry: Entry, report: Report) -> dict[str, Any]:
     values: dict[str, Any] = {}
     readers = _field_readers(form)
-    for name, child in entry.items().items():
+    written = entry.items()
+    for name, child in entry.value.items():
+        if name not in readers:
+            report.unknown_key(child, name, readers, _home(name, readers), written)
+    for name, child in written.items():
+        if name not in readers or (is_remark(name) and not written[name].is_scalar):
+            continue
         # Its own reader may share a Raw list among agents.
         if child.is_list and readers.get(name) is not Raw:
             report.count_list(child)
-        if name not in readers:
-            report.unknown_key(child, name, list(readers), _home(name, readers))
-        elif readers[name] is Raw:
+        if readers[name] is Raw:
             values[name] = child
         elif readers[name] is str:
             values[name] = child.text if child.is_scalar else child.plain()
@@ -191,7 +195,7 @@ def _known_keys(form: type[Form], entry: Entry, report: Report) -> dict[str, Any
         elif nested := readers[name]:
             values[name] = _known_keys(nested, child, report)
         else:
-            values[name] = child.plain()
+            values[name] = child.without_remarks().plain()
     return values
 
 

@@ -1,7 +1,7 @@
 """The keys of a scene file, in its three forms."""
 
 from math import pi
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
@@ -31,14 +31,13 @@ from vdsim_ros.scene.maps import MapFile
 from vdsim_ros.scene.obstacles import ObstacleEntry
 from vdsim_ros.scene.occupancy import OccupancyFile
 from vdsim_ros.scene.optics import Camera, Lidar
-from vdsim_ros.scene.parameters import VehicleParams
 from vdsim_ros.scene.paths import PathFile
 from vdsim_ros.scene.plugins import ControllerEntry
 from vdsim_ros.scene.profiles import RosBlock
 from vdsim_ros.scene.projection import ProjectionFile
 from vdsim_ros.scene.sensors import GROUPS, MAX_DELAY_S, NoiseModel
 from vdsim_ros.scene.tires import TireParams
-from vdsim_ros.scene.vehicle import Blueprint, Level, Overrides, Parts
+from vdsim_ros.scene.vehicle import Blueprint, Level, Overrides, Parts, VehicleFile
 from vdsim_ros.scene.vehicle_info import VehicleInfo
 
 AgentId = Annotated[int, Field(ge=0, lt=2**32), NO_BOOL]
@@ -48,6 +47,7 @@ Slope = Annotated[float, bounded(gt=-pi / 2, lt=pi / 2), NO_BOOL]
 Speed = Annotated[float, bounded(ge=-1000, le=1000), NO_BOOL]
 Drop = Annotated[float, bounded(ge=0, le=1000), NO_BOOL]
 _Calibration = str | dict[str, dict[str, FramePose]]
+_Unread = Annotated[Entry | None, Raw(Any)]
 _Triple = Annotated[list[float], sized(3)]
 
 
@@ -83,7 +83,7 @@ class SensorSuite(Form):
 # The three forms above only describe the block to editors: scene/sensors.py reads it.
 Sensors = Annotated[Entry | None, Raw(list[SensorEntry] | SensorSuite | str)]
 NoiseReference = Annotated[Entry | None, Raw(str | NoiseModel)]
-BlueprintReference = Annotated[Entry | None, Raw(str | Blueprint | VehicleParams | AmrParams)]
+BlueprintReference = Annotated[Entry | None, Raw(str | Blueprint | VehicleFile | AmrParams)]
 TireReference = Annotated[Entry | None, Raw(str | TireParams)]
 CommsReference = Annotated[Entry | None, Raw(str | CommsFile)]
 
@@ -195,7 +195,7 @@ class WorldAgent(AgentKeys, FlatSpawn):
     """An entry of a world file's `vehicles:`, which names flat parameter files."""
 
     id: AgentId | None = None
-    vehicle: Annotated[Entry, Raw(str | VehicleParams)]
+    vehicle: Annotated[Entry, Raw(str | VehicleFile)]
     tire: Annotated[Entry, Raw(str | TireParams)]
     tire_rear: TireReference = None
     tire_fr: TireReference = None
@@ -260,3 +260,10 @@ class SceneFile(Environment):
     maneuver: Annotated[Entry | None, Raw(str | Maneuver)] = None
     controller: Annotated[Entry | None, Raw(str | ControllerEntry)] = None
     expect: Annotated[Entry | None, Raw(list[Expectation])] = None
+
+    # VDSim's GUI saves these for itself. Its server does not read them either.
+    gui: _Unread = None
+    v_target: _Unread = None
+    path_preset: _Unread = None
+    path_pts: _Unread = None
+    infra_sensors: _Unread = None

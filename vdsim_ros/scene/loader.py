@@ -14,7 +14,7 @@ from vdsim_ros.scene.effects import note_scene_keys
 from vdsim_ros.scene.entry import Entry, Report, entry_from_python
 from vdsim_ros.scene.equipment import equipment
 from vdsim_ros.scene.expectations import MAP_WALLS, read_expectations
-from vdsim_ros.scene.experiments import as_scene
+from vdsim_ros.scene.experiments import AGENT_LISTS, as_scene
 from vdsim_ros.scene.factory_reader import read_factory
 from vdsim_ros.scene.finder import Finder, find_scene
 from vdsim_ros.scene.form import Form, NotNegative, Number, Raw, Seed, read_form
@@ -22,6 +22,7 @@ from vdsim_ros.scene.ground import Ground, iso_8608
 from vdsim_ros.scene.height_map import read_height_map
 from vdsim_ros.scene.layout import Rate, SceneFile, Solver
 from vdsim_ros.scene.maps import Map, read_map
+from vdsim_ros.scene.migration import migrated
 from vdsim_ros.scene.model import NS_PER_S, Agent, Kit, Scene, Timing
 from vdsim_ros.scene.obstacles import ObstacleReader
 from vdsim_ros.scene.occupancy import read_occupancy_map
@@ -55,7 +56,7 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
     """Resolves a scene. `arguments` are those of `Arguments`. Raises SceneError."""
     if not isinstance(source, str | PathLike | Mapping):
         raise SceneError(f"expected a scene's name, its path or a dict, found {source!r}")
-    given = read_form(Arguments, entry_from_python(arguments), Report(strict=True))
+    given = read_form(Arguments, entry_from_python(arguments), Report())
     file = None if isinstance(source, Mapping) else find_scene(source)
     document = read_yaml(file) if file else entry_from_python(source)
     if not document.is_map:
@@ -68,11 +69,13 @@ def resolve_scene(
     document: Entry, file: Path | None, finder: Finder, report: Report, given: Arguments = _NONE
 ) -> Scene:
     """From a scene's keys. Raises SceneError."""
-    for key, entry in document.items().items():
-        # Only warned of, this slip would let a run pass unjudged.
-        if key != "expect" and key.lower().startswith("expec"):
-            raise entry.error("unknown key; did you mean 'expect'?")
+    document = migrated(document, report)
     form = read_form(SceneFile, document, report)
+    lists = [key for key in AGENT_LISTS if (entry := document.get(key)) and entry.value]
+    # VDSim's world files may keep the `fleet` from which their `vehicles` were made.
+    if len(lists) > 1 and "agents" in lists:
+        problem = f"cannot stand beside '{lists[0]}:'; list all agents under one of them"
+        raise document.error_at(lists[1], problem)
     timing = _timing(form, given, document, finder, report)
     road = read_map(form.map, finder, report) if form.map else Map()
     seed = _first(given.seed, default=form.seed)

@@ -1,15 +1,17 @@
 """Resolves a blueprint, part swaps and overrides into one car's parameters."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from vdsim_ros.scene.amr import SLOTS as AMR_SLOTS
+from vdsim_ros.scene.amr import AmrParams
 from vdsim_ros.scene.car import read_car
 from vdsim_ros.scene.catalog import Catalog
-from vdsim_ros.scene.entry import Entry, Report
+from vdsim_ros.scene.entry import Entry, Report, is_remark
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.form import Form, OneOf, Raw, Text, Unsupported, read_form
 from vdsim_ros.scene.parameters import VehicleParams
@@ -37,6 +39,7 @@ _MERGED_SLOTS = (
 # The part in each of these slots becomes the car's parameter of the same name.
 _NESTED_SLOTS = (*_CHASSIS_SLOTS, "actuator")
 _SLOTS = [*_MERGED_SLOTS, *TIRE_SLOTS, *_NESTED_SLOTS, "sensors"]
+_OVERRIDDEN = {*VehicleParams.model_fields, *TIRE_SLOTS}
 _PART_TYPES = OneOf(
     *("body", "aero", "ride", "chassis", "tire", "brake", "steering", "drivetrain", "powertrain"),
     *("actuator", "sensor_suite", "module", "susp_kinematics", "susp_topology", "susp_ride"),
@@ -61,6 +64,8 @@ class Part(Form):
     label: Text
     tags: list[Text] = []  # noqa: RUF012
     body: Annotated[Entry, Raw(dict[str, Any])]
+    # How VDSim's GUI shows it.
+    ui: Annotated[Entry | None, Raw(Any)] = None
 
 
 Parts = Annotated[Entry | None, Raw(dict[str, str | dict[str, Any]])]
@@ -77,6 +82,16 @@ class Blueprint(Form):
     parts: Parts = None
     overrides: Overrides = None
     module_plugins: Annotated[None, Unsupported("native plug-ins", off=([],))] = None
+
+
+class VehicleFile(VehicleParams):
+    """A whole car's parameters, as in VDSim's `vehicles/`. `tire_yaml` names its tire."""
+
+    tire_yaml: Text | None = None
+    body_lwh_m: tuple[float, ...] | None = None
+    wheel_width_m: float | None = None
+    roll_stiffness_front: float | None = None
+    roll_stiffness_rear: float | None = None
 
 
 @dataclass(frozen=True)
@@ -111,17 +126,19 @@ class VehicleResolver:
             merged, swaps = {}, parts.items() | swaps
             layers.insert(0, read_form(Blueprint, document, self._report).overrides)
         for slot, reference in swaps.items():
+            if is_remark(slot) or (reference.holds_anchor and slot not in AMR_SLOTS):
+                continue
             if slot not in AMR_SLOTS:
-                raise reference.error(f"an AMR has the slots {', '.join(AMR_SLOTS)}")
-            part = self._catalog.load(reference, "part", slot)
+                raise reference.unknown(f"unknown key; an AMR has the slots {', '.join(AMR_SLOTS)}")
+            part = self._catalog.load(reference, "part", slot, near=document.file)
             if part.get("schema"):
                 form = read_form(Part, part, self._report)
                 if form.part_schema != f"amr_{slot}_v1":
                     raise reference.error(f"expected an AMR's {slot} part, found {form.id}")
                 part = form.body
-            merged |= part.items()
+            merged |= self._report.known(part, AmrParams.model_fields)
         for layer in filter(None, layers):
-            for key, value in _dotted(layer):
+            for key, value in _changes(layer, [*AMR_SLOTS, *AmrParams.model_fields]):
                 # `motor.gear_ratio` is as good as `gear_ratio`.
                 merged[".".join(key[key[0] in AMR_SLOTS and len(key) > 1 :])] = value
         return document.holding(merged)
@@ -139,21 +156,21 @@ class VehicleResolver:
 
         `info` names a `vehicle_info.param.yaml`, which wins over all but `overrides`.
         """
-        if blueprint.text == "sedan" and level in ("L3", "L4"):
-            blueprint = replace(blueprint, value="vehicle.sedan_l3", text="vehicle.sedan_l3")
-        document = self._catalog.load(blueprint, "blueprint", "vehicle")
+        document = self._catalog.load(blueprint, "blueprint", "vehicle", level)
         if document.get("parts"):
             slots, layers = self._blueprint(document, swaps)
             merged: dict[str, Entry] = {}
         else:
-            slots, layers = {"tire": Entry(DEFAULT_TIRE, text=DEFAULT_TIRE)} | swaps, []
-            merged = document.items()
+            own_tire = document.get("tire_yaml") or Entry(DEFAULT_TIRE, text=DEFAULT_TIRE)
+            slots, layers = {"tire": own_tire} | swaps, []
+            merged = self._parameters(document, is_whole_car=True)
         if default_actuator and "actuator" not in merged:
             slots.setdefault("actuator", Entry(default_actuator, text=default_actuator))
-        bodies = {slot: self._part_body(slot, reference) for slot, reference in slots.items()}
+        slots = self._report.known(document.holding(slots), _SLOTS)
+        bodies = {slot: self._part_body(slot, slots, document.file) for slot in slots}
         for slot, body in bodies.items():
             if slot in _MERGED_SLOTS:
-                merged = _merged(merged, body)
+                merged = _merged(merged, self._parameters(body))
             elif slot in _NESTED_SLOTS:
                 merged[slot] = body
         tires = [next(bodies[s] for s in choices if s in bodies) for choices in _WHEEL_SLOTS]
@@ -169,7 +186,7 @@ class VehicleResolver:
     def _overridden(
         self, before: Entry, tires: list[Entry], layer: Entry | None
     ) -> tuple[Entry, list[Entry]]:
-        car, changes = before, dict(_dotted(layer)) if layer else {}
+        car, changes = before, dict(_changes(layer, _OVERRIDDEN)) if layer else {}
         for key, value in changes.items():
             if key[0] in TIRE_SLOTS and len(key) > 1:
                 tires = [
@@ -194,24 +211,37 @@ class VehicleResolver:
             raise parts.error(f"no part in the required slots {', '.join(missing)}{older}")
         return slots, [form.overrides]
 
-    def _part_body(self, slot: str, reference: Entry) -> Entry:
-        if slot not in _SLOTS:
-            self._report.unknown_key(reference, slot, _SLOTS)
-        elif slot == "sensors":
+    def _parameters(self, written: Entry, *, is_whole_car: bool = False) -> dict[str, Entry]:
+        """Those of a car's file or of a part that act."""
+        report, keys = self._report, self._report.known(written, VehicleFile.model_fields)
+        if not is_whole_car:
+            report.no_effect(keys.get("tire_yaml"), "in a part; fill the slot 'tire'", warn=True)
+        for key in ("body_lwh_m", "wheel_width_m"):
+            report.no_effect(keys.get(key), "here: VDSim only draws it; see body_width")
+        for axle in ("front", "rear"):
+            reason = f"here or in VDSim; see arb_stiffness_{axle}"
+            report.no_effect(keys.get(f"roll_stiffness_{axle}"), reason, warn=True)
+        return {key: entry for key, entry in keys.items() if key in VehicleParams.model_fields}
+
+    def _part_body(self, slot: str, slots: dict[str, Entry], near: Path | None) -> Entry:
+        reference = slots[slot]
+        if slot == "sensors":
             self._report.no_effect(reference, "as a part; list the agent's sensors", warn=True)
         if slot in TIRE_SLOTS and reference.text.lower().endswith(".tir"):
             backend = replace(reference, value="mf2002", text="mf2002")
             return reference.holding({"backend": backend, "tir_path": reference})
         prefix = "tire" if slot in TIRE_SLOTS else "chassis" if slot in _CHASSIS_SLOTS else slot
-        document = self._catalog.load(reference, "part", prefix)
+        document = self._catalog.load(reference, "part", prefix, near=near)
         if not (document.get("body") or document.get("schema")):
             return document
         part = read_form(Part, document, self._report)
         if part.type in _REQUIRED_SLOTS and prefix in _REQUIRED_SLOTS and part.type != prefix:
-            problem = f"expected a {prefix} part, found {part.id} of type {part.type}"
-            if "tire" in (prefix, part.type):
-                raise reference.error(problem)
-            self._report.warn(reference, f"{problem}; what it does not set takes its default")
+            own = slots.get(part.type)
+            # One part may hold the keys of several slots, if it fills its own too.
+            if "tire" in (prefix, part.type) or not (own and own.text == reference.text):
+                raise reference.error(
+                    f"expected a {prefix} part, found {part.id} of type {part.type}"
+                )
         if slot in _CHASSIS_SLOTS:
             hardpoints = part.body.items().get("path")
             if part.part_schema != _HARDPOINTS or hardpoints is None:
@@ -235,19 +265,28 @@ class VehicleResolver:
         return read_form(VehicleParams, car.holding(masses), self._report)
 
 
-def _merged(car: dict[str, Entry], part: Entry) -> dict[str, Entry]:
+def _merged(car: dict[str, Entry], keys: dict[str, Entry]) -> dict[str, Entry]:
     """The last writer wins, but engine, gearbox and shift may come from different parts."""
-    keys = part.items()
     if "powertrain" in car and (later := keys.get("powertrain")):
         keys["powertrain"] = later.holding(car["powertrain"].items() | later.items())
     return car | keys
+
+
+def _changes(overrides: Entry, known: Collection[str]) -> Iterator[tuple[tuple[str, ...], Entry]]:
+    """Less the maps that only hold an anchor, which their leaves would not show."""
+    meant = {
+        key: value
+        for key, value in overrides.items().items()
+        if key.partition(".")[0] in known or not value.holds_anchor
+    }
+    return _dotted(overrides.holding(meant))
 
 
 def _dotted(
     overrides: Entry, prefix: tuple[str, ...] = ()
 ) -> Iterator[tuple[tuple[str, ...], Entry]]:
     """The leaves of an overrides map, whether its keys are dotted or nested."""
-    for key, value in overrides.items().items():
+    for key, value in overrides.without_remarks().items().items():
         path = (*prefix, *key.split("."))
         if value.is_map and value.value:
             yield from _dotted(value, path)

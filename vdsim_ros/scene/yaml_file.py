@@ -1,6 +1,8 @@
 """Reads a YAML file into entries, with the scalars of YAML 1.2: `1e-3` is a number, `off` text."""
 
 import re
+from bisect import bisect
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -8,6 +10,7 @@ import yaml
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.scene.entry import Entry, child_key
 from vdsim_ros.scene.files import read_text
+from vdsim_ros.scene.formats import require_text
 from vdsim_ros.scene.limits import MAX_DEPTH, MAX_LIST, MAX_TEXT, MAX_VALUES
 
 # A long text counts as several values.
@@ -29,13 +32,14 @@ _NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan", re.IGNORECASE)
 
 def read_yaml(path: Path) -> Entry:
     """The file's one document. Raises SceneError."""
+    require_text(path, "YAML")
     return parse_yaml(read_text(path), path)
 
 
 def parse_yaml(text: str, path: Path) -> Entry:
     """As if it had been read from this file. Raises SceneError."""
     try:
-        _refuse_oversize(text, path)
+        anchors = _scan(text, path)
         node = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
@@ -49,12 +53,14 @@ def parse_yaml(text: str, path: Path) -> Entry:
         raise SceneError(f"not valid YAML: {reason}", place) from None
     except yaml.YAMLError as error:
         raise SceneError(f"not valid YAML: {str(error).splitlines()[0]}", str(path)) from None
-    return Entry(None, file=path) if node is None else _Builder(path).build(node, "", 0)
+    return (
+        Entry(None, file=path) if node is None else _Builder(path, text, anchors).build(node, "", 0)
+    )
 
 
-def _refuse_oversize(text: str, path: Path) -> None:
-    """Counts before anything is built. libyaml recurses in C, where depth would crash it."""
-    values = 0
+def _scan(text: str, path: Path) -> list[int]:
+    """Where the anchors stand. Refuses too much, since depth would crash libyaml's C code."""
+    values, anchors = 0, []
     # For each open list or map: its anchor, the values before it, and the entries that it may add.
     opened: list[tuple[str | None, int]] = []
     room: list[int] = [MAX_LIST]
@@ -63,6 +69,8 @@ def _refuse_oversize(text: str, path: Path) -> None:
         size, problem = 1, ""
         if isinstance(event, yaml.NodeEvent):
             room[-1] -= 1
+            if event.anchor and event.start_mark and not isinstance(event, yaml.AliasEvent):
+                anchors.append(event.start_mark.index)
         if isinstance(event, yaml.ScalarEvent):
             size = anchor_sizes[event.anchor] = 1 + len(event.value) // _LETTERS_PER_VALUE
             problem = (
@@ -82,6 +90,7 @@ def _refuse_oversize(text: str, path: Path) -> None:
         if problem or len(opened) > MAX_DEPTH or values > MAX_VALUES:
             line = event.start_mark.line + 1 if event.start_mark else 0
             raise SceneError(problem or _TOO_LARGE, f"{path}:{line}")
+    return anchors
 
 
 def scalar(text: str) -> object:
@@ -100,8 +109,10 @@ def scalar(text: str) -> object:
 class _Builder:
     """Expands aliases and merge keys."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str, anchors: list[int]) -> None:
         self._path = path
+        self._text = text
+        self._anchors = anchors
 
     def build(self, node: yaml.Node, key: str, depth: int, line: int = 0) -> Entry:
         line = line or node.start_mark.line + 1
@@ -130,7 +141,18 @@ class _Builder:
                     merged = base.items() | merged
                 continue
             child = self.build(value_node, child_key(key, name), depth + 1, line)
+            start, end = name_node.end_mark.index, value_node.end_mark.index
+            if child.value is None and start <= end and ":" not in self._text[start:end]:
+                # As in `{x:5}` and `{mass: 1,650}`, which YAML reads without a word.
+                cure = "put a space after a colon, and quotes around text with a comma"
+                raise child.unknown(f"is read as a key without a value; {cure}")
             if name in own:
                 raise child.error(f"repeated key; it also stands on line {own[name].line}")
-            own[name] = child
+            is_anchored = self._has_anchor(name_node.start_mark.index, end)
+            own[name] = replace(child, holds_anchor=True) if is_anchored else child
         return merged | own
+
+    def _has_anchor(self, start: int, end: int) -> bool:
+        """An alias has none: its node ends before its key starts."""
+        following = bisect(self._anchors, start)
+        return following < len(self._anchors) and self._anchors[following] < end

@@ -1,0 +1,127 @@
+"""Which file a name stands for."""
+
+from pathlib import Path
+
+import pytest
+from builders import one_car, write
+
+from vdsim_ros import SceneError
+from vdsim_ros.scene.copy import copy_scene
+from vdsim_ros.scene.loader import load_scene
+
+SLOTS = {
+    slot: f"{slot}.sedan" for slot in ("body", "aero", "ride", "brake", "steering", "drivetrain")
+}
+BLUEPRINT = {"id": "vehicle.mine", "parts": SLOTS | {"tire": "tire.default_pacejka"}}
+
+
+def part(name, kind, **body):
+    schema = {"body": "body_v1", "tire": "pacejka_mf96_v1"}[kind]
+    return {"id": name, "type": kind, "schema": schema, "version": 1, "label": "x", "body": body}
+
+
+def tree(root, files, listed=None):
+    lines = [{"id": name, "path": path} for name, path in (listed or {}).items()]
+    write(root / "configs/catalog/manifest.yaml", {"parts": lines})
+    for name, keys in files.items():
+        write(root / "configs" / name, keys)
+    return root / "configs"
+
+
+def light_tree(root, mass):
+    files = {"b.yaml": part("body.sedan", "body", mass=mass), "blueprints/mine.yaml": BLUEPRINT}
+    return tree(root, files, {"body.sedan": "b.yaml"})
+
+
+def car(blueprint, **parts):
+    return {"id": 0, "vehicle": {"blueprint": blueprint, "parts": parts}}
+
+
+def masses(scene):
+    return [agent.vehicle.params.mass for agent in scene.agents]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "keys"),
+    [
+        ("car.yaml", {"mass": 1400}, one_car(agent=car("car.yaml"))),
+        ("tire.yaml", {"B_lat": 9}, one_car(agent=car("sedan", tire="tire.yaml"))),
+        ("line.csv", "0,0\n9,0\n", one_car(agent={"path": "line.csv"})),
+        ("comms/rig.yaml", {"channels": []}, one_car(comms="rig")),
+        ("maps/figure8.yaml", {"road": {}}, one_car(map="figure8")),
+        ("noise.yaml", {"enabled": True}, one_car() | {"sensors": "noise.yaml"}),
+        ("driver.py", "def drive(t, s): ...", one_car(controller="driver.py:drive")),
+        ("driver.py", "def drive(t, s): ...", one_car(controller="driver:drive")),
+    ],
+)
+def test_a_file_beside_the_scene_wins_and_the_working_directory_is_the_fallback(
+    tmp_path, name, content, keys
+):
+    scene = write(tmp_path / "s.yaml", keys)
+    for folder in (Path.cwd(), tmp_path):
+        file = write(folder / name, content)
+        assert file in [found.path for found in load_scene(scene).found]
+
+
+def test_a_name_that_no_file_gives_counts_from_the_working_directory(tmp_path):
+    for folder, square in ((Path.cwd(), "54SUE"), (tmp_path, "32UMV")):
+        write(folder / "p.yaml", {"projector_type": "MGRS", "mgrs_grid": square})
+    scene = load_scene(write(tmp_path / "s.yaml", one_car()), projection="p.yaml")
+    assert scene.projection.mgrs_grid == "54SUE"
+
+
+def test_a_shipped_scene_means_the_same_from_anywhere():
+    before = load_scene("figure8")
+    write(Path("paths/figure8_centerline.yaml"), {"shape": {"type": "circle"}})
+    write(Path("vehicles/sedan_comfort.yaml"), {"mass": 999})
+    assert load_scene("figure8") == before
+
+
+def test_a_blueprint_takes_the_parts_of_its_own_tree(tmp_path):
+    mine = str(light_tree(tmp_path / "a", 1100) / "blueprints/mine.yaml")
+    assert masses(load_scene({"agents": [car(mine)]})) == [1100]
+    light_tree(tmp_path / "b", 1200)
+    agents = [car(mine), car("mine") | {"id": 1}, car("sedan") | {"id": 2}]
+    scene = load_scene(write(tmp_path / "b/s.yaml", {"agents": agents}))
+    assert masses(scene) == [1100, 1200, 1200]
+    copy_scene(scene, tmp_path / "copy")
+    assert masses(load_scene(tmp_path / "copy")) == [1100, 1200, 1200]
+
+
+@pytest.mark.parametrize("name", ["van", "vehicle.van", "vehicles/van.yaml"])
+def test_a_trees_vehicle_is_found_by_name_and_runs_on_the_tire_that_it_names(tmp_path, name):
+    van = {"mass": 2300, "tire_yaml": "parts/tire/icy.yaml"}
+    configs = tree(tmp_path, {"vehicles/van.yaml": van, "parts/tire/icy.yaml": {"mu_nominal": 0.4}})
+    agents = [car(name), car(name, tire={"mu_nominal": 0.7}) | {"id": 1}]
+    scene = load_scene(write(configs / "scenes/s.yaml", {"agents": agents}))
+    copy_scene(scene, Path("copy"))
+    for each in (scene, load_scene("copy")):
+        assert masses(each) == [2300, 2300]
+        assert [a.vehicle.tires[3].mu_nominal for a in each.agents] == [0.4, 0.7]
+
+
+@pytest.mark.parametrize(
+    ("name", "grip"), [("icy", 0.4), ("tire.icy", 0.4), ("sport_grip", 0.5), ("tire.winter", 0.6)]
+)
+def test_a_part_that_the_manifest_does_not_list_is_found_by_name(tmp_path, name, grip):
+    files = {"icy": {"mu_nominal": 0.4}, "sport_grip": {"mu_nominal": 0.5}}
+    files["w2"] = part("tire.winter", "tire", mu_nominal=0.6)
+    tree(tmp_path, {f"parts/tire/{stem}.yaml": keys for stem, keys in files.items()})
+    scene = load_scene(write(tmp_path / "s.yaml", {"agents": [car("sedan", tire=name)]}))
+    assert scene.agents[0].vehicle.tires[0].mu_nominal == grip
+
+
+def test_two_unlisted_parts_with_one_id_are_refused():
+    tree(Path(), {f"parts/tire/{stem}.yaml": part("tire.winter", "tire") for stem in "ab"})
+    with pytest.raises(SceneError, match="both have this id"):
+        load_scene({"agents": [car("sedan", tire="winter")]})
+
+
+def test_a_copy_keeps_its_controller_and_an_experiments_own_car(tmp_path):
+    write(tmp_path / "code/driver.py", "def drive(t, s): ...")
+    tree(tmp_path, {"vehicles/sedan.yaml": {"mass": 1234}})
+    scene = load_scene(write(tmp_path / "s.yaml", "duration: 1\ncontroller: code/driver.py:drive"))
+    copy_scene(scene, Path("copy"))
+    again = load_scene("copy")
+    assert (masses(again), again.controller.source) == ([1234], b"def drive(t, s): ...")
+    assert again.controller.file.is_relative_to(Path.cwd() / "copy")
