@@ -1,10 +1,11 @@
 """Finds the files that a scene names, and keeps a list of what won."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, MutableMapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar, cast
 
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.resources import config_dir
@@ -19,6 +20,9 @@ _MAX_TREE_DEPTH = 12
 _PREFIXES = {"maps": "map.", "paths": "path.", "scenes": "scene.", "solvers": "solver."}
 
 ReadFiles = dict[tuple[Path, object], Entry]
+# What `Finder.once` has made.
+Made = MutableMapping[Hashable, Any]
+_Part = TypeVar("_Part")
 
 
 @dataclass(frozen=True)
@@ -78,13 +82,24 @@ def _is_built_in(file: Path) -> bool:
 class Finder:
     """Resolves references for one scene, reading each file once."""
 
-    def __init__(self, scene_file: Path | None, files: ReadFiles | None = None) -> None:
-        """`files` are those that the scenes of one campaign have read so far."""
+    def __init__(
+        self, scene_file: Path | None, files: ReadFiles | None = None, made: Made | None = None
+    ) -> None:
+        """`files` and `made` are what the scenes of one campaign have read and made so far."""
         self._tree_root = cache(tree_root)
         self.root = self._tree_root(scene_file.parent) if scene_file else None
         self._scene_file = scene_file
         self.found: list[Found] = []
         self._files = {} if files is None else files
+        self._made = {} if made is None else made
+
+    def once(self, entry: Entry, make: Callable[[], _Part], *options: Hashable) -> _Part:
+        """A costly part of a scene, which the runs of a campaign share unless they vary `entry`."""
+        slot, first = (id(entry), self._scene_file, *options), len(self.found)
+        # The entry is kept, so that no other can get its id.
+        kept = self._made.get(slot) or (make(), self.found[first:], entry)
+        self._made[slot], self.found[first:] = kept, kept[1]
+        return cast("_Part", kept[0])
 
     def read(self, path: Path, reader: Callable[[Path], Entry] = read_yaml) -> Entry:
         if (path, reader) not in self._files:

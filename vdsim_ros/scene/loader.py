@@ -24,7 +24,7 @@ from vdsim_ros.scene.layout import Rate, SceneFile, Solver
 from vdsim_ros.scene.maps import Map, read_map
 from vdsim_ros.scene.migration import migrated
 from vdsim_ros.scene.model import NS_PER_S, Agent, Kit, Scene, Timing
-from vdsim_ros.scene.obstacles import ObstacleReader
+from vdsim_ros.scene.obstacles import Obstacle, ObstacleReader
 from vdsim_ros.scene.occupancy import read_occupancy_map
 from vdsim_ros.scene.plugins import read_controller
 from vdsim_ros.scene.projection import read_projection
@@ -105,14 +105,18 @@ def resolve_scene(
     if reference := form.comms or form.run.comms:
         comms = read_comms(finder.load(reference, "comms"), agents, report)
     note_scene_keys(document, ground, road, agents, report)
-    obstacles = ObstacleReader(finder, report).read_all(form.obstacles) if form.obstacles else ()
+    obstacles: tuple[Obstacle, ...] = ()
+    if listed := form.obstacles:
+        obstacles = finder.once(listed, lambda: ObstacleReader(finder, report).read_all(listed))
     obstacles += tuple(cone for first in agents[:1] for cone in cones(first, ground.height))
     if factory:
         parts, own = tuple(equipment(factory, ground.height)), {o.id for o in obstacles}
         for name in (part.id for part in parts if part.id in own):
             raise factory.entry.error(f"repeated id '{name}'; an obstacle has it too")
         obstacles += parts
-    grid = read_occupancy_map(form.occupancy_map, finder, report) if form.occupancy_map else None
+    grid = None
+    if plan := form.occupancy_map:
+        grid = finder.once(plan, lambda: read_occupancy_map(plan, finder, report), "map")
     names = {key: agent.name for agent in agents for key in (str(agent.id), agent.name)}
     touchable = [*(o.id for o in obstacles), *([MAP_WALLS] if grid else [])]
     return Scene(
@@ -197,8 +201,8 @@ def _ground(form: SceneFile, road: Map, seed: int, finder: Finder) -> Ground:
     mu = _first(environment.mu, form.mu, road.mu, default=1.0)
     stunt = form.stunt if form.stunt and form.stunt.ground else None
     terrain = None
-    if form.terrain and form.terrain.value != "" and not stunt:
-        terrain = read_height_map(finder.find(form.terrain))
+    if (heights := form.terrain) and heights.value != "" and not stunt:
+        terrain = finder.once(heights, lambda: read_height_map(finder.find(heights)), "terrain")
     by_class = form.iso_class >= 0
     return Ground(
         mu=mu,
