@@ -289,6 +289,9 @@ def _dotted(
     for key, value in overrides.without_remarks().items().items():
         path = (*prefix, *key.split("."))
         if value.is_map and value.value:
+            if prefix and value.holds_anchor:
+                # The map itself first, which may be there only for its anchor.
+                yield path, value.holding({})
             yield from _dotted(value, path)
         else:
             yield path, value
