@@ -168,5 +168,5 @@ def trajectories(trails: Sequence[tuple[Row, Any]]) -> Figure:
         panel.set_aspect("equal", adjustable="datalim")
     elif height < 1:
         panel.set_ylim(points[:, 1].mean() + np.array([-1.0, 1.0]))
-    figure.legend(loc="outside right upper", frameon=False)
+    panel.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return figure

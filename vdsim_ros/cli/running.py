@@ -154,6 +154,8 @@ def _print_summary(summary: dict[str, Any], folder: Path) -> None:
         print_table(["agent", *shown, "contacts"], rows)
     if factory := summary.get("factory"):
         print(", ".join(f"{name} {value}" for name, value in factory.items() if type(value) is int))
+        for cause in factory["causes"]:
+            print(f"{cause['who']} is blocked: {cause['reason']}")
         print(f"The factory's report is {folder / 'report.html'}")
     print(
         f"{summary['sim_time']:.12g} s simulated in {summary['wall_time']:.2f} s; "

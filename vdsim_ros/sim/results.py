@@ -67,9 +67,9 @@ class ResultFiles:
             "expect": [verdict._asdict() for verdict in verdicts],
         }
         if works := sim.stage.works:
-            from vdsim_ros.factory.report import events_csv, report_html, waits_of
+            from vdsim_ros.factory.report import events_csv, report_html, summary_of
 
-            summary["factory"] = {**works.counts(), "waiting": waits_of(works.state)}
+            summary["factory"] = summary_of(works)
             write_whole(self._new_file(EVENTS), events_csv(works.state))
             write_whole(self._new_file(REPORT), report_html(works))
         if verdicts:
