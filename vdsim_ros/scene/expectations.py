@@ -27,6 +27,7 @@ METRICS = (
 FACTORY_METRICS = (
     *("orders_issued", "entered_line", "delivered", "contact_checks", "amr_contacts"),
     *("read_failures", "arm_contacts", "cargo_lost", "mean_lead_time"),
+    *("orders_open", "oldest_open_age", "blocked"),
 )
 MAP_WALLS = "map"
 _KEYS = {"metric": ("min", "max", "touching"), "reach": ("radius", "by")}
