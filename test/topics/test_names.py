@@ -78,7 +78,7 @@ def renaming(agent, **keys):
         ([with_sensors(AGENTS["autoware"], "sensor_kit_base_link")], "belongs to agent0's b"),
         ([renaming(AGENTS["sprung"], frames={"imu": "agent0/susp_fl"})], "agent0's susp_fl"),
         ([AGENTS["sprung"], renaming({}, frames={"imu": "agent0/susp_fl"})], "agent0's susp_fl"),
-        ([AGENTS["nav2 amr"], with_sensors({"name": "r1"}, "base_scan")], "'r1/.* already"),
+        ([AGENTS["nav2 amr"], {"name": "r1"}], "'/r1/joint_states' already belongs"),
         ([renaming(AGENTS["nav2 amr"], topics={"odom": "tf"})], "'/r1/tf' already belongs"),
     ],
 )

@@ -181,7 +181,7 @@ def _clash(agent: Agent, key: str, leaf: str, name: str, owner: str) -> SceneErr
     is_another_agents = "'s " in owner and not owner.startswith(f"{agent.name}'")
     cure = _CURES.get(agent.profile, "") if is_another_agents else ""
     if not (cure or leaf in getattr(agent.ros, key, {})):
-        cure = f"; give {leaf} another name, in ros.{key} or by a sensor's id"
+        cure = f"; give {leaf} another name in ros.{key}"
     return _rename_error(agent, key, leaf, f"'{name}' already belongs to {owner}{cure}")
 
 
