@@ -163,10 +163,10 @@ def read_suite(
         for s, e in zip(sensors, entries.value, strict=True)
     ]
     names = sensor_names(labels, carrier.frames)
-    for entry, (label, is_written), name in zip(entries.value, labels, names, strict=True):
-        if is_written and name != label and is_valid_name(label):
+    for entry, (given, is_written), name in zip(entries.value, labels, names, strict=True):
+        if is_written and name != given and is_valid_name(given):
             problem = f"would clash with another frame, so its frame and topics are named {name}"
-            report.warn(entry.value["id"], f"'{label}' {problem}")
+            report.warn(entry.value["id"], f"'{given}' {problem}")
     named = (replace(s, name=name) for s, name in zip(sensors, names, strict=True))
     return Suite(tuple(named), noise)
 
