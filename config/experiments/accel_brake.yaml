@@ -1,6 +1,5 @@
 label: Full throttle to 100 km/h, then a full stop
 vehicle: sedan
-tire: default_pacejka
 level: L2
 overrides: {brake_abs_enabled: true}
 maneuver: {type: accel_brake, v: 27.78, brake: 1}

@@ -1,6 +1,5 @@
 label: A lap of the oval by pure pursuit
 vehicle: sedan
-tire: default_pacejka
 level: L2
 map: oval_track
 maneuver: {type: path, v: 12}

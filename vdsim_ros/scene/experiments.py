@@ -32,7 +32,7 @@ def as_scene(document: Entry, finder: Finder, report: Report, *, always: bool = 
         table = {key.replace("initial_vx", "v"): entry for key, entry in table.items()}
         keys["maneuver"] = made(table | {"type": made("table")})
     keys.setdefault("maneuver", made({}))
-    parts = {"tire": keys.pop("tire", made("default_pacejka"))}
+    parts = {"tire": keys.pop("tire")} if "tire" in keys else {}
     if kinematics := keys.pop("kinematics", None):
         parts |= _chassis(kinematics, finder)
     vehicle = {"blueprint": keys.pop("vehicle", made("sedan")), "parts": made(parts)}
