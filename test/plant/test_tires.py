@@ -89,9 +89,8 @@ def test_an_mf2002_tire_is_mirrored_on_the_right_and_has_no_offsets_at_rest():
     assert mf2002(**skewed).steady(speed=0) == approx((0, 0, 0), abs=1e-3)
 
 
-def test_mf2002_without_combined_slip_and_past_its_largest_load():
-    assert mf2002(USE_MODE=3).steady(0.05, 0.1)[0] == approx(mf2002().steady(0.05)[0])
-    assert mf2002(FZMAX=8000).steady(0.1, load=30000) == approx(mf2002().steady(0.1, load=8000))
+def test_mf2002_without_combined_slip():
+    assert mf2002(USE_MODE=3, RBX1=10).steady(0.05, 0.1)[0] == approx(mf2002().steady(0.05)[0])
 
 
 @pytest.mark.parametrize("tire", ["default_pacejka", "generic_mf2002"])

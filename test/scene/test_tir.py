@@ -84,9 +84,9 @@ def test_declared_units_are_converted(tmp_path, length, metres, force, newtons):
     assert approx(expected) == (c.UNLOADED_RADIUS, c.FNOMIN, c.FZMAX, c.PKY1)
 
 
-def test_a_right_hand_tire_is_marked_as_mirrored_and_overrides_win(tmp_path):
+def test_a_right_hand_tire_keeps_its_side_and_overrides_win(tmp_path):
     c = coefficients(tmp_path, FILE.replace("LEFT", "Right"), **{"tire.tir.PDY1": 0.7})
-    assert (c.USE_MODE, c.PDY1, c.PKY1) == (-14, 0.7, -18.5)
+    assert (c.TYRESIDE, c.USE_MODE, c.PDY1, c.PKY1) == ("RIGHT", 14, 0.7, -18.5)
 
 
 def test_what_the_tires_own_keys_decide_is_reported(tmp_path):
@@ -115,12 +115,11 @@ def test_a_tire_file_finds_its_tir_beside_it_and_init_copies_both(tmp_path):
         ("= 6", "= 61", "FITTYP: .* does not support fit type 61"),
         ("'PAC2002'", "'FIALA'", "PROPERTY_FILE_FORMAT: .* 'FIALA'"),
         ("+.95", "0,95", ":29: agent 0: PDY1: expected a number, found '0,95'"),
-        ("+.95", "", ":29: agent 0: PDY1: expected 'KEY = number'"),
         ("FNOMIN =", "FNOMIN", "FNOMIN: expected 'KEY = number'"),
         ("4500", "-4500", "FNOMIN: expected a number above 0"),
         ("-1.85D", "1.85D", ":31: agent 0: PKY1: expected PKY1 and PKY2 of opposite signs"),
         ("FZMAX = 9000", "CAMMIN = 0.6", "CAMMIN: expected at most CAMMAX"),
-        ("= 14", "= 12", "USE_MODE: expected a mode ending in 3 or 4"),
+        ("= 14", "= 17", "USE_MODE: expected a mode ending in 0 to 5, found 17"),
         (FILE, "mass: 3", "holds no Magic Formula coefficients"),
     ],
 )

@@ -14,7 +14,8 @@ from vdsim_ros.scene.tir import DEFAULTS
 
 BACKENDS = ("mf96", "linear", "mf2002")
 LINEAR, MF2002 = BACKENDS.index("linear"), BACKENDS.index("mf2002")
-TIR = record_of_floats(**dict.fromkeys(DEFAULTS, 1), combined=1)
+# `side` is 1 for a left tire's coefficients. The ranges are those of scene/tir_ranges.py.
+TIR = record_of_floats(**dict.fromkeys(DEFAULTS, 1), combined=1, side=1)
 # Grip falls past its peak only at a real sliding speed, so a parked tire keeps all of it.
 SLIDING_SPEED = 1.0
 TINY = 1e-12
@@ -82,7 +83,7 @@ def update_mf2002(tires: Record, w: int, i: int, p: Record) -> None:
         tires.steady[w, i] = tires.steady[y, i] = tires.offset[w, i] = tires.offset[y, i] = 0.0
         tires.residual_moment[w, i] = 0.0
         return
-    side = copysign(1.0, p.USE_MODE) * (-1.0 if w % 2 else 1.0)
+    side = -p.side if w % 2 else p.side
     fz, fz0 = min(tires.load[w, i], p.FZMAX), p.FNOMIN * p.LFZO
     dfz = fz / fz0 - 1.0
     gamma = clamp(-side * tires.camber[w, i], p.CAMMIN, p.CAMMAX)
@@ -145,15 +146,18 @@ def update_mf2002(tires: Record, w: int, i: int, p: Record) -> None:
     arm = p.SSZ1 + p.SSZ2 * (g_y * (fy + sv_y) + sv_kappa) / fz0 + (p.SSZ3 + p.SSZ4 * dfz) * gamma
     residual += p.combined * arm * p.UNLOADED_RADIUS * p.LS * g_x * (fx + sv_x) * copysign(1.0, vx)
 
-    rolling = min(abs(vx) / SLIDING_SPEED, 1.0)
+    # Above the largest load, the tire keeps that load's friction and the shape of its curves.
+    overload = tires.load[w, i] / fz
+    fx, fy, d_x, d_y = fx * overload, fy * overload, d_x * overload, d_y * overload
+    offset_share = overload * min(abs(vx) / SLIDING_SPEED, 1.0)
     tires.slip_speed[w, i], tires.slip_speed[y, i] = slip_x, -side * slip_y
     tires.combined_speed[w, i], tires.combined_speed[y, i] = abs(slip_x), abs(slip_y)
     tires.steady[w, i] = max(g_x * fx * copysign(1.0, slip_x), 0.0)
     tires.steady[y, i] = max(g_y * fy * copysign(1.0, -slip_y), 0.0)
-    tires.offset[w, i] = rolling * g_x * sv_x
-    tires.offset[y, i] = rolling * side * (g_y * sv_y + sv_kappa)
+    tires.offset[w, i] = offset_share * g_x * sv_x
+    tires.offset[y, i] = offset_share * side * (g_y * sv_y + sv_kappa)
     tires.trail[w, i] = trail
-    tires.residual_moment[w, i] = rolling * side * (residual - trail * g_y * sv_y)
+    tires.residual_moment[w, i] = offset_share * side * (residual - trail * g_y * sv_y)
     tires.peak[w, i], tires.peak[y, i] = abs(d_x) * max(g_x, 1.0), abs(d_y) * max(g_y, 1.0)
     tires.slip_at_peak[w, i] = tires.peak_slip[w, i] / (abs(b_x) * c_x + TINY)
     tires.slip_at_peak[y, i] = tires.peak_slip[y, i] / (abs(b_y) * c_y)

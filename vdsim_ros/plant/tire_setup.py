@@ -10,11 +10,9 @@ from vdsim_ros.plant.backends import BACKENDS, TIR
 from vdsim_ros.plant.lanes import LATERAL
 from vdsim_ros.plant.stability import bristles
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.scene.tir import DEFAULTS
+from vdsim_ros.scene.tir import DEFAULTS, combines_slip
+from vdsim_ros.scene.tir_ranges import camber_range, largest_load
 from vdsim_ros.scene.tires import TireParams
-
-# Where a file states no largest load, its formulas are trusted up to this many nominal ones.
-_LOAD_RANGE = 3.0
 
 
 class TirTable:
@@ -28,9 +26,10 @@ class TirTable:
         if not (c := tire.tir):
             return 0
         values = {name: getattr(c, name) for name in DEFAULTS}
-        values["FZMAX"] = c.FZMAX if c.FZMAX > 0 else _LOAD_RANGE * c.FNOMIN * c.LFZO
-        combined = tire.combined_slip_enabled and abs(c.USE_MODE) % 10 == 4
-        return self._rows.setdefault((*values.values(), combined), len(self._rows))
+        values["FZMAX"], (values["CAMMIN"], values["CAMMAX"]) = largest_load(c), camber_range(c)
+        combined = tire.combined_slip_enabled and combines_slip(c)
+        side = -1.0 if (c.TYRESIDE == "RIGHT") != (c.USE_MODE < 0) else 1.0
+        return self._rows.setdefault((*values.values(), combined, side), len(self._rows))
 
     def table(self) -> Table:
         return np.array(list(self._rows), TIR)

@@ -1,15 +1,16 @@
 """Tire property files (.tir) of the Magic Formula 5.2, also called PAC2002."""
 
 import re
+from math import copysign, inf
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import create_model
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.entry import Entry
+from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.files import read_text
-from vdsim_ros.scene.form import Form, Number, Positive, not_supported
+from vdsim_ros.scene.form import Form, Number, OneOf, Positive, not_supported
 from vdsim_ros.scene.yaml_file import scalar
 
 _SCALES = (
@@ -52,19 +53,18 @@ DEFAULTS = {
     "QDZ9": 0.0,
     "FNOMIN": 4000.0,
     "UNLOADED_RADIUS": 0.3,
+    "FZMIN": 0.0,
     "FZMAX": 0.0,
     "CAMMIN": -0.5,
     "CAMMAX": 0.5,
     "PCX1": 1.65,
     "PDX1": 1.0,
     "PKX1": 20.0,
-    "RBX1": 10.0,
     "RCX1": 1.0,
     "PCY1": 1.3,
     "PDY1": 1.0,
     "PKY1": -15.0,
     "PKY2": 2.0,
-    "RBY1": 10.0,
     "RCY1": 1.0,
     "QBZ1": 10.0,
     "QCZ1": 1.1,
@@ -79,7 +79,8 @@ _FIELDS: dict[str, Any] = {
 Coefficients: Any = create_model(
     "Coefficients",
     __base__=Form,
-    __doc__="The coefficients of a left tire, in SI units. A negative USE_MODE mirrors them.",
+    __doc__="The coefficients of a tire, in SI units. A negative USE_MODE mirrors them.",
+    TYRESIDE=(Annotated[str, OneOf("LEFT", "RIGHT")], "LEFT"),
     **_FIELDS,
 )
 # What a file may hold and the tire's own keys decide, with the key for each.
@@ -91,7 +92,13 @@ TIRE_KEYS = {
     "PTX1": "lugre.sigma0, or without LuGre relaxation_length_long,",
     "QSX2": "crown_radius",
 }
-MAIN_COEFFICIENTS = ("FNOMIN", "PCX1", "PDX1", "PKX1", "PCY1", "PDY1", "PKY1")
+_MAIN = ("FNOMIN", "PCX1", "PDX1", "PKX1", "PCY1", "PDY1", "PKY1")
+# For a tire that asks for combined slip and has no weights for an axis. They are MFeval's, so
+# that a file gives the same forces here and there. Without any, a locked wheel would still steer.
+_WEIGHTS = ({"RBX1": 20.0, "RBX2": 15.0}, {"RBY1": 10.0, "RBY2": 10.0})
+# By a USE_MODE's last digit, the axis that it leaves out.
+_LEFT_OUT = {1: "Y", 2: "X"}
+_UNCOMBINED, _COMBINED, _WITH_TURN_SLIP = 3, 4, 5
 
 _FORMATS = ("PAC2002", "MF_05", "MF_52", "MF52", "MF-TYRE", "MFTYRE", "SWIFT-TYRE", "USER")
 _FIT_TYPES = (5, 6, 21, 51, 52)
@@ -107,7 +114,7 @@ _UNITS = {
     "FORCE": (
         {"newton n": 1.0, "kilonewton knewton kn": 1e3, "decanewton dekanewton dan": 10.0}
         | {"pound_force lbf": _POUND_N, "kpound_force": 1e3 * _POUND_N, "kg_force kgf": 9.80665},
-        ("FNOMIN", "FZMAX"),
+        ("FNOMIN", "FZMIN", "FZMAX"),
     ),
     # Nothing in a file says whether degrees hold for its slopes too, or only for its ranges.
     "ANGLE": ({"radian rad": 1.0}, ()),
@@ -120,7 +127,7 @@ def read_tir(path: Path) -> Entry:
     """The file's coefficients in SI units, and the keys of TIRE_KEYS. Raises SceneError."""
     keys = _assignments(path)
     _refuse_other_models(keys)
-    if not keys.keys() & MAIN_COEFFICIENTS:
+    if not keys.keys() & _MAIN:
         problem = "holds no Magic Formula coefficients, such as 'PDY1 = 1.0'"
         raise SceneError(f"{problem}; expected a PAC2002 tire property file", str(path))
     for quantity, (units, names) in _UNITS.items():
@@ -128,13 +135,57 @@ def read_tir(path: Path) -> Entry:
         for name in names:
             if name in keys and isinstance(keys[name].value, int | float):
                 keys[name] = keys[name].holding(keys[name].value * scale)
-    if (side := keys.get("TYRESIDE")) and side.text.upper() == "RIGHT":
-        mode = keys.get("USE_MODE", side.holding(DEFAULTS["USE_MODE"]))
-        keys["USE_MODE"] = (
-            mode.holding(-mode.value) if isinstance(mode.value, int | float) else mode
-        )
     known = {name: entry for name, entry in keys.items() if name in DEFAULTS or name in TIRE_KEYS}
+    # A side that is UNKNOWN or SYMMETRIC counts as the left.
+    if (side := keys.get("TYRESIDE")) and side.text.upper() == "RIGHT":
+        known["TYRESIDE"] = side
     return Entry(known, file=path)
+
+
+def completed(own: Entry, overrides: dict[str, Entry], report: Report | None) -> Entry:
+    """A tire's coefficients under their overrides, with stand-ins for those that a car needs."""
+    keys, mode = own.items(), _number(overrides.get("USE_MODE") or own.get("USE_MODE"), _COMBINED)
+    notes = []
+    for axis, other, force in ("X", "Y", "Fx"), ("Y", "X", "Fy"):
+        main = [keys.get(f"P{factor}{axis}1") for factor in "CDK"]
+        is_blank = not any(entry and entry.value for entry in main)
+        if is_blank and (any(main) or _LEFT_OUT.get(int(abs(mode) % 10)) == axis):
+            keys = {name: e for name, e in keys.items() if not re.fullmatch(rf"P.{axis}\d", name)}
+            keys |= _generic_curve(own, axis, other)
+            if f"PD{axis}1" not in overrides:
+                notes.append(
+                    f"has no fit of {force}, so a generic curve with its friction stands in"
+                )
+    if missing := [name for name in (*_MAIN, "PKY2", "QDZ1") if name not in keys | overrides]:
+        notes.append(f"lacks {', '.join(missing)}, so those of a generic tire stand in")
+    if abs(mode) % 10 >= _COMBINED:
+        weights = {k: v for axis in _WEIGHTS if not axis.keys() & keys for k, v in axis.items()}
+        keys |= {name: own.holding(value) for name, value in weights.items()}
+        if used := [f"{k} = {v:g}" for k, v in weights.items() if k not in overrides]:
+            notes.append(f"has no fit of combined slip, so MFeval's {', '.join(used)} stand in")
+    if report and notes:
+        report.warn(own, "; ".join(notes))
+    return own.holding(keys | overrides)
+
+
+def combines_slip(c: Any) -> bool:
+    """A car needs all forces, so only the mode for uncombined slip changes them."""
+    return bool(abs(c.USE_MODE) % 10 != _UNCOMBINED)
+
+
+def _generic_curve(own: Entry, axis: str, other: str) -> dict[str, Entry]:
+    """With the friction of the other axis, whose sign is a matter of convention."""
+    values = {name: DEFAULTS[name] for name in (f"PC{axis}1", f"PK{axis}1")}
+    if friction := _number(own.get(f"PD{other}1"), 0.0):
+        per_load = _number(own.get(f"PD{other}2"), 0.0)
+        values |= {f"PD{axis}1": abs(friction), f"PD{axis}2": per_load * copysign(1, friction)}
+    return {name: own.holding(value) for name, value in values.items()}
+
+
+def _number(entry: Entry | None, default: float) -> float:
+    """What is no finite number is refused later, at its line."""
+    is_number = entry and isinstance(entry.value, int | float) and abs(entry.value) < inf
+    return entry.value if entry and is_number else default
 
 
 def check_coefficients(c: Any, written: Entry) -> None:
@@ -146,13 +197,13 @@ def check_coefficients(c: Any, written: Entry) -> None:
         raise written.error_at("PDY1", "expected the lateral friction, found 0")
     if c.CAMMIN > c.CAMMAX:
         raise written.error_at("CAMMIN", f"expected at most CAMMAX, {c.CAMMAX:g}")
-    if abs(c.USE_MODE) % 10 not in (3, 4):
-        problem = f"expected a mode ending in 3 or 4, which give all forces; found {c.USE_MODE:g}"
+    if abs(c.USE_MODE) % 10 not in range(_WITH_TURN_SLIP + 1):
+        problem = f"expected a mode ending in 0 to {_WITH_TURN_SLIP}, found {c.USE_MODE:g}"
         raise written.error_at("USE_MODE", problem)
 
 
 def _assignments(path: Path) -> dict[str, Entry]:
-    """Every `KEY = value`; the last one wins. Tables and section headers have no such lines."""
+    """Every `KEY = value` that has a value; the last one wins. Tables have no such lines."""
     keys = {}
     # Suppliers write comments in any encoding, and only ASCII counts.
     for number, line in enumerate(read_text(path, "replace", _MAX_BYTES).splitlines(), 1):
@@ -163,7 +214,7 @@ def _assignments(path: Path) -> dict[str, Entry]:
         )
         if equals and text:
             keys[name] = Entry(scalar(_FORTRAN_EXPONENT.sub("e", text)), name, path, number, text)
-        elif name.split()[:1] and name.split()[0] in DEFAULTS:
+        elif not equals and name.split()[:1] and name.split()[0] in DEFAULTS:
             raise SceneError("expected 'KEY = number'", f"{path}:{number}", key=name.split()[0])
     return keys
 

@@ -18,12 +18,13 @@ from vdsim_ros.scene.form import (
     read_form,
 )
 from vdsim_ros.scene.tir import (
-    MAIN_COEFFICIENTS,
     TIRE_KEYS,
     Coefficients,
     check_coefficients,
+    completed,
     read_tir,
 )
+from vdsim_ros.scene.tir_ranges import largest_load
 
 Shape = Annotated[float, bounded(gt=0, le=3), NO_BOOL]
 Curvature = Annotated[float, bounded(ge=-100, le=1), NO_BOOL]
@@ -94,11 +95,12 @@ class TireParams(Form):
     def slip_stiffness(self, load: float) -> tuple[float, float]:
         """Force per slip ratio and per radian of slip angle, on a road of friction 1."""
         if c := self.tir:
-            nominal = c.FNOMIN * c.LFZO
-            rise = min(load / nominal - 1, 2.0)
+            nominal, fitted = c.FNOMIN * c.LFZO, min(load, largest_load(c))
+            rise = fitted / nominal - 1
+            across = c.PKY1 * nominal * sin(2 * atan(fitted / (c.PKY2 * nominal)))
             return (
                 load * abs(c.PKX1 + c.PKX2 * rise) * exp(min(c.PKX3 * rise, 5.0)) * c.LKX,
-                abs(c.PKY1 * nominal * sin(2 * atan(load / (c.PKY2 * nominal)))) * c.LKY,
+                abs(across) * c.LKY * (load / fitted),
             )
         factor = max(1 - self.load_sensitivity * (load / self.Fz_nominal - 1), MIN_LOAD_FACTOR)
         grip = self.mu_nominal * factor * load
@@ -123,9 +125,9 @@ def read_tire(written: Entry, finder: Finder, report: Report) -> TireParams:
             if (entry := file.get(name)) and entry.value:
                 report.no_effect(entry, f"in a .tir file; the tire's {key} decides")
         read = {name: entry for name, entry in file.items().items() if name not in TIRE_KEYS}
-        keys = file.holding(read | keys.items())
-        if missing := [name for name in MAIN_COEFFICIENTS if not keys.get(name)]:
-            report.warn(file, f"lacks {', '.join(missing)}, so those of a generic tire stand in")
+        keys = completed(file.holding(read), keys.items(), report)
+    else:
+        keys = completed(keys, {}, None)
     coefficients = read_form(Coefficients, keys, report)
     check_coefficients(coefficients, keys)
     return tire.model_copy(update={"backend": "mf2002", "tir_path": "", "tir": coefficients})

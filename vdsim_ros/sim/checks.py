@@ -153,12 +153,17 @@ def _tire_doubts(agent: Agent) -> Iterator[tuple[str, str]]:
     for wheel, tire in enumerate(agent.vehicle.tires if agent.level != "K" else ()):
         if (lag := lag_length(agent, wheel)) > _LONGEST_LAG * radius:
             yield "lag", f"a tire's force lags by {lag:.2g} m of rolling; raise its lugre.sigma0"
-        sink = car.corner_masses[wheel] * GRAVITY / tire.tire_vertical_stiffness
+        load = car.corner_masses[wheel] * GRAVITY
+        sink = load / tire.tire_vertical_stiffness
         if agent.is_sprung and sink > _DEEPEST_SINK * radius:
             yield "sink", f"a tire sinks {sink:.2g} m at rest; raise its tire_vertical_stiffness"
         if tire.tir and not 1 / _RADIUS_RATIO < tire.tir.UNLOADED_RADIUS / radius < _RADIUS_RATIO:
             stated = f"a tire's UNLOADED_RADIUS is {tire.tir.UNLOADED_RADIUS:g} m"
             yield "radius", f"{stated}, but it rolls at wheel_radius_nominal, {radius:g} m"
+        if (c := tire.tir) and (load < c.FZMIN or 0 < c.FZMAX < load):
+            key, side = ("FZMIN", "below") if load < c.FZMIN else ("FZMAX", "above")
+            limit = f"{side} its {key} of {getattr(c, key):g} N"
+            yield key, f"a tire carries {load:.0f} N at rest, {limit}; its forces are extrapolated"
 
 
 def _check_ground(agent: Agent, ground: Ground) -> Iterator[str]:
