@@ -1,13 +1,13 @@
 """The car of the `autoware` profile, without ROS."""
 
-from math import exp
+from math import atan, exp, sin
 
 import pytest
-from builders import run_for, simulate
+from builders import G, run_for, simulate
 from pytest import approx
 
 from vdsim_ros.control.cockpit import MANUAL, AutowareControl
-from vdsim_ros.core.commands import AutowareGear
+from vdsim_ros.core.commands import AccelCommand, AutowareGear
 
 
 def car(vx=0.0, gear="DRIVE", **top):
@@ -20,14 +20,51 @@ def car(vx=0.0, gear="DRIVE", **top):
     [(AutowareGear.DRIVE, 1), (AutowareGear.LOW, 1), (5, 1), (AutowareGear.REVERSE, -1)],
 )
 @pytest.mark.parametrize("grade", [0.0, 0.08, -0.08])
-def test_acceleration_is_tracked_in_the_direction_of_the_gear(gear, sign, grade):
+def test_acceleration_acts_in_the_direction_of_the_gear_and_the_slope_adds_to_it(gear, sign, grade):
     sim = car(grade=grade)
-    sim.operate(0, gear=gear, control=AutowareControl(1.0))
-    before = run_for(sim, 2).vx
-    assert run_for(sim, 2).vx - before == approx(2 * sign, rel=0.02)
+    sim.operate(0, gear=gear, control=AutowareControl(2.0))
+    before, downhill = run_for(sim, 2).vx, -G * sin(grade)
+    assert run_for(sim, 2).vx - before == approx(2 * (2 * sign + downhill), rel=0.02)
     sim.operate(0, control=AutowareControl(-2.0))
     before = run_for(sim, 0.7).vx
-    assert run_for(sim, 0.5).vx - before == approx(-sign, rel=0.05)
+    assert run_for(sim, 0.5).vx - before == approx(-sign + downhill / 2, rel=0.05)
+
+
+@pytest.mark.parametrize("level", ["K", "L2", "L3"])
+@pytest.mark.parametrize(("vx", "gear"), [(10, "DRIVE"), (-4, "REVERSE")])
+@pytest.mark.parametrize("grade", [atan(0.1), -atan(0.1)])
+def test_the_slope_compensation_of_the_stock_pid_holds_the_speed(level, vx, gear, grade):
+    sim = car(vx, gear, grade=grade, level=level)
+    sim.operate(0, control=AutowareControl(G * sin(grade) * vx / abs(vx)))
+    before = run_for(sim, 5).vx
+    assert (before, run_for(sim, 5).vx - before) == (approx(vx, abs=0.2), approx(0, abs=0.03))
+
+
+def test_the_pitch_of_a_sprung_body_is_no_slope():
+    sim = car(25, level="L3")
+    sim.operate(0, control=AutowareControl(-4.0))
+    before = run_for(sim, 2.5)
+    assert before.pitch > 0.01
+    assert run_for(sim, 2).vx - before.vx == approx(-8, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("gear", "grade", "accel"),
+    [("DRIVE", 0.1, 0.0), ("DRIVE", 0.1, 0.9), ("DRIVE", -0.1, -1.1), ("REVERSE", -0.1, 0.9)],
+)
+def test_a_car_stands_on_a_hill_unless_the_sum_moves_it_in_its_gear(gear, grade, accel):
+    sim = car(gear=gear, grade=grade)
+    sim.operate(0, control=AutowareControl(accel))
+    before = run_for(sim, 2).x
+    assert (before, run_for(sim, 3).x - before) == (approx(0, abs=0.1), approx(0, abs=1e-3))
+
+
+def test_without_braking_it_rolls_downhill_but_a_native_command_cancels_the_slope():
+    sim = car(grade=-0.1)
+    before = run_for(sim, 4).vx
+    assert run_for(sim, 2).vx - before == approx(2 * G * sin(0.1), rel=0.01)
+    before = run_for(sim, 4, AccelCommand(0.0)).vx
+    assert run_for(sim, 2).vx == approx(before, abs=0.01)
 
 
 @pytest.mark.parametrize("grade", [0.0, 0.1, -0.1])

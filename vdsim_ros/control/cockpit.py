@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from vdsim_ros.core.commands import AccelCommand, AutowareGear
+from vdsim_ros.core.commands import AccelCommand, AutowareGear, LevelAccelCommand
 
 # As in Autoware's messages.
 AUTONOMOUS, MANUAL = 1, 4
@@ -17,7 +17,7 @@ _DIRECTIONS |= dict.fromkeys([AutowareGear.REVERSE, AutowareGear.REVERSE + 1], -
 
 
 class AutowareControl(NamedTuple):
-    """`accel` speeds the car up in its gear's direction, so also backwards."""
+    """`accel` speeds the car up in its gear's direction, so also backwards. A slope adds to it."""
 
     accel: float = 0.0
     steer: float = 0.0
@@ -48,5 +48,6 @@ class Cockpit:
     @property
     def command(self) -> AccelCommand:
         accel, steer = self.manual_control if self.mode == MANUAL else self.control
-        accel = min(max(accel, -_MOST_ACCEL), _MOST_ACCEL) if self.direction else -_PARKING_DECEL
-        return AccelCommand(accel, steer, self.direction)
+        if not self.direction:
+            return AccelCommand(-_PARKING_DECEL, steer, 0)
+        return LevelAccelCommand(min(max(accel, -_MOST_ACCEL), _MOST_ACCEL), steer, self.direction)

@@ -4,7 +4,9 @@ from math import atan2, exp, inf, isnan
 
 import numpy as np
 
+from vdsim_ros.control.laps import LAP_IN_PROGRESS, LAP_RESULTS
 from vdsim_ros.control.lowering import (
+    SPEED_GAIN,
     keep_from_rolling_back,
     speed_to_stop_in,
     steer_for_twist,
@@ -13,7 +15,14 @@ from vdsim_ros.control.lowering import (
 )
 from vdsim_ros.control.tracking import build_tracks, follow, point_ahead
 from vdsim_ros.core.bodies import Record, Share, Table, flat_rows, record_of_floats, views_of
-from vdsim_ros.core.commands import AccelCommand, AnyCommand, Command, SpeedCommand, TwistCommand
+from vdsim_ros.core.commands import (
+    AccelCommand,
+    AnyCommand,
+    Command,
+    LevelAccelCommand,
+    SpeedCommand,
+    TwistCommand,
+)
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.core.trig import clamp
@@ -21,7 +30,7 @@ from vdsim_ros.scene.actuators import Channel
 from vdsim_ros.scene.aero import air_loads
 from vdsim_ros.scene.model import Agent, Scene
 
-PEDALS, ACCEL, SPEED, TWIST, PATH, NO_CAR = range(6)
+PEDALS, ACCEL, SPEED, TWIST, PATH, NO_CAR, LEVEL_ACCEL = range(7)
 _COMMAND_FIELDS = (
     *("mode", "steer", "throttle", "brake", "gear", "handbrake"),
     *("accel", "speed", "yaw_rate", "max_accel", "max_steer_rate"),
@@ -53,8 +62,13 @@ DRIVER = record_of_floats(
     expected_accel=1,
     accel_trim=1,
     steer_trim=1,
+    stop_phase=1,
 )
 _PROMPT_FEEDBACK_S = 0.1
+# What a driver is doing about a stop of its route.
+_APPROACHING, _STOPPING, _LEAVING = range(3)
+_AT_STOP_M, _AT_REST_MPS = 0.5, 0.02
+_HAIR_M = 1e-6
 
 
 class Drivers:
@@ -102,7 +116,8 @@ class Drivers:
 
     def share(self, row: int) -> Share:
         place = views_of(self.tracks, row, "segment", "along", "error", "searched_x", "searched_y")
-        laps = views_of(self.tracks, row, "laps", "progress", "lap_start", "first_lap", "best_lap")
+        place += views_of(self.tracks, row, *LAP_IN_PROGRESS)
+        laps = views_of(self.tracks, row, *LAP_RESULTS)
         own = flat_rows(self._drivers)[row]
         return Share([own[_COMMAND_WIDTH:], *place], [own[:_COMMAND_WIDTH], *laps])
 
@@ -111,7 +126,8 @@ def _as_row(c: AnyCommand) -> tuple[float, ...]:
     if isinstance(c, Command):
         return (PEDALS, c.steer, c.throttle, c.brake, c.gear, c.handbrake, 0, 0, 0, 0, 0)
     if isinstance(c, AccelCommand):
-        return (ACCEL, c.steer, 0, 0, c.gear, 0, c.accel, 0, 0, 0, 0)
+        mode = LEVEL_ACCEL if isinstance(c, LevelAccelCommand) else ACCEL
+        return (mode, c.steer, 0, 0, c.gear, 0, c.accel, 0, 0, 0, 0)
     if isinstance(c, SpeedCommand):
         return (SPEED, c.steer, 0, 0, 0, 0, 0, c.speed, 0, c.max_accel, c.max_steer_rate)
     if isinstance(c, TwistCommand):
@@ -179,8 +195,10 @@ def _drive(
             body.brake_in = clamp(driver.brake, 0.0, 1.0)
             body.gear_in = np.sign(driver.gear) * np.ceil(abs(driver.gear))
             driver.accel_trim = driver.expected_accel = 0.0
-        elif driver.mode == ACCEL:
+        elif driver.mode in (ACCEL, LEVEL_ACCEL):
             accel = clamp(driver.accel, -100.0, 100.0)
+            if driver.mode == LEVEL_ACCEL:
+                accel -= GRAVITY * body.road_climb * np.sign(driver.gear)
             track_accel(driver, seen, body, accel, np.sign(driver.gear), dt)
             keep_from_rolling_back(driver, seen, body, accel)
         elif driver.mode == PATH:
@@ -206,12 +224,35 @@ def _limited_steer(driver: Record, last: float, wanted: float, dt: float) -> flo
 def _pursue(driver: Record, track: Record, segments: Table, body: Record, dt: float) -> float:
     """Holds the route's speed, and returns the steering."""
     x, y, speed = point_ahead(track, segments, driver.lookahead)
-    if speed == 0 or driver.ignores_path_speed:
+    if track.has_stops and not driver.ignores_path_speed:
+        speed = _speed_between_stops(driver, track, segments, body)
+    elif isnan(speed) or driver.ignores_path_speed:
         speed = driver.speed
     if not track.closed:
         speed = min(speed, speed_to_stop_in(driver, body, track.lap_length - track.along))
     track_speed(driver, body, body, speed, dt)
     return _steer_toward(driver, body, x, y)
+
+
+@inlined
+def _speed_between_stops(driver: Record, track: Record, segments: Table, body: Record) -> float:
+    """Comes to rest at each stop, and then takes the speed beyond it."""
+    to_stop = segments[track.first + track.segment].next_stop - track.along
+    if driver.stop_phase == _STOPPING:
+        # It goes on braking even if it overshoots.
+        if abs(body.vx) < _AT_REST_MPS:
+            driver.stop_phase = _LEAVING
+        return 0.0
+    if to_stop > _AT_STOP_M:
+        driver.stop_phase = _APPROACHING
+    elif driver.stop_phase == _APPROACHING:
+        driver.stop_phase = _STOPPING
+    is_leaving = driver.stop_phase == _LEAVING
+    # Only as far as the speed trails its target, or the car would crawl long before the stop.
+    preview = min(abs(body.vx) / SPEED_GAIN, driver.lookahead, to_stop - _HAIR_M)
+    speed = point_ahead(track, segments, to_stop + _HAIR_M if is_leaving else preview)[2]
+    speed = driver.speed if isnan(speed) else speed
+    return speed if is_leaving else min(speed, speed_to_stop_in(driver, body, to_stop))
 
 
 @inlined

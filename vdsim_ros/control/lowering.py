@@ -10,7 +10,7 @@ from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.state import CREEP_SPEED, GRAVITY
 from vdsim_ros.core.trig import clamp
 
-_SPEED_GAIN = 1.5  # m/s^2 per m/s
+SPEED_GAIN = 1.5  # m/s^2 per m/s
 _ACCEL_TRIM_RATE = 3.0  # 1/s
 _MAX_ACCEL_TRIM = 3.0  # m/s^2
 _STEER_TRIM_RATE = 2.0  # 1/s
@@ -122,7 +122,7 @@ def _comfortable_accel(driver: Record, body: Record) -> float:
 def speed_to_stop_in(driver: Record, body: Record, distance: float) -> float:
     """The target that brings `track_speed`, which trails a falling target, to rest there."""
     decel = _comfortable_accel(driver, body) / 2
-    return max(sqrt(2 * decel * max(distance, 0.0)) - decel / _SPEED_GAIN, 0.0)
+    return max(sqrt(2 * decel * max(distance, 0.0)) - decel / SPEED_GAIN, 0.0)
 
 
 @subroutine
@@ -139,7 +139,7 @@ def track_speed(driver: Record, seen: Record, body: Record, target: float, dt: f
     else:
         gear = copysign(1.0, body.gear_in)
     limit = driver.max_accel if driver.max_accel > 0 else _comfortable_accel(driver, body)
-    accel = clamp(_SPEED_GAIN * (target - seen.vx) * gear, -limit, limit)
+    accel = clamp(SPEED_GAIN * (target - seen.vx) * gear, -limit, limit)
     if target * gear > 0:
         body.gear_in = gear
         _accelerate(driver, seen, body, accel, gear, dt)

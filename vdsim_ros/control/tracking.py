@@ -1,27 +1,27 @@
-"""Where each agent is along its route: progress, cross-track error and laps."""
+"""Where each agent is along its route, and how far from it."""
 
 from collections.abc import Sequence
 from math import hypot, inf, nan, sqrt
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Record, Table, record_of_floats
+from vdsim_ros.control.laps import LAP_IN_PROGRESS, LAP_RESULTS, count_laps, start_lap
+from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.trig import clamp
 from vdsim_ros.scene.paths import Route
 
-# From one point of a route to the next. `start` is the distance along the route.
-SEGMENT = record_of_floats(x=1, y=1, dir_x=1, dir_y=1, length=1, start=1, speed=1)
+# From one point of a route to the next. `start` and `next_stop` are distances along the route,
+# and `speed` is NaN where the agent's own applies.
+SEGMENT = record_of_floats(x=1, y=1, dir_x=1, dir_y=1, length=1, start=1, speed=1, next_stop=1)
 TRACK = np.dtype(
-    [(name, "i8") for name in ("first", "count", "closed", "segment", "laps")]
-    + [(name, "f8") for name in ("lap_length", "along", "error", "progress", "lap_start")]
-    + [(name, "f8") for name in ("first_lap", "best_lap", "searched_x", "searched_y")]
+    [(name, "i8") for name in ("first", "count", "closed", "has_stops", "segment")]
+    + [(name, "f8") for name in ("lap_length", "along", "error", "searched_x", "searched_y")]
+    + [(name, "f8") for name in (*LAP_IN_PROGRESS, *LAP_RESULTS)]
 )
 # Farther from its route than this, an agent may be nearer another stretch of it.
 _LOST_M = 5.0
 _SEARCH_AGAIN_M = 1.0
-# An open route counts as driven this near its end.
-_ARRIVED_M = 0.5
 # At a crossing, a branch at right angles to the agent's heading counts as this much farther.
 _HEADING_PENALTY_M = 2.0
 
@@ -41,7 +41,7 @@ def build_tracks(routes: Sequence[Route | None]) -> tuple[Table, Table]:
             spans[id(route)] = (sum(map(len, tables)), len(table), table["length"].sum())
             tables.append(table)
         track["first"], track["count"], track["lap_length"] = spans[id(route)]
-        track["closed"] = route.closed
+        track["closed"], track["has_stops"] = route.closed, bool(route.stops)
     return tracks, np.concatenate(tables)
 
 
@@ -49,30 +49,38 @@ def _segments(route: Route) -> Table:
     points = np.array(route.points)
     steps = np.roll(points[:, :2], -1, axis=0) - points[:, :2]
     table = np.zeros(len(points), SEGMENT)
-    table["x"], table["y"], table["speed"] = points.T
+    table["x"], table["y"], table["speed"] = *points.T[:2], _speeds(route, points[:, 2])
     table["length"] = lengths = np.hypot(*steps.T)
     table["start"] = np.cumsum(lengths) - lengths
+    stops = table["start"][list(route.stops)]
+    after_last = stops[0] + lengths.sum() if route.closed and route.stops else inf
+    table["next_stop"] = np.append(stops, after_last)[stops.searchsorted(table["start"], "right")]
     table = table if route.closed else table[:-1]
     table["dir_x"], table["dir_y"] = steps[: len(table)].T / table["length"]
     return table
+
+
+def _speeds(route: Route, of_points: Floats) -> Floats:
+    """A segment has the speed of its first point or, if that is a stop, of its second."""
+    speeds, stops = np.where(of_points, of_points, nan), list(route.stops)
+    speeds[stops] = 0.0
+    speeds[stops] = np.roll(speeds, -1)[stops]
+    return speeds
 
 
 @subroutine
 def follow(track: Record, segments: Table, body: Record, time: float, dt: float) -> None:
     """Updates a track after a step. It looks only nearby, so it keeps its branch at a crossing."""
     if time > 0:
-        before = track.along
         _move_to(track, segments, body, _nearest_nearby(track, segments, body))
-        half = track.lap_length / 2
-        if track.closed:
-            _add_progress(track, (track.along - before + half) % track.lap_length - half, time, dt)
-        elif before < track.lap_length - _ARRIVED_M <= track.along and track.laps == 0:
-            track.laps = 1
-            track.first_lap = track.best_lap = time - track.lap_start
     moved = hypot(body.x - track.searched_x, body.y - track.searched_y)
     if time == 0 or (track.error > _LOST_M and moved > _SEARCH_AGAIN_M):
         track.searched_x, track.searched_y = body.x, body.y
         _move_to(track, segments, body, _nearest_anywhere(track, segments, body, time == 0))
+    if time == 0:
+        start_lap(track, body)
+    else:
+        count_laps(track, body, time, dt)
 
 
 @inlined
@@ -140,17 +148,3 @@ def _nearest_anywhere(track: Record, segments: Table, body: Record, by_heading: 
         if cost < least - 1e-9:
             best, least = index, cost
     return best
-
-
-@inlined
-def _add_progress(track: Record, distance: float, time: float, dt: float) -> None:
-    track.progress += distance
-    past_line = track.progress - (track.laps + 1) * track.lap_length
-    if past_line >= 0:
-        crossed = time - dt * past_line / distance
-        lap = crossed - track.lap_start
-        if track.laps == 0:
-            track.first_lap = track.best_lap = lap
-        track.best_lap = min(track.best_lap, lap)
-        track.lap_start = crossed
-        track.laps += 1

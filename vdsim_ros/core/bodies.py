@@ -36,6 +36,7 @@ BODY = record_of_floats(
     cargo_pos_b=3,  # of an AMR, as `joint_angle` has its two wheels
     cargo_quat_b=4,
     road_mu=1,  # the mean under the wheels
+    road_climb=1,  # the sine of the road's slope along a car, without the body's own pitch
     diverged=1,
     # Written by the agent's controller.
     has_own_mu=1,  # then `own_mu` stands in for the ground's plain friction

@@ -25,6 +25,11 @@ class AccelCommand:
 
 
 @dataclass(frozen=True, slots=True)
+class LevelAccelCommand(AccelCommand):
+    """`accel` is what the car would do on level ground. The slope's acceleration adds to it."""
+
+
+@dataclass(frozen=True, slots=True)
 class SpeedCommand:
     """`speed` [m/s] is negative to reverse. A limit of 0 leaves it to the car."""
 

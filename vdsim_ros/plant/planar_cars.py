@@ -108,6 +108,7 @@ def _write_motion(chassis: Record, i: int, body: Record) -> None:
     now, up = chassis.motion.now, get(chassis.axes_w, 6, i)
     foot, forward, left = road_plane.pose_w(chassis, i)
     readout.write_pose(body, moved(foot, chassis.cg_height[i], up), forward, left, up)
+    body.road_climb = forward[2]
     # The body's lean on its springs is an estimate; it shows here and moves no frame.
     body.roll += chassis.roll_gain[i] * chassis.felt_ay[i]
     body.pitch += chassis.pitch_gain[i] * chassis.felt_ax[i]

@@ -1,12 +1,13 @@
 """The body group of the cars on springs: L3, L4 and L5."""
 
 from collections.abc import Mapping
+from math import sqrt
 
 from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.internals import Internals
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.lookup import Pool, bilinear, on_grid
-from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.core.state import GRAVITY, Vector
 from vdsim_ros.core.trig import atan
 from vdsim_ros.core.vectors import cross, dot, moved, plus
 from vdsim_ros.plant import hull, readout, sprung, sprung_setup, steering, tire, wheels
@@ -154,6 +155,13 @@ def _align(block: Record, w: int, i: int, alignments: Floats) -> None:
     tire.set_camber(block.tires, w, i, camber)
 
 
+@inlined
+def _climb(forward: Vector, normal: Vector) -> float:
+    """The rise of the car's direction, laid into a plane."""
+    along = moved(forward, -dot(forward, normal), normal)
+    return along[2] / sqrt(dot(along, along) + 1e-18)
+
+
 @subroutine
 def _write_motion(block: Record, i: int, body: Record) -> None:
     """Of the point of the body that is the whole car's centre of gravity at rest."""
@@ -166,7 +174,9 @@ def _write_motion(block: Record, i: int, body: Record) -> None:
     accel = moved(get(chassis.felt_accel, 0, i), -GRAVITY, to_local(axes, i, (0.0, 0.0, 1.0)))
     accel = plus(accel, plus(cross(spin_rate, cg), cross(spin, cross(spin, cg))))
     readout.write_rates(body, sprung.velocity_of(chassis, i, cg), spin, accel, spin_rate)
+    body.road_climb = 0.0
     for w in range(4):
+        body.road_climb += _climb(get(axes, 0, i), get(chassis.normal_w, 3 * w, i)) / 4
         body.joint_angle[6 + w] = travel = now[TRAVEL + w, i]
         body.joint_rate[6 + w] = now[TRAVEL_RATE + w, i]
         # As in VDSim, L5 counts from rest, and the others from the spring's free length.

@@ -1,0 +1,112 @@
+"""Takes the standstills out of a recorded path.
+
+A receiver that stands goes on writing points, whose jitter adds up to many metres of line in
+every direction. A path without such tangles keeps all its points.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from math import atan2, dist, hypot, pi, remainder
+
+# x, y, and the speed there, if it has one.
+Sample = tuple[float, float, float | None]
+# Jitter stays within this radius, or this share of a small path's size.
+_RADIUS_M, _RADIUS_PER_SIZE = 1.0, 0.1
+# A tangle turns this far in all, or this sharply beside a step of this share of the radius.
+_MOST_TURNING, _KINK, _SHORT_STEP = 1.5 * pi, pi / 4, 0.25
+# What a standing car's speed may read: from this, up to that or this share of the top speed.
+_LEAST_AT_REST, _MOST_AT_REST, _AT_REST_PER_TOP = -0.2, 0.05, 0.02
+_CRAWL_MPS = 0.5
+_MOST_PASSES = 8
+
+
+def without_standstills(points: list[Sample], *, closed: bool) -> list[Sample]:
+    """Each standstill becomes one point, whose speed is exactly 0 if the path says it stood."""
+    # Until nothing changes, so that a path that is stored and loaded again stays the same.
+    for _ in range(_MOST_PASSES if len(points) > 2 else 0):
+        xs, ys, _ = zip(*points, strict=True)
+        radius = min(_RADIUS_M, _RADIUS_PER_SIZE * hypot(max(xs) - min(xs), max(ys) - min(ys)))
+        kept = _with_single_stops(points, radius)
+        if closed and len(kept) > 2 and kept[-1][2] == 0 and _gap(kept[0], kept[-1]) < 2 * radius:
+            kept = _joined(kept, radius)
+        ends = sorted({0, len(kept) - 1, *(k for k, point in enumerate(kept) if point[2] == 0)})
+        stretches = (_untangled(kept[a : b + 1], radius) for a, b in pairwise(ends))
+        kept = kept[:1] + [point for stretch in stretches for point in stretch[1:]]
+        if kept == points:
+            break
+        points = kept
+    return points
+
+
+def _gap(a: Sample, b: Sample) -> float:
+    return dist(a[:2], b[:2])
+
+
+def _with_single_stops(points: list[Sample], radius: float) -> list[Sample]:
+    """A stop takes in later ones nearby with all between them, and the crawl around it."""
+    most = min(_MOST_AT_REST, _AT_REST_PER_TOP * max(abs(vx or 0.0) for *_, vx in points))
+
+    def is_part_of(stop: Sample, point: Sample) -> bool:
+        is_slow = point[2] is not None and abs(point[2]) < _CRAWL_MPS
+        return _gap(stop, point) <= radius * (0.5 if is_slow else 1e-6)
+
+    kept: list[Sample] = []
+    # The last stop's index, until the path has left it.
+    last: int | None = None
+    for point in points:
+        if last is not None and _gap(kept[last], point) > 2 * radius:
+            last = None
+        if point[2] is None or not _LEAST_AT_REST < point[2] <= most:
+            if last != len(kept) - 1 or not is_part_of(kept[-1], point):
+                kept.append(point)
+        elif last is not None:
+            del kept[last + 1 :]
+        else:
+            while kept and kept[-1][2] != 0 and is_part_of(point, kept[-1]):
+                kept.pop()
+            last = len(kept)
+            kept.append((*point[:2], 0.0))
+    return kept
+
+
+def _joined(loop: list[Sample], radius: float) -> list[Sample]:
+    """A loop that ends at rest where it began has one stop there."""
+    if loop[0][2] == 0 or _gap(loop[0], loop[-1]) < radius / 2:
+        return [(*loop[0][:2], 0.0), *loop[1:-1]]
+    return loop
+
+
+def _untangled(points: list[Sample], radius: float) -> list[Sample]:
+    """Steps straight across each tangle. The first point and the last stay."""
+    kept, first, last = points[:1], 0, len(points) - 1
+    while first < last:
+        beyond = first + 1
+        while beyond < last and _gap(points[first], points[beyond]) <= radius:
+            beyond += 1
+        # With the step before, so that a kink at the first point counts.
+        if not _is_tangled([*kept[-2:-1], *points[first : beyond + 1]], radius):
+            kept += points[first + 1 : beyond]
+        elif beyond == last:
+            # Otherwise the line would end in a short step of any direction.
+            while len(kept) > 1 and _gap(kept[-1], points[last]) < radius / 2:
+                kept.pop()
+        kept.append(points[beyond])
+        first = beyond
+    return kept
+
+
+def _is_tangled(points: list[Sample], radius: float) -> bool:
+    turning = 0.0
+    for (heading, length), (next_heading, next_length) in pairwise(_steps(points)):
+        turn = abs(remainder(next_heading - heading, 2 * pi))
+        turning += turn
+        if turn > _KINK and min(length, next_length) < _SHORT_STEP * radius:
+            return True
+    return turning > _MOST_TURNING
+
+
+def _steps(points: list[Sample]) -> Iterator[tuple[float, float]]:
+    """The heading and the length of each that has a length."""
+    for a, b in pairwise(points):
+        if length := _gap(a, b):
+            yield atan2(b[1] - a[1], b[0] - a[0]), length
