@@ -34,7 +34,7 @@ def as_scene(document: Entry, finder: Finder, report: Report, *, always: bool = 
     keys.setdefault("maneuver", made({}))
     parts = {"tire": keys.pop("tire")} if "tire" in keys else {}
     if kinematics := keys.pop("kinematics", None):
-        parts |= _chassis(kinematics, finder)
+        parts |= _chassis(kinematics, finder, report)
     vehicle = {"blueprint": keys.pop("vehicle", made("sedan")), "parts": made(parts)}
     vehicle |= {"overrides": keys.pop("overrides")} if "overrides" in keys else {}
     if (suite := keys.get("sensors")) and (listed := _sensor_list(suite, finder)):
@@ -49,11 +49,9 @@ def as_scene(document: Entry, finder: Finder, report: Report, *, always: bool = 
     return made(keys | {"sim": made(sim), "agents": made([made(agent)])})
 
 
-def _chassis(kinematics: Entry, finder: Finder) -> dict[str, Entry]:
-    for axle, reference in kinematics.items().items():
-        if axle not in _AXLES:
-            raise reference.error(f"expected only the keys {' and '.join(_AXLES)}")
-    return {f"{axle}_chassis": finder.hardpoints(file) for axle, file in kinematics.items().items()}
+def _chassis(kinematics: Entry, finder: Finder, report: Report) -> dict[str, Entry]:
+    files = report.known(kinematics, _AXLES)
+    return {f"{axle}_chassis": finder.hardpoints(file) for axle, file in files.items()}
 
 
 def _sensor_list(suite: Entry, finder: Finder) -> Entry | None:

@@ -97,6 +97,9 @@ class PathFile(Form):
 
     name: Text = ""
     description: Text = ""
+    # VDSim's files may have these, and it does not read them either.
+    v: Number | None = None
+    lookahead: Number | None = None
     points: Points = None
     shape: Shape | None = None
     closed: bool | None = None
@@ -119,6 +122,10 @@ class PathReader:
             return self.points(reference, None)
         document = self._finder.load(reference, "paths")
         form = read_form(PathFile, document, self._report)
+        for key, own in (("v", "speed"), ("lookahead", "path_lookahead")):
+            self._report.no_effect(
+                document.get(key), f"in a path; see the agent's {own}", warn=True
+            )
         if form.points:
             self._report.no_effect(document.get("shape"), "beside 'points'")
             default = "own" if agent and _is_resolved(agent) and reference.is_map else "stop"
@@ -139,10 +146,14 @@ class PathReader:
             closed = True
         if (key := (id(points), closed, has_stops)) not in self._routes:
             self._count(len(listed := points.elements(MAX_LIST)), points)
-            samples = list(map(self._point, listed))
-            if not has_stops:
-                samples = [(x, y, vx if vx and vx > 0 else None) for x, y, vx in samples]
-            self._routes[key] = _route(samples, points, closed)
+
+            def make() -> Route:
+                samples = list(map(self._point, listed))
+                if not has_stops:
+                    samples = [(x, y, vx if vx and vx > 0 else None) for x, y, vx in samples]
+                return _route(samples, points, closed)
+
+            self._routes[key] = self._finder.once(points, make, "route", closed, has_stops)
         return self._routes[key]
 
     def _count(self, points: int, place: Entry) -> None:

@@ -29,7 +29,7 @@ _FASTEST_AMR = 10.0
 def check_physics(scene: Scene) -> list[str]:
     """Returns warnings. Raises SceneError for a car that cannot be stepped soundly."""
     check_size(scene)
-    warnings: list[str] = []
+    warnings = scene.no_fix_warnings()
     if factory := scene.factory:
         for package in ("mujoco", "zxingcpp", *["onnxruntime"] * bool(factory.keys.cameras)):
             if not importlib.util.find_spec(package):
