@@ -31,8 +31,8 @@ def read_mounts(documents: Iterable[Entry], report: Report) -> dict[str, dict[st
     links = {
         child: (parent, pose)
         for document in documents
-        for parent, children in document.items().items()
-        for child, pose in children.items().items()
+        for parent, children in document.without_remarks().items().items()
+        for child, pose in children.without_remarks().items().items()
     }
     poses: dict[str, tuple[Floats, Floats]] = {_ROOT: (np.zeros(3), np.eye(3))}
     while ready := [child for child, (parent, _) in links.items() if parent in poses]:

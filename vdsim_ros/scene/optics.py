@@ -87,7 +87,7 @@ OPTICS: dict[str, type[Lidar | Camera]] = {"lidar": Lidar, "camera": Camera}
 
 
 def read_optics(kind: str, sensor: Entry, report: Report) -> Lidar | Camera:
-    """From a sensor's entry. VDSim lets `params` hold any name, so an unknown one only warns."""
+    """From a sensor's entry. Raises SceneError."""
     params = sensor.get("params") or sensor.holding({})
     optics = read_form(OPTICS[kind], params, report)
     cure = "; see params.range_noise_std" if kind == "lidar" else ""

@@ -1,7 +1,7 @@
 """An agent's `sensors:` block: its mounts, and the noise of each signal group."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from math import hypot, isfinite, radians
 from typing import NamedTuple
@@ -229,18 +229,14 @@ def _sensor(
     if rate > scene_rate * (1 + 1e-6):
         report.warn(keys["rate"], f"{rate:g} Hz is above the scene's rate; using {scene_rate:g} Hz")
     params, optics = keys.get("params"), None
-    numbers = _params(params) if params else {}
+    known = OPTICS[sensor_type].model_fields if sensor_type in OPTICS else ["delay_s"]
+    numbers = _params(params, known, report) if params else {}
     if sensor_type in OPTICS:
         optics = read_optics(sensor_type, entry, report)
         if pos and pos[2] <= 0:
             problem = f"this {sensor_type} lies on the ground; raise it, or leave its position out"
             report.warn(keys["mount"], problem)
         pos = pos or carrier.position(optics, rpy[2])
-        numbers = {k: v for k, v in numbers.items() if k not in type(optics).model_fields}
-    elif params:
-        for key in numbers.keys() - {"delay_s"}:
-            if hint := suggestion(key, ["delay_s"]):
-                report.warn(params.value[key], f"has no effect{hint}")
     return Sensor(
         id=label.text if label and label.text else sensor_type,
         type=sensor_type,
@@ -248,14 +244,14 @@ def _sensor(
         rpy=rpy,
         rate=min(rate, scene_rate) or _default_rate(sensor_type, scene_rate),
         noise=Noise.model_validate(noise) if noise and GROUPS[sensor_type] else None,
-        params=tuple(numbers.items()),
+        params=() if optics else tuple(numbers.items()),
         optics=optics,
     )
 
 
 def _refuse_unknown(entry: Entry, known: tuple[str, ...], problem: str) -> None:
-    for key, child in entry.value.items():
-        if key not in known:
+    for key, child in entry.without_remarks().value.items():
+        if key not in known and not child.holds_anchor:
             hint = suggestion(key, known) or f"; the keys here are {', '.join(known)}"
             raise child.unknown(f"{problem} '{key}'{hint}")
 
@@ -315,10 +311,15 @@ def _mount(entry: Entry) -> tuple[Vector | None, Vector]:
     return pos, rpy or _ZERO
 
 
-def _params(entry: Entry) -> dict[str, float]:
+def _params(entry: Entry, known: Collection[str], report: Report) -> dict[str, float]:
     if not entry.is_map:
         raise entry.error(f"params must be a map of numbers, found {entry.describe()}")
-    params = {key: _number(value, f"params.{key}") for key, value in entry.value.items()}
+    params = {
+        key: _number(value, f"params.{key}")
+        for key, value in entry.without_remarks().value.items()
+        if key in known or not value.holds_anchor
+    }
+    params = {key: params[key] for key in report.known(entry, known)}
     if not 0 <= params.get("delay_s", 0.0) <= MAX_DELAY_S:
         delay = entry.value["delay_s"]
         raise delay.error(f"expected 0 to {MAX_DELAY_S:g} s, found {delay.describe()}")
