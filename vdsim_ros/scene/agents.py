@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from math import dist
 from pathlib import PurePosixPath
 
 from vdsim_ros.scene.amr import LEVEL as AMR_LEVEL
@@ -35,6 +34,7 @@ from vdsim_ros.scene.sensors import (
     read_noise_file,
     read_suite,
 )
+from vdsim_ros.scene.target_speed import check_target_speed
 from vdsim_ros.scene.vehicle import SPRUNG_LEVELS, TIRE_SLOTS, Vehicle, VehicleResolver
 
 # In order of precedence.
@@ -157,7 +157,7 @@ class AgentReader:
             spawn=spawn,
             sensors=suite.sensors,
             noise=noise or self._noise,
-            route=self._paths.read(form.path) if form.path else None,
+            route=self._paths.read(form.path, entry) if form.path else None,
             lookahead=form.path_lookahead,
             speed=form.speed,
             goals=tuple(goals),
@@ -172,7 +172,7 @@ class AgentReader:
         for place, key in ((entry, "goals"), (holder, "payload_kg"), (holder, "payload")):
             if place and place.get(key):
                 raise place.error_at(key, "is for an AMR, such as 'blueprint: amr.standard'")
-        self._check_target_speed(agent)
+        check_target_speed(agent, self._report)
         note_agent_keys(agent, self._report)
         return agent
 
@@ -245,8 +245,9 @@ class AgentReader:
     ) -> Vehicle:
         info = (is_autowares and self._kit.vehicle_info) or getattr(keys, "vehicle_info", None)
         fitting = (level, info, "actuator.autoware" if is_autowares else "")
+        swaps = {"tire": self._preset(self._scene.tire)} if self._scene.tire else {}
         if isinstance(keys, WorldAgent):
-            tires = {slot: getattr(keys, slot) for slot in TIRE_SLOTS if getattr(keys, slot)}
+            tires = swaps | {s: getattr(keys, s) for s in TIRE_SLOTS if getattr(keys, s)}
             axles = {"front_chassis": keys.front_susp, "rear_chassis": keys.rear_susp}
             linkages = {
                 slot: self._finder.hardpoints(file)
@@ -254,9 +255,7 @@ class AgentReader:
                 if file and file.value
             }
             return self._vehicles.resolve(keys.vehicle, tires | linkages, keys.overrides, *fitting)
-        swaps = keys.parts.items() if keys.parts else {}
-        if self._scene.tire and "tire" not in swaps:
-            swaps["tire"] = self._preset(self._scene.tire)
+        swaps |= keys.parts.items() if keys.parts else {}
         blueprint = keys.blueprint or Entry("sedan", text="sedan")
         if self._scene.vehicle and not keys.blueprint:
             blueprint = self._preset(self._scene.vehicle)
@@ -270,27 +269,3 @@ class AgentReader:
             return reference
         stem = PurePosixPath(reference.text).stem
         return Entry(stem, reference.key, reference.file, reference.line, stem)
-
-    def _check_target_speed(self, agent: Agent) -> None:
-        if agent.maneuver:
-            return
-        if not agent.internal:
-            if speed := agent.entry.get("speed"):
-                self._report.warn(speed, "has no effect without 'control: internal'")
-            return
-        speeds = [0.0]
-        if route := agent.route:
-            first, second, last = route.points[0], route.points[1], route.points[-1]
-            # An open one's last speed is never aimed at, nor a first that the driver looks past.
-            looks_past = len(route.points) > 2 and dist(first[:2], second[:2]) < agent.lookahead
-            ends = [first, last] if route.closed else [] if looks_past else [first]
-            speeds = [*route.inner_speeds, *(end[2] for end in ends)]
-        targets = (
-            [agent.speed] if agent.speed is not None else [v or agent.spawn.vx for v in speeds]
-        )
-        if agent.route and min(targets) < 0:
-            raise (agent.entry.get("speed") or agent.entry).error(
-                f"a path is driven forwards; expected a speed of at least 0, found {min(targets):g}"
-            )
-        if 0 in targets:
-            self._report.warn(agent.entry, "the target speed is 0, so it will stand; set 'speed'")
