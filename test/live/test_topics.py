@@ -110,7 +110,7 @@ def test_every_topic_tells_of_the_same_run_as_the_python_api(up, probe):
     assert (fix.status.status, fix.position_covariance[0], fix.altitude) == (
         0,
         0.25,
-        approx(41.5, abs=1e-3),
+        approx(40 + gnss.position[2], abs=1e-3),
     )
     assert pyproj.Geod(ellps="WGS84").inv(127, 37, fix.longitude, fix.latitude)[2] == approx(
         np.hypot(*gnss.position[:2]), abs=1e-3
