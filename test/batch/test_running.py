@@ -14,7 +14,7 @@ from bags import decoded
 from builders import COMMAND, cli, numbered, write
 from campaigns import batch, campaign_file, results, single, summary, sweep
 from sockets import free_port, wait_until
-from worlds import map_keys, save_image
+from worlds import car, map_keys, mounted, save_image
 
 OWN_CODE = """
 import os, signal, time
@@ -206,6 +206,7 @@ def cluster(tmp_path):
     dask = [COMMAND[0], "-m", "dask"]
     quiet = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
     worker = [*dask, "worker", address, "--nthreads=1", "--no-nanny", *quiet]
+    worker += [f"--local-directory={tmp_path / 'scratch'}"]
     scheduler = [*dask, "scheduler", f"--port={address.rpartition(':')[2]}", *quiet]
     processes = [
         subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
@@ -229,3 +230,41 @@ def test_a_cluster_gives_the_same_results_although_a_worker_is_killed(cluster):
         assert process.wait() == 0, process.stderr.read()
     batch(keys, out="local")
     assert results("out") == results("local")
+
+
+def test_a_cluster_sends_bags_home_and_keeps_none_when_it_is_stopped(cluster, tmp_path):
+    address, _ = cluster
+    lidar = mounted("lidar", channels=16, beams=1000, range_noise_std=0.1)
+    write(Path("s.yaml"), {"agents": [car(sensors=[lidar])]})
+    keys = single("s.yaml", duration=4, bag=True)
+    batch(keys, "--scheduler", address, out="far")
+    batch(keys, out="local")
+    for name in ("bag_0000.mcap", "metadata.yaml"):
+        assert Path("far/bags/s", name).read_bytes() == Path("local/bags/s", name).read_bytes()
+    assert "Keeping 1" in batch(keys, "--resume", out="far").stderr
+
+    def on_workers():
+        return [
+            name for *_, names in os.walk(tmp_path / "scratch") for name in names if "bag" in name
+        ]
+
+    with started(keys | {"duration": 9000}, "--scheduler", address) as process:
+        wait_until(on_workers)
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 1
+    wait_until(lambda: not on_workers())
+    assert not list(Path("out").rglob("*.mcap"))
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_bag_is_recorded_in_its_place_and_an_unfinished_one_does_not_stay(ending):
+    with started(controlled("gate", bag=True)) as process:
+        wait_until(Path("waiting").exists)
+        assert Path("out/bags/step_steer__fate=gate/bag_0000.mcap").exists()
+        workers = psutil.Process(process.pid).children()
+        process.send_signal(ending)
+        process.wait()
+        wait_until(lambda: all(not w.is_running() or w.status() == "zombie" for w in workers))
+    if ending == signal.SIGKILL:
+        batch(single("skidpad", duration=0.1), "--replace")
+    assert not list(Path("out/bags").iterdir())

@@ -1,93 +1,114 @@
 """A campaign's folder. A run counts as finished once `index.jsonl` vouches for its files."""
 
 import json
-import shutil
-import sys
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
+from os.path import lexists
 from pathlib import Path
 from typing import Any
 
+from vdsim_ros.batch.campaign import Campaign
 from vdsim_ros.batch.expansion import Run
 from vdsim_ros.batch.jobs import Outcome
 from vdsim_ros.batch.resolving import Resolved
+from vdsim_ros.core.bag_files import LEFT_BY_A_KILL, bag_files, remove_bag
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.folders import claim_folder, write_whole, writing_to
+from vdsim_ros.core.folders import (
+    HeldFolder,
+    begins_with,
+    foreign_file,
+    require_no_input,
+    unfinished_name,
+    write_whole,
+    writing_to,
+)
 from vdsim_ros.core.user_text import file_stem
+from vdsim_ros.sim.earlier_run import (
+    INDEX,
+    JUNIT,
+    REPORT,
+    SUMMARY_CSV,
+    is_of_first_release,
+    looks_like_a_result,
+)
 
 INDEX_FORMAT = 1
-INDEX = "index.jsonl"
-_AT_THE_END = ("summary.csv", "junit.xml", "report.html")
-_OPENING = b'{"format":'
+_OPENING, _SUMMARY_OPENING = b'{"format":', b"run_id,ok,"
+# Even of a line that a crash has torn.
+_RUN_ID = re.compile(rb'\{"format":\d+,"run_id":("[^"]*")')
 _COPY = "campaign.yaml"
+# Tells that copy from a file that the user has edited or put there.
+_COPY_CHECKSUM = "resolved/.campaign-checksum"
+_CARRIED = re.compile(r".*_[0-9a-f]{12}(\.[^.]*)?")
 _CURE = "pass --resume to go on with it, or --replace, or name a new folder with --out"
 # Running these again would give the same.
 _FINISHED = ("ok", "diverged")
+_BLOCK_BYTES = 2**20
 
 Record = dict[str, Any]  # a line of the index
 
 
-def _is_our_index(file: Path) -> bool:
-    """Even if a crash has left only a part of its first line."""
-    with suppress(OSError), file.open("rb") as lines:
-        return _OPENING.startswith(lines.read(len(_OPENING)))
-    return False
+def _checksum(file: Path) -> int:
+    checksum = 0
+    with file.open("rb") as stream:
+        while block := stream.read(_BLOCK_BYTES):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 class Folder:
     """Raises SceneError if it holds anything and is neither to be resumed nor replaced."""
 
     def __init__(self, path: Path, *, resume: bool, replace: bool) -> None:
-        self.path = path
-        is_ours = _is_our_index(path / INDEX)
+        self.path, self._is_replaced = path, replace
+        is_ours = begins_with(path / INDEX, _OPENING)
         cure = _CURE if is_ours else "it holds no campaign, so name a new folder with --out"
-        claim_folder(path, replace=is_ours and (resume or replace), cure=cure)
+        self._held = HeldFolder(path, reuse=is_ours and (resume or replace), cure=cure)
         with writing_to(path):
             self._index = (path / INDEX).open("a+b")
-        self._lock()
+        # The ids of all runs that may have files here, and of those whose files have no record.
+        self._known = set(self._held.left_behind)
+        self._unrecorded: set[str] | None = None
         # By run id, where its last line begins.
-        self._offsets = {record["run_id"]: offset for offset, record in self._lines()}
-        if replace:
-            self._clear()
-
-    def _lock(self) -> None:
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.flock(self._index, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise SceneError("another campaign is writing here", str(self.path)) from None
-            except OSError:
-                # Some network file systems have no locks.
-                return
+        offsets = {record["run_id"]: offset for offset, record in self._lines()}
+        self._offsets = {} if replace else offsets
+        self._known = {run_id for run_id in self._known if run_id == file_stem(run_id)}
 
     def _lines(self) -> Iterator[tuple[int, Record]]:
         """Without one that a crash has torn."""
         self._index.seek(offset := 0)
         for line in self._index:
             with suppress(ValueError, KeyError, TypeError):
+                if opening := _RUN_ID.match(line):
+                    self._known.add(json.loads(opening[1]))
                 record = json.loads(line)
                 if record["format"] > INDEX_FORMAT:
                     raise RunError(f"{self.path}: a later version of vdsim_ros has written it")
                 if line.endswith(b"\n") and record["run_id"] == file_stem(record["run_id"]):
+                    self._known.add(record["run_id"])
                     yield offset, record
             offset += len(line)
 
-    def _clear(self) -> None:
-        """Takes away what a campaign has written, and nothing else."""
-        with writing_to(self.path):
-            for run_id in self._offsets:
-                self._remove(run_id)
-            self._index.truncate(0)
-        self._offsets = {}
+    def _places(self, run_id: str) -> tuple[Path, Path, Path]:
+        """Of a run's CSV, its scene and its bag."""
+        path = self.path
+        return path / f"{run_id}.csv", path / f"resolved/{run_id}.yaml", path / "bags" / run_id
+
+    def _files_of(self, run_id: str) -> list[Path]:
+        """Those that a run of this id has written."""
+        csv, scene, bag = self._places(run_id)
+        # Resuming repeats a run whose CSV is damaged, be it in its header.
+        is_ours = csv.is_file() if run_id in self._offsets else looks_like_a_result(csv)
+        return [*[csv] * is_ours, *[scene] * scene.is_file(), *bag_files(bag)]
 
     def _remove(self, run_id: str) -> None:
-        for name in (f"{run_id}.csv", f"resolved/{run_id}.yaml"):
-            (self.path / name).unlink(missing_ok=True)
-        shutil.rmtree(self.path / "bags" / run_id, ignore_errors=True)
+        csv, scene, bag = self._places(run_id)
+        for file in (*self._files_of(run_id), unfinished_name(csv), unfinished_name(scene)):
+            file.unlink(missing_ok=True)
+        remove_bag(bag)
 
     @property
     def is_empty(self) -> bool:
@@ -105,27 +126,108 @@ class Folder:
         if not (record := self.record(run_id)) or record["status"] not in _FINISHED:
             return None
         with suppress(OSError):
-            sums = {name: zlib.crc32((self.path / name).read_bytes()) for name in record["files"]}
+            sums = {name: _checksum(self.path / name) for name in record["files"]}
             return record if sums == record["files"] else None
         return None
 
-    def begin(self, campaign_text: bytes | None) -> None:
-        """An old summary must not stand beside new runs."""
+    def has_copy_of(self, campaign: Campaign) -> bool:
+        """Whether it was last run from the same text, or likewise from none."""
+        copy = self.path / _COPY
+        stored = copy.read_bytes() if copy.is_file() else None
+        return stored == (campaign.file.read_bytes() if campaign.file else None)
+
+    def begin(
+        self, campaign: Campaign, kept: Collection[int], inputs: Iterable[Path], *, report: bool
+    ) -> None:
+        """Removes the summaries, and the files of the runs that are not `kept`.
+
+        Raises SceneError, and then removes nothing, if that would take a file that no run has
+        written, or one of the `inputs`.
+        """
+        due = [run.id for run in campaign.runs() if run.index not in kept]
+        for run_id in due:
+            self._require_room(run_id, bag=campaign.bag)
+        outdated = self._known & {*due} | self._known - self._offsets.keys()
+        others = [*self._summaries(report=report), *(self._carried() if self._is_replaced else ())]
+        require_no_input([*others, *(f for i in outdated for f in self._files_of(i))], inputs)
+        self._keep_copy(campaign)
         with writing_to(self.path):
-            for name in _AT_THE_END:
-                (self.path / name).unlink(missing_ok=True)
-            if self._index.seek(0, 2):
+            for file in others:
+                file.unlink()
+            for run_id in outdated:
+                self._remove(run_id)
+                self._offsets.pop(run_id, None)
+            if self._is_replaced:
+                self._index.truncate(0)
+            elif self._index.seek(0, 2):
                 self._index.seek(-1, 2)
                 self._index.write(b"" if self._index.read() == b"\n" else b"\n")
-            if campaign_text:
-                write_whole(self.path / _COPY, campaign_text)
-            else:
-                (self.path / _COPY).unlink(missing_ok=True)
+        self._held.forget()
+        self._unrecorded = set()
 
-    def add(self, run: Run, outcome: Outcome, resolved: Resolved | None) -> None:
-        """Raises RunError."""
-        files = {f"bags/{run.id}/{name}": content for name, content in outcome.bag.items()}
-        files |= {f"{run.id}.csv": outcome.csv} if outcome.csv else {}
+    def _require_room(self, run_id: str, *, bag: bool) -> None:
+        csv, scene, folder = self._places(run_id)
+        taken = list(filter(lexists, (csv, scene)))
+        if taken and is_of_first_release(csv):
+            self._known.add(run_id)
+        if bag and lexists(folder):
+            is_plain = folder.is_dir() and not folder.is_symlink()
+            taken += (
+                [f for f in folder.iterdir() if f.name not in LEFT_BY_A_KILL]
+                if is_plain
+                else [folder]
+            )
+        ours = self._files_of(run_id) if taken and run_id in self._known else ()
+        for file in (file for file in taken if file not in ours):
+            raise SceneError(foreign_file(file))
+
+    def _summaries(self, *, report: bool) -> Iterator[Path]:
+        """An old one must not stand beside new runs."""
+        for file in filter(lexists, (self.path / name for name in (SUMMARY_CSV, JUNIT, REPORT))):
+            is_table = file.name == SUMMARY_CSV
+            if begins_with(file, _SUMMARY_OPENING) if is_table else looks_like_a_result(file):
+                yield file
+            elif report or file.name != REPORT:
+                raise SceneError(foreign_file(file))
+
+    def _carried(self) -> Iterator[Path]:
+        files = self.path.glob("resolved/files/*")
+        return (file for file in files if _CARRIED.fullmatch(file.name) and file.is_file())
+
+    def _keep_copy(self, campaign: Campaign) -> None:
+        copy, noted = self.path / _COPY, self.path / _COPY_CHECKSUM
+        if self.has_copy_of(campaign):
+            if not noted.exists():
+                is_copy = campaign.file and not campaign.file.samefile(copy)
+                write_whole(noted, str(_checksum(copy)) if is_copy else "")
+            return
+        # The first release noted none.
+        is_users = copy.is_file() and noted.exists() and noted.read_text() != str(_checksum(copy))
+        if campaign.file:
+            if is_users:
+                raise SceneError(foreign_file(copy))
+            noted.unlink(missing_ok=True)
+            write_whole(copy, campaign.file.read_bytes())
+            write_whole(noted, str(_checksum(copy)))
+        elif not is_users:
+            copy.unlink()
+
+    def start_bag(self, run: Run) -> Path:
+        """The folder into which it is to be recorded. Raises RunError."""
+        self._announce(run)
+        return self._places(run.id)[2].absolute()
+
+    def _announce(self, run: Run) -> None:
+        assert self._unrecorded is not None
+        if run.id not in self._unrecorded:
+            for file in filter(lexists, self._places(run.id)[:2]):
+                raise RunError(foreign_file(file))
+            self._held.announce(run.id)
+            self._unrecorded.add(run.id)
+
+    def add(self, run: Run, outcome: Outcome, resolved: Resolved | None, origin: Record) -> None:
+        """`origin` has more keys for its record. Raises RunError."""
+        files = {f"{run.id}.csv": outcome.csv} if outcome.csv else {}
         files |= {f"resolved/{run.id}.yaml": resolved.text.encode()} if resolved else {}
         began = datetime.now(timezone.utc) - timedelta(seconds=outcome.wall_s)
         record = {"format": INDEX_FORMAT, "run_id": run.id, "axes": run.axes}
@@ -141,12 +243,14 @@ class Folder:
             key: getattr(outcome, key)
             for key in ("status", "error", "metrics", "notes", "verdicts")
         }
-        record |= {
-            "files": {name: zlib.crc32(data) for name, data in files.items()},
-            "trail": outcome.trail,
-        }
+        checksums = {name: zlib.crc32(data) for name, data in files.items()}
+        record |= {"files": checksums, "trail": outcome.trail, "inputs": outcome.inputs, **origin}
+        assert self._unrecorded is not None
+        has_bag = run.id in self._unrecorded
+        self._announce(run)
         with writing_to(self.path, "; --resume goes on from here"):
-            self._remove(run.id)
+            for file in bag_files(self._places(run.id)[2]) if has_bag else ():
+                checksums[f"bags/{run.id}/{file.name}"] = _checksum(file)
             for name, source in resolved.files.items() if resolved else ():
                 if not (copy := self.path / "resolved" / name).exists():
                     write_whole(copy, source.read_bytes())
@@ -156,7 +260,15 @@ class Folder:
             self._index.write(json.dumps(record, separators=(",", ":")).encode() + b"\n")
             self._index.flush()
         self._offsets[run.id] = offset
+        self._unrecorded.remove(run.id)
 
     def close(self) -> None:
+        """Once no worker writes. What unfinished runs have written is removed."""
         with suppress(OSError):
             self._index.close()
+        with suppress(OSError, RunError):
+            if self._unrecorded is not None:
+                for run_id in self._unrecorded:
+                    self._remove(run_id)
+                self._held.forget()
+        self._held.close()

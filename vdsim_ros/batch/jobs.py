@@ -1,18 +1,24 @@
 """What a worker is given and gives back, and which runs may be stepped together."""
 
+import io
+import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from vdsim_ros.batch.campaign import Metrics
 from vdsim_ros.batch.metrics import OF_CONTACTS
+from vdsim_ros.scene.entry import Entry
 from vdsim_ros.scene.ground import Ground
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.plugins import Plugin
 
 # One block of the kernels.
 MOST_CARS = 32
 _MOST_ROWS = 300_000
 _MOST_OPEN_GROUPS = 8
+_LONGEST_SENT_LIST = 1000
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,9 @@ class Job:
     index: int
     scene: Scene
     metrics: Metrics
-    bag: bool = False
+    # The folder to record into, and whether the worker removes it if its parent dies.
+    bag: Path | None = None
+    bag_is_temporary: bool = False
 
     @property
     def steps(self) -> int:
@@ -44,7 +52,30 @@ class Outcome:
     trail: list[list[float]] = field(default_factory=list)
     wall_s: float = 0.0
     csv: bytes = field(default=b"", repr=False)
-    bag: dict[str, bytes] = field(default_factory=dict, repr=False)
+    # Checksums of what the user's code has imported and read, by path.
+    inputs: dict[str, str | None] = field(default_factory=dict, repr=False)
+
+
+def plugins_of(scene: Scene, metrics: Metrics) -> list[Plugin]:
+    """The user's code in a run."""
+    return [plugin for plugin in (scene.controller, *metrics.values()) if plugin]
+
+
+class _JobPickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Entry) and value.is_list and len(value.value) > _LONGEST_SENT_LIST:
+            return Entry, ([], value.key, value.file, value.line)
+        return NotImplemented
+
+
+def pickled(work: object) -> bytes:
+    """Without the spelling of a scene's long lists, such as a path's, which is slow to send.
+
+    The scene has their values, and only loading it needs their places in its file.
+    """
+    stream = io.BytesIO()
+    _JobPickler(stream).dump(work)
+    return stream.getvalue()
 
 
 def shared_ground(ground: Ground) -> Ground:

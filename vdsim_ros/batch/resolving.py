@@ -1,7 +1,8 @@
 """Each run as a scene, and as a scene file that stands alone."""
 
 import hashlib
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -12,13 +13,15 @@ from vdsim_ros.batch.campaign import Campaign, Metrics
 from vdsim_ros.batch.expansion import Overrides, Run
 from vdsim_ros.batch.metrics import OF_MANEUVERS
 from vdsim_ros.batch.overrides import in_order, overridden
+from vdsim_ros.batch.scene_text import SceneTexts
+from vdsim_ros.batch.user_code import fresh_imports
 from vdsim_ros.core.errors import SceneError, UnknownKeyError, suggestion
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.core.user_text import file_stem
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.expectations import FACTORY_METRICS
 from vdsim_ros.scene.experiments import as_scene
-from vdsim_ros.scene.export import dumped, scene_to_dict
+from vdsim_ros.scene.export import scene_to_dict
 from vdsim_ros.scene.finder import Finder, ReadFiles, is_file, shipped_names
 from vdsim_ros.scene.loader import resolve_scene
 from vdsim_ros.scene.model import Scene
@@ -29,6 +32,7 @@ from vdsim_ros.topics.naming import check_names
 
 _FOLDERS = ("experiments", "scenes", "maneuvers")
 MOST_STEPS = 2_000_000
+_RUNS_REMEMBERED = 16
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,19 @@ class Resolver:
         self._campaign = campaign
         self._files: ReadFiles = {}
         self._carried = cache(_carried_name)
+        # A map for each of the last runs, so that what a run varies is not kept for long.
+        self._made: ChainMap[Hashable, Any] = ChainMap()
+        self._texts = SceneTexts()
+        self._found: set[Path] = set()
         self.warnings = dict.fromkeys(campaign.warnings)
         self._bases = [self._base(block.base) for block in campaign.blocks]
+
+    @property
+    def inputs(self) -> set[Path]:
+        """The files that the campaign reads, once it is checked."""
+        metrics = (plugin.file for plugin in self._campaign.metrics.values() if plugin)
+        read = (file for file, _ in self._files)
+        return {*self._found, *read, *filter(None, (self._campaign.file, *metrics))}
 
     def _base(self, reference: Entry) -> tuple[Entry, Path | None]:
         """Its keys as a scene's, and the file whose tree it lies in."""
@@ -72,7 +87,8 @@ class Resolver:
         """Raises SceneError."""
         (keys, home), block = self._bases[run.block], self._campaign.blocks[run.block]
         overrides = in_order(self._campaign.fixed, block.fixed, run.varied)
-        finder = Finder(home, self._files)
+        self._made = ChainMap({}, *self._made.maps[:_RUNS_REMEMBERED])
+        finder = Finder(home, self._files, self._made)
         for key, value in overrides:
             keys = overridden(keys, key, value, finder)
         scene = resolve_scene(keys, home, finder, self._report())
@@ -109,7 +125,7 @@ class Resolver:
             if key != "path" or name.endswith(".py"):
                 files[carried := self._carried(name)] = Path(name)
                 holder[key] = f"{carried}:{function}" if function else carried
-        text = dumped(keys)
+        text = self._texts.of(keys)
         code = {
             name: plugin and (plugin.module, plugin.name, plugin.source)
             for name, plugin in sorted(metrics.items())
@@ -123,7 +139,8 @@ class Resolver:
         A number out of its range is left to fail its own run.
         """
         for plugin in filter(None, self._campaign.metrics.values()):
-            imported(plugin)
+            with fresh_imports():
+                imported(plugin)
         untried: dict[int, SceneError] = {}
         tried: set[tuple[int, str, int]] = set()
         for run in self._campaign.runs():
@@ -146,12 +163,15 @@ class Resolver:
 
     def _try(self, run: Run) -> None:
         scene = self.scene(run)
+        self._found |= {found.path for found in scene.found}
         self.warnings |= dict.fromkeys([*scene.warnings, *check_physics(scene)])
         if scene.factory:
             # Only a simulation knows what the arms reach.
-            Simulation(scene)
+            with fresh_imports():
+                Simulation(scene)
         if scene.controller:
-            controller_maker(scene.controller)
+            with fresh_imports():
+                controller_maker(scene.controller)
 
 
 def _is_about_a_number(error: SceneError, run: Run, names: Overrides) -> bool:

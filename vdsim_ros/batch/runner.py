@@ -9,27 +9,10 @@ from vdsim_ros.batch.folder import Folder
 from vdsim_ros.batch.jobs import MOST_CARS, Job, Outcome, grouped
 from vdsim_ros.batch.pools import Pool
 from vdsim_ros.batch.resolving import Resolved, Resolver
+from vdsim_ros.batch.resuming import origin_of
 from vdsim_ros.core.errors import SceneError
 
 _POLL_S = 0.1
-
-
-def finished_runs(campaign: Campaign, resolver: Resolver, folder: Folder) -> set[int]:
-    """By index. Raises SceneError if the folder has another result under a run's id."""
-    if not (folder.is_empty or any(folder.record(run.id) for run in campaign.runs())):
-        cure = "pass --replace, or name a new folder with --out"
-        raise SceneError(f"holds the runs of another campaign; {cure}", str(folder.path))
-    finished = set()
-    for run in campaign.runs():
-        if record := folder.finished(run.id):
-            if record["param_hash"] != resolver.resolve(run).fingerprint:
-                raise SceneError(
-                    f"{run.id} was run with other parameters, files or metrics than the campaign "
-                    "now has; pass --replace, or name a new folder with --out",
-                    str(folder.path),
-                )
-            finished.add(run.index)
-    return finished
 
 
 class Runner:
@@ -66,10 +49,11 @@ class Runner:
                 self._in_hand[run.index] = resolved = self._resolver.resolve(run)
             except SceneError as error:
                 reason = ": ".join(filter(None, (error.key, error.problem)))
-                self._folder.add(run, Outcome(run.index, "error", reason), None)
+                self._folder.add(run, Outcome(run.index, "error", reason), None, {})
                 self._on_done(False)
             else:
-                yield Job(run.index, resolved.scene, resolved.metrics, self._campaign.bag)
+                bag = self._folder.start_bag(run) if self._campaign.bag else None
+                yield Job(run.index, resolved.scene, resolved.metrics, bag)
 
     def _collect(
         self, pending: set[Future[list[Outcome]]], most_left: int
@@ -78,6 +62,6 @@ class Runner:
             done, pending = wait(pending, _POLL_S, FIRST_COMPLETED)
             for outcome in (outcome for future in done for outcome in future.result()):
                 resolved = self._in_hand.pop(outcome.index)
-                self._folder.add(resolved.run, outcome, resolved)
+                self._folder.add(resolved.run, outcome, resolved, origin_of(resolved))
                 self._on_done(outcome.status == "ok")
         return pending

@@ -10,10 +10,11 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from vdsim_ros.batch.jobs import Job, Outcome
+from vdsim_ros.batch.jobs import Job, Outcome, pickled
 from vdsim_ros.core.resources import PACKAGE_DIR
 
 # Before its first step, a worker may have to compile the physics.
@@ -29,14 +30,21 @@ class Sandbox:
         self._process: subprocess.Popen[bytes] | None = None
         self._deadline = float("inf")
         self._has_hung = self._is_closed = False
+        self._is_wanted: Callable[[], bool] = lambda: True
 
-    def run(self, jobs: list[Job], timeout_s: float) -> list[Outcome]:
-        """When a group fails, the runs that it has left are tried one by one."""
+    def run(
+        self, jobs: list[Job], timeout_s: float, is_wanted: Callable[[], bool] = lambda: True
+    ) -> list[Outcome]:
+        """When a group fails, the runs that it has left are tried one by one.
+
+        The work is killed as soon as it is not wanted.
+        """
+        self._is_wanted = is_wanted
         done, status, error = self._attempt(jobs, timeout_s)
         left = jobs[len(done) :]
-        if len(jobs) == 1 or self._is_closed:
+        if len(jobs) == 1 or self._is_closed or not is_wanted():
             return done + [Outcome(job.index, status, error) for job in left]
-        return done + [outcome for job in left for outcome in self.run([job], timeout_s)]
+        return done + [outcome for job in left for outcome in self.run([job], timeout_s, is_wanted)]
 
     def close(self) -> None:
         """From any thread. What is running is killed."""
@@ -49,7 +57,7 @@ class Sandbox:
         done: list[Outcome] = []
         steps, self._has_hung, self._deadline = None, False, time.monotonic() + _START_S
         with suppress(OSError, EOFError, pickle.UnpicklingError):
-            pickle.dump(pickle.dumps(jobs), process.stdin)
+            pickle.dump(pickled(jobs), process.stdin)
             process.stdin.flush()
             while isinstance(message := pickle.load(process.stdout), int | Outcome):
                 self._deadline = time.monotonic() + timeout_s
@@ -88,7 +96,9 @@ class Sandbox:
 
     def _watch(self, process: "subprocess.Popen[bytes]") -> None:
         while process.poll() is None:
-            if self._is_closed or time.monotonic() > self._deadline:
+            is_idle = self._deadline == float("inf")
+            is_dropped = self._is_closed or not (is_idle or self._is_wanted())
+            if is_dropped or time.monotonic() > self._deadline:
                 self._has_hung = True
                 process.kill()
                 return

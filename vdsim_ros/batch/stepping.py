@@ -1,12 +1,10 @@
 """Steps one group of jobs, and measures each run."""
 
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from math import isfinite
-from pathlib import Path
 
 import numpy as np
 
@@ -14,10 +12,11 @@ from vdsim_ros.batch.jobs import Job, Outcome, has_one_mu, shared_ground
 from vdsim_ros.batch.metrics import BUILT_IN
 from vdsim_ros.batch.trace import COLUMNS, FROM_BODIES, NoValueError, Trace
 from vdsim_ros.core.bodies import Floats, flat_rows
-from vdsim_ros.scene.model import NS_PER_S, Scene
+from vdsim_ros.core.errors import RunError
+from vdsim_ros.scene.model import NS_PER_S, Agent, Scene
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.sim.csv_rows import CSV_COLUMNS, CSV_HEADER, csv_text
-from vdsim_ros.sim.plugins import described, imported
+from vdsim_ros.sim.plugins import called, described, imported
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.sim.stage import Stage
 from vdsim_ros.world.world import World
@@ -63,15 +62,24 @@ _Run = tuple[Floats, dict[str, float | None], Outcome]
 
 
 def _recorded(
-    stage: Stage, step: Callable[[], None], cars: int, steps: int, on_progress: OnProgress
+    stage_now: Callable[[], Stage],
+    step: Callable[[], None],
+    cars: Sequence[Agent],
+    steps: int,
+    on_progress: OnProgress,
 ) -> Floats:
-    """By step, car and column."""
-    rows = np.empty((steps, cars, len(COLUMNS)))
-    rows[:, :, 0] = np.arange(1, steps + 1)[:, None] * stage.scene.timing.dt_ns / NS_PER_S
-    bodies, errors = flat_rows(stage.bodies)[:cars], stage.fleet.drivers.tracks["error"][:cars]
+    """By step, car and column. A controller that spawns an agent changes the stage."""
+    rows, stage = np.empty((steps, len(cars), len(COLUMNS))), None
+    rows[:, :, 0] = np.arange(1, steps + 1)[:, None] * stage_now().scene.timing.dt_ns / NS_PER_S
     for done, row in enumerate(rows):
         on_progress(done)
         step()
+        if stage is not stage_now():
+            stage = stage_now()
+            if [a.id for a in stage.scene.agents[: len(cars)]] != [car.id for car in cars]:
+                raise RunError(f"{cars[0].name} was removed at {stage.time:g} s")
+            bodies = flat_rows(stage.bodies)[: len(cars)]
+            errors = stage.fleet.drivers.tracks["error"][: len(cars)]
         row[:, 1:-1], row[:, -1] = bodies[:, FROM_BODIES], errors
     return rows
 
@@ -79,16 +87,15 @@ def _recorded(
 def _alone(job: Job, on_progress: OnProgress) -> _Run:
     sim = Simulation(job.scene)
     sim.ray_sensors.compile()
-    with tempfile.TemporaryDirectory() as folder:
-        with ExitStack() as stack:
-            if job.bag:
-                from vdsim_ros.topics.recorder import Recorder
+    with ExitStack() as stack:
+        if job.bag:
+            from vdsim_ros.topics.recorder import Recorder
 
-                stack.enter_context(Recorder(sim, folder))
-            rows = _recorded(sim.stage, sim.step, len(job.scene.agents[:1]), job.steps, on_progress)
-        bag = {file.name: file.read_bytes() for file in sorted(Path(folder).iterdir())}
+            stack.enter_context(Recorder(sim, job.bag))
+        cars = job.scene.agents[:1]
+        rows = _recorded(lambda: sim.stage, sim.step, cars, job.steps, on_progress)
     verdicts = [(f"{v.agent}: {v.name}", v.passed, v.found) for v in sim.verdicts()]
-    outcome = Outcome(job.index, "ok", verdicts=verdicts, bag=bag)
+    outcome = Outcome(job.index, "ok", verdicts=verdicts)
     if sim.diverged:
         outcome = replace(outcome, status="diverged", error=f"diverged: {', '.join(sim.diverged)}")
     totals = sim.factory.counts() if job.scene.factory else {}
@@ -104,7 +111,7 @@ def _together(jobs: list[Job], on_progress: OnProgress) -> Iterator[_Run]:
     stage = Stage(scene, World(scene, ()), apart=True)
     stage.begin()
     stage.fleet.compile()
-    rows = _recorded(stage, stage.step, len(jobs), jobs[0].steps, on_progress)
+    rows = _recorded(lambda: stage, stage.step, scene.agents, jobs[0].steps, on_progress)
     for row, job in enumerate(jobs):
         yield rows[:, row], stage.fleet.metrics.of(row), Outcome(job.index, "ok")
 
@@ -132,7 +139,7 @@ def _measured(job: Job, trace: Trace, outcome: Outcome) -> Outcome:
         metric = imported(plugin) if plugin else BUILT_IN[name]
         try:
             with np.errstate(all="ignore"):
-                found = metric(trace)
+                found = called(metric, trace)
             if found is None or not isfinite(value := float(found)):
                 raise NoValueError(f"it is {found}")
             values[name] = value

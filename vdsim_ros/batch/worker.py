@@ -3,12 +3,17 @@
 import os
 import pickle
 import queue
+import shutil
 import sys
 import threading
 import time
+from dataclasses import replace
+from pathlib import Path
 from typing import IO, Any, NoReturn
 
+from vdsim_ros.batch.jobs import Job, plugins_of
 from vdsim_ros.batch.stepping import outcomes
+from vdsim_ros.batch.user_code import InputWatch
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.stopping import exit_now
 from vdsim_ros.sim.plugins import described
@@ -16,12 +21,14 @@ from vdsim_ros.sim.plugins import described
 _PROGRESS_S = 0.1
 
 
-def _listen(source: IO[bytes], groups: "queue.Queue[bytes]") -> NoReturn:
+def _listen(source: IO[bytes], groups: "queue.Queue[bytes]", temporary: list[Path]) -> NoReturn:
     """Ends the process when its parent has gone, even in the middle of a run."""
     try:
         while True:
             groups.put(pickle.load(source))
     finally:
+        for folder in temporary:
+            shutil.rmtree(folder, ignore_errors=True)
         exit_now(0)
 
 
@@ -33,12 +40,18 @@ def main() -> NoReturn:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     sys.stdout = sys.stderr
     groups: queue.Queue[bytes] = queue.Queue()
-    threading.Thread(target=_listen, args=[source, groups], daemon=True).start()
-    next_word = 0.0
+    temporary: list[Path] = []
+    listener = threading.Thread(target=_listen, args=[source, groups, temporary], daemon=True)
+    listener.start()
+    watch, next_word = InputWatch(), 0.0
 
     def send(message: Any) -> None:
-        pickle.dump(message, channel)
-        channel.flush()
+        try:
+            pickle.dump(message, channel)
+            channel.flush()
+        except BrokenPipeError:
+            # The parent has gone, and the listener ends the process.
+            listener.join()
 
     def on_progress(steps: int) -> None:
         nonlocal next_word
@@ -48,11 +61,14 @@ def main() -> NoReturn:
 
     while True:
         try:
-            for outcome in outcomes(pickle.loads(groups.get()), on_progress):
-                send(outcome)
+            jobs: list[Job] = pickle.loads(groups.get())
+            temporary[:] = [job.bag for job in jobs if job.bag and job.bag_is_temporary]
+            results = outcomes(jobs, on_progress)
+            for job in jobs:
+                with watch.watching(plugins_of(job.scene, job.metrics)) as inputs:
+                    outcome = next(results)
+                send(replace(outcome, inputs=inputs))
             send(None)
-        except BrokenPipeError:
-            exit_now(0)
         except Exception as error:  # noqa: BLE001 - one run's fault must not end the others
             send(str(error) if isinstance(error, SceneError | RunError) else described(error))
 

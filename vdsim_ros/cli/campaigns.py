@@ -13,16 +13,19 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from vdsim_ros.batch.campaign import Campaign
+from vdsim_ros.batch.cluster import ClusterPool
 from vdsim_ros.batch.folder import Folder
-from vdsim_ros.batch.pools import ClusterPool, LocalPool
+from vdsim_ros.batch.pools import LocalPool
 from vdsim_ros.batch.resolving import Resolver
-from vdsim_ros.batch.runner import Runner, finished_runs
+from vdsim_ros.batch.resuming import finished_runs
+from vdsim_ros.batch.runner import Runner
 from vdsim_ros.batch.summary import Row, rows_of, summary_junit, table_of
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import RunError, missing_extra
 from vdsim_ros.core.folders import write_whole
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.core.user_text import csv_of
+from vdsim_ros.sim.earlier_run import JUNIT, REPORT, SUMMARY_CSV
 
 log = logging.getLogger(__name__)
 
@@ -77,20 +80,20 @@ def run_campaign(
     pool = ClusterPool(scheduler) if scheduler else LocalPool(campaign.parallel)
     with closing(pool), closing(Folder(campaign.output, resume=resume, replace=replace)) as folder:
         finished = stop.unless_stopped(
-            lambda: finished_runs(campaign, resolver, folder), must_run=True
+            lambda: finished_runs(campaign, resolver, folder, pool), must_run=True
         )
         if finished:
             log.info("Keeping %d finished runs", len(finished))
-        folder.begin(campaign.file.read_bytes() if campaign.file else None)
+        folder.begin(campaign, finished, resolver.inputs, report=report)
         with _progress(len(campaign), len(finished)) as on_done, closing(pool):
             Runner(campaign, resolver, folder, stop.__bool__, on_done).run(pool, finished)
         rows = rows_of(campaign, folder)
-        write_whole(folder.path / "summary.csv", csv_of(table_of(rows)))
-        write_whole(folder.path / "junit.xml", summary_junit(campaign.name, rows))
+        write_whole(folder.path / SUMMARY_CSV, csv_of(table_of(rows)))
+        write_whole(folder.path / JUNIT, summary_junit(campaign.name, rows))
         if report and not stop:
             from vdsim_ros.batch.report import report_html
 
-            write_whole(folder.path / "report.html", report_html(campaign, rows, folder))
+            write_whole(folder.path / REPORT, report_html(campaign, rows, folder))
     _conclude(rows, campaign.output, time.monotonic() - began)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from vdsim_ros.core.folders import JOURNAL, unfinished_name
 
 METADATA = "metadata.yaml"
+LEFT_BY_A_KILL = (JOURNAL, unfinished_name(Path(METADATA)).name)
 _STORAGE = re.compile(r"bag_\d{4,}\.mcap")
 
 
@@ -30,7 +31,7 @@ def bag_files(folder: Path) -> list[Path]:
 def remove_bag(folder: Path) -> None:
     """The folder goes too, unless it holds anything else. Raises OSError."""
     if folder.is_dir() and not folder.is_symlink():
-        for file in (*bag_files(folder), folder / JOURNAL, unfinished_name(folder / METADATA)):
+        for file in (*bag_files(folder), *(folder / name for name in LEFT_BY_A_KILL)):
             file.unlink(missing_ok=True)
         with suppress(OSError):
             folder.rmdir()

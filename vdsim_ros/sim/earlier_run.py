@@ -24,7 +24,7 @@ from vdsim_ros.sim.csv_rows import CSV_HEADER, SHORT_CSV_HEADER
 # No agent's name has a hyphen.
 SUMMARY, JUNIT, EVENTS, REPORT = "summary.json", "junit.xml", "factory-events.csv", "report.html"
 BAG = "bag"
-INDEX = "index.jsonl"  # of a campaign
+INDEX, SUMMARY_CSV = "index.jsonl", "summary.csv"  # of a campaign
 _OPENINGS = {
     SUMMARY: b'{\n  "format": ',
     JUNIT: b'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites tests=',
@@ -40,6 +40,11 @@ def looks_like_a_result(file: Path) -> bool:
     return begins_with(file, CSV_HEADER, SHORT_CSV_HEADER)
 
 
+def is_of_first_release(file: Path) -> bool:
+    """That kept no journal, so only their header shows the CSV files of its killed runs."""
+    return begins_with(file, SHORT_CSV_HEADER) and file.stat().st_size >= len(SHORT_CSV_HEADER)
+
+
 def make_room(folder: HeldFolder, scene: Scene, bag: Path | None) -> None:
     """Removes the files of earlier runs, but not the bag of one that has finished.
 
@@ -51,7 +56,8 @@ def make_room(folder: HeldFolder, scene: Scene, bag: Path | None) -> None:
     planned |= {JUNIT, EVENTS, REPORT} if scene.factory else set()
     if lexists(path / INDEX):
         raise SceneError("holds a campaign; name a new folder", str(path))
-    names = {*folder.left_behind, *_in_summary(path)} or _without_a_record(path)
+    names = {*folder.left_behind, *_in_summary(path)}
+    names = names or {file.name for file in path.glob("*.csv") if is_of_first_release(file)}
     # The summary goes last, since it stands for the others.
     named = [path / n for n in sorted(filter(_is_result_name, names), key=SUMMARY.__eq__)]
     doomed = list(filter(looks_like_a_result, named))
@@ -83,12 +89,3 @@ def _in_summary(folder: Path) -> list[str]:
             names += [EVENTS, REPORT] if "factory" in summary else []
             return names if summary["state_hash"] else []
     return []
-
-
-def _without_a_record(folder: Path) -> set[str]:
-    """The first release kept no journal, so only their header shows its killed run's files."""
-    return {
-        file.name
-        for file in folder.glob("*.csv")
-        if begins_with(file, SHORT_CSV_HEADER) and file.stat().st_size >= len(SHORT_CSV_HEADER)
-    }

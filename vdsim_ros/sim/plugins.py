@@ -47,6 +47,11 @@ def imported(plugin: Plugin) -> Any:
     return found
 
 
+def called(function: Callable[..., Any], *arguments: Any) -> Any:
+    """All of the user's code runs below this module, by which a campaign knows what it reads."""
+    return function(*arguments)
+
+
 def _module(name: str, source: bytes, file: str) -> ModuleType:
     # Under a name of its own, since the user's `metrics.py` must shadow nothing.
     module = ModuleType(f"_vdsim_user_{name}")

@@ -1,0 +1,132 @@
+import json
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from builders import write
+from campaigns import batch, resolved, results, single, summary, sweep
+
+from vdsim_ros.scene.export import dumped, scene_to_dict
+from vdsim_ros.sim.csv_rows import SHORT_CSV_HEADER
+
+CONTROLLER = """
+import importlib
+from pathlib import Path
+from vdsim_ros import Command
+
+def drive(t, state, way):
+    if way == "data":
+        return Command(throttle=float(Path("gain.txt").read_text()))
+    module = importlib.import_module(way)
+    module.calls += 1
+    assert module.calls <= 20, "another run has left its state"
+    return Command(throttle=module.gain())
+"""
+FILES = {
+    "mine.py": CONTROLLER,
+    "fixed.py": "calls = 0\ndef gain(): return 0.25",
+    "indirect.py": "calls = 0\ndef gain():\n    from parts import deep\n    return deep.GAIN",
+    "parts/deep.py": "GAIN = 0.25",
+    "gain.txt": "0.25",
+    "installed/site-packages/boxed/__init__.py": "from boxed.inner import *\ncalls = -99",
+    "installed/site-packages/boxed/inner.py": "def gain(): return 0.25",
+}
+
+
+def test_resume_repeats_the_runs_whose_code_or_data_has_changed(monkeypatch):
+    for name, text in FILES.items():
+        write(Path(name), text)
+    monkeypatch.setenv("PYTHONPATH", str(Path("installed/site-packages").absolute()), prepend=":")
+    ways = ["fixed", "fixed", "indirect", "indirect", "data", "boxed", "boxed"]
+    keys = sweep("step_steer", {"controller.params.way": ways}, controller="mine:drive")
+    keys |= {"duration": 0.1, "parallel": 1}
+    batch(keys)
+    assert "Keeping 7 " in batch(keys, "--resume").stderr
+    before = results("out")
+    for name in ("parts/deep.py", "gain.txt", "installed/site-packages/boxed/inner.py"):
+        write(Path(name), FILES[name].replace("0.25", "1.0"))
+    told = batch(keys, "--resume").stderr
+    assert ("Keeping 2 " in told, "deep.py has changed" in told) == (True, True)
+    changed = {name for name, data in results("out").items() if data != before[name]}
+    assert changed == {"summary.csv", *(f"{row['run_id']}.csv" for row in summary()[2:])}
+
+
+def test_resume_sees_what_a_metric_imports_and_a_module_that_takes_its_place():
+    write(Path("scores/metric.py"), "import limits\ndef score(trace): return limits.SCORE")
+    write(Path("limits.py"), "SCORE = 1")
+    keys = single("step_steer", duration=0.1, metrics=["scores/metric.py:score"])
+    keys["expect"] = [{"metric": "score", "max": 5}]
+    batch(keys)
+    write(Path("scores/limits.py"), "SCORE = 10")
+    assert "score is 10" in batch(keys, "--resume", status=1).stderr
+
+
+def rewrite_records(change):
+    records = list(map(json.loads, Path("out/index.jsonl").read_text().splitlines()))
+    lines = (json.dumps(change(record), separators=(",", ":")) + "\n" for record in records)
+    Path("out/index.jsonl").write_text("".join(lines))
+
+
+def test_resume_repeats_what_another_version_has_run():
+    keys = single("step_steer", duration=0.1)
+    batch(keys)
+    rewrite_records(lambda record: record | {"simulator": "other", "param_hash": "other"})
+    assert "Repeating 1 finished runs, since another version" in batch(keys, "--resume").stderr
+
+
+def test_a_folder_of_the_first_release_is_resumed_and_replaced():
+    def as_first_release(record):
+        csv = Path("out", f"{record['run_id']}.csv")
+        csv.write_bytes(SHORT_CSV_HEADER)
+        record["files"][csv.name] = zlib.crc32(SHORT_CSV_HEADER)
+        return {k: v for k, v in record.items() if k not in ("inputs", "simulator", "search_path")}
+
+    keys = sweep("step_steer", {"mu": [0.5, 1]}, duration=0.1)
+    keys["expect"] = [{"metric": "vmax", "min": 1, "runs": "*=1"}]
+    batch(keys)
+    rewrite_records(as_first_release)
+    Path("out/resolved/.campaign-checksum").unlink()
+    told = batch(keys, "--resume").stderr
+    assert ("Keeping 1 " in told, "Repeating 1 " in told) == (True, True)
+    batch(single("skidpad", duration=0.1), "--replace")
+    assert set(results("out")) == {"skidpad.csv", "skidpad.yaml", "summary.csv"}
+
+
+def test_replace_takes_no_file_of_the_users_and_no_input():
+    batch(single("step_steer", duration=0.1, bag=True))
+    note = write(Path("out/bags/step_steer/note.txt"), "mine")
+    other = single("skidpad", duration=0.1)
+    for name in ("skidpad.csv", "summary.csv", "campaign.yaml"):
+        earlier = Path("out", name).read_bytes() if name != "skidpad.csv" else None
+        file = write(Path("out", name), "mine")
+        assert name in batch(other, "--replace", status=2).stderr
+        assert file.read_text() == "mine"
+        file.write_bytes(earlier) if earlier else file.unlink()
+    own = single("out/resolved/step_steer.yaml")
+    assert "is an input" in batch(own, "--replace", status=2).stderr
+    batch(other, "--replace")
+    assert list(note.parent.iterdir()) == [note]
+
+
+def test_the_runs_share_what_they_do_not_vary_and_each_file_has_it_all():
+    angles = np.linspace(0, 6, 300)
+    rows = (f"{90 * np.sin(a)},{90 - 90 * np.cos(a)}" for a in angles)
+    write(Path("lap.csv"), "x,y\n" + "\n".join(rows))
+    cones = [{"shape": "box", "size": [1, 1, 1], "pos": [k, -9, 0]} for k in range(60)]
+    agents = [{"id": k, "control": "internal", "path": "lap.csv"} for k in range(2)]
+    agents[1]["spawn"] = {"x": -20}
+    base = {"agents": agents, "obstacles": cones}
+    first, second = resolved(sweep(base, {"vehicle.mass": [1400, 1500]}, duration=1))
+    assert first.scene.agents[0].route is second.scene.agents[0].route
+    assert first.scene.obstacles[0] is second.scene.obstacles[0]
+    assert second.text == dumped(scene_to_dict(second.scene))
+
+
+def test_a_controller_that_spawns_an_agent_still_has_its_rows():
+    code = "def drive(t, state, sim):\n    if not t: sim.add_agent(name='b', spawn={'y': 9})"
+    write(Path("mine.py"), code)
+    base = {"agents": [{"id": 0, "spawn": {"vx": 10}}]}
+    batch(single(base, controller="mine:drive", duration=0.5))
+    rows = np.genfromtxt("out/inline.csv", delimiter=",", names=True)
+    assert rows["x"][-1] == pytest.approx(5, rel=0.02)
