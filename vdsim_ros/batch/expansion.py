@@ -70,6 +70,7 @@ def read_block(entry: Entry, default_base: Entry | None, seed: int, report: Repo
 
 def overrides_in(entry: Entry | None) -> Overrides:
     """An empty value is refused, since it would leave the base as it is."""
+    entry = entry and entry.without_remarks()
     for value in entry.value.values() if entry and entry.items() is not None else ():
         _require_value(value)
     return entry.items() if entry else {}

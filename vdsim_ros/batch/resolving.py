@@ -23,8 +23,10 @@ from vdsim_ros.scene.expectations import FACTORY_METRICS
 from vdsim_ros.scene.experiments import as_scene
 from vdsim_ros.scene.export import scene_to_dict
 from vdsim_ros.scene.finder import Finder, ReadFiles, is_file, shipped_names
+from vdsim_ros.scene.formats import unread_by_name
 from vdsim_ros.scene.loader import resolve_scene
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.plugin_source import check_source
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.sim.plugins import controller_maker, imported
 from vdsim_ros.sim.simulation import Simulation
@@ -133,14 +135,15 @@ class Resolver:
         fingerprint = hashlib.sha256(repr((text, code, campaign.bag)).encode()).hexdigest()
         return Resolved(run, scene, metrics, text, files, fingerprint)
 
-    def check(self) -> None:
+    def check(self, *, runs_code: bool = True) -> None:
         """Tries every key and every value that is no number. Raises SceneError for a bad one.
 
-        A number out of its range is left to fail its own run.
+        A number out of its range is left to fail its own run. Without `runs_code`, the user's
+        Python is only read.
         """
         for plugin in filter(None, self._campaign.metrics.values()):
             with fresh_imports():
-                imported(plugin)
+                (imported if runs_code else check_source)(plugin)
         untried: dict[int, SceneError] = {}
         tried: set[tuple[int, str, int]] = set()
         for run in self._campaign.runs():
@@ -149,7 +152,7 @@ class Resolver:
             if (cases := cases | {(run.block, "", 0)}) <= tried:
                 continue
             try:
-                self._try(run)
+                self._try(run, runs_code=runs_code)
                 tried |= cases
                 untried.pop(run.block, None)
             except SceneError as error:
@@ -161,17 +164,16 @@ class Resolver:
         if untried:
             raise next(iter(untried.values()))
 
-    def _try(self, run: Run) -> None:
+    def _try(self, run: Run, *, runs_code: bool) -> None:
         scene = self.scene(run)
         self._found |= {found.path for found in scene.found}
         self.warnings |= dict.fromkeys([*scene.warnings, *check_physics(scene)])
         if scene.factory:
             # Only a simulation knows what the arms reach.
-            with fresh_imports():
-                Simulation(scene)
+            Simulation(replace(scene, controller=None))
         if scene.controller:
             with fresh_imports():
-                controller_maker(scene.controller)
+                (controller_maker if runs_code else check_source)(scene.controller)
 
 
 def _is_about_a_number(error: SceneError, run: Run, names: Overrides) -> bool:
@@ -182,9 +184,10 @@ def _is_about_a_number(error: SceneError, run: Run, names: Overrides) -> bool:
 def _find(reference: Entry, finder: Finder) -> Path:
     if not reference.is_scalar:
         raise reference.error(f"expected a name, a file or a map, found {reference.describe()}")
-    places = [place for folder in _FOLDERS for place in finder.candidates(reference, folder)]
-    if found := next(filter(is_file, places), None):
+    if found := next(filter(is_file, finder.candidates(reference, *_FOLDERS)), None):
         return found
+    if unread := unread_by_name(reference.text):
+        raise reference.error(f"'{reference.text}' {unread}")
     names = [name for folder in _FOLDERS for name in shipped_names(folder)]
     hint = suggestion(reference.text, names) or f"; the shipped ones are {', '.join(names)}"
     raise reference.error(f"no experiment, scene, maneuver table or file '{reference.text}'{hint}")

@@ -21,7 +21,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 Scene = Annotated[str, typer.Argument(metavar="SCENE", help="A file, or a shipped scene's name.")]
-Strict = Annotated[bool, typer.Option("--strict", help="Make unknown keys errors.")]
+Strict = Annotated[
+    bool, typer.Option("--strict", help="Refuse unknown keys in Nav2's and Autoware's files too.")
+]
 _UP_HELP = "Start the sim node and the UDP bridges.\n\n\b\n" + "\n".join(
     f"{name + ':=':<15} {description}" for name, (_, description) in ARGUMENTS.items()
 )
@@ -156,7 +158,7 @@ def compare(
 
 @app.command()
 def check(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A scene, comms or campaign file.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Any file that can be named.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print every resolved value.")] = False,
     strict: Strict = False,
 ) -> None:

@@ -33,18 +33,18 @@ _MOST_PRINTED = 20
 _LOG_PERIOD_S = 10.0
 
 
-def checked(campaign: Campaign) -> Resolver:
+def checked(campaign: Campaign, *, runs_code: bool = True) -> Resolver:
     """Logs its warnings. Raises SceneError."""
     resolver = Resolver(campaign)
-    resolver.check()
+    resolver.check(runs_code=runs_code)
     for warning in resolver.warnings:
         log.warning("%s", warning)
     return resolver
 
 
-def list_runs(campaign: Campaign, *, as_json: bool = False) -> None:
+def list_runs(campaign: Campaign, *, as_json: bool = False, runs_code: bool = True) -> None:
     """`--dry`."""
-    warnings = list(checked(campaign).warnings)
+    warnings = list(checked(campaign, runs_code=runs_code).warnings)
     if as_json:
         runs = [{"run_id": run.id, "axes": run.axes, "seed": run.seed} for run in campaign.runs()]
         keys: dict[str, object] = {

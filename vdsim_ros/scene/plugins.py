@@ -49,8 +49,7 @@ def read_plugin(reference: Entry, finder: Finder, params: dict[str, Any] | None 
     file = None
     if is_path or ("." not in module and any(map(is_file, finder.candidates(as_file)))):
         file = finder.find(as_file).absolute()
-    folders = [*([file.parent] if file else []), Path.cwd()]
-    folders += [reference.file.absolute().parent] if reference.file else []
+    folders = [*(f.absolute().parent for f in (file, reference.file) if f), Path.cwd()]
     source = read_bytes(file) if file else None
     module = file.stem if file else module
     return Plugin(module, name, source, params or {}, file, tuple(folders), reference)

@@ -7,6 +7,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -29,7 +30,11 @@ def described(error: BaseException) -> str:
 
 def imported(plugin: Plugin) -> Any:
     """The class or the function; from a file, with fresh globals. Raises SceneError."""
-    sys.path += [str(f) for f in plugin.folders if str(f) not in sys.path and f.is_dir()]
+    # Ahead of the working directory, which `python -m` and a prompt put on the path.
+    here = next(
+        (k for k, f in enumerate(sys.path) if Path(f).absolute() == Path.cwd()), len(sys.path)
+    )
+    sys.path[here:here] = [str(f) for f in plugin.folders if str(f) not in sys.path and f.is_dir()]
     try:
         if plugin.source is None:
             module = importlib.import_module(plugin.module)
