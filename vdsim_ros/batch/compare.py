@@ -23,7 +23,7 @@ _G = 9.81
 STEP_S, _STEP_STEER = 3.0, 0.03
 _RADIUS_M, _SPEEDS = 40.0, (8.0, 12.0, 16.0, 19.0)
 _OFF_CIRCLE_M = 1.0
-_LANE_SPEED = 14.0
+_LANE_SPEED, _HALF_LANE_M = 14.0, 1.75
 
 
 @dataclass
@@ -122,7 +122,7 @@ def _lane_change(car: Entrant) -> dict[str, Any]:
         "v[m/s]": _LANE_SPEED,
         "peak_r[rad/s]": np.abs(trace.r).max(),
         "peak_ay[g]": np.abs(trace.ay).max() / _G,
-        "completed": bool(trace.x[-1] > 75),
+        "completed": bool(trace.x[-1] > 75 and trace.cte.max() < _HALF_LANE_M),
     }
 
 

@@ -11,7 +11,7 @@ from vdsim_ros.scene.lane_change import Outline, cone_places, lanes
 from vdsim_ros.scene.maneuvers import Maneuver
 
 _DISPLACEMENT_AFTER_S = 1.07
-_STOPPED_MPS = 0.01
+_STOPPED_MPS, _SLIDING_MPS = 0.01, 0.5
 
 
 def _maneuver(trace: Trace, *kinds: str) -> Maneuver:
@@ -42,7 +42,10 @@ def _cone_fates(trace: Trace) -> list[tuple[Any, Any]]:
         ahead, left = c * (cone_x - x) + s * (cone_y - y), c * (cone_y - y) - s * (cone_x - x)
         is_near = np.abs(cone_x - x) <= body.ahead + body.behind
         beside = side * left[is_near & (-body.behind <= ahead) & (ahead <= body.ahead)]
-        fates.append(((np.abs(beside) < body.width / 2).any(), (beside < body.width / 2).any()))
+        # A car that passes far away and askew never has the cone beside its body.
+        passing = side * (cone_y - y[np.flatnonzero(np.diff(x > cone_x))])
+        is_wrong = (beside < body.width / 2).any() or (passing < 0).any()
+        fates.append(((np.abs(beside) < body.width / 2).any(), is_wrong))
     return fates
 
 
@@ -96,6 +99,8 @@ def stop_distance(trace: Trace) -> float:
     maneuver, spawn = _maneuver(trace, "accel_brake", "brake"), trace.agent.spawn
     x, y = np.append(spawn.x, trace.x), np.append(spawn.y, trace.y)
     began = 0 if maneuver.type == "brake" else int(np.searchsorted(trace.t, accel_time(trace))) + 1
-    for k in np.flatnonzero(trace.vx[began:] <= _STOPPED_MPS):
+    # A car that spins has no forward speed at times, and slides on.
+    is_stopped = (trace.vx <= _STOPPED_MPS) & (np.hypot(trace.vx, trace.vy) < _SLIDING_MPS)
+    for k in np.flatnonzero(is_stopped[began:]):
         return float(np.hypot(np.diff(x), np.diff(y))[began : began + k + 1].sum())
     raise NoValueError(f"it had not stopped by {trace.t[-1]:g} s")

@@ -29,12 +29,13 @@ def _total(name: str, trace: Trace) -> float:
 
 
 def _lap_time(trace: Trace) -> float:
-    lap, route = trace.totals["lap_time"], trace.agent.route or trace.scene.driving_line
-    if lap is None and not (route and route.closed):
+    if not (trace.agent.route or trace.scene.driving_line):
         return _time_back_at_start(trace)
-    off = trace.t[trace.cte > _OFF_THE_LINE_M]
-    if len(off) and (lap is None or off[0] < lap):
-        raise NoValueError(f"it left the line at {off[0]:.1f} s")
+    lap, off = trace.totals["lap_time"], trace.t[trace.cte > _OFF_THE_LINE_M]
+    # A skidpad is a test of holding the circle, so there no excursion is allowed.
+    is_skidpad = trace.agent.maneuver and trace.agent.maneuver.type == "skidpad"
+    if len(off) and (lap is None or (is_skidpad and off[0] < lap)):
+        raise NoValueError(f"it left the line at {off[0]:.1f} s, and drove no whole lap")
     if lap is None:
         raise NoValueError(f"the lap was not finished in {trace.t[-1]:g} s")
     return lap
