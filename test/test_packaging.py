@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 from builders import ROOT
+from packaging.requirements import Requirement
 
 from vdsim_ros import Simulation
 from vdsim_ros.topics.template import typestore
@@ -79,3 +80,20 @@ def test_bags_carry_the_type_hashes_of_the_real_packages():
     for name in STAND_INS:
         if "/msg/" in name:
             assert typestore(name).hash_rihs01(name) == REAL_HASHES[name]
+
+
+@pytest.mark.parametrize(
+    "requirements",
+    [
+        "make_env.system_requirements()",
+        "make_env.pinned_packages(ros_route.SOURCED)",
+        "ros_route.run_requirements(ros_route.SOURCED)",
+    ],
+)
+def test_an_environment_on_the_systems_packages_shuts_out_a_coverage_that_breaks_numba(
+    requirements,
+):
+    program = f"import make_env, ros_route; print(*{requirements})"
+    words = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT / "tools", text=True)
+    [wanted] = [Requirement(word) for word in words.split() if word.startswith("coverage")]
+    assert list(wanted.specifier.filter(["7.4.4", "7.6.0", "7.6.1"])) == ["7.6.1"]

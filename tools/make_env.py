@@ -18,6 +18,11 @@ import ros_route
 ROOT = Path(__file__).resolve().parent.parent
 # A change to any of these makes `make setup` build again.
 BUILD_INPUTS = ("CMakeLists.txt", "package.xml", "setup.py", "cmake", "launch", "msg", "resource")
+# A clash with a system package should stop the set-up, and not the first run that needs it.
+IMPORTED = (
+    "numba, pydantic, pyproj, rosbags.typesys, typer, mujoco, onnxruntime, trimesh, zxingcpp, "
+    "matplotlib.figure, distributed, viser"
+)
 PROGRESS_LINE = re.compile(r"^(?:Collecting |Installing |\[ *\d+%\] )")
 
 
@@ -91,12 +96,12 @@ def digest(*names: str) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
-def system_numpy_pin() -> list[str]:
-    """Keeps the numpy that ROS's binary packages were built against."""
+def system_requirements() -> list[str]:
+    """For an environment that sees the system's packages. It keeps the numpy of ROS's binaries."""
     try:
-        return [f"numpy=={importlib.metadata.version('numpy')}"]
+        return [*ros_route.SYSTEM_UPGRADES, f"numpy=={importlib.metadata.version('numpy')}"]
     except importlib.metadata.PackageNotFoundError:
-        return []
+        return [*ros_route.SYSTEM_UPGRADES]
 
 
 def pinned_packages(route: str) -> list[str]:
@@ -104,7 +109,7 @@ def pinned_packages(route: str) -> list[str]:
     if route == ros_route.SOURCED:
         # ROS fixes numpy's version here, so the locked set cannot apply.
         wanted = ["-r", str(ROOT / "requirements/dev.in"), *ros_route.build_requirements(route)]
-        return [*wanted, *system_numpy_pin()]
+        return [*wanted, *system_requirements()]
     locks = ["dev.txt", *([f"ros-{route}.txt"] if route != ros_route.NONE else [])]
     return ["--no-deps", *(f"--requirement={ROOT / 'requirements' / lock}" for lock in locks)]
 
@@ -152,7 +157,7 @@ def add_dependencies() -> None:
         f"--requirement={ROOT / 'requirements' / name}.in"
         for name in ("library", "factory", "plot", "cluster", "view")
     ]
-    wanted = [*lists, *system_numpy_pin()]
+    wanted = [*lists, *system_requirements()]
     python = Path(sys.executable)
     # A second environment would not see this one's packages, which may be ROS itself.
     if sys.prefix == sys.base_prefix:
@@ -160,6 +165,7 @@ def add_dependencies() -> None:
         title = "Creating .deps on top of the system's packages"
         python = create_environment(title, ROOT / ".deps", "--system-site-packages")
     run_step(f"Installing packages for {python}", python, "-m", "pip", "install", *wanted)
+    run_step("Checking that they work beside the system's", python, "-c", f"import {IMPORTED}")
 
 
 if __name__ == "__main__":

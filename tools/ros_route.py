@@ -41,6 +41,9 @@ _BUILD_WHEELS = {
     },
 }
 WHEEL_DISTROS = tuple(_RUN_WHEELS)
+# Our dependencies do not declare these, but import them where they are present, and fail on older
+# ones. colcon brings Ubuntu 24.04's coverage 7.4.4, with which numba cannot be imported.
+SYSTEM_UPGRADES = ("coverage>=7.6.1",)
 
 
 def wheels_fit() -> bool:
@@ -67,8 +70,8 @@ def choose() -> str:
 
 
 def run_requirements(route: str) -> list[str]:
-    """The wheels that the nodes need."""
-    return _pins(route, _RUN_WHEELS)
+    """The wheels that the nodes need or, with ROS sourced, what the system may have too old."""
+    return list(SYSTEM_UPGRADES) if route == SOURCED else _pins(route, _RUN_WHEELS)
 
 
 def build_requirements(route: str) -> list[str]:
