@@ -6,10 +6,12 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
 
+import llvmlite
 import numba
+import numpy as np
 
 from vdsim_ros.core.folders import cache_root
-from vdsim_ros.core.resources import KERNEL_FOLDERS, source_digest
+from vdsim_ros.core.resources import source_digest
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Division by zero must not branch, or no loop vectorises. fastmath stays off because it makes
@@ -51,8 +53,9 @@ def _cached(function: _Function, *, nogil: bool) -> _Function:
 
 @cache
 def _cache_folder() -> str:
-    """Named after all kernel sources, because numba watches only a kernel's own file."""
-    digest = hashlib.sha256((numba.__version__ + source_digest(*KERNEL_FOLDERS)).encode())
+    """Named after all that a kernel can depend on, because numba watches only its own file."""
+    versions = [library.__version__ for library in (numba, llvmlite, np)]
+    digest = hashlib.sha256(" ".join([*versions, source_digest()]).encode())
     try:
         folder = cache_root() / digest.hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,8 @@ from pathlib import Path
 from vdsim_ros.core.errors import RunError
 
 PACKAGE_DIR = Path(__file__).resolve().parent.parent
-KERNEL_FOLDERS = ("control", "core", "factory", "plant", "sensors", "sim", "world")
+# The top layers, which hold no kernel and which nothing that computes a result can import.
+FRONT_ENDS = ("cli", "ros", "view")
 
 
 @cache
@@ -32,10 +33,12 @@ def schema_file() -> Path:
 
 
 @cache
-def source_digest(*folders: str) -> str:
-    """Of the Python sources in these folders of the package."""
+def source_digest() -> str:
+    """Of the names and contents of all the package's sources that can change a result."""
     digest = hashlib.sha256()
-    for name in folders:
-        for source in sorted((PACKAGE_DIR / name).glob("*.py")):
-            digest.update(source.read_bytes())
+    for source in sorted(PACKAGE_DIR.rglob("*.py")):
+        name = source.relative_to(PACKAGE_DIR)
+        # The generated messages lie among the sources only on some install routes.
+        if name.parts[0] not in (*FRONT_ENDS, "msg"):
+            digest.update(name.as_posix().encode() + hashlib.sha256(source.read_bytes()).digest())
     return digest.hexdigest()
