@@ -55,6 +55,7 @@ def test_each_robot_gets_a_bringup_with_its_namespace_size_and_localisation(shar
     assert 0.5 < local["robot_radius"] < local["inflation_layer"]["inflation_radius"]
     assert params["amcl"]["ros__parameters"]["initial_pose"] == {"x": 2, "y": 1, "z": 0, "yaw": 0}
     assert Path(grid["image"]).is_file()
+    assert includes("nav2", scene=scene, map="/maps/a.yaml")[0].arguments["map"] == "/maps/a.yaml"
 
     mine = write(tmp_path / "mine.yaml", 'a:\n  topic: "/scan"  # lidar\n  odom_topic: /scan_2\n')
     [own] = includes("nav2", scene=scene, params_file=mine)
@@ -63,7 +64,7 @@ def test_each_robot_gets_a_bringup_with_its_namespace_size_and_localisation(shar
     )
 
 
-def test_autoware_runs_on_our_clock_without_its_own_car(share):
+def test_autoware_runs_on_our_clock_without_its_own_car_unless_the_user_says_otherwise(share):
     shipped = ROOT / "config/autoware"
     write(
         share / "van_description/config/vehicle_info.param.yaml",
@@ -86,3 +87,10 @@ def test_autoware_runs_on_our_clock_without_its_own_car(share):
         "true",
     )
     assert (simulator.arguments["launch_dummy_vehicle"], simulator.group) == ("false", stack.group)
+
+    own = {"launch_perception": "true", "sensing/visible_range": "50.0", "use_sim_time": "false"}
+    changed = includes("autoware", map_path=shipped, data_path="/models", **given, **own)
+    for before, after in zip((stack, simulator), changed, strict=True):
+        wanted = {key: value for key, value in own.items() if key in before.arguments}
+        assert wanted
+        assert after.arguments == before.arguments | wanted

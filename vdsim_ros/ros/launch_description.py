@@ -45,8 +45,9 @@ def _text(value: object) -> str:
 
 def _actions(context: Any, stack: str) -> list[Any]:
     python = ExecutableInPackage("python", _PACKAGE).perform(context)
-    given, names = context.launch_configurations, (*ARGUMENTS, *STACK_ARGUMENTS[stack])
-    words = [f"{name}:={given[name]}" for name in names if name in given]
+    given = context.launch_configurations.items()
+    # launch_ros keeps lists of its own among them.
+    words = [f"{name}:={value}" for name, value in given if isinstance(value, str)]
     planning = subprocess.run(
         [python, "-m", "vdsim_ros.ros.plan", stack, *words],
         capture_output=True,

@@ -11,7 +11,7 @@ from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.folders import cached_file
 from vdsim_ros.ros.autoware_files import VEHICLE_FILE, model_files, whole_path
 from vdsim_ros.ros.nav2_params import fitted_params, users_params
-from vdsim_ros.ros.options import Options, parse_assignments
+from vdsim_ros.ros.options import ARGUMENTS, Options, parse_options
 from vdsim_ros.ros.packages import install_hint, package_share
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.topics.naming import map_topics, topic_name
@@ -33,14 +33,28 @@ Stack = Callable[[Scene, Options], list[Include]]
 
 
 def read_launch_arguments(name: str, words: list[str]) -> tuple[Options, Stack | None]:
-    """Those of `<name>.launch.py`. Raises SceneError."""
-    own = "params_file:="
-    options = parse_assignments(word for word in words if not word.startswith(own))
+    """Those of `<name>.launch.py`. The rest are for the included files. Raises SceneError."""
+    passed_on = dict(word.split(":=", 1) for word in words)
+    options = parse_options({key: passed_on.pop(key) for key in ARGUMENTS if key in passed_on})
+    ours: Stack
     if name == "autoware":
         # Autoware starts an rviz of its own.
-        return replace(options, rviz=False), partial(autoware_includes, rviz=options.rviz)
-    params = next((word.removeprefix(own) for word in words if word.startswith(own)), "")
-    return options, partial(nav2_includes, params_file=params) if name == "nav2" else None
+        options, ours = replace(options, rviz=False), partial(autoware_includes, rviz=options.rviz)
+    elif name == "nav2":
+        ours = partial(nav2_includes, params_file=passed_on.pop("params_file", ""))
+    else:
+        return options, None
+    return options, partial(_as_defaults, ours, passed_on)
+
+
+def _as_defaults(
+    ours: Stack, users: dict[str, str], scene: Scene, options: Options
+) -> list[Include]:
+    """An include's arguments would otherwise overwrite those of the command line."""
+    return [
+        replace(include, arguments={k: users.get(k, v) for k, v in include.arguments.items()})
+        for include in ours(scene, options)
+    ]
 
 
 def _share(package: str, cure: str) -> Path:
