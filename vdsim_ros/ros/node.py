@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,31 +11,50 @@ from typing import Any
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.exceptions import ParameterException
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
-from vdsim_ros.core.errors import RunError
-from vdsim_ros.ros.options import ARGUMENTS, Options, parse_options
+from vdsim_ros.core.errors import RunError, SceneError
+from vdsim_ros.ros.options import ARGUMENTS, NODE_PARAMETERS, Options, parse_options
+from vdsim_ros.ros.overrides import clean_overrides, refuse_unknown
 
 # A bridge sends its name here once commands and states can cross it.
 READY_TOPIC = "/vdsim/_ready"
+# rcl ends its messages with places in its own source.
+_RCL_SOURCE = re.compile(r"\s*, at \S+:\d+")
 _PUBLISH_TRIES, _PUBLISH_AGAIN_S = 1000, 0.001
 
 
 @contextmanager
 def running_node(name: str, arguments: list[str]) -> Iterator[Any]:
-    """A node whose end also frees DDS's ports and shared memory."""
-    rclpy.init(args=[name, *arguments], signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node(name)
+    """A node whose end also frees DDS's ports and shared memory. Raises SceneError."""
+    node = _started(name, arguments)
     logger = logging.getLogger("vdsim_ros")
     logger.addHandler(_RosLog(node.get_logger()))
     logger.setLevel(logging.INFO)
     try:
+        clean_overrides(node)
+        if name in NODE_PARAMETERS:
+            refuse_unknown(node, arguments, NODE_PARAMETERS[name])
         yield node
     finally:
         node.destroy_node()
         rclpy.shutdown()
+
+
+def _started(name: str, arguments: list[str]) -> Any:
+    try:
+        rclpy.init(args=[name, *arguments], signal_handler_options=SignalHandlerOptions.NO)
+    except _rclpy.UnknownROSArgsError as error:
+        raise SceneError(f"unknown ROS arguments {error}") from None
+    except _rclpy.RCLError as error:
+        raise SceneError(_RCL_SOURCE.sub("", str(error))) from None
+    try:
+        return rclpy.create_node(name)
+    except ParameterException as error:
+        raise SceneError(str(error)) from None
 
 
 class _RosLog(logging.Handler):
@@ -60,6 +80,8 @@ def declare_options(node: Any, names: Sequence[str], changeable: Sequence[str] =
             description=ARGUMENTS[name][1], dynamic_typing=True, read_only=name not in changeable
         )
         value = node.declare_parameter(name, None, descriptor).value
+        if not isinstance(value, str | int | float | None):
+            raise SceneError(f"expected one value, found the list {list(value)}", key=name)
         texts[name] = "" if value is None else str(value)
     return parse_options(texts)
 

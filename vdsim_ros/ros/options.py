@@ -22,8 +22,15 @@ def _within(kind: Callable[[str], Any], low: float, beyond: float) -> Callable[[
     return parse
 
 
+def _folder(text: str) -> str:
+    if text.lower() in ("true", "false"):
+        raise ValueError
+    return text
+
+
 # How to read a value, and what is expected of it.
 _TEXT = (str, "text")
+_FOLDER = (_folder, "the name of a folder")
 _FLAG = (lambda text: _TRUTH[text.lower()], "true or false")
 _AMOUNT = (_within(float, 0, inf), "a number of at least 0")
 _SEED = (_within(int, 0, 2**63), "a whole number of at least 0")
@@ -42,13 +49,13 @@ ARGUMENTS: dict[str, tuple[tuple[Callable[[str], Any], str], str]] = {
     "cmd_port": (_PORT, "Single-port mode: where commands arrive. Default: 7001"),
     "state_ip": (_IP, "Single-port mode: where state goes. Default: 127.0.0.1"),
     "state_port": (_PORT, "Single-port mode: where state goes. Default: 7002"),
-    "record": (_TEXT, "Record an MCAP bag into this new or empty folder"),
-    "out": (_TEXT, "Write the files of `vdsim-ros run` into this new or empty folder"),
+    "record": (_FOLDER, "Record an MCAP bag into this new or empty folder"),
+    "out": (_FOLDER, "Write the files of `vdsim-ros run` into this new or empty folder"),
     "rviz": (_FLAG, "Start rviz2"),
     "view": (_FLAG, "Serve the browser view"),
     "view_port": (_PORT, "The view's port. Default: 8080, or the next that is free"),
     "view_ip": (_IP, "The address on which the view listens"),
-    "view_dir": (_TEXT, "The one folder in which the view saves scenes"),
+    "view_dir": (_FOLDER, "The one folder in which the view saves scenes"),
     "map_path": (_TEXT, "An Autoware map's folder, whose projection GNSS then follows"),
     "vehicle_model": (_TEXT, "For the autoware profile: a vehicle's name, or its config folder"),
     "sensor_model": (_TEXT, "For the autoware profile: a sensor kit's name, or its config folder"),
@@ -58,6 +65,12 @@ SIM_PARAMETERS = (*_OF_THE_SCENE, "time_scale", "t_end", "seed", "paused", "reco
 CHANGEABLE = ("time_scale", "paused")
 BRIDGE_PARAMETERS = (*_OF_THE_SCENE, "listen_ip", "cmd_port", "state_ip", "state_port")
 VIEW_PARAMETERS = ("view_port", "view_ip", "view_dir")
+NODE_PARAMETERS = {
+    "sim": (*SIM_PARAMETERS, "bridges"),
+    "vds1_bridge": BRIDGE_PARAMETERS,
+    "nmea_bridge": BRIDGE_PARAMETERS,
+    "view": VIEW_PARAMETERS,
+}
 # What `vdsim-ros run` calls these.
 _OF_RUN = {"duration": "t_end", "bag": "record"}
 # By launch file: its own arguments, and its defaults.
@@ -116,12 +129,20 @@ def parse_options(texts: Mapping[str, str]) -> Options:
             )
             raise SceneError(f"unknown argument{hint}", key=name)
         if text:
-            parse, expected = ARGUMENTS[name][0]
-            try:
-                values[name] = parse(text)
-            except (KeyError, ValueError):
-                raise SceneError(f"expected {expected}, found '{text}'", key=name) from None
+            values[name] = _parsed(name, text, *ARGUMENTS[name][0])
     return Options(**values)
+
+
+def parse_flag(name: str, text: str) -> bool:
+    """Raises SceneError."""
+    return bool(_parsed(name, text, *_FLAG))
+
+
+def _parsed(name: str, text: str, parse: Callable[[str], Any], expected: str) -> Any:
+    try:
+        return parse(text)
+    except (KeyError, ValueError):
+        raise SceneError(f"expected {expected}, found '{text}'", key=name) from None
 
 
 def parse_assignments(words: Iterable[str]) -> Options:

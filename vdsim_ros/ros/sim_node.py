@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 
-from vdsim_ros.core.errors import RunError
+from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.folders import claim_folder
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.ros.node import declare_options, running_node
 from vdsim_ros.ros.options import CHANGEABLE, SIM_PARAMETERS, Options
+from vdsim_ros.ros.overrides import refuse_unknown_sensors
 from vdsim_ros.ros.packages import missing_for_profiles
-from vdsim_ros.ros.plan import output_folders, scene_for
+from vdsim_ros.ros.plan import BRIDGES, output_folders, scene_for
 from vdsim_ros.ros.startup import claim_domain, report_joined
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.topics.naming import check_names
@@ -40,9 +41,13 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
             description="Bridges to wait for", dynamic_typing=True, read_only=True
         )
         bridges = node.declare_parameter("bridges", None, awaited).value or []
+        if not (isinstance(bridges, list) and set(bridges) <= set(BRIDGES)):
+            problem = f"expected a list of {' and '.join(BRIDGES)}, found {bridges!r}"
+            raise SceneError(problem, key="bridges")
         out, bag = output_folders(options)
         scene = scene_for(options)
         check_names(scene)
+        refuse_unknown_sensors(node, scene)
         if problem := missing_for_profiles(scene.agents):
             raise RunError(problem)
         loop = stop.unless_stopped(lambda: _load(scene, options), must_run=bool(scene.expect))
