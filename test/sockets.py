@@ -1,11 +1,16 @@
 """Loopback UDP for tests, and waiting for conditions."""
 
+import itertools
 import socket
 import time
+from collections import deque
 from contextlib import suppress
 
 # Far above any real wait, the first compilation included.
 PATIENCE_S = 120
+# Below DDS's ports and the ephemeral range, from which any starting process takes some.
+_ports = itertools.cycle(range(2000, 6800))
+_claims = deque(maxlen=200)
 
 
 def wait_until(condition, between=lambda: time.sleep(0.005)):
@@ -50,7 +55,18 @@ class Port:
 
 
 def free_port():
-    return Port().number
+    """For a process that binds it later. No other test gets it meanwhile."""
+    for number in _ports:
+        claim = socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0vdsim_ros/test/port/{number}")
+            socket.create_server(("127.0.0.1", number)).close()
+            Port(number)
+        except OSError:
+            claim.close()
+        else:
+            _claims.append(claim)
+            return number
 
 
 def is_free(number):
@@ -61,5 +77,4 @@ def is_free(number):
 
 
 def free_tcp_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    return free_port()
