@@ -5,6 +5,7 @@ import re
 import pytest
 from factories import belt, cell, delivered, events, ferry, pallet, pen, running, step_until
 from pytest import approx
+from worlds import box
 
 from validation.layouts import robot
 from vdsim_ros import Simulation
@@ -84,6 +85,15 @@ def test_boxes_that_wait_for_each_other_are_a_deadlock():
     )
     (reason,) = blocked(running(keys, 6)).values()
     assert reason.startswith("deadlock")
+
+
+def test_a_jam_is_found_on_the_slowest_belt_too():
+    slow = [{"id": "belt", "from": [0, 0], "to": [2, 0], "speed": 0.01}]
+    beam = box((0.47, 0, 0.8), (0.1, 2, 0.2))
+    assert (
+        "jammed"
+        in blocked(running(belt(conveyors=slow, cameras=[]) | {"obstacles": [beam]}, 12))["belt"]
+    )
 
 
 def test_a_factory_without_robots_is_blocked():

@@ -68,8 +68,9 @@ class Flow:
             is_calm = place == item.place and (bool(place) or speed < _AT_REST_M_S)
             if place != item.place or item.along > item.reached + _HEADWAY_M:
                 item.reached, item.stuck_s = item.along, 0.0
-            elif paces.get(place, 0.0) * _JAMMED_S > 5 * _HEADWAY_M:
-                item.stuck_s += dt
+            else:
+                # A slow belt needs longer to show that it does not move a box.
+                item.stuck_s += dt * min(paces.get(place, 0.0) * _JAMMED_S / (5 * _HEADWAY_M), 1.0)
             item.place, item.settled_s = place, item.settled_s + dt if is_calm else 0.0
             item.is_lost &= not place
             if not (place or item.is_lost) and item.settled_s > _LOST_S:

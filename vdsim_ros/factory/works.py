@@ -139,7 +139,7 @@ class Works:
             "cargo_lost": state.counts["lost"],
             "mean_lead_time": sum(leads) / len(leads) if leads else None,
             "orders_open": state.issued - len(leads),
-            "oldest_open_age": next(ages, None),
+            "oldest_open_age": next(ages, 0.0),
             "blocked": len(state.blocked),
         }
 
