@@ -48,14 +48,14 @@ def test_decimals_count_as_written():
                 "sep=;\r\nTarget cycle;40;\r\n;;\r\nStation;Cycle time (s);Parallel\r\n"
                 "Cut;20,5;1\r\nWeld <é>;90;2\r\nPack;9,5;1\r\nTotal;120;4"
             ),
-            "cp1252",
+            "utf-8",
         ),
         (
             (
                 "Step\tName\tTime\tStations\n1\tCut\t0:20.5\t1\n"
                 "2\tWeld <é>\t00:01:30\t2\n3\tPack\t9.5 s\t\n\tTakt time\t40\t\n"
             ),
-            "utf-16",
+            "utf-8",
         ),
         (
             (

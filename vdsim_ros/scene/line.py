@@ -8,7 +8,6 @@ from pydantic import Field
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.scene.csv_file import SUFFIXES
 from vdsim_ros.scene.entry import Entry, Report
-from vdsim_ros.scene.files import read_bytes
 from vdsim_ros.scene.form import NO_BOOL, Form, Text, at_least, bounded, read_form
 from vdsim_ros.scene.line_csv import read_line_csv
 from vdsim_ros.scene.yaml_file import read_yaml
@@ -39,17 +38,15 @@ def read_line(path: Path) -> Line:
     listed = keys.value["steps"].elements(_MOST_STEPS) if keys.get("steps") else []
     for count, step in enumerate(listed, 1):
         try:
-            read_form(LineStep, step, Report(strict=True))
+            read_form(LineStep, step, Report())
         except SceneError as error:
             error.agent = f"row {step.line}" if path.suffix.lower() in SUFFIXES else f"step {count}"
             error.agent += f" ({name.describe()})" if (name := step.get("name")) else ""
             error.key = error.key.rpartition(".")[2]
             raise
-    return read_form(Line, keys, Report(strict=True))
+    return read_form(Line, keys, Report())
 
 
 def line_keys(path: Path) -> Entry:
     """Either kind of file, as the keys of a `Line`."""
-    if read_bytes(path).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise SceneError("is a workbook; save its sheet as CSV", str(path))
     return read_line_csv(path) if path.suffix.lower() in SUFFIXES else read_yaml(path)

@@ -1,217 +1,100 @@
-"""A line's steps in CSV. What has two readings is refused, and what is left out is told."""
+"""What the columns and rows of a production line's CSV file mean."""
 
-import csv
-import io
 import logging
 import re
 from pathlib import Path
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.user_text import printable
-from vdsim_ros.scene.csv_file import delimiter_of, number, require_one_decimal_mark, require_small
+from vdsim_ros.scene.csv_file import Column, Row, Sheet, split_title
 from vdsim_ros.scene.entry import Entry
-from vdsim_ros.scene.files import read_bytes, read_text
 
 log = logging.getLogger(__name__)
 
-_TARGET = r"(target|takt)( cycle| time)*"
-_STEP = "(step|process|operation|task|station|activity)"
-# For each key, the titles that stand for it, from the surest down.
-_TITLES = {
-    "target_cycle": [_TARGET],
-    "unit": ["(time )?units?"],
-    "time": [
-        "(cycle )?time",
-        f"duration|seconds|cycle|ct|{_STEP} time",
-        r".*\b(time|duration)\b.*",
-    ],
-    "stations": [
-        "(parallel |(number|no) of )?(work ?)?stations|(number|no) of (work ?)?station|parallel",
-        "((number|no) of )?machines",
-        "((number|no) of )?(operators|workers)",
-        "count",
-    ],
-    "name": [
-        f"({_STEP} )?name",
-        "description",
-        "step",
-        "process|operation|task|activity",
-        "(work ?)?station",
-    ],
+_SECONDS = {"ms": 1e-3} | dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0)
+_SECONDS |= dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60.0)
+_SECONDS |= dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0)
+# A clock such as m:ss has the seconds of the first of two fields.
+_UNITS = _SECONDS | dict.fromkeys(("m ss", "mm ss", "h mm ss", "hh mm ss"), 60.0)
+_UNITS |= dict.fromkeys(("h mm", "hh mm"), 3600.0)
+_TARGET, _TOTAL = (
+    "(target|takt)( cycle| time)*",
+    "(grand |sub ?)?(total|sum|average|mean)( cycle| time)*",
+)
+_STEP, _COUNT = "(step|process|operation|task|station|activity)", "((number|no) of )"
+_TIMES = ["(cycle )?time", f"duration|seconds|cycle|ct|{_STEP} time", r".*\b(time|duration)\b.*"]
+_STATIONS = f"(parallel |{_COUNT})?(work ?)?stations|{_COUNT}(work ?)?station|parallel"
+_NAMES = ["description", "step", "process|operation|task|activity", "(work ?)?station"]
+_COLUMNS = {
+    "target_cycle": Column([_TARGET], _UNITS),
+    "unit": Column(["(time )?units?"]),
+    "time": Column(_TIMES, _UNITS),
+    "stations": Column([_STATIONS, f"{_COUNT}?machines", f"{_COUNT}?(operators|workers)", "count"]),
+    "name": Column([f"({_STEP} )?name", *_NAMES]),
 }
-_UNITS = {
-    spelling: seconds
-    for spellings, seconds in {
-        "ms": 1e-3,
-        "s sec secs second seconds": 1.0,
-        "m min mins minute minutes": 60.0,
-        "h hr hrs hour hours": 3600.0,
-    }.items()
-    for spelling in spellings.split()
-}
-# As a title's unit, each has the seconds of the first of two fields, as in 1:30.
-_CLOCKS = {"m:ss": 60.0, "mm:ss": 60.0, "h:mm": 3600.0, "hh:mm": 3600.0}
-_CLOCKS |= {"h:mm:ss": 60.0, "hh:mm:ss": 60.0}
 _CLOCK = re.compile(r"(\d{1,6}):(\d\d?(?:[.,]\d+)?)(?::(\d\d(?:[.,]\d+)?))?")
-_AMOUNT = re.compile(r"(.*?[\d.,]) ?([a-z]*)", re.IGNORECASE)
-_TOTAL = "(grand |sub ?)?(total|sum|average|mean)( cycle| time)*"
-_LONGEST_CELL = 500
-
-_Row = tuple[int, list[str]]
 
 
 def read_line_csv(path: Path) -> Entry:
-    """As the keys of a `Line`. Raises SceneError."""
-    rows, delimiter = _rows(path)
-    header = next((row for row in rows if _is_header(row[1])), None)
-    if header is None:
+    """As the keys of a `Line`. What is left out is told. Raises SceneError."""
+    sheet = Sheet(path, _COLUMNS, {"name", "time"})
+    if not sheet.titles:
         raise SceneError("expected a header such as 'step,time,stations'", str(path))
-    sheet = _Sheet(path, delimiter, header)
+    if ignored := [t for k, t in enumerate(sheet.titles) if t and k not in sheet.index.values()]:
+        read = ", ".join(f"'{sheet.titles[k]}' as {key}" for key, k in sheet.index.items())
+        log.warning("%s", printable(f"{path}: reads {read}; leaves out {str(ignored[:20])[1:-1]}"))
     steps, targets = [], []
-    for line, cells in (row for row in rows if row is not header):
-        if target := sheet.target_of(line, cells):
+    for row in sheet.above + sheet.rows:
+        name = sheet.text(row, "name") or next(filter(None, row[1]))
+        if target := _target(sheet, row):
             targets.append(target)
-        elif line > header[0] and not sheet.is_total(cells):
-            step = sheet.step_of(line, cells)
+        elif row[0] > sheet.line and not re.fullmatch(_TOTAL, split_title(name, _UNITS)[0]):
+            step = _step(sheet, row)
             targets += [step.pop("target_cycle")] if "target_cycle" in step else []
-            steps.append(Entry(step, file=path, line=line))
+            steps.append(Entry(step, file=path, line=row[0]))
     if not steps:
-        raise SceneError("has no steps below its header", f"{path}:{header[0]}")
-    require_one_decimal_mark([*(step.value["time"] for step in steps), *targets])
-    for target in targets:
-        if target.value != targets[0].value:
-            raise target.error(f"disagrees with row {targets[0].line}")
+        raise sheet.error(sheet.line, "has no steps below its header")
+    sheet.require_one_decimal_mark()
+    for target in (target for target in targets if target.value != targets[0].value):
+        raise target.error(f"disagrees with row {targets[0].line}")
     keys = {"target_cycle": targets[0]} if targets else {}
     return Entry({"steps": Entry(steps, "steps", path), **keys}, file=path)
 
 
-def _rows(path: Path) -> tuple[list[_Row], str]:
-    """With the numbers that a spreadsheet gives them."""
-    try:
-        text = read_text(path)
-    except SceneError:
-        text = read_bytes(path).decode("cp1252", "replace")
-    require_small(text, path)
-    if stated := re.match(r'"?sep=(.)"?\s*\n', text):
-        text = text[stated.end() :]
-    delimiter = stated[1] if stated else delimiter_of(text.splitlines()).replace(" ", ",")
-    try:
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
-        rows = [[" ".join(cell.split())[:_LONGEST_CELL] for cell in cells] for cells in reader]
-    except (csv.Error, ValueError) as error:
-        raise SceneError(f"not valid CSV: {error}", str(path)) from None
-    return [(k, cells) for k, cells in enumerate(rows, 1) if any(cells)], delimiter
+def _target(sheet: Sheet, row: Row) -> Entry | None:
+    """Of a row that holds nothing but the target cycle."""
+    for label in (cell for cell in row[1] if re.fullmatch(_TARGET, split_title(cell, _UNITS)[0])):
+        others = [cell.lower() for cell in row[1] if cell and cell != label]
+        unit = split_title(label, _UNITS)[1] or next(filter(_SECONDS.get, others), "")
+        text = next((cell for cell in others if cell not in _SECONDS), "?")
+        return _seconds(sheet, row[0], "target_cycle", text, unit or sheet.units["time"])
+    return None
 
 
-def _parts(title: str) -> tuple[str, str]:
-    """Its words, and its unit: `Time [min]`, `time_min` and `Time in min` have the same."""
-    outside, _, inside = re.sub(r"[\[/]", "(", title.lower(), count=1).partition("(")
-    words = re.findall(r"[^\W_]+", outside)
-    if len(words) > 1 and words[-1] in _UNITS and not inside:
-        inside = words.pop()
-    unit = re.split("[/,]| per ", inside.strip(" )]"))[0].removeprefix("in ").strip(" .")
-    return " ".join(words).removesuffix(" in"), unit
+def _step(sheet: Sheet, row: Row) -> dict[str, Entry]:
+    sheet.require_width(row)
+    line, cells = row[0], {key: sheet.text(row, key) for key in _COLUMNS}
+    unit = cells["unit"].lower().replace(":", " ") or sheet.units["time"]
+    step = {"name": Entry(cells["name"] or None, "name", sheet.path, line, cells["name"])}
+    step["time"] = _seconds(sheet, line, "time", cells["time"], unit)
+    if text := cells["stations"]:
+        step["stations"] = sheet.number(line, "stations", text)
+    if text := cells[key := "target_cycle"]:
+        step[key] = _seconds(sheet, line, key, text, sheet.units[key] or unit)
+    return step
 
 
-def _candidates(titles: list[str]) -> dict[str, list[int]]:
-    """By key, the columns with its surest title."""
-    words, found = dict(enumerate(_parts(title)[0] for title in titles)), {}
-    for key, patterns in _TITLES.items():
-        fitting = ([k for k, own in words.items() if re.fullmatch(p, own)] for p in patterns)
-        if columns := next(filter(None, fitting), None):
-            found[key] = columns
-            words = {k: own for k, own in words.items() if k not in columns}
-    return found
-
-
-def _is_header(cells: list[str]) -> bool:
-    return _candidates(cells).keys() >= {"name", "time"}
-
-
-class _Sheet:
-    def __init__(self, path: Path, delimiter: str, header: _Row) -> None:
-        self._path, self._delimiter, (self._header_line, self._titles) = path, delimiter, header
-        place, self._columns = f"{path}:{self._header_line}", {}
-        for key, columns in _candidates(self._titles).items():
-            if len(columns) > 1:
-                both = " and ".join(f"'{self._titles[k]}'" for k in columns[:2])
-                raise SceneError(f"{both} could each be it; rename one", place, key=key)
-            self._columns[key] = columns[0]
-        used = {k: key for key, k in self._columns.items()}
-        if ignored := [title for k, title in enumerate(self._titles) if title and k not in used]:
-            read = ", ".join(f"'{self._titles[k]}' as {key}" for k, key in sorted(used.items()))
-            rest = ", ".join(f"'{title}'" for title in ignored[:20])
-            log.warning("%s", printable(f"{place}: reads {read}; leaves out {rest}"))
-
-    def is_total(self, cells: list[str]) -> bool:
-        name = self._cell(cells, "name") or next(filter(None, cells))
-        return bool(re.fullmatch(_TOTAL, _parts(name)[0]))
-
-    def target_of(self, line: int, cells: list[str]) -> Entry | None:
-        """Of a row that holds nothing but the target cycle."""
-        label = next((cell for cell in cells if re.fullmatch(_TARGET, _parts(cell)[0])), None)
-        if label is None:
-            return None
-        others = [cell for cell in cells if cell and cell != label]
-        units = [_parts(label)[1], *(cell.lower() for cell in others if cell.lower() in _UNITS)]
-        text = next((cell for cell in others if cell.lower() not in _UNITS), "?")
-        return self._timed(
-            "target_cycle", line, text, next(filter(None, units), self._unit("time"))
-        )
-
-    def step_of(self, line: int, cells: list[str]) -> dict[str, Entry]:
-        if any(cells[len(self._titles) :]):
-            hint = "; decimal commas need ';' between the columns" * (self._delimiter == ",")
-            raise SceneError(
-                f"row {line} has more cells than the header{hint}", f"{self._path}:{line}"
-            )
-        name, unit = (
-            self._cell(cells, "name"),
-            self._cell(cells, "unit").lower() or self._unit("time"),
-        )
-        step = {
-            "name": Entry(name or None, "name", self._path, line, name),
-            "time": self._timed("time", line, self._cell(cells, "time"), unit),
-        }
-        if text := self._cell(cells, "stations"):
-            count = number(text, self._delimiter)
-            step["stations"] = Entry(
-                text if count is None else count, "stations", self._path, line, text
-            )
-        if text := self._cell(cells, "target_cycle"):
-            step["target_cycle"] = self._timed(
-                "target_cycle", line, text, self._unit("target_cycle") or unit
-            )
-        return step
-
-    def _cell(self, cells: list[str], key: str) -> str:
-        index = self._columns.get(key, len(cells))
-        return cells[index] if index < len(cells) else ""
-
-    def _unit(self, key: str) -> str:
-        return _parts(self._titles[self._columns[key]])[1]
-
-    def _timed(self, key: str, line: int, text: str, unit: str) -> Entry:
-        """It holds the text, if that is no time."""
-        entry = Entry(text or None, key, self._path, line, text)
-        if unit and unit not in _UNITS | _CLOCKS:
-            raise entry.error(f"expected a unit of ms, s, min, h, m:ss or h:mm, found '{unit}'")
-        if clock := _CLOCK.fullmatch(text):
-            first, second, third = (float(part.replace(",", ".")) for part in clock.groups("0"))
-            scale = (
-                3600.0
-                if clock[3]
-                else _CLOCKS.get(unit, 3600.0 if _UNITS.get(unit) == 3600 else 60.0)
-            )
-            return entry.holding(scale * first + scale / 60 * second + third)
-        amount = _AMOUNT.fullmatch(text)
-        value = number(amount[1], self._delimiter) if amount else None
-        if (
-            amount is None
-            or value is None
-            or (own := amount[2].lower() or unit or "s") not in _UNITS
-        ):
-            return entry
-        return entry.holding(float(f"{value * _UNITS[own]:.12g}"))
+def _seconds(sheet: Sheet, line: int, key: str, text: str, unit: str) -> Entry:
+    """It holds the text, if that is no time."""
+    entry = Entry(text or None, key, sheet.path, line, text)
+    if unit and unit not in _UNITS:
+        raise entry.error(f"expected a unit of ms, s, min, h, m:ss or h:mm, found '{unit}'")
+    if clock := _CLOCK.fullmatch(text):
+        first, second, third = (float(part.replace(",", ".")) for part in clock.groups("0"))
+        scale = 3600.0 if clock[3] or _UNITS.get(unit) == 3600 else 60.0
+        return entry.holding(scale * first + scale / 60 * second + third)
+    amount = re.fullmatch("(.*[0-9.,]) ?([a-z]*)", text.lower())
+    if not (amount and (own := _SECONDS.get(amount[2] or unit or "s"))):
+        return entry
+    value = sheet.number(line, key, amount[1], own).value
+    return entry.holding(float(f"{value:.12g}")) if isinstance(value, float) else entry

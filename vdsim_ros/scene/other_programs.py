@@ -12,9 +12,10 @@ def foreign_kind(document: Entry) -> str:
         return NAV2_MAP
     if document.get("projector_type"):
         return PROJECTOR
-    inner = [entry for top in _maps_in(document) for entry in _maps_in(top)]
-    if any(entry.get("wheel_base") for entry in [document, *inner]):
-        return VEHICLE_INFO
+    for keys in (document, *(node.get("ros__parameters") for node in _maps_in(document))):
+        if keys and keys.get("wheel_base") and keys.get("wheel_tread"):
+            return VEHICLE_INFO
+    inner = (entry for parent in _maps_in(document) for entry in _maps_in(parent))
     is_pose = (all(map(entry.get, ("x", "y", "z", "roll", "pitch", "yaw"))) for entry in inner)
     return CALIBRATION if any(is_pose) else ""
 
