@@ -83,7 +83,7 @@ def _form(form: Form) -> dict[str, Any]:
 
 
 def _route(route: Route) -> dict[str, Any]:
-    return {"points": [list(point) for point in route.points], "closed": route.closed}
+    return route.written() | {"zero_speed": "stop"}
 
 
 def _ground(ground: Ground) -> dict[str, Any]:
@@ -99,7 +99,7 @@ def _map(scene: Scene) -> dict[str, Any]:
     psd = scene.ground.psd
     return _without_nulls(
         road=psd and {"surface": {"ref": {"psd": _form(psd)}}},
-        driving_line=scene.driving_line and _route(scene.driving_line),
+        driving_line=scene.driving_line and scene.driving_line.written(),
     )
 
 

@@ -196,7 +196,7 @@ class WorldAgent(AgentKeys, FlatSpawn):
 
     id: AgentId | None = None
     vehicle: Annotated[Entry, Raw(str | VehicleFile)]
-    tire: Annotated[Entry, Raw(str | TireParams)]
+    tire: TireReference = None
     tire_rear: TireReference = None
     tire_fr: TireReference = None
     tire_rl: TireReference = None
