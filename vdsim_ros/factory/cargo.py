@@ -43,15 +43,22 @@ class Boxes:
     def __init__(
         self, factory: Factory, robots: Mapping[int, Agent], floor_z: float, model: Any, data: Any
     ) -> None:
-        self._model, self._products = model, factory.keys.products
+        self._products = factory.keys.products
         count, belts = box_count(factory), factory.keys.conveyors
-        self._fitted = [-1] * count
         self.table: Table = np.zeros(count, BOX_STATE)
         self.belts: Table = np.zeros(len(belts), BELT)
         self.shapes: Table = np.zeros(count, SHAPE)
         self.shapes["kind"] = BOX
         self.surface_names, self._surfaces = _surfaces(factory, robots, floor_z)
         self._stored_z = floor_z + _STORED_Z
+        self.attach(model, data)
+        for index in range(count):
+            self.store(index)
+
+    def attach(self, model: Any, data: Any) -> None:
+        """To a model that is new."""
+        count, belts = len(self.table), len(self.belts)
+        self._model, self._fitted = model, [-1] * count
         geom = body = place = dof = belt = 0
         if count:
             joint, geom = model.joint("box0"), model.geom("box0").id
@@ -64,9 +71,7 @@ class Boxes:
         self._warm_start = data.qacc_warmstart[dof : dof + 6 * count]
         self._types = (model.geom_contype[self.geoms], model.body_contype[bodies])
         self._affinities = (model.geom_conaffinity[self.geoms], model.body_conaffinity[bodies])
-        self._belt_velocities = model.geom_surfacevel[belt : belt + len(belts)]
-        for index in range(count):
-            self.store(index)
+        self._belt_velocities = model.geom_surfacevel[belt : belt + belts]
         self.fit_model()
 
     def tables(self) -> list[Table]:

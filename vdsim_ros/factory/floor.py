@@ -1,53 +1,44 @@
 """All the AMRs of a scene, its belts and all cargo, as one body group on MuJoCo."""
 
-import logging
+from functools import partial
 from math import cos, sin
-from typing import Any
 
-import mujoco
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats, Share, Table, views_of
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.state import Vector
-from vdsim_ros.core.vectors import vector
 from vdsim_ros.factory.cargo import Boxes
 from vdsim_ros.factory.model import FEET, SIDES, STEP_S, base_at_spawn, build_model
+from vdsim_ros.factory.physics import Met, Physics
 from vdsim_ros.factory.robots import NO_CARGO, PLACES, ROBOT, drive, read_loads, read_out
-from vdsim_ros.factory.stand_ins import StandIns
 from vdsim_ros.scene.amr import STEP_NS, Amr
 from vdsim_ros.scene.drive import drive_limits
-from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.model import NS_PER_S, Agent, Scene
 from vdsim_ros.world.contacts import Touch
-from vdsim_ros.world.rays import Counts
-from vdsim_ros.world.shapes import BOX, Indices, ShapeSet
+from vdsim_ros.world.shapes import NOBODY
 from vdsim_ros.world.world import World
 
-log = logging.getLogger(__name__)
-
-# Those of the sets that are lent to MuJoCo.
-_KINDS = ("obstacle", "map", "agent")
-_NOBODYS = -1
 _SETTLING_STEPS = 100
-_MOST_TOUCHES = 256
 
 
 class Floor:
     """`robots` has a row for each AMR, and `indices` leads there from the body table's rows."""
 
     def __init__(self, scene: Scene, world: World, bodies: Table) -> None:
-        # MuJoCo would otherwise write its warnings to a file in the working directory.
-        mujoco.set_mju_user_warning(lambda text: log.warning("MuJoCo: %s", text))
         self._agents = {row: agent for row, agent in enumerate(scene.agents) if agent.amr}
         self.indices = {row: index for index, row in enumerate(self._agents)}
-        self.model = build_model(self._agents, scene.ground.height, scene.factory)
-        self.data = mujoco.MjData(self.model)
+        build = partial(build_model, self._agents, scene.ground.height, scene.factory)
+        # Enough for most scenes, which then never wait for a larger model.
+        stand_ins = 24 + 2 * len(self._agents)
+        stand_ins += len(scene.factory.keys.buffers) if scene.factory else 0
+        self.physics = physics = Physics(build, stand_ins, world, bodies)
         self.boxes: Boxes | None = None
         if scene.factory:
             self.boxes = Boxes(
-                scene.factory, self._agents, scene.ground.height, self.model, self.data
+                scene.factory, self._agents, scene.ground.height, physics.model, physics.data
             )
+            physics.on_growth = self.boxes.attach
         # How many of MuJoCo's steps have been searched for contacts.
         self.checked_steps = np.zeros(1, np.int64)
         self.robots: Table = np.zeros(len(self._agents), ROBOT)
@@ -57,21 +48,23 @@ class Floor:
         self._world, self._bodies = world, bodies
         self._dt_ns = scene.timing.dt_ns
         self._time_ns = np.zeros(1, np.int64)
-        self._foot_of_geom = np.full(self.model.ngeom, _NOBODYS, np.int32)
-        self._row_of_geom = np.full(self.model.ngeom, _NOBODYS, np.int32)
+        self._foot_of_geom = np.full_like(physics.row_of_geom, NOBODY)
         for index, (row, agent) in enumerate(self._agents.items()):
             if agent.amr:
                 self._configure(index, row, agent, agent.amr)
-        parts = world.agents.parts
-        is_robots = np.isin(parts["owner"], list(self._agents))
-        self._car_parts = parts[~is_robots]
-        self._stand_ins = StandIns(self.model, self.data, parts[is_robots & (parts["kind"] == BOX)])
-        self._touching = (np.empty((_MOST_TOUCHES, 2), np.int64), np.empty((_MOST_TOUCHES, 3)))
         self._start()
 
     @property
     def mujoco_steps(self) -> int:
         return int(self._time_ns[0]) // STEP_NS
+
+    @property
+    def height(self) -> float:
+        return self._world.ground.height
+
+    def base_pose(self, row: int) -> tuple[Floats, Floats]:
+        """The position and the rotation of base_link in the world."""
+        return self._bodies["base_pos_w"][row], self._bodies["base_rot_w"][row]
 
     def set_twist(
         self, row: int, linear: float, angular: float, limits: tuple[float, float] = (0.0, 0.0)
@@ -87,7 +80,7 @@ class Floor:
 
     def note_cars(self) -> None:
         """Before the cars take their step, so that the robots meet them all along its way."""
-        self._cars_before = self._bodies["base_pos_w"].copy()
+        self.physics.cars.note_poses()
 
     def step(self) -> int:
         """Raises RunError, naming the robot, if the physics fails; its bodies fail together."""
@@ -95,37 +88,27 @@ class Floor:
         self._time_ns += self._dt_ns
         self.touches = []
         if count := self.mujoco_steps - before:
-            sets = self._lend(count * STEP_S)
             self._drive(count * STEP_S)
-            found = 0
-            for _ in range(count):
-                mujoco.mj_step(self.model, self.data)
-                found = self._note_touches(found)
+            lag_ns = int(self._time_ns[0]) % STEP_NS
+            met = self.physics.advance(count, self._dt_ns / NS_PER_S, lag_ns / NS_PER_S)
             self.checked_steps += count
-            self.touches = self._named_touches(found, sets)
+            self.touches = self._touches(met)
             self._read_out(count * STEP_S)
         return 0
 
     def tables(self) -> list[Table]:
-        data = self.data
-        own = [self.robots, self._time_ns, self.checked_steps, self._row_of_geom]
-        return [
-            *own,
-            data.qpos,
-            data.qvel,
-            data.qacc_warmstart,
-            *(self.boxes.tables() if self.boxes else ()),
-        ]
+        own = [self.robots, self._time_ns, self.checked_steps, self.physics.row_of_geom]
+        return [*own, *self.physics.state, *(self.boxes.tables() if self.boxes else ())]
 
     def read_boxes(self) -> None:
         """Raises RunError."""
-        if self.boxes and not self.boxes.read_out(self._bodies, self._row_of_geom):
+        if self.boxes and not self.boxes.read_out(self._bodies, self.physics.row_of_geom):
             raise self._failure("a box of the factory")
 
     def share(self, row: int) -> Share:
         if (index := self.indices.get(row)) is None:
             return Share([], [])
-        model, data = self.model, self.data
+        model, data = self.physics.model, self.physics.data
         joints = ["body", *SIDES, *(f"{side}_servo" for side in SIDES)]
         joints += ["cargo"] * bool(self._places["cargo_dof"][index] != NO_CARGO)
         own = [data.joint(model.joint(f"{row}/{name}").id) for name in joints]
@@ -140,18 +123,15 @@ class Floor:
 
     def place_odom_frame(self, row: int) -> None:
         """After the robot has been put elsewhere."""
-        own, data = slice(self.indices[row], self.indices[row] + 1), self.data
+        own, data = slice(self.indices[row], self.indices[row] + 1), self.physics.data
         read_out(self.robots[own], self._places[own], self._bodies, data.qpos, data.qvel, 0.0)
 
     def overlaps(self) -> list[Touch]:
         """What the robots touch where they are now."""
-        sets = self._lend(0.0)
-        mujoco.mj_kinematics(self.model, self.data)
-        mujoco.mj_collision(self.model, self.data)
-        return self._named_touches(self._note_touches(0), sets)
+        return self._touches(self.physics.overlaps())
 
     def _configure(self, index: int, row: int, agent: Agent, amr: Amr) -> None:
-        model, p, at = self.model, amr.params, self._places[index]
+        model, p, at = self.physics.model, amr.params, self._places[index]
         joint = model.joint(f"{row}/body")
         at["row"], at["body"] = row, joint.bodyid[0]
         at["qpos"], at["dof"] = joint.qposadr[0], joint.dofadr[0]
@@ -172,8 +152,8 @@ class Floor:
                 0,
                 sin(yaw / 2),
             )
-            self.data.joint(f"{row}/{name}").qpos = pose
-            self._row_of_geom[model.geom(f"{row}/{name}").id] = row
+            self.physics.data.joint(f"{row}/{name}").qpos = pose
+            self.physics.row_of_geom[model.geom(f"{row}/{name}").id] = row
         if amr.cargo:
             joint = model.joint(f"{row}/cargo")
             at["cargo_qpos"], at["cargo_dof"] = joint.qposadr[0], joint.dofadr[0]
@@ -183,7 +163,6 @@ class Floor:
             drive_limits(amr, 1.0).top_speed,
             p.wheel_friction,
         )
-        robot["odom_pos_o"][:2], robot["odom_yaw"] = base_at_spawn(agent, p), yaw
         self._bodies["cg_pos_b"][row], self._bodies["wheel_radius"][row] = p.cg, p.wheel_radius
 
     def _start(self) -> None:
@@ -193,62 +172,39 @@ class Floor:
         if self.touches:
             return
         self._drive(STEP_S)
-        mujoco.mj_step(self.model, self.data, _SETTLING_STEPS)
-        self.data.qvel = 0
+        self.physics.advance(_SETTLING_STEPS)
+        self.physics.data.qvel = 0
         for robot, at, agent in zip(self.robots, self._places, self._agents.values(), strict=True):
             yaw, turn = agent.spawn.yaw, agent.spawn.yaw_rate
             speed = agent.spawn.vx + turn * self._bodies["cg_pos_b"][at["row"], 1]
             for dof in {at["dof"], at["cargo_dof"]} - {NO_CARGO}:
-                self.data.qvel[dof : dof + 2] = speed * cos(yaw), speed * sin(yaw)
-                self.data.qvel[dof + 5] = turn
+                self.physics.data.qvel[dof : dof + 2] = speed * cos(yaw), speed * sin(yaw)
+                self.physics.data.qvel[dof + 5] = turn
             rims = speed + turn * robot["half_track"] * np.array([-1, 1])
-            self.data.qvel[at["dof"] + 6 : at["dof"] + 8] = rims / robot["radius"]
+            self.physics.data.qvel[at["dof"] + 6 : at["dof"] + 8] = rims / robot["radius"]
             robot["ramped_linear"], robot["ramped_angular"] = speed, turn
         self._read_out(0.0)
 
-    def _lend(self, dt: float) -> list[ShapeSet | None]:
-        cars = (
-            self._world.agents.shapes(self._bodies, self._car_parts)
-            if len(self._car_parts)
-            else None
-        )
-        sets = [self._world.obstacles.shapes, self._world.walls, cars]
-        loose = (self.boxes.shapes, self.boxes.table["speed"]) if self.boxes else None
-        self._stand_ins.lend(sets, self._bodies, loose, dt)
-        return sets
-
     def _drive(self, dt: float) -> None:
         surface = self._world.surface
-        arrays = (self.data.qvel, self.data.xfrc_applied, self.model.geom_friction)
+        arrays = (
+            self.physics.data.qvel,
+            self.physics.data.xfrc_applied,
+            self.physics.model.geom_friction,
+        )
         drive(self.robots, self._places, self._bodies, surface.table, surface.data, dt, *arrays)
         if self.boxes:
             self.boxes.drive_belts(dt)
 
-    def _note_touches(self, found: int) -> int:
-        if not self.data.ncon:
-            return found
-        contact = self.data.contact
-        return _touches(contact.geom, contact.pos, self._row_of_geom, *self._touching, found)
-
-    def _named_touches(self, found: int, sets: list[ShapeSet | None]) -> list[Touch]:
+    def _touches(self, met: Met) -> list[Touch]:
         """Before the read-out, while the body table still has the speeds of the approach."""
-        (geoms, points), touches = self._touching, []
-        for (own, other), (x, y, z) in zip(
-            geoms[:found].tolist(), points[:found].tolist(), strict=True
-        ):
-            kind, entity = "agent", int(self._row_of_geom[other])
-            if entity == _NOBODYS and other > self.model.nmocap:
-                kind = "cargo"
-            elif entity == _NOBODYS:
-                number, index = self._stand_ins.sources[other - 1]
-                shapes: Any = sets[number]
-                kind, entity = _KINDS[number], int(shapes.table["entity"][index])
-            row = int(self._row_of_geom[own])
-            touches.append(Touch.between(self._bodies, kind, row, entity, (x, y, z)))
-        return touches
+        return [
+            Touch.between(self._bodies, kind, row, entity, point)
+            for (row, kind, entity), point in met.items()
+        ]
 
     def _read_out(self, dt: float) -> None:
-        data = self.data
+        data = self.physics.data
         if (
             index := read_out(self.robots, self._places, self._bodies, data.qpos, data.qvel, dt)
         ) >= 0:
@@ -265,27 +221,3 @@ class Floor:
             f"MuJoCo failed by {self.mujoco_steps * STEP_S:g} s: {body} has run away, "
             "as a body does that is crushed or struck too hard"
         )
-
-
-@kernel
-def _touches(
-    geoms: Counts, places: Floats, row_of_geom: Counts, pairs: Indices, points: Floats, found: int
-) -> int:
-    """Adds each new pair of geoms, a robot's first. The floor and its own cargo do not count."""
-    for contact in range(len(geoms)):
-        other, own = (
-            min(geoms[contact, 0], geoms[contact, 1]),
-            max(geoms[contact, 0], geoms[contact, 1]),
-        )
-        if row_of_geom[own] == _NOBODYS:
-            own, other = other, own
-        is_new = (
-            min(own, other) > 0 and row_of_geom[own] != row_of_geom[other] and found < len(pairs)
-        )
-        for k in range(found if is_new else 0):
-            is_new &= pairs[k, 0] != own or pairs[k, 1] != other
-        if is_new:
-            pairs[found, 0], pairs[found, 1] = own, other
-            points[found, 0], points[found, 1], points[found, 2] = vector(places[contact])
-            found += 1
-    return found

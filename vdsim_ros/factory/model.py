@@ -7,6 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.scene.amr import STEP_NS, Amr, AmrParams
 from vdsim_ros.scene.drive import drive_limits
@@ -23,7 +24,7 @@ ON_FLOOR, SOLID, ON_BELT = 1, 2, 4
 CARGO_BITS = ON_FLOOR | SOLID | ON_BELT
 # The casters clear the floor by this, so that the driven wheels carry the load.
 _CASTER_GAP_M = 0.0004
-_CONTACT_RAD_S = 120.0
+_CONTACT_RAD_S, _MOST_DAMPING = 120.0, 2.0
 _FIRM = [0.95, 0.99, 0.001, 0.5, 2.0]
 # As nearly rigid as the solver allows.
 _RIGID_REF, _RIGID = [2 * STEP_S, 1.0], [0.9999, 0.9999, 0.001, 0.5, 2.0]
@@ -60,9 +61,19 @@ def _box_inertia(size: Any, mass: float) -> Any:
     return mass / 12 * ((size**2).sum() - size**2)
 
 
-def build_model(robots: Mapping[int, Agent], floor_height: float, factory: Factory | None) -> Any:
-    """Bodies, joints and geoms are named `<row>/<part>`. Mocap bodies come first, as stand-ins."""
+def build_model(
+    robots: Mapping[int, Agent],
+    floor_height: float,
+    factory: Factory | None,
+    stand_ins: int,
+    memory: int,
+) -> Any:
+    """Bodies, joints and geoms are named `<row>/<part>`.
+
+    The stand-ins come last, so that nothing else has its number from how many they are.
+    """
     spec = mujoco.MjSpec()
+    spec.memory = memory
     spec.option.timestep = STEP_S
     spec.option.gravity = [0, 0, -GRAVITY]
     # A pyramid's friction would depend on the heading.
@@ -81,10 +92,6 @@ def build_model(robots: Mapping[int, Agent], floor_height: float, factory: Facto
         conaffinity=ON_FLOOR,
         condim=1,
     )
-    for _ in range(24 + 2 * len(robots) + (len(factory.keys.buffers) if factory else 0)):
-        spec.worldbody.add_body(mocap=True).add_geom(
-            type=_BOX, size=[1] * 3, contype=SOLID, conaffinity=0
-        )
     masses = [agent.amr.params.mass for agent in robots.values() if agent.amr]
     if factory:
         _add_factory(spec, factory, floor_height)
@@ -92,6 +99,10 @@ def build_model(robots: Mapping[int, Agent], floor_height: float, factory: Facto
     for row, agent in robots.items():
         if amr := agent.amr:
             _add_robot(spec, f"{row}/", amr)
+    for _ in range(stand_ins):
+        spec.worldbody.add_body(mocap=True).add_geom(
+            type=_BOX, size=[1] * 3, contype=SOLID, conaffinity=0
+        )
     model = spec.compile()
     # The solver's tolerance scales with this, and the servos' flywheels must not count.
     model.stat.meaninertia = min(masses, default=1.0) / 4
@@ -213,13 +224,22 @@ def _inertial(mass: float, inertia: Any, cg: Any = (0, 0, 0)) -> dict[str, Any]:
     return {"explicitinertial": True, "mass": mass, "inertia": inertia, "ipos": cg}
 
 
+@kernel
+def restitution_of(damping_ratio: float) -> float:
+    """Of a spring and damper that only push. The most damping that there is stands for none."""
+    if damping_ratio >= _MOST_DAMPING:
+        return 0.0
+    ratio = damping_ratio + 1e-12
+    phase = (acos(ratio) if ratio < 1 else acosh(ratio)) / sqrt(abs(1 - ratio**2))
+    return exp(-2 * ratio * phase)
+
+
 def _damping_ratio(restitution: float) -> float:
-    """Of a spring and damper that only push, and so give this restitution; at least 0.05."""
-    low, high = 0.0, 2.0
+    """The inverse. A spring gives at least 0.05."""
+    low, high = 0.0, _MOST_DAMPING
     for _ in range(30):
-        ratio = (low + high) / 2 + 1e-12
-        phase = (acos if ratio < 1 else acosh)(ratio) / sqrt(abs(1 - ratio**2))
-        low, high = (ratio, high) if exp(-2 * ratio * phase) > restitution else (low, ratio)
+        ratio = (low + high) / 2
+        low, high = (ratio, high) if restitution_of(ratio) > restitution else (low, ratio)
     return high
 
 

@@ -1,12 +1,12 @@
 """The table of robots, and the kernels between it, MuJoCo's arrays and the body table."""
 
-from math import atan2, cos, sin
+from math import atan2
 
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
-from vdsim_ros.core.quaternions import axes_from, conjugate, product, yawed
+from vdsim_ros.core.quaternions import axes_from, conjugate, product
 from vdsim_ros.core.rotation import Quaternion
 from vdsim_ros.core.state import CREEP_SPEED, Vector
 from vdsim_ros.core.trig import clamp
@@ -16,14 +16,6 @@ from vdsim_ros.world.friction import friction
 from vdsim_ros.world.rays import Counts
 
 ROBOT = record_of_floats(
-    # Wheel odometry, and where its frame must lie for base_link to be where it truly is
-    odom_pos_o=3,
-    odom_quat_o=4,
-    odom_speed=1,
-    odom_yaw_rate=1,
-    odom_frame_pos_w=3,
-    odom_frame_quat_w=4,
-    odom_yaw=1,
     # Parameters
     radius=1,
     half_track=1,
@@ -118,7 +110,6 @@ def read_out(
         pos, quat = vector(qpos[at.qpos :]), _quaternion_at(qpos, at.qpos)
         _motion(robot, body, pos, quat, vector(qvel[at.dof :]), vector(qvel[at.dof + 3 :]), dt)
         _wheels(robot, body, qpos[at.qpos + 7 :], qvel[at.dof + 6 :])
-        _odom_frame(robot, pos, quat)
         if at.cargo_qpos != NO_CARGO:
             offset = into(axes_from(quat), minus(vector(qpos[at.cargo_qpos :]), pos))
             _put(body.cargo_pos_b, offset)
@@ -164,31 +155,12 @@ def _motion(
 
 @subroutine
 def _wheels(robot: Record, body: Record, angles: Floats, spins: Floats) -> None:
-    left, right = (
-        (angles[0] - body.joint_angle[0]) * robot.radius,
-        (angles[1] - body.joint_angle[1]) * robot.radius,
-    )
-    turn = (right - left) / (2 * robot.half_track)
-    robot.odom_pos_o[0] += (left + right) / 2 * cos(robot.odom_yaw + turn / 2)
-    robot.odom_pos_o[1] += (left + right) / 2 * sin(robot.odom_yaw + turn / 2)
-    robot.odom_yaw += turn
-    robot.odom_speed = (spins[0] + spins[1]) * robot.radius / 2
-    robot.odom_yaw_rate = (spins[1] - spins[0]) * robot.radius / (2 * robot.half_track)
     for side in range(2):
         body.joint_angle[side] = angles[side]
         body.joint_rate[side] = body.wheel_spin[side] = spins[side]
         ahead = body.base_vel_b[0] - body.yaw_rate * robot.half_track * (1 - 2 * side)
         body.slip_ratio[side] = (spins[side] * robot.radius - ahead) / max(abs(ahead), CREEP_SPEED)
         body.slip_angle[side] = atan2(body.base_vel_b[1], max(abs(ahead), CREEP_SPEED))
-
-
-@subroutine
-def _odom_frame(robot: Record, pos: Vector, quat: Quaternion) -> None:
-    believed = yawed(robot.odom_yaw)
-    frame = product(quat, conjugate(believed))
-    _put(robot.odom_quat_o, believed)
-    _put(robot.odom_frame_quat_w, frame)
-    _put(robot.odom_frame_pos_w, minus(pos, out_of(axes_from(frame), vector(robot.odom_pos_o))))
 
 
 @kernel
@@ -207,7 +179,8 @@ def read_loads(
         for foot in range(4):
             body.Fx[foot] = body.Fy[foot] = body.Fz[foot] = 0.0
     for contact in range(len(geoms)):
-        index, foot = divmod(foot_of_geom[geoms[contact, 1]], 4)
+        is_on_floor = geoms[contact, 0] == 0
+        index, foot = divmod(foot_of_geom[geoms[contact, 1]] if is_on_floor else -1, 4)
         if index >= 0 and addresses[contact] >= 0:
             body = bodies[places[index].row]
             body.Fz[foot] = forces[addresses[contact]]

@@ -1,6 +1,6 @@
-"""Lends MuJoCo the world's shapes that a robot or its cargo could touch in the next step.
+"""Lends MuJoCo the world's shapes that a robot or its cargo could touch in the next steps.
 
-So the model never grows with the world, and no change of an obstacle has it compiled again.
+So the model grows only with what is in reach, and no change of an obstacle has it compiled again.
 """
 
 from typing import Any
@@ -9,124 +9,169 @@ import mujoco
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats, Table
-from vdsim_ros.core.jit import kernel
-from vdsim_ros.core.quaternions import quaternion_from
-from vdsim_ros.core.vectors import length, plus, vector
+from vdsim_ros.core.jit import inlined, kernel
+from vdsim_ros.core.quaternions import axes_from, quaternion_from
+from vdsim_ros.core.vectors import cross, into, length, out_of, plus, vector
 from vdsim_ros.factory.model import SOLID
-from vdsim_ros.world.agent_parts import placed
 from vdsim_ros.world.convex import boxes_apart
 from vdsim_ros.world.rays import Counts
-from vdsim_ros.world.shapes import (
-    BOX,
-    SHAPE,
-    STACK_SIZE,
-    Indices,
-    ShapeSet,
-    Solid,
-    next_near,
-    solid_of,
-)
+from vdsim_ros.world.shapes import BOX, STACK_SIZE, Indices, ShapeSet, Solid, next_near, solid_of
 
 _BOX, _CYLINDER = int(mujoco.mjtGeom.mjGEOM_BOX), int(mujoco.mjtGeom.mjGEOM_CYLINDER)
 _MARGIN_M = 0.02
-# What a push may add to a speed within a step.
-_SPARE_SPEED = 1.0
-_NONE_LOOSE = (np.zeros(0, SHAPE), np.zeros(0))
+# The columns of a free box's row: where it is in MuJoCo's arrays.
+_GEOM, _QPOS, _DOF = range(3)
+# Of a coordinate: more than single precision can lose of it.
+_ROUNDING = 2.0**-21
+_NONE: Indices = np.zeros(0, np.int64)
+
+
+class FreeBoxes:
+    """All that MuJoCo moves and that meets shapes: the robots' bodies and all cargo."""
+
+    def __init__(self, model: Any, data: Any) -> None:
+        free = model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)
+        geoms = model.body_geomadr[model.jnt_bodyid[free]]
+        places = np.column_stack([geoms, model.jnt_qposadr[free], model.jnt_dofadr[free]])
+        self._speeds: Floats = np.zeros(len(places))
+        self._state = (places.astype(np.int64), data.qpos, data.qvel, model.geom_contype)
+        self._state += (model.geom_pos, model.geom_size, self._speeds)
+        self._bounds = (model.geom_aabb, model.geom_rbound)
+
+    def survey(self) -> float:
+        """Notes each one's speed for the calls below, and returns the highest."""
+        return _survey(*self._state, *self._bounds)
+
+    def in_reach(self, shapes: ShapeSet | None, spare_speed: float, seconds: float) -> Indices:
+        """The rows of the shapes that any could touch, were it this much faster."""
+        if not (shapes and len(shapes.table)):
+            return _NONE
+        tree = (shapes.table, shapes.leaves, shapes.bounds)
+        rows = _in_reach(*self._state, spare_speed, seconds, *tree)
+        return np.unique(rows) if len(rows) > 1 else rows
+
+    def any_has_gained(self, spare_speed: float) -> bool:
+        return _any_has_gained(*self._state, spare_speed)
 
 
 class StandIns:
-    """Stand-in k is MuJoCo's mocap body k, which is body and geom k + 1."""
+    """The model's mocap bodies, which have its last geoms, from `first` on."""
 
-    def __init__(self, model: Any, data: Any, parts: Table) -> None:
-        """`parts` are those that MuJoCo moves."""
-        self._parts = parts
-        # By stand-in: which of the sets it is from, and its row there.
-        self.sources: Indices = np.zeros((model.nmocap, 2), np.int64)
-        own = slice(1, 1 + model.nmocap)
-        self._switches = (model.geom_contype[own], model.body_contype[own])
-        self._geoms: tuple[Any, ...] = (
-            model.geom_type[own],
-            model.geom_size[own],
-            model.geom_aabb[own],
-        )
-        self._geoms += (model.geom_rbound[own], data.mocap_pos, data.mocap_quat)
+    def __init__(self, model: Any, data: Any) -> None:
+        self.capacity: int = model.nmocap
+        self.first: int = model.ngeom - model.nmocap
+        own = slice(self.first, None)
+        self._switches = (model.geom_contype[own], model.body_contype[-self.capacity :])
+        self._geoms: tuple[Any, ...] = (model.geom_type[own], model.geom_size[own])
+        self._geoms += (model.geom_aabb[own], model.geom_rbound[own])
+        self._geoms += (data.mocap_pos, data.mocap_quat)
         self._count = -1
 
-    def lend(
-        self,
-        sets: list[ShapeSet | None],
-        bodies: Table,
-        loose: tuple[Table, Floats] | None,
-        dt: float,
-    ) -> None:
-        """`loose` has the shapes and the speeds of what moves and is no robot's part."""
-        count, (others, speeds) = 0, loose or _NONE_LOOSE
-        for number, shapes in enumerate(sets):
-            if shapes and len(shapes.table):
-                first, tree = count, (shapes.table, shapes.leaves, shapes.bounds)
-                count = _find(
-                    self._parts,
-                    bodies,
-                    others,
-                    speeds,
-                    dt,
-                    *tree,
-                    number,
-                    self.sources,
-                    count,
-                )
-                if count > first:
-                    _shape(shapes.table, self.sources, first, count, *self._geoms)
+    def lend(self, shapes: Table, rows: Indices, start: int) -> None:
+        """Those from `start` on stand for these rows."""
+        _shape(shapes, rows, start, *self._geoms)
+
+    def use(self, count: int) -> None:
+        """The rest meet nothing."""
         if count != self._count:
             self._count = count
             for switches in self._switches:
                 switches[:count], switches[count:] = SOLID, 0
 
 
+@inlined
+def _box_and_speed(
+    at: Indices, qpos: Floats, qvel: Floats, offsets: Floats, sizes: Floats
+) -> tuple[Solid, float]:
+    """No point of it is faster."""
+    start, offset, half = at[_QPOS], vector(offsets[at[_GEOM]]), vector(sizes[at[_GEOM]])
+    axes = axes_from((qpos[start + 4], qpos[start + 5], qpos[start + 6], qpos[start + 3]))
+    spin = vector(qvel[at[_DOF] + 3 :])
+    velocity = plus(into(axes, vector(qvel[at[_DOF] :])), cross(spin, offset))
+    box = Solid(BOX, plus(vector(qpos[start:]), out_of(axes, offset)), axes, half)
+    return box, length(velocity) + length(spin) * length(half)
+
+
 @kernel
-def _find(
-    parts: Table,
-    bodies: Table,
-    loose: Table,
-    loose_speeds: Floats,
-    dt: float,
+def _survey(
+    places: Indices,
+    qpos: Floats,
+    qvel: Floats,
+    is_solid: Counts,
+    offsets: Floats,
+    sizes: Floats,
+    speeds: Floats,
+    boxes: Floats,
+    radii: Floats,
+) -> float:
+    fastest = 0.0
+    for k in range(len(places)):
+        geom = places[k, _GEOM]
+        if is_solid[geom]:
+            box, speeds[k] = _box_and_speed(places[k], qpos, qvel, offsets, sizes)
+            fastest = max(fastest, speeds[k])
+            # MuJoCo sorts these bounds in single precision, and would miss pairs that are far out.
+            pad = _ROUNDING * length(box.centre)
+            boxes[geom, 3], boxes[geom, 4], boxes[geom, 5] = plus(box.half, (pad, pad, pad))
+            radii[geom] = length(box.half) + pad
+    return fastest
+
+
+@kernel
+def _any_has_gained(
+    places: Indices,
+    qpos: Floats,
+    qvel: Floats,
+    is_solid: Counts,
+    offsets: Floats,
+    sizes: Floats,
+    speeds: Floats,
+    spare_speed: float,
+) -> bool:
+    for k in range(len(places)):
+        speed = _box_and_speed(places[k], qpos, qvel, offsets, sizes)[1]
+        if is_solid[places[k, _GEOM]] and speed > speeds[k] + spare_speed:
+            return True
+    return False
+
+
+@kernel
+def _in_reach(
+    places: Indices,
+    qpos: Floats,
+    qvel: Floats,
+    is_solid: Counts,
+    offsets: Floats,
+    sizes: Floats,
+    speeds: Floats,
+    spare_speed: float,
+    seconds: float,
     shapes: Table,
     leaves: Indices,
     bounds: Floats,
-    number: int,
-    sources: Indices,
-    count: int,
-) -> int:
-    first, stack, still = count, np.empty(STACK_SIZE, np.int64), (0.0, 0.0, 0.0)
-    for row in range(len(parts) + len(loose)):
-        if row < len(parts):
-            body = bodies[parts[row].owner]
-            kind, centre, axes, half = placed(parts[row], body)
-            speed = length(vector(body.base_vel_b)) + length(vector(body.ang_vel_b)) * length(half)
-        else:
-            kind, centre, axes, half = solid_of(loose[row - len(parts)])
-            speed = loose_speeds[row - len(parts)]
-        margin = _MARGIN_M + (speed + _SPARE_SPEED) * dt
+) -> Indices:
+    """A row repeats for each box that it is near."""
+    rows, stack, still = [], np.empty(STACK_SIZE, np.int64), (0.0, 0.0, 0.0)
+    for k in range(len(places)):
+        if not is_solid[places[k, _GEOM]]:
+            continue
+        kind, centre, axes, half = _box_and_speed(places[k], qpos, qvel, offsets, sizes)[0]
+        margin = _MARGIN_M + (speeds[k] + spare_speed) * seconds
         reach = Solid(kind, centre, axes, plus(half, (margin, margin, margin)))
         stack[0] = 1
         index, waiting = next_near(leaves, bounds, reach, still, stack, 1)
-        while index >= 0 and count < len(sources):
-            is_new = not boxes_apart(reach, solid_of(shapes[index]), still)
-            for k in range(first, count):
-                is_new &= sources[k, 1] != index
-            if is_new:
-                sources[count, 0], sources[count, 1] = number, index
-                count += 1
+        while index >= 0:
+            if not boxes_apart(reach, solid_of(shapes[index]), still):
+                rows.append(index)
             index, waiting = next_near(leaves, bounds, reach, still, stack, waiting)
-    return count
+    return np.array(rows, np.int64)
 
 
 @kernel
 def _shape(
     shapes: Table,
-    sources: Indices,
-    first: int,
-    end: int,
+    rows: Indices,
+    start: int,
     kinds: Counts,
     sizes: Floats,
     boxes: Floats,
@@ -134,8 +179,8 @@ def _shape(
     positions: Floats,
     quaternions: Floats,
 ) -> None:
-    for k in range(first, end):
-        kind, centre, axes, half = solid_of(shapes[sources[k, 1]])
+    for k in range(start, start + len(rows)):
+        kind, centre, axes, half = solid_of(shapes[rows[k - start]])
         kinds[k], radii[k] = _BOX if kind == BOX else _CYLINDER, length(half)
         sizes[k, 0], sizes[k, 1], sizes[k, 2] = half if kind == BOX else (half[0], half[2], 0.0)
         boxes[k, 3], boxes[k, 4], boxes[k, 5] = half

@@ -20,6 +20,8 @@ _STATUS_HZ, _ROUTE_HZ, _MAP_HZ = 10.0, 2.0, 1.0
 _HIT = np.dtype([("xyz", "<f4", 3), ("rgb", "<u4")])
 _LIDAR_BLUE, _CAMERA_ORANGE = 0x2878FF, 0xFF8C1A
 _ROUTE_STRIDE = 3
+# Past this, single precision has steps of over a millimetre in the world's frame.
+_FAR_M = 8192.0
 
 
 def robot_topics(robots: Robots, row: int, agent: Agent, timing: Timing) -> Iterator[Topic]:
@@ -30,7 +32,7 @@ def robot_topics(robots: Robots, row: int, agent: Agent, timing: Timing) -> Iter
     if agent.internal:
         choices += [
             (own_map_leaf(agent), MAP_TYPE, _MAP_HZ, partial(_map, WORLD_FRAME)),
-            ("hits", CLOUD_TYPE, _STATUS_HZ, partial(_hits, WORLD_FRAME)),
+            ("hits", CLOUD_TYPE, _STATUS_HZ, partial(_hits, frame_name(agent, "base_link"))),
             ("route", PATH_TYPE, _ROUTE_HZ, partial(_route, WORLD_FRAME)),
         ]
     for leaf, kind, rate, fields in choices:
@@ -52,13 +54,17 @@ def _map(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
     return {"header": stamped(frame, stamp_ns), **grid_fields(grid.states, grid.cell_m, origin)}
 
 
-def _hits(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
+def _hits(own_frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
     eyes = robots.minds.eyes[row].values()
     cloud = np.zeros(sum(len(eye.hits) for eye in eyes), _HIT)
-    start = 0
+    pos_w, rot_w = robots.floor.base_pose(row)
+    is_far, start = np.abs(pos_w).max() > _FAR_M, 0
     for eye in eyes:
         own = cloud[start : (start := start + len(eye.hits))]
-        own["xyz"], own["rgb"] = eye.hits, _CAMERA_ORANGE if eye.is_camera else _LIDAR_BLUE
+        points_w = eye.hits + np.array([0.0, 0.0, robots.floor.height])
+        own["xyz"] = (points_w - pos_w) @ rot_w if is_far else points_w
+        own["rgb"] = _CAMERA_ORANGE if eye.is_camera else _LIDAR_BLUE
+    frame = own_frame if is_far else WORLD_FRAME
     layout = [*XYZ_FIELDS, ("rgb", 12, FLOAT32, 1)]
     return {"header": stamped(frame, stamp_ns), **cloud_fields(cloud, layout)}
 

@@ -28,6 +28,7 @@ from vdsim_ros.world.shapes import (
     ShapeSet,
     Solid,
     leaves_in_order,
+    put_solid,
 )
 
 FIXED, CARGO = -1, -2
@@ -101,10 +102,6 @@ def placed(part: Record, body: Record) -> Solid:
 def _place(parts: Table, bodies: Table, shapes: Table) -> None:
     for index in range(len(parts)):
         part, shape = parts[index], shapes[index]
-        solid = placed(part, bodies[part.owner])
-        shape.kind, shape.owner, shape.entity = part.kind, part.owner, part.entity
-        for k in range(3):
-            shape.pos[k], shape.half_size[k] = solid.centre[k], solid.half[k]
-            shape.color[k] = part.color[k]
-            for axis in range(3):
-                shape.rot[k, axis] = solid.axes[axis][k]
+        put_solid(shape, placed(part, bodies[part.owner]))
+        shape.owner, shape.entity = part.owner, part.entity
+        shape.color[0], shape.color[1], shape.color[2] = vector(part.color)

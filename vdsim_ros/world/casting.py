@@ -21,6 +21,8 @@ from vdsim_ros.world.world import Moment
 
 # Seals the joints between walls, and lets a ray along the ground meet what stands on it.
 _SKIN_M = 1e-10
+# Far from the origin, rounding opens joints by up to this share of a coordinate.
+_ROUNDING = 1e-15
 _WORLD_AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
@@ -148,7 +150,8 @@ def _try_solid(
     what: Counts,
 ) -> None:
     origin = into(solid.axes, minus(origin_w, solid.centre))
-    axes, half = axes_into(solid.axes, axes_w), plus(solid.half, (_SKIN_M, _SKIN_M, _SKIN_M))
+    skin = max(_SKIN_M, _ROUNDING * (abs(solid.centre[0]) + abs(solid.centre[1])))
+    axes, half = axes_into(solid.axes, axes_w), plus(solid.half, (skin, skin, skin))
     for start, end in _spans(seen, distance.shape[1]):
         for row in range(seen.row, seen.row_end if start < end else 0):
             if not _row_reaches(distance, row, start, end, seen.near):

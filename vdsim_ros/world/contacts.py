@@ -17,7 +17,6 @@ from vdsim_ros.world.world import World
 
 log = logging.getLogger(__name__)
 
-MAX_EVENTS = 100_000
 _MOST_LOGGED = 10
 # A body that presses on another bounces; it has let go only after this long.
 LET_GO_S = 0.25
@@ -42,7 +41,7 @@ class Touch(NamedTuple):
 
 
 class Contacts:
-    """`events` holds the first MAX_EVENTS, `latest` those of the last step, and `counts` all."""
+    """`events` holds them all, and `latest` those of the last step."""
 
     def __init__(self, names: list[str], world: World, bodies: Table) -> None:
         self.events: list[Contact] = []
@@ -83,8 +82,7 @@ class Contacts:
             self.counts.setdefault(event.agent, Counter())[event.other] += 1
             if event.kind == "agent":
                 self.counts.setdefault(event.other, Counter())[event.agent] += 1
-            if len(self.events) < MAX_EVENTS:
-                self.events.append(event)
+        self.events += self.latest
 
     def count(self, agent: str, other: str | None = None) -> int:
         """How often the agent began to touch this, or anything."""
@@ -151,10 +149,11 @@ class Contacts:
         before = self._touching.get(kind, frozenset())
         if not (count or before):
             return
-        pairs = self._pairs[:count].tolist()
-        self._touching[kind] = frozenset(pairs)
+        # Backwards, so that each pair keeps its first point.
+        firsts = dict(zip(self._pairs[:count].tolist()[::-1], range(count)[::-1], strict=True))
+        self._touching[kind] = frozenset(firsts)
         for pair in sorted(self._touching[kind] - before):
-            x, y, z = self._points[pairs.index(pair)].tolist()
+            x, y, z = self._points[firsts[pair]].tolist()
             touch = Touch.between(self._bodies, kind, *pair_of(pair), (x, y, z))
             self.latest.append(self.described(time, touch))
 

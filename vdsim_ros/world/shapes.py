@@ -93,6 +93,16 @@ def solid_of(shape: Record) -> Solid:
 
 
 @inlined
+def put_solid(shape: Record, solid: Solid) -> None:
+    """The inverse of `solid_of`."""
+    shape.kind = solid.kind
+    for k in range(3):
+        shape.pos[k], shape.half_size[k] = solid.centre[k], solid.half[k]
+        for axis in range(3):
+            shape.rot[k, axis] = solid.axes[axis][k]
+
+
+@inlined
 def reach_along_frame(axes: Axes, half: Vector) -> Vector:
     """Half of a box's extent along each axis of the frame in which its own are given."""
     x, y, z = axes
