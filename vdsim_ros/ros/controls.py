@@ -75,6 +75,6 @@ class Controls:
             if parameter.name == "time_scale":
                 self._loop.time_scale = float(parameter.value)
             elif parameter.name == "paused":
-                self._loop.paused = parameter.value
+                self._loop.set_paused(paused=parameter.value)
             elif parameter.name in self._switches:
                 self._are_applied = False

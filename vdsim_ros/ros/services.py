@@ -7,6 +7,7 @@ from typing import Any
 from simulation_interfaces import srv
 from simulation_interfaces.msg import Result, SimulationState, SimulatorFeatures
 
+from vdsim_ros.ros.editing import Editor
 from vdsim_ros.ros.entities import Entities
 from vdsim_ros.ros.polling import Call, PolledService
 from vdsim_ros.ros.results import FAILED, UNSUPPORTED, RefusedError
@@ -37,6 +38,7 @@ class Services:
         self._is_stopped = False
         self._stepping: Call | None = None
         entities = Entities(loop)
+        editor = Editor(loop, lambda: self._reset(srv.ResetSimulation.Request()))
         handlers: dict[str, tuple[Any, Callable[[Any], _Fields | None]]] = {
             "get_simulation_state": (srv.GetSimulationState, self._get_state),
             "set_simulation_state": (srv.SetSimulationState, self._set_state),
@@ -47,6 +49,8 @@ class Services:
             "set_entity_state": (srv.SetEntityState, entities.set_state),
             "spawn_entity": (srv.SpawnEntity, Spawner(loop, entities).spawn),
             "delete_entity": (srv.DeleteEntity, entities.delete),
+            "replace_entity": (srv.SpawnEntity, editor.replace),
+            "reset_with_edits": (srv.SpawnEntity, editor.reset_with),
         }
         self._served = [
             (PolledService(node, kind, f"~/{name}"), handler, not name.startswith("get_"))
@@ -64,6 +68,8 @@ class Services:
         self._is_stopped &= self._loop.paused
         if not self._loop.paused or not self._loop.steps_owed:
             self.end_steps("the simulation was set playing")
+        elif self._loop.is_interrupted:
+            self.end_steps("the simulation was paused")
         for service, handler, changes in self._served:
             if call := service.take():
                 try:
@@ -89,6 +95,7 @@ class Services:
     def _begin_steps(self, call: Call) -> None:
         if self._state() == _PAUSED:
             self._stepping, self._loop.steps_owed = call, call.request.steps
+            self._loop.is_interrupted = False
         else:
             cure = f"stepping needs the state PAUSED; set {_PAUSED} with set_simulation_state"
             call.answer(result=RefusedError(FAILED, cure).result)
@@ -103,6 +110,9 @@ class Services:
 
     def _set_state(self, request: Any) -> None:
         loop, target, codes = self._loop, request.state.state, srv.SetSimulationState.Response
+        if target == _PAUSED and self._loop.steps_owed:
+            self.end_steps("the simulation was paused")
+            return
         if target == self._state():
             raise RefusedError(codes.ALREADY_IN_TARGET_STATE, "it is in this state already")
         if target not in (_STOPPED, _PLAYING, _PAUSED, _QUITTING):

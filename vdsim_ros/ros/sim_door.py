@@ -9,6 +9,7 @@ from vdsim_ros.ros.autoware_inputs import AutowareInputs
 from vdsim_ros.ros.controls import Controls
 from vdsim_ros.ros.diagnostics import Diagnostics
 from vdsim_ros.ros.inputs import agent_inputs
+from vdsim_ros.ros.last_samples import LastSamples
 from vdsim_ros.ros.node import READY_TOPIC, latched_qos
 from vdsim_ros.ros.outputs import Outputs
 from vdsim_ros.ros.packages import missing_for_services
@@ -47,6 +48,7 @@ class RosDoor:
         self._follow_agents()
         self.topics = SceneTopics(loop.sim)
         self._outputs = Outputs(node, self.topics)
+        self._last_samples = LastSamples(node, self.topics)
         self._controls = Controls(node, loop)
         self._services: Services | None = None
         if problem := missing_for_services():
@@ -91,6 +93,8 @@ class RosDoor:
         self._outputs.publish(stepped=stepped, with_samples=is_asking)
         if loop.paused and not loop.steps_owed:
             self._next_serving = 0.0
+        if not stepped:
+            self._last_samples.publish_if_due()
         if self._diagnostics.publish_if_due(loop.sim.time_ns):
             self._controls.show()
             is_new = time.monotonic() - self._opened < _NEWCOMER_S

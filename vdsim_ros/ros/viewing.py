@@ -25,6 +25,11 @@ def check_view(options: Options) -> None:
     free_port(options)
 
 
+def last_sample_topic(topic: str) -> str:
+    """Where a paused run repeats the last sample of a lidar's or a camera's topic."""
+    return f"{topic}/_last"
+
+
 def saving_folder(options: Options) -> Path:
     """It is made when the first scene is saved."""
     return Path(os.path.expanduser(options.view_dir)).absolute()  # noqa: PTH111

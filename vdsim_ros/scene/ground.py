@@ -27,7 +27,7 @@ ISO_CLASSES = "ABCDEFGH"
 LONGEST_WAVE = 0.011
 # The keys that each stunt ground reads.
 STUNT_KEYS = {
-    "ramp": ("x_start", "x_top", "height_m", "lip_m"),
+    "ramp": ("x_start", "x_top", "height_m", "lip_m", "repeat_s"),
     "loop": ("center_x", "center_z", "radius_m", "rail_guide"),
     "banked": ("center_x", "center_z", "radius_m"),
 }
@@ -42,6 +42,8 @@ class Stunt(Form):
     x_top: Number = 24.0
     height_m: NotNegative = 0.6
     lip_m: NotNegative = 0.4
+    # So often, the cars that drive themselves start again from their spawns.
+    repeat_s: Annotated[Number, Field(ge=1, le=1e6)] | None = None
     center_x: Number = 50.0
     center_z: Number = 15.0
     radius_m: Annotated[Number, Field(ge=2)] = 10.0

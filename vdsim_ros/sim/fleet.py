@@ -82,7 +82,11 @@ class Fleet:
     def physique(self, row: int) -> Share:
         """Of the parts that move an agent, without those that watch it."""
         own = [Share([self.bodies[row : row + 1]], []), self.drivers.share(row)]
-        return joined([*own, self.maneuvers.share(row), *(g.share(row) for g in self.groups)])
+        return joined([*own, self.maneuvers.share(row), self.machinery(row)])
+
+    def machinery(self, row: int) -> Share:
+        """Of its body group."""
+        return joined(group.share(row) for group in self.groups)
 
     def share(self, row: int) -> Share:
         own = Share([self.past[:, row]], views_of(self.odom_frames, row))

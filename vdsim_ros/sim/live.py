@@ -41,7 +41,7 @@ class Door(Protocol):
 
 
 class LiveLoop:
-    """Steps at `time_scale` times real time. Another thread may set that, and `paused`."""
+    """Steps at `time_scale` times real time. Another thread may set that, and pause it."""
 
     def __init__(
         self, sim: Simulation, *, paused: bool = False, scale_is_given: bool = False
@@ -52,6 +52,8 @@ class LiveLoop:
         self.time_scale = sim.scene.timing.time_scale
         # To be taken while paused, as fast as they go.
         self.steps_owed = 0
+        # Whether a pause has come since those steps were asked for.
+        self.is_interrupted = False
         self.quitting = False
         self.state_resets = 0
         self.failsafe = Failsafe(sim)
@@ -75,6 +77,10 @@ class LiveLoop:
             self.lockstep.answer(agent_id, command, sender, stamp_ns)
         elif self.sim.set_input(agent_id, command, sender):
             self.failsafe.note(agent_id, is_speed=isinstance(command, SpeedCommand | TwistCommand))
+
+    def set_paused(self, *, paused: bool) -> None:
+        """A pause also ends the steps that are owed."""
+        self.paused, self.is_interrupted = paused, paused
 
     def reset(self, *, time: bool, state: bool, added: bool) -> None:
         before_ns = self.sim.time_ns
@@ -157,7 +163,7 @@ class LiveLoop:
         self._next_repeat = time.monotonic() + _REPEAT_S
 
     def may_step(self) -> bool:
-        return not self.paused or self.steps_owed > 0
+        return not self.paused or (self.steps_owed > 0 and not self.is_interrupted)
 
     def _stand_until(self, door: Door, stop: StopRequest, until: float) -> None:
         self._stand(door, stop, lambda: time.monotonic() >= until)

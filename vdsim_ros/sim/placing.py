@@ -26,6 +26,19 @@ def present_spawn(stage: Stage, row: int) -> Spawn:
     return Spawn.model_construct(x=x, y=y, yaw=yaw, vx=vx, vy=vy, yaw_rate=float(spin[2]))
 
 
+def spawn_in_place_of(stage: Stage, row: int, agent: Agent) -> Spawn:
+    """The spawn that gives another agent the base_link and the speeds of the one in this row.
+
+    No car can start on a loop's wall, or where one has diverged; there it is the agent's own.
+    """
+    body = stage.bodies[row]
+    if stage.scene.ground.shape == "loop" or body["diverged"]:
+        return agent.spawn
+    now, (x, y, _), (vx, vy, _) = present_spawn(stage, row), body["base_pos_w"], body["base_vel_b"]
+    pose, twist = (float(x), float(y), now.yaw), (float(vx), float(vy), now.yaw_rate)
+    return spawn_of_base(stage, agent, pose, twist)
+
+
 def checked_spawn(**keys: float) -> Spawn:
     """Raises SceneError."""
     return read_form(Spawn, entry_from_python(keys), Report(strict=True))

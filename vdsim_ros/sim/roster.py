@@ -8,13 +8,15 @@ from typing import Any
 from vdsim_ros.core.errors import PlacementError, SceneError
 from vdsim_ros.scene.agents import read_added_agent
 from vdsim_ros.scene.entry import Entry, Report, entry_from_python
+from vdsim_ros.scene.factory_checks import check_layout
 from vdsim_ros.scene.layout import Spawn
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.obstacles import Obstacle
 from vdsim_ros.scene.size import check_size
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.sim.expectations import Verdict
-from vdsim_ros.sim.placing import present_spawn
+from vdsim_ros.sim.placing import present_spawn, spawn_in_place_of
+from vdsim_ros.sim.refitting import with_maneuver_of
 from vdsim_ros.sim.stage import SavedStage, Stage
 from vdsim_ros.world.world import World
 
@@ -30,6 +32,7 @@ class Snapshot:
     added_obstacles: dict[str, Obstacle] = field(repr=False)
     departed: dict[str, Metrics] = field(repr=False)
     settled: tuple[Verdict, ...] = field(repr=False)
+    replaced: frozenset[str] = field(default=frozenset(), repr=False)
 
 
 class Roster:
@@ -46,6 +49,8 @@ class Roster:
         self.admit: Callable[[Scene], None] | None = None
         # As they were added, on the scene's own ground.
         self._added_obstacles: dict[str, Obstacle] = {}
+        # The scene's own agents that have other keys than it gave them.
+        self._replaced: frozenset[str] = frozenset()
         self._start = self.snapshot()
 
     def read_agent(self, keys: Mapping[str, Any] | Entry, report: Report) -> Agent:
@@ -60,27 +65,75 @@ class Roster:
             entry = entry.holding(entry.items() | {"id": entry_from_python(number, "id")})
         return read_added_agent(entry, self.stage.scene, report)
 
+    def read_successor(self, keys: Mapping[str, Any] | Entry, of: Agent, report: Report) -> Agent:
+        """It has the other's id, name and maneuver. Raises SceneError."""
+        entry = keys if isinstance(keys, Entry) else entry_from_python(keys)
+        identity = entry_from_python({"id": of.id, "name": of.name}, entry.key).value
+        others = tuple(agent for agent in self.stage.scene.agents if agent.name != of.name)
+        scene = replace(self.stage.scene, agents=others)
+        agent = read_added_agent(entry.holding(entry.items() | identity), scene, report)
+        return with_maneuver_of(agent, of, scene)
+
     def add_agent(self, agent: Agent) -> list[str]:
         """Returns warnings. Raises SceneError."""
         scene = self.stage.scene
-        for key, value in (("name", agent.name), ("id", agent.id)):
-            if value in self.stage.rows:
-                raise SceneError(f"there is an agent '{value}' already", key=key)
-        if scene.factory and agent.name in scene.factory.names:
-            raise SceneError(f"the factory has a '{agent.name}' already", key="name")
-        warnings = check_physics(replace(scene, agents=(agent,)))
+        _require_free(agent, scene, scene.agents)
         joined = replace(scene, agents=(*scene.agents, agent))
-        check_size(joined)
-        if self.admit:
-            self.admit(joined)
+        warnings = self._check(joined, [agent])
         self._restage(joined, _ids(scene.agents))
         self.departed.pop(agent.name, None)
         return warnings
+
+    def replace_agent(self, agent: Agent) -> list[str]:
+        """In place of the one of its name, whose motion, command, goals and load it keeps.
+
+        Returns warnings. Raises SceneError.
+        """
+        old, row = self.stage, self.stage.rows[agent.name]
+        is_own = all(added.name != agent.name for added in self.added_agents)
+        agents = (*old.scene.agents[:row], agent, *old.scene.agents[row + 1 :])
+        scene = replace(old.scene, agents=agents)
+        warnings = self._check(scene, [agent])
+        if scene.factory:
+            check_layout(scene.factory, agents, Report())
+        stage = Stage(scene, old.world.for_scene(scene))
+        stage.take_over_refitted(old, row, spawn_in_place_of(old, row, agent))
+        self.stage = stage
+        self._replaced |= {agent.name} if is_own else set()
+        return warnings
+
+    def edited_start(
+        self, agents: Mapping[str, Agent | None], obstacles: Mapping[str, Obstacle | None]
+    ) -> Snapshot:
+        """Of time 0, had the scene these in place of its own. None stands for one that is gone.
+
+        It changes nothing. Raises SceneError.
+        """
+        first = self.first_scene
+        own: dict[str, Agent | None] = {agent.name: agent for agent in first.agents}
+        scene = replace(first, agents=tuple(filter(None, (own | dict(agents)).values())))
+        for agent in filter(None, agents.values()):
+            _require_free(agent, first, [other for other in scene.agents if other is not agent])
+        self._check(scene, filter(None, agents.values()))
+        world = self.stage.world.for_scene(scene)
+        world.obstacles.restore(self._start.stage.obstacles)
+        added = {k: new for k, new in obstacles.items() if new and k not in world.obstacles.by_id}
+        for name in obstacles.keys() & world.obstacles.by_id.keys():
+            if world.obstacles.loose(name) and not obstacles[name]:
+                world.obstacles.remove(name)
+        for obstacle in filter(None, obstacles.values()):
+            world.obstacles.put(obstacle)
+        stage = Stage(scene, world)
+        stage.require_room(range(len(scene.agents)))
+        stage.begin()
+        replaced = frozenset(name for name in agents.keys() & own.keys() if agents[name])
+        return Snapshot(first, stage.saved(), added, {}, (), replaced)
 
     def remove_agents(self, names: Iterable[str]) -> None:
         scene, gone = self.stage.scene, set(names)
         rest = tuple(agent for agent in scene.agents if agent.name not in gone)
         self._restage(replace(scene, agents=rest), _ids(rest))
+        self._replaced -= gone
 
     def move_agent(self, row: int, spawn: Spawn, ground_height: float | None = None) -> None:
         """With another `ground_height`, the plane rises to it with all that stands on it."""
@@ -114,7 +167,8 @@ class Roster:
 
     def snapshot(self) -> Snapshot:
         added, departed = dict(self._added_obstacles), dict(self.departed)
-        return Snapshot(self.first_scene, self.stage.saved(), added, departed, self.settled)
+        stage = self.stage.saved()
+        return Snapshot(self.first_scene, stage, added, departed, self.settled, self._replaced)
 
     def restore(self, snapshot: Snapshot) -> None:
         if snapshot.scene is not self.first_scene and snapshot.scene != self.first_scene:
@@ -125,12 +179,14 @@ class Roster:
         self.stage.restore(snapshot.stage)
         self._added_obstacles = dict(snapshot.added_obstacles)
         self.departed, self.settled = dict(snapshot.departed), snapshot.settled
+        self._replaced = snapshot.replaced
 
     @property
     def added_agents(self) -> list[Agent]:
         own = set(map(id, self.first_scene.agents))
         first = self.first_scene.agents
-        return [a for a in self.stage.scene.agents if id(a) not in own and a not in first]
+        others = (a for a in self.stage.scene.agents if a.name not in self._replaced)
+        return [a for a in others if id(a) not in own and a not in first]
 
     def remove_added_obstacles(self) -> None:
         for obstacle_id in list(self._added_obstacles):
@@ -180,6 +236,14 @@ class Roster:
             obstacles.put(before)
             raise PlacementError(f"it would overlap {robot}")
 
+    def _check(self, scene: Scene, new: Iterable[Agent]) -> list[str]:
+        """Of a scene with some new agents. Returns warnings. Raises SceneError."""
+        warnings = check_physics(replace(scene, agents=tuple(new)))
+        check_size(scene)
+        if self.admit:
+            self.admit(scene)
+        return warnings
+
     def _robot_inside(self, obstacle: Obstacle) -> str | None:
         stage = self.stage
         touches = stage.fleet.floor.overlaps() if stage.fleet.floor else ()
@@ -192,6 +256,15 @@ class Roster:
         stage = Stage(scene, self.stage.world.for_scene(scene))
         stage.take_over(self.stage, survivors)
         self.stage = stage
+
+
+def _require_free(agent: Agent, scene: Scene, others: Iterable[Agent]) -> None:
+    taken = {key for other in others for key in (other.name, other.id)}
+    for key, value in (("name", agent.name), ("id", agent.id)):
+        if value in taken:
+            raise SceneError(f"there is an agent '{value}' already", key=key)
+    if scene.factory and agent.name in scene.factory.names:
+        raise SceneError(f"the factory has a '{agent.name}' already", key="name")
 
 
 def _ids(agents: Iterable[Agent]) -> list[int]:

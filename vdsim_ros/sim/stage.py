@@ -18,7 +18,9 @@ from vdsim_ros.scene.layout import Spawn
 from vdsim_ros.scene.model import NS_PER_S, Scene
 from vdsim_ros.sensors.ray_sensors import Exposure, RaySensors
 from vdsim_ros.sim.checks import overlap_problem
+from vdsim_ros.sim.deck_loads import load_of, put_load
 from vdsim_ros.sim.fleet import Fleet
+from vdsim_ros.sim.refitting import has_same_body, has_same_driver, inherit
 from vdsim_ros.world.contacts import Contacts, log_contacts
 from vdsim_ros.world.shapes import ShapeSet
 from vdsim_ros.world.world import World
@@ -81,6 +83,9 @@ class Stage:
         self.cockpits: dict[int, Cockpit] = {}
         # Of each car that is not engaged.
         self._frozen: dict[int, list[Table]] = {}
+        stunt = scene.ground.stunt
+        repeat_s = stunt.repeat_s if stunt and stunt.ground == "ramp" else None
+        self._repeat_steps = scene.timing.steps_to_reach(repeat_s) if repeat_s else 0
 
     @property
     def time(self) -> float:
@@ -97,6 +102,8 @@ class Stage:
 
     def step(self) -> None:
         fleet, dt = self.fleet, self.scene.timing.dt
+        if self._repeat_steps and self.steps and self.steps % self._repeat_steps == 0:
+            self.restart({k: a.spawn for k, a in enumerate(self.scene.agents) if a.internal}, ())
         held = [(views, [view.copy() for view in views]) for views in self._frozen.values()]
         fleet.maneuvers.act()
         fleet.drivers.drive(self.measured())
@@ -134,16 +141,10 @@ class Stage:
         """
         rows = {self.rows[agent_id]: old.rows[agent_id] for agent_id in survivors}
         newcomers = [row for row in range(len(self.bodies)) if row not in rows]
-        self.fleet.renumber_steps(0, old.steps, self.scene.timing.dt_ns)
-        self.steps = old.steps
-        for row, old_row in rows.items():
-            self.fleet.take_over(row, old.fleet, old_row)
-        for row in newcomers:
-            alone = self._alone(row, self.scene.agents[row].spawn)
-            copy_views(self.fleet.share(row).motion, alone.share(0).motion)
+        self._take_tables(old, rows, {row: self.scene.agents[row].spawn for row in newcomers})
         if self.works and old.works:
             self.works.take_over(old.works)
-        self._require_room(newcomers)
+        self.require_room(newcomers)
         self.touches.take_over(old.touches, rows)
         self.ray_sensors.take_over(old.ray_sensors, rows)
         if self.robots:
@@ -152,15 +153,44 @@ class Stage:
         self._seat(newcomers)
         self._sample(newcomers)
 
+    def take_over_refitted(self, old: "Stage", row: int, place: Spawn) -> None:
+        """Goes on from a stage whose agents differ in this row. That one is at `place`.
+
+        Raises PlacementError, and then leaves the old stage as it was.
+        """
+        agent, before = self.scene.agents[row], old.scene.agents[row]
+        same_body, same_driver = has_same_body(agent, before), has_same_driver(agent, before)
+        everyone = {k: k for k in range(len(self.bodies))}
+        others = {k: k for k in everyone if k != row}
+        self._take_tables(old, others, {row: place})
+        inherit(self.fleet, old.fleet, row, agent, before)
+        if self.works and old.works:
+            self.works.take_over(old.works)
+        if not same_body:
+            put_load(self.fleet, row, agent, load_of(old.fleet, row, before) if agent.amr else {})
+            self.require_room([row])
+        self.touches.take_over(old.touches, everyone)
+        self.ray_sensors.take_over(old.ray_sensors, others)
+        if self.robots:
+            self.robots.take_over(old.robots, everyone if same_body and same_driver else others)
+            if old.robots and not (same_body and same_driver):
+                self.robots.inherit_work(row, old.robots)
+        self._hold_cockpits({k: c for k, c in old.cockpits.items() if k != row or same_driver})
+        self._seat([] if same_driver else [row])
+        self._sample([row])
+
     def restart(self, spawns: Mapping[int, Spawn], needing_room: Iterable[int]) -> None:
         """Puts agents elsewhere. Raises PlacementError, and then changes nothing."""
         alone = {row: self._alone(row, spawn) for row, spawn in spawns.items()}
         views = [view for row in spawns for group in self.fleet.share(row) for view in group]
+        loads = {row: load_of(self.fleet, row, self.scene.agents[row]) for row in spawns}
+        views += self.works.floor.tables() if self.works else ()
         before = [view.copy() for view in views]
         for row in spawns:
             self.fleet.restart(row, alone[row])
+            put_load(self.fleet, row, self.scene.agents[row], loads[row])
         try:
-            self._require_room(needing_room)
+            self.require_room(needing_room)
         except PlacementError:
             copy_views(views, before)
             raise
@@ -236,10 +266,19 @@ class Stage:
             robots.decide(self.steps, time)
         self.fleet.expectations.update(time)
 
+    def _take_tables(self, old: "Stage", rows: dict[int, int], places: dict[int, Spawn]) -> None:
+        """`rows` has where agents were in the old tables, and `places` where the others start."""
+        self.fleet.renumber_steps(0, old.steps, self.scene.timing.dt_ns)
+        self.steps = old.steps
+        for row, old_row in rows.items():
+            self.fleet.take_over(row, old.fleet, old_row)
+        for row, place in places.items():
+            copy_views(self.fleet.share(row).motion, self._alone(row, place).share(0).motion)
+
     def _alone(self, row: int, spawn: Spawn) -> Fleet:
         return Fleet.of_one(self.scene.agents[row], spawn, self.scene, self.world)
 
-    def _require_room(self, rows: Iterable[int]) -> None:
+    def require_room(self, rows: Iterable[int]) -> None:
         """An AMR would be hurled out of whatever it overlaps."""
         names = {self.scene.agents[row].name for row in rows}
         for touch in self.fleet.floor.overlaps() if self.fleet.floor and names else ():
