@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Literal
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 NO_CHROMIUM = "no Chromium is on the path (apt install chromium)"
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -71,6 +71,12 @@ def press(page: Page, label: str, role: Literal["button", "option", "checkbox"] 
     _let_it_go_out(page)
 
 
+def box_of(page: Page, label: str, index: int = 0) -> Locator:
+    """One of a control's boxes, from the left."""
+    row = f"xpath=//label[.='{label}']/ancestor::div[.//input][1]"
+    return page.locator(f"{row}//input[not(@type='hidden')]").nth(index)
+
+
 def show_tab(page: Page, label: str) -> None:
     """Tabs take only a real click."""
     page.get_by_role("tab", name=label, exact=True).click()
@@ -84,9 +90,8 @@ def choose(page: Page, label: str, option: str) -> None:
 
 def fill(page: Page, label: str, *values: object) -> None:
     """A control's boxes, from the left."""
-    row = f"xpath=//label[.='{label}']/ancestor::div[.//input][1]"
     for index, value in enumerate(values):
-        page.locator(f"{row}//input[not(@type='hidden')]").nth(index).fill(str(value))
+        box_of(page, label, index).fill(str(value))
         _let_it_go_out(page)
 
 

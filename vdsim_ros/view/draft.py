@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import partial
 from math import atan2, dist
 from typing import Any, NamedTuple
 
@@ -45,7 +44,8 @@ class Draft:
         self._running, self._remote = running, remote
         self.edits = Edits()
         self._saved = Edits()
-        # A respawned agent goes to the end of the running list, yet the first has a part to play.
+        self.before_reset: Callable[[], None] = lambda: None
+        # An agent that others delete and spawn goes last, yet the first has a part to play.
         self._order = {keys["name"]: k for k, keys in enumerate(running.keys[AGENTS])}
         self._highest_id: int = max((keys["id"] for keys in running.keys[AGENTS]), default=-1)
 
@@ -84,23 +84,11 @@ class Draft:
         return 1 + max([self._highest_id, *(keys["id"] for keys in self.listed(AGENTS).values())])
 
     def put(self, kind: str, keys: Keys) -> None:
-        """Adds it, or starts the one of its name anew with these keys."""
+        """Adds it, or gives the agent of its name these keys."""
         name = keys[_NAME_KEY[kind]]
-        before = self.listed(kind).get(name)
-        if before:
-            self._remote.delete(name)
-        try:
-            self._remote.spawn(keys)
-        except RunError:
-            if before:
-                self._bring_back(kind, name, before)
-            raise
+        is_there = kind == AGENTS and name in self._running_now(kind)
+        (self._remote.replace if is_there else self._remote.spawn)(keys)
         self.edits.things[kind, name] = keys
-
-    def _bring_back(self, kind: str, name: str, keys: Keys) -> None:
-        # Noted first, so that it is saved even if there is now no room for it.
-        self.edits.things[kind, name] = keys
-        self._remote.spawn(keys)
 
     def delete(self, kind: str, name: str) -> None:
         self._remote.delete(name)
@@ -136,26 +124,20 @@ class Draft:
         self.edits.poses.setdefault(arm, {})[pose] = joints
 
     def restart(self) -> None:
-        """From time 0, with the edits. Time stands meanwhile, so the run is the saved scene's."""
-        remote, things = self._remote, self.edits.things
-        was_paused = remote.get("paused")[0]
-        remote.set("paused", value=True)
-        steps: list[Callable[[], None]] = [remote.reset]
-        steps += [partial(remote.delete, name) for _, name in things]
-        steps += [partial(remote.spawn, keys) for keys in things.values() if keys]
-        problems = []
-        for step in steps:
-            try:
-                step()
-            except RunError as error:
-                problems.append(str(error))
-        remote.set("paused", was_paused)
-        if problems:
-            raise RunError("; ".join(dict.fromkeys(problems)))
+        """From time 0 with all of the edits, so the run is the saved scene's, or not at all."""
+        lists: dict[str, Keys] = {}
+        for (kind, name), keys in self.edits.things.items():
+            lists.setdefault(kind, {})[name] = keys
+        self.before_reset()
+        try:
+            self._remote.reset(lists)
+        except RunError as error:
+            raise RunError(f"The run goes on, since it cannot start again: {error}") from None
 
     def discard(self) -> None:
-        self.edits, self._saved = Edits(), Edits()
+        self.before_reset()
         self._remote.reset()
+        self.edits, self._saved = Edits(), Edits()
 
     def scene_keys(self) -> Keys:
         """The running scene with the edits."""

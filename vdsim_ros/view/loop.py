@@ -62,6 +62,7 @@ class View:
         page.run_actions(0)
         self._next_frame = time.monotonic() + (_FRAME_S if page.clients else _UNWATCHED_S)
         self._link.tidy()
+        self._remote.send_steps()
         if running.update():
             if self._screen and self._screen.identity == running.identity:
                 self._screen.follow_scene()
@@ -69,6 +70,7 @@ class View:
                 self.close()
                 self._screen = Screen(page, self._link, self._remote, running, self._folder)
         waiting = f"Waiting for a simulation in ROS domain {domain_id()}."
+        waiting = f"The simulator has gone. {waiting}" if self._screen else waiting
         self._notice.content = note(problem := running.problem or waiting * (not running.is_there))
         self._notice.visible = bool(problem)
         if self._screen and page.clients:

@@ -19,6 +19,7 @@ class Page:
     def __init__(self, server: viser.ViserServer) -> None:
         self.server, self.gui = server, server.gui
         self._actions: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._announced: list[Any] = []
         # Of the action that is running.
         self.client: viser.ClientHandle | None = None
 
@@ -53,6 +54,12 @@ class Page:
         self.on_change(row, lambda choice: actions[choice]())
         return row
 
+    def key(self, label: str, key: Any, action: Callable[[], object], modifier: Any = None) -> Any:
+        """Whatever has the focus, the page's script passes on the driving keys and Escape."""
+        command = self.gui.add_command(label, hotkey=key, modifier=modifier)
+        command.on_trigger(self.queued(lambda _: action()))
+        return command
+
     def on_change(self, handle: Any, action: Callable[[Any], object]) -> Any:
         """The action gets the value that the user chose, even if we have since shown another."""
 
@@ -85,10 +92,19 @@ class Page:
         for client in [self.client] if self.client else self.clients:
             client.add_notification(
                 title,
-                printable(" ".join(body.split())),
+                _one_line(body),
                 color="red" if is_problem else "green",
                 auto_close_seconds=_PROBLEM_S if is_problem else _NOTICE_S,
             )
+
+    def announce(self, title: str, body: str, color: Any, seconds: float | None = None) -> None:
+        """To all, in place of the last announcement. Without a time, it stays until closed."""
+        while self._announced:
+            self._announced.pop().remove()
+        self._announced = [
+            client.add_notification(title, _one_line(body), color=color, auto_close_seconds=seconds)
+            for client in self.clients
+        ]
 
     def ask(self, question: str, yes: str, action: Callable[[], object]) -> None:
         """Only the user who acted sees it."""
@@ -114,3 +130,7 @@ class Page:
         if not (control and control._impl.removed):
             self.client = client
             action(value)
+
+
+def _one_line(words: str) -> str:
+    return printable(" ".join(words.split()))

@@ -20,6 +20,8 @@ _SERVICES = {
     "set_entity_state": "SetEntityState",
     "spawn_entity": "SpawnEntity",
     "delete_entity": "DeleteEntity",
+    "replace_entity": "SpawnEntity",
+    "reset_with_edits": "SpawnEntity",
 }
 _OK, _NOT_FOUND = 1, 2
 _WATCH_S = 1.0
@@ -34,6 +36,9 @@ class Remote:
         self._set = link.client(SetParameters, "/sim/set_parameters")
         self._watched: tuple[tuple[str, ...], Any] = ((), None)
         self._next_watch = 0.0
+        # The answer to the steps that are being taken, and how many are to follow them.
+        self._stepping: Any = None
+        self._steps_waiting = 0
         self._lack = missing_for_services()
         self._clients = {
             name: link.client(
@@ -73,14 +78,45 @@ class Remote:
         if not (result := self._link.call(self._set, request).results[0]).successful:
             raise RunError(f"{name}: {result.reason}")
 
-    def step(self, count: int) -> None:
-        """It does not wait, so that the steps can be watched."""
-        self.set("paused", value=True)
-        request = self._request("step_simulation", steps=count)
-        self._clients["step_simulation"].call_async(request)
+    def pause(self, *, paused: bool) -> None:
+        """Either way, the steps that are left are not taken."""
+        self._drop_steps()
+        self.set("paused", paused)
 
-    def reset(self) -> None:
-        self._call("reset_simulation", self._request("reset_simulation"))
+    def step(self, count: int) -> None:
+        """It does not wait, so that the steps can be watched. They follow those that are left."""
+        if self._lack:
+            raise RunError(self._lack)
+        if not self._stepping:
+            self.pause(paused=True)
+        self._steps_waiting += count
+        self.send_steps()
+
+    def send_steps(self) -> None:
+        """One request at a time, since the simulation would go on with the next after a pause."""
+        client = self._clients.get("step_simulation")
+        if self._stepping and self._stepping.done():
+            self._steps_waiting *= self._stepping.result().result.result == _OK
+            self._stepping = None
+        if client and not client.service_is_ready() and self._stepping:
+            self._drop_steps()
+        if client and self._steps_waiting and not self._stepping:
+            request = self._request("step_simulation", steps=self._steps_waiting)
+            self._stepping, self._steps_waiting = client.call_async(request), 0
+
+    def _drop_steps(self) -> None:
+        if self._stepping:
+            self._clients["step_simulation"].remove_pending_request(self._stepping)
+        self._stepping, self._steps_waiting = None, 0
+
+    def reset(self, edits: dict[str, dict[str, Any]] | None = None) -> None:
+        """`edits` has, by list and name, the keys of what differs from the scene, or None."""
+        if edits:
+            request = self._request("reset_with_edits", resource_string=dumped(edits))
+            self._call("reset_with_edits", request)
+        else:
+            self._call("reset_simulation", self._request("reset_simulation"))
+        self._drop_steps()
 
     def place(self, name: str, pos: Vector, rpy: Vector) -> None:
         """An obstacle's centre, or an agent's base_link."""
@@ -93,6 +129,11 @@ class Remote:
     def spawn(self, keys: dict[str, Any]) -> None:
         """An entry of `agents` or of `obstacles`."""
         self._call("spawn_entity", self._request("spawn_entity", resource_string=dumped(keys)))
+
+    def replace(self, keys: dict[str, Any]) -> None:
+        """The agent of their name gets these keys, and goes on with what it was doing."""
+        request = self._request("replace_entity", name=keys["name"], resource_string=dumped(keys))
+        self._call("replace_entity", request)
 
     def delete(self, name: str) -> None:
         """If it is there."""

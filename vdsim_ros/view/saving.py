@@ -1,12 +1,13 @@
 """Writes scene files into one folder, and only such as `check` accepts."""
 
+import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.folders import write_whole
@@ -15,8 +16,16 @@ from vdsim_ros.scene.entry import Report, entry_from_python
 from vdsim_ros.scene.export import scene_to_yaml
 from vdsim_ros.scene.finder import Finder
 from vdsim_ros.scene.loader import resolve_scene
+from vdsim_ros.scene.model import Scene
 
-_SUFFIX = ".yaml"
+_SUFFIX, _TRIAL = ".yaml", "scene.yaml"
+
+
+class Checked(NamedTuple):
+    """A scene's text, and what `check` and `clearance` find wrong with it short of an error."""
+
+    text: str
+    doubts: list[str]
 
 
 def target_file(folder: Path, name: str) -> Path:
@@ -27,18 +36,50 @@ def target_file(folder: Path, name: str) -> Path:
     return folder / f"{stem}{_SUFFIX}"
 
 
-def checked_text(keys: dict[str, Any], source: Path | None) -> str:
+def checked_scene(keys: dict[str, Any], source: Path | None) -> Checked:
     """With every id resolved, as it is beside the file `source`. Raises SceneError."""
-    text = scene_to_yaml(resolve_scene(entry_from_python(keys), None, Finder(source), Report()))
+    scene = resolve_scene(entry_from_python(keys), None, Finder(source), Report())
+    text = scene_to_yaml(scene)
     with tempfile.TemporaryDirectory() as folder:
-        trial = Path(folder, "scene.yaml")
+        trial = Path(folder, _TRIAL)
         trial.write_text(text, encoding="utf-8")
-        command = [sys.executable, "-m", "vdsim_ros.cli", "check", str(trial)]
-        check = subprocess.run(command, capture_output=True, text=True, cwd=folder, check=False)
-    if check.returncode:
-        problem = check.stderr.rpartition("error: ")[2]
-        raise SceneError(re.sub(rf"{re.escape(str(trial))}(:\d+)?: ", "", problem).strip())
-    return text
+        doubts = [_unplaced(warning, trial) for warning in _report("check", trial)["warnings"]]
+        if any(agent.amr for agent in scene.agents) or (scene.factory and scene.factory.keys.arms):
+            try:
+                doubts[:0] = _hindrances(_report("clearance", trial), scene)
+            except SceneError as error:
+                doubts.insert(0, f"its clearance is unknown: {error}")
+    return Checked(text, doubts)
+
+
+def _report(command: str, file: Path) -> Any:
+    """Of a command of ours. It has its own process, since it builds the whole simulation."""
+    words = [sys.executable, "-m", "vdsim_ros.cli", command, str(file), "--json"]
+    run = subprocess.run(words, capture_output=True, text=True, cwd=file.parent, check=False)
+    if not run.stdout:
+        raise SceneError(_unplaced(run.stderr.rpartition("error: ")[2], file))
+    return json.loads(run.stdout)
+
+
+def _unplaced(message: str, file: Path) -> str:
+    return re.sub(rf"{re.escape(str(file))}(:\d+)?: ", "", message).strip()
+
+
+def _hindrances(clearance: dict[str, Any], scene: Scene) -> list[str]:
+    docks = scene.factory.keys.docks if scene.factory else ()
+    places = {tuple(spot[:2]): f"the queue of {dock.id}" for dock in docks for spot in dock.queue}
+    places |= {tuple(dock.pos): dock.id for dock in docks}
+    robots: dict[str, list[str]] = {}
+    for leg in (leg for leg in clearance["goals"] if leg["problem"]):
+        words = f"cannot drive: {leg['problem']}"
+        if goal := leg["goal"]:
+            place = places.get(tuple(goal), f"({goal[0]:g}, {goal[1]:g})")
+            words = f"cannot reach {place}: {leg['problem']}"
+        robots.setdefault(words, []).append(leg["agent"])
+    return [
+        *(f"{', '.join(names)} {words}" for words, names in robots.items()),
+        *(f"{sweep['arm']} sweeps through {sweep['other']}" for sweep in clearance["sweeps"]),
+    ]
 
 
 def write_scene(file: Path, text: str, *, replace: bool) -> None:

@@ -14,6 +14,7 @@ from vdsim_ros.view.panels.arm import ArmPanel
 from vdsim_ros.view.panels.car import CarPanel
 from vdsim_ros.view.panels.edit import EditPanel
 from vdsim_ros.view.panels.factory import FactoryPanel
+from vdsim_ros.view.panels.manual import ManualControls
 from vdsim_ros.view.panels.play import PlayPanel
 from vdsim_ros.view.picture.picture import Picture
 from vdsim_ros.view.remote import Remote
@@ -40,6 +41,8 @@ class Screen:
         self._factory: FactoryPanel | None = None
         self._chosen_agent: Agent | None = None
         self._next_panels, self._chosen = 0.0, ""
+        self._manual = ManualControls(self.desk)
+        self._escape = page.key("Stop setting goals", "escape", self._cancel_goal_click)
         with gui.add_folder(None) as self._root:
             self._play = PlayPanel(self.desk, scene)
             tabs = gui.add_tab_group()
@@ -50,7 +53,7 @@ class Screen:
                 self._choice = page.on_change(gui.add_dropdown("Chosen", [""]), self._choose)
                 self._own = gui.add_folder(None)
             with tabs.add_tab("Edit"):
-                self._edit = EditPanel(self.desk)
+                self._edit = EditPanel(self.desk, self._cancel_goal_click)
         self._list_subjects()
         picture.look(picture.mode)
 
@@ -66,6 +69,7 @@ class Screen:
         """What must not be missed while the pages are busy."""
         if self.desk.fleet.update():
             self.desk.picture.record()
+        self._manual.update()
         if self._factory:
             self._factory.record()
 
@@ -80,6 +84,8 @@ class Screen:
     def close(self) -> None:
         if self._inspector:
             self._inspector.close()
+        self._manual.close()
+        self._escape.remove()
         self._edit.close()
         self._root.remove()
         self.desk.picture.remove()
@@ -87,14 +93,17 @@ class Screen:
     def _list_subjects(self) -> None:
         names = _subjects(self.desk.scene)
         self._choice.options = names or [""]
-        # One that is being respawned has gone only for a moment.
-        wanted = self._edit.agent_name or self._chosen
+        wanted = self._chosen if self._manual.is_driving else self._edit.agent_name
         name = next((n for n in (wanted, self._chosen, *names) if n in names), "")
         # Whoever drives it must not lose it because another has come or gone.
         if self._inspector and (name, self._agent(name)) == (self._chosen, self._chosen_agent):
             self.desk.picture.choose(name)
         else:
             self._choose(name)
+
+    def _cancel_goal_click(self) -> None:
+        if isinstance(self._inspector, AmrPanel):
+            self._inspector.cancel_goal_click()
 
     def _agent(self, name: str) -> Agent | None:
         return next((agent for agent in self.desk.fleet.agents if agent.name == name), None)
@@ -108,6 +117,7 @@ class Screen:
         desk, factory = self.desk, self.desk.scene.factory
         if self._inspector:
             self._inspector.close()
+        self._manual.follow(self._agent(name))
         self._own.remove()
         self._inspector, self._chosen, self._chosen_agent = None, name, self._agent(name)
         if name in self._choice.options:
@@ -115,7 +125,7 @@ class Screen:
         desk.picture.choose(name)
         with self._watch_tab, desk.page.gui.add_folder(None) as self._own:
             if agent := self._chosen_agent:
-                self._inspector = (AmrPanel if agent.amr else CarPanel)(desk, agent)
+                self._inspector = (AmrPanel if agent.amr else CarPanel)(desk, agent, self._manual)
             for arm in (a for a in (factory.keys.arms if factory else ()) if a.id == name):
                 self._inspector = ArmPanel(desk, arm)
 

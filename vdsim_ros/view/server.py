@@ -13,13 +13,14 @@ import viser
 import websockets.asyncio.server
 
 from vdsim_ros.core.errors import RunError
+from vdsim_ros.view.script import SCRIPT
 
 _HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:]+)\]|(?P<name>[a-z0-9.-]+))(?::\d{1,5})?", re.ASCII)
 # A page that has vanished without closing must not keep driving.
 _PING_S, _PONG_S = 1.0, 3.0
 _POLICY = (
     "default-src 'unsafe-inline' 'unsafe-eval' data: blob:; "
-    "connect-src ws://{host} data: blob:; frame-ancestors 'none'; form-action 'none'"
+    "connect-src ws://{host} http://{host} data: blob:; frame-ancestors 'none'; form-action 'none'"
 )
 
 
@@ -74,6 +75,12 @@ def _checked(serve_file: Any, connection: Any, request: Any) -> Any:
     hosts = request.headers.get_all("Host")
     if reason := refusal(hosts, request.headers.get_all("Origin")):
         return connection.respond(HTTPStatus.FORBIDDEN, f"{reason}\n")
+    # The script cannot be added to a compressed page, and viser has packed its own code already.
+    request.headers.pop("Accept-Encoding", None)
     if response := serve_file(connection, request):
+        if response.headers.get("Content-Type", "").startswith("text/html"):
+            response.body = response.body.replace(b"<title>", f"{SCRIPT}<title>".encode(), 1)
+            del response.headers["Content-Length"]
+            response.headers["Content-Length"] = str(len(response.body))
         response.headers["Content-Security-Policy"] = _POLICY.format(host=hosts[0])
     return response

@@ -22,7 +22,7 @@ _MAST_M = 0.1
 
 
 class AgentForm:
-    """Apply starts the agent anew at its spawn, with what the form holds."""
+    """Apply gives the agent what the form holds. It goes on from where it is."""
 
     def __init__(self, desk: Desk, agent: Agent, catalog: list[str]) -> None:
         self._desk, self._agent, page, gui = desk, agent, desk.page, desk.page.gui

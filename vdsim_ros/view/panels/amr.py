@@ -29,16 +29,17 @@ _MAP_S = 0.4
 class AmrPanel:
     """Every figure is the robot's own, from its `status`."""
 
-    def __init__(self, desk: Desk, agent: Agent) -> None:
+    def __init__(self, desk: Desk, agent: Agent, manual: ManualControls) -> None:
         self._desk, self._agent, gui = desk, agent, desk.page.gui
         self._status = Feed(desk.link, topic_name(agent, "status"), AMR_STATUS_TYPE)
         self._figures = gui.add_html("")
-        self._guide = _Knowledge(desk, agent) if agent.internal else ManualControls(desk, agent)
+        self._guide = _Knowledge(desk, agent) if agent.internal else None
+        if not agent.internal:
+            manual.show(agent)
         self._parts = (SensorSwitches(desk, agent), agent_camera(desk, agent))
 
     def update(self) -> None:
-        self._guide.update()
-        for part in self._parts:
+        for part in filter(None, (self._guide, *self._parts)):
             part.update()
         if status := self._status.new():
             figures = [
@@ -52,8 +53,13 @@ class AmrPanel:
             doing = ": ".join(filter(None, (status.state.replace("_", " "), status.reason)))
             self._figures.content = html.block(html.line(doing, html.PLAIN), html.tiles(figures, 3))
 
+    def cancel_goal_click(self) -> None:
+        if self._guide:
+            self._guide.listen(is_on=False)
+
     def close(self) -> None:
-        self._guide.close()
+        if self._guide:
+            self._guide.close()
 
 
 class _Knowledge:
@@ -67,8 +73,9 @@ class _Knowledge:
         )
         self._goals = Outlet(desk.link, topic_name(agent, "goal_pose"), GOAL_TYPE)
         self._on_click = page.queued(self._send_goal)
-        page.on_change(
-            page.gui.add_checkbox("Click to set its goal", initial_value=False), self._listen
+        self._is_listening = False
+        self._switch = page.on_change(
+            page.gui.add_checkbox("Click to set its goal", initial_value=False), self.listen
         )
         self._image = page.gui.add_image(np.zeros((1, 1, 3), np.uint8), format="png", visible=False)
         page.gui.add_html(html.block(html.legend(LEGEND)))
@@ -87,10 +94,12 @@ class _Knowledge:
             self._image.visible = True
 
     def close(self) -> None:
-        self._listen(is_on=False)
+        self.listen(is_on=False)
         self._goals.close()
 
-    def _listen(self, is_on: bool) -> None:
+    def listen(self, is_on: bool) -> None:
+        """For clicks that set its goal."""
+        self._is_listening = self._switch.value = is_on
         scene = self._desk.page.server.scene
         scene.remove_click_callback()
         if is_on:
@@ -101,7 +110,7 @@ class _Knowledge:
         picture, here = self._desk.picture, self._desk.place_of(self._agent.name)
         start, way = picture.canvas.ray_in_world(click.ray_origin, click.ray_direction)
         drop = picture.extent.centre[2] - start[2]
-        if way[2] * drop <= 0:
+        if way[2] * drop <= 0 or not self._is_listening:
             return
         x, y, z = start + way * drop / way[2]
         pose = pose_fields((x, y, z, 0.0, 0.0, atan2(y - here.y, x - here.x)))

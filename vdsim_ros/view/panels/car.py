@@ -18,24 +18,30 @@ _SAMPLES, _PLOT_S = 200, 0.25
 _COLORS = ("#1c6ecd", "#e8590c", "#2b8a3e", "#9c36b5")
 _CORNERS = [wheel.upper() for wheel in WHEELS]
 _PLOTS = {
-    "Speed and steering": ["m/s", "steer [°]", "ay [m/s²]"],
+    "Speed and steering": ["m/s", "steer right [°]", "ay [m/s²]"],
     "Tire loads [kN]": _CORNERS,
     "Slip angles [°]": _CORNERS,
 }
 
 
+def _steer_right_deg(state: State) -> float:
+    """As its slider counts. The state counts to the left."""
+    return -degrees(state.steer_applied)
+
+
 def _sample(time: float, state: State) -> list[float]:
-    motion = [hypot(state.vx, state.vy), degrees(state.steer_applied), state.ay]
+    motion = [hypot(state.vx, state.vy), _steer_right_deg(state), state.ay]
     return [time, *motion, *(load / 1e3 for load in state.Fz), *map(degrees, state.slip_angle)]
 
 
 class CarPanel:
     """Its plots take what the page shows, ten samples a second."""
 
-    def __init__(self, desk: Desk, agent: Agent) -> None:
+    def __init__(self, desk: Desk, agent: Agent, manual: ManualControls) -> None:
         self._desk, self._name, gui = desk, agent.name, desk.page.gui
         self._figures = gui.add_html("")
-        self._parts = (ManualControls(desk, agent), agent_camera(desk, agent))
+        manual.show(agent)
+        self._camera = agent_camera(desk, agent)
         self._tires = gui.add_html("")
         self._samples: deque[list[float]] = deque(maxlen=_SAMPLES)
         self._next_plot, self._is_plotted = 0.0, True
@@ -61,12 +67,12 @@ class CarPanel:
         )
 
     def update(self) -> None:
-        for part in (*self._parts, self._switches):
-            part.update()
+        self._switches.update()
+        self._camera.update()
         time, state = self._desk.fleet.time, self._desk.fleet.state(self._name)
         figures = [
             (f"{3.6 * hypot(state.vx, state.vy):.0f}", "km/h"),
-            (f"{html.fixed(degrees(state.steer_applied), 1)}°", "steering"),
+            (f"{html.fixed(_steer_right_deg(state), 1)}°", "steering"),
             (f"{state.throttle_applied:.0%}", "throttle"),
             (f"{state.brake_applied:.0%}", "brake"),
         ]
@@ -90,4 +96,4 @@ class CarPanel:
                 plot.data, columns = (times, *columns[: len(labels)]), columns[len(labels) :]
 
     def close(self) -> None:
-        self._parts[0].close()
+        """It holds nothing but its controls."""

@@ -1,5 +1,6 @@
 """Laying a scene out: selecting, moving, adding and deleting."""
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import count, islice
 from math import degrees, radians
@@ -25,13 +26,16 @@ _SHAPES: dict[str, Keys] = {
     "cylinder": {"shape": "cylinder", "radius": 0.3, "height": 1.0, "color": "orangered"},
 }
 _HELP = "Click a thing. Drag its arrows or its square to move it, and its arc to turn it."
+_MORE = f"The list has the first {_MOST_LISTED} things. Click the others in the picture."
 _FIXED = "A running factory cannot be rebuilt. The outline shows where the saved scene has this."
 
 
 class EditPanel:
     """Until Edit is ticked, a click changes nothing."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, on_begin: Callable[[], None]) -> None:
+        """`on_begin` is called when clicks begin to select."""
+        self._on_begin = on_begin
         self._desk, page, gui = desk, desk.page, desk.page.gui
         self._thing: Thing | None = None
         self._handle: Handle | None = None
@@ -45,6 +49,7 @@ class EditPanel:
         with gui.add_folder(None, visible=False) as self._tools:
             gui.add_html(html.note(_HELP))
             self._choice = page.on_change(gui.add_dropdown("Selected", [_NOTHING]), self.select)
+            self._more = gui.add_html(html.note(_MORE), visible=False)
             with gui.add_folder(None) as self._holder:
                 self._form = gui.add_folder(None)
             with gui.add_folder("Add"):
@@ -126,10 +131,12 @@ class EditPanel:
         own = [self._wanted] if self._wanted in known else []
         self._choice.options = tuple(dict.fromkeys([_NOTHING, *islice(known, _MOST_LISTED), *own]))
         self._choice.value = own[0] if own else _NOTHING
+        self._more.visible = len(known) > _MOST_LISTED
 
     def _switched(self, is_on: bool) -> None:
         self._tools.visible = is_on
         if is_on:
+            self._on_begin()
             blueprints = [name for name in self._catalog if name.startswith(("vehicle.", "amr."))]
             self._new_kind.options = (*_SHAPES, *blueprints)
             # In a chase the world moves under the mouse.

@@ -1,7 +1,9 @@
 """The controls with which a user drives the chosen agent."""
 
+import time
+from collections.abc import Callable
 from functools import partial
-from math import degrees, radians
+from math import degrees, inf, radians
 from typing import Any
 
 from vdsim_ros.core.commands import Command, TwistCommand
@@ -12,65 +14,108 @@ from vdsim_ros.view.driving import Driver
 from vdsim_ros.view.panels import html
 
 _GEARS = {"Drive": 1, "Neutral": 0, "Reverse": -1}
-# viser's camera has W, A, S, D and the arrows.
-_KEYS = {
-    "I": ("Faster", 0.1, 0),
-    "K": ("Slower", -0.1, 0),
-    "J": ("Steer left", 0, -0.1),
-    "L": ("Steer right", 0, 0.1),
-}
-_HELP = "Use the sliders, or the keys: I faster, K slower, J left, L right, O to stop."
+_HELP = "Use the sliders, or the keys: I faster, K slower, J left, L right, O to stop"
 _AMR_TURN_RAD_S = 1.5
+# Of a slider's range, for each press of a key.
+_NOTCH = 0.1
+# A reset from this page shows in the clock within this time.
+_OWN_RESET_S = 3.0
 
 
 class ManualControls:
-    """The first touch takes the agent over. Sliders hold, and right is to the right."""
+    """The first touch takes the agent over. Sliders hold, and right is to the right.
 
-    def __init__(self, desk: Desk, agent: Agent) -> None:
-        self._desk, self._agent, page, gui = desk, agent, desk.page, desk.page.gui
+    It outlives the agent's panel, so that no key is lost, and an edit does not end the drive.
+    """
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk, page = desk, desk.page
+        self._agent: Agent | None = None
         self._driver: Driver | None = None
-        self._keys: list[Any] = []
+        self._ahead: Any = None
+        self._aside: Any = None
+        self._gear: Any = None
+        self._switch: Any = None
+        self._time, self._reset_at = 0.0, -inf
+        # viser's camera has W, A, S, D, Q, E and the arrows.
+        actions: list[tuple[str, str, Callable[[], None]]] = [
+            ("Faster", "I", self._faster),
+            ("Slower", "K", partial(self._nudge, -_NOTCH, 0)),
+            ("Steer left", "J", partial(self._nudge, 0, -_NOTCH)),
+            ("Steer right", "L", partial(self._nudge, 0, _NOTCH)),
+            ("Reverse or drive", "R", self._reverse),
+            ("Stop", "O", self._stop),
+        ]
+        self._keys = [
+            page.key(label, key, partial(self._pressed, action)) for label, key, action in actions
+        ]
+        self._keys.append(page.key("Stop, if it is driven", "O", self._stop_if_driven, "shift"))
+        desk.draft.before_reset = self._before_reset
+
+    @property
+    def is_driving(self) -> bool:
+        return self._driver is not None
+
+    def follow(self, agent: Agent | None) -> None:
+        """The chosen agent. One that still takes the same commands is driven on."""
+        if not (agent and self._agent and _interface(agent) == _interface(self._agent)):
+            self._release()
+            self._agent = None
+
+    def show(self, agent: Agent) -> None:
+        """In the panel that is being built."""
+        page, gui = self._desk.page, self._desk.page.gui
         if agent.internal:
             gui.add_html(html.note("It drives itself. To drive it, make it external under Edit."))
             return
+        held = (0.0, 0.0, "Drive")
+        if self._agent:
+            held = (self._ahead.value, self._aside.value, self._gear.value)
+        self._agent = agent
         self._switch = page.on_change(
-            gui.add_checkbox("Drive it", initial_value=False), self._switched
+            gui.add_checkbox("Drive it", initial_value=self.is_driving), self._switched
         )
-        if amr := agent.amr:
-            ahead = (
-                "Speed [m/s]",
-                round(drive_limits(amr, desk.scene.ground.mu).top_speed, 2),
-                0.01,
-            )
-            aside = ("Turn [°/s]", round(degrees(_AMR_TURN_RAD_S)), 1.0)
-        else:
-            ahead = ("Brake, throttle", 1.0, 0.01)
-            aside = ("Steer [°]", round(degrees(agent.vehicle.params.max_steer_angle_wheel)), 0.5)
         self._ahead, self._aside = (
             page.on_change(
-                gui.add_slider(label, -most, most, step, 0.0, marks=(0.0,)), self._touched
+                gui.add_slider(label, -most, most, step, _within(value, most), marks=(0.0,)),
+                self._touched,
             )
-            for label, most, step in (ahead, aside)
+            for (label, most, step), value in zip(self._ranges(agent), held[:2], strict=True)
         )
         self._gear = page.on_change(
-            gui.add_dropdown("Gear", list(_GEARS), visible=not agent.amr), self._touched
+            gui.add_dropdown("Gear", list(_GEARS), initial_value=held[2], visible=not agent.amr),
+            self._touched,
         )
-        gui.add_html(html.note(_HELP))
-        actions = {
-            key: (label, partial(self._nudge, *shares)) for key, (label, *shares) in _KEYS.items()
-        }
-        for key, (label, action) in (actions | {"O": ("Stop", self._stop)}).items():
-            self._keys.append(gui.add_command(label, hotkey=key))  # type: ignore[arg-type]
-            self._keys[-1].on_trigger(page.queued(lambda _, action=action: action()))  # type: ignore[misc]
+        gui.add_html(html.note(_HELP + ("." if agent.amr else ", R for reverse and back.")))
+        self._send()
 
     def update(self) -> None:
         if self._driver and not self._driver.is_driving:
             self._release()
+        is_own = time.monotonic() - self._reset_at < _OWN_RESET_S
+        if self._desk.fleet.stamp_ns is not None:
+            if self._desk.fleet.time < self._time and not is_own:
+                self._centre()
+            self._time = self._desk.fleet.time
 
     def close(self) -> None:
-        self._release()
+        self.follow(None)
         while self._keys:
             self._keys.pop().remove()
+
+    def _ranges(self, agent: Agent) -> list[tuple[str, float, float]]:
+        """Each slider's label, its end and its step."""
+        if amr := agent.amr:
+            top_speed = drive_limits(amr, self._desk.scene.ground.mu).top_speed
+            turn = round(degrees(_AMR_TURN_RAD_S))
+            return [("Speed [m/s]", round(top_speed, 2), 0.01), ("Turn [°/s]", turn, 1.0)]
+        steer = round(degrees(agent.vehicle.params.max_steer_angle_wheel))
+        return [("Brake, throttle", 1.0, 0.01), ("Steer [°]", steer, 0.5)]
+
+    def _pressed(self, action: Callable[[], None]) -> None:
+        if self._agent:
+            action()
+            self._touched()
 
     def _switched(self, is_on: bool) -> None:
         if is_on:
@@ -80,30 +125,68 @@ class ManualControls:
 
     def _nudge(self, ahead: float, aside: float) -> None:
         for slider, share in ((self._ahead, ahead), (self._aside, aside)):
-            slider.value = round(
-                min(max(slider.value + share * slider.max, slider.min), slider.max), 6
-            )
-        self._touched()
+            slider.value = round(_within(slider.value + share * slider.max, slider.max), 6)
+
+    def _faster(self) -> None:
+        """A car's brake is let go at once."""
+        if self._agent and not self._agent.amr:
+            self._ahead.value = max(self._ahead.value, 0.0)
+        self._nudge(_NOTCH, 0)
+
+    def _reverse(self) -> None:
+        """The throttle is lifted, so that the car does not leap the other way."""
+        if self._agent and not self._agent.amr:
+            self._gear.value = "Drive" if self._gear.value == "Reverse" else "Reverse"
+            self._ahead.value = min(self._ahead.value, 0.0)
 
     def _stop(self) -> None:
-        self._ahead.value, self._aside.value = 0.0 if self._agent.amr else -1.0, 0.0
-        self._touched()
+        self._ahead.value = 0.0 if self._agent and self._agent.amr else -1.0
+        self._aside.value = 0.0
+
+    def _stop_if_driven(self) -> None:
+        if self._driver:
+            self._stop()
+            self._send()
+
+    def _before_reset(self) -> None:
+        self._reset_at = time.monotonic()
+        self._centre()
+
+    def _centre(self) -> None:
+        if self._agent:
+            self._ahead.value, self._aside.value, self._gear.value = 0.0, 0.0, "Drive"
+            self._send()
 
     def _touched(self, _value: object = None) -> None:
-        desk, ahead, left = self._desk, self._ahead.value, -radians(self._aside.value)
-        command = (
-            TwistCommand(ahead, left)
-            if self._agent.amr
-            else Command(left, max(ahead, 0.0), max(-ahead, 0.0), _GEARS[self._gear.value])
-        )
-        if self._driver and not self._driver.belongs_to(desk.page.client):
+        assert self._agent
+        if self._driver and not self._driver.belongs_to(self._desk.page.client):
             self._driver.end()
             self._driver = None
-        self._driver = self._driver or Driver(desk, self._agent)
-        self._driver.command, self._switch.value = command, True
+        self._driver = self._driver or Driver(self._desk, self._agent)
+        self._switch.value = True
+        self._send()
+
+    def _send(self) -> None:
+        if self._driver and self._agent:
+            # A slider's box passes on whatever is typed.
+            ahead, right = (_within(s.value, s.max) for s in (self._ahead, self._aside))
+            left, gear = -radians(right), _GEARS[self._gear.value]
+            self._driver.command = (
+                TwistCommand(ahead, left)
+                if self._agent.amr
+                else Command(left, max(ahead, 0.0), max(-ahead, 0.0), gear)
+            )
 
     def _release(self) -> None:
         if self._driver:
             self._driver.end()
             self._driver, self._switch.value = None, False
             self._ahead.value = self._aside.value = 0.0
+
+
+def _interface(agent: Agent) -> tuple[object, ...]:
+    return agent.name, agent.internal, agent.ros, bool(agent.amr)
+
+
+def _within(value: float, most: float) -> float:
+    return float(min(max(value, -most), most))

@@ -44,7 +44,7 @@ class PlayPanel:
         self._slider: Any = gui.add_slider(
             "Time scale", _SLOWEST, _FASTEST, _SLOWEST, 1.0, marks=(1.0,)
         )
-        page.on_change(self._slider, lambda scale: desk.remote.set("time_scale", float(scale)))
+        page.on_change(self._slider, self._set_scale)
         page.buttons("Camera", {mode: partial(desk.picture.look, mode) for mode in MODES})
         with gui.add_folder("Options", expand_by_default=False):
             self._steps = gui.add_number(
@@ -67,9 +67,9 @@ class PlayPanel:
             self._pace, self._factor = pacing.message, f"{float(values['real_time_factor']):.2f}×"
             physics = statuses["sim: physics"]
             self._alarm = physics.message if physics.level else ""
-            if (scale := float(values["time_scale"])) != self._scale:
-                self._scale = scale
-                self._slider.value = min(max(scale or _FASTEST, _SLOWEST), _FASTEST)
+            if float(values["time_scale"]) != self._scale and self._desk.running.is_there:
+                # That figure may be older than what the user is typing.
+                self._show_scale(float(self._desk.remote.get("time_scale")[0] or 0.0))
         pace = self._pace if self._desk.running.is_there else "ended"
         word, _, rest = pace.partition(" ")
         figures = [
@@ -78,11 +78,28 @@ class PlayPanel:
             (word, rest or "state"),
         ]
         self._status.content = html.block(
-            self._heading, html.tiles(figures, 3), html.line(self._alarm, html.BAD)
+            self._heading,
+            html.tiles(figures, 3),
+            html.line("The time scale is 0, so it runs as fast as it can." * (self._scale == 0)),
+            html.line(self._alarm, html.BAD),
         )
 
+    def _set_scale(self, scale: float) -> None:
+        """The box passes on each digit, such as the 0 of 0.25, which would mean no pacing."""
+        if self._slider.min <= scale <= self._slider.max:
+            self._desk.remote.set("time_scale", float(scale))
+            self._scale = scale
+
+    def _show_scale(self, scale: float) -> None:
+        if scale != self._scale:
+            self._slider.min, self._slider.max = (
+                min(scale or _SLOWEST, _SLOWEST),
+                max(scale, _FASTEST),
+            )
+            self._scale = self._slider.value = scale
+
     def _pause(self, *, paused: bool) -> None:
-        self._desk.remote.set("paused", paused)
+        self._desk.remote.pause(paused=paused)
         self._pace = "paused" if paused else "running"
 
     def _step(self) -> None:

@@ -11,15 +11,19 @@ from vdsim_ros.core.user_text import file_stem
 from vdsim_ros.view.desk import Desk
 from vdsim_ros.view.draft import Edits, Keys
 from vdsim_ros.view.panels import html
-from vdsim_ros.view.saving import checked_text, target_file, write_scene
+from vdsim_ros.view.saving import checked_scene, target_file, write_scene
+
+_SAVED_S = 30.0
+_MOST_DOUBTS = 5
 
 
 class SavePanel:
-    """The check runs beside the view, since it builds the whole simulation."""
+    """The result is announced over the picture, since the panel's end may be out of sight."""
 
     def __init__(self, desk: Desk) -> None:
         self._desk, page = desk, desk.page
         stem = file_stem(f"my_{desk.running.keys['id'].removeprefix('scene.')}")
+        self._status = page.gui.add_html("")
         self._name = page.gui.add_text("File name", f"{stem}.yaml")
         self._button = page.button("Save", self._save)
         page.button(
@@ -27,15 +31,13 @@ class SavePanel:
             partial(page.ask, "Discard all edits, and start again?", "Discard", desk.draft.discard),
             color="gray",
         )
-        self._status = page.gui.add_html("")
-        self._news, self._is_bad = f"Scenes are saved in {desk.folder}", False
 
     def update(self) -> None:
         unsaved = "" if self._desk.draft.is_saved else html.note("There are unsaved edits.")
         if undone := self._desk.draft.undone():
             words = f"The simulation lacks the edits of {', '.join(undone[:10])}."
             unsaved += html.note(f"{words} Save writes them, and Reset applies them.")
-        self._status.content = html.note(self._news, is_bad=self._is_bad) + unsaved
+        self._status.content = html.note(f"Scenes are saved in {self._desk.folder}") + unsaved
 
     def _save(self) -> None:
         file = target_file(self._desk.folder, self._name.value)
@@ -49,20 +51,31 @@ class SavePanel:
     def _begin(self, file: Path, *, replace: bool) -> None:
         draft = self._desk.draft
         work = (file, draft.scene_keys(), deepcopy(draft.edits), self._desk.source_file(), replace)
-        self._button.disabled, self._news, self._is_bad = True, f"Checking {file.name}…", False
+        self._button.disabled = True
+        self._desk.page.announce("Saving", f"Checking {file.name}…", "gray")
         threading.Thread(target=self._write, args=work, daemon=True).start()
 
     def _write(
         self, file: Path, keys: Keys, edits: Edits, source: Path | None, replace: bool
     ) -> None:
         try:
-            write_scene(file, checked_text(keys, source), replace=replace)
+            text, doubts = checked_scene(keys, source)
+            write_scene(file, text, replace=replace)
         except (SceneError, RunError, OSError) as error:
-            self._desk.page.later(partial(self._end, f"Not saved: {error}", None))
+            self._desk.page.later(partial(self._refuse, str(error)))
         else:
-            self._desk.page.later(partial(self._end, f"Saved {file}", edits))
+            self._desk.page.later(partial(self._confirm, file, edits, doubts))
 
-    def _end(self, news: str, saved: Edits | None) -> None:
-        self._button.disabled, self._news, self._is_bad = False, news, saved is None
-        if saved:
-            self._desk.draft.mark_saved(saved)
+    def _refuse(self, reason: str) -> None:
+        self._button.disabled = False
+        self._desk.page.announce("Not saved", reason, "red")
+
+    def _confirm(self, file: Path, edits: Edits, doubts: list[str]) -> None:
+        self._button.disabled = False
+        self._desk.draft.mark_saved(edits)
+        if doubts:
+            more = f"; and {len(doubts) - _MOST_DOUBTS} more" * (len(doubts) > _MOST_DOUBTS)
+            words = f"Saved {file}, but {'; '.join(doubts[:_MOST_DOUBTS])}{more}"
+            self._desk.page.announce("The scene has problems", words, "orange")
+        else:
+            self._desk.page.announce("Done", f"Saved {file}", "green", _SAVED_S)

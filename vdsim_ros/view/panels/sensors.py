@@ -1,5 +1,6 @@
 """A camera's image, and an agent's sensor switches."""
 
+from collections.abc import Collection
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,8 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.message_types import IMAGE_TYPE
 from vdsim_ros.topics.naming import has_own_topics, topic_name
 from vdsim_ros.view.desk import Desk
-from vdsim_ros.view.link import Feed
+from vdsim_ros.view.panels import html
+from vdsim_ros.view.samples import SampleFeed
 
 _WIDEST_PX = 800
 
@@ -17,15 +19,17 @@ _WIDEST_PX = 800
 class CameraImage:
     """Of one of some cameras, given by name and topic. Only that one is rendered."""
 
-    def __init__(self, desk: Desk, topics: dict[str, str]) -> None:
-        gui = desk.page.gui
+    def __init__(self, desk: Desk, topics: dict[str, str], off: Collection[str] = ()) -> None:
+        """`off` has those that are switched off, at any time."""
+        gui, self._off = desk.page.gui, off
         self._feeds = {
-            name: Feed(desk.link, topic, IMAGE_TYPE, depth=2) for name, topic in topics.items()
+            name: SampleFeed(desk.link, topic, IMAGE_TYPE, 2) for name, topic in topics.items()
         }
         self._choice = gui.add_dropdown("Image of", list(topics) or [""], visible=len(topics) > 1)
         self._image = gui.add_image(
             np.zeros((1, 1, 3), np.uint8), format="jpeg", jpeg_quality=80, visible=False
         )
+        self._note, self._shown = gui.add_html("", visible=False), self.name
 
     @property
     def name(self) -> str:
@@ -34,7 +38,7 @@ class CameraImage:
     def arrived(self) -> list[Any]:
         """The images since it was last asked."""
         feed = self._feeds.get(self.name)
-        return list(map(feed.decoded, feed.raw())) if feed else []
+        return feed.arrived() if feed else []
 
     def show(self, image: Any) -> None:
         stride, order = -(-image.width // _WIDEST_PX), -1 if image.encoding == "bgr8" else 1
@@ -42,22 +46,30 @@ class CameraImage:
         self._image.image, self._image.visible = pixels[::stride, ::stride, ::order], True
 
     def update(self) -> None:
-        for image in self.arrived()[-1:]:
+        name = self.name
+        self._note.content = html.note(f"The camera {name} is switched off.")
+        self._note.visible = name in self._off
+        if name in self._off or name != self._shown:
+            self._image.visible, self._shown = False, name
+            self._feeds[name].forget()
+        for image in [] if name in self._off else self.arrived()[-1:]:
             self.show(image)
 
 
 def agent_camera(desk: Desk, agent: Agent) -> CameraImage:
     """Of its own cameras."""
     names = [sensor.name for sensor in agent.sensors if sensor.type == "camera"]
-    return CameraImage(desk, {name: topic_name(agent, f"{name}/image_raw") for name in names})
+    topics = {name: topic_name(agent, f"{name}/image_raw") for name in names}
+    return CameraImage(desk, topics, desk.picture.switched_off)
 
 
 class SensorSwitches:
-    """They are the sim node's parameters."""
+    """They are the sim node's parameters. The picture is told which are off."""
 
     def __init__(self, desk: Desk, agent: Agent) -> None:
         page = desk.page
         self._desk = desk
+        # By parameter.
         self._boxes: dict[str, Any] = {}
         if has_own_topics(agent, desk.scene):
             with page.gui.add_folder("Sensors", expand_by_default=bool(agent.amr)):
@@ -69,3 +81,6 @@ class SensorSwitches:
     def update(self) -> None:
         for name, is_on in self._desk.remote.watch(*self._boxes).items():
             self._boxes[name].value = is_on
+        off = self._desk.picture.switched_off
+        off.clear()
+        off.update(box.label for box in self._boxes.values() if not box.value)

@@ -45,6 +45,8 @@ def extent_of(scene: Scene) -> Extent:
         places += [point[:2] for point in route.points]
     if (stunt := scene.ground.stunt) and stunt.ground == "ramp":
         places += [(stunt.x_start, 0.0), (2 * stunt.x_top - stunt.x_start, 0.0)]
+    if stunt and stunt.ground == "loop":
+        places += [(stunt.center_x + side * stunt.radius_m, 0.0) for side in (-1, 1)]
     places += _walls(scene)[0].pos[:, :2].tolist()
     points, indoors = np.array(places or [(0.0, 0.0)]), all(agent.amr for agent in scene.agents)
     x, y = (points.min(axis=0) + points.max(axis=0)) / 2

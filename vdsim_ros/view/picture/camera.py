@@ -12,26 +12,36 @@ from vdsim_ros.view.picture.backdrop import Extent
 ORBIT, CHASE, TOP = MODES = ("Orbit", "Chase", "Top")
 _FOV = radians(42)
 _MARGIN = 1.15
+_LOOP_HALF_WIDTH_M = 6.0
 
 
 class Subject(NamedTuple):
-    """What the chase camera follows. `size` is its length."""
+    """What the chase camera follows. `size` is its length, or the radius of a loop."""
 
     pos_w: Floats
     yaw: float
     size: float
+    is_loop: bool = False
 
 
-def aim(client: viser.ClientHandle, mode: str, extent: Extent, size: float) -> None:
-    """The page's origin is the scene's centre, or in a chase the subject, which has this size."""
-    camera = client.camera
+def aim(client: viser.ClientHandle, mode: str, extent: Extent, subject: Subject) -> None:
+    """The page's origin is the scene's centre, or in a chase the subject."""
+    camera, size = client.camera, subject.size
+    chase = (size * np.array([-2.5, -1.15, 1.0]), size * np.array([0.55, 0.1, 0.1]))
+    if subject.is_loop:
+        # Through its open side, from where the track hides no part of the way round.
+        away = (
+            _MARGIN * size / (min(max(camera.aspect, 0.3), 1.0) * tan(_FOV / 2))
+            + _LOOP_HALF_WIDTH_M
+        )
+        chase = (np.array([-0.5 * size, -away, 0.2 * size]), np.zeros(3))
     width, depth = extent.size
     fitting = _MARGIN * max(depth, width / max(camera.aspect, 0.3)) / (2 * tan(_FOV / 2))
     eye, target = {
         ORBIT: (fitting * np.array([-0.08, -0.52, 0.98]), (-0.02 * width, -0.07 * depth, 0.0)),
         # Not quite above, so that north is up.
         TOP: (fitting * np.array([0.0, -0.002, 1.05]), (0.0, 0.0, 0.0)),
-        CHASE: (size * np.array([-2.5, -1.15, 1.0]), size * np.array([0.55, 0.1, 0.1])),
+        CHASE: chase,
     }[mode]
     with client.atomic():
         camera.fov = _FOV

@@ -1,6 +1,7 @@
 """Draws in the world's coordinates. A browser has 32-bit floats, so it counts from `origin`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -11,7 +12,7 @@ from viser.transforms import SO3
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.view.fleet import Poses
 from vdsim_ros.view.page import Page
-from vdsim_ros.view.picture.meshes import Model, Rgb
+from vdsim_ros.view.picture.meshes import Model, Part, Rgb
 
 # A page remembers a node's pose by its name, so no name is used twice.
 _NUMBERS = count()
@@ -27,14 +28,18 @@ class Canvas:
 
     def __init__(self, page: Page, origin: Floats, on_pick: Callable[[str], None]) -> None:
         self.page, self.scene, self.origin, self.on_pick = page, page.server.scene, origin, on_pick
-        self._root = self.scene.add_frame(f"/world{next(_NUMBERS)}", show_axes=False)
+        self._top = self.scene.add_frame(f"/picture{next(_NUMBERS)}", show_axes=False)
+        self._root = self.scene.add_frame(f"{self._top.name}/world", show_axes=False)
 
-    def name(self) -> str:
-        """For a new node. No user's text gets into these."""
-        return f"{self._root.name}/{next(_NUMBERS)}"
+    def name(self, *, in_page: bool = False) -> str:
+        """For a new node, in the world or in the page's coordinates. It has no user's text."""
+        return f"{(self._top if in_page else self._root).name}/{next(_NUMBERS)}"
 
     def local(self, points_w: ArrayLike) -> NDArray[np.float32]:
         return np.asarray(np.array(points_w, float) - self.origin, np.float32)
+
+    def in_page(self, point_w: Floats) -> Floats:
+        return np.array(SO3(self._root.wxyz).apply(point_w - self.origin) + self._root.position)
 
     def hold_still(self, pos_w: Floats, yaw: float) -> None:
         """Moves the world, so that this pose lies at the page's origin."""
@@ -47,19 +52,20 @@ class Canvas:
         start_w = back.apply(np.array(start) - self._root.position) + self.origin
         return start_w, np.array(back.apply(np.array(direction)), float)
 
-    def surface(self, corners_w: Floats, color: Rgb) -> Any:
+    def surface(self, corners_w: Floats, color: Rgb, opacity: float | None = None) -> Any:
         """Triangles that take shadows, and cast none."""
         return self.scene.add_mesh_simple(
             self.name(),
             self.local(corners_w),
             _faces(corners_w),
             color=color,
+            opacity=opacity,
             side="double",
             cast_shadow=False,
         )
 
     def remove(self) -> None:
-        self._root.remove()
+        self._top.remove()
 
 
 def _linear(colors: ArrayLike) -> NDArray[np.uint8]:
@@ -72,51 +78,74 @@ def _faces(corners: Floats) -> NDArray[np.uint32]:
 
 
 class Copies:
-    """Any number of one model, at the cost of one message."""
+    """Any number of one model, at the cost of one message.
+
+    A page draws their new places one frame later than a node's, and so than the world's in a chase.
+    A copy that must not lag is therefore given a node of its own.
+    """
 
     def __init__(self, canvas: Canvas, model: Model) -> None:
         self._canvas, self._model = canvas, model
-        self._nodes: list[Any] = []
+        self._batch: list[Any] = []
+        self._own_nodes: list[Any] = []
         self._names: Sequence[str] = ()
         self._looks: tuple[Any, ...] = ()
 
     def show(
-        self, poses: Poses, sizes: ArrayLike, paints: ArrayLike = (), names: Sequence[str] = ()
+        self,
+        poses: Poses,
+        sizes: ArrayLike,
+        paints: ArrayLike = (),
+        names: Sequence[str] = (),
+        prompt: Sequence[int] = (),
     ) -> None:
-        """With `names`, they can be clicked."""
+        """With `names`, they can be clicked. `prompt` are those that must not lag."""
         pos, wxyz = self._canvas.local(poses.pos), np.asarray(poses.rot.wxyz, np.float32)
         scales, colors = np.array(sizes, np.float32), _linear(paints)
-        self._names = names
-        if (looks := (scales.tobytes(), colors.tobytes())) == self._looks:
-            for node in self._nodes:
-                node.batched_positions, node.batched_wxyzs = pos, wxyz
+        self._names, rest = names, np.delete(np.arange(len(scales)), list(prompt))
+        if (looks := (scales.tobytes(), colors.tobytes(), *prompt)) == self._looks:
+            for node in self._batch:
+                node.batched_positions, node.batched_wxyzs = pos[rest], wxyz[rest]
+            for node, k in zip(self._own_nodes, prompt, strict=True):
+                node.position, node.wxyz = pos[k], wxyz[k]
             return
         self.remove()
-        self._looks = looks
-        for corners, color in self._model if len(scales) else ():
-            node = self._canvas.scene.add_batched_meshes_simple(
-                self._canvas.name(),
-                corners.astype(np.float32),
-                _faces(corners),
+        self._looks, canvas = looks, self._canvas
+
+        def add(name: str, part: Part, rows: Any, pos: Any, wxyz: Any) -> Any:
+            node = canvas.scene.add_batched_meshes_simple(
+                name,
+                part.corners.astype(np.float32),
+                _faces(part.corners),
                 wxyz,
                 pos,
-                batched_scales=scales,
-                batched_colors=_linear([color] * len(scales)) if color else colors,
+                batched_scales=scales[rows],
+                batched_colors=_linear([part.color] * len(rows)) if part.color else colors[rows],
                 lod="off",
                 flat_shading=True,
             )
             if names:
-                node.on_click(self._canvas.page.queued(self._pick))
-            self._nodes.append(node)
+                node.on_click(canvas.page.queued(partial(self._pick, rows)))
+            return node
+
+        for part in self._model if len(rest) else ():
+            self._batch.append(add(canvas.name(), part, rest, pos[rest], wxyz[rest]))
+        for k in prompt:
+            node = canvas.scene.add_frame(canvas.name(), False, position=pos[k], wxyz=wxyz[k])
+            self._own_nodes.append(node)
+            for number, part in enumerate(self._model):
+                add(f"{node.name}/{number}", part, [k], np.zeros((1, 3)), np.eye(1, 4))
 
     def remove(self) -> None:
-        for node in self._nodes:
+        for node in (*self._batch, *self._own_nodes):
             node.remove()
-        self._nodes, self._looks = [], ()
+        self._batch, self._own_nodes, self._looks = [], [], ()
 
-    def _pick(self, event: Any) -> None:
-        if event.instance_index in range(len(self._names)):
-            self._canvas.on_pick(self._names[event.instance_index])
+    def _pick(self, rows: Sequence[int], event: Any) -> None:
+        if event.instance_index in range(len(rows)) and rows[event.instance_index] < len(
+            self._names
+        ):
+            self._canvas.on_pick(self._names[rows[event.instance_index]])
 
 
 class Lines:

@@ -48,6 +48,8 @@ class Picture:
         self._backdrop = Backdrop(self.canvas, scene, self.extent)
         self._scenery = Scenery(self.canvas, link, scene)
         self._sensing: Sensing | None = None
+        # The chosen agent's sensors that are switched off.
+        self.switched_off: set[str] = set()
         self._chosen, self._is_stale = "", True
         self._build_agents(fleet)
 
@@ -59,6 +61,8 @@ class Picture:
     def choose(self, name: str) -> None:
         """An agent, an arm or nothing."""
         is_another, self._chosen, self._is_stale = name != self._chosen, name, True
+        if is_another:
+            self.switched_off.clear()
         if self._sensing:
             self._sensing.remove()
         row = self._fleet.rows.get(name)
@@ -76,7 +80,7 @@ class Picture:
             self.aim(client)
 
     def aim(self, client: viser.ClientHandle) -> None:
-        camera.aim(client, self.mode, self.extent, self._subject().size)
+        camera.aim(client, self.mode, self.extent, self._subject())
 
     def show(self, layer: str, shown: bool) -> None:
         setattr(self.layers, layer, shown)
@@ -90,22 +94,25 @@ class Picture:
         self._trails.record()
 
     def update(self) -> None:
-        layers = self.layers
-        self._scenery.update()
+        layers, is_chased = (
+            self.layers,
+            self.mode == camera.CHASE and self._chosen in self._fleet.rows,
+        )
+        self._scenery.update(self._subject().pos_w if is_chased and self._scene.factory else None)
         if self._fleet.stamp_ns is None:
             return
         self._routes.update(layers.paths)
         if self._is_stale:
             self._is_stale = False
-            self._vehicles.update(self._chosen)
             self._trails.update(layers.trails)
-            pos_w, yaw, _ = (
-                self._subject() if self.mode == camera.CHASE else (self.extent.centre, 0.0, 0.0)
+            pos_w, yaw = (
+                self._subject()[:2] if self.mode == camera.CHASE else (self.extent.centre, 0.0)
             )
             self.canvas.hold_still(pos_w, yaw)
             self._backdrop.turn_sun(yaw)
+            self._vehicles.update(self._chosen, is_chased=is_chased)
         if self._sensing:
-            self._sensing.update(frames=layers.frames, points=layers.points)
+            self._sensing.update(frames=layers.frames, points=layers.points, off=self.switched_off)
 
     def remove(self) -> None:
         self.canvas.remove()
@@ -119,6 +126,9 @@ class Picture:
     def _subject(self) -> camera.Subject:
         fleet, factory = self._fleet, self._scene.factory
         if (row := fleet.rows.get(self._chosen)) is not None:
+            if (stunt := self._scene.ground.stunt) and stunt.ground == "loop":
+                middle = np.array([stunt.center_x, fleet.field("y")[row], stunt.center_z])
+                return camera.Subject(middle, 0.0, stunt.radius_m, is_loop=True)
             size = max(body_size(fleet.agents[row])[0], _LEAST_CHASED_M)
             return camera.Subject(fleet.bases().pos[row], float(fleet.field("yaw")[row]), size)
         for arm in (a for a in (factory.keys.arms if factory else ()) if a.id == self._chosen):

@@ -22,6 +22,9 @@ from vdsim_ros.view.picture.canvas import Canvas, Copies, Lines, rgb_of, segment
 
 _ASPHALT, _PAINT, _PAINT_M = (62, 64, 69), (240, 240, 235), 0.02
 _CONCRETE = (205, 200, 190)
+_LOOP_OPACITY = 0.6
+# Cargo this near to the middle of a chased robot lies on its deck.
+_ON_DECK_M = 0.3
 _LINE_WIDTH_PX = 2.0
 _LABEL_SHARE, _LABEL_M, _LABEL_COLOR = 0.45, 0.002, (245, 245, 240)
 
@@ -53,10 +56,12 @@ class _Shapes:
         }
         self._names = names
 
-    def show(self, poses: Poses) -> None:
+    def show(self, poses: Poses, prompt: Sequence[int] = ()) -> None:
         for kind, rows in self._rows.items():
             names = [self._names[row] for row in rows] if self._names else ()
-            self._copies[kind].show(poses.rows(rows), self.sizes[rows], self._paints[rows], names)
+            own = [k for k, row in enumerate(rows) if row in prompt]
+            looks = (self.sizes[rows], self._paints[rows], names)
+            self._copies[kind].show(poses.rows(rows), *looks, own)
 
 
 class _Arm:
@@ -95,8 +100,11 @@ class Scenery:
         ]
         self._groups: dict[str, list[Any]] = defaultdict(list)
         self._shows_paths, self._ground_color = True, _CONCRETE if scene.ground.stunt else GRASS
+        # A loop would hide its car from above and from outside.
+        self._ground_opacity = _LOOP_OPACITY if scene.ground.shape == "loop" else None
 
-    def update(self) -> None:
+    def update(self, chased_w: Floats | None) -> None:
+        """`chased_w` is where the agent is that the camera follows."""
         if message := self._markers.new():
             self._groups.clear()
             for marker in message.markers:
@@ -105,7 +113,9 @@ class Scenery:
         for arm in self._arms:
             arm.update()
         if self._cargo_feed and (message := self._cargo_feed.new()):
-            self._show_cargo([marker for marker in message.markers if marker.ns == "cargo"])
+            self._show_cargo(
+                [marker for marker in message.markers if marker.ns == "cargo"], chased_w
+            )
 
     def show_paths(self, shown: bool) -> None:
         self._shows_paths = shown
@@ -113,7 +123,7 @@ class Scenery:
 
     def _show_markers(self) -> None:
         groups = self._groups
-        self._show_surface("ground", groups["ground"], self._ground_color)
+        self._show_surface("ground", groups["ground"], self._ground_color, self._ground_opacity)
         self._show_surface("road", groups["road"][:1], _ASPHALT)
         _show_strips(self._lines, groups["friction"])
         # Each stretch of road is two triangles, of which these corners lie along its sides.
@@ -133,7 +143,9 @@ class Scenery:
         for arm in self._arms:
             arm.take(groups["arms"])
 
-    def _show_surface(self, group: str, markers: list[Any], color: meshes.Rgb) -> None:
+    def _show_surface(
+        self, group: str, markers: list[Any], color: meshes.Rgb, opacity: float | None = None
+    ) -> None:
         corners = _points(markers[0]) if markers else np.zeros((0, 3))
         before, node = self._surfaces.get(group, (np.zeros((0, 3)), None))
         if not np.array_equal(corners, before):
@@ -141,18 +153,22 @@ class Scenery:
                 node.remove()
             self._surfaces[group] = (
                 corners,
-                self._canvas.surface(corners, color) if markers else None,
+                self._canvas.surface(corners, color, opacity) if markers else None,
             )
 
-    def _show_cargo(self, markers: list[Any]) -> None:
-        cargo = self._cargo
+    def _show_cargo(self, markers: list[Any], chased_w: Floats | None) -> None:
+        cargo, carried = self._cargo, []
         cargo.take(markers)
-        cargo.show(cargo.poses)
+        if chased_w is not None:
+            gaps = np.linalg.norm((cargo.poses.pos - chased_w)[:, :2], axis=1)
+            carried = np.flatnonzero(gaps < _ON_DECK_M).tolist()
+        cargo.show(cargo.poses, carried)
         sides = _LABEL_SHARE * cargo.sizes[:, :2].min(axis=1)
         self._labels.show(
             cargo.poses.then(cargo.sizes * (0, 0, 0.5)),
             np.column_stack([sides, sides, np.full_like(sides, _LABEL_M)]),
             [_LABEL_COLOR] * len(markers),
+            prompt=carried,
         )
 
 

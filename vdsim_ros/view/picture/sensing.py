@@ -1,25 +1,25 @@
 """The chosen agent's sensor frames, and its lidars' points."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from viser.transforms import SO3
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.scene.model import NS_PER_S, Agent
+from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.message_types import CLOUD_TYPE, SCAN_TYPE
 from vdsim_ros.topics.naming import sensor_leaves, topic_name
 from vdsim_ros.view.fleet import Fleet, Poses
-from vdsim_ros.view.link import Feed, Link, stamp_ns
+from vdsim_ros.view.link import Link, stamp_ns
 from vdsim_ros.view.picture.canvas import Canvas
 from vdsim_ros.view.picture.vehicles import body_size
+from vdsim_ros.view.samples import SampleFeed
 
 _MOST_POINTS = 30_000
 # By height above base_link.
 _HEIGHTS_M = (0.0, 0.6, 1.4, 3.0)
 _COLORS = np.array([(40, 120, 255), (0, 215, 200), (255, 215, 40), (255, 70, 50)])
-# A sensor that is switched off sends nothing more.
-_STALE_NS = 3 * NS_PER_S // 2
 
 
 def cloud_points(cloud: Any) -> Floats:
@@ -40,8 +40,8 @@ class _Lidar:
         sensor = agent.sensors[index]
         leaf = sensor_leaves(agent, sensor)[0]
         topic = topic_name(agent, f"{sensor.name}/{leaf}")
-        self.index, self.stamp_ns = index, 0
-        self.feed = Feed(link, topic, SCAN_TYPE if leaf == "scan" else CLOUD_TYPE)
+        self.index, self.name = index, sensor.name
+        self.feed = SampleFeed(link, topic, SCAN_TYPE if leaf == "scan" else CLOUD_TYPE)
         self.node = canvas.scene.add_point_cloud(
             canvas.name(),
             np.zeros((0, 3)),
@@ -75,28 +75,30 @@ class Sensing:
             _Lidar(canvas, link, agent, k) for k, s in enumerate(sensors) if s.type == "lidar"
         ]
 
-    def update(self, *, frames: bool, points: bool) -> None:
+    def update(self, *, frames: bool, points: bool, off: Collection[str]) -> None:
+        """`off` are the sensors that are switched off."""
         base = self._fleet.bases().rows(self._row)
         self._axes.position, self._axes.wxyz = self._canvas.local(base.pos), base.rot.wxyz
         self._axes.visible = frames
         for lidar in self._lidars:
-            if points and (message := lidar.feed.new()):
-                self._show(lidar, message)
-            lidar.node.visible = (
-                points and abs((self._fleet.stamp_ns or 0) - lidar.stamp_ns) < _STALE_NS
-            )
+            if points and lidar.name not in off:
+                for message in lidar.feed.arrived()[-1:]:
+                    self._show(lidar, message)
+            elif lidar.node.visible:
+                lidar.node.visible = False
+                lidar.feed.forget()
 
     def _show(self, lidar: _Lidar, message: Any) -> None:
-        lidar.stamp_ns = stamp_ns(message)
         own = (_scan_points if lidar.feed.type == SCAN_TYPE else cloud_points)(message)
         mount, base = (
             self._mounts_b.rows(lidar.index),
-            self._fleet.bases(lidar.stamp_ns).rows(self._row),
+            self._fleet.bases(stamp_ns(message)).rows(self._row),
         )
         points_b = own[:: len(own) // _MOST_POINTS + 1] @ mount.rot.as_matrix().T + mount.pos
         colors = [np.interp(points_b[:, 2], _HEIGHTS_M, channel) for channel in _COLORS.T]
         lidar.node.points = self._canvas.local(points_b @ base.rot.as_matrix().T + base.pos)
         lidar.node.colors = np.column_stack(colors).astype(np.uint8)
+        lidar.node.visible = True
 
     def remove(self) -> None:
         for node in (self._axes, *(lidar.node for lidar in self._lidars)):

@@ -1,5 +1,6 @@
 """The cars and AMRs, with their wheels, payloads and names."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from vdsim_ros.view.picture.scenery import numbers
 from vdsim_ros.world import agent_shape
 
 _MOST_NAMED = 12
+# In a chase of a larger fleet, only the chased one is drawn without a lag.
+_MOST_PROMPT = 5
 _TF_DEPTH = 50
 
 
@@ -34,6 +37,10 @@ def _springs_at_rest(agent: Agent) -> Floats:
     car = agent.vehicle.params
     loads = np.subtract(car.corner_masses, car.unsprung_mass) * GRAVITY
     return np.array(loads / car.spring_stiffness)
+
+
+def _among(rows: list[int], wanted: Collection[int]) -> list[int]:
+    return [k for k, row in enumerate(rows) if row in wanted]
 
 
 class _Wheels:
@@ -55,7 +62,7 @@ class _Wheels:
         self._at_rest = np.reshape(list(map(_springs_at_rest, agents)), (-1, 4))
         self._angles, self._time = np.zeros(len(wheels)), 0.0
 
-    def update(self) -> None:
+    def update(self, prompt: Collection[int]) -> None:
         fleet, own = self._fleet, (self._rows, self._corners)
         self._angles += fleet.field("wheel_spin")[own] * max(fleet.time - self._time, 0.0)
         self._time = fleet.time
@@ -63,7 +70,8 @@ class _Wheels:
         steer = fleet.field("steer_applied")[self._rows] * self._steers
         turn = SO3.from_z_radians(steer) @ SO3.from_y_radians(self._angles)
         centres_b = self._centres_b + np.outer(travel, (0, 0, 1))
-        self._copies.show(fleet.bases().rows(self._rows).then(centres_b, turn), self._sizes)
+        poses = fleet.bases().rows(self._rows).then(centres_b, turn)
+        self._copies.show(poses, self._sizes, prompt=_among(self._rows, prompt))
 
     def remove(self) -> None:
         self._copies.remove()
@@ -82,7 +90,7 @@ class _Payloads:
         self._wxyz_b = np.tile((1.0, 0.0, 0.0, 0.0), (len(loads), 1))
         self._feed = Feed(link, "/tf", TF_TYPE, depth=_TF_DEPTH)
 
-    def update(self) -> None:
+    def update(self, prompt: Collection[int]) -> None:
         if not self._rows:
             return
         # One message has them all, and is the only one worth decoding.
@@ -93,7 +101,8 @@ class _Payloads:
                 self._pos_b[index] = numbers(link.transform.translation, "xyz")
                 self._wxyz_b[index] = numbers(link.transform.rotation, "wxyz")
         poses = self._fleet.bases().rows(self._rows).then(self._pos_b, SO3(self._wxyz_b))
-        self._copies.show(poses, self._sizes, rgb_of([agent_shape.CARGO_COLOR] * len(self._rows)))
+        paints = rgb_of([agent_shape.CARGO_COLOR] * len(self._rows))
+        self._copies.show(poses, self._sizes, paints, prompt=_among(self._rows, prompt))
 
     def remove(self) -> None:
         self._copies.remove()
@@ -117,28 +126,31 @@ class Vehicles:
         self._parts = (_Wheels(canvas, fleet), _Payloads(canvas, link, fleet))
         self._labels: dict[int, Any] = {}
 
-    def update(self, chosen: str) -> None:
+    def update(self, chosen: str, *, is_chased: bool) -> None:
         agents = self._fleet.agents
         if not agents:
             return
         poses = self._fleet.bodies().then(self._middles_b)
+        is_few = len(agents) <= _MOST_PROMPT
+        prompt = {r for r, a in enumerate(agents) if is_chased and (is_few or a.name == chosen)}
         for copies, rows in self._bodies:
-            names = [agents[row].name for row in rows]
-            copies.show(poses.rows(rows), self._sizes[rows], self._paints[rows], names)
+            looks = (self._sizes[rows], self._paints[rows], [agents[row].name for row in rows])
+            copies.show(poses.rows(rows), *looks, _among(rows, prompt))
         for part in self._parts:
-            part.update()
+            part.update(prompt)
         named = [r for r, a in enumerate(agents) if len(agents) <= _MOST_NAMED or a.name == chosen]
         for row in self._labels.keys() - named:
             self._labels.pop(row).remove()
         for row in named:
             if row not in self._labels:
                 self._labels[row] = self._canvas.scene.add_label(
-                    self._canvas.name(),
+                    self._canvas.name(in_page=True),
                     agents[row].name,
                     anchor="bottom-center",
                     font_screen_scale=0.9,
                 )
-            self._labels[row].position = self._canvas.local(
+            # A page would place a label by where the world was in the frame before.
+            self._labels[row].position = self._canvas.in_page(
                 poses.pos[row] + (0, 0, self._tops[row])
             )
 
