@@ -5,6 +5,7 @@ from math import atan2, pi
 import numpy as np
 import pytest
 from builders import one_car, run_for, sample, simulate
+from campaigns import outcome_of
 from pytest import approx
 
 from vdsim_ros import Command
@@ -137,3 +138,30 @@ def test_a_car_that_is_put_elsewhere_begins_its_lap_anew():
     sim.move_agent(0, x=-30, y=0, yaw=-pi / 2, vx=10)
     run_for(sim, 20)
     assert sim.metrics(0)["lap_time"] == approx(2 * pi * 30 / 10, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        {"shape": {"type": "circle", "R": 7}},
+        {"points": [[0, 0], [40, 0], [20, 35]]},
+        {"points": [[0, 0], [15, 0], [15, 15]], "closed": False},
+    ],
+)
+def test_the_drivers_own_way_round_tight_corners_counts(path):
+    sim = simulate(agent={"path": path}, level="K", maneuver={"type": "path", "v": 5})
+    run_for(sim, 30)
+    assert sim.metrics(0)["laps"] >= 1
+
+
+def test_a_campaign_judges_laps_alike():
+    line = {"driving_line": {"shape": "circle", "R": 20}}
+
+    def lap_time(radius):
+        agent = {"spawn": {"x": radius, "yaw": pi / 2}}
+        table = {"v": 10, "controls": [{"steer": atan2(2.75, radius), "throttle": 0.05}]}
+        scene = one_car(agent=agent, level="K", map=line, maneuver=table, sim={"t_end": 25})
+        return outcome_of(scene, metrics=["lap_time"]).metrics["lap_time"]
+
+    assert lap_time(8) is None
+    assert lap_time(23.5) == approx(2 * pi * 23.5 / 10, rel=0.1)

@@ -86,6 +86,7 @@ class Drivers:
                 _configure(driver, agent, scene)
         routes = [agent.route or scene.driving_line for agent in scene.agents]
         self.tracks, self._segments = build_tracks(routes)
+        self.tracks["wheelbase"] = self._drivers["wheelbase"]
 
     def set_command(self, row: int, command: AnyCommand) -> bool:
         """Holds the command. Returns False, and keeps the last one, if a number is not finite."""

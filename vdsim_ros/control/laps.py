@@ -18,7 +18,7 @@ LAP_IN_PROGRESS = (
     *("anchor", "away_m", "away_s", "has_strayed", "followed_elsewhere", "last_along"),
 )
 LAP_RESULTS = ("laps", "lap_start", "first_lap", "best_lap")
-# An agent is near its route within this, and within this share of the route's length.
+# An agent is near its route within the lesser of these, and always within its wheelbase.
 _NEAR_M, _NEAR_PER_LENGTH = 10.0, 0.05
 # In units of that distance: what it may gain inside a sharp corner, and by leaving the route;
 # and how far it may fall back, or follow another stretch as if it were only crossing that.
@@ -67,7 +67,7 @@ def count_laps(track: Record, body: Record, time: float, dt: float) -> None:
 
 @inlined
 def _near(track: Record) -> float:
-    return float(min(_NEAR_M, _NEAR_PER_LENGTH * track.lap_length))
+    return float(max(min(_NEAR_M, _NEAR_PER_LENGTH * track.lap_length), track.wheelbase))
 
 
 @inlined
@@ -94,7 +94,8 @@ def _end_lap(track: Record, time: float) -> None:
     length = track.lap_length if track.closed else track.progress
     if track.is_cut or track.missed > _MOST_MISSED * length:
         return
-    if track.driven < _LEAST_DRIVEN * length:
+    # On a tight route, a car cuts corners by its own size.
+    if track.driven < _LEAST_DRIVEN * length - 2 * track.wheelbase:
         return
     lap = time - track.lap_start
     if track.laps == 0:

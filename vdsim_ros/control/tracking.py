@@ -17,7 +17,7 @@ SEGMENT = record_of_floats(x=1, y=1, dir_x=1, dir_y=1, length=1, start=1, speed=
 TRACK = np.dtype(
     [(name, "i8") for name in ("first", "count", "closed", "has_stops", "segment")]
     + [(name, "f8") for name in ("lap_length", "along", "error", "searched_x", "searched_y")]
-    + [(name, "f8") for name in (*LAP_IN_PROGRESS, *LAP_RESULTS)]
+    + [(name, "f8") for name in ("wheelbase", *LAP_IN_PROGRESS, *LAP_RESULTS)]
 )
 # Farther from its route than this, an agent may be nearer another stretch of it.
 _LOST_M = 5.0

@@ -24,8 +24,9 @@ class AirLoads(NamedTuple):
 def air_loads(car: VehicleParams) -> AirLoads:
     """Sums the elements. Without any, each axle's downforce and the drag stand for one."""
     area = car.frontal_area
+    origin = car.cg_to_front if car.aero and car.aero.x_from == "front_axle" else 0.0
     elements = (
-        [(e.CdA, e.ClA, e.x, e.y, e.z) for e in car.aero.elements]
+        [(e.CdA, e.ClA, origin + e.x, e.y, e.z) for e in car.aero.elements]
         if car.aero
         else [
             (area * car.aero_drag_coeff, 0.0, 0.0, 0.0, car.aero_drag_height),

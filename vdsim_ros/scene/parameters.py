@@ -33,7 +33,7 @@ Reaction = Annotated[str, OneOf("sprung", "unsprung")]
 
 
 class AeroElement(Form):
-    """A wing or a body. `x` and `y` are from the centre of gravity, and `z` from the ground."""
+    """A wing or a body. `x` is from `x_from`, `y` from the middle, and `z` from the ground."""
 
     name: Text = ""
     ClA: Number = 0.0
@@ -47,6 +47,7 @@ class Aero(Form):
     """Takes the place of the coefficients of the whole car."""
 
     elements: tuple[AeroElement, ...]
+    x_from: Annotated[str, OneOf("cg", "front_axle")] = "cg"
 
 
 class VehicleParams(Form):

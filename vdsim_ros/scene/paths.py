@@ -43,12 +43,6 @@ class Route:
         return hash((len(self.points), self.points[:2], self.closed))
 
     @cached_property
-    def inner_speeds(self) -> frozenset[float]:
-        """The least and the greatest, but for its first point and its last."""
-        speeds = [point[2] for point in self.points[1:-1]]
-        return frozenset([min(speeds), max(speeds)] if speeds else [])
-
-    @cached_property
     def slowest(self) -> Point:
         """The first point with the least speed."""
         return min(self.points, key=lambda point: point[2])
