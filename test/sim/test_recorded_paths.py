@@ -55,7 +55,8 @@ def test_a_standstill_does_not_make_the_car_swerve(stands_at, origin, columns):
     x, y, vx = drive(sim, 40)
     assert np.abs(y - origin[1]).max() < 0.3
     assert x[-1] - origin[0] == approx(100, abs=0.8)
-    assert (sim.warnings, sim.metrics(0)["laps"]) == ([], 1)
+    assert sim.scene.warnings == ()
+    assert sim.metrics(0)["laps"] == 1
     on_the_way = (x - origin[0] > 2) & (x - origin[0] < 98)
     slow_at = x[on_the_way & (vx < 1)] - origin[0]
     assert slow_at == approx(50, abs=1.2) if (stands_at, columns) == (50, 3) else not len(slow_at)
