@@ -2,6 +2,9 @@
 
 import json
 import logging
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from math import inf
 from pathlib import Path
 from textwrap import fill
@@ -9,17 +12,23 @@ from typing import Any
 
 from vdsim_ros.batch.campaign import is_campaign, read_campaign
 from vdsim_ros.cli.tables import print_table
+from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.amr import Amr
 from vdsim_ros.scene.comms import Comms, read_comms
+from vdsim_ros.scene.csv_file import SUFFIXES as CSV_SUFFIXES
 from vdsim_ros.scene.drive import drive_limits
-from vdsim_ros.scene.entry import Report
+from vdsim_ros.scene.entry import Entry, Report, Unused
 from vdsim_ros.scene.export import comms_to_dict, scene_to_dict
-from vdsim_ros.scene.finder import find_scene, is_file, shipped_names
+from vdsim_ros.scene.finder import Finder, find_scene, is_file, shipped_names
+from vdsim_ros.scene.formats import refuse_unread
 from vdsim_ros.scene.ground import Ground
-from vdsim_ros.scene.loader import load_scene
+from vdsim_ros.scene.kinds import SCENE, kind_of
+from vdsim_ros.scene.line_csv import is_line_csv
+from vdsim_ros.scene.loader import load_scene, resolve_scene
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.optics import Lidar
+from vdsim_ros.scene.plugin_source import check_source
 from vdsim_ros.scene.sensors import Sensor
 from vdsim_ros.scene.yaml_file import read_yaml
 from vdsim_ros.sim.checks import check_physics
@@ -30,42 +39,66 @@ log = logging.getLogger(__name__)
 
 
 def check_file(name: str, *, as_json: bool, strict: bool) -> None:
-    """Raises SceneError for a bad file. Warnings go to stderr."""
+    """Checks a file as what it is, and runs none of the user's code. Raises SceneError."""
     is_shipped_comms = name in shipped_names("comms") and not is_file(Path(name))
     path = config_dir() / "comms" / f"{name}.yaml" if is_shipped_comms else find_scene(name)
-    document = read_yaml(path)
-    keys = set(document.value) if document.is_map else set()
-    scene = comms = None
-    if is_campaign(document):
+    kind, document = _kind(path)
+    report, shown = Report(strict), list[Callable[[], None]]()
+    resolved: dict[str, Any]
+    if kind == SCENE and is_campaign(document):
         from vdsim_ros.cli.campaigns import list_runs
 
-        list_runs(read_campaign(document), as_json=as_json)
+        list_runs(read_campaign(document), as_json=as_json, runs_code=False)
         return
-    if "channels" in keys and not keys & {"agents", "fleet", "vehicles"}:
-        report = Report(strict)
-        comms = read_comms(document, None, report)
-        warnings = report.warnings
-        resolved: dict[str, Any] = {"kind": "comms", "comms": comms and _as_written(comms)}
-    else:
+    if kind == SCENE:
         scene = load_scene(path, strict=strict)
-        check_names(scene)
-        comms, warnings = scene.comms, _warnings(scene)
-        resolved = {"kind": "scene", "files": _files(scene), "scene": scene_to_dict(scene)}
-        resolved["amrs"] = {a.name: _limits(a.amr, scene) for a in scene.agents if a.amr}
-        resolved["no_effect"] = _unused(scene)
+        warnings, resolved = _checked_scene(scene), _resolved(scene)
+        shown += [partial(_print_settings, scene), partial(_print_agents, scene)]
+        shown.append(partial(_print_comms, scene.comms))
+    elif agent := _as_agent(kind, document):
+        scene, warnings = _checked_agent(agent, report)
+        resolved = _resolved(scene)
+        shown += [partial(print_table, [kind, path.name], []), partial(_print_agents, scene)]
+    elif kind == "comms":
+        comms = read_comms(document, None, report)
+        warnings, resolved = report.warnings, {"comms": comms and _as_written(comms)}
+        shown.append(partial(_print_comms, comms))
+    else:
+        from vdsim_ros.cli.check_files import FileCheck
+
+        facts = FileCheck(path, report).facts(kind)
+        warnings, resolved = report.warnings, {"facts": facts, "no_effect": _unused(report.unused)}
+        rows = [(k, f"{v:g}" if isinstance(v, float) else str(v)) for k, v in facts.items()]
+        shown.append(partial(print_table, [kind, path.name], rows))
+        shown.append(partial(_print_unused, report.unused, "this file"))
     for warning in warnings:
         log.warning("%s", warning)
     if as_json:
-        print(json.dumps({"file": str(path), "warnings": warnings, **resolved}, indent=1))
+        about = {"file": str(path), "warnings": warnings, "kind": kind}
+        print(json.dumps(about | resolved, indent=1))
         return
-    if scene:
-        _print_scene(scene)
-    _print_comms(comms)
+    for show in shown:
+        show()
     count = f", with {len(warnings)} warning{'s' * (len(warnings) > 1)}" if warnings else ""
     print(f"{path} is valid{count}")
 
 
-def _warnings(scene: Scene) -> list[str]:
+def _kind(path: Path) -> tuple[str, Entry]:
+    """With its keys, if it is YAML."""
+    refuse_unread(path)
+    if path.suffix.lower() == ".tir":
+        return "tire property file", Entry({})
+    if path.suffix.lower() in CSV_SUFFIXES:
+        return "production line" if is_line_csv(path) else "path", Entry({})
+    document = read_yaml(path)
+    return kind_of(document), document
+
+
+def _checked_scene(scene: Scene) -> list[str]:
+    """Returns its warnings."""
+    check_names(scene)
+    if scene.controller:
+        check_source(scene.controller)
     if not (
         scene.obstacles
         or scene.factory
@@ -76,7 +109,43 @@ def _warnings(scene: Scene) -> list[str]:
     # Only a simulation knows whether an agent starts in a wall.
     from vdsim_ros.sim.simulation import Simulation
 
-    return Simulation(scene).warnings
+    return Simulation(replace(scene, controller=None)).warnings
+
+
+def _as_agent(kind: str, document: Entry) -> Entry | None:
+    """The keys of an agent that is this file, unless it is less than a whole vehicle."""
+    if kind == "agent":
+        return document
+    if kind == "blueprint" and not document.get("parts"):
+        raise document.error_at("parts", "missing; a blueprint needs it")
+    is_whole = document.get("mass") and (kind == "vehicle" or document.get("motor_rpm"))
+    if kind == "blueprint" or (kind in ("vehicle", "AMR") and is_whole):
+        level = {key: entry for key, entry in document.items().items() if key == "level"}
+        return document.holding({"blueprint": document} | level)
+    return None
+
+
+def _checked_agent(agent: Entry, report: Report) -> tuple[Scene, list[str]]:
+    """In a scene of its own, on flat ground."""
+    listed = "agents" if agent.value.keys() & {"vehicle", "spawn"} else "fleet"
+    agents = agent.holding([agent.holding({"id": Entry(0, text="0")} | agent.value)])
+    scene = resolve_scene(agent.holding({listed: agents}), agent.file, Finder(agent.file), report)
+    check_names(scene)
+    try:
+        return scene, [*scene.warnings, *check_physics(scene)]
+    except SceneError as error:
+        # A car that only needs a finer solver than the default one is sound.
+        fine = replace(scene.timing, max_substep_dt=1e-6, max_substeps=100_000)
+        return scene, [*scene.warnings, *check_physics(replace(scene, timing=fine)), str(error)]
+
+
+def _resolved(scene: Scene) -> dict[str, Any]:
+    return {
+        "files": _files(scene),
+        "scene": scene_to_dict(scene),
+        "amrs": {a.name: _limits(a.amr, scene) for a in scene.agents if a.amr},
+        "no_effect": _unused(scene.unused),
+    }
 
 
 def _limits(amr: Amr, scene: Scene) -> dict[str, Any]:
@@ -152,10 +221,10 @@ def _files(scene: Scene) -> list[dict[str, str]]:
     return [{"reference": reference, "file": file} for reference, file in pairs]
 
 
-def _unused(scene: Scene) -> list[dict[str, Any]]:
+def _unused(keys: Iterable[Unused]) -> list[dict[str, Any]]:
     """A key of a part that several agents share stands once."""
     agents: dict[tuple[str, str, str], list[str]] = {}
-    for key, place, reason, agent in scene.unused:
+    for key, place, reason, agent in dict.fromkeys(keys):
         agents.setdefault((key, place, reason), []).extend(filter(None, [agent]))
     return [
         {"key": key, "place": place, "reason": reason, "agents": labels}
@@ -163,11 +232,11 @@ def _unused(scene: Scene) -> list[dict[str, Any]]:
     ]
 
 
-def _print_unused(scene: Scene) -> None:
+def _print_unused(noted: Iterable[Unused], owner: str) -> None:
     """A paragraph for each group of agents and reason. --json has the places too."""
     keys: dict[tuple[str, str], list[str]] = {}
-    for unused in _unused(scene):
-        first, *others = unused["agents"] or ["the scene"]
+    for unused in _unused(noted):
+        first, *others = unused["agents"] or [owner]
         who = f"{first} and {len(others)} more" if others else first
         # A part's envelope holds its parameters under `body`, whatever the part is.
         keys.setdefault((who, unused["reason"]), []).append(unused["key"].removeprefix("body."))
@@ -201,7 +270,7 @@ def _road(ground: Ground) -> str:
     return ", ".join(words)
 
 
-def _print_scene(scene: Scene) -> None:
+def _print_settings(scene: Scene) -> None:
     timing = scene.timing
     origin = scene.projection.geodetic(0.0, 0.0, 0.0) if scene.projection else scene.origin
     substeps = f"{timing.substeps} {timing.integrator} substeps of {timing.substep_s:g} s"
@@ -221,6 +290,9 @@ def _print_scene(scene: Scene) -> None:
     if projection := scene.projection:
         settings["origin"] += f", of {projection.kind} {projection.mgrs_grid}".rstrip()
     print_table(["scene", scene.id], settings.items())
+
+
+def _print_agents(scene: Scene) -> None:
     headers = [
         "id",
         "name",
@@ -249,7 +321,7 @@ def _print_scene(scene: Scene) -> None:
     print_table(["agent", "sensor", "type", "rate [Hz]", "frame", "topics"], sensors)
     if scene.found:
         print_table(["reference", "file"], (list(pair.values()) for pair in _files(scene)))
-    _print_unused(scene)
+    _print_unused(scene.unused, "the scene")
 
 
 def _agent_row(agent: Agent) -> list[str]:

@@ -31,7 +31,9 @@ class _Listed(Form):
 _List = Annotated[Entry | None, Raw(list[_Listed])]
 
 
-class _Manifest(Form):
+class Manifest(Form):
+    """The ids of a tree, or of one of its packages."""
+
     catalog_id: Text = ""
     catalog_version: Text = ""
     id: Text = ""
@@ -127,7 +129,15 @@ class Catalog:
         hint = suggestion(reference.text, known) or f"; the catalog has {', '.join(alike)}"
         raise reference.error(f"unknown {kind} '{reference.text}'{hint}")
 
-    def _open(self, name: str, listing: Listing, reference: Entry) -> Entry:
+    def listed_in(self, manifest: Path) -> dict[str, Listing]:
+        """One manifest's own. A package's paths count from its folder."""
+        listings: dict[str, Listing] = {}
+        base = manifest.parent.parent if manifest.match(MANIFEST) else manifest.parent
+        self._read_manifest(manifest, base, listings)
+        return listings
+
+    def open(self, name: str, listing: Listing) -> Entry:
+        """The map in its file. Raises SceneError."""
         if listing.line and not is_file(listing.path):
             raise listing.line.error(f"the file of '{name}' is missing: {listing.path}")
         document = self._finder.read(listing.path)
@@ -135,9 +145,12 @@ class Catalog:
         if listing.line and (written is None or written.text != name):
             found = written.describe() if written else "none"
             raise (written or document).error(f"expected the manifest's id '{name}', found {found}")
+        return document
+
+    def _open(self, name: str, listing: Listing, reference: Entry) -> Entry:
         listed_as = name if listing.line else ""
         self._finder.found.append(Found(reference, listing.path, listing.kind, listed_as))
-        return document
+        return self.open(name, listing)
 
     def _read_tree(self, configs: Path) -> dict[str, Listing]:
         listings: dict[str, Listing] = {}
@@ -159,7 +172,7 @@ class Catalog:
 
     def _read_manifest(self, path: Path, base: Path, listings: dict[str, Listing]) -> list[Path]:
         """Adds a manifest's ids, and returns the packages that it names."""
-        manifest = read_form(_Manifest, self._finder.read(path), self._report)
+        manifest = read_form(Manifest, self._finder.read(path), self._report)
         sections: dict[Kind, Entry | None] = {
             "part": manifest.parts,
             "blueprint": manifest.blueprints,

@@ -35,6 +35,12 @@ _COLUMNS = {
 _CLOCK = re.compile(r"(\d{1,6}):(\d\d?(?:[.,]\d+)?)(?::(\d\d(?:[.,]\d+)?))?")
 
 
+def is_line_csv(path: Path) -> bool:
+    """Whether it has a line's header, and no columns x and y beside it."""
+    titles = Sheet(path, _COLUMNS, {"name", "time"}).titles
+    return bool(titles) and not {split_title(title, ["m"])[0] for title in titles} >= {"x", "y"}
+
+
 def read_line_csv(path: Path) -> Entry:
     """As the keys of a `Line`. What is left out is told. Raises SceneError."""
     sheet = Sheet(path, _COLUMNS, {"name", "time"})

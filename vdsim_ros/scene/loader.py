@@ -20,6 +20,7 @@ from vdsim_ros.scene.finder import Finder, find_scene
 from vdsim_ros.scene.form import Form, NotNegative, Number, Raw, Seed, read_form
 from vdsim_ros.scene.ground import Ground, iso_8608
 from vdsim_ros.scene.height_map import read_height_map
+from vdsim_ros.scene.kinds import SCENE, kind_of
 from vdsim_ros.scene.layout import Rate, SceneFile, Solver
 from vdsim_ros.scene.maps import Map, read_map
 from vdsim_ros.scene.migration import migrated
@@ -61,6 +62,8 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
     document = read_yaml(file) if file else entry_from_python(source)
     if not document.is_map:
         raise document.error(f"expected a scene with 'agents:', found {document.describe()}")
+    if file and (kind := kind_of(document)) != SCENE:
+        raise document.error(f"expected a scene with 'agents:', found a file of the kind '{kind}'")
     report, finder = Report(strict), Finder(file)
     return resolve_scene(as_scene(document, finder, report), file, finder, report, given)
 

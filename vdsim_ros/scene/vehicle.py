@@ -163,14 +163,14 @@ class VehicleResolver:
         else:
             own_tire = document.get("tire_yaml") or Entry(DEFAULT_TIRE, text=DEFAULT_TIRE)
             slots, layers = {"tire": own_tire} | swaps, []
-            merged = self._parameters(document, is_whole_car=True)
+            merged = self.parameters(document, is_whole_car=True)
         if default_actuator and "actuator" not in merged:
             slots.setdefault("actuator", Entry(default_actuator, text=default_actuator))
         slots = self._report.known(document.holding(slots), _SLOTS)
         bodies = {slot: self._part_body(slot, slots, document.file) for slot in slots}
         for slot, body in bodies.items():
             if slot in _MERGED_SLOTS:
-                merged = _merged(merged, self._parameters(body))
+                merged = _merged(merged, self.parameters(body))
             elif slot in _NESTED_SLOTS:
                 merged[slot] = body
         tires = [next(bodies[s] for s in choices if s in bodies) for choices in _WHEEL_SLOTS]
@@ -211,7 +211,7 @@ class VehicleResolver:
             raise parts.error(f"no part in the required slots {', '.join(missing)}{older}")
         return slots, [form.overrides]
 
-    def _parameters(self, written: Entry, *, is_whole_car: bool = False) -> dict[str, Entry]:
+    def parameters(self, written: Entry, *, is_whole_car: bool = False) -> dict[str, Entry]:
         """Those of a car's file or of a part that act."""
         report, keys = self._report, self._report.known(written, VehicleFile.model_fields)
         if not is_whole_car:
