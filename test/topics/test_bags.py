@@ -28,6 +28,8 @@ from vdsim_ros import (
     SpeedCommand,
     TwistCommand,
 )
+from vdsim_ros.control.cockpit import AutowareControl
+from vdsim_ros.core.commands import AutowareGear
 from vdsim_ros.core.worker import Worker
 from vdsim_ros.topics.keeping import keeping
 from vdsim_ros.topics.mcap_file import McapFile
@@ -176,6 +178,16 @@ def test_a_bag_has_each_kind_of_command_on_topics_that_nothing_obeys():
     assert (twist.twist.linear.x, twist.twist.angular.z, accel.accel.linear.x) == (3, 0.2, 1.5)
     assert messages["/agent1/applied/cmd"][-1].throttle == sim.state(1).throttle_applied > 0
     assert not {f"/agent0/{leaf}" for leaf in COMMAND_TOPICS} & messages.keys()
+
+
+def test_a_bag_has_what_autoware_asks_for():
+    sim = Simulation.load({"agents": [{"id": 0, "ros": {"profile": "autoware"}}]})
+    with Recorder(sim, "bag"):
+        sim.operate(0, gear=AutowareGear.DRIVE, control=AutowareControl(accel=1.25, steer=0.1))
+        sim.step()
+    messages = decoded("bag", "/agent0/applied/cmd_accel", "/agent0/applied/cmd")
+    assert messages["/agent0/applied/cmd_accel"][0].accel.linear.x == 1.25
+    assert messages["/agent0/applied/cmd"][0].steer == 0.1
 
 
 def test_a_bag_has_the_twists_of_a_commanded_robot_and_of_a_pilot():

@@ -56,9 +56,13 @@ def _picture(heading: str, figure: Figure) -> str:
 def _block(base: str, rows: list[Row], folder: Folder) -> Iterator[str]:
     keys = list(dict.fromkeys(key for row in rows for key in row.axes))
     valued = (name for row in rows for name, value in row.metrics.items() if value is not None)
-    metrics = list(dict.fromkeys(valued))[:_MOST_METRICS]
+    named = list(dict.fromkeys(valued))
+    metrics = named[:_MOST_METRICS]
     varied = f" over {', '.join(keys)}" * bool(keys)
     yield f"<h2>{text(base)}: {_runs(len(rows))}{text(varied)}</h2>"
+    if len(named) > _MOST_METRICS or len(keys) > _MOST_KEYS:
+        shown_here = f"{_MOST_METRICS} metrics and {_MOST_KEYS} parameters"
+        yield f"<p class=quiet>Only the first {shown_here} are shown here; summary.csv has all."
     if len(rows) == 1 and metrics:
         yield _table(
             [

@@ -68,14 +68,16 @@ class AppliedCommands:
             return
         driver = self._sim.stage.fleet.drivers.parts()[0][row]
 
-        def is_in(mode: int) -> Callable[[], bool]:
-            return lambda: self._has_stepped and driver["mode"] == mode
+        def is_in(*modes: int) -> Callable[[], bool]:
+            return lambda: self._has_stepped and float(driver["mode"]) in modes
 
         twist = _twist(agent, lambda: (driver["speed"], driver["yaw_rate"]))
         yield _topic(agent, "cmd_vel", TWIST_TYPES["stamped"], twist, is_in(drivers.TWIST))
         speed, accel = _ackermann(agent, driver), _accel(agent, driver)
         yield _topic(agent, "cmd_ackermann", ACKERMANN_TYPE, speed, is_in(drivers.SPEED))
-        yield _topic(agent, "cmd_accel", _ACCEL_TYPE, accel, is_in(drivers.ACCEL))
+        yield _topic(
+            agent, "cmd_accel", _ACCEL_TYPE, accel, is_in(drivers.ACCEL, drivers.LEVEL_ACCEL)
+        )
 
     def _pedals(self, row: int, agent: Agent) -> Render:
         bodies = self._sim.bodies
