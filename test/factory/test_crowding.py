@@ -94,6 +94,19 @@ def test_a_run_has_the_same_bits_whether_or_not_it_has_met_a_crowd_before():
     assert [event.other for event in sim.contacts] == ["wall"]
 
 
+def test_the_model_shrinks_when_the_crowd_has_gone_and_the_bits_stay():
+    sim = Simulation.load(numbered(amr(payload_kg=20), obstacles=bins(160, x=1), rate=50))
+    physics, start, hashes, sizes = sim.robots.floor.physics, sim.snapshot(), [], []
+    for _ in range(2):
+        sim.restore(start)
+        for seconds in (2, 6):
+            run_for(sim, seconds, TwistCommand(1, 0))
+            sizes.append(physics.model.nmocap)
+        hashes.append(sim.state_hash())
+    assert sizes[1] < 20 < 100 < sizes[0]
+    assert hashes[0] == hashes[1]
+
+
 @pytest.mark.parametrize("rate", [2, 100])
 def test_a_robot_that_is_flung_within_a_step_meets_the_wall(rate):
     sim = Simulation.load(numbered(amr(), obstacles=[wall(2.5)], rate=rate))

@@ -114,6 +114,23 @@ def test_thrown_sideways_it_slows_by_its_wheels_friction():
     assert (seen[19] - seen[39]) / 0.2 == approx(0.8 * G, rel=0.05)
 
 
+def test_spawned_sliding_sideways_it_stops_as_friction_demands():
+    sliding = robot(0, number=0)
+    sliding["spawn"]["vy"] = 5
+    sim = Simulation.load({"agents": [sliding]})
+    sim.step(round(0.8 / sim.dt))
+    assert sim.state(0).y == approx(5**2 / (2 * 0.8 * G), rel=0.02)
+
+
+def test_a_robot_that_drives_fast_enough_for_substeps_brakes_as_its_motors_say():
+    fast = robot(0, number=0, overrides={"motor_rpm": 15000})
+    fast["spawn"]["vx"] = 4
+    sim = Simulation.load({"agents": [fast], "rate": 100})
+    sim.step(200)
+    braking = (148.75 + 0.015 * 70 * G) / 70.7
+    assert sim.state(0).x == approx(4**2 / (2 * braking), rel=0.01)
+
+
 def test_its_loose_cargo_gives_it_no_speed():
     seen = velocities(road(3, robot(NOSE + 0.8, kind="heavy", payload_kg=500)), 0.5)
     assert 3 <= np.linalg.norm(seen, axis=1).max() <= 3.3

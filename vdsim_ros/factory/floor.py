@@ -14,6 +14,7 @@ from vdsim_ros.factory.physics import Met, Physics
 from vdsim_ros.factory.robots import NO_CARGO, PLACES, ROBOT, drive, read_loads, read_out
 from vdsim_ros.scene.amr import STEP_NS, Amr
 from vdsim_ros.scene.drive import drive_limits
+from vdsim_ros.scene.factory import beside
 from vdsim_ros.scene.model import NS_PER_S, Agent, Scene
 from vdsim_ros.world.contacts import Touch
 from vdsim_ros.world.shapes import NOBODY
@@ -29,16 +30,13 @@ class Floor:
         self._agents = {row: agent for row, agent in enumerate(scene.agents) if agent.amr}
         self.indices = {row: index for index, row in enumerate(self._agents)}
         build = partial(build_model, self._agents, scene.ground.height, scene.factory)
-        # Enough for most scenes, which then never wait for a larger model.
-        stand_ins = 24 + 2 * len(self._agents)
-        stand_ins += len(scene.factory.keys.buffers) if scene.factory else 0
-        self.physics = physics = Physics(build, stand_ins, world, bodies)
+        self.physics = physics = Physics(build, world, bodies)
         self.boxes: Boxes | None = None
         if scene.factory:
             self.boxes = Boxes(
                 scene.factory, self._agents, scene.ground.height, physics.model, physics.data
             )
-            physics.on_growth = self.boxes.attach
+            physics.on_rebuild = self.boxes.attach
         # How many of MuJoCo's steps have been searched for contacts.
         self.checked_steps = np.zeros(1, np.int64)
         self.robots: Table = np.zeros(len(self._agents), ROBOT)
@@ -176,9 +174,12 @@ class Floor:
         self.physics.data.qvel = 0
         for robot, at, agent in zip(self.robots, self._places, self._agents.values(), strict=True):
             yaw, turn = agent.spawn.yaw, agent.spawn.yaw_rate
-            speed = agent.spawn.vx + turn * self._bodies["cg_pos_b"][at["row"], 1]
+            cg_x, cg_y, _ = self._bodies["cg_pos_b"][at["row"]]
+            speed = agent.spawn.vx + turn * cg_y
+            # Without a `vy` its wheels roll, wherever its centre of gravity is.
+            aside = agent.spawn.vy - turn * cg_x if agent.spawn.vy else 0.0
             for dof in {at["dof"], at["cargo_dof"]} - {NO_CARGO}:
-                self.physics.data.qvel[dof : dof + 2] = speed * cos(yaw), speed * sin(yaw)
+                self.physics.data.qvel[dof : dof + 2] = beside((0.0, 0.0), yaw, speed, aside)
                 self.physics.data.qvel[dof + 5] = turn
             rims = speed + turn * robot["half_track"] * np.array([-1, 1])
             self.physics.data.qvel[at["dof"] + 6 : at["dof"] + 8] = rims / robot["radius"]

@@ -238,7 +238,7 @@ def _damping_ratio(restitution: float) -> float:
     """The inverse. A spring gives at least 0.05."""
     low, high = 0.0, _MOST_DAMPING
     for _ in range(30):
-        ratio = (low + high) / 2
+        ratio = (low + high) / 2 + 1e-12
         low, high = (ratio, high) if restitution_of(ratio) > restitution else (low, ratio)
     return high
 

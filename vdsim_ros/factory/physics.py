@@ -33,6 +33,8 @@ _STEPS_PER_LOAN, _SPARE_SPEED = 10, 1.0
 _FAST_M_S = 3.0
 # How far a body or a car may get in one substep.
 _SUBSTEP_M = 0.01
+# Each stand-in costs time, lent or not. A model that has had far too many for this long shrinks.
+_FEWEST_STAND_INS, _SPARE_STAND_INS, _REVIEW_STEPS = 8, 100, 1000
 _OUT_OF_MEMORY = slice(
     int(mujoco.mjtWarning.mjWARN_CONTACTFULL), int(mujoco.mjtWarning.mjWARN_CNSTRFULL) + 1
 )
@@ -42,29 +44,29 @@ _BODY_SETTINGS = ("body_contype", "body_conaffinity")
 
 
 class Physics:
-    """`model` and `data` give way to larger ones in a step that needs more stand-ins or memory.
+    """`model` and `data` are replaced in a step that needs another number of stand-ins or bytes.
 
     Their size has no bearing on the results, so a snapshot need not keep it.
     """
 
-    def __init__(
-        self, build: Callable[[int, int], Any], stand_ins: int, world: World, bodies: Table
-    ) -> None:
+    def __init__(self, build: Callable[[int, int], Any], world: World, bodies: Table) -> None:
         """`build` makes the model, from a number of stand-ins and of bytes, or -1 for the usual."""
         # MuJoCo would otherwise write its warnings to a file in the working directory.
         mujoco.set_mju_user_warning(_log_warning)
         self._build, self._world = build, world
         self.cars = MovingCars(world.agents, bodies)
-        self._adopt(build(stand_ins, -1))
+        self._adopt(build(_FEWEST_STAND_INS, -1))
         # The robot that each geom is a part of. The stand-ins are not listed.
         self.row_of_geom: Counts = np.full(self._stand_ins.first, NOBODY, np.int32)
         # Called with the new model and data, by whoever holds views of the old.
-        self.on_growth: Callable[[Any, Any], None] | None = None
+        self.on_rebuild: Callable[[Any, Any], None] | None = None
         self._loans: list[_Loan] = []
+        self._most_lent = self._steps_since_review = 0
 
     def advance(self, steps: int, dt: float = 0.0, lag: float = 0.0) -> Met:
         """The steps end `lag` before the cars' step of `dt` did. Without one, the cars stand."""
         met: Met = {}
+        self._review_size(steps)
         cars = self.cars.swept(dt, steps * STEP_S + lag)
         while steps:
             before, found = [values.copy() for values in self.state], dict(met)
@@ -78,7 +80,7 @@ class Physics:
                 steps, met = steps - taken, found
             else:
                 copy_views(self.state, before)
-                self._grow(self._stand_ins.capacity, 4 * self.model.narena)
+                self._rebuild(self._stand_ins.capacity, 4 * self.model.narena)
         return met
 
     def overlaps(self) -> Met:
@@ -151,12 +153,19 @@ class Physics:
     def _lend(self, loans: list[_Loan]) -> None:
         count, start = sum(len(rows) for _, _, rows in loans), 0
         if count > self._stand_ins.capacity:
-            self._grow(count + count // 2, self.model.narena)
+            self._rebuild(count + count // 2, self.model.narena)
         for _, shapes, rows in loans:
             self._stand_ins.lend(shapes, rows, start)
             start += len(rows)
         self._stand_ins.use(count)
-        self._loans = loans
+        self._loans, self._most_lent = loans, max(self._most_lent, count)
+
+    def _review_size(self, steps: int) -> None:
+        self._steps_since_review += steps
+        if self._steps_since_review >= _REVIEW_STEPS:
+            if self._stand_ins.capacity > 4 * self._most_lent + _SPARE_STAND_INS:
+                self._rebuild(2 * self._most_lent + _FEWEST_STAND_INS, -1)
+            self._most_lent = self._steps_since_review = 0
 
     def _note_contacts(self, met: Met) -> None:
         if not self.data.ncon:
@@ -183,11 +192,11 @@ class Physics:
         self._overflows = self.data.warning.number[_OUT_OF_MEMORY]
         self._boxes, self._stand_ins = FreeBoxes(model, self.data), StandIns(model, self.data)
 
-    def _grow(self, stand_ins: int, memory: int) -> None:
+    def _rebuild(self, stand_ins: int, memory: int) -> None:
         model, data, state = self.model, self.data, self.state
         self._adopt(self._build(stand_ins, memory))
-        if self.on_growth:
-            self.on_growth(self.model, self.data)
+        if self.on_rebuild:
+            self.on_rebuild(self.model, self.data)
         copy_views(self.state, state)
         geoms, bodies = self._stand_ins.first, model.nbody - model.nmocap
         for names, count in ((_SETTINGS, geoms), (_BODY_SETTINGS, bodies)):

@@ -167,7 +167,9 @@ class ObstacleReader:
 
     def _faces(self, entry: Entry, shape: str) -> tuple[Texture | None, ...]:
         faces = list(filter(None, FACES[shape]))
-        references = entry.items() if entry.is_map else dict.fromkeys(faces, entry)
+        references = (
+            entry.without_remarks().items() if entry.is_map else dict.fromkeys(faces, entry)
+        )
         for face, reference in references.items():
             if face not in faces:
                 raise reference.error(f"unknown face; a {shape} has {', '.join(faces)}")
