@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import pytest
-from builders import one_car, write
+from builders import cli, one_car, write
 
 from vdsim_ros import SceneError
+from vdsim_ros.batch.campaign import load_campaign
+from vdsim_ros.batch.resolving import Resolver
 from vdsim_ros.scene.copy import copy_scene
 from vdsim_ros.scene.loader import load_scene
 
@@ -61,6 +63,25 @@ def test_a_file_beside_the_scene_wins_and_the_working_directory_is_the_fallback(
     for folder in (Path.cwd(), tmp_path):
         file = write(folder / name, content)
         assert file in [found.path for found in load_scene(scene).found]
+
+
+def test_a_campaigns_base_and_overrides_are_those_beside_it(tmp_path):
+    for folder, kind, mass in ((Path.cwd(), "experiments", 1100), (tmp_path, "scenes", 1200)):
+        write(folder / kind / "mine.yaml", one_car(sim={"t_end": 1}, mu=mass / 2000))
+        write(folder / "car.yaml", {"mass": mass})
+    campaign = load_campaign(
+        write(tmp_path / "c.yaml", {"base": "mine", "set": {"vehicle": "car.yaml"}})
+    )
+    scene = Resolver(campaign).scene(next(campaign.runs()))
+    assert (scene.ground.mu, masses(scene)) == (0.6, [1200])
+
+
+def test_a_controllers_package_is_the_one_beside_the_scene(tmp_path):
+    for folder, says in ((Path.cwd(), "here"), (tmp_path, "beside")):
+        write(folder / "mine/__init__.py", "")
+        write(folder / "mine/pid.py", f"print({says!r})\ndef drive(time, state): ...")
+    write(tmp_path / "s.yaml", one_car(controller="mine.pid:drive", sim={"t_end": 1}))
+    assert cli("batch", "run", tmp_path / "s.yaml", "--dry").stdout.split()[0] == "beside"
 
 
 def test_a_name_that_no_file_gives_counts_from_the_working_directory(tmp_path):
@@ -125,3 +146,13 @@ def test_a_copy_keeps_its_controller_and_an_experiments_own_car(tmp_path):
     again = load_scene("copy")
     assert (masses(again), again.controller.source) == ([1234], b"def drive(t, s): ...")
     assert again.controller.file.is_relative_to(Path.cwd() / "copy")
+
+
+def test_a_maps_surface_is_the_one_that_it_names():
+    def ground(**surface):
+        return load_scene(one_car(map={"road": {"surface": surface}})).ground
+
+    assert ground(ref="iso8608_E").psd.gd_n0 == 16e-6 * 4**4
+    assert ground(ref={"psd": {"gd_n0": 1e-5}}, mu=0.5).mu == 0.5
+    with pytest.raises(SceneError, match="disagrees with 'class: B'"):
+        ground(ref="iso8608_E", **{"class": "B"})

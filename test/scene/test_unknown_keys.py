@@ -67,6 +67,8 @@ def test_every_map_refuses_an_unknown_key_and_takes_the_users_own(way):
         ("obstacle: []", "obstacle: unknown key; did you mean 'obstacles'"),
         ("world:", "world: unknown key; the keys here are"),
         ("world: depot.sdf", "world: unknown key, and 'depot.sdf' is a Gazebo SDF world"),
+        ("vehicle: {urdf: a.xacro}", "vehicle.urdf: unknown key, and 'a.xacro' is a xacro file"),
+        ("vehicle: {description: a.urdf}", "'a.urdf' is a URDF robot description"),
         ("t_end: 1", "belongs under 'sim:'"),
         ("x-a: &a 1\nworld: *a", "world: unknown key"),
         ("world: 1\nx-a: &a 1", "world: unknown key"),
@@ -80,7 +82,7 @@ def test_every_map_refuses_an_unknown_key_and_takes_the_users_own(way):
 )
 def test_the_refusal_says_what_to_do(text, message):
     with pytest.raises(SceneError, match=message):
-        load_scene(write(Path("s.yaml"), f"fleet: [{{id: 0}}]\n{text}"))
+        load_scene(write(Path("s.yaml"), f"fleet: [{{id: 0, blueprint: sports}}]\n{text}"))
 
 
 def test_a_null_stays_absent():

@@ -129,7 +129,11 @@ def _checked_agent(agent: Entry, report: Report) -> tuple[Scene, list[str]]:
     """In a scene of its own, on flat ground."""
     listed = "agents" if agent.value.keys() & {"vehicle", "spawn"} else "fleet"
     agents = agent.holding([agent.holding({"id": Entry(0, text="0")} | agent.value)])
-    scene = resolve_scene(agent.holding({listed: agents}), agent.file, Finder(agent.file), report)
+    try:
+        scene = resolve_scene(agent.holding({listed: agents}), None, Finder(agent.file), report)
+    except SceneError as error:
+        error.agent = ""
+        raise
     check_names(scene)
     try:
         return scene, [*scene.warnings, *check_physics(scene)]

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from vdsim_ros.cli.tables import print_table
+from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.catalog import Catalog
 from vdsim_ros.scene.entry import Report
@@ -44,7 +45,10 @@ def _description(path: Path) -> str:
     """A file's label or description, or else its opening comment."""
     if not is_file(path):
         return f"missing: {path}"
-    document = read_yaml(path)
+    try:
+        document = read_yaml(path)
+    except SceneError as error:
+        return f"broken: {error}"
     origin = "" if path.is_relative_to(config_dir()) else f" ({path})"
     if label := document.get("label") or document.get("description") or document.get("name"):
         return label.text + origin

@@ -248,7 +248,9 @@ class Report:
 
         `home` is the key under which this one would be known, and `beside` has its neighbours.
         """
-        if is_remark(name):
+        # A robot's "description" is its URDF, and no remark.
+        is_robot = entry.key.endswith("vehicle.description") and " " not in entry.text
+        if is_remark(name) and not (is_robot and unread_by_name(entry.text)):
             return
         if entry.holds_anchor:
             self.unused.append(Unused(entry.key, entry.place, "but as a YAML anchor", self._agent))

@@ -56,6 +56,8 @@ def kind_of(document: Entry) -> str:
         return kind
     if any(node.get("ros__parameters") for node in document.value.values()):
         raise document.error("is a ROS parameter file, which is for a node and not for a scene")
+    if keys - _COMMON == {"sensors"} and document.value["sensors"].is_list:
+        return "agent"
     known = {kind: keys & _keys_of(kind) for kind in _FORMS}
     if (parts := document.get("parts")) and parts.is_list:
         del known["blueprint"]

@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.scene.agents import AgentReader
+from vdsim_ros.scene.amr import AmrParams
 from vdsim_ros.scene.comms import read_comms
 from vdsim_ros.scene.courses import cones, maneuvering
 from vdsim_ros.scene.effects import note_scene_keys
@@ -18,6 +19,7 @@ from vdsim_ros.scene.experiments import AGENT_LISTS, as_scene
 from vdsim_ros.scene.factory_reader import read_factory
 from vdsim_ros.scene.finder import Finder, find_scene
 from vdsim_ros.scene.form import Form, NotNegative, Number, Raw, Seed, read_form
+from vdsim_ros.scene.formats import unread_by_name
 from vdsim_ros.scene.ground import Ground, iso_8608
 from vdsim_ros.scene.height_map import read_height_map
 from vdsim_ros.scene.kinds import SCENE, kind_of
@@ -29,6 +31,8 @@ from vdsim_ros.scene.obstacles import Obstacle, ObstacleReader
 from vdsim_ros.scene.occupancy import read_occupancy_map
 from vdsim_ros.scene.plugins import read_controller
 from vdsim_ros.scene.projection import read_projection
+from vdsim_ros.scene.tires import TireParams
+from vdsim_ros.scene.vehicle import Blueprint, Part, VehicleFile
 from vdsim_ros.scene.yaml_file import read_yaml
 
 SceneSource = str | PathLike[str] | Mapping[str, Any]
@@ -79,6 +83,7 @@ def resolve_scene(
     if len(lists) > 1 and "agents" in lists:
         problem = f"cannot stand beside '{lists[0]}:'; list all agents under one of them"
         raise document.error_at(lists[1], problem)
+    _check_defaults(form, finder, report)
     timing = _timing(form, given, document, finder, report)
     road = read_map(form.map, finder, report) if form.map else Map()
     seed = _first(given.seed, default=form.seed)
@@ -104,6 +109,8 @@ def resolve_scene(
     if form.projection and document.get("origin"):
         raise document.error_at("origin", "cannot stand beside projection; keep one of them")
     projection = given.projection or form.projection
+    if form.comms:
+        report.no_effect(form.run.comms, "beside the top-level comms", warn=True)
     comms = None
     if reference := form.comms or form.run.comms:
         comms = read_comms(finder.load(reference, "comms"), agents, report)
@@ -150,6 +157,18 @@ def resolve_scene(
         kit=kit,
         first_count=len(agents),
     )
+
+
+def _check_defaults(form: SceneFile, finder: Finder, report: Report) -> None:
+    """The top-level `vehicle` and `tire`, which are not read if every agent names its own."""
+    for entry, forms in (
+        (form.vehicle, (Blueprint, VehicleFile, AmrParams)),
+        (form.tire, (Part, TireParams)),
+    ):
+        if entry and entry.is_map:
+            report.known(entry, [f.alias or k for m in forms for k, f in m.model_fields.items()])
+        elif entry and unread_by_name(entry.text):
+            finder.find(entry)
 
 
 def _first(*choices: _Value | None, default: _Value) -> _Value:

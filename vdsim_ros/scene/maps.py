@@ -1,5 +1,6 @@
 """Map files: a road surface and a driving line."""
 
+import re
 from dataclasses import replace
 from typing import Annotated, NamedTuple
 
@@ -106,21 +107,24 @@ def read_map(reference: Entry, finder: Finder, report: Report) -> Map:
 def _surface(surface: Surface, document: Entry, finder: Finder, report: Report) -> Map:
     ref = surface.ref
     if ref and ref.text.lower().startswith("iso8608"):
-        letter = surface.road_class or "C"
-        named = ref.text.upper().removeprefix("ISO8608")[-1:]
-        if named and named in ISO_CLASSES and named != letter:
-            report.warn(ref, f"this is class {letter}; only the key 'class' selects another")
+        named = re.fullmatch(r"(?i)iso8608[-_. ]?(?:class[-_. ]?)?([A-H])", ref.text)
+        letter = named[1].upper() if named else surface.road_class or "C"
+        if surface.road_class not in (None, letter):
+            raise ref.error(f"disagrees with 'class: {surface.road_class}'; keep one of them")
         return Map(surface.mu, iso_8608(ISO_CLASSES.index(letter)), ref)
     report.no_effect(document.at("road.surface.class"), "unless 'ref' is iso8608", warn=True)
     if not ref or ref.text.lower() == "flat":
         return Map(surface.mu)
-    report.no_effect(document.at("road.surface.mu"), "beside a road file, which has its own")
     file = finder.load(ref, "roads")
     road = read_form(RoadFile, file, report)
+    mu = road.mu if file.get("mu") or surface.mu is None else surface.mu
+    if surface.mu not in (None, mu):
+        reason = f"beside the road file's own {mu:g}; the scene's mu wins over both"
+        report.no_effect(document.at("road.surface.mu"), reason, warn=True)
     analytic = ("gd_n0", "waviness", "n_break", "waviness_high")
     for key in analytic if road.psd.type == "table" else ("n", "gd"):
         report.no_effect(file.at(f"psd.{key}"), f"in a spectrum of type {road.psd.type}")
-    return Map(road.mu, road.psd, ref)
+    return Map(mu, road.psd, ref)
 
 
 def _line(line: DrivingLine, entry: Entry, paths: PathReader, report: Report) -> Route:

@@ -216,6 +216,10 @@ class VehicleResolver:
         report, keys = self._report, self._report.known(written, VehicleFile.model_fields)
         if not is_whole_car:
             report.no_effect(keys.get("tire_yaml"), "in a part; fill the slot 'tire'", warn=True)
+        elif "tire_yaml" in keys and (aero := keys.get("aero")):
+            # VDSim measures a wing's place from the front axle.
+            origin = replace(aero, value="front_axle", text="front_axle")
+            keys["aero"] = aero.holding({"x_from": origin} | aero.items())
         for key in ("body_lwh_m", "wheel_width_m"):
             report.no_effect(keys.get(key), "here: VDSim only draws it; see body_width")
         for axle in ("front", "rear"):
