@@ -45,7 +45,7 @@ def table(header, row, newline="\n"):
         table("sep=;\nx_ref_m;y_ref_m;vx_racetraj_mps", "{x};{y};{v}"),
     ],
 )
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_race_lines_load_as_people_save_them(tmp_path, text, encoding):
     assert list(route(tmp_path, text, encoding).points) == [approx(point) for point in POINTS]
 

@@ -116,9 +116,9 @@ class PathReader:
             return self.points(reference, None)
         document = self._finder.load(reference, "paths")
         form = read_form(PathFile, document, self._report)
-        for key, own in (("v", "speed"), ("lookahead", "path_lookahead")):
+        for name, own in (("v", "speed"), ("lookahead", "path_lookahead")):
             self._report.no_effect(
-                document.get(key), f"in a path; see the agent's {own}", warn=True
+                document.get(name), f"in a path; see the agent's {own}", warn=True
             )
         if form.points:
             self._report.no_effect(document.get("shape"), "beside 'points'")

@@ -76,11 +76,11 @@ _FIELDS: dict[str, Any] = {
     name: (Positive if name in _POSITIVE.split() else Number, default)
     for name, default in DEFAULTS.items()
 }
+_FIELDS["TYRESIDE"] = (Annotated[str, OneOf("LEFT", "RIGHT")], "LEFT")
 Coefficients: Any = create_model(
     "Coefficients",
     __base__=Form,
     __doc__="The coefficients of a tire, in SI units. A negative USE_MODE mirrors them.",
-    TYRESIDE=(Annotated[str, OneOf("LEFT", "RIGHT")], "LEFT"),
     **_FIELDS,
 )
 # What a file may hold and the tire's own keys decide, with the key for each.
