@@ -1,5 +1,6 @@
 import csv
 import json
+import resource
 import signal
 import subprocess
 from contextlib import closing
@@ -71,6 +72,19 @@ def test_a_csv_keeps_micrometres_far_from_the_origin_and_has_base_link():
         assert float(row[name]) == pytest.approx(getattr(state, name), rel=0, abs=1e-6)
     base = state.x - arm * np.cos(state.yaw), state.y - arm * np.sin(state.yaw)
     assert (float(row["base_x"]), float(row["base_y"])) == pytest.approx(base, rel=0, abs=1e-3)
+
+
+def test_a_full_disk_leaves_only_whole_rows():
+    sim, limits = Simulation.load(cars("a")), resource.getrlimit(resource.RLIMIT_FSIZE)
+    # Compiled first, since its cache is a file too.
+    csv_text(np.zeros((0, 2)))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200_001, limits[1]))
+    try:
+        with pytest.raises(RunError, match="cannot be written"), keeping(sim, Path("out"), None):
+            sim.step(5000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert len(np.loadtxt("out/a.csv", delimiter=",", skiprows=1)) == 1000
 
 
 def test_a_summary_keeps_small_numbers_and_far_places():

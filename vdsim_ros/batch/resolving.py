@@ -13,7 +13,7 @@ from vdsim_ros.batch.campaign import Campaign, Metrics
 from vdsim_ros.batch.expansion import Overrides, Run
 from vdsim_ros.batch.metrics import OF_MANEUVERS
 from vdsim_ros.batch.overrides import in_order, overridden
-from vdsim_ros.batch.scene_text import SceneTexts
+from vdsim_ros.batch.scene_text import SceneTexts, keys_without_routes
 from vdsim_ros.batch.user_code import fresh_imports
 from vdsim_ros.core.errors import SceneError, UnknownKeyError, suggestion
 from vdsim_ros.core.resources import config_dir
@@ -21,7 +21,6 @@ from vdsim_ros.core.user_text import file_stem
 from vdsim_ros.scene.entry import Entry, Report
 from vdsim_ros.scene.expectations import FACTORY_METRICS
 from vdsim_ros.scene.experiments import as_scene
-from vdsim_ros.scene.export import scene_to_dict
 from vdsim_ros.scene.finder import Finder, ReadFiles, is_file, shipped_names
 from vdsim_ros.scene.formats import unread_by_name
 from vdsim_ros.scene.loader import resolve_scene
@@ -119,7 +118,7 @@ class Resolver:
             metrics = dict.fromkeys(FACTORY_METRICS)
         judged = (t.metric for t in campaign.thresholds if fnmatchcase(run.id, t.runs))
         metrics = metrics | {name: None for name in judged if name not in metrics}
-        keys, files = scene_to_dict(scene), {}
+        keys, files = keys_without_routes(scene), {}
         for holder, key in _places_of_files(keys):
             name, _, function = (
                 holder[key].rpartition(":") if key == "path" else (holder[key], "", "")

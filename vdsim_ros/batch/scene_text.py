@@ -2,41 +2,72 @@
 
 import re
 from collections import deque
-from textwrap import indent
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
-from vdsim_ros.scene.export import dumped
+from vdsim_ros.scene.export import dumped, scene_to_dict
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.paths import Route
 
-_LONG_LISTS = ("points", "obstacles")
 _SHORTEST, _MOST_KEPT = 50, 16
 # Stands in for a list. YAML spells its NUL with a backslash.
 _MARK = "\0list"
 _MARKED_LINE = re.compile(r'^( *)- \["\\0list", (\d+)\]\n', re.MULTILINE)
 
 
+def keys_without_routes(scene: Scene) -> dict[str, Any]:
+    """As from `scene_to_dict`, but the `points` of a long route are still that route."""
+    routes = (scene.driving_line, *(agent.route for agent in scene.agents))
+    stubs = {
+        id(route): replace(route, points=route.points[:2], stops=())
+        for route in routes
+        if route and len(route.points) >= _SHORTEST
+    }
+    line = stubs.get(id(scene.driving_line), scene.driving_line)
+    agents = tuple(replace(a, route=stubs.get(id(a.route), a.route)) for a in scene.agents)
+    keys = scene_to_dict(replace(scene, agents=agents, driving_line=line))
+    for holder, route in zip(_holders_of_routes(keys), routes, strict=True):
+        if holder and id(route) in stubs:
+            holder["points"] = route
+    return keys
+
+
+def _holders_of_routes(keys: dict[str, Any]) -> list[dict[str, Any] | None]:
+    return [keys.get("map", {}).get("driving_line"), *(a.get("path") for a in keys["agents"])]
+
+
 class SceneTexts:
-    """Gives what `dumped` does, and turns each long list into text once."""
+    """Turns each long route, and each long list of obstacles, into text once."""
 
     def __init__(self) -> None:
-        self._kept: deque[tuple[list[Any], str]] = deque(maxlen=_MOST_KEPT)
+        self._route_text = lru_cache(_MOST_KEPT)(lambda route: _text(route.written()["points"]))
+        self._obstacles: deque[tuple[list[Any], str]] = deque(maxlen=_MOST_KEPT)
 
     def of(self, keys: dict[str, Any]) -> str:
-        """Takes the long lists out of `keys`."""
+        """What `dumped` gives, from `keys_without_routes`, which it uses up."""
         texts: list[str] = []
-        self._mark(keys, texts)
-        for agent in keys.get("agents", ()):
-            self._mark(agent.get("path"), texts)
-        self._mark(keys.get("map", {}).get("driving_line"), texts)
-        return _MARKED_LINE.sub(lambda line: indent(texts[int(line[2])], line[1]), dumped(keys))
+        for holder in _holders_of_routes(keys):
+            if holder and isinstance(route := holder["points"], Route):
+                holder["points"] = [[_MARK, len(texts)]]
+                texts.append(self._route_text(route))
+        if len(obstacles := keys.get("obstacles", ())) >= _SHORTEST:
+            keys["obstacles"] = [[_MARK, len(texts)]]
+            texts.append(self._obstacles_text(obstacles))
 
-    def _mark(self, holder: dict[str, Any] | None, texts: list[str]) -> None:
-        for key in _LONG_LISTS:
-            if holder and len(members := holder.get(key, ())) >= _SHORTEST:
-                holder[key] = [[_MARK, len(texts)]]
-                texts.append(self._text(members))
+        def filled(line: re.Match[str]) -> str:
+            # textwrap.indent would go through the lines in Python.
+            return line[1] + texts[int(line[2])].replace("\n", f"\n{line[1]}").rstrip(" ")
 
-    def _text(self, members: list[Any]) -> str:
-        if (text := next((text for other, text in self._kept if other == members), None)) is None:
-            text = dumped({"list": members}).partition("\n")[2]
-            self._kept.appendleft((members, text))
-        return text
+        return _MARKED_LINE.sub(filled, dumped(keys))
+
+    def _obstacles_text(self, obstacles: list[Any]) -> str:
+        for others, text in self._obstacles:
+            if others == obstacles:
+                return text
+        self._obstacles.appendleft((obstacles, _text(obstacles)))
+        return self._obstacles[0][1]
+
+
+def _text(members: list[Any]) -> str:
+    return dumped({"list": members}).partition("\n")[2]

@@ -23,7 +23,7 @@ from vdsim_ros.sim import plugins
 # By the path of a file or of an installed package. None for one that is not there.
 Digests = dict[str, str | None]
 _SITES = ("site-packages", "dist-packages")
-_NO_INPUTS = (sysconfig.get_path("stdlib"), PACKAGE_DIR, "/proc", "/sys")
+_NO_INPUTS = (sysconfig.get_path("stdlib"), str(PACKAGE_DIR), "/proc", "/sys")
 _KERNEL_CACHES = (".nbi", ".nbc")
 _BLOCK_BYTES = 2**20
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import time
 from functools import partial
 from os.path import lexists
@@ -115,8 +116,15 @@ class ResultFiles:
 
     def _append(self, files: list[Path], rows: Floats) -> None:
         for index, file in enumerate(files):
-            with writing_to(self._folder), file.open("ab") as stream:
-                stream.write(csv_text(rows[:, index]))
+            with writing_to(self._folder):
+                whole_rows = file.stat().st_size
+                try:
+                    with file.open("ab") as stream:
+                        stream.write(csv_text(rows[:, index]))
+                except OSError:
+                    # A number that a full disk has cut short would read as another.
+                    os.truncate(file, whole_rows)
+                    raise
 
 
 def has_ended(sim: Simulation) -> bool:

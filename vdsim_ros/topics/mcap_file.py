@@ -15,8 +15,9 @@ import errno
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import zstandard
 from mcap import records
@@ -41,7 +42,7 @@ _ALIGNMENT = 64
 def _bytes_of(record: records.McapRecord) -> bytes:
     builder = RecordBuilder()
     record.write(builder)
-    return bytes(builder.end())
+    return bytes(builder.end())  # type: ignore[no-untyped-call]
 
 
 class _Packed(NamedTuple):
@@ -49,18 +50,14 @@ class _Packed(NamedTuple):
 
     data: bytes
     # With offsets from the start of `data`. None without a message.
-    index: records.ChunkIndex | None
+    chunk_index: records.ChunkIndex | None
 
     def index_at(self, offset: int) -> list[bytes]:
-        if not (index := self.index):
+        if not (index := self.chunk_index):
             return []
-        moved = {
-            "chunk_start_offset": offset + index.chunk_start_offset,
-            "message_index_offsets": {
-                channel: offset + at for channel, at in index.message_index_offsets.items()
-            },
-        }
-        return [_bytes_of(records.ChunkIndex(**vars(index) | moved))]
+        start = offset + index.chunk_start_offset
+        places = {channel: offset + at for channel, at in index.message_index_offsets.items()}
+        return [_bytes_of(replace(index, chunk_start_offset=start, message_index_offsets=places))]
 
 
 class McapFile:
@@ -163,9 +160,9 @@ class McapFile:
         if not self._chunk:
             return _Packed(bytes(data), None)
         compressed, start = self._compressor.compress(self._chunk), len(data)
-        times = {"message_start_time": self._chunk_start_ns, "message_end_time": self.end_ns}
-        shared = {"compression": "zstd", "uncompressed_size": len(self._chunk), **times}
-        data += _bytes_of(records.Chunk(data=compressed, uncompressed_crc=0, **shared))  # type: ignore[arg-type]
+        shared: dict[str, Any] = {"compression": "zstd", "uncompressed_size": len(self._chunk)}
+        shared |= {"message_start_time": self._chunk_start_ns, "message_end_time": self.end_ns}
+        data += _bytes_of(records.Chunk(data=compressed, uncompressed_crc=0, **shared))
         end, offsets = len(data), {}
         for channel, entries in self._entries.items():
             offsets[channel] = len(data)
@@ -177,7 +174,7 @@ class McapFile:
             compressed_size=len(compressed),
             message_index_offsets=offsets,
             message_index_length=len(data) - end,
-            **shared,  # type: ignore[arg-type]
+            **shared,
         )
         return _Packed(bytes(data), index)
 
