@@ -60,6 +60,7 @@ class Catalog:
         self._finder = finder
         self._report = report
         self._tree = cache(self._read_tree)
+        self._trees = cache(self._find_trees)
 
     @property
     def listings(self) -> dict[str, Listing]:
@@ -79,7 +80,7 @@ class Catalog:
             return reference
         if not reference.is_scalar:
             raise reference.error(f"expected an id, a file or a map, found {reference.describe()}")
-        text, trees = reference.text, self._trees(reference, near)
+        text, trees = reference.text, self._trees(reference.file, near)
         ids = [text, f"{prefix}.{text}"]
         if kind == "blueprint" and text in _SHORT_NAMES:
             is_linked = text == "sedan" and level in ("L3", "L4")
@@ -100,10 +101,10 @@ class Catalog:
         }
         return self._by_own_id(reference, ids, known, kind, prefix)
 
-    def _trees(self, reference: Entry, near: Path | None) -> list[Path]:
+    def _find_trees(self, naming_file: Path | None, near: Path | None) -> list[Path]:
         """Their `configs/`, in the order in which they are asked."""
         finder = self._finder
-        roots = (finder.root_of(reference.file), finder.root, finder.root_of(near))
+        roots = (finder.root_of(naming_file), finder.root, finder.root_of(near))
         here = finder.root_of(Path.cwd() / "scene.yaml")
         return [
             *(root / "configs" for root in roots if root),
