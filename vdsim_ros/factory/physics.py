@@ -106,7 +106,7 @@ class Physics:
     def _take_some(self, most: int, cars: ShapeSet | None, lag: float, met: Met) -> int:
         """At least one step. Returns how many."""
         count = min(most, _STEPS_PER_LOAN)
-        fastest = min(self._boxes.survey(), RUNAWAY_M_S)
+        fastest = self._boxes.survey()
         near = self._boxes.in_reach(cars, _SPARE_SPEED + 2 * fastest, count * STEP_S)
         if len(near) or fastest > _FAST_M_S:
             self._take_hard_step(fastest, near, most * STEP_S + lag, met)

@@ -3,7 +3,7 @@
 So the model grows only with what is in reach, and no change of an obstacle has it compiled again.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -13,6 +13,7 @@ from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.quaternions import axes_from, quaternion_from
 from vdsim_ros.core.vectors import cross, into, length, out_of, plus, vector
 from vdsim_ros.factory.model import SOLID
+from vdsim_ros.factory.robots import RUNAWAY_M_S
 from vdsim_ros.world.convex import boxes_apart
 from vdsim_ros.world.rays import Counts
 from vdsim_ros.world.shapes import BOX, STACK_SIZE, Indices, ShapeSet, Solid, next_near, solid_of
@@ -26,6 +27,18 @@ _ROUNDING = 2.0**-21
 _NONE: Indices = np.zeros(0, np.int64)
 
 
+class _Free(NamedTuple):
+    """`places` and `speeds` have a row for each free box. The others are MuJoCo's arrays."""
+
+    places: Indices
+    speeds: Floats
+    qpos: Floats
+    qvel: Floats
+    is_solid: Counts
+    offsets: Floats
+    sizes: Floats
+
+
 class FreeBoxes:
     """All that MuJoCo moves and that meets shapes: the robots' bodies and all cargo."""
 
@@ -33,25 +46,24 @@ class FreeBoxes:
         free = model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)
         geoms = model.body_geomadr[model.jnt_bodyid[free]]
         places = np.column_stack([geoms, model.jnt_qposadr[free], model.jnt_dofadr[free]])
-        self._speeds: Floats = np.zeros(len(places))
-        self._state = (places.astype(np.int64), data.qpos, data.qvel, model.geom_contype)
-        self._state += (model.geom_pos, model.geom_size, self._speeds)
+        arrays = (data.qpos, data.qvel, model.geom_contype, model.geom_pos, model.geom_size)
+        self._free = _Free(places.astype(np.int64), np.zeros(len(places)), *arrays)
         self._bounds = (model.geom_aabb, model.geom_rbound)
 
     def survey(self) -> float:
         """Notes each one's speed for the calls below, and returns the highest."""
-        return _survey(*self._state, *self._bounds)
+        return _survey(self._free, *self._bounds)
 
     def in_reach(self, shapes: ShapeSet | None, spare_speed: float, seconds: float) -> Indices:
         """The rows of the shapes that any could touch, were it this much faster."""
         if not (shapes and len(shapes.table)):
             return _NONE
         tree = (shapes.table, shapes.leaves, shapes.bounds)
-        rows = _in_reach(*self._state, spare_speed, seconds, *tree)
+        rows = _in_reach(self._free, spare_speed, seconds, *tree)
         return np.unique(rows) if len(rows) > 1 else rows
 
     def any_has_gained(self, spare_speed: float) -> bool:
-        return _any_has_gained(*self._state, spare_speed)
+        return _any_has_gained(self._free, spare_speed)
 
 
 class StandIns:
@@ -80,36 +92,26 @@ class StandIns:
 
 
 @inlined
-def _box_and_speed(
-    at: Indices, qpos: Floats, qvel: Floats, offsets: Floats, sizes: Floats
-) -> tuple[Solid, float]:
-    """No point of it is faster."""
-    start, offset, half = at[_QPOS], vector(offsets[at[_GEOM]]), vector(sizes[at[_GEOM]])
+def _box_and_speed(free: _Free, k: int) -> tuple[Solid, float]:
+    """No point of it is faster, unless it has run away, when it must not reach for the world."""
+    geom, start, dof = free.places[k, _GEOM], free.places[k, _QPOS], free.places[k, _DOF]
+    qpos, offset, half = free.qpos, vector(free.offsets[geom]), vector(free.sizes[geom])
     axes = axes_from((qpos[start + 4], qpos[start + 5], qpos[start + 6], qpos[start + 3]))
-    spin = vector(qvel[at[_DOF] + 3 :])
-    velocity = plus(into(axes, vector(qvel[at[_DOF] :])), cross(spin, offset))
+    spin = vector(free.qvel[dof + 3 :])
+    velocity = plus(into(axes, vector(free.qvel[dof:])), cross(spin, offset))
+    speed = length(velocity) + length(spin) * length(half)
     box = Solid(BOX, plus(vector(qpos[start:]), out_of(axes, offset)), axes, half)
-    return box, length(velocity) + length(spin) * length(half)
+    return box, min(RUNAWAY_M_S, speed)
 
 
 @kernel
-def _survey(
-    places: Indices,
-    qpos: Floats,
-    qvel: Floats,
-    is_solid: Counts,
-    offsets: Floats,
-    sizes: Floats,
-    speeds: Floats,
-    boxes: Floats,
-    radii: Floats,
-) -> float:
+def _survey(free: _Free, boxes: Floats, radii: Floats) -> float:
     fastest = 0.0
-    for k in range(len(places)):
-        geom = places[k, _GEOM]
-        if is_solid[geom]:
-            box, speeds[k] = _box_and_speed(places[k], qpos, qvel, offsets, sizes)
-            fastest = max(fastest, speeds[k])
+    for k in range(len(free.places)):
+        geom = free.places[k, _GEOM]
+        if free.is_solid[geom]:
+            box, free.speeds[k] = _box_and_speed(free, k)
+            fastest = max(fastest, free.speeds[k])
             # MuJoCo sorts these bounds in single precision, and would miss pairs that are far out.
             pad = _ROUNDING * length(box.centre)
             boxes[geom, 3], boxes[geom, 4], boxes[geom, 5] = plus(box.half, (pad, pad, pad))
@@ -118,45 +120,25 @@ def _survey(
 
 
 @kernel
-def _any_has_gained(
-    places: Indices,
-    qpos: Floats,
-    qvel: Floats,
-    is_solid: Counts,
-    offsets: Floats,
-    sizes: Floats,
-    speeds: Floats,
-    spare_speed: float,
-) -> bool:
-    for k in range(len(places)):
-        speed = _box_and_speed(places[k], qpos, qvel, offsets, sizes)[1]
-        if is_solid[places[k, _GEOM]] and speed > speeds[k] + spare_speed:
+def _any_has_gained(free: _Free, spare_speed: float) -> bool:
+    for k in range(len(free.places)):
+        gain = _box_and_speed(free, k)[1] - free.speeds[k]
+        if free.is_solid[free.places[k, _GEOM]] and gain > spare_speed:
             return True
     return False
 
 
 @kernel
 def _in_reach(
-    places: Indices,
-    qpos: Floats,
-    qvel: Floats,
-    is_solid: Counts,
-    offsets: Floats,
-    sizes: Floats,
-    speeds: Floats,
-    spare_speed: float,
-    seconds: float,
-    shapes: Table,
-    leaves: Indices,
-    bounds: Floats,
+    free: _Free, spare_speed: float, seconds: float, shapes: Table, leaves: Indices, bounds: Floats
 ) -> Indices:
     """A row repeats for each box that it is near."""
     rows, stack, still = [], np.empty(STACK_SIZE, np.int64), (0.0, 0.0, 0.0)
-    for k in range(len(places)):
-        if not is_solid[places[k, _GEOM]]:
+    for k in range(len(free.places)):
+        if not free.is_solid[free.places[k, _GEOM]]:
             continue
-        kind, centre, axes, half = _box_and_speed(places[k], qpos, qvel, offsets, sizes)[0]
-        margin = _MARGIN_M + (speeds[k] + spare_speed) * seconds
+        kind, centre, axes, half = _box_and_speed(free, k)[0]
+        margin = _MARGIN_M + (free.speeds[k] + spare_speed) * seconds
         reach = Solid(kind, centre, axes, plus(half, (margin, margin, margin)))
         stack[0] = 1
         index, waiting = next_near(leaves, bounds, reach, still, stack, 1)
