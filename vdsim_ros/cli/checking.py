@@ -336,7 +336,7 @@ def _agent_row(agent: Agent) -> list[str]:
         control += f", {kind} path of {len(agent.route.points)} points"
     if agent.goals:
         control += f", {len(agent.goals)} goal{'s' * (len(agent.goals) > 1)}"
-    pose = ", ".join(f"{value:g}" for value in (spawn.x, spawn.y, spawn.yaw, spawn.vx))
+    pose = ", ".join(f"{value:.10g}" for value in (spawn.x, spawn.y, spawn.yaw, spawn.vx))
     return [
         str(agent.id),
         agent.name,
