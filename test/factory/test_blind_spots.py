@@ -8,7 +8,7 @@ from builders import cli, write
 from factories import ferry, pallet, running
 from worlds import box
 
-from validation.layouts import block, floor_scene, robot, run_to_goals
+from validation.layouts import block, floor_scene, hall, robot, run_to_goals
 from vdsim_ros.factory.clearance import legs_of
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.world.world import World
@@ -72,6 +72,13 @@ def test_a_robot_without_a_lidar_or_a_camera_gets_nowhere():
     keys = floor_scene([], robot(0, (0, 0), (6, 0), sensors=[{"id": "imu", "type": "imu"}]))
     scene = load_scene(keys)
     assert legs_of(scene, World(scene, ()))[0].problem == "it has no lidar or camera"
+
+
+def test_a_high_lidar_shuts_a_way_under_which_the_body_would_pass():
+    beam = box((3, 2, 0.8), (0.2, 4, 0.2))
+    keys = floor_scene([*hall(6, 4), beam], robot(0, (1, 2), (5, 2), sensors=[lidar(0.8)]))
+    assert problems(keys) == ["its own map shows it no way"]
+    assert running(keys, 3).status(0).state == "no_route"
 
 
 def test_a_way_round_that_is_far_from_the_goals_is_found():

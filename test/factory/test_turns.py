@@ -37,6 +37,18 @@ def test_a_belt_takes_its_own_orders_and_those_of_the_belt_before_by_age(busy, o
     assert events(sim, "blocked") == events(sim, "lost") == []
 
 
+def test_two_belts_that_merge_take_turns():
+    belts = [
+        {"id": "a", "from": [0, 0], "to": [2, 0], "next": "c"},
+        {"id": "b", "from": [0.3, 1.05], "to": [2, 0], "next": "c"},
+        {"id": "c", "from": [2, 0], "to": [3.5, 0]},
+    ]
+    both = [orders(name, "c", count=3) for name in "ab"]
+    sim = running(belt(orders=both, conveyors=belts, cameras=[]))
+    step_until(sim, lambda: len(delivered(sim)) == 6, 40)
+    assert [order[0] for order in delivered(sim)] == list("ababab")
+
+
 def test_an_arm_gets_its_turn_at_a_belt_that_has_orders_of_its_own():
     keys = cell("arm.ur10e", buffers=[], stations=[{"arm": "arm", "from": "belt", "to": "out"}])
     keys["factory"]["conveyors"] += [{"id": "out", "from": [2.85, -0.3], "to": [2.85, -2]}]
