@@ -87,7 +87,7 @@ def _row(leg: Leg) -> list[str]:
 
     return [
         leg.agent.name,
-        f"{leg.goal[0]:g}, {leg.goal[1]:g}" if leg.agent.goals else "none",
+        f"{leg.goal[0]:.10g}, {leg.goal[1]:.10g}" if leg.agent.goals else "none",
         f"NO: {leg.problem}" if leg.problem else "yes" if leg.agent.goals else "-",
         metres("narrowest"),
         metres("margin"),

@@ -222,9 +222,10 @@ class Pilot:
             )
         if self._has_no_route:
             goal, width = self.goals[0], 2 * beacon.radius
+            place = f"({goal.x:.10g}, {goal.y:.10g})"
             if self._is_too_far:
-                return "no_route", f"({goal.x:g}, {goal.y:g}) is too far away for its map"
-            return "no_route", f"no route to ({goal.x:g}, {goal.y:g}) that is {width:.2f} m wide"
+                return "no_route", f"{place} is too far away for its map"
+            return "no_route", f"no route to {place} that is {width:.2f} m wide"
         if not is_moving and time - beacon.last_moved > RETRY_S and len(self.driving.route):
             return "no_route", "no room to turn"
         return "driving", ""
