@@ -97,11 +97,12 @@ def test_an_interrupted_run_leaves_whole_files():
         ("realtime", "--scene"),
         ("realtime --scene=figure8 --state-ip=localhost", "dotted IPv4"),
         ("realtime --scene=api.yaml", "run.mode"),
-        ("check api.yaml --strict", "api.yaml:1: aim: unknown key"),
+        ("check slip.yaml", "slip.yaml:1: aim: unknown key"),
     ],
 )
 def test_bad_input_is_status_2_and_leaves_nothing(words, message):
-    write(Path("api.yaml"), "aim: 1\nrun: {mode: api}\nfleet: [{id: 0}]")
+    write(Path("api.yaml"), "run: {mode: api}\nfleet: [{id: 0}]")
+    write(Path("slip.yaml"), "aim: 1\nfleet: [{id: 0}]")
     result = cli(*words.split(), status=2)
     assert message in result.stderr
     assert (result.stdout, Path("out").exists()) == ("", False)
