@@ -465,14 +465,17 @@ def test_edits_keep_a_loaded_robot_at_work_and_save_names_a_dock_out_of_reach(vi
     keys = shipped(orders=[{"from": "infeed", "to": "outfeed"}], cameras=[], robots=1)
     keys |= {"agents": keys["agents"][:1], "comms": None, "sim": {"rate": 100}}
     page, program = viewing(keys, paused=True)
-    events = probe.listen(FactoryEvent, "/factory/events", latched=True)
+    events = probe.listen(FactoryEvent, "/vdsim/factory/events", latched=True)
 
     def has_happened(kind):
         return any(event.kind == kind for event in events)
 
     def step_until(condition):
-        while not condition():
+        for _ in range(150):
             probe.call(StepSimulation, "/sim/step_simulation", steps=100)
+            if condition():
+                return
+        pytest.fail(str(events))
 
     step_until(lambda: has_happened("departed") and position(probe, "amr1")[0] > 8)
     here = position(probe, "amr1")

@@ -13,6 +13,9 @@ from vdsim_ros.topics.message_types import FLEET_TYPE
 from vdsim_ros.topics.naming import FLEET_TOPIC
 from vdsim_ros.topics.states import fleet_template
 from vdsim_ros.view.link import Feed, Link
+from vdsim_ros.world.ground import Surface
+
+_HALF_CAR_M = 1.0
 
 
 class Poses(NamedTuple):
@@ -36,6 +39,17 @@ def cg_in_base(agent: Agent) -> Vector:
     return agent.vehicle.params.cg_to_rear, 0.0, agent.vehicle.params.cg_height
 
 
+def road_attitudes(surface: Surface, places: Floats, yaws: Floats) -> tuple[Floats, Floats]:
+    """The roll and the pitch of cars that lie in the road, from their x and y and their yaws."""
+    ahead = _HALF_CAR_M * np.column_stack([np.cos(yaws), np.sin(yaws)])
+    climb, rise_to_left = (
+        (surface.heights(places + way) - surface.heights(places - way)) / (2 * _HALF_CAR_M)
+        for way in (ahead, ahead[:, ::-1] * (-1, 1))
+    )
+    pitch = -np.arctan(climb)
+    return np.arctan(rise_to_left * np.cos(pitch)), pitch
+
+
 class Fleet:
     """An agent that has diverged stays where it was last seen."""
 
@@ -48,9 +62,9 @@ class Fleet:
         self._template = fleet_template(scene.agents, self._incoming)
         self._cg_b = np.array([cg_in_base(agent) for agent in scene.agents]).reshape(-1, 3)
         # A planar car's lean shows only in its state; its base_link lies in the road.
-        self._base_leans = np.array(
-            [bool(a.amr or a.is_sprung or not scene.ground.is_level) for a in scene.agents], bool
-        )
+        self._is_planar = np.array([not (a.amr or a.is_sprung) for a in scene.agents], bool)
+        is_sloping = self._is_planar.any() and not scene.ground.is_level
+        self._slopes = Surface(scene.ground) if is_sloping else None
 
     @property
     def time(self) -> float:
@@ -75,16 +89,21 @@ class Fleet:
 
     def bodies(self) -> Poses:
         """base_link, if it leaned with the body."""
-        return self._poses(np.ones(len(self.agents), bool), 0.0)
+        return self._poses(self.field("roll"), self.field("pitch"), 0.0)
 
     def bases(self, stamp_ns: int | None = None) -> Poses:
         """base_link, now or at a time near to now."""
         ahead_ns = 0 if stamp_ns is None else stamp_ns - (self.stamp_ns or 0)
-        return self._poses(self._base_leans, ahead_ns / NS_PER_S)
+        of_road = np.zeros((2, len(self.agents)))
+        if self._slopes:
+            places = np.column_stack([self.field("x"), self.field("y")])
+            of_road[:] = road_attitudes(self._slopes, places, self.field("yaw"))
+        roll, pitch = np.where(self._is_planar, of_road, [self.field("roll"), self.field("pitch")])
+        return self._poses(roll, pitch, ahead_ns / NS_PER_S)
 
-    def _poses(self, leans: Floats, ahead_s: float) -> Poses:
+    def _poses(self, roll: Floats, pitch: Floats, ahead_s: float) -> Poses:
         yaw = self.field("yaw") + self.field("yaw_rate") * ahead_s
-        rot = SO3.from_rpy_radians(self.field("roll") * leans, self.field("pitch") * leans, yaw)
+        rot = SO3.from_rpy_radians(roll, pitch, yaw)
         cg_w, vel_b = (
             np.column_stack([self.field(prefix + axis) for axis in "xyz"]) for prefix in ("", "v")
         )

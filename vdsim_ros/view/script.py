@@ -71,11 +71,16 @@ new MutationObserver(changes => {
 }).observe(document.documentElement, {subtree: true, attributeFilter: ["aria-selected"]});
 """
 
-# A handle is drawn over everything, so it must get the mouse before the things around it, all of
-# which are copies of a model.
+# A handle is drawn over everything, so it must get the mouse before what lies nearer. The name of
+# its node ends in "handle".
 _HANDLES = """
-const isCopy = hit => hit.instanceId !== undefined;
-const handlesFirst = hits => hits.sort((a, b) => isCopy(a) - isCopy(b));
+const handlesFirst = hits => {
+  const parts = new Set();
+  for (const [name, node] of Object.entries(window.__viserMutable.nodeRefFromName)) {
+    if (name.endsWith("handle")) node?.traverse(part => parts.add(part));
+  }
+  return hits.sort((a, b) => parts.has(b.object) - parts.has(a.object));
+};
 addEventListener("pointermove", () => {
   const picture = window.__viserMutable?.scene?.__r3f?.root.getState();
   if (picture && picture.events.filter != handlesFirst) picture.setEvents({filter: handlesFirst});

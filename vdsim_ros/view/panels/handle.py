@@ -23,7 +23,8 @@ class Handle:
     ) -> None:
         self._canvas, self._drop, self.is_held = canvas, drop, False
         self._node = canvas.scene.add_transform_controls(
-            canvas.name(),
+            # By this name, the page's script gives it the mouse first.
+            f"{canvas.name()}-handle",
             _SIZE_PX,
             line_width=4,
             fixed=True,
