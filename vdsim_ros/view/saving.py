@@ -73,7 +73,7 @@ def _hindrances(clearance: dict[str, Any], scene: Scene) -> list[str]:
     for leg in (leg for leg in clearance["goals"] if leg["problem"]):
         words = f"cannot drive: {leg['problem']}"
         if goal := leg["goal"]:
-            place = places.get(tuple(goal), f"({goal[0]:g}, {goal[1]:g})")
+            place = places.get(tuple(goal), f"({goal[0]:.10g}, {goal[1]:.10g})")
             words = f"cannot reach {place}: {leg['problem']}"
         robots.setdefault(words, []).append(leg["agent"])
     return [
