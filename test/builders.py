@@ -58,8 +58,3 @@ def write(path, content):
 def numbered(*agents, **top):
     """A scene whose agents get the ids 0, 1 and so on, unless they have one."""
     return {"agents": [{"id": k} | agent for k, agent in enumerate(agents)], **top}
-
-
-def case(*values, usual):
-    """A parametrised test's. Unless it is usual, it runs only with --thorough."""
-    return pytest.param(*values, marks=() if usual else pytest.mark.thorough)

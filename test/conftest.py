@@ -8,17 +8,13 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
-def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="also the slowest tests and cases")
-
-
-def pytest_configure(config):
+def pytest_configure():
     settings.register_profile(
         "seeded",
         derandomize=True,
         deadline=None,
         database=None,
-        max_examples=500 if config.getoption("thorough") else 100,
+        max_examples=500,
         suppress_health_check=list(HealthCheck),
     )
     settings.load_profile("seeded")
@@ -33,12 +29,7 @@ def pytest_collection_modifyitems(items):
     )
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("thorough") and not item.config.getoption("thorough"):
-        pytest.skip("needs --thorough")
-
-
 @pytest.fixture(autouse=True)
 def empty_working_directory(tmp_path_factory, monkeypatch):
-    """Relative files are tried from the working directory first."""
+    """Relative files are also tried from the working directory."""
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))

@@ -56,7 +56,8 @@ class Port:
 
 def free_port():
     """For a process that binds it later. No other test gets it meanwhile."""
-    for number in _ports:
+    while True:
+        number = next(_ports)
         claim = socket.socket(socket.AF_UNIX)
         try:
             claim.bind(f"\0vdsim_ros/test/port/{number}")

@@ -15,7 +15,7 @@ from vdsim_ros.batch.campaign import CAMPAIGN_KEYS
 from vdsim_ros.cli.app import app
 from vdsim_ros.ros.options import Options, parse_assignments
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(language):

@@ -29,9 +29,9 @@ def every_car(*, passive: bool = False, **spawn: float) -> list[dict[str, Any]]:
     return cars
 
 
-def creep(seconds: float = 600, count: int = len(EVERY_CAR)) -> list[float]:
-    """How far the first cars move [m] at full brake, once settled askew on a 20 % slope."""
-    sim = start(every_car(yaw=0.6)[:count], Command(brake=1), grade=SLOPE)
+def creep(seconds: float = 600) -> list[float]:
+    """How far the cars move [m] at full brake, once settled askew on a 20 % slope."""
+    sim = start(every_car(yaw=0.6), Command(brake=1), grade=SLOPE)
     pairs = zip(run(sim, 10), run(sim, seconds), strict=True)
     return [dist(before[:3], after[:3]) for before, after in pairs]
 

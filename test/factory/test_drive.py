@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import yaml
 from bags import decoded, nanoseconds
-from builders import G, case, cli, run_for, write
+from builders import G, cli, run_for, write
 from pytest import approx
 from worlds import box, car, cylinder, map_keys, mounted, save_image
 
@@ -46,11 +46,9 @@ def stopping_distance(sim):
 @pytest.mark.parametrize(
     ("kind", "load", "mu"),
     [
-        *(("small", 0, 1), ("heavy", 1000, 1), ("standard", 50, 0.1)),
-        *(case(kind, 0, 1, usual=False) for kind in ("standard", "heavy")),
-        case("standard", 100, 1, usual=False),
-        case("small", 4, 1, usual=False),
-        case("heavy", 0, 0.3, usual=False),
+        *(("small", 0, 1), ("standard", 0, 1), ("heavy", 0, 1)),
+        *(("small", 4, 1), ("standard", 100, 1), ("heavy", 1000, 1)),
+        *(("standard", 50, 0.1), ("heavy", 0, 0.3)),
     ],
 )
 def test_the_robot_does_what_check_prints(kind, load, mu):

@@ -3,7 +3,7 @@
 from math import hypot, pi
 
 import pytest
-from builders import case, run_for
+from builders import run_for
 
 from validation.layouts import block, floor_scene, hall, random_layout, robot, run_to_goals
 from vdsim_ros import Simulation, TwistCommand
@@ -51,10 +51,7 @@ CONFLICTS = {
 }
 
 
-@pytest.mark.parametrize(
-    "name",
-    [case(name, usual=name not in ("random layout 11", "random layout 3")) for name in CONFLICTS],
-)
+@pytest.mark.parametrize("name", CONFLICTS)
 def test_every_goal_is_reached_without_a_contact(name):
     sim = Simulation.load(CONFLICTS[name])
     assert run_to_goals(sim, 200)

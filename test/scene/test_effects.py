@@ -3,7 +3,7 @@
 from itertools import product
 
 import pytest
-from builders import case, one_car
+from builders import one_car
 
 from validation.rig import TIRES, start
 from vdsim_ros import Command
@@ -57,14 +57,7 @@ def changed_keys(form, prefix=""):
             yield prefix + key, 0.97 * value or 0.05
 
 
-# Without --thorough, each level and each tire comes once.
-EACH_ONCE = set(zip(LEVELS, [*TIRES, *TIRES], strict=False))
-
-
-@pytest.mark.parametrize(
-    ("level", "tire"),
-    [case(*pair, usual=pair in EACH_ONCE) for pair in product(LEVELS, TIRES)],
-)
+@pytest.mark.parametrize(("level", "tire"), list(product(LEVELS, TIRES)))
 def test_a_key_is_reported_exactly_when_it_changes_nothing(level, tire):
     parts, base = TIRES[tire]
     base = {"ground_clearance": 0.02, "camber_per_roll": -0.5} | base
