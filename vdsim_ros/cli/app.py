@@ -171,7 +171,8 @@ def check(
 @app.command()
 def doctor(
     scene: Annotated[str, typer.Option(help="Check this scene's packages and UDP ports too.")] = "",
-    seconds: Annotated[float, typer.Option(min=0, max=3600, help="How long to listen.")] = 3.0,
+    # Fast DDS may take 3 s to show a running node to a new one.
+    seconds: Annotated[float, typer.Option(min=0, max=3600, help="How long to listen.")] = 5.0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
 ) -> None:
     """Explain, against the running ROS graph, why nothing moves."""

@@ -82,7 +82,7 @@ def _addressed_to(node: Any, arguments: list[str]) -> Iterator[tuple[str, str]]:
                     yield ".".join(path[split + 1 :]), f"{file}:{line}"
 
 
-def _leaves(node: yaml.Node, path: _Path) -> Iterator[tuple[_Path, int]]:
+def _leaves(node: yaml.Node | None, path: _Path) -> Iterator[tuple[_Path, int]]:
     for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
         if isinstance(value, yaml.MappingNode):
             yield from _leaves(value, (*path, key.value))

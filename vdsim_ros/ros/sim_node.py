@@ -12,7 +12,6 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.folders import claim_folder
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.ros.node import declare_options, running_node
 from vdsim_ros.ros.options import CHANGEABLE, SIM_PARAMETERS, Options
@@ -42,8 +41,8 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         )
         bridges = node.declare_parameter("bridges", None, awaited).value or []
         if not (isinstance(bridges, list) and set(bridges) <= set(BRIDGES)):
-            problem = f"expected a list of {' and '.join(BRIDGES)}, found {bridges!r}"
-            raise SceneError(problem, key="bridges")
+            expected = f"expected a list of {' and '.join(BRIDGES)}"
+            raise SceneError(f"{expected}, found {bridges!r}", key="bridges")
         out, bag = output_folders(options)
         scene = scene_for(options)
         check_names(scene)
@@ -63,8 +62,6 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         log.info(
             "Running %s at %g Hz: %s", scene.id, 1 / loop.sim.dt, ", ".join(loop.sim.agents[:20])
         )
-        if out:
-            claim_folder(out)
         # A full collection over everything loaded so far would stall the loop.
         gc.freeze()
         sys.setswitchinterval(_THREAD_TURN_S)
