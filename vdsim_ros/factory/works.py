@@ -27,6 +27,7 @@ from vdsim_ros.world.shapes import ShapeSet
 from vdsim_ros.world.world import World
 
 _DECISION_HZ = 10.0
+_METRICS_OF_PROGRESS = {"delivered", "orders_open", "oldest_open_age", "blocked"}
 Saved = tuple[State, dict[str, Exposure]]
 
 
@@ -142,6 +143,17 @@ class Works:
             "oldest_open_age": next(ages, 0.0),
             "blocked": len(state.blocked),
         }
+
+    def unforeseen_standstill(self) -> str:
+        """Why orders stand for good, if the scene's `expect:` is silent on them; or else empty.
+
+        A line that stands touches and loses nothing, and must not pass for that.
+        """
+        state, metrics = self.state, {expectation.metric for expectation in self.scene.expect}
+        if not metrics or metrics & _METRICS_OF_PROGRESS:
+            return ""
+        causes = dict.fromkeys([*state.standing_boxes.values(), *state.standing_backlogs.values()])
+        return "; ".join(f"{who} is blocked: {reason}" for who, reason in causes)
 
     def fingerprint(self) -> bytes:
         """Of its arms and its cargo."""
