@@ -6,6 +6,7 @@ import sys
 import threading
 from collections import Counter
 from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -106,6 +107,12 @@ def test_each_file_of_a_split_bag_has_the_latched_state_and_no_event_twice():
     assert_whole("bag", 10**7)
     files = information("bag")["relative_file_paths"]
     assert len(files) > 2
+    # rosbag2 never ends a seek to a time that lies between two files.
+    for earlier, later in pairwise(information("bag")["files"]):
+        start_ns, next_ns = (
+            f["starting_time"]["nanoseconds_since_epoch"] for f in (earlier, later)
+        )
+        assert next_ns == start_ns + earlier["duration"]["nanoseconds"] + 1
     for name in files[1:]:
         with AnyReader([Path("bag", name)]) as reader:
             counts = {c.topic: c.msgcount for c in reader.connections}

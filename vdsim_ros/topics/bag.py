@@ -66,7 +66,7 @@ class Bag:
 
     def write(self, number: int, time_ns: int, data: bytes) -> None:
         if time_ns > self._end_ns:
-            self._between_steps(time_ns)
+            self._between_steps()
         channel = self._channels.get(number) or self._declare(number)
         if (stream := self._streams[number]).holds_state:
             # Each spawn offers all of them again.
@@ -95,7 +95,7 @@ class Bag:
         with suppress(OSError):
             unfinished_name(self._folder / METADATA).unlink()
 
-    def _between_steps(self, time_ns: int) -> None:
+    def _between_steps(self) -> None:
         """Chunks and files end only here, so that a kill leaves whole steps."""
         file = self._file
         is_crowded = file.channel_count >= max(_MOST_CHANNELS, 2 * len(self._present))
@@ -103,10 +103,13 @@ class Bag:
             self.close()
             self._finished_files.append(self._file_entry())
             self._start_file()
+            # With no time between two files: rosbag2 would seek such a time in each by turns,
+            # until its stack overflows.
+            start_ns = self._end_ns + 1
             for number in self._present:
                 if (stream := self._streams.get(number)) and stream.state is not None:
                     stream.count += 1
-                    self._file.write(self._channels[number], time_ns, stream.state)
+                    self._file.write(self._channels[number], start_ns, stream.state)
         elif file.has_full_chunk:
             file.finish_chunk(self._save)
 
