@@ -1,4 +1,8 @@
 import json
+import py_compile
+import shutil
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -6,6 +10,7 @@ import numpy as np
 import pytest
 from builders import write
 from campaigns import batch, resolved, results, single, summary, sweep
+from numpy.random import _bounded_integers
 
 from vdsim_ros.scene.export import dumped, scene_to_dict
 from vdsim_ros.sim.csv_rows import SHORT_CSV_HEADER
@@ -83,12 +88,13 @@ def test_a_folder_of_the_first_release_is_resumed_and_replaced():
         return {k: v for k, v in record.items() if k not in ("inputs", "simulator", "search_path")}
 
     keys = sweep("step_steer", {"mu": [0.5, 1]}, duration=0.1)
-    keys["expect"] = [{"metric": "vmax", "min": 1, "runs": "*=1"}]
     batch(keys)
+    fresh = results("out")
     rewrite_records(as_first_release)
     Path("out/resolved/.campaign-checksum").unlink()
-    told = batch(keys, "--resume").stderr
-    assert ("Keeping 1 " in told, "Repeating 1 " in told) == (True, True)
+    assert "Repeating 2 " in batch(keys, "--resume").stderr
+    assert results("out") == fresh
+    rewrite_records(as_first_release)
     batch(single("skidpad", duration=0.1), "--replace")
     assert set(results("out")) == {"skidpad.csv", "skidpad.yaml", "summary.csv"}
 
@@ -107,6 +113,48 @@ def test_replace_takes_no_file_of_the_users_and_no_input():
     assert "is an input" in batch(own, "--replace", status=2).stderr
     batch(other, "--replace")
     assert list(note.parent.iterdir()) == [note]
+
+
+def test_replace_keeps_an_edited_scene_and_a_bag_that_no_run_recorded():
+    keys = single("step_steer", duration=0.1)
+    batch(keys)
+    mine = [write(Path("out/bags/step_steer/metadata.yaml"), "mine")]
+    assert "metadata.yaml" in batch(keys, "--replace", "--bag", status=2).stderr
+    mine += [write(Path("out/resolved/step_steer.yaml"), "mine")]
+    assert "step_steer.yaml" in batch(keys, "--replace", status=2).stderr
+    batch(single("skidpad", duration=0.1), "--replace")
+    assert [file.read_text() for file in mine] == ["mine"] * 2
+    assert not Path("out/step_steer.csv").exists()
+
+
+def test_resume_sees_ctypes_libraries_and_modules_whose_bytecode_lies_elsewhere(monkeypatch):
+    library = Path(shutil.copy(_bounded_integers.__file__, "gains.so")).absolute()
+    helper = write(Path("helper.py"), "").absolute()
+    bytecode = Path("bytecode").absolute()
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "pycache_prefix", str(bytecode))
+        py_compile.compile(str(helper))
+    code = f"""
+import ctypes, sys
+def score(trace):
+    sys.pycache_prefix = {str(bytecode)!r}
+    import helper
+    ctypes.CDLL("./gains.so")
+    return 1
+"""
+    write(Path("metric.py"), code)
+    batch(single("step_steer", duration=0.1, metrics=["metric.py:score"]))
+    inputs = json.loads(Path("out/index.jsonl").read_text())["inputs"]
+    assert {path for path, digest in inputs.items() if digest} == {str(library), str(helper)}
+
+
+def test_a_rebuilt_library_of_the_same_size_changes_its_package():
+    package = Path("site-packages/mine").absolute()
+    write(package / "gains.so", "1")
+    code = f"from vdsim_ros.batch.user_code import *; print(digests_of([{str(package)!r}]))"
+    before = subprocess.check_output([sys.executable, "-c", code])
+    write(package / "gains.so", "2")
+    assert subprocess.check_output([sys.executable, "-c", code]) != before
 
 
 def test_the_runs_share_what_they_do_not_vary_and_each_file_has_it_all():

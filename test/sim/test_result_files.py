@@ -1,6 +1,7 @@
 import csv
 import json
 import resource
+import shutil
 import signal
 import subprocess
 from contextlib import closing
@@ -17,7 +18,7 @@ from sockets import wait_until
 from vdsim_ros import Recorder, RunError, SceneError, Simulation
 from vdsim_ros.batch.summary import cell
 from vdsim_ros.core.folders import HeldFolder
-from vdsim_ros.sim.csv_rows import CSV_COLUMNS, SHORT_CSV_HEADER, csv_text
+from vdsim_ros.sim.csv_rows import CSV_COLUMNS, CSV_HEADER, SHORT_CSV_HEADER, csv_text
 from vdsim_ros.topics.keeping import keeping
 
 PLACES = ("t", "x", "y", "z", "yaw", "base_x", "base_y")
@@ -154,13 +155,60 @@ def test_replace_leaves_none_of_a_killed_runs_files():
     assert set(listing()) == {"c.csv", "notes.csv", "summary.json"}
 
 
-@pytest.mark.parametrize("was_killed", [False, True])
-def test_a_folder_of_the_first_release_is_replaced(was_killed):
-    write(Path("out/notes.csv"), "t,x,y")
-    for name in "ab":
+def test_a_folder_of_the_first_release_is_replaced_but_for_the_users_copies():
+    Path("out").mkdir()
+    for name in ("a", "b", "baseline"):
         Path(f"out/{name}.csv").write_bytes(SHORT_CSV_HEADER + b"0.005,0")
-    if not was_killed:
-        summary = {"format": 1, "state_hash": "0", "agents": {"a": {}, "b": {}}, "expect": []}
-        write(Path("out/summary.json"), json.dumps(summary, indent=2))
+    summary = {"format": 1, "state_hash": "0", "agents": {"a": {}, "b": {}}, "expect": []}
+    write(Path("out/summary.json"), json.dumps(summary, indent=2))
     run(cars("a"))
-    assert set(listing()) == {"a.csv", "notes.csv", "summary.json"}
+    assert set(listing()) == {"a.csv", "baseline.csv", "summary.json"}
+
+
+@pytest.mark.parametrize("header", [SHORT_CSV_HEADER, CSV_HEADER])
+def test_a_csv_is_not_taken_for_a_runs_by_its_header_alone(header):
+    Path("out").mkdir()
+    Path("out/a.csv").write_bytes(header)
+    with pytest.raises(SceneError, match="is not replaced"):
+        run(cars("a"))
+    run(cars("b"))
+    assert listing()["a.csv"] == header
+
+
+def test_replace_keeps_a_csv_that_the_controller_is_to_read():
+    run(cars("a"))
+    write(Path("replay.py"), "def drive(t, state, logs): pass")
+    with pytest.raises(SceneError, match="is an input"):
+        run(cars("a", controller={"path": "replay:drive", "params": {"logs": ["out/a.csv"]}}))
+
+
+def killed_with_a_bag():
+    """Leaves the files as they are in the middle of a run."""
+    sim = Simulation.load(cars("a"))
+    with keeping(sim, Path("live"), Path("live/bag")):
+        shutil.copytree("live", "out", ignore=shutil.ignore_patterns("*-partial"))
+
+
+@pytest.mark.parametrize("meddling", ["note", "link", "other bag"])
+def test_replace_changes_nothing_if_a_killed_runs_bag_cannot_make_way(meddling):
+    killed_with_a_bag()
+    if meddling == "note":
+        write(Path("out/bag/note.txt"), "mine")
+    else:
+        Path("out/bag").rename("saved")
+        if meddling == "link":
+            Path("out/bag").symlink_to("../saved")
+        else:
+            Path("live/bag").rename("out/bag")
+    before = listing(), listing("out/bag/")
+    with pytest.raises(SceneError, match="never replaced"):
+        run(cars("b"), bag=True)
+    assert (listing(), listing("out/bag/")) == before
+    run(cars("b"))
+    assert listing("out/bag/") == ({"note.txt": b"mine"} if meddling == "note" else before[1])
+
+
+def test_a_new_bag_takes_the_place_of_a_killed_runs():
+    killed_with_a_bag()
+    run(cars("b"), bag=True)
+    assert set(listing()) == {"b.csv", "summary.json", "bag/bag_0000.mcap", "bag/metadata.yaml"}

@@ -14,7 +14,7 @@ from vdsim_ros.batch.campaign import Campaign
 from vdsim_ros.batch.expansion import Run
 from vdsim_ros.batch.jobs import Outcome
 from vdsim_ros.batch.resolving import Resolved
-from vdsim_ros.core.bag_files import LEFT_BY_A_KILL, bag_files, remove_bag
+from vdsim_ros.core.bag_files import bag_files, other_files, remove_bag
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.folders import (
     HeldFolder,
@@ -31,7 +31,6 @@ from vdsim_ros.sim.earlier_run import (
     JUNIT,
     REPORT,
     SUMMARY_CSV,
-    is_of_first_release,
     looks_like_a_result,
 )
 
@@ -69,13 +68,13 @@ class Folder:
         self._held = HeldFolder(path, reuse=is_ours and (resume or replace), cure=cure)
         with writing_to(path):
             self._index = (path / INDEX).open("a+b")
-        # The ids of all runs that may have files here, and of those whose files have no record.
-        self._known = set(self._held.left_behind)
-        self._unrecorded: set[str] | None = None
+        # The ids of the runs that may have files which no record names.
+        self._unrecorded: set[str] = set()
         # By run id, where its last line begins.
-        offsets = {record["run_id"]: offset for offset, record in self._lines()}
-        self._offsets = {} if replace else offsets
-        self._known = {run_id for run_id in self._known if run_id == file_stem(run_id)}
+        self._offsets = {record["run_id"]: offset for offset, record in self._lines()}
+        named = {*self._unrecorded, *self._held.left_behind}
+        self._unrecorded = {run_id for run_id in named if run_id == file_stem(run_id)}
+        self._has_begun = False
 
     def _lines(self) -> Iterator[tuple[int, Record]]:
         """Without one that a crash has torn."""
@@ -83,12 +82,12 @@ class Folder:
         for line in self._index:
             with suppress(ValueError, KeyError, TypeError):
                 if opening := _RUN_ID.match(line):
-                    self._known.add(json.loads(opening[1]))
+                    self._unrecorded.add(json.loads(opening[1]))
                 record = json.loads(line)
                 if record["format"] > INDEX_FORMAT:
                     raise RunError(f"{self.path}: a later version of vdsim_ros has written it")
                 if line.endswith(b"\n") and record["run_id"] == file_stem(record["run_id"]):
-                    self._known.add(record["run_id"])
+                    self._unrecorded.discard(record["run_id"])
                     yield offset, record
             offset += len(line)
 
@@ -100,15 +99,27 @@ class Folder:
     def _files_of(self, run_id: str) -> list[Path]:
         """Those that a run of this id has written."""
         csv, scene, bag = self._places(run_id)
-        # Resuming repeats a run whose CSV is damaged, be it in its header.
-        is_ours = csv.is_file() if run_id in self._offsets else looks_like_a_result(csv)
-        return [*[csv] * is_ours, *[scene] * scene.is_file(), *bag_files(bag)]
+        named = (self.record(run_id) or {}).get("files", {})
+        sums = {self.path / name: checksum for name, checksum in named.items()}
+
+        def is_ours(file: Path) -> bool:
+            if file not in sums and run_id not in self._unrecorded:
+                return False
+            # Resuming repeats a run whose files are damaged, be it beyond recognition.
+            if file in sums and not self._is_replaced:
+                return True
+            if file == scene and run_id not in self._unrecorded:
+                return _checksum(scene) == sums[scene]
+            return file != csv or looks_like_a_result(csv)
+
+        return [f for f in (csv, scene, *bag_files(bag)) if f.is_file() and is_ours(f)]
 
     def _remove(self, run_id: str) -> None:
         csv, scene, bag = self._places(run_id)
         for file in (*self._files_of(run_id), unfinished_name(csv), unfinished_name(scene)):
             file.unlink(missing_ok=True)
-        remove_bag(bag)
+        if not bag_files(bag):
+            remove_bag(bag)
 
     @property
     def is_empty(self) -> bool:
@@ -147,7 +158,9 @@ class Folder:
         due = [run.id for run in campaign.runs() if run.index not in kept]
         for run_id in due:
             self._require_room(run_id, bag=campaign.bag)
-        outdated = self._known & {*due} | self._known - self._offsets.keys()
+        recorded = set(self._offsets)
+        staying = set() if self._is_replaced else recorded - {*due}
+        outdated = (recorded | self._unrecorded) - staying
         others = [*self._summaries(report=report), *(self._carried() if self._is_replaced else ())]
         require_no_input([*others, *(f for i in outdated for f in self._files_of(i))], inputs)
         self._keep_copy(campaign)
@@ -163,21 +176,13 @@ class Folder:
                 self._index.seek(-1, 2)
                 self._index.write(b"" if self._index.read() == b"\n" else b"\n")
         self._held.forget()
-        self._unrecorded = set()
+        self._unrecorded, self._has_begun = set(), True
 
     def _require_room(self, run_id: str, *, bag: bool) -> None:
         csv, scene, folder = self._places(run_id)
         taken = list(filter(lexists, (csv, scene)))
-        if taken and is_of_first_release(csv):
-            self._known.add(run_id)
-        if bag and lexists(folder):
-            is_plain = folder.is_dir() and not folder.is_symlink()
-            taken += (
-                [f for f in folder.iterdir() if f.name not in LEFT_BY_A_KILL]
-                if is_plain
-                else [folder]
-            )
-        ours = self._files_of(run_id) if taken and run_id in self._known else ()
+        taken += [*bag_files(folder), *other_files(folder)] if bag else []
+        ours = self._files_of(run_id) if taken else ()
         for file in (file for file in taken if file not in ours):
             raise SceneError(foreign_file(file))
 
@@ -218,7 +223,6 @@ class Folder:
         return self._places(run.id)[2].absolute()
 
     def _announce(self, run: Run) -> None:
-        assert self._unrecorded is not None
         if run.id not in self._unrecorded:
             for file in filter(lexists, self._places(run.id)[:2]):
                 raise RunError(foreign_file(file))
@@ -245,7 +249,6 @@ class Folder:
         }
         checksums = {name: zlib.crc32(data) for name, data in files.items()}
         record |= {"files": checksums, "trail": outcome.trail, "inputs": outcome.inputs, **origin}
-        assert self._unrecorded is not None
         has_bag = run.id in self._unrecorded
         self._announce(run)
         with writing_to(self.path, "; --resume goes on from here"):
@@ -267,7 +270,7 @@ class Folder:
         with suppress(OSError):
             self._index.close()
         with suppress(OSError, RunError):
-            if self._unrecorded is not None:
+            if self._has_begun:
                 for run_id in self._unrecorded:
                     self._remove(run_id)
                 self._held.forget()

@@ -27,6 +27,7 @@ from vdsim_ros.scene.loader import resolve_scene
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.scene.plugin_source import check_source
 from vdsim_ros.sim.checks import check_physics
+from vdsim_ros.sim.earlier_run import inputs_of
 from vdsim_ros.sim.plugins import controller_maker, imported
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.naming import check_names
@@ -165,7 +166,7 @@ class Resolver:
 
     def _try(self, run: Run, *, runs_code: bool) -> None:
         scene = self.scene(run)
-        self._found |= {found.path for found in scene.found}
+        self._found.update(inputs_of(scene))
         self.warnings |= dict.fromkeys([*scene.warnings, *check_physics(scene)])
         if scene.factory:
             # Only a simulation knows what the arms reach.

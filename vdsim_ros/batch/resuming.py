@@ -7,7 +7,6 @@ import platform
 import sys
 from collections import Counter
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
@@ -24,7 +23,6 @@ log = logging.getLogger(__name__)
 
 _LIBRARIES = ("numpy", "numba", "mujoco", "onnxruntime")
 _CURE = "pass --replace, or name a new folder with --out"
-_OTHER_VERSION = "another version of vdsim_ros or of its libraries ran them"
 _MOST_REASONS = 5
 
 
@@ -69,7 +67,7 @@ def finished_runs(campaign: Campaign, resolver: Resolver, folder: Folder, pool: 
             )
         if unknown := record.get("inputs", {}).keys() - present.keys():
             present |= pool.digests(sorted(unknown))
-        if reason := _why_outdated(record, resolved, campaign, present):
+        if reason := _why_outdated(record, resolved, present):
             reasons[reason] += 1
         else:
             finished.add(run.index)
@@ -78,17 +76,10 @@ def finished_runs(campaign: Campaign, resolver: Resolver, folder: Folder, pool: 
     return finished
 
 
-def _why_outdated(record: Record, resolved: Resolved, campaign: Campaign, present: Digests) -> str:
-    if record["param_hash"] != resolved.fingerprint:
-        return _OTHER_VERSION
-    if "simulator" not in record:
-        # The first release noted no code, so its runs are kept only where no verdict rests on it.
-        is_judged = any(fnmatchcase(resolved.run.id, limit.runs) for limit in campaign.thresholds)
-        has_code = plugins_of(resolved.scene, resolved.metrics)
-        return _OTHER_VERSION if is_judged or has_code or record["verdicts"] else ""
+def _why_outdated(record: Record, resolved: Resolved, present: Digests) -> str:
     origin = origin_of(resolved)
-    if record["simulator"] != origin["simulator"]:
-        return _OTHER_VERSION
+    if record.get("simulator") != origin["simulator"]:
+        return "another version of vdsim_ros or of its libraries ran them"
     if record["inputs"] and record["search_path"] != origin["search_path"]:
         return "your code's modules are looked for in other folders"
     changed = (path for path, digest in record["inputs"].items() if present[path] != digest)

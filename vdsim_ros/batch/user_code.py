@@ -24,8 +24,9 @@ from vdsim_ros.sim import plugins
 Digests = dict[str, str | None]
 _SITES = ("site-packages", "dist-packages")
 _NO_INPUTS = (sysconfig.get_path("stdlib"), str(PACKAGE_DIR), "/proc", "/sys")
+_EVENTS = ("open", "import", "ctypes.dlopen")
 _KERNEL_CACHES = (".nbi", ".nbc")
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES, _LARGE_BYTES = 2**20, 2**24
 
 
 def digests_of(paths: Iterable[str]) -> Digests:
@@ -54,16 +55,18 @@ def _file_digest(file: Path, _size: int, _changed_ns: int) -> str:
 
 @cache
 def _package_digest(folder: Path) -> str:
-    """A compiled library, which may have gigabytes, counts by its size."""
     parts = [
-        (
-            str(file.relative_to(folder)),
-            file.stat().st_size if ".so" in file.suffixes else _digest(file),
-        )
+        (str(file.relative_to(folder)), _member_digest(file))
         for file in sorted(folder.rglob("*"))
         if file.is_file() and "__pycache__" not in file.parts
     ]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _member_digest(file: Path) -> object:
+    """A package may have gigabytes, so a large file counts by its size and its time."""
+    status = file.stat()
+    return (status.st_size, status.st_mtime_ns) if status.st_size > _LARGE_BYTES else _digest(file)
 
 
 def _installed_package(path: Path) -> Path | None:
@@ -118,8 +121,8 @@ class InputWatch:
         kept, self._written = self._found, set()
         self._found = dict(kept) if used else {}
         # A compiled library opens its files unheard, such as a network's weights.
-        for text in _texts([plugin.params for plugin in used]):
-            for file in filter(os.path.isfile, (folder / text for folder in self._folders)):
+        for plugin in used:
+            for file in plugin.named_files():
                 self._note(file)
         try:
             with fresh_imports() if used else nullcontext():
@@ -138,7 +141,7 @@ class InputWatch:
         }
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in ("open", "import") and self._folders and not hasattr(self._own, "is_busy"):
+        if event in _EVENTS and self._folders and not hasattr(self._own, "is_busy"):
             self._own.is_busy = True
             try:
                 # An error here would become one of the call that is heard.
@@ -159,11 +162,15 @@ class InputWatch:
                 for folder in self._folders:
                     self._note(folder / f"{top}.py")
                     self._note(folder / top / "__init__.py")
+        elif event == "ctypes.dlopen":
+            # A bare name is that of one of the system's libraries.
+            if os.sep in (name := os.fsdecode(arguments[0] or "")):
+                self._note(Path(name).absolute())
         elif not isinstance(arguments[0], int):
             file = Path(os.fsdecode(arguments[0])).absolute()
             if arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
                 self._written.add(file)
-            elif file.parent.name == "__pycache__" and file.suffix == ".pyc":
+            elif file.suffix == ".pyc" and f".{sys.implementation.cache_tag}" in file.suffixes:
                 self._note(Path(source_from_cache(str(file))))
             elif file not in self._written and file.suffix not in _KERNEL_CACHES:
                 self._note(file)
@@ -189,11 +196,3 @@ def _is_under_a_plugin(frame: FrameType | None) -> bool:
     return plugins.__file__ in files or not any(
         f.startswith(f"{PACKAGE_DIR}{os.sep}") for f in files
     )
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _texts(member)

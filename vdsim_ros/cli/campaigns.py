@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -79,9 +80,8 @@ def run_campaign(
     )
     pool = ClusterPool(scheduler) if scheduler else LocalPool(campaign.parallel)
     with closing(pool), closing(Folder(campaign.output, resume=resume, replace=replace)) as folder:
-        finished = stop.unless_stopped(
-            lambda: finished_runs(campaign, resolver, folder, pool), must_run=True
-        )
+        look = partial(finished_runs, campaign, resolver, folder, pool)
+        finished = set() if replace else stop.unless_stopped(look, must_run=True)
         if finished:
             log.info("Keeping %d finished runs", len(finished))
         folder.begin(campaign, finished, resolver.inputs, report=report)

@@ -2,12 +2,13 @@
 
 import re
 from contextlib import suppress
+from os.path import lexists
 from pathlib import Path
 
 from vdsim_ros.core.folders import JOURNAL, unfinished_name
 
 METADATA = "metadata.yaml"
-LEFT_BY_A_KILL = (JOURNAL, unfinished_name(Path(METADATA)).name)
+_LEFT_BY_A_KILL = (JOURNAL, unfinished_name(Path(METADATA)).name)
 _STORAGE = re.compile(r"bag_\d{4,}\.mcap")
 
 
@@ -28,10 +29,17 @@ def bag_files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.iterdir() if is_bag_file(file.name))
 
 
+def other_files(folder: Path) -> list[Path]:
+    """What `remove_bag` would leave in the way of a new bag."""
+    if folder.is_symlink() or not folder.is_dir():
+        return [folder] * lexists(folder)
+    return [f for f in folder.iterdir() if not (is_bag_file(f.name) or f.name in _LEFT_BY_A_KILL)]
+
+
 def remove_bag(folder: Path) -> None:
     """The folder goes too, unless it holds anything else. Raises OSError."""
     if folder.is_dir() and not folder.is_symlink():
-        for file in (*bag_files(folder), *(folder / name for name in LEFT_BY_A_KILL)):
+        for file in (*bag_files(folder), *(folder / name for name in _LEFT_BY_A_KILL)):
             file.unlink(missing_ok=True)
         with suppress(OSError):
             folder.rmdir()

@@ -97,10 +97,18 @@ def _take_lock(stream: BinaryIO) -> bool:
 def require_unused(folder: Path, cure: str = "name a new folder") -> None:
     """Raises SceneError unless the folder is absent or empty. Makes nothing."""
     if _has_files(folder):
-        with suppress(OSError), (folder / JOURNAL).open("r+b") as journal:
-            if not _take_lock(journal):
-                raise SceneError(_IN_USE, str(folder))
-        raise SceneError(f"is not empty; {cure}", str(folder))
+        raise SceneError(_IN_USE if _is_held(folder) else f"is not empty; {cure}", str(folder))
+
+
+def is_abandoned(folder: Path) -> bool:
+    """Whether the process that held it was killed."""
+    return (folder / JOURNAL).is_file() and not _is_held(folder)
+
+
+def _is_held(folder: Path) -> bool:
+    with suppress(OSError), (folder / JOURNAL).open("r+b") as journal:
+        return not _take_lock(journal)
+    return False
 
 
 def _has_files(folder: Path) -> bool:

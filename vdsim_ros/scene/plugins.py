@@ -1,5 +1,6 @@
 """The user's own Python, named as `module:name` or `file.py:name`. Nothing is imported here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,6 +34,19 @@ class Plugin:
     @property
     def path(self) -> str:
         return f"{self.file or self.module}:{self.name}"
+
+    def named_files(self) -> list[Path]:
+        """Those that a text among its `params` may stand for."""
+        places = (folder / text for text in _texts(self.params) for folder in self.folders)
+        return list(filter(is_file, places))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _texts(member)
 
 
 def read_plugin(reference: Entry, finder: Finder, params: dict[str, Any] | None = None) -> Plugin:

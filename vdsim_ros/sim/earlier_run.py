@@ -5,13 +5,14 @@ from contextlib import suppress
 from os.path import lexists
 from pathlib import Path
 
-from vdsim_ros.core.bag_files import bag_files, remove_bag
+from vdsim_ros.core.bag_files import bag_files, other_files, remove_bag
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.folders import (
     NEVER_REPLACED,
     HeldFolder,
     begins_with,
     foreign_file,
+    is_abandoned,
     require_no_input,
     require_unused,
     unfinished_name,
@@ -40,11 +41,6 @@ def looks_like_a_result(file: Path) -> bool:
     return begins_with(file, CSV_HEADER, SHORT_CSV_HEADER)
 
 
-def is_of_first_release(file: Path) -> bool:
-    """That kept no journal, so only their header shows the CSV files of its killed runs."""
-    return begins_with(file, SHORT_CSV_HEADER) and file.stat().st_size >= len(SHORT_CSV_HEADER)
-
-
 def make_room(folder: HeldFolder, scene: Scene, bag: Path | None) -> None:
     """Removes the files of earlier runs, but not the bag of one that has finished.
 
@@ -57,23 +53,30 @@ def make_room(folder: HeldFolder, scene: Scene, bag: Path | None) -> None:
     if lexists(path / INDEX):
         raise SceneError("holds a campaign; name a new folder", str(path))
     names = {*folder.left_behind, *_in_summary(path)}
-    names = names or {file.name for file in path.glob("*.csv") if is_of_first_release(file)}
     # The summary goes last, since it stands for the others.
     named = [path / n for n in sorted(filter(_is_result_name, names), key=SUMMARY.__eq__)]
     doomed = list(filter(looks_like_a_result, named))
     for name in sorted(planned - {file.name for file in doomed}):
         if lexists(path / name):
             raise SceneError(foreign_file(path / name))
-    killed_bag = bag_files(path / BAG) if BAG in names else []
-    require_no_input([*doomed, *killed_bag], [found.path for found in scene.found])
-    if bag and not (bag == path / BAG and BAG in names):
+    # The user may have moved a killed run's bag away, and put another in its place.
+    has_killed_bag = BAG in names and is_abandoned(path / BAG)
+    killed_bag = bag_files(path / BAG) if has_killed_bag else []
+    require_no_input([*doomed, *killed_bag], inputs_of(scene))
+    if bag and (bag != path / BAG or not has_killed_bag or other_files(bag)):
         require_unused(bag, NEVER_REPLACED)
     with writing_to(path):
-        if BAG in names:
+        if has_killed_bag:
             remove_bag(path / BAG)
         for file in (*map(unfinished_name, named), *doomed):
             file.unlink(missing_ok=True)
     folder.forget()
+
+
+def inputs_of(scene: Scene) -> list[Path]:
+    """The files that it reads, or that its controller is told to."""
+    named = scene.controller.named_files() if scene.controller else []
+    return [*(found.path for found in scene.found), *named]
 
 
 def _is_result_name(name: str) -> bool:
