@@ -29,7 +29,7 @@ from vdsim_ros.scene.sensors import Sensor
 from vdsim_ros.sensors.ray_sensors import RaySensors
 from vdsim_ros.sensors.rig import SensorRig
 from vdsim_ros.sim.checks import check_physics, check_spawns
-from vdsim_ros.sim.expectations import Verdict
+from vdsim_ros.sim.expectations import FACTORY, Verdict
 from vdsim_ros.sim.placing import checked_spawn
 from vdsim_ros.sim.plugins import Controller
 from vdsim_ros.sim.roster import Roster, Snapshot
@@ -297,7 +297,10 @@ class Simulation:
 
     def verdicts(self) -> list[Verdict]:
         """How the run so far meets the scene's `expect:`."""
-        return [*self._present_verdicts(), *self.roster.settled]
+        verdicts = [*self._present_verdicts(), *self.roster.settled]
+        if self.stage.works and (causes := self.stage.works.unforeseen_standstill()):
+            verdicts.append(Verdict(FACTORY, "its orders can go on", False, causes))
+        return verdicts
 
     def _present_verdicts(self) -> list[Verdict]:
         def value_of(agent: str, expectation: Expectation) -> float | None:
