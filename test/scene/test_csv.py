@@ -50,6 +50,9 @@ def test_another_encoding_is_refused_with_the_way_to_save_it(read, rows, encodin
         (read_line, "step,time (s)\n,min\nCut,1\n", "a.csv:2: time: 'min' disagrees"),
         (read_path_csv, "x,y,v\nm,m,knots\n0,0,1\n1,1,1\n", "expected a unit of .* found 'knots'"),
         (read_line, "step,time\n,days\nCut,1\n", "found 'days'"),
+        (read_line, "step,time,stations\nCut,h,2\nWeld,2,1\n", "a.csv:2: .* found 'h'"),
+        (read_path_csv, "lat;lon;fix\n1;2;rtk\n", "found lat, lon, fix"),
+        (read_path_csv, "x_in,y_in\n0,0\n1,1\n", "found x_in, y_in"),
         (read_line, "PK\x03\x04", "is a workbook.*save its sheet as CSV"),
     ],
 )
@@ -57,6 +60,21 @@ def test_what_would_lose_or_misread_rows_is_refused(read, text, message):
     Path("a.csv").write_text(text)
     with pytest.raises(SceneError, match=message):
         read(Path("a.csv"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,tags\n0,0,a;b\n1,2,c;d\n",
+        "x,y\nmetres,metres\n0,0\n1,2\n",
+        "x y\n[mm] [mm]\n0 0\n1000 2000\n",
+        "# x and y in metres\n0, 0\n1, 2\n",
+        "0;0\n1,0;2,0\n",
+    ],
+)
+def test_the_header_tells_the_delimiter_or_else_the_first_numbers_do(text):
+    Path("a.csv").write_text(text)
+    assert read_path_csv(Path("a.csv")).plain() == [{"x": 0, "y": 0}, {"x": 1, "y": 2}]
 
 
 def test_a_long_name_stays_whole():

@@ -3,6 +3,8 @@
 import csv
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +18,12 @@ from vdsim_ros.scene.yaml_file import scalar
 SUFFIXES = (".csv", ".tsv", ".txt")
 # A spreadsheet's errors, such as #DIV/0! and #N/A, start no comment.
 COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A|#+([,;\t]|$))")
+_NUMBER_START = re.compile(r'[-+−.," \t]*\d')
+# Between spaces, a `#` and a unit in brackets belong to their name.
+_JOINED = re.compile(r"(?<=#) +|(?<! ) +$|(?<![ )\]]) +(?=[(\[])")
 _ROWS_ABOVE_HEADER = 1000
+# The comma comes late, because it may be the decimal mark.
+_DELIMITERS = ";\t|, "
 
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 
@@ -35,7 +42,7 @@ def split_title(title: str, units: Collection[str]) -> tuple[str, str]:
         return named[1], named[2]
     name, unit, *_ = *re.split(r"[(\[/]", title, maxsplit=1), ""
     unit = unit if _words(unit) in units else re.split("[/,]| per ", unit)[0]
-    return _words(name).removesuffix(" in"), _words(unit).removeprefix("in ")
+    return _words(name).removesuffix(" in" if unit else ""), _words(unit).removeprefix("in ")
 
 
 def _words(text: str) -> str:
@@ -47,12 +54,10 @@ class Sheet:
 
     def __init__(self, path: Path, columns: dict[str, Column], needed: set[str]) -> None:
         self.path, self._columns, self._numbers = path, columns, list[Entry]()
-        self.delimiter, text = _delimited(_text(path))
-        rows = [row for row in _rows(text, self.delimiter, path) if any(row[1])]
-        heads = (
-            k for k, row in enumerate(rows[:_ROWS_ABOVE_HEADER]) if needed <= {*self._fit(row)}
-        )
-        at = next(heads, len(rows))
+        lines = _text(path).split("\n")
+        self.delimiter, at = self._find_header(lines, needed)
+        rows = list(_rows(lines, self.delimiter, path))
+        at = len(rows) if at is None else at
         self.above, self.rows = rows[:at], rows[at + 1 :]
         self.line, self.titles = header = rows[at] if at < len(rows) else (0, [])
         self.index: dict[str, int] = {}
@@ -64,6 +69,19 @@ class Sheet:
             self.index[key] = first
             self.units[key] = split_title(self.titles[first], columns[key].units)[1]
         self._read_units()
+
+    def _find_header(self, lines: list[str], needed: set[str]) -> tuple[str, int | None]:
+        """The delimiter under which a row is the header, and which. Else the first numbers tell."""
+        numbers = filter(_NUMBER_START.match, lines)
+        plain = next((m for line in numbers for m in _DELIMITERS if m in line.strip()), "")
+        # Any sentence about x and y would be a header between spaces.
+        for mark in _DELIMITERS if plain in ("", " ") else _DELIMITERS.rstrip():
+            # Under the wrong delimiter, quotes may seem to be open.
+            with suppress(SceneError):
+                for at, row in enumerate(islice(_rows(lines, mark, self.path), _ROWS_ABOVE_HEADER)):
+                    if len(row[1]) >= len(needed) and needed <= self._fit(row).keys():
+                        return mark, at
+        return plain or ",", None
 
     def _fit(self, row: Row) -> dict[str, list[int]]:
         """By key, the cells with its surest title."""
@@ -82,7 +100,8 @@ class Sheet:
         stated = {key: split_title(f"({text}", known[key])[1] for key, text in below.items()}
         has_unit = any(stated[key] in known[key] for key in stated)
         is_dashes = below and not _words("".join(self.rows[0][1]))
-        if is_dashes or (has_unit and not re.search(r"\d", "".join(below.values()))):
+        cells = (self.text(row, key) for key in self.index for row in self.rows[:1])
+        if is_dashes or (has_unit and not any(map(_NUMBER_START.match, cells))):
             line, _ = self.rows.pop(0)
             for key, unit in stated.items():
                 if len({known[key].get(own) for own in (unit, self.units[key]) if own}) > 1:
@@ -147,26 +166,20 @@ def _text(path: Path) -> str:
     return re.sub("\r\n?", "\n", text)
 
 
-def _delimited(text: str) -> tuple[str, str]:
-    """A comma counts only where no other mark does, because it may be the decimal mark."""
-    if stated := re.match(r'"?sep=([^"\w])"? *(?=\n)', text):
-        return stated[1], text[stated.end() :]
-    lines = re.sub(r'"[^"]*"', "0", text).split("\n")
-    data = [line for line in lines if re.search(r"\d", line) and not COMMENT.match(line)] or lines
-    mark = next((m for m in ";\t," if 2 * sum(m in line for line in data) >= len(data)), " ")
-    # Between spaces, a `#` and a unit in brackets belong to their name.
-    return mark, re.sub(r"(?m)(?<=#) +|(?<! ) +($|(?=[(\[]))", "", text) if mark == " " else text
+def _rows(lines: list[str], delimiter: str, path: Path) -> Iterator[Row]:
+    """Those that are not empty."""
 
+    def texts(part: list[str]) -> Iterator[str]:
+        return (f"{_JOINED.sub('', line) if delimiter == ' ' else line}\n" for line in part)
 
-def _rows(text: str, delimiter: str, path: Path) -> Iterator[Row]:
-    lines, start = [f"{line}\n" for line in text.split("\n")], 0
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    reader, start = csv.reader(texts(lines), delimiter=delimiter, skipinitialspace=True), 0
     try:
         for cells in reader:
             if reader.line_num > start + 1:
                 # A quote that is left open would swallow the rows after it.
-                list(csv.reader(lines[start : reader.line_num], reader.dialect, strict=True))
-            yield start + 1, [" ".join(cell.split()) for cell in cells]
+                list(csv.reader(texts(lines[start : reader.line_num]), reader.dialect, strict=True))
+            if any(row := [" ".join(cell.split()) for cell in cells]):
+                yield start + 1, row
             start = reader.line_num
     except csv.Error as error:
         raise SceneError(f"not valid CSV: {error}; see its quotes", f"{path}:{start + 1}") from None

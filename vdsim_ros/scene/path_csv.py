@@ -11,6 +11,7 @@ from vdsim_ros.scene.entry import Entry
 log = logging.getLogger(__name__)
 
 _LENGTHS = {"m": 1.0, "mm": 1e-3, "cm": 1e-2, "km": 1e3, "ft": 0.3048}
+_LENGTHS |= dict.fromkeys(("meter", "meters", "metre", "metres"), 1.0)
 _SPEEDS = {"mps": 1.0, "m s": 1.0, "ms": 1.0, "mph": 0.44704}
 _SPEEDS |= dict.fromkeys(("kmh", "km h", "kph", "kmph"), 1 / 3.6)
 # Some planners put one of these beside a name, as in `x_ref_m`.
