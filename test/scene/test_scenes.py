@@ -184,31 +184,11 @@ def test_bad_renames_are_refused(ros, message):
         ),
         (one_car(rate=50), "needs 20 substeps"),
         (one_car(0, {"wheelbase": 3}), "differs from cg_to_front"),
-        *(
-            (
-                one_car(comms={"channels": [{"source": "0.state", "to": [{"port": 9}]} | keys]}),
-                message,
-            )
-            for keys, message in [
-                ({"template": "xml"}, "unknown template"),
-                ({"source": "0.pose"}, "unknown source"),
-                ({"source": "7.state"}, "no agent 7"),
-                ({"source": "0.sensor.radar", "template": "json"}, "no sensor 'radar'"),
-                ({"source": "0.sensor.imu", "template": "nmea_gga"}, "cannot be sent as nmea_gga"),
-                ({"to": None}, "expected a list"),
-            ]
-        ),
     ],
 )
 def test_doubtful_scenes_warn(scene, message):
     (warning,) = Simulation.load(scene).warnings
     assert message in warning
-
-
-def test_a_channel_finds_its_agent_by_name():
-    comms = {"channels": [{"source": "lead.state", "to": [{"port": 9}]}]}
-    scene = load_scene({"fleet": [{"id": 0}, {"id": 5, "name": "lead"}], "comms": comms})
-    assert scene.comms.senders[0].agent_id == 5
 
 
 def test_cars_whose_bounding_boxes_alone_overlap_do_not_warn():

@@ -37,7 +37,7 @@ def dotted_ipv4(text: str) -> str:
 
 
 Ip = Annotated[Text, AfterValidator(dotted_ipv4)]
-# A port of 0 or below turns its channel off.
+# A port of 0 or below is off.
 Port = Annotated[int, Field(le=65535), NO_BOOL]
 
 
@@ -119,20 +119,18 @@ class _Agent(Protocol):
 def read_comms(document: Entry, agents: Sequence[_Agent] | None, report: Report) -> Comms | None:
     """The channels that can run, or None if the file declares none.
 
-    Without the scene's `agents`, sources are taken on trust.
+    Without the scene's `agents`, sources are taken on trust. Raises SceneError.
     """
     channels = read_form(CommsFile, document, report).channels
-    if channels and not channels.is_list:
-        report.warn(channels, f"expected a list, found {channels.describe()}; using a single port")
-    if not (channels and channels.is_list and channels.value):
+    if not (entries := channels.elements(MAX_CHANNELS) if channels else []):
         return None
     senders: list[Sender] = []
     listeners: list[Listen] = []
-    for entry in channels.elements(MAX_CHANNELS):
+    for entry in entries:
         form = read_form(ChannelForm, entry, report)
         try:
             if form.direction == "in" or form.listen:
-                listeners.append(_listener(form, entry, report))
+                listeners.append(_listener(form, entry))
             else:
                 senders.append(_sender(form, entry, agents, report))
         except _SkipError as skip:
@@ -142,51 +140,54 @@ def read_comms(document: Entry, agents: Sequence[_Agent] | None, report: Report)
 
 
 class _SkipError(Exception):
-    """A channel's key, and why it keeps the channel from running."""
+    """A channel's key, and why the channel is off. One file may serve scenes with less in them."""
 
 
-def _listener(form: ChannelForm, entry: Entry, report: Report) -> Listen:
+def _listener(form: ChannelForm, entry: Entry) -> Listen:
+    if form.template.lower() not in ("vds1", "vds1_cmd", ""):
+        raise entry.error_at("template", f"unknown template '{form.template}', expected vds1_cmd")
+    if form.to and form.to.value:
+        raise form.to.error("a channel listens or sends; give this a channel of its own")
     if form.listen is None or form.listen.port <= 0:
         raise _SkipError("listen", "no port to listen on")
-    if form.template.lower() not in ("vds1", "vds1_cmd", ""):
-        report.warn(
-            entry.value["template"], f"unknown template '{form.template}'; reading vds1_cmd"
-        )
     return form.listen
 
 
 def _sender(
     form: ChannelForm, entry: Entry, agents: Sequence[_Agent] | None, report: Report
 ) -> Sender:
+    listed = form.to.elements() if form.to else []
+    targets = [read_form(Destination, target, report) for target in listed]
     template = _SEND_TEMPLATES.get(form.template.lower())
     if template is None:
         known = "vds1, json or nmea_gga"
-        raise _SkipError("template", f"unknown template '{form.template}', expected {known}")
+        raise entry.error_at("template", f"unknown template '{form.template}', expected {known}")
     selector, _, what = form.source.partition(".")
     if what != "state" and not what.startswith("sensor."):
         known = "<agent>.state or <agent>.sensor.<sensor>"
-        raise _SkipError("source", f"unknown source '{form.source}', expected {known}")
-    agent_id = _agent_id(selector, agents)
+        raise entry.error_at("source", f"unknown source '{form.source}', expected {known}")
+    if what != "state" and template == "vds1":
+        raise entry.error_at("template", "a sensor is sent as json or nmea_gga")
+    agent_id = _agent_id(selector, agents, entry)
     if agents and selector == "ego" and any(a.name == "ego" and a.id != agent_id for a in agents):
         problem = (
             f"'ego' means the first agent, {agent_id}, and not the one named ego; write its id"
         )
         report.warn(entry.value["source"], problem)
     sensor = "" if what == "state" else what.removeprefix("sensor.")
-    if what != "state" and template == "vds1":
-        raise _SkipError("template", "a sensor is sent as json or nmea_gga")
     if what != "state" and agents is not None:
-        sensor = _sensor_name(sensor, next(a.sensors for a in agents if a.id == agent_id), template)
-    listed = form.to.value if form.to and form.to.is_list else []
-    targets = [read_form(Destination, target, report) for target in listed]
-    if not targets or any(target.port <= 0 for target in targets):
-        raise _SkipError("to", "expected a list of {ip, port}")
-    destinations = tuple((target.ip, target.port) for target in targets)
+        sensors = next(a.sensors for a in agents if a.id == agent_id)
+        sensor = _sensor_name(sensor, sensors, template, entry, report)
+    destinations = tuple((target.ip, target.port) for target in targets if target.port > 0)
+    if not destinations:
+        raise _SkipError("to", "no port to send to")
+    for off in (place for place, to in zip(listed, targets, strict=True) if to.port <= 0):
+        report.warn(off, "no port to send to; this destination is skipped")
     origin = form.origin.datum() if form.origin else None
     return Sender(template, agent_id, destinations, sensor, origin, form.version, form.source)
 
 
-def _agent_id(selector: str, agents: Sequence[_Agent] | None) -> int:
+def _agent_id(selector: str, agents: Sequence[_Agent] | None, entry: Entry) -> int:
     """From an id, a name, or `ego` for the first agent."""
     number = int(selector) if re.fullmatch("[0-9]{1,10}", selector) else None
     if agents is None:
@@ -194,18 +195,27 @@ def _agent_id(selector: str, agents: Sequence[_Agent] | None) -> int:
     for agent in agents:
         if selector in ("ego", agent.name) or number == agent.id:
             return agent.id
-    raise _SkipError("source", f"the scene has no agent {selector}")
+    problem = f"the scene has no agent {selector}"
+    if number is None and selector != "ego":
+        hint = suggestion(selector, ["ego", *(agent.name for agent in agents)])
+        raise entry.error_at("source", problem + hint)
+    raise _SkipError("source", problem)
 
 
-def _sensor_name(wanted: str, sensors: tuple[Sensor, ...], template: str) -> str:
+def _sensor_name(
+    wanted: str, sensors: tuple[Sensor, ...], template: str, entry: Entry, report: Report
+) -> str:
     matches = [
         s for key in ("name", "id", "type", "kind") for s in sensors if getattr(s, key) == wanted
     ]
     if not matches:
         names = [sensor.name for sensor in sensors]
         hint = suggestion(wanted, names) or f" (it has {', '.join(names[:20])})"
-        raise _SkipError("source", f"the agent has no sensor '{wanted}'{hint}")
+        problem = f"the agent has no sensor '{wanted}'{hint}"
+        if wanted in GROUPS or report.is_edited:
+            raise _SkipError("source", problem)
+        raise entry.error_at("source", problem)
     groups = GROUPS[matches[0].type]
     if not groups or (template == "nmea_gga" and "gnss_pos" not in groups):
-        raise _SkipError("source", f"a {matches[0].type} sensor cannot be sent as {template}")
+        raise entry.error_at("source", f"a {matches[0].type} sensor cannot be sent as {template}")
     return matches[0].name

@@ -196,6 +196,8 @@ class Report:
     strict: bool = False
     # A campaign's, in which every key is meant to act.
     strict_file: Path | None = None
+    # Of a scene from which the view may have taken a sensor that a channel names.
+    is_edited: bool = False
     warnings: list[str] = field(default_factory=list)
     unused: list[Unused] = field(default_factory=list)
     _agent: str = ""
