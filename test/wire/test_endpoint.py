@@ -182,6 +182,20 @@ def test_a_second_simulator_leaves_the_default_client_to_the_first(drops, caplog
     assert "runs without UDP" in caplog.text
 
 
+def test_single_port_mode_and_channels_never_feed_one_client(serve, drops):
+    client = Port()
+    default = with_defaults(free_port(), client.number)
+    with (
+        closing(Endpoint(scene_with([]), default, drops)),
+        pytest.raises(RunError, match="another simulator sends agent 4"),
+    ):
+        serve([{"source": "4.state", "to": [client.address]}])
+    serve([{"source": "4.state", "template": "json", "to": [client.address]}])
+    with closing(Endpoint(scene_with([]), default, drops)) as second:
+        second.send_states(STATES)
+    assert client.drain() == []
+
+
 def test_two_simulators_share_a_named_destination_only_for_different_agents(serve):
     client = Port()
     first = serve([{"source": "4.state", "to": [client.address]}])

@@ -8,10 +8,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from vdsim_ros.core.errors import RunError
+from vdsim_ros.scene.comms import Address
 from vdsim_ros.wire.routing import Routing
 
 # Each claim costs a file descriptor, and the first few show a second run of the same channels.
 _MOST_CLAIMS = 64
+_ANY = "its state"
 
 
 @contextmanager
@@ -20,21 +22,27 @@ def claimed(routing: Routing) -> Iterator[Routing]:
 
     Raises RunError if another run sends the same agent to a destination that the user named.
     """
-    streams = {
-        (to, f"agent {sender.agent_id} as {sender.template}")
-        for sender in routing.senders
-        for to in sender.destinations
-    }
-    if routing.subscriber:
-        streams = {(routing.subscriber, "its state")}
+    streams = sorted(
+        {
+            (to, f"agent {sender.agent_id} as {sender.template}")
+            for sender in routing.senders
+            for to in sender.destinations
+        }
+    )
+    if client := routing.subscriber:
+        streams = [(client, _ANY), *((client, f"agent {k} as vds1") for k in routing.agent_ids)]
     with ExitStack() as claims:
-        for (ip, port), source in sorted(streams)[:_MOST_CLAIMS]:
-            if _claim(claims, f"{ip}:{port}/{source}"):
+        for to, source in streams[:_MOST_CLAIMS]:
+            if _claim(claims, to, source):
+                # Channels may share a destination, but a run in single-port mode shall keep off.
+                _claim(claims, to, _ANY)
                 continue
-            problem = f"another simulator sends {source} to UDP {ip}:{port}"
+            problem = f"another simulator sends {source} to UDP {to[0]}:{to[1]}"
             if not routing.default_subscriber:
                 raise RunError(f"{problem}. Stop it, or {other_ports_cure(routing)}")
+            claims.close()
             routing = _without_defaults(routing, problem)
+            break
         yield routing
 
 
@@ -53,15 +61,17 @@ def _without_defaults(routing: Routing, problem: str) -> Routing:
     return replace(routing, subscriber=None, warnings=(*routing.warnings, warning))
 
 
-def _claim(claims: ExitStack, name: str) -> bool:
+def _claim(claims: ExitStack, to: Address, source: str) -> bool:
     """An abstract socket, which only Linux has, ends with its process however that dies."""
     if sys.platform != "linux":
         return True
-    lock = claims.enter_context(socket.socket(socket.AF_UNIX))
+    lock = socket.socket(socket.AF_UNIX)
     try:
-        lock.bind(f"\0vdsim_ros/udp/{name}")
+        lock.bind(f"\0vdsim_ros/udp/{to[0]}:{to[1]}/{source}")
     except OSError as error:
+        lock.close()
         if error.errno != errno.EADDRINUSE:
             raise
         return False
+    claims.enter_context(lock)
     return True

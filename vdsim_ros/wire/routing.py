@@ -38,12 +38,13 @@ class Listener(NamedTuple):
 
 @dataclass(frozen=True)
 class Routing:
-    """In single-port mode there are no senders, and `subscriber` gets every agent's state."""
+    """In single-port mode there are no senders, and `subscriber` gets all of `agent_ids`."""
 
     listeners: tuple[Listener, ...]
     senders: tuple[Sender, ...] = ()
     single_port: bool = False
     subscriber: Address | None = None
+    agent_ids: tuple[int, ...] = ()
     # A run can do without a default address that is busy, but not without one that the user named.
     default_listener: bool = False
     default_subscriber: bool = False
@@ -75,6 +76,7 @@ def route(scene: Scene, options: UdpOptions) -> Routing:
             _listeners(port, {options.listen_ip}, _other_hosts([subscriber])),
             single_port=True,
             subscriber=subscriber,
+            agent_ids=tuple(agent.id for agent in scene.agents),
             default_listener=options.cmd_port is None,
             default_subscriber=options.state_ip is None and options.state_port is None,
         )
