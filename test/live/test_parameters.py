@@ -68,3 +68,9 @@ def test_a_bad_file_is_refused_by_name(node, keys, message):
 def test_a_bridge_refuses_an_unknown_argument(node, words):
     program = node("sim: {ros__parameters: {seed: 1}}", *words, name="vds1_bridge")
     assert (program.status(), "cmd_prot" in program.output) == (2, True)
+
+
+def test_a_later_document_and_a_section_for_any_namespace_are_checked_too(node):
+    text = "/**: {ros__parameters: {a: 1}}\n---\n/**/vds1_bridge: {ros__parameters: {cmd_prot: 5}}"
+    program = node(text, name="vds1_bridge")
+    assert (program.status(), "params.yaml:3: cmd_prot" in program.output) == (2, True)

@@ -37,7 +37,7 @@ def clean_overrides(node: Any) -> None:
 def refuse_unknown(node: Any, arguments: list[str], known: Collection[str]) -> None:
     """Raises SceneError for a name that is meant for this node alone, and that it does not have.
 
-    A section with a wildcard may hold the parameters of other nodes.
+    A section such as `/**` may hold the parameters of other nodes.
     """
     for name, place in _addressed_to(node, arguments):
         if not (name in known or name.startswith(_OF_ROS) or _is_switch(name)):
@@ -72,17 +72,18 @@ def _addressed_to(node: Any, arguments: list[str]) -> Iterator[tuple[str, str]]:
         target, _, name = assignment.partition(":=")[0].rpartition(":")
         if target in ("", node.get_name()):
             yield name, ""
-    own = node.get_fully_qualified_name().strip("/")
+    own = (node.get_fully_qualified_name().strip("/"), f"**/{node.get_name()}")
     for file in _values_of(arguments, "--params-file"):
-        # rcl has read it already, and unlike our reader takes a section twice.
-        for path, line in _leaves(yaml.compose(Path(file).read_bytes(), yaml.BaseLoader), ()):
+        # rcl has read it already, and unlike our reader takes a section twice, and many documents.
+        documents = yaml.compose_all(Path(file).read_bytes(), yaml.BaseLoader)
+        for path, line in (leaf for document in documents for leaf in _leaves(document, ())):
             if _SECTION in path:
                 split = path.index(_SECTION)
-                if "/".join(part.strip("/") for part in path[:split]) == own:
+                if "/".join(part.strip("/") for part in path[:split]) in own:
                     yield ".".join(path[split + 1 :]), f"{file}:{line}"
 
 
-def _leaves(node: yaml.Node | None, path: _Path) -> Iterator[tuple[_Path, int]]:
+def _leaves(node: yaml.Node, path: _Path) -> Iterator[tuple[_Path, int]]:
     for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
         if isinstance(value, yaml.MappingNode):
             yield from _leaves(value, (*path, key.value))
