@@ -62,6 +62,11 @@ def test_a_blueprint_and_a_vehicle_are_reported_with_their_own_figures(check):
     )
 
 
+def test_a_vehicle_without_a_mass_is_checked_with_the_tire_that_it_names(check):
+    with pytest.raises(SceneError, match=r"tire_yaml: 'gone\.yaml' was not found"):
+        check(write(Path("van.yaml"), {"cg_height": 0.6, "tire_yaml": "gone.yaml"}))
+
+
 def test_a_tire_is_reported_with_its_stiffness(check):
     file = write(Path("t.yaml"), {"B_lat": 10, "C_lat": 1.5, "Fz_nominal": 2000})
     assert check(file)["facts"]["cornering stiffness [N/rad]"] == 10 * 1.5 * 2000

@@ -132,6 +132,33 @@ def test_a_part_that_the_manifest_does_not_list_is_found_by_name(tmp_path, name,
     assert scene.agents[0].vehicle.tires[0].mu_nominal == grip
 
 
+def test_a_vehicle_beside_the_scene_wins_over_a_built_in_one_of_its_name(tmp_path):
+    write(tmp_path / "vehicles/sports.yaml", {"mass": 1234})
+    write(tmp_path / "parts/tire/low_mu.yaml", {"mu_nominal": 0.21})
+    scene = load_scene(write(tmp_path / "s.yaml", {"agents": [car("sports", tire="low_mu")]}))
+    assert (masses(scene), scene.agents[0].vehicle.tires[0].mu_nominal) == ([1234], 0.21)
+
+
+def test_a_linked_scene_keeps_its_own_files_and_its_tree(tmp_path):
+    configs = light_tree(tmp_path / "tree", 1100)
+    for folder, mass in ((Path.cwd(), 1300), (configs / "scenes", 1200)):
+        write(folder / "car.yaml", {"mass": mass})
+    agents = [car("sedan"), car("car.yaml") | {"id": 1}]
+    (tmp_path / "link.yaml").symlink_to(write(configs / "scenes/s.yaml", {"agents": agents}))
+    assert masses(load_scene(tmp_path / "link.yaml")) == [1100, 1200]
+
+
+def test_a_file_that_a_name_does_not_lead_to_is_told(tmp_path):
+    (warning,) = load_scene(one_car(vehicle="cars/sports.yaml")).warnings
+    assert "'cars/sports.yaml' was not found, so this is the catalog's 'sports'" in warning
+    listed = BLUEPRINT | {"id": "vehicle.race_gt"}
+    configs = tree(tmp_path, {"gt.yaml": listed, "vehicles/race_car.yaml": {"mass": 999}})
+    lines = [{"id": "vehicle.race_gt", "path": "gt.yaml"}]
+    write(configs / "catalog/manifest.yaml", {"blueprints": lines})
+    (warning,) = load_scene(write(tmp_path / "s.yaml", {"agents": [car("race_car")]})).warnings
+    assert "the manifest's vehicle.race_gt; write vehicle.race_car for" in warning
+
+
 def test_two_unlisted_parts_with_one_id_are_refused():
     tree(Path(), {f"parts/tire/{stem}.yaml": part("tire.winter", "tire") for stem in "ab"})
     with pytest.raises(SceneError, match="both have this id"):

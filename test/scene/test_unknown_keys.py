@@ -65,6 +65,7 @@ def test_every_map_refuses_an_unknown_key_and_takes_the_users_own(way):
     ("text", "message"),
     [
         ("obstacle: []", "obstacle: unknown key; did you mean 'obstacles'"),
+        ("pedestrians: [&one {x: 1}, *one]", "pedestrians: unknown key"),
         ("world:", "world: unknown key; the keys here are"),
         ("world: depot.sdf", "world: unknown key, and 'depot.sdf' is a Gazebo SDF world"),
         ("vehicle: {urdf: a.xacro}", "vehicle.urdf: unknown key, and 'a.xacro' is a xacro file"),

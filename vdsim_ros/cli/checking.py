@@ -119,6 +119,7 @@ def _as_agent(kind: str, document: Entry) -> Entry | None:
     if kind == "blueprint" and not document.get("parts"):
         raise document.error_at("parts", "missing; a blueprint needs it")
     is_whole = document.get("mass") and (kind == "vehicle" or document.get("motor_rpm"))
+    is_whole = is_whole or document.get("tire_yaml")
     if kind == "blueprint" or (kind in ("vehicle", "AMR") and is_whole):
         level = {key: entry for key, entry in document.items().items() if key == "level"}
         return document.holding({"blueprint": document} | level)

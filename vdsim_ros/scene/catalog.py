@@ -85,11 +85,16 @@ class Catalog:
         if kind == "blueprint" and text in _SHORT_NAMES:
             is_linked = text == "sedan" and level in ("L3", "L4")
             ids.append("vehicle.sedan_l3" if is_linked else _SHORT_NAMES[text])
-        for tree in map(self._tree, trees):
-            if names := [name for name in ids if name in tree and tree[name].kind == kind]:
-                name = min(names, key=lambda name: tree[name].line is None)
-                return self._open(name, tree[name], reference)
         folders = _BLUEPRINT_FOLDERS if kind == "blueprint" else (f"parts/{prefix}",)
+        for configs, tree in zip(trees, map(self._tree, trees), strict=True):
+            if names := [name for name in ids if name in tree and tree[name].kind == kind]:
+                if configs == config_dir() and self._finder.is_beside(reference, *folders):
+                    break
+                name, *others = sorted(names, key=lambda name: tree[name].line is None)
+                for other in (o for o in others if reference.file and tree[o].line is None):
+                    problem = f"means the manifest's {name}; write {other} for {tree[other].path}"
+                    self._report.warn(reference, problem)
+                return self._open(name, tree[name], reference)
         is_path = "/" in text or text.lower().endswith((".yaml", ".yml")) or unread_by_name(text)
         if is_path or any(map(is_file, self._finder.candidates(reference, *folders))):
             return self._finder.load(reference, *folders)

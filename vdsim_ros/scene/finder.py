@@ -75,6 +75,15 @@ def tree_root(start: Path) -> Path | None:
     return next((folder for folder in folders if is_file(folder / "configs" / MANIFEST)), None)
 
 
+def _own_folders(file: Path) -> list[Path]:
+    """Where it is named and, if that is through a link, where it really is."""
+    return [file.absolute().parent, Path(os.path.realpath(file)).parent]
+
+
+def _tree_of(file: Path) -> Path | None:
+    return next(filter(None, map(tree_root, _own_folders(file))), None)
+
+
 def _is_built_in(file: Path) -> bool:
     return file.is_relative_to(config_dir())
 
@@ -86,8 +95,8 @@ class Finder:
         self, scene_file: Path | None, files: ReadFiles | None = None, made: Made | None = None
     ) -> None:
         """`files` and `made` are what the scenes of one campaign have read and made so far."""
-        self._tree_root = cache(tree_root)
-        self.root = self._tree_root(scene_file.parent) if scene_file else None
+        self._tree_of, self._own_folders = cache(_tree_of), cache(_own_folders)
+        self.root = self._tree_of(scene_file) if scene_file else None
         self._scene_file = scene_file
         self.found: list[Found] = []
         self._files = {} if files is None else files
@@ -108,7 +117,7 @@ class Finder:
 
     def root_of(self, file: Path | None) -> Path | None:
         """The tree that a user's file lies in. A built-in file lies in none."""
-        return self._tree_root(file.parent) if file and not _is_built_in(file) else None
+        return self._tree_of(file) if file and not _is_built_in(file) else None
 
     def candidates(self, reference: Entry, *folders: str) -> list[Path]:
         """Every place for a file, in order. A bare name also means `<folder>/<name>.yaml`."""
@@ -122,6 +131,16 @@ class Finder:
         )
         return [place for place in dict.fromkeys(places) if place != reference.file]
 
+    def is_beside(self, reference: Entry, *folders: str) -> bool:
+        """Whether a name is that of `<folder>/<name>.yaml` beside the user's file that gives it."""
+        file = reference.file
+        bases = self._own_folders(file) if file and not _is_built_in(file) else []
+        return any(is_file(b / f / f"{reference.text}.yaml") for b in bases for f in folders)
+
+    def is_missing_yaml(self, reference: Entry) -> bool:
+        is_yaml = reference.text.endswith((".yaml", ".yml"))
+        return is_yaml and not any(map(is_file, self.candidates(reference)))
+
     def _bases(self, naming_file: Path | None) -> list[Path]:
         """A file's own surroundings come first, so that it means the same from anywhere."""
         roots = filter(None, (self.root_of(naming_file), self.root))
@@ -132,7 +151,7 @@ class Finder:
             return [Path.cwd(), *beside_scene, *trees, config_dir()]
         if _is_built_in(naming_file):
             return [naming_file.parent, *trees, config_dir(), Path.cwd()]
-        return [naming_file.absolute().parent, *trees, Path.cwd(), config_dir()]
+        return [*self._own_folders(naming_file), *trees, Path.cwd(), config_dir()]
 
     def find(self, reference: Entry, *folders: str) -> Path:
         if not reference.is_scalar or not reference.text:

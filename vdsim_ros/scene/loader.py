@@ -169,6 +169,9 @@ def _check_defaults(form: SceneFile, finder: Finder, report: Report) -> None:
             report.known(entry, [f.alias or k for m in forms for k, f in m.model_fields.items()])
         elif entry and unread_by_name(entry.text):
             finder.find(entry)
+        elif entry and finder.is_missing_yaml(entry):
+            stem = Path(entry.text).stem
+            report.warn(entry, f"'{entry.text}' was not found, so this is the catalog's '{stem}'")
 
 
 def _first(*choices: _Value | None, default: _Value) -> _Value:

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 
 import yaml
@@ -28,6 +29,14 @@ _HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,100}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _ODD_SPACE = re.compile(r"(?:^ *|[:,-])[\u00a0\u2007\u202f\u3000]", re.MULTILINE)
 _NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan", re.IGNORECASE)
+
+
+@dataclass
+class _Anchor:
+    """Places in the file's characters. One that no alias uses is kept for later."""
+
+    place: int
+    last_use: float = inf
 
 
 def read_yaml(path: Path) -> Entry:
@@ -58,9 +67,9 @@ def parse_yaml(text: str, path: Path) -> Entry:
     )
 
 
-def _scan(text: str, path: Path) -> list[int]:
-    """Where the anchors stand. Refuses too much, since depth would crash libyaml's C code."""
-    values, anchors = 0, []
+def _scan(text: str, path: Path) -> list[_Anchor]:
+    """Its anchors, in order. Refuses too much, since depth would crash libyaml's C code."""
+    values, anchors, named = 0, list[_Anchor](), dict[str, _Anchor]()
     # For each open list or map: its anchor, the values before it, and the entries that it may add.
     opened: list[tuple[str | None, int]] = []
     room: list[int] = [MAX_LIST]
@@ -69,8 +78,12 @@ def _scan(text: str, path: Path) -> list[int]:
         size, problem = 1, ""
         if isinstance(event, yaml.NodeEvent):
             room[-1] -= 1
-            if event.anchor and event.start_mark and not isinstance(event, yaml.AliasEvent):
-                anchors.append(event.start_mark.index)
+            if event.anchor and event.start_mark:
+                if not isinstance(event, yaml.AliasEvent):
+                    named[event.anchor] = _Anchor(event.start_mark.index)
+                    anchors.append(named[event.anchor])
+                elif event.anchor in named:
+                    named[event.anchor].last_use = event.start_mark.index
         if isinstance(event, yaml.ScalarEvent):
             size = anchor_sizes[event.anchor] = 1 + len(event.value) // _LETTERS_PER_VALUE
             problem = (
@@ -109,7 +122,7 @@ def scalar(text: str) -> object:
 class _Builder:
     """Expands aliases and merge keys."""
 
-    def __init__(self, path: Path, text: str, anchors: list[int]) -> None:
+    def __init__(self, path: Path, text: str, anchors: list[_Anchor]) -> None:
         self._path = path
         self._text = text
         self._anchors = anchors
@@ -153,6 +166,9 @@ class _Builder:
         return merged | own
 
     def _has_anchor(self, start: int, end: int) -> bool:
-        """An alias has none: its node ends before its key starts."""
-        following = bisect(self._anchors, start)
-        return following < len(self._anchors) and self._anchors[following] < end
+        """For use elsewhere, unlike in `pedestrians: [&one {}, *one]`.
+
+        An alias has none: its node ends before its key starts.
+        """
+        first, last = (bisect(self._anchors, at, key=lambda a: a.place) for at in (start, end - 1))
+        return any(self._anchors[k].last_use >= end for k in range(first, last))
