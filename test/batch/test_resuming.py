@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import write
+from builders import cli, write
 from campaigns import batch, resolved, results, single, summary, sweep
 from numpy.random import _bounded_integers
 
@@ -97,6 +97,15 @@ def test_a_folder_of_the_first_release_is_resumed_and_replaced():
     rewrite_records(as_first_release)
     batch(single("skidpad", duration=0.1), "--replace")
     assert set(results("out")) == {"skidpad.csv", "skidpad.yaml", "summary.csv"}
+
+
+def test_a_campaign_file_that_is_put_where_the_first_releases_copy_was_stays():
+    keys = single("step_steer", duration=0.1)
+    batch(keys)
+    Path("out/resolved/.campaign-checksum").unlink()
+    cli("batch", "run", "step_steer", "--out=out", "--replace", "--no-report")
+    write(Path("out/campaign.yaml"), "mine")
+    assert "campaign.yaml: is not known" in batch(keys, "--replace", status=2).stderr
 
 
 def test_replace_takes_no_file_of_the_users_and_no_input():

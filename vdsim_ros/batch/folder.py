@@ -100,7 +100,7 @@ class Folder:
         """Those that a run of this id has written."""
         csv, scene, bag = self._places(run_id)
         named = (self.record(run_id) or {}).get("files", {})
-        sums = {self.path / name: checksum for name, checksum in named.items()}
+        sums: dict[Path, int] = {self.path / name: checksum for name, checksum in named.items()}
 
         def is_ours(file: Path) -> bool:
             if file not in sums and run_id not in self._unrecorded:
@@ -216,6 +216,7 @@ class Folder:
             write_whole(noted, str(_checksum(copy)))
         elif not is_users:
             copy.unlink()
+            write_whole(noted, "")
 
     def start_bag(self, run: Run) -> Path:
         """The folder into which it is to be recorded. Raises RunError."""
