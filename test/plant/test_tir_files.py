@@ -99,6 +99,25 @@ def test_a_tire_that_was_fitted_in_cornering_alone_brakes_with_that_friction(bla
     assert run_for(sim, 4, Command(brake=0.5)).vx == approx(0, abs=1e-3)
 
 
+@pytest.mark.parametrize("overrides", [{}, {"USE_MODE": 4}])
+def test_a_locked_wheel_of_such_a_tire_does_not_steer(overrides):
+    zeros = dict.fromkeys(("PCX1", "PDX1", "PKX1", "RBX1", "RBX2", "RCX1", "RBY1", "RCY1"), 0)
+    cornering = rig(overrides, USE_MODE=2, **zeros)
+    rolling, locked = (cornering.steady(kappa, 0.1, load=4000)[1] for kappa in (0, -1))
+    assert rolling == approx(lateral_force(4000, 0.1))
+    assert locked == approx(rolling * cos(atan(10 * cos(atan(10 * 0.1)))))
+
+
+def test_a_file_whose_side_force_ignores_braking_says_so():
+    (warning,) = simulate(agent=on(tire(RBX1=10, RBY1=0, RCY1=0))).warnings
+    assert "a locked wheel keeps its side force" in warning
+    cured = tire({"RBY1": 10, "RCY1": 1}, RBX1=10, RBY1=0, RCY1=0)
+    assert not simulate(agent=on(cured)).warnings
+    assert TireRig(cured).steady(-1, 0.1, load=4000)[1] == approx(
+        lateral_force(4000, 0.1) * cos(atan(10))
+    )
+
+
 def test_an_empty_value_counts_as_absent():
     empty = dict.fromkeys(("FZMAX", "LMUY", "CAMMIN", "USE_MODE", "FITTYP", "LENGTH"), "")
     assert rig(**empty, TYRESIDE="''").steady(0.05, 0.1) == approx(rig().steady(0.05, 0.1))

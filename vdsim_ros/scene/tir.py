@@ -144,25 +144,32 @@ def read_tir(path: Path) -> Entry:
 
 def completed(own: Entry, overrides: dict[str, Entry], report: Report | None) -> Entry:
     """A tire's coefficients under their overrides, with stand-ins for those that a car needs."""
-    keys, mode = own.items(), _number(overrides.get("USE_MODE") or own.get("USE_MODE"), _COMBINED)
-    notes = []
+    keys = own.items()
+    mode = abs(_number(overrides.get("USE_MODE") or own.get("USE_MODE"), _COMBINED)) % 10
+    notes, needs_weights = [], mode >= _COMBINED
     for axis, other, force in ("X", "Y", "Fx"), ("Y", "X", "Fy"):
         main = [keys.get(f"P{factor}{axis}1") for factor in "CDK"]
         is_blank = not any(entry and entry.value for entry in main)
-        if is_blank and (any(main) or _LEFT_OUT.get(int(abs(mode) % 10)) == axis):
+        if is_blank and (any(main) or _LEFT_OUT.get(int(mode)) == axis):
+            # Combined slip cannot be fitted without this force, so its zeros are blanks too.
+            keys = {name: e for name, e in keys.items() if e.value or not name.startswith("R")}
             keys = {name: e for name, e in keys.items() if not re.fullmatch(rf"P.{axis}\d", name)}
             keys |= _generic_curve(own, axis, other)
+            needs_weights = mode != _UNCOMBINED
             if f"PD{axis}1" not in overrides:
                 notes.append(
                     f"has no fit of {force}, so a generic curve with its friction stands in"
                 )
     if missing := [name for name in (*_MAIN, "PKY2", "QDZ1") if name not in keys | overrides]:
         notes.append(f"lacks {', '.join(missing)}, so those of a generic tire stand in")
-    if abs(mode) % 10 >= _COMBINED:
+    if needs_weights:
         weights = {k: v for axis in _WEIGHTS if not axis.keys() & keys for k, v in axis.items()}
         keys |= {name: own.holding(value) for name, value in weights.items()}
         if used := [f"{k} = {v:g}" for k, v in weights.items() if k not in overrides]:
             notes.append(f"has no fit of combined slip, so MFeval's {', '.join(used)} stand in")
+        if not _number(keys.get("RBY1"), 1.0) and "RBY1" not in overrides:
+            cure = "for a generic fit, set 'tir: {RBY1: 10, RCY1: 1}'"
+            notes.append(f"has RBY1 = 0, so a locked wheel keeps its side force; {cure}")
     if report and notes:
         report.warn(own, "; ".join(notes))
     return own.holding(keys | overrides)
