@@ -68,8 +68,9 @@ def test_an_honest_lap_takes_its_own_length_over_the_speed(line, way):
     assert laps(line, way, way, way[: len(way) // 2]) == (2, expected, expected)
 
 
-def test_an_excursion_may_pass_the_starting_point():
-    wide = around(bulge(30, 0))
+@pytest.mark.parametrize("wide", [around(bulge(30, 0)), around(50 + 15 * (np.cos(TURN) > -0.5))])
+def test_an_excursion_may_pass_the_starting_point(wide):
+    """The longer one takes a third of each lap."""
     assert laps(CIRCLE, CIRCLE[:180], wide[180:], wide[:180], CIRCLE[180:], CIRCLE[:9])[0] == 2
 
 
@@ -95,6 +96,17 @@ def test_a_lap_that_cuts_across_or_is_never_near_does_not_count(line, way):
 def test_the_lap_after_a_cut_is_timed_afresh(rejoins):
     expected = approx(2 * pi * 50 / SPEED, rel=1e-3)
     assert laps(CIRCLE, CIRCLE[:60], CIRCLE[rejoins:], CIRCLE, CIRCLE[:9]) == (1, *[expected] * 2)
+
+
+@pytest.mark.parametrize(("radius", "count"), [(43, 1), (90, 0)])
+def test_the_inside_of_a_long_circuits_wide_bend_is_no_short_cut(radius, count):
+    """The smaller bend passes 14 m inside the line's, and the larger 33 m."""
+
+    def square(r):
+        bend = around(r, TURN[:91]) + (1000 - r)
+        return np.vstack([[(1000, 500)], bend, [(0, 1000), (0, 0), (1000, 0), (1000, 500)]])
+
+    assert laps(square(10), square(radius), [(1000, 510)])[0] == count
 
 
 def test_a_race_line_laps_its_tracks_centre_line():

@@ -8,6 +8,7 @@ from math import hypot
 
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined
+from vdsim_ros.core.trig import clamp
 
 # Fields of a track. These begin anew when the agent is put elsewhere.
 LAP_IN_PROGRESS = (
@@ -23,6 +24,8 @@ _NEAR_M, _NEAR_PER_LENGTH = 10.0, 0.05
 # In units of that distance: what it may gain inside a sharp corner, and by leaving the route;
 # and how far it may fall back, or follow another stretch as if it were only crossing that.
 _CORNER_GAIN, _STRAYING_GAIN, _CROSSING = 2.0, 0.5, 4.0
+# A long circuit is wide too, so a car on the inside of its bends leaves the route and gains.
+_STRAYING_GAIN_PER_LENGTH = 0.005
 _MOST_MISSED, _LEAST_DRIVEN = 0.5, 0.85
 # An open route counts as driven this near its end.
 _ARRIVED_M = 0.5
@@ -49,7 +52,7 @@ def count_laps(track: Record, body: Record, time: float, dt: float) -> None:
     if track.error > near:
         track.has_strayed, track.followed_elsewhere = 1.0, 0.0
         return
-    reach = track.away_m + near * (_STRAYING_GAIN if track.has_strayed else _CORNER_GAIN)
+    reach = track.away_m + _most_gain(track, near)
     gain = track.along - track.anchor
     if track.closed:
         gain %= track.lap_length
@@ -71,6 +74,15 @@ def _near(track: Record) -> float:
 
 
 @inlined
+def _most_gain(track: Record, near: float) -> float:
+    """By how much its progress may exceed what the agent has driven since the anchor."""
+    in_corner = _CORNER_GAIN * near
+    if not track.has_strayed:
+        return in_corner
+    return clamp(_STRAYING_GAIN_PER_LENGTH * track.lap_length, _STRAYING_GAIN * near, in_corner)
+
+
+@inlined
 def _advance(track: Record, gain: float, time: float, s_per_m: float) -> None:
     """Moves the anchor to the agent, and ends the lap if that passes its end."""
     track.progress += gain
@@ -79,12 +91,13 @@ def _advance(track: Record, gain: float, time: float, s_per_m: float) -> None:
         if track.anchor < track.lap_length - _ARRIVED_M <= track.along and track.laps == 0:
             _end_lap(track, time)
     elif past_line >= 0:
-        _end_lap(track, time - past_line * s_per_m)
-        track.lap_start = time - past_line * s_per_m
+        crossed, missed_of_next = time - past_line * s_per_m, track.has_strayed * past_line
+        track.missed -= missed_of_next
+        _end_lap(track, crossed)
+        track.lap_start, track.missed = crossed, missed_of_next
         # A cut across the starting point spoils both laps.
         track.is_cut *= past_line > track.followed_elsewhere > 0
         track.progress = track.driven = past_line
-        track.missed = track.has_strayed * past_line
     track.anchor = track.along
     track.away_m = track.away_s = track.has_strayed = track.followed_elsewhere = 0.0
 
