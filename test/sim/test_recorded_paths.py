@@ -62,6 +62,23 @@ def test_a_standstill_does_not_make_the_car_swerve(stands_at, origin, columns):
     assert slow_at == approx(50, abs=1.2) if (stands_at, columns) == (50, 3) else not len(slow_at)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_nor_does_the_wider_jitter_of_a_plain_receiver(seed):
+    points = recording(50, jitter=0.4, seed=seed)[:, :2]
+    sim = simulate(agent=driver(points, {"vx": 6}), level="K")
+    assert np.abs(drive(sim, 20)[1]).max() < 0.3
+    assert sim.metrics(0)["laps"] == 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_ends_of_a_dense_and_noisy_recording_point_along_it(seed):
+    """The driver aims beyond the last step, and a maneuver starts along the first."""
+    line = np.linspace((0, 0), (40, 0), 400)
+    points = np.array(route_of(np.random.default_rng(seed).normal(line, 0.03)).points)
+    for dx, dy, _ in np.diff(points, axis=0)[[0, -1]]:
+        assert abs(dy) < 0.12 * dx
+
+
 def test_a_maneuver_starts_along_the_path_and_not_along_its_jitter():
     scene = one_car(agent={"path": {"points": recording(0), "closed": False}}, maneuver="path")
     assert load_scene(scene).agents[0].spawn.yaw == approx(0, abs=0.1)
@@ -119,6 +136,11 @@ def test_a_negative_speed_is_refused_where_a_driver_would_aim_at_it():
         load_scene(one_car(agent=agent))
     for other in ({"speed": 4}, {"control": "external"}):
         assert load_scene(one_car(agent=agent | other)).warnings == ()
+
+
+def test_creeping_backwards_is_no_standstill():
+    with pytest.raises(SceneError, match="driven forwards"):
+        route_of([[0, 0, -0.1], [5, 0, -0.1], [10, 0, -0.1]])
 
 
 def test_vdsims_reading_can_be_asked_for():

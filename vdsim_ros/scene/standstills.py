@@ -10,12 +10,14 @@ from math import atan2, dist, hypot, pi, remainder
 
 # x, y, and the speed there, if it has one.
 Sample = tuple[float, float, float | None]
-# Jitter stays within this radius, or this share of a small path's size.
+# Most jitter stays within this radius, or this share of a small path's size.
 _RADIUS_M, _RADIUS_PER_SIZE = 1.0, 0.1
+# Wider jitter leaves a circle, and comes back within this share of its radius.
+_RETURN = 0.75
 # A tangle turns this far in all, or this sharply beside a step of this share of the radius.
 _MOST_TURNING, _KINK, _SHORT_STEP = 1.5 * pi, pi / 4, 0.25
-# What a standing car's speed may read: from this, up to that or this share of the top speed.
-_LEAST_AT_REST, _MOST_AT_REST, _AT_REST_PER_TOP = -0.2, 0.05, 0.02
+# The least and the most that a standing car's speed may read. Both shrink on a slower path.
+_AT_REST_MPS, _SLOW_PATH_MPS = (-0.2, 0.05), 2.5
 _CRAWL_MPS = 0.5
 _MOST_PASSES = 8
 
@@ -44,7 +46,8 @@ def _gap(a: Sample, b: Sample) -> float:
 
 def _with_single_stops(points: list[Sample], radius: float) -> list[Sample]:
     """A stop takes in later ones nearby with all between them, and the crawl around it."""
-    most = min(_MOST_AT_REST, _AT_REST_PER_TOP * max(abs(vx or 0.0) for *_, vx in points))
+    top = max(abs(vx or 0.0) for *_, vx in points)
+    least, most = (speed * min(top / _SLOW_PATH_MPS, 1.0) for speed in _AT_REST_MPS)
 
     def is_part_of(stop: Sample, point: Sample) -> bool:
         is_slow = point[2] is not None and abs(point[2]) < _CRAWL_MPS
@@ -56,7 +59,7 @@ def _with_single_stops(points: list[Sample], radius: float) -> list[Sample]:
     for point in points:
         if last is not None and _gap(kept[last], point) > 2 * radius:
             last = None
-        if point[2] is None or not _LEAST_AT_REST < point[2] <= most:
+        if point[2] is None or not least <= point[2] <= most:
             if last != len(kept) - 1 or not is_part_of(kept[-1], point):
                 kept.append(point)
         elif last is not None:
@@ -78,21 +81,39 @@ def _joined(loop: list[Sample], radius: float) -> list[Sample]:
 
 def _untangled(points: list[Sample], radius: float) -> list[Sample]:
     """Steps straight across each tangle. The first point and the last stay."""
-    kept, first, last = points[:1], 0, len(points) - 1
-    while first < last:
-        beyond = first + 1
-        while beyond < last and _gap(points[first], points[beyond]) <= radius:
-            beyond += 1
+    kept, first = points[:1], 0
+    while first < len(points) - 1:
+        beyond = _first_outside(points, first, radius)
+        if wider := _past_wide_jitter(points, first, radius):
+            beyond = wider
         # With the step before, so that a kink at the first point counts.
-        if not _is_tangled([*kept[-2:-1], *points[first : beyond + 1]], radius):
+        elif not _is_tangled([*kept[-2:-1], *points[first : beyond + 1]], radius):
             kept += points[first + 1 : beyond]
-        elif beyond == last:
-            # Otherwise the line would end in a short step of any direction.
-            while len(kept) > 1 and _gap(kept[-1], points[last]) < radius / 2:
-                kept.pop()
         kept.append(points[beyond])
         first = beyond
+    if len(kept) < len(points):
+        # A short step of a recording has any direction, and the ends' steps aim the car.
+        for end, neighbour in (0, 1), (-1, -2):
+            while len(kept) > 2 and _gap(kept[end], kept[neighbour]) < radius:
+                del kept[neighbour]
     return kept
+
+
+def _first_outside(points: list[Sample], centre: int, radius: float) -> int:
+    """The index at which the path leaves the circle about one of its points, or else ends."""
+    inner = range(centre + 1, len(points) - 1)
+    return next((k for k in inner if _gap(points[centre], points[k]) > radius), len(points) - 1)
+
+
+def _past_wide_jitter(points: list[Sample], centre: int, radius: float) -> int | None:
+    """Where a path that keeps coming back into this circle leaves a wider one for good."""
+    past, beyond = None, _first_outside(points, centre, radius)
+    for reach in radius, 2 * radius:
+        wider = _first_outside(points, centre, 2 * reach)
+        if all(_gap(points[centre], point) > _RETURN * reach for point in points[beyond:wider]):
+            break
+        past = beyond = wider
+    return past
 
 
 def _is_tangled(points: list[Sample], radius: float) -> bool:
