@@ -106,6 +106,10 @@ def is_blue_car(red, green, blue):
     return (blue - red > 100) & (green < 160)
 
 
+def is_red_box(red, green, blue):
+    return (red - green > 100) & (abs(green - blue) < 25)
+
+
 def tile(page, name):
     """Its figure."""
     return page.get_by_text(name, exact=True).locator("xpath=preceding-sibling::div")
@@ -231,7 +235,7 @@ def test_time_is_paused_stepped_and_scaled_and_a_paused_car_shows_its_sensors(vi
     choose(page, "Chosen", "b")
     page.wait_for_function(HAS_CAMERA_IMAGE)
     # The lidar's points on the wall.
-    pixels(page, lambda red, green, blue: (red > 150) & (abs(green - 80) < 30) & (blue < 60), 500)
+    pixels(page, lambda r, g, b: (r - g > 30) & (r - b > 50) & (g > r / 3), least=800)
     page.get_by_text("Sensors", exact=True).dispatch_event("click")
     tick(page, "cam")
     page.get_by_text("The camera cam is switched off").wait_for()
@@ -462,7 +466,9 @@ def test_a_page_waits_for_its_simulator_to_start_again_and_shows_both_stunts(vie
 
 
 def test_edits_keep_a_loaded_robot_at_work_and_save_names_a_dock_out_of_reach(viewing, probe):
-    keys = shipped(orders=[{"from": "infeed", "to": "outfeed"}], cameras=[], robots=1)
+    keys = shipped(
+        orders=[{"from": "infeed", "to": "outfeed", "products": ["gears"]}], cameras=[], robots=1
+    )
     keys |= {"agents": keys["agents"][:1], "comms": None, "sim": {"rate": 100}}
     page, program = viewing(keys, paused=True)
     events = probe.listen(FactoryEvent, "/vdsim/factory/events", latched=True)
@@ -497,6 +503,11 @@ def test_edits_keep_a_loaded_robot_at_work_and_save_names_a_dock_out_of_reach(vi
     assert (position(probe, "amr1"), position(probe, "rack1")) == (here, (7.5, 2))
     press(page, "Save")
     expect(notice(page, "Not saved")).to_contain_text("rack1")
+    # Chase shows the robot between the racks too, with the box on its deck.
+    step_until(lambda: position(probe, "amr1")[0] > 15.5)
+    press(page, "Chase")
+    middle = approx((PICTURE_WIDTH / 2, HEIGHT / 2), abs=120)
+    wait_until(lambda: np.median(pixels(page, is_red_box, least=2000), axis=0) == middle)
     step_until(lambda: has_happened("delivered") or has_happened("lost"))
     assert not has_happened("lost")
 
@@ -548,7 +559,7 @@ def test_a_robot_goes_where_one_clicks_replans_round_a_moved_rack_and_stops_when
     page.mouse.click(x, y)
     expect(page.get_by_label("Selected").first).to_have_value("crate")
     select(page, "rack")
-    move(page, *position(probe, "agent0"), 0)
+    move(page, *np.round(position(probe, "agent0"), 2), 0)
     notice(page, "it would overlap agent0")
     assert program.output.count("has the goal") == 1
     move(page, 0.25, 0, 0)

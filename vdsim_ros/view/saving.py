@@ -38,7 +38,7 @@ def target_file(folder: Path, name: str) -> Path:
 
 def checked_scene(keys: dict[str, Any], source: Path | None) -> Checked:
     """With every id resolved, as it is beside the file `source`. Raises SceneError."""
-    scene = resolve_scene(entry_from_python(keys), None, Finder(source), Report())
+    scene = resolve_scene(entry_from_python(keys), None, Finder(source), Report(is_edited=True))
     text = scene_to_yaml(scene)
     with tempfile.TemporaryDirectory() as folder:
         trial = Path(folder, _TRIAL)
@@ -77,7 +77,7 @@ def _hindrances(clearance: dict[str, Any], scene: Scene) -> list[str]:
             words = f"cannot reach {place}: {leg['problem']}"
         robots.setdefault(words, []).append(leg["agent"])
     return [
-        *(f"{', '.join(names)} {words}" for words, names in robots.items()),
+        *(f"{', '.join(dict.fromkeys(names))} {words}" for words, names in robots.items()),
         *(f"{sweep['arm']} sweeps through {sweep['other']}" for sweep in clearance["sweeps"]),
     ]
 

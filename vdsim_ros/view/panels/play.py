@@ -1,8 +1,10 @@
 """Time, the camera, and what the picture shows."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from vdsim_ros.core.errors import RunError
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.topics.message_types import DIAGNOSTICS_TYPE
 from vdsim_ros.view.desk import Desk
@@ -69,7 +71,8 @@ class PlayPanel:
             self._alarm = physics.message if physics.level else ""
             if float(values["time_scale"]) != self._scale and self._desk.running.is_there:
                 # That figure may be older than what the user is typing.
-                self._show_scale(float(self._desk.remote.get("time_scale")[0] or 0.0))
+                with suppress(RunError):
+                    self._show_scale(float(self._desk.remote.get("time_scale")[0] or 0.0))
         pace = self._pace if self._desk.running.is_there else "ended"
         word, _, rest = pace.partition(" ")
         figures = [

@@ -1,6 +1,6 @@
 """The orbit, chase and top cameras. The mouse turns and zooms each of them."""
 
-from math import radians, tan
+from math import inf, radians, tan
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,8 @@ ORBIT, CHASE, TOP = MODES = ("Orbit", "Chase", "Top")
 _FOV = radians(42)
 _MARGIN = 1.15
 _LOOP_HALF_WIDTH_M = 6.0
+# viser draws the sky just beyond this distance.
+_SKY_M = 0.9
 
 
 class Subject(NamedTuple):
@@ -22,12 +24,16 @@ class Subject(NamedTuple):
     yaw: float
     size: float
     is_loop: bool = False
+    is_robot: bool = False
 
 
 def aim(client: viser.ClientHandle, mode: str, extent: Extent, subject: Subject) -> None:
     """The page's origin is the scene's centre, or in a chase the subject."""
     camera, size = client.camera, subject.size
     chase = (size * np.array([-2.5, -1.15, 1.0]), size * np.array([0.55, 0.1, 0.1]))
+    if subject.is_robot:
+        # From above its own way, or the racks along an aisle would hide it.
+        chase = (size * np.array([-2.3, -0.35, 1.9]), chase[1])
     if subject.is_loop:
         # Through its open side, from where the track hides no part of the way round.
         away = (
@@ -45,5 +51,6 @@ def aim(client: viser.ClientHandle, mode: str, extent: Extent, subject: Subject)
     }[mode]
     with client.atomic():
         camera.fov = _FOV
-        camera.near, camera.far = 0.03 * float(np.linalg.norm(eye)), 40 * extent.span
+        camera.near = min(0.03 * float(np.linalg.norm(eye)), _SKY_M if mode == CHASE else inf)
+        camera.far = 40 * extent.span
         camera.position, camera.look_at, camera.up_direction = eye, target, (0.0, 0.0, 1.0)

@@ -130,7 +130,8 @@ class Picture:
                 middle = np.array([stunt.center_x, fleet.field("y")[row], stunt.center_z])
                 return camera.Subject(middle, 0.0, stunt.radius_m, is_loop=True)
             size = max(body_size(fleet.agents[row])[0], _LEAST_CHASED_M)
-            return camera.Subject(fleet.bases().pos[row], float(fleet.field("yaw")[row]), size)
+            pos_w, yaw = fleet.bases().pos[row], float(fleet.field("yaw")[row])
+            return camera.Subject(pos_w, yaw, size, is_robot=bool(fleet.agents[row].amr))
         for arm in (a for a in (factory.keys.arms if factory else ()) if a.id == self._chosen):
             return camera.Subject(
                 np.add(arm.pos, (0.15, -0.9, self._scene.ground.height)), np.pi / 2, _ARM_SIZE_M
