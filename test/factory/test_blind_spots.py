@@ -57,6 +57,29 @@ def test_it_fails_the_routes_on_which_a_run_has_a_contact(obstacles, vehicle, un
     assert [contact.other for contact in sim.contacts[:1]] == [unseen] * bool(unseen)
 
 
+@pytest.mark.parametrize(("gap", "unseen"), [(0.4, "pallet"), (0.52, "pallet"), (0.56, None)])
+def test_the_turn_with_which_it_sets_off_counts(gap, unseen):
+    """Its corners are 0.541 m from its middle."""
+    keys = floor_scene([pallet(0, gap + 0.4)], robot(0, (0, 0), (0, -4)))
+    assert problems(keys) == [f"it cannot see {unseen}" if unseen else ""]
+    assert [contact.other for contact in running(keys, 3).contacts[:1]] == [unseen] * bool(unseen)
+
+
+def test_it_may_drive_straight_away_from_what_it_cannot_see():
+    assert problems(floor_scene([pallet(-1.1, 0)], robot(0, (0, 0), (4, 0)))) == [""]
+
+
+@pytest.mark.parametrize(
+    ("speed", "problem"), [(1.0, "it sees 0.80 m ahead, and needs 1.04 to stop"), (0.5, "")]
+)
+def test_it_must_see_as_far_as_it_needs_to_stop(speed, problem):
+    """Its radius is 0.54 m, and it brakes at 1 m/s^2."""
+    driver = robot(0, (0, 0), (4, 0), sensors=[lidar(0.18, range_max=0.8)]) | {"speed": speed}
+    keys = floor_scene([block(2, -0.5, 2.3, 0.5)], driver)
+    assert problems(keys) == [problem]
+    assert bool(running(keys, 6).contacts) == bool(problem)
+
+
 def test_the_way_back_to_the_first_of_repeated_goals_counts():
     keys = floor_scene([pallet(3, 2)], robot(0, (0, -2), (0, 0), (6, 0), (6, 4)))
     assert not any(problems(keys))

@@ -42,6 +42,24 @@ def grid_for(radius: float) -> Grid:
     return Grid(cell_m, (1 + EASY_ROOM_SHARE) * radius + LEAST_ROOM_M)
 
 
+def braking_distance(limits: DriveLimits, speed: float | None) -> float:
+    """From its cruise, as gently as it brakes when it drives itself."""
+    return _cruise(limits, speed) ** 2 / (2 * _within(_usable_accel(limits), _MOST_ACCEL))
+
+
+def _cruise(limits: DriveLimits, speed: float | None) -> float:
+    return min(speed or _CRUISE_SHARE * limits.top_speed, 0.95 * limits.top_speed)
+
+
+def _usable_accel(limits: DriveLimits) -> float:
+    """With force left for steering, and never so hard that the cargo moves."""
+    return min(0.6 * limits.accel, 0.5 * limits.cargo_accel)
+
+
+def _within(accel: float, most: float) -> float:
+    return max(min(accel, most), 1e-3)
+
+
 class Driving:
     """`route` may be empty. Its points up to `last` are claimed, and `index` is the nearest."""
 
@@ -58,7 +76,7 @@ class Driving:
         self.route: Floats = _NO_ROUTE
         self.index = self.last = 0
         self.blocker: Beacon | None = None
-        self.cruise = min(speed or _CRUISE_SHARE * limits.top_speed, 0.95 * limits.top_speed)
+        self.cruise = _cruise(limits, speed)
         self._radius, self._lag = amr.radius, lag
         self.set_load(amr, limits)
         self._needs: Floats = np.zeros(0)
@@ -68,10 +86,9 @@ class Driving:
     def set_load(self, amr: Amr, limits: DriveLimits) -> None:
         """The robot with other cargo, within the same outline."""
         self.cargo = amr.cargo
-        # With force left for steering, and never so hard that the cargo moves.
-        usable = min(0.6 * limits.accel, 0.5 * limits.cargo_accel)
-        self.accel = max(min(usable, _MOST_ACCEL), 1e-3)
-        self.turn_accel = max(min(usable * turn_accel_per_accel(amr), _MOST_TURN_ACCEL), 1e-3)
+        usable = _usable_accel(limits)
+        self.accel = _within(usable, _MOST_ACCEL)
+        self.turn_accel = _within(usable * turn_accel_per_accel(amr), _MOST_TURN_ACCEL)
         turn_rate = min(self.cruise / amr.radius, _MOST_TURN_RATE)
         pace = (self.cruise, self.accel, turn_rate, self.turn_accel, self._lag)
         self.gait: Table = np.array([(amr.radius, *amr.half_size, *pace)], GAIT)

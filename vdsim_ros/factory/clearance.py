@@ -8,14 +8,15 @@ from math import ceil, inf
 
 import numpy as np
 
-from vdsim_ros.control.driving import LEAST_ROOM_M, grid_for
+from vdsim_ros.control.driving import LEAST_ROOM_M, braking_distance, grid_for
 from vdsim_ros.control.grid import Grid
+from vdsim_ros.control.mapping import MAPPING_RANGE_M
 from vdsim_ros.control.planning import plan
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.factory.floor_plan import FloorPlan, Outline, Passage, outlines_between
 from vdsim_ros.factory.rehearsal import Place, Rehearsal
 from vdsim_ros.scene.amr import Amr, Goal
-from vdsim_ros.scene.drive import drive_limits, overload
+from vdsim_ros.scene.drive import DriveLimits, drive_limits, overload
 from vdsim_ros.scene.factory import ROBOTS, Factory
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.optics import Lidar
@@ -155,7 +156,7 @@ class _Survey:
             yield Leg(
                 agent=agent,
                 goal=goal,
-                problem=problem or (f"overloaded: {why}" if (why := overload(amr, limits)) else ""),
+                problem=problem or self._what_it_lacks(limits),
                 route=route,
                 passage=passage,
                 diameter=2 * amr.radius,
@@ -166,6 +167,18 @@ class _Survey:
                 cargo_stays=limits.braking <= limits.cargo_accel,
                 unseen=self._unseen,
             )
+
+    def _what_it_lacks(self, limits: DriveLimits) -> str:
+        """On any route. A rehearsal has no dynamics, and so stops at once for what it sees."""
+        agent = self._agent
+        if why := overload(self._amr, limits):
+            return f"overloaded: {why}"
+        ranges = (eye.pos[0] + eye.optics.range_max for eye in self._eyes if eye.optics)
+        sight = min(max(ranges, default=0.0), MAPPING_RANGE_M)
+        needed = self._amr.radius + braking_distance(limits, agent.speed)
+        if agent.goals and sight < needed:
+            return f"it sees {sight:.2f} m ahead, and needs {needed:.2f} to stop"
+        return ""
 
     @cached_property
     def _unseen(self) -> tuple[str, ...]:

@@ -85,12 +85,14 @@ class Rehearsal:
         return Failure(np.array([*way, way[-1]]), "")
 
     def _along(self, route: Floats) -> Iterator[Place]:
-        """Its places after the first, until what it sees no longer leaves the route room."""
+        """Where it turns and drives to, until what it sees no longer leaves the route room."""
         grid, places = self._grid, [(x, y) for x, y in route.tolist()]
         room = room_along(grid.frame, grid.clearance, route)
         needs = np.minimum(room, self._radius + LEAST_ROOM_M)
         for index, (here, ahead) in enumerate(pairwise(places)):
             turn = remainder(atan2(ahead[1] - here[1], ahead[0] - here[0]) - self._yaw, tau)
+            if abs(turn) >= _LOOK_RAD:
+                yield here
             looks = max(int(abs(turn) / _LOOK_RAD), index % _LOOK_CELLS == 1)
             for share in range(1, looks + 1):
                 self._look(here, turn * share / looks)
@@ -115,7 +117,7 @@ class Rehearsal:
     def _runs_into(self, place: Place) -> str:
         """What is within its circle, and nearer than anything on its map."""
         believed, true = (room_at(g.frame, g.clearance, *place) for g in (self._grid, self._truth))
-        if true >= min(believed, self._radius) - self._grid.cell_m / 2:
+        if true >= min(believed - self._grid.cell_m / 2, self._radius):
             return ""
         return self._plan.outlines[int(self._plan.distances(np.array(place)).argmin())].name
 
