@@ -7,7 +7,7 @@ from validation.layouts import block, floor_scene, robot
 
 pytest.importorskip("rclpy", reason="this installation has no ROS")
 
-from geometry_msgs.msg import PoseStamped, Twist, Vector3
+from geometry_msgs.msg import Point, PoseStamped, Twist, Vector3
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from tf2_msgs.msg import TFMessage
 from vdsim_ros.msg import AmrStatus, VehicleState
@@ -30,9 +30,12 @@ def test_cmd_vel_drives_it_and_silence_stops_it(up, probe):
     assert links == {("map", "amr/odom"), ("amr/odom", "amr/base_link"), *below}
 
 
-@pytest.mark.parametrize("topic", ["/goal_pose", "/agent0/goal_pose"])
-def test_rvizs_goal_tool_sends_it_on_its_way(up, probe, topic):
-    up(floor_scene([block(2, -1, 2.5, 1)], robot(0, (0, 0))), udp=False, time_scale=4)
+@pytest.mark.parametrize(
+    ("topic", "x", "y"), [("/goal_pose", 0.0, 0.0), ("/agent0/goal_pose", 691_234.3, 5_334_567.2)]
+)
+def test_rvizs_goal_tool_sends_it_on_its_way(up, probe, topic, x, y):
+    wall = block(x + 2, y - 1, x + 2.5, y + 1)
+    up(floor_scene([wall], robot(0, (x, y))), udp=False, time_scale=4)
     statuses, routes = (
         probe.listen(AmrStatus, "/agent0/status"),
         probe.listen(Path, "/agent0/route"),
@@ -41,10 +44,13 @@ def test_rvizs_goal_tool_sends_it_on_its_way(up, probe, topic):
     probe.until(lambda: statuses and routes and maps)
     assert (statuses[0].state, set(maps[0].data)) == ("idle", {-1, 0, 100})
     goal = PoseStamped()
-    goal.header.frame_id, goal.pose.position.x = "map", 5.0
+    goal.header.frame_id, goal.pose.position = "map", Point(x=x + 5, y=y)
     probe.send_until(topic, goal, lambda: statuses[-1].goals_left)
     probe.until(lambda: statuses[-1].state == "arrived")
-    assert any(route.poses and route.poses[-1].pose.position.x == 5 for route in routes)
+    assert any(r.poses and r.poses[-1].pose.position == goal.pose.position for r in routes)
+    states = probe.listen(VehicleState, "/agent0/state")
+    probe.until(lambda: states)
+    assert (states[-1].x - x, states[-1].y - y) == approx((5, 0), abs=0.05)
 
 
 def test_a_spawn_in_a_wall_is_bad_input(up):
