@@ -32,6 +32,21 @@ def test_a_full_table_that_nobody_empties_blocks_the_orders_behind_it():
     assert verdict(sim) == ("blocked", "bad")
 
 
+@pytest.mark.parametrize(
+    ("more", "passes"),
+    [
+        ([], False),
+        ([{"metric": "delivered", "min": 1}], True),
+        ([{"metric": "blocked", "min": 1}], True),
+    ],
+)
+def test_a_line_that_stands_fails_a_run_that_expects_nothing_of_its_progress(more, passes):
+    keys = cell(count=2, buffers=[{"id": "table", "pos": [2.85, -0.55]}])
+    sim = running(keys | {"expect": [{"metric": "cargo_lost", "max": 0}, *more]}, 20)
+    failures = [] if passes else ["arm is blocked: table is full, and has no dwell to empty it"]
+    assert [v.found for v in sim.verdicts() if not v.passed] == failures
+
+
 def test_a_long_wait_that_will_end_is_unfinished_and_only_the_last_delivery_is_green():
     sim = running(cell(count=2, buffers=[{"id": "table", "pos": [2.85, -0.55], "dwell": 40}]))
     while len(delivered(sim)) < 2:
@@ -94,6 +109,33 @@ def test_a_jam_is_found_on_the_slowest_belt_too():
         "jammed"
         in blocked(running(belt(conveyors=slow, cameras=[]) | {"obstacles": [beam]}, 12))["belt"]
     )
+
+
+def test_a_hall_in_which_no_cargo_moves_is_blocked_after_30_s_whatever_else_does():
+    """A box that was put between the table's two slots by hand leaves no room for the next."""
+    keys = cell(count=2) | {
+        "agents": [robot(0, (0, -5), (2, -5), (0, -5)) | {"repeat_goals": True}]
+    }
+    waving = {"poses": [{"id": "up", "pos": [0.7, 0.3, 0.4]}], "program": ["up", "home"]}
+    keys["factory"]["arms"] += [
+        {"id": "other", "model": "arm.ur10e", "pos": [0, 5, 0.5], "repeat": True} | waving
+    ]
+    sim = running(keys)
+    arm = sim.factory.arm("arm")
+    step_until(sim, lambda: arm.holds)
+    pointing_down = arm.forward(frame="world").rpy
+    for height in (0.85, 0.765):
+        arm.move(pos=(2.85, -0.55, height), rpy=pointing_down, frame="world")
+        step_until(sim, lambda: not arm.is_busy)
+    arm.play("release", "home")
+    step_until(sim, lambda: not arm.is_busy)
+    arm.resume()
+    step_until(sim, lambda: sim.factory.activities["arm"].reason == "table is full", 10)
+    since = sim.time
+    step_until(sim, lambda: blocked(sim), 40)
+    assert sim.time - since == approx(32, abs=0.5)
+    assert blocked(sim)["orders"].startswith("nothing has moved since")
+    assert verdict(sim) == ("blocked", "bad")
 
 
 def test_a_factory_without_robots_is_blocked():

@@ -68,8 +68,8 @@ class _Waits:
         """Of boxes, of the orders that wait to enter each belt, and of stations that unload."""
         factory, state, going_on = self._factory, self._state, -1
         # What led back to itself may have met a wait that has since been found to end.
-        while going_on < (going_on := len(self._known)):
-            self._has_met_ring = False
+        while len(self._known) > going_on:
+            going_on, self._has_met_ring = len(self._known), False
             boxes = {box: cause for box in state.items if (cause := self._box(box))}
             if not self._has_met_ring:
                 break
@@ -93,7 +93,7 @@ class _Waits:
         return self._known[key]
 
     def _all_still(self) -> Cause | None:
-        """Whatever they wait for, nothing comes of a hall in which nothing moves."""
+        """Whatever they wait for, nothing comes of a hall in which no part works on cargo."""
         state = self._state
         will_leave = (
             item.delivered_at is not None and place.dwell is not None
@@ -103,11 +103,22 @@ class _Waits:
         is_done = not any(state.backlog.values()) and all(
             i.is_settled for i in state.items.values()
         )
-        if is_done or any(a.state in WORKING for a in state.activities.values()) or any(will_leave):
+        if is_done or self._is_at_work() or any(will_leave):
             state.moved_at = state.time
         if state.time < state.moved_at + _ALL_STILL_S:
             return None
         return Cause(ORDERS, f"nothing has moved since {state.moved_at:g} s")
+
+    def _is_at_work(self) -> bool:
+        """A robot with goals of its own counts only while one of the factory's may wait for it."""
+        factory, state = self._factory, self._state
+        working = {who for who, a in state.activities.items() if a.state in WORKING}
+        working -= {arm.id for arm in factory.keys.arms if arm.program}
+        is_held_up = any(
+            state.activities[name].state == "waiting" and not errand.is_docked
+            for name, errand in state.errands.items()
+        )
+        return bool(working if is_held_up else working & {*factory.names, *state.errands})
 
     def _part(self, who: str) -> Cause | None:
         state, reason = self._state.activities.get(who, Activity(""))
