@@ -249,8 +249,10 @@ def test_time_is_paused_stepped_and_scaled_and_a_paused_car_shows_its_sensors(vi
 def test_a_car_is_driven_by_the_keys_through_an_edit_and_brakes_when_the_page_closes(
     viewing, probe
 ):
-    cars = [{"name": "first", "spawn": {"y": -20}}, {"name": "ego"}]
-    page, program = viewing(numbered(*cars, label=MARKUP, obstacles=[box((0, 300, 1), id=MARKUP)]))
+    amr = {"name": "amr", "spawn": {"y": -20}, "vehicle": {"blueprint": "amr.standard"}}
+    page, program = viewing(
+        numbered(amr, {"name": "ego"}, label=MARKUP, obstacles=[box((0, 300, 1), id=MARKUP)])
+    )
     states = probe.listen(VehicleState, "/ego/state", depth=1)
 
     def keys(letters, **wanted):
@@ -264,6 +266,12 @@ def test_a_car_is_driven_by_the_keys_through_an_edit_and_brakes_when_the_page_cl
     def pick(label, option):
         page.get_by_label(label, exact=True).first.click()
         page.get_by_role("option", name=option, exact=True).click()
+
+    robot_states = probe.listen(VehicleState, "/amr/state", depth=1)
+    page.get_by_label("Drive it").click()
+    for letters, fits in (("ii", lambda vx: vx > 0.2), ("okk", lambda vx: vx < -0.2)):
+        page.keyboard.type(letters)
+        probe.until(lambda fits=fits: robot_states and fits(robot_states[-1].vx))
 
     pick("Chosen", "ego")
     keys("ii", throttle_applied=0.2)

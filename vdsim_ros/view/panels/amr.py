@@ -39,7 +39,9 @@ class AmrPanel:
         self._parts = (SensorSwitches(desk, agent), agent_camera(desk, agent))
 
     def update(self) -> None:
-        for part in filter(None, (self._guide, *self._parts)):
+        if self._guide:
+            self._guide.update()
+        for part in self._parts:
             part.update()
         if status := self._status.new():
             figures = [
