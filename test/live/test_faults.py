@@ -70,14 +70,14 @@ def test_a_frozen_reader_a_killed_controller_a_lost_port_and_a_killed_bridge_in_
     assert np.round(times * 1e9).tolist() == assert_every_step_is_kept()[1:]
 
 
-def test_a_disk_that_fills_ends_a_live_run_and_leaves_a_bag_that_opens(up):
+def test_a_disk_that_fills_ends_a_live_run_and_leaves_a_bag_that_opens(up, probe):
     lidar = mounted("lidar", channels=2, beams=500, range_noise_std=0.1)
-    program = up(
-        one_car(agent={"name": "ego"}, sensors=[lidar]), udp=False, time_scale=0, record="bag"
-    )
-    wait_until(Path("bag/bag_0000.mcap").exists)
+    scene = one_car(agent={"name": "ego"}, sensors=[lidar])
+    program = up(scene, udp=False, time_scale=0, record="bag", paused=True)
+    assert probe.get_parameter("paused")
     # The kernel then fails each write past this size, as it does on a full disk.
-    program.children()["sim"].rlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+    program.children()["sim"].rlimit(resource.RLIMIT_FSIZE, (4_000_000, 4_000_000))
+    probe.set_parameter("paused", False)
     assert program.status() == 1
     assert "bag: cannot be written: File too large" in program.output
-    assert assert_every_step_is_kept()[-1] >= 8 * 10**9 - STEP_NS
+    assert assert_every_step_is_kept()[-1] >= 8 * 10**9

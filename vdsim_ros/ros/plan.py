@@ -32,7 +32,8 @@ from vdsim_ros.wire.routing import Routing, UdpOptions, route
 
 # The templates that each bridge carries.
 BRIDGES = {"vds1_bridge": ("vds1", "json"), "nmea_bridge": ("nmea_gga",)}
-_GRACE_S, _GRACE_TO_FINISH_S = 1.5, 300.0
+# Only a node that hangs should be killed. One that is starting on a busy machine takes seconds.
+_GRACE_S, _GRACE_TO_FINISH_S = 15.0, 300.0
 
 
 @dataclass(frozen=True)
