@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +10,8 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would each program that a test interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     settings.register_profile(
         "seeded",
         derandomize=True,
