@@ -1,6 +1,7 @@
 """The user's edits. Each is made in the running simulation at once, if that can take it."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field
 from math import atan2, dist
@@ -44,7 +45,7 @@ class Draft:
         self._running, self._remote = running, remote
         self.edits = Edits()
         self._saved = Edits()
-        self.before_reset: Callable[[], None] = lambda: None
+        self.around_reset: Callable[[], AbstractContextManager[None]] = nullcontext
         # An agent that others delete and spawn goes last, yet the first has a part to play.
         self._order = {keys["name"]: k for k, keys in enumerate(running.keys[AGENTS])}
         self._highest_id: int = max((keys["id"] for keys in running.keys[AGENTS]), default=-1)
@@ -128,15 +129,15 @@ class Draft:
         lists: dict[str, Keys] = {}
         for (kind, name), keys in self.edits.things.items():
             lists.setdefault(kind, {})[name] = keys
-        self.before_reset()
         try:
-            self._remote.reset(lists)
+            with self.around_reset():
+                self._remote.reset(lists)
         except RunError as error:
             raise RunError(f"The run goes on, since it cannot start again: {error}") from None
 
     def discard(self) -> None:
-        self.before_reset()
-        self._remote.reset()
+        with self.around_reset():
+            self._remote.reset()
         self.edits, self._saved = Edits(), Edits()
 
     def scene_keys(self) -> Keys:

@@ -1,12 +1,14 @@
 """The controls with which a user drives the chosen agent."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from math import degrees, inf, radians
 from typing import Any
 
 from vdsim_ros.core.commands import Command, TwistCommand
+from vdsim_ros.core.errors import RunError
 from vdsim_ros.scene.drive import drive_limits
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.view.desk import Desk
@@ -15,6 +17,7 @@ from vdsim_ros.view.panels import html
 
 _GEARS = {"Drive": 1, "Neutral": 0, "Reverse": -1}
 _HELP = "Use the sliders, or the keys: I faster, K slower, J left, L right, O to stop"
+_CENTRED = (0.0, 0.0, "Drive")
 _AMR_TURN_RAD_S = 1.5
 # Of a slider's range, for each press of a key.
 _NOTCH = 0.1
@@ -50,7 +53,7 @@ class ManualControls:
             page.key(label, key, partial(self._pressed, action)) for label, key, action in actions
         ]
         self._keys.append(page.key("Stop, if it is driven", "O", self._stop_if_driven, "shift"))
-        desk.draft.before_reset = self._before_reset
+        desk.draft.around_reset = self._around_reset
 
     @property
     def is_driving(self) -> bool:
@@ -68,10 +71,7 @@ class ManualControls:
         if agent.internal:
             gui.add_html(html.note("It drives itself. To drive it, make it external under Edit."))
             return
-        held = (0.0, 0.0, "Drive")
-        if self._agent:
-            held = (self._ahead.value, self._aside.value, self._gear.value)
-        self._agent = agent
+        held, self._agent = self._held(), agent
         self._switch = page.on_change(
             gui.add_checkbox("Drive it", initial_value=self.is_driving), self._switched
         )
@@ -95,7 +95,7 @@ class ManualControls:
         is_own = time.monotonic() - self._reset_at < _OWN_RESET_S
         if self._desk.fleet.stamp_ns is not None:
             if self._desk.fleet.time < self._time and not is_own:
-                self._centre()
+                self._hold(_CENTRED)
             self._time = self._desk.fleet.time
 
     def close(self) -> None:
@@ -148,13 +148,24 @@ class ManualControls:
             self._stop()
             self._send()
 
-    def _before_reset(self) -> None:
-        self._reset_at = time.monotonic()
-        self._centre()
+    @contextmanager
+    def _around_reset(self) -> Iterator[None]:
+        """The new run gets none of the old command, and a run that goes on keeps it."""
+        held, self._reset_at = self._held(), time.monotonic()
+        self._hold(_CENTRED)
+        try:
+            yield
+        except RunError:
+            self._reset_at = -inf
+            self._hold(held)
+            raise
 
-    def _centre(self) -> None:
+    def _held(self) -> tuple[float, float, str]:
+        return (self._ahead.value, self._aside.value, self._gear.value) if self._agent else _CENTRED
+
+    def _hold(self, values: tuple[float, float, str]) -> None:
         if self._agent:
-            self._ahead.value, self._aside.value, self._gear.value = 0.0, 0.0, "Drive"
+            self._ahead.value, self._aside.value, self._gear.value = values
             self._send()
 
     def _touched(self, _value: object = None) -> None:
