@@ -40,7 +40,11 @@ class SavePanel:
         self._status.content = html.note(f"Scenes are saved in {self._desk.folder}") + unsaved
 
     def _save(self) -> None:
-        file = target_file(self._desk.folder, self._name.value)
+        try:
+            file = target_file(self._desk.folder, self._name.value)
+        except SceneError as error:
+            self._refuse(str(error))
+            return
         if os.path.lexists(file):
             self._desk.page.ask(
                 f"{file} exists. Replace it?", "Replace", partial(self._begin, file, replace=True)
