@@ -130,6 +130,37 @@ def test_a_car_is_driven_by_the_keys_through_an_edit_and_brakes_when_the_page_cl
     assert "Commands for ego stopped" in program.output
 
 
+def test_a_refused_reset_keeps_the_command_and_boxes_show_what_is_in_force(viewing, probe):
+    page, program = viewing(numbered({"name": "amr", "vehicle": {"blueprint": "amr.standard"}}))
+    states = probe.listen(VehicleState, "/amr/state", depth=1)
+    (chosen := page.get_by_label("Chosen", exact=True).first).click()
+    page.keyboard.type("x")
+    page.keyboard.press("Escape")
+    expect(chosen).to_have_value("amr")
+
+    fill(page, "Speed [m/s]", 0.8)
+    probe.until(lambda: states and states[-1].x > 2)
+    begin_editing(page)
+    fill(page, "At x, y [m]", 0, 0)
+    press(page, "Add it")
+    program.wait_for("box1 is spawned")
+    press(page, "Reset")
+    notice(page, "cannot start again")
+    page.keyboard.type("l")
+    probe.until(lambda: states[-1].yaw_rate < -0.1)
+    probe.until(lambda: states[-1].vx == approx(0.8, abs=0.05))
+    expect(box_of(page, "Speed [m/s]")).to_have_value("0.8")
+
+    fill(page, "File name", "../outside")
+    press(page, "Save")
+    expect(notice(page, "plain file name")).to_contain_text("Not saved")
+
+    box_of(page, "Time scale").fill("10")
+    page.keyboard.press("Enter")
+    expect(box_of(page, "Time scale")).to_have_value("5")
+    probe.until(lambda: probe.get_parameter("time_scale") == 5)
+
+
 def test_a_robot_goes_where_one_clicks_replans_round_a_moved_rack_and_stops_when_blind(
     viewing, probe
 ):

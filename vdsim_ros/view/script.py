@@ -36,10 +36,11 @@ window.Worker = class extends Worker {
 _KEYS = """
 const press = (key, code, shiftKey = false) => document.documentElement.dispatchEvent(
   new KeyboardEvent("keydown", {key, code, shiftKey}));
+const NUMBER_BOX = "[inputmode=decimal], [inputmode=numeric]";
 const isList = box => box?.matches?.("input[aria-haspopup=listbox]");
 const takesLetters = box => isList(box)
   ? box.hasAttribute("data-expanded")
-  : box.matches?.("textarea, input:not([type=checkbox], [inputmode=decimal], [inputmode=numeric])");
+  : box.matches?.(`textarea, input:not([type=checkbox], ${NUMBER_BOX})`);
 
 addEventListener("keydown", event => {
   if (!event.isTrusted || event.ctrlKey || event.altKey || event.metaKey) return;
@@ -57,10 +58,22 @@ addEventListener("keydown", event => {
   }
 }, true);
 
-// A list that kept the focus would take the camera's keys as a search.
+// A list that kept the focus would take the camera's keys as a search, and show a search that was
+// given up in place of its choice.
+addEventListener("keydown", ({key, target}) => {
+  if (key == "Escape" && isList(target)) setTimeout(() => target.blur());
+}, true);
 addEventListener("click", ({target}) => {
   const box = document.activeElement;
   if (target.closest?.("[role=option]") && isList(box)) setTimeout(() => box.blur());
+}, true);
+"""
+
+# viser brings a number into its range only when its box is left. Until then, the box would show a
+# number that is not in force.
+_NUMBERS = """
+addEventListener("keydown", ({key, target}) => {
+  if (key == "Enter" && target.matches?.(NUMBER_BOX)) target.blur();
 }, true);
 """
 
@@ -87,4 +100,4 @@ addEventListener("pointermove", () => {
 }, true);
 """
 
-SCRIPT = f"<script>{{{_RECONNECTING}{_KEYS}{_TABS}{_HANDLES}}}</script>"
+SCRIPT = f"<script>{{{_RECONNECTING}{_KEYS}{_NUMBERS}{_TABS}{_HANDLES}}}</script>"
