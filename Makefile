@@ -14,7 +14,7 @@ run: setup
 
 # Three workers on two cores, because live tests spend much of their time waiting.
 test: setup
-	$(BIN)/pytest --numprocesses=3 --maxschedchunk=1 $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=loadgroup $(ARGS)
 
 check: setup
 	$(BIN)/ruff check .

@@ -23,11 +23,19 @@ def pytest_configure():
     settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Those that run alone would wait for other live tests, and the wheel's would finish last."""
+    """Browsers draw in software and would starve each other, so one worker takes all their tests.
+
+    It first takes those that run alone, before the other workers start a ROS process.
+    """
+    for item in items:
+        if item.get_closest_marker("dds_ports") or "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("one_at_a_time"))
     items.sort(
         key=lambda item: (
-            not (item.get_closest_marker("dds_ports") or item.path.stem == "test_packaging")
+            not item.get_closest_marker("dds_ports"),
+            item.path.stem != "test_packaging",  # the slowest, which would otherwise end last
         )
     )
 

@@ -75,7 +75,3 @@ def is_free(number):
         return bool(Port(number))
     except OSError:
         return False
-
-
-def free_tcp_port():
-    return free_port()

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 from simulation_interfaces.srv import GetEntityState
-from sockets import PATIENCE_S, free_tcp_port, wait_until
+from sockets import PATIENCE_S, free_port, wait_until
 from worlds import box
 
 from tools.browser import (
@@ -44,7 +44,7 @@ def viewing_fixture(up, browser):
     programs, pages = [], []
 
     def open_page(scene, **arguments):
-        port = free_tcp_port()
+        port = free_port()
         programs.append(up(scene, udp=False, view=True, view_port=port, **arguments))
         programs[-1].wait_for(f"Open the view at http://127.0.0.1:{port}")
         pages.append(open_view(browser, port, WIDTH, HEIGHT, detail=0.3))

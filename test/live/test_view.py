@@ -8,7 +8,7 @@ import pytest
 from builders import numbered, one_car
 from playwright.sync_api import expect
 from pytest import approx
-from sockets import free_tcp_port, wait_until
+from sockets import free_port, wait_until
 from worlds import box
 
 from tools.browser import box_of, choose, fill, open_view, press, show_tab
@@ -115,7 +115,7 @@ def test_time_is_paused_stepped_and_scaled_and_a_paused_car_shows_its_sensors(vi
 
 
 def test_the_view_outlives_one_simulation_and_shows_the_next(up, start, browser):
-    port = free_tcp_port()
+    port = free_port()
     view = start(sys.executable, "-m", "vdsim_ros.cli", "view", "--port", port)
     first = up(one_car(id="first"), udp=False)
     view.wait_for("Open the view")

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 from builders import cli, one_car, write
-from sockets import PATIENCE_S, free_tcp_port
+from sockets import PATIENCE_S, free_port
 
 pytest.importorskip("rclpy", reason="this installation has no ROS")
 
@@ -33,7 +33,7 @@ def answer(port, **headers):
 
 
 def test_only_its_own_page_on_loopback_is_served_and_the_run_outlives_it(up, probe):
-    port = free_tcp_port()
+    port = free_port()
     program = up(one_car(), udp=False, view=True, view_port=port).wait_for("Open the view")
     view = program.children()["view"]
     listening = [c.laddr for c in view.net_connections("tcp") if c.status == psutil.CONN_LISTEN]
