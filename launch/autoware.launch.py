@@ -1,7 +1,7 @@
 """Runs Autoware's planning simulation with a scene in place of its built-in car."""
 
 from launch import LaunchDescription
-from vdsim_ros.ros.launch_description import launch_description
+from vdsim_ros.ros.launcher.launch_description import launch_description
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,7 +1,7 @@
 """Runs a scene, and Nav2's stock bringup for each external robot of the nav2 profile."""
 
 from launch import LaunchDescription
-from vdsim_ros.ros.launch_description import launch_description
+from vdsim_ros.ros.launcher.launch_description import launch_description
 
 
 def generate_launch_description() -> LaunchDescription:

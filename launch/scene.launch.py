@@ -1,7 +1,7 @@
 """Runs a scene: the sim node, the UDP bridges that the scene needs, and rviz if asked."""
 
 from launch import LaunchDescription
-from vdsim_ros.ros.launch_description import launch_description
+from vdsim_ros.ros.launcher.launch_description import launch_description
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -6,10 +6,10 @@ from pathlib import Path
 import yaml
 from builders import cli
 
-from vdsim_ros.batch.campaign import load_campaign
-from vdsim_ros.batch.jobs import Job
-from vdsim_ros.batch.resolving import Resolver
-from vdsim_ros.batch.stepping import outcomes, trace_of
+from vdsim_ros.batch.definition.campaign import load_campaign
+from vdsim_ros.batch.definition.resolving import Resolver
+from vdsim_ros.batch.execution.jobs import Job
+from vdsim_ros.batch.execution.stepping import outcomes, trace_of
 
 
 def campaign_file(keys, name="campaign.yaml"):

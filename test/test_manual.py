@@ -11,7 +11,7 @@ from typer.main import get_command
 from worlds import map_keys, save_image
 
 from vdsim_ros import Simulation
-from vdsim_ros.batch.campaign import CAMPAIGN_KEYS
+from vdsim_ros.batch.definition.campaign import CAMPAIGN_KEYS
 from vdsim_ros.cli.app import app
 from vdsim_ros.ros.options import Options, parse_assignments
 

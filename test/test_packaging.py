@@ -11,7 +11,7 @@ from builders import ROOT
 from packaging.requirements import Requirement
 
 from vdsim_ros import Simulation
-from vdsim_ros.topics.template import typestore
+from vdsim_ros.messages.template import typestore
 
 
 def test_a_wheel_without_ros_avx_or_a_cache_runs_its_own_scenes_to_the_same_bits(tmp_path):

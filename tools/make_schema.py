@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from vdsim_ros.scene.entry import OWN_PREFIX, REMARKS
-from vdsim_ros.scene.form import Form
-from vdsim_ros.scene.layout import SceneFile
+from vdsim_ros.formats.schema import Schema
+from vdsim_ros.formats.source_value import OWN_PREFIX, REMARKS
+from vdsim_ros.scene.keys import SceneFile
 
 
 class _Generator(GenerateJsonSchema):
@@ -20,7 +20,7 @@ class _Generator(GenerateJsonSchema):
 
     def encode_default(self, dft: Any) -> Any:
         # An editor offers the default, and a whole block of defaults would only be clutter.
-        return {} if isinstance(dft, Form) else super().encode_default(dft)
+        return {} if isinstance(dft, Schema) else super().encode_default(dft)
 
 
 def scene_schema() -> str:

@@ -19,15 +19,15 @@ from onnx import TensorProto, helper, numpy_helper
 from transforms3d.euler import euler2mat
 
 from vdsim_ros.core.bodies import BODY
-from vdsim_ros.factory.labels import top_of
 from vdsim_ros.factory.moving_shapes import BELT_COLOR
-from vdsim_ros.factory.reader import UNSURE, Reader, central_region
-from vdsim_ros.scene.factory import Product, StationOptics
+from vdsim_ros.factory.vision.labels import top_of
+from vdsim_ros.factory.vision.reader import UNSURE, Reader, central_region
+from vdsim_ros.scene.factory.keys import Product, StationOptics
 from vdsim_ros.scene.loader import load_scene
-from vdsim_ros.scene.obstacles import Obstacle
-from vdsim_ros.sensors.camera import Imager
+from vdsim_ros.scene.world.obstacles import Obstacle
+from vdsim_ros.sensors.camera import CameraSensor
 from vdsim_ros.sensors.ray_sensors import ON_NO_BODY
-from vdsim_ros.sensors.shading import Painter
+from vdsim_ros.sensors.rendering.shading import Painter
 from vdsim_ros.world.world import World
 
 TRAINING_SEED, TRIAL_SEED = 1, 2
@@ -79,12 +79,12 @@ def frames(seed: int, count: int, side_px: int) -> Iterator[tuple[Any, str]]:
         eye = np.vstack(
             [
                 (0, 0, _BELT_Z + size[2]) - dice.uniform(0.6, 1.8) * axes[:, 0],
-                Imager.GRID_AXES @ axes.T,
+                CameraSensor.GRID_AXES @ axes.T,
             ]
         )
         optics = StationOptics(width=side_px, height=side_px, fov_deg=dice.uniform(30, 70))
         moment = World(scene, shapes).moment(np.zeros(0, BODY))
-        yield Imager(optics, ON_NO_BODY, painter).take(moment, eye, 0, 0.0).rgb, name
+        yield CameraSensor(optics, ON_NO_BODY, painter).take(moment, eye, 0, 0.0).rgb, name
 
 
 def trained(pixels: Any, classes: Any) -> list[Any]:

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from validation import commonroad, consistency, handling, ride, soundness, tires
 from validation.rig import SPRUNG_LEVELS, TIRE_LEVELS
 from vdsim_ros import Command
-from vdsim_ros.scene.ground import iso_8608
-from vdsim_ros.world.roughness import PERIOD_M, profiles
+from vdsim_ros.scene.world.ground import iso_8608
+from vdsim_ros.world.ground.roughness import PERIOD_M, profiles
 
 _REFERENCE = {"color": "black", "linestyle": "--", "linewidth": 1.2}
 _COLORS = {level: f"C{index}" for index, level in enumerate(TIRE_LEVELS)}

@@ -9,8 +9,8 @@ import numpy as np
 
 from validation.rig import NO_LOSSES, SPRUNG_LEVELS, Check, G, car, record, start, write_height_map
 from vdsim_ros import Command
-from vdsim_ros.scene.ground import ISO_CLASSES, iso_8608
-from vdsim_ros.world.roughness import profiles
+from vdsim_ros.scene.world.ground import ISO_CLASSES, iso_8608
+from vdsim_ros.world.ground.roughness import profiles
 
 # A car with four equal corners, whose heave, pitch and roll do not couple.
 BODY_KG, WHEEL_KG, SPRING, TIRE_SPRING, BAR = 1400.0, 40.0, 30000.0, 220000.0, 15000.0

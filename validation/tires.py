@@ -10,10 +10,10 @@ from vehiclemodels.utils import tire_model
 
 from validation.commonroad import as_tir
 from validation.rig import Check, G
+from vdsim_ros.agents.car.lanes import LATERAL, STAGES, advance
+from vdsim_ros.agents.car.tires import tire, tire_setup
 from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.jit import kernel
-from vdsim_ros.plant import tire, tire_setup
-from vdsim_ros.plant.lanes import LATERAL, STAGES, advance
 from vdsim_ros.scene.loader import load_scene
 
 STEP_S = 0.001

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
-    from vdsim_ros.control.cockpit import AutowareControl
+    from vdsim_ros.agents.car.control.vehicle_interface import AutowareControl
     from vdsim_ros.core.commands import (
         AccelCommand,
         AutowareGear,
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     )
     from vdsim_ros.core.errors import RunError, SceneError
     from vdsim_ros.core.state import State
+    from vdsim_ros.results.recorder import Recorder
     from vdsim_ros.sim.simulation import Simulation
-    from vdsim_ros.topics.recorder import Recorder
 
 __all__ = [
     "AccelCommand",
@@ -37,8 +37,8 @@ __all__ = [
 
 # Imported on first use, so that a node which only wants our messages needs no numba.
 _HOMES = {
-    "AutowareControl": "control.cockpit",
-    "Recorder": "topics.recorder",
+    "AutowareControl": "agents.car.control.vehicle_interface",
+    "Recorder": "results.recorder",
     "RunError": "core.errors",
     "SceneError": "core.errors",
     "Simulation": "sim.simulation",

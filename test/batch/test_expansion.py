@@ -5,8 +5,8 @@ from builders import ROOT, numbered, sample, write
 from campaigns import campaign_file, resolved, single, sweep
 
 from vdsim_ros import SceneError
-from vdsim_ros.batch.campaign import load_campaign
-from vdsim_ros.batch.resolving import Resolver
+from vdsim_ros.batch.definition.campaign import load_campaign
+from vdsim_ros.batch.definition.resolving import Resolver
 
 
 def runs_of(keys):

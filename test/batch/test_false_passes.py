@@ -4,8 +4,8 @@ import numpy as np
 from campaigns import jobs_of, single
 from pytest import approx
 
-from vdsim_ros.batch.metrics import BUILT_IN
-from vdsim_ros.batch.trace import COLUMNS, Trace
+from vdsim_ros.batch.analysis.metrics import BUILT_IN
+from vdsim_ros.batch.analysis.trace import COLUMNS, Trace
 
 TIMES = np.arange(1, 2001) * 0.005
 

@@ -8,11 +8,11 @@ from campaigns import jobs_of, outcome_of, sweep, traced
 from pytest import approx
 
 from validation.handling import bicycle_understeer
-from vdsim_ros.batch.jobs import grouped
-from vdsim_ros.batch.metrics import BUILT_IN
-from vdsim_ros.batch.stepping import outcomes
-from vdsim_ros.batch.trace import COLUMNS, Trace
-from vdsim_ros.scene.lane_change import lanes
+from vdsim_ros.batch.analysis.metrics import BUILT_IN
+from vdsim_ros.batch.analysis.trace import COLUMNS, Trace
+from vdsim_ros.batch.execution.jobs import grouped
+from vdsim_ros.batch.execution.stepping import outcomes
+from vdsim_ros.scene.driving.lane_change import lanes
 
 
 def written_trace(base="step_steer", **columns):

@@ -12,8 +12,8 @@ from builders import cli, write
 from campaigns import batch, resolved, results, single, summary, sweep
 from numpy.random import _bounded_integers
 
-from vdsim_ros.scene.export import dumped, scene_to_dict
-from vdsim_ros.sim.csv_rows import SHORT_CSV_HEADER
+from vdsim_ros.results.csv_rows import SHORT_CSV_HEADER
+from vdsim_ros.scene.files.export import dumped, scene_to_dict
 
 CONTROLLER = """
 import importlib
@@ -160,7 +160,9 @@ def score(trace):
 def test_a_rebuilt_library_of_the_same_size_changes_its_package():
     package = Path("site-packages/mine").absolute()
     write(package / "gains.so", "1")
-    code = f"from vdsim_ros.batch.user_code import *; print(digests_of([{str(package)!r}]))"
+    code = (
+        f"from vdsim_ros.batch.execution.user_code import *; print(digests_of([{str(package)!r}]))"
+    )
     before = subprocess.check_output([sys.executable, "-c", code])
     write(package / "gains.so", "2")
     assert subprocess.check_output([sys.executable, "-c", code]) != before

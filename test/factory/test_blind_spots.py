@@ -9,7 +9,7 @@ from factories import ferry, pallet, running
 from worlds import box
 
 from validation.layouts import block, floor_scene, hall, robot, run_to_goals
-from vdsim_ros.factory.clearance import legs_of
+from vdsim_ros.factory.clearance.survey import legs_of
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.world.world import World
 

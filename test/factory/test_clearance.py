@@ -25,14 +25,14 @@ def survey(obstacles, *agents):
     return json.loads(cli("clearance", scene, "--json").stdout)["goals"]
 
 
-def door(width):
+def frontend(width):
     return [block(5, 0, 7, 3 - width / 2, id="a"), block(5, 3 + width / 2, 7, 6, id="b")]
 
 
 def test_the_figures_are_the_layouts():
     beam = box((6, 3, 1.1), (0.3, 6, 0.2), id="beam")
     near, far, heavy = survey(
-        [*door(1.37), beam],
+        [*frontend(1.37), beam],
         robot(0, (2, 3), (3, 1), (10, 3), payload_kg=100),
         robot(1, (2, 5), (10, 3), kind="heavy"),
     )

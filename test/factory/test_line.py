@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from vdsim_ros import SceneError
 from vdsim_ros.factory.line_review import review
-from vdsim_ros.scene.line import read_line
+from vdsim_ros.scene.factory.line import read_line
 
 STEPS = [
     {"name": "Cut", "time": 20.5},

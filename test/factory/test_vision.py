@@ -9,7 +9,7 @@ from onnx import TensorProto, helper
 
 from tools.train_colors import trial
 from vdsim_ros import SceneError
-from vdsim_ros.factory.labels import qr_label
+from vdsim_ros.factory.vision.labels import qr_label
 
 
 def label_file(text, spoil=False):

@@ -4,9 +4,9 @@ import pytest
 from builders import one_car
 from pytest import approx
 
-from vdsim_ros.scene.aero import air_loads
-from vdsim_ros.scene.export import scene_to_dict
+from vdsim_ros.scene.files.export import scene_to_dict
 from vdsim_ros.scene.loader import load_scene
+from vdsim_ros.scene.vdsim.aero import air_loads
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 from builders import one_car
 
 from vdsim_ros import SceneError
-from vdsim_ros.scene.entry import Report, entry_from_python
-from vdsim_ros.scene.finder import Finder
+from vdsim_ros.formats.source_value import Report, source_value_of
+from vdsim_ros.scene.files.finder import Finder
 from vdsim_ros.scene.loader import load_scene, resolve_scene
 
 CHANNEL = {"source": "0.state", "to": [{"port": 9}]}
@@ -54,7 +54,7 @@ def test_what_is_off_or_absent_from_this_scene_is_skipped(keys, message, ports):
 
 
 def test_an_edited_scene_loses_the_channel_of_a_sensor_that_was_removed():
-    keys = entry_from_python(with_channel(source="0.sensor.roof", template="json"))
+    keys = source_value_of(with_channel(source="0.sensor.roof", template="json"))
     scene = resolve_scene(keys, None, Finder(None), Report(is_edited=True))
     assert (scene.comms.senders, len(scene.warnings)) == ((), 1)
 

@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 
 from vdsim_ros import SceneError, Simulation
 from vdsim_ros.core.resources import config_dir
-from vdsim_ros.scene.export import scene_to_dict, scene_to_yaml
+from vdsim_ros.formats.yaml_file import read_yaml
+from vdsim_ros.messages.topic import bytes_of
+from vdsim_ros.scene.files.export import scene_to_dict, scene_to_yaml
 from vdsim_ros.scene.loader import load_scene
-from vdsim_ros.scene.yaml_file import read_yaml
 from vdsim_ros.topics.naming import check_names
 from vdsim_ros.topics.scene_topics import scene_topics
-from vdsim_ros.topics.topic import bytes_of
 
 SCENE = """# 시험 주행
 label: Café 서킷

@@ -6,9 +6,9 @@ import pytest
 from builders import cli, one_car, write
 
 from vdsim_ros import SceneError
-from vdsim_ros.batch.campaign import load_campaign
-from vdsim_ros.batch.resolving import Resolver
-from vdsim_ros.scene.copy import copy_scene
+from vdsim_ros.batch.definition.campaign import load_campaign
+from vdsim_ros.batch.definition.resolving import Resolver
+from vdsim_ros.scene.files.copy import copy_scene
 from vdsim_ros.scene.loader import load_scene
 
 SLOTS = {

@@ -19,7 +19,7 @@ resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (100, 100))
 from pathlib import Path
 from vdsim_ros import SceneError
-from vdsim_ros.scene.line import read_line
+from vdsim_ros.scene.factory.line import read_line
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.sim.checks import check_physics
 

@@ -10,7 +10,7 @@ from pytest import approx
 from worlds import box
 
 from vdsim_ros import Simulation
-from vdsim_ros.scene.export import scene_to_yaml
+from vdsim_ros.scene.files.export import scene_to_yaml
 from vdsim_ros.scene.loader import load_scene
 
 LADEN = {"blueprint": "amr.standard", "payload_kg": 20, "payload": {"size": [1.2, 0.8, 0.5]}}

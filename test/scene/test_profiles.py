@@ -7,9 +7,9 @@ from builders import numbered, one_car, simulate, write
 from pytest import approx
 
 from vdsim_ros import SceneError, Simulation
+from vdsim_ros.ros.launcher.plan import scene_for
 from vdsim_ros.ros.options import parse_assignments
-from vdsim_ros.ros.plan import scene_for
-from vdsim_ros.scene.export import scene_to_yaml
+from vdsim_ros.scene.files.export import scene_to_yaml
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.topics.naming import check_names, frame_name, topic_name
 

@@ -12,8 +12,8 @@ from pytest import approx
 
 from vdsim_ros import SceneError, Simulation
 from vdsim_ros.core.resources import config_dir, schema_file
-from vdsim_ros.scene.export import scene_to_dict, scene_to_yaml
-from vdsim_ros.scene.finder import shipped_names
+from vdsim_ros.scene.files.export import scene_to_dict, scene_to_yaml
+from vdsim_ros.scene.files.finder import shipped_names
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.topics.naming import check_names
 

@@ -11,7 +11,7 @@ from worlds import map_keys, save_image
 
 from vdsim_ros import SceneError, Simulation
 from vdsim_ros.core.resources import config_dir
-from vdsim_ros.scene.export import scene_to_dict
+from vdsim_ros.scene.files.export import scene_to_dict
 from vdsim_ros.scene.loader import load_scene
 
 SEDAN = dict.fromkeys(("body", "aero", "ride", "brake", "steering", "drivetrain"), "sedan")

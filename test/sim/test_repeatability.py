@@ -4,7 +4,7 @@ import pytest
 from builders import one_car, run_for, simulate
 
 from vdsim_ros import Command, Simulation, SpeedCommand, TwistCommand
-from vdsim_ros.scene.export import scene_to_dict
+from vdsim_ros.scene.files.export import scene_to_dict
 
 
 def rich_scene():

@@ -11,8 +11,8 @@ from transforms3d.euler import quat2euler
 from transforms3d.quaternions import qinverse, qmult, rotate_vector
 
 from vdsim_ros import Simulation, TwistCommand
+from vdsim_ros.messages.template import typestore
 from vdsim_ros.topics.scene_topics import scene_topics
-from vdsim_ros.topics.template import typestore
 
 AMR = {"blueprint": "amr.standard"}
 SENSORS = [{"type": kind, "rate": 200, "mount": [0, 0, 0.2]} for kind in ("imu", "gnss")]

@@ -7,10 +7,10 @@ import pytest
 from builders import numbered
 
 from vdsim_ros import SceneError, Simulation
+from vdsim_ros.messages.template import typestore
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.topics.naming import check_names
 from vdsim_ros.topics.scene_topics import scene_topics
-from vdsim_ros.topics.template import typestore
 from vdsim_ros.topics.urdf import robot_description
 
 LADEN = {"blueprint": "amr.small", "payload_kg": 1}

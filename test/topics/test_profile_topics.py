@@ -11,7 +11,7 @@ from pytest import approx
 from worlds import box
 
 from vdsim_ros import Recorder, Simulation, TwistCommand
-from vdsim_ros.control.cockpit import AutowareControl
+from vdsim_ros.agents.car.control.vehicle_interface import AutowareControl
 
 SMALL = [
     {"id": "imu", "type": "imu", "rate": 30},

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from vdsim_ros.core.geodesy import Datum, Geodetic, enu_to_geodetic
+from vdsim_ros.core.math.geodesy import Datum, Geodetic, enu_to_geodetic
 from vdsim_ros.wire.nmea import encode_gga
 
 SEOUL = Datum(37.5665, 126.978, 38)

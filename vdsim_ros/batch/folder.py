@@ -10,10 +10,10 @@ from os.path import lexists
 from pathlib import Path
 from typing import Any
 
-from vdsim_ros.batch.campaign import Campaign
-from vdsim_ros.batch.expansion import Run
-from vdsim_ros.batch.jobs import Outcome
-from vdsim_ros.batch.resolving import Resolved
+from vdsim_ros.batch.definition.campaign import Campaign
+from vdsim_ros.batch.definition.expansion import Run
+from vdsim_ros.batch.definition.resolving import Resolved
+from vdsim_ros.batch.execution.jobs import Outcome
 from vdsim_ros.core.bag_files import bag_files, other_files, remove_bag
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.folders import (
@@ -26,7 +26,7 @@ from vdsim_ros.core.folders import (
     writing_to,
 )
 from vdsim_ros.core.user_text import file_stem
-from vdsim_ros.sim.earlier_run import (
+from vdsim_ros.results.earlier_run import (
     INDEX,
     JUNIT,
     REPORT,

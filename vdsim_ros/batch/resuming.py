@@ -10,12 +10,12 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
-from vdsim_ros.batch.campaign import Campaign
+from vdsim_ros.batch.definition.campaign import Campaign
+from vdsim_ros.batch.definition.resolving import Resolved, Resolver
+from vdsim_ros.batch.execution.jobs import plugins_of
+from vdsim_ros.batch.execution.pools import Pool
+from vdsim_ros.batch.execution.user_code import Digests
 from vdsim_ros.batch.folder import Folder, Record
-from vdsim_ros.batch.jobs import plugins_of
-from vdsim_ros.batch.pools import Pool
-from vdsim_ros.batch.resolving import Resolved, Resolver
-from vdsim_ros.batch.user_code import Digests
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.resources import source_digest
 

@@ -124,7 +124,7 @@ def batch_run(
     stop = None if dry else StopRequest()
     from dataclasses import replace as with_fields
 
-    from vdsim_ros.batch.campaign import load_campaign
+    from vdsim_ros.batch.definition.campaign import load_campaign
     from vdsim_ros.cli.campaigns import list_runs, run_campaign
 
     if resume and replace:
@@ -190,8 +190,8 @@ def view(
 ) -> None:
     """Serve the browser view of the simulation in this ROS domain."""
     _stay_on_this_host()
+    from vdsim_ros.ros.launcher.plan import view_arguments
     from vdsim_ros.ros.main import main as run_node
-    from vdsim_ros.ros.plan import view_arguments
 
     arguments = view_arguments(
         parse_options({"view_port": port, "view_ip": ip, "view_dir": folder})
@@ -238,7 +238,7 @@ def init(
 ) -> None:
     """Write an editable copy of a scene and of the files that it uses."""
     from vdsim_ros.core.folders import claim_folder
-    from vdsim_ros.scene.copy import copy_scene
+    from vdsim_ros.scene.files.copy import copy_scene
     from vdsim_ros.scene.loader import load_scene
 
     scene = load_scene(source)

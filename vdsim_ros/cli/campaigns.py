@@ -13,20 +13,20 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from vdsim_ros.batch.campaign import Campaign
-from vdsim_ros.batch.cluster import ClusterPool
+from vdsim_ros.batch.analysis.summary import Row, rows_of, summary_junit, table_of
+from vdsim_ros.batch.definition.campaign import Campaign
+from vdsim_ros.batch.definition.resolving import Resolver
+from vdsim_ros.batch.execution.cluster import ClusterPool
+from vdsim_ros.batch.execution.pools import LocalPool
+from vdsim_ros.batch.execution.runner import Runner
 from vdsim_ros.batch.folder import Folder
-from vdsim_ros.batch.pools import LocalPool
-from vdsim_ros.batch.resolving import Resolver
 from vdsim_ros.batch.resuming import finished_runs
-from vdsim_ros.batch.runner import Runner
-from vdsim_ros.batch.summary import Row, rows_of, summary_junit, table_of
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import RunError, missing_extra
 from vdsim_ros.core.folders import write_whole
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.core.user_text import csv_of
-from vdsim_ros.sim.earlier_run import JUNIT, REPORT, SUMMARY_CSV
+from vdsim_ros.results.earlier_run import JUNIT, REPORT, SUMMARY_CSV
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ def run_campaign(
         write_whole(folder.path / SUMMARY_CSV, csv_of(table_of(rows)))
         write_whole(folder.path / JUNIT, summary_junit(campaign.name, rows))
         if report and not stop:
-            from vdsim_ros.batch.report import report_html
+            from vdsim_ros.batch.analysis.report import report_html
 
             write_whole(folder.path / REPORT, report_html(campaign, rows, folder))
     _conclude(rows, campaign.output, time.monotonic() - began)

@@ -7,45 +7,45 @@ from typing import Any
 
 from pydantic import create_model
 
-from vdsim_ros.scene import other_programs
-from vdsim_ros.scene.actuators import Actuators
-from vdsim_ros.scene.amr import AmrParams
-from vdsim_ros.scene.arms import ArmModel
-from vdsim_ros.scene.calibration import FramePose
-from vdsim_ros.scene.car import read_car
-from vdsim_ros.scene.catalog import Catalog
-from vdsim_ros.scene.entry import Entry, Report, entry_from_python
-from vdsim_ros.scene.finder import Finder, is_file
-from vdsim_ros.scene.form import Form, not_supported, read_form
-from vdsim_ros.scene.hardpoints import Hardpoints
-from vdsim_ros.scene.layout import Solver
-from vdsim_ros.scene.line import read_line
-from vdsim_ros.scene.maps import read_map
-from vdsim_ros.scene.obstacles import ObstacleReader
-from vdsim_ros.scene.occupancy import read_occupancy_map
-from vdsim_ros.scene.paths import PathReader, Route
-from vdsim_ros.scene.powertrain import Powertrain
-from vdsim_ros.scene.projection import projection_keys, read_projection
-from vdsim_ros.scene.sensors import read_noise_file
-from vdsim_ros.scene.tires import read_tire
-from vdsim_ros.scene.vehicle import Part, VehicleResolver
-from vdsim_ros.scene.vehicle_info import resized
-from vdsim_ros.world.roughness import rms_height
+from vdsim_ros.formats.schema import Schema, not_supported, read_schema
+from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
+from vdsim_ros.scene.agents.amr import AmrParams
+from vdsim_ros.scene.agents.calibration import FramePose
+from vdsim_ros.scene.agents.sensors import read_noise_file
+from vdsim_ros.scene.agents.vehicle_info import resized
+from vdsim_ros.scene.driving.paths import PathReader, Route
+from vdsim_ros.scene.factory.arms import ArmModel
+from vdsim_ros.scene.factory.line import read_line
+from vdsim_ros.scene.files import other_programs
+from vdsim_ros.scene.files.catalog import Catalog
+from vdsim_ros.scene.files.finder import Finder, is_file
+from vdsim_ros.scene.keys import Solver
+from vdsim_ros.scene.vdsim.actuators import Actuators
+from vdsim_ros.scene.vdsim.car import read_car
+from vdsim_ros.scene.vdsim.hardpoints import Hardpoints
+from vdsim_ros.scene.vdsim.powertrain import Powertrain
+from vdsim_ros.scene.vdsim.tires import read_tire
+from vdsim_ros.scene.vdsim.vehicle import Part, VehicleResolver
+from vdsim_ros.scene.world.maps import read_map
+from vdsim_ros.scene.world.obstacles import ObstacleReader
+from vdsim_ros.scene.world.occupancy import read_occupancy_map
+from vdsim_ros.scene.world.projection import projection_keys, read_projection
+from vdsim_ros.world.ground.roughness import rms_height
 
 Facts = dict[str, Any]
 
 
-def _written(form: Form) -> Facts:
+def _written(form: Schema) -> Facts:
     return form.model_dump(mode="json", exclude_unset=True, exclude_none=True, by_alias=True)
 
 
-def _piece_of(form: type[Form]) -> type[Form]:
+def _piece_of(form: type[Schema]) -> type[Schema]:
     """The form of a part, which may leave any of the keys to the other parts."""
     fields: dict[str, Any] = {}
     for name, field in form.model_fields.items():
         fields[name] = (field.annotation, optional := copy(field))
         optional.default = None
-    return create_model(form.__name__, __base__=Form, **fields)
+    return create_model(form.__name__, __base__=Schema, **fields)
 
 
 def _route(route: Route) -> Facts:
@@ -58,7 +58,7 @@ class FileCheck:
     def __init__(self, path: Path, report: Report) -> None:
         self._path, self._report = path, report
         self.finder = Finder(path)
-        self._name = Entry(str(path), text=str(path))
+        self._name = SourceValue(str(path), text=str(path))
 
     def facts(self, kind: str) -> Facts:
         checks: dict[str, Callable[[], Facts]] = {
@@ -86,14 +86,14 @@ class FileCheck:
         return checks[kind]()
 
     @property
-    def _keys(self) -> Entry:
+    def _keys(self) -> SourceValue:
         return self.finder.load(self._name)
 
-    def _form(self, form: type[Form], keys: Entry) -> Facts:
-        return _written(read_form(form, keys, self._report))
+    def _form(self, form: type[Schema], keys: SourceValue) -> Facts:
+        return _written(read_schema(form, keys, self._report))
 
     def _part(self) -> Facts:
-        part = read_form(Part, self._keys, self._report)
+        part = read_schema(Part, self._keys, self._report)
         about, body, schema = {"id": part.id, "type": part.type}, part.body, part.part_schema
         if part.type == "module":
             raise self._keys.error_at("type", not_supported("native plug-ins"))
@@ -112,7 +112,7 @@ class FileCheck:
             raise body.error_at("path", "missing; it names the file of hardpoints")
         return about | {"linkage": self._form(Hardpoints, self.finder.load(file))["type"]}
 
-    def _car_part(self, body: Entry) -> Facts:
+    def _car_part(self, body: SourceValue) -> Facts:
         """Engine and gearbox may come from two parts. What it does not set takes its default."""
         keys = VehicleResolver(self.finder, self._report).parameters(body)
         facts = {key: entry.plain() for key, entry in keys.items()}
@@ -122,10 +122,10 @@ class FileCheck:
         return facts
 
     def _tir(self) -> Facts:
-        keys = entry_from_python({"backend": "mf2002", "tir_path": self._path})
+        keys = source_value_of({"backend": "mf2002", "tir_path": self._path})
         return self._tire(keys)
 
-    def _tire(self, keys: Entry) -> Facts:
+    def _tire(self, keys: SourceValue) -> Facts:
         tire = read_tire(keys, self.finder, self._report)
         load = tire.tir.FNOMIN * tire.tir.LFZO if tire.tir else tire.Fz_nominal
         along, across = tire.slip_stiffness(load)
@@ -138,14 +138,14 @@ class FileCheck:
         }
 
     def _arm(self) -> Facts:
-        arm = read_form(ArmModel, self._keys, self._report)
+        arm = read_schema(ArmModel, self._keys, self._report)
         return {"id": arm.id, "payload [kg]": arm.payload_kg}
 
     def _road(self) -> Facts:
-        surface = Entry({"surface": Entry({"ref": self._keys})})
-        return self._map(Entry({"road": surface}))
+        surface = SourceValue({"surface": SourceValue({"ref": self._keys})})
+        return self._map(SourceValue({"road": surface}))
 
-    def _map(self, reference: Entry) -> Facts:
+    def _map(self, reference: SourceValue) -> Facts:
         road = read_map(reference, self.finder, self._report)
         facts: Facts = {"mu": 1.0 if road.mu is None else road.mu}
         facts["roughness [mm RMS]"] = rms_height(road.psd) * 1000 if road.psd else 0.0
@@ -169,7 +169,7 @@ class FileCheck:
 
     def _obstacle(self) -> Facts:
         """One that is to be spawned gets its place from the request."""
-        keys = self._keys.holding(entry_from_python({"pos": [0, 0, 0]}).value | self._keys.value)
+        keys = self._keys.holding(source_value_of({"pos": [0, 0, 0]}).value | self._keys.value)
         obstacle = ObstacleReader(self.finder, self._report).read(keys, self._path.stem)
         return {"shape": obstacle.shape, "size [m]": obstacle.size}
 
@@ -183,7 +183,7 @@ class FileCheck:
         return projection_keys(projection) if projection else {"projector_type": "Local"}
 
     def _vehicle_info(self) -> Facts:
-        car = resized(Entry({}), self._keys, self._report).plain()
+        car = resized(SourceValue({}), self._keys, self._report).plain()
         return {key: car[key] for key in ("wheelbase", "track_front", "body_width", "body_height")}
 
     def _calibration(self) -> Facts:

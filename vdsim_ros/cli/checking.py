@@ -10,30 +10,30 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from vdsim_ros.batch.campaign import is_campaign, read_campaign
+from vdsim_ros.batch.definition.campaign import is_campaign, read_campaign
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.resources import config_dir
-from vdsim_ros.scene.amr import Amr
-from vdsim_ros.scene.comms import Comms, read_comms
-from vdsim_ros.scene.csv_file import SUFFIXES as CSV_SUFFIXES
-from vdsim_ros.scene.drive import drive_limits
-from vdsim_ros.scene.entry import Entry, Report, Unused
-from vdsim_ros.scene.export import comms_to_dict, scene_to_dict
-from vdsim_ros.scene.finder import Finder, find_scene, is_file, shipped_names
-from vdsim_ros.scene.formats import refuse_unread
-from vdsim_ros.scene.ground import Ground
-from vdsim_ros.scene.kinds import SCENE, kind_of
-from vdsim_ros.scene.line_csv import is_line_csv
+from vdsim_ros.formats.csv_file import SUFFIXES as CSV_SUFFIXES
+from vdsim_ros.formats.detection import refuse_unread
+from vdsim_ros.formats.source_value import Report, SourceValue, Unused
+from vdsim_ros.formats.yaml_file import read_yaml
+from vdsim_ros.scene.agents.amr import Amr
+from vdsim_ros.scene.agents.drive import drive_limits
+from vdsim_ros.scene.agents.sensor_params import Lidar
+from vdsim_ros.scene.agents.sensors import Sensor
+from vdsim_ros.scene.factory.line_csv import is_line_csv
+from vdsim_ros.scene.files.export import comms_to_dict, scene_to_dict
+from vdsim_ros.scene.files.finder import Finder, find_scene, is_file, shipped_names
+from vdsim_ros.scene.files.kinds import SCENE, kind_of
+from vdsim_ros.scene.files.plugin_source import check_source
 from vdsim_ros.scene.loader import load_scene, resolve_scene
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.scene.optics import Lidar
-from vdsim_ros.scene.plugin_source import check_source
-from vdsim_ros.scene.sensors import Sensor
-from vdsim_ros.scene.yaml_file import read_yaml
+from vdsim_ros.scene.vdsim.comms import Comms, read_comms
+from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.topics.naming import check_names, frame_name, sensor_leaves, topic_name
-from vdsim_ros.world.roughness import rms_height
+from vdsim_ros.world.ground.roughness import rms_height
 
 log = logging.getLogger(__name__)
 
@@ -83,13 +83,13 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
     print(f"{path} is valid{count}")
 
 
-def _kind(path: Path) -> tuple[str, Entry]:
+def _kind(path: Path) -> tuple[str, SourceValue]:
     """With its keys, if it is YAML."""
     refuse_unread(path)
     if path.suffix.lower() == ".tir":
-        return "tire property file", Entry({})
+        return "tire property file", SourceValue({})
     if path.suffix.lower() in CSV_SUFFIXES:
-        return "production line" if is_line_csv(path) else "path", Entry({})
+        return "production line" if is_line_csv(path) else "path", SourceValue({})
     document = read_yaml(path)
     return kind_of(document), document
 
@@ -112,7 +112,7 @@ def _checked_scene(scene: Scene) -> list[str]:
     return Simulation(replace(scene, controller=None)).warnings
 
 
-def _as_agent(kind: str, document: Entry) -> Entry | None:
+def _as_agent(kind: str, document: SourceValue) -> SourceValue | None:
     """The keys of an agent that is this file, unless it is less than a whole vehicle."""
     if kind == "agent":
         return document
@@ -126,10 +126,10 @@ def _as_agent(kind: str, document: Entry) -> Entry | None:
     return None
 
 
-def _checked_agent(agent: Entry, report: Report) -> tuple[Scene, list[str]]:
+def _checked_agent(agent: SourceValue, report: Report) -> tuple[Scene, list[str]]:
     """In a scene of its own, on flat ground."""
     listed = "agents" if agent.value.keys() & {"vehicle", "spawn"} else "fleet"
-    agents = agent.holding([agent.holding({"id": Entry(0, text="0")} | agent.value)])
+    agents = agent.holding([agent.holding({"id": SourceValue(0, text="0")} | agent.value)])
     try:
         scene = resolve_scene(agent.holding({listed: agents}), None, Finder(agent.file), report)
     except SceneError as error:
@@ -342,7 +342,7 @@ def _agent_row(agent: Agent) -> list[str]:
         str(agent.id),
         agent.name,
         agent.level,
-        f"{agent.machine.params.mass:g}",
+        f"{agent.model.params.mass:g}",
         "-" if agent.amr else f"{agent.vehicle.params.wheelbase:g}",
         pose,
         control,

@@ -8,8 +8,8 @@ from typing import Any
 
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.factory.clearance import Leg, legs_of
-from vdsim_ros.factory.clearance_picture import require_replaceable, save_picture
+from vdsim_ros.factory.clearance.picture import require_replaceable, save_picture
+from vdsim_ros.factory.clearance.survey import Leg, legs_of
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.world.world import World
@@ -29,7 +29,7 @@ def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> bool:
         log.warning("%s", warning)
     world, sweeps = World(scene, scene.obstacles), []
     if scene.factory and arms:
-        from vdsim_ros.factory.arm_survey import arms_at_home, sweeps_of
+        from vdsim_ros.factory.arms.survey import arms_at_home, sweeps_of
         from vdsim_ros.sim.fleet import Fleet
 
         sweeps = sweeps_of(scene, scene.factory, world, Fleet(scene, world).bodies)

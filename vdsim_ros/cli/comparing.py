@@ -5,8 +5,8 @@ from contextlib import closing, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 
-from vdsim_ros.batch.compare import MANEUVERS, Entrant, entrant, put_through
-from vdsim_ros.batch.summary import cell
+from vdsim_ros.batch.analysis.compare import MANEUVERS, Entrant, entrant, put_through
+from vdsim_ros.batch.analysis.summary import cell
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import RunError, SceneError, missing_extra, suggestion
 from vdsim_ros.core.folders import HeldFolder, write_whole
@@ -56,7 +56,7 @@ def _report(cars: list[Entrant], out: Path | None, *, plot: bool) -> None:
     lines = [list(map(cell, (car.name, *car.cells.values()))) for car in cars]
     write_whole(out / "compare.csv", csv_of([["vehicle", *columns], *lines]))
     if plot:
-        from vdsim_ros.batch.compare_picture import comparison_png
+        from vdsim_ros.batch.analysis.compare_picture import comparison_png
 
         write_whole(out / "compare.png", comparison_png(cars))
     log.info("Wrote %s", ", ".join(map(str, sorted(out.glob("compare.*")))))

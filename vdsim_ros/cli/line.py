@@ -4,15 +4,15 @@ import json
 from pathlib import Path
 
 from vdsim_ros.cli.tables import print_table
-from vdsim_ros.core.bar_chart import MARK
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.folders import write_whole
 from vdsim_ros.core.user_text import printable
 from vdsim_ros.factory.line_review import findings, line_chart, review
-from vdsim_ros.scene.entry import Entry
-from vdsim_ros.scene.files import read_bytes
-from vdsim_ros.scene.finder import Finder
-from vdsim_ros.scene.line import read_line
+from vdsim_ros.formats.bar_chart import MARK
+from vdsim_ros.formats.files import read_bytes
+from vdsim_ros.formats.source_value import SourceValue
+from vdsim_ros.scene.factory.line import read_line
+from vdsim_ros.scene.files.finder import Finder
 
 
 def review_line(name: str, cycle: float | None, chart: Path, *, as_json: bool) -> None:
@@ -23,7 +23,7 @@ def review_line(name: str, cycle: float | None, chart: Path, *, as_json: bool) -
         raise SceneError("expected a file name that ends in .svg", str(chart))
     if chart.exists() and not read_bytes(chart).startswith(MARK.encode()):
         raise SceneError("exists, and is no earlier chart; name another with --chart", str(chart))
-    line = read_line(Finder(None).find(Entry(name, text=name), "lines"))
+    line = read_line(Finder(None).find(SourceValue(name, text=name), "lines"))
     found = review(line.model_copy(update={"target_cycle": cycle or line.target_cycle}))
     write_whole(chart, line_chart(found))
     if as_json:

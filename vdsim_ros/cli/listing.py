@@ -5,11 +5,11 @@ from pathlib import Path
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.resources import config_dir
-from vdsim_ros.scene.catalog import Catalog
-from vdsim_ros.scene.entry import Report
-from vdsim_ros.scene.files import read_text
-from vdsim_ros.scene.finder import Finder, is_file, shipped_names
-from vdsim_ros.scene.yaml_file import read_yaml
+from vdsim_ros.formats.files import read_text
+from vdsim_ros.formats.source_value import Report
+from vdsim_ros.formats.yaml_file import read_yaml
+from vdsim_ros.scene.files.catalog import Catalog
+from vdsim_ros.scene.files.finder import Finder, is_file, shipped_names
 
 # Folder, heading, and how a scene names its files.
 _FOLDERS = (

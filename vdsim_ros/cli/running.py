@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.folders import require_unused
 from vdsim_ros.core.stopping import StopRequest
+from vdsim_ros.ros.launcher.plan import make_plan, output_folders, routing_for, scene_for
+from vdsim_ros.ros.launcher.supervisor import supervise
 from vdsim_ros.ros.options import Options, parse_options
 from vdsim_ros.ros.packages import missing_ros
-from vdsim_ros.ros.plan import make_plan, output_folders, routing_for, scene_for
-from vdsim_ros.ros.supervisor import supervise
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.topics.naming import check_names
@@ -72,9 +72,9 @@ def run_realtime(
     for warning in routing.warnings:
         log.warning("%s", warning)
     sim = _build(scene, stop, must_run=bool(scene.expect))
-    from vdsim_ros.sim.live import LiveLoop
-    from vdsim_ros.sim.realtime import serve
-    from vdsim_ros.sim.results import require_success
+    from vdsim_ros.results.files import require_success
+    from vdsim_ros.sim.live.loop import LiveLoop
+    from vdsim_ros.sim.live.realtime import serve
 
     serve(LiveLoop(sim, scale_is_given=options.time_scale is not None), routing, stop)
     require_success(sim, stopped=bool(stop))
@@ -102,7 +102,7 @@ def run_headless(
     from rich.progress import Progress
 
     from vdsim_ros.batch.run import run_to_files
-    from vdsim_ros.sim.results import require_success
+    from vdsim_ros.results.files import require_success
 
     steps = scene.timing.steps_to_reach(scene.timing.t_end)
     with Progress(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.core.geodesy import Georeference
+from vdsim_ros.core.math.geodesy import Georeference
 from vdsim_ros.core.state import PerWheel, Vector
 
 

@@ -4,6 +4,7 @@ from itertools import accumulate
 from operator import itemgetter
 from typing import NamedTuple
 
+NS_PER_S = 1_000_000_000
 GRAVITY = 9.80665
 # The slip ratio divides by a wheel's speed, or by this if that is less [m/s].
 CREEP_SPEED = 0.15

@@ -6,11 +6,11 @@ from itertools import product
 from math import dist, inf
 from typing import Protocol
 
+from vdsim_ros.factory.arms.transfers import DOCKED_M, Spot
 from vdsim_ros.factory.flow import next_hop
 from vdsim_ros.factory.state import ORDERS, Activity, Errand, Item, Setback, State
-from vdsim_ros.factory.transfers import DOCKED_M, Spot
-from vdsim_ros.scene.amr import Goal
-from vdsim_ros.scene.factory import ROBOTS, Dock, Factory, Product, Station
+from vdsim_ros.scene.agents.amr import Goal
+from vdsim_ros.scene.factory.keys import ROBOTS, Dock, Factory, Product, Station
 
 # A dock passes to another robot only if that is this much nearer.
 _KEEPS_M = 3.0

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Sequence
 from math import cos, inf, sin, sqrt
 
-from vdsim_ros.factory.cargo import BELT_ACCEL, Boxes
-from vdsim_ros.factory.kinematics import pose_from
-from vdsim_ros.factory.labels import top_of
+from vdsim_ros.factory.arms.kinematics import pose_from
 from vdsim_ros.factory.state import ORDERS, Activity, Item, Order, State
-from vdsim_ros.scene.factory import ROBOTS, Buffer, Conveyor, Factory, Station
+from vdsim_ros.factory.vision.labels import top_of
+from vdsim_ros.multibody.cargo import BELT_ACCEL, Boxes
+from vdsim_ros.scene.factory.keys import ROBOTS, Buffer, Conveyor, Factory, Station
 
 # Cargo counts as at a stop within this.
 AT_STOP_M = 0.01

@@ -4,8 +4,8 @@ from fractions import Fraction
 from math import ceil
 from typing import NamedTuple
 
-from vdsim_ros.core.bar_chart import WIDE_PX, Bar, bar_chart
-from vdsim_ros.scene.line import Line
+from vdsim_ros.formats.bar_chart import WIDE_PX, Bar, bar_chart
+from vdsim_ros.scene.factory.line import Line
 
 _COLORS = {
     "within the target": "#3b7dc4",

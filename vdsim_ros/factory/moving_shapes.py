@@ -9,14 +9,14 @@ from transforms3d.euler import euler2mat
 
 from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.state import Vector
-from vdsim_ros.factory.arm import Arm
-from vdsim_ros.factory.arm_shapes import first_below, hits, pieces_of, place_pieces
-from vdsim_ros.scene.equipment import BELT_M
+from vdsim_ros.factory.arms.arm import Arm
+from vdsim_ros.factory.arms.shapes import first_below, hits, pieces_of, place_pieces
+from vdsim_ros.formats.images import Texture
 from vdsim_ros.scene.expectations import MAP_WALLS
-from vdsim_ros.scene.factory import Factory
-from vdsim_ros.scene.images import Texture
-from vdsim_ros.scene.obstacles import as_vector
-from vdsim_ros.world.shapes import BOX, NOBODY, SHAPE, ShapeSet, leaves_in_order
+from vdsim_ros.scene.factory.equipment import BELT_M
+from vdsim_ros.scene.factory.keys import Factory
+from vdsim_ros.scene.world.obstacles import as_vector
+from vdsim_ros.world.geometry.shapes import BOX, NOBODY, SHAPE, ShapeSet, leaves_in_order
 from vdsim_ros.world.world import World
 
 BELT_COLOR = (0.13, 0.14, 0.15)

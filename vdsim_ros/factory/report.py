@@ -9,13 +9,13 @@ from typing import Any
 
 from PIL import Image
 
-from vdsim_ros.core.bar_chart import Bar, bar_chart
-from vdsim_ros.core.html_page import RED, page, table, text
 from vdsim_ros.core.user_text import cell_text, csv_of
 from vdsim_ros.factory.line_review import findings, line_chart, review
 from vdsim_ros.factory.state import ORDERS, WORKING, Cause, Event, State
-from vdsim_ros.factory.works import Works
-from vdsim_ros.scene.factory import ROBOTS
+from vdsim_ros.factory.system import FactorySystem
+from vdsim_ros.formats.bar_chart import Bar, bar_chart
+from vdsim_ros.formats.html_page import RED, page, table, text
+from vdsim_ros.scene.factory.keys import ROBOTS
 
 NOT_COMPUTED = (
     "Localisation error and SLAM: the robots know where they are, and the arms where cargo is",
@@ -89,7 +89,7 @@ def open_orders_of(state: State) -> list[dict[str, Any]]:
     ]
 
 
-def outcome_of(works: Works) -> str:
+def outcome_of(works: FactorySystem) -> str:
     """`blocked`, `mishaps`, `unfinished` or `complete`: the first that holds."""
     state = works.state
     if state.blocked:
@@ -99,7 +99,7 @@ def outcome_of(works: Works) -> str:
     return "unfinished" if len(state.delivered) < len(works.orders) else "complete"
 
 
-def summary_of(works: Works) -> dict[str, Any]:
+def summary_of(works: FactorySystem) -> dict[str, Any]:
     """`factory` in summary.json."""
     state = works.state
     return {
@@ -117,7 +117,7 @@ def events_csv(state: State) -> str:
     return csv_of([Event._fields, *rows])
 
 
-def report_html(works: Works) -> str:
+def report_html(works: FactorySystem) -> str:
     """What stands in the way comes first."""
     state, counts = works.state, works.counts()
     troubles, open_orders = [e for e in state.events if e.kind in _MISHAPS], open_orders_of(state)
@@ -146,7 +146,7 @@ def report_html(works: Works) -> str:
     return page(works.scene.label or works.scene.id, parts)
 
 
-def _headlines(works: Works, open_orders: list[dict[str, Any]]) -> Iterator[str]:
+def _headlines(works: FactorySystem, open_orders: list[dict[str, Any]]) -> Iterator[str]:
     """Green only when there were orders, and all have been delivered with nothing amiss."""
     state, outcome = works.state, outcome_of(works)
     is_good = outcome == "complete" and works.orders
@@ -172,7 +172,7 @@ def _open_orders(open_orders: list[dict[str, Any]]) -> Iterator[str]:
         yield table([heading, *rows], len(open_orders), "summary.json")
 
 
-def _timeline(works: Works) -> Iterator[str]:
+def _timeline(works: FactorySystem) -> Iterator[str]:
     state, factory = works.state, works.factory
     changes: dict[str, list[tuple[float, str]]] = {
         order: [] for order in list(state.issue_times)[:_MOST_ORDERS]

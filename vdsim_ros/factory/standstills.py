@@ -10,7 +10,7 @@ from functools import partial
 
 from vdsim_ros.factory.flow import AT_STOP_M, is_entry_clear, next_hop
 from vdsim_ros.factory.state import ORDERS, WORKING, Activity, Cause, Item, State
-from vdsim_ros.scene.factory import ROBOTS, Buffer, Conveyor, Factory, Station
+from vdsim_ros.scene.factory.keys import ROBOTS, Buffer, Conveyor, Factory, Station
 
 log = logging.getLogger(__name__)
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vdsim_ros.factory.arm import Arm
-from vdsim_ros.factory.reader import Reading
-from vdsim_ros.factory.transfers import Plan, Spot
+from vdsim_ros.factory.arms.arm import Arm
+from vdsim_ros.factory.arms.transfers import Plan, Spot
 from vdsim_ros.factory.turns import Turns
-from vdsim_ros.scene.amr import Goal
-from vdsim_ros.scene.factory import Factory, Station
-from vdsim_ros.scene.images import Texture
+from vdsim_ros.factory.vision.reader import Reading
+from vdsim_ros.formats.images import Texture
+from vdsim_ros.scene.agents.amr import Goal
+from vdsim_ros.scene.factory.keys import Factory, Station
 
 # The name under which the orders that wait to enter have their activity.
 ORDERS = "orders"

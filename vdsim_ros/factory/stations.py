@@ -6,13 +6,13 @@ from math import atan2, dist, remainder, tau
 import numpy as np
 
 from vdsim_ros.core.errors import UnreachableError
-from vdsim_ros.factory.arm import Arm
-from vdsim_ros.factory.cargo import Boxes
+from vdsim_ros.factory.arms.arm import Arm
+from vdsim_ros.factory.arms.transfers import Spot, Transfer
 from vdsim_ros.factory.dispatch import Carriers
 from vdsim_ros.factory.flow import AT_STOP_M, is_entry_clear, next_hop
 from vdsim_ros.factory.state import Activity, Grip, Handover, Item, State
-from vdsim_ros.factory.transfers import Spot, Transfer
-from vdsim_ros.scene.factory import Buffer, Conveyor, Dock, Factory, Station
+from vdsim_ros.multibody.cargo import Boxes
+from vdsim_ros.scene.factory.keys import Buffer, Conveyor, Dock, Factory, Station
 from vdsim_ros.scene.model import Scene
 
 log = logging.getLogger(__name__)

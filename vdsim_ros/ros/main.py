@@ -15,9 +15,9 @@ from vdsim_ros.core.stopping import STOP_SIGNALS, StoppedError, StopRequest, exi
 from vdsim_ros.ros.startup import end_with_launcher
 
 _MODULES = {
-    "sim": "ros.sim_node",
-    "vds1_bridge": "ros.bridge",
-    "nmea_bridge": "ros.bridge",
+    "sim": "ros.nodes.sim_node",
+    "vds1_bridge": "ros.nodes.bridge",
+    "nmea_bridge": "ros.nodes.bridge",
     "view": "view.node",
 }
 

@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 
 from vdsim_ros.core.folders import cached_file
+from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.scene.optics import Camera, Lidar
 
 # As Fast DDS 2 and 3 name it.
 _VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")

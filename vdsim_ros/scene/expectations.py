@@ -7,18 +7,18 @@ from typing import Annotated
 from pydantic import model_validator
 
 from vdsim_ros.core.errors import suggestion
-from vdsim_ros.scene.entry import Entry, Report
-from vdsim_ros.scene.form import (
+from vdsim_ros.core.names import is_one_line
+from vdsim_ros.formats.schema import (
     AtKeyError,
-    Form,
     Number,
     OneOf,
     Positive,
+    Schema,
     Text,
-    read_form,
+    read_schema,
     sized,
 )
-from vdsim_ros.scene.names import is_one_line
+from vdsim_ros.formats.source_value import Report, SourceValue
 
 METRICS = (
     *("dist", "vmax", "peak_ay", "max_Fz", "rms_slip", "cte_rms", "cte_max"),
@@ -33,7 +33,7 @@ MAP_WALLS = "map"
 _KEYS = {"metric": ("min", "max", "touching"), "reach": ("radius", "by")}
 
 
-class Expectation(Form):
+class Expectation(Schema):
     """A `metric` within `min` and `max`, or a place to `reach`. Without `agent`, for all."""
 
     name: Text | None = None
@@ -72,12 +72,16 @@ def require_limits(low: float | None, high: float | None) -> None:
 
 
 def read_expectations(
-    entries: Entry, agent_names: dict[str, str], shape_names: Sequence[str], *, has_factory: bool
+    entries: SourceValue,
+    agent_names: dict[str, str],
+    shape_names: Sequence[str],
+    *,
+    has_factory: bool,
 ) -> tuple[Expectation, ...]:
     """`agent_names` is by id and by name. Raises SceneError."""
     expectations, touchable = [], Counter([*shape_names, *agent_names])
     for entry in entries.elements():
-        form = read_form(Expectation, entry, Report())
+        form = read_schema(Expectation, entry, Report())
         if form.metric in FACTORY_METRICS and (form.agent or not has_factory):
             raise entry.error_at(
                 "metric", "is of a whole factory; it needs 'factory:', and no agent"

@@ -7,39 +7,40 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.agents import AgentReader
-from vdsim_ros.scene.amr import AmrParams
-from vdsim_ros.scene.comms import read_comms
-from vdsim_ros.scene.courses import cones, maneuvering
-from vdsim_ros.scene.effects import note_scene_keys
-from vdsim_ros.scene.entry import Entry, Report, entry_from_python
-from vdsim_ros.scene.equipment import equipment
+from vdsim_ros.core.state import NS_PER_S
+from vdsim_ros.formats.detection import unread_by_name
+from vdsim_ros.formats.height_map import read_height_map
+from vdsim_ros.formats.schema import NotNegative, Number, Raw, Schema, Seed, read_schema
+from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
+from vdsim_ros.formats.yaml_file import read_yaml
+from vdsim_ros.scene.agents.amr import AmrParams
+from vdsim_ros.scene.agents.reader import AgentReader
+from vdsim_ros.scene.driving.courses import cones, maneuvering
 from vdsim_ros.scene.expectations import MAP_WALLS, read_expectations
-from vdsim_ros.scene.experiments import AGENT_LISTS, as_scene
-from vdsim_ros.scene.factory_reader import read_factory
-from vdsim_ros.scene.finder import Finder, find_scene
-from vdsim_ros.scene.form import Form, NotNegative, Number, Raw, Seed, read_form
-from vdsim_ros.scene.formats import unread_by_name
-from vdsim_ros.scene.ground import Ground, iso_8608
-from vdsim_ros.scene.height_map import read_height_map
-from vdsim_ros.scene.kinds import SCENE, kind_of
-from vdsim_ros.scene.layout import Rate, SceneFile, Solver
-from vdsim_ros.scene.maps import Map, read_map
-from vdsim_ros.scene.migration import migrated
-from vdsim_ros.scene.model import NS_PER_S, Agent, Kit, Scene, Timing
-from vdsim_ros.scene.obstacles import Obstacle, ObstacleReader
-from vdsim_ros.scene.occupancy import read_occupancy_map
-from vdsim_ros.scene.plugins import read_controller
-from vdsim_ros.scene.projection import read_projection
-from vdsim_ros.scene.tires import TireParams
-from vdsim_ros.scene.vehicle import Blueprint, Part, VehicleFile
-from vdsim_ros.scene.yaml_file import read_yaml
+from vdsim_ros.scene.factory.equipment import equipment
+from vdsim_ros.scene.factory.reader import read_factory
+from vdsim_ros.scene.files.finder import Finder, find_scene
+from vdsim_ros.scene.files.kinds import SCENE, kind_of
+from vdsim_ros.scene.files.migration import migrated
+from vdsim_ros.scene.files.plugins import read_controller
+from vdsim_ros.scene.keys import Rate, SceneFile, Solver
+from vdsim_ros.scene.model import Agent, Kit, Scene, Timing
+from vdsim_ros.scene.unused_keys import note_scene_keys
+from vdsim_ros.scene.vdsim.comms import read_comms
+from vdsim_ros.scene.vdsim.experiments import AGENT_LISTS, as_scene
+from vdsim_ros.scene.vdsim.tires import TireParams
+from vdsim_ros.scene.vdsim.vehicle import Blueprint, Part, VehicleFile
+from vdsim_ros.scene.world.ground import Ground, iso_8608
+from vdsim_ros.scene.world.maps import Map, read_map
+from vdsim_ros.scene.world.obstacles import Obstacle, ObstacleReader
+from vdsim_ros.scene.world.occupancy import read_occupancy_map
+from vdsim_ros.scene.world.projection import read_projection
 
 SceneSource = str | PathLike[str] | Mapping[str, Any]
 _Value = TypeVar("_Value")
 
 
-class Arguments(Form):
+class Arguments(Schema):
     """What a caller may set above the scene file."""
 
     seed: Seed | None = None
@@ -48,10 +49,10 @@ class Arguments(Form):
     rate: Rate | None = None
     cmd_timeout: Number | None = None
     lockstep: bool = False
-    projection: Annotated[Entry | None, Raw(str)] = None
+    projection: Annotated[SourceValue | None, Raw(str)] = None
     # For the cars of the autoware profile.
-    vehicle_info: Annotated[Entry | None, Raw(str)] = None
-    calibration: Annotated[Entry | None, Raw(list[str])] = None
+    vehicle_info: Annotated[SourceValue | None, Raw(str)] = None
+    calibration: Annotated[SourceValue | None, Raw(list[str])] = None
 
 
 _NONE = Arguments.model_construct()
@@ -61,9 +62,9 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
     """Resolves a scene. `arguments` are those of `Arguments`. Raises SceneError."""
     if not isinstance(source, str | PathLike | Mapping):
         raise SceneError(f"expected a scene's name, its path or a dict, found {source!r}")
-    given = read_form(Arguments, entry_from_python(arguments), Report())
+    given = read_schema(Arguments, source_value_of(arguments), Report())
     file = None if isinstance(source, Mapping) else find_scene(source)
-    document = read_yaml(file) if file else entry_from_python(source)
+    document = read_yaml(file) if file else source_value_of(source)
     if not document.is_map:
         raise document.error(f"expected a scene with 'agents:', found {document.describe()}")
     if file and (kind := kind_of(document)) != SCENE:
@@ -73,11 +74,15 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
 
 
 def resolve_scene(
-    document: Entry, file: Path | None, finder: Finder, report: Report, given: Arguments = _NONE
+    document: SourceValue,
+    file: Path | None,
+    finder: Finder,
+    report: Report,
+    given: Arguments = _NONE,
 ) -> Scene:
     """From a scene's keys. Raises SceneError."""
     document = migrated(document, report)
-    form = read_form(SceneFile, document, report)
+    form = read_schema(SceneFile, document, report)
     lists = [key for key in AGENT_LISTS if (entry := document.get(key)) and entry.value]
     # VDSim's world files may keep the `fleet` from which their `vehicles` were made.
     if len(lists) > 1 and "agents" in lists:
@@ -179,11 +184,11 @@ def _first(*choices: _Value | None, default: _Value) -> _Value:
 
 
 def _timing(
-    form: SceneFile, given: Arguments, document: Entry, finder: Finder, report: Report
+    form: SceneFile, given: Arguments, document: SourceValue, finder: Finder, report: Report
 ) -> Timing:
     sim = form.sim
-    solver_keys = finder.load(sim.solver, "solvers") if sim.solver else Entry({})
-    solver = read_form(Solver, solver_keys, report)
+    solver_keys = finder.load(sim.solver, "solvers") if sim.solver else SourceValue({})
+    solver = read_schema(Solver, solver_keys, report)
     for keys in (solver_keys, document.get("sim") or solver_keys):
         report.no_effect(keys.get("l5_spatial_suspension"), "here: L5 always has its suspension")
     # The tolerance lets a dt of 0.003333 stand beside a rate of 300.

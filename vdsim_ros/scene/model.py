@@ -6,27 +6,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.core.geodesy import Datum, Georeference
-from vdsim_ros.core.projection import Projection
-from vdsim_ros.scene.amr import STEP_NS, Amr, Goal
-from vdsim_ros.scene.comms import Comms
-from vdsim_ros.scene.entry import Entry, Unused
+from vdsim_ros.core.math.geodesy import Datum, Georeference
+from vdsim_ros.core.math.projection import Projection
+from vdsim_ros.core.state import NS_PER_S
+from vdsim_ros.formats.source_value import SourceValue, Unused
+from vdsim_ros.scene.agents.amr import STEP_NS, Amr, Goal
+from vdsim_ros.scene.agents.profiles import RosBlock
+from vdsim_ros.scene.agents.sensors import NoiseModel, Sensor
+from vdsim_ros.scene.driving.maneuvers import Maneuver
+from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.scene.expectations import Expectation
-from vdsim_ros.scene.factory import Factory
-from vdsim_ros.scene.finder import Found
-from vdsim_ros.scene.ground import Ground
-from vdsim_ros.scene.hardpoints import Hardpoints
-from vdsim_ros.scene.layout import SceneFile, Spawn
-from vdsim_ros.scene.maneuvers import Maneuver
-from vdsim_ros.scene.obstacles import Obstacle
-from vdsim_ros.scene.occupancy import OccupancyMap
-from vdsim_ros.scene.paths import Route
-from vdsim_ros.scene.plugins import Plugin
-from vdsim_ros.scene.profiles import RosBlock
-from vdsim_ros.scene.sensors import NoiseModel, Sensor
-from vdsim_ros.scene.vehicle import SPRUNG_LEVELS, Vehicle
-
-NS_PER_S = 1_000_000_000
+from vdsim_ros.scene.factory.keys import Factory
+from vdsim_ros.scene.files.finder import Found
+from vdsim_ros.scene.files.plugins import Plugin
+from vdsim_ros.scene.keys import SceneFile, Spawn
+from vdsim_ros.scene.vdsim.comms import Comms
+from vdsim_ros.scene.vdsim.hardpoints import Hardpoints
+from vdsim_ros.scene.vdsim.vehicle import SPRUNG_LEVELS, Vehicle
+from vdsim_ros.scene.world.ground import Ground
+from vdsim_ros.scene.world.obstacles import Obstacle
+from vdsim_ros.scene.world.occupancy import OccupancyMap
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Agent:
     name: str
     level: str
     internal: bool
-    machine: Vehicle | Amr
+    model: Vehicle | Amr
     spawn: Spawn
     sensors: tuple[Sensor, ...]
     noise: NoiseModel
@@ -47,7 +46,7 @@ class Agent:
     goals: tuple[Goal, ...]
     repeat_goals: bool
     ros: RosBlock | None
-    entry: Entry = field(compare=False, repr=False)
+    entry: SourceValue = field(compare=False, repr=False)
     # It drives the agent if that is internal. Otherwise it only lays out the start and the course.
     maneuver: Maneuver | None = None
     # The spawn as it was written, from which a course is laid out.
@@ -76,14 +75,14 @@ class Agent:
 
     @property
     def amr(self) -> Amr | None:
-        return self.machine if isinstance(self.machine, Amr) else None
+        return self.model if isinstance(self.model, Amr) else None
 
     @property
     def vehicle(self) -> Vehicle:
         """For code that has only cars."""
-        if isinstance(self.machine, Amr):
+        if isinstance(self.model, Amr):
             raise TypeError(f"{self.label} is an AMR, not a car")
-        return self.machine
+        return self.model
 
     def sample_time_ns(self, time_ns: int) -> int:
         """Of its state at this time of the scene. An AMR's is that of MuJoCo's last step."""
@@ -112,7 +111,7 @@ class Agent:
 
     def error(self, problem: str, vehicle_key: str = "") -> SceneError:
         """At a parameter of its car, if that was written anywhere, or else at the agent."""
-        written = self.machine.written.at(vehicle_key)
+        written = self.model.written.at(vehicle_key)
         error = (written or self.entry).error(problem)
         error.key = error.key if written else vehicle_key or error.key
         error.agent = self.label
@@ -174,8 +173,8 @@ class Timing:
 class Kit(NamedTuple):
     """Autoware's files, given above the scene for every car of that profile."""
 
-    vehicle_info: Entry | None = None
-    calibration: Entry | None = None
+    vehicle_info: SourceValue | None = None
+    calibration: SourceValue | None = None
 
 
 @dataclass(frozen=True)
@@ -234,5 +233,5 @@ class Scene:
             pairs = zip(car.tires, lugres, strict=True)
             return replace(car, tires=tuple(t.model_copy(update={"lugre": on}) for t, on in pairs))
 
-        agents = (a if a.amr else replace(a, machine=forced(a.vehicle)) for a in self.agents)
+        agents = (a if a.amr else replace(a, model=forced(a.vehicle)) for a in self.agents)
         return replace(self, agents=tuple(agents))

@@ -1,7 +1,7 @@
 """The limits that only a whole scene can pass."""
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.limits import MAX_AGENTS, MAX_AMRS, MAX_DELAYED_SAMPLES, MAX_VERDICTS
+from vdsim_ros.core.limits import MAX_AGENTS, MAX_AMRS, MAX_DELAYED_SAMPLES, MAX_VERDICTS
 from vdsim_ros.scene.model import Scene
 
 

@@ -8,17 +8,17 @@ from numpy.typing import NDArray
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import long_kernel
 from vdsim_ros.core.samples import CameraSample
-from vdsim_ros.scene.optics import Camera
-from vdsim_ros.sensors.shading import Painter
-from vdsim_ros.world.casting import cast
-from vdsim_ros.world.rays import NOTHING, Counts, RayGrid
-from vdsim_ros.world.world import Moment
+from vdsim_ros.scene.agents.sensor_params import Camera
+from vdsim_ros.sensors.rendering.shading import Painter
+from vdsim_ros.world.rays.casting import cast
+from vdsim_ros.world.rays.grid import NOTHING, Counts, RayGrid
+from vdsim_ros.world.world import WorldSnapshot
 
 # How far the colour image reaches, unless the depth image reaches further.
 _HORIZON_M = 10_000.0
 
 
-class Imager:
+class CameraSensor:
     """Takes colour and depth in one instant, with one ray through the centre of each pixel."""
 
     # Columns run to the right and rows downward.
@@ -34,7 +34,7 @@ class Imager:
         )
         self._rays = RayGrid(columns, rows, pinhole=True)
 
-    def take(self, moment: Moment, eye: Floats, _step: int, time: float) -> CameraSample:
+    def take(self, moment: WorldSnapshot, eye: Floats, _step: int, time: float) -> CameraSample:
         camera = self._camera
         hits = cast(moment, self._rays, eye, max(_HORIZON_M, camera.range_max), self._body_row)
         rgb = self._painter.paint(moment, self._rays, eye, hits, 1 / camera.focal_px)

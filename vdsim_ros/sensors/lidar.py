@@ -7,14 +7,14 @@ import numpy as np
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import long_kernel
 from vdsim_ros.core.samples import LidarSample
-from vdsim_ros.scene.optics import Lidar
+from vdsim_ros.scene.agents.sensor_params import Lidar
 from vdsim_ros.sensors.noise import normal
-from vdsim_ros.world.casting import cast
-from vdsim_ros.world.rays import NOTHING, Counts, RayGrid
-from vdsim_ros.world.world import Moment
+from vdsim_ros.world.rays.casting import cast
+from vdsim_ros.world.rays.grid import NOTHING, Counts, RayGrid
+from vdsim_ros.world.world import WorldSnapshot
 
 
-class Scanner:
+class LidarSensor:
     """Takes a whole scan in one instant."""
 
     # The axes of its rays' grid, as rows in the sensor's frame.
@@ -30,7 +30,7 @@ class Scanner:
         columns, rows = (np.stack([np.cos(a), np.sin(a)]) for a in (azimuths, elevations))
         self._rays = RayGrid(columns, rows, pinhole=False)
 
-    def take(self, moment: Moment, eye: Floats, step: int, time: float) -> LidarSample:
+    def take(self, moment: WorldSnapshot, eye: Floats, step: int, time: float) -> LidarSample:
         lidar = self._lidar
         distance, what = cast(moment, self._rays, eye, lidar.range_max, self._body_row)
         ranges = distance.reshape(-1)

@@ -7,8 +7,8 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import inlined, kernel
-from vdsim_ros.core.quaternions import product
-from vdsim_ros.core.vectors import length
+from vdsim_ros.core.math.quaternions import product
+from vdsim_ros.core.math.vectors import length
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1 = np.uint64(0xBF58476D1CE4E5B9)

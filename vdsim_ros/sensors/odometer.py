@@ -6,8 +6,8 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats, Record, Share, Table, record_of_floats, views_of
 from vdsim_ros.core.jit import inlined, kernel
-from vdsim_ros.core.quaternions import axes_from, conjugate, product, yawed
-from vdsim_ros.core.vectors import minus, out_of, vector
+from vdsim_ros.core.math.quaternions import axes_from, conjugate, product, yawed
+from vdsim_ros.core.math.vectors import minus, out_of, vector
 from vdsim_ros.scene.model import Scene
 
 ODOMETRY = record_of_floats(

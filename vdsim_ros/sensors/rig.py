@@ -8,9 +8,9 @@ from transforms3d.euler import euler2mat
 
 from vdsim_ros.core.bodies import Floats, Record, Share, Table, joined
 from vdsim_ros.core.jit import inlined, kernel
-from vdsim_ros.core.rotation import quaternion_from_rpy
+from vdsim_ros.core.math.rotation import quaternion_from_rpy
+from vdsim_ros.scene.agents.sensors import Sensor, noise_of, orientation_std
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.scene.sensors import Sensor, noise_of, orientation_std
 from vdsim_ros.sensors.noise import jitter, normal, stream_key
 from vdsim_ros.sensors.odometer import Odometers
 from vdsim_ros.sensors.signals import (
@@ -25,7 +25,7 @@ from vdsim_ros.sensors.signals import (
     VARIANCES,
     write_truth,
 )
-from vdsim_ros.world.shapes import Indices
+from vdsim_ros.world.geometry.shapes import Indices
 
 log = logging.getLogger(__name__)
 

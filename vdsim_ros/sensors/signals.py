@@ -2,9 +2,9 @@
 
 from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import inlined, subroutine
-from vdsim_ros.core.quaternions import product
+from vdsim_ros.core.math.quaternions import product
+from vdsim_ros.core.math.vectors import cross, dot
 from vdsim_ros.core.state import GRAVITY, Vector
-from vdsim_ros.core.vectors import cross, dot
 
 ONBOARD, IMU, GNSS, WHEEL_SPEED, STEER, RAYS = range(6)
 NOISY_CHANNELS = 6

@@ -3,21 +3,21 @@
 import importlib.util
 from collections.abc import Iterator
 
+from vdsim_ros.agents.car.dynamics.linkage import LinkageError, alignment_tables
+from vdsim_ros.agents.car.dynamics.masses import sprung_body
+from vdsim_ros.agents.car.dynamics.stability import lag_length, substep_limit
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.errors import missing_extra
-from vdsim_ros.core.state import GRAVITY
-from vdsim_ros.plant.linkage import LinkageError, alignment_tables
-from vdsim_ros.plant.masses import sprung_body
-from vdsim_ros.plant.stability import lag_length, substep_limit
-from vdsim_ros.scene.amr import STEP_NS, Amr
-from vdsim_ros.scene.drive import drive_limits, overload
-from vdsim_ros.scene.ground import Ground
-from vdsim_ros.scene.limits import (
+from vdsim_ros.core.limits import (
     MAX_OVERLAPPING_CARS,
 )
-from vdsim_ros.scene.model import NS_PER_S, Agent, Scene, Timing
+from vdsim_ros.core.state import GRAVITY, NS_PER_S
+from vdsim_ros.scene.agents.amr import STEP_NS, Amr
+from vdsim_ros.scene.agents.drive import drive_limits, overload
+from vdsim_ros.scene.model import Agent, Scene, Timing
 from vdsim_ros.scene.size import check_size
-from vdsim_ros.world.overlap import overlapping_spawns
+from vdsim_ros.scene.world.ground import Ground
+from vdsim_ros.world.geometry.overlap import overlapping_spawns
 
 # Real tires stay well within these, in wheel radii.
 _LONGEST_LAG = 5.0

@@ -8,7 +8,7 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Share, Table, joined, views_of
 from vdsim_ros.core.jit import kernel
-from vdsim_ros.core.trig import clamp
+from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.scene.expectations import FACTORY_METRICS, Expectation
 from vdsim_ros.scene.model import Scene
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vdsim_ros.control.drivers import Drivers
-from vdsim_ros.control.maneuvers import Maneuvers, first_mu
+from vdsim_ros.agents.car.control.drivers import Drivers
+from vdsim_ros.agents.car.control.maneuvers import Maneuvers, first_mu
+from vdsim_ros.agents.car.system import Cars
 from vdsim_ros.core.bodies import (
     BODY,
     BodyGroup,
@@ -19,8 +20,7 @@ from vdsim_ros.core.bodies import (
     record_of_floats,
     views_of,
 )
-from vdsim_ros.plant.cars import Cars
-from vdsim_ros.scene.layout import Spawn
+from vdsim_ros.scene.keys import Spawn
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sensors.rig import SensorRig
 from vdsim_ros.sim.expectations import Expectations
@@ -28,7 +28,7 @@ from vdsim_ros.sim.metrics import Metrics
 from vdsim_ros.world.world import World
 
 if TYPE_CHECKING:
-    from vdsim_ros.factory.floor import Floor
+    from vdsim_ros.multibody.system import MujocoSystem
 
 _LEVEL_FRAME = record_of_floats(pos_w=3, yaw=1)
 
@@ -136,10 +136,10 @@ def _yawed(yaw: float) -> Floats:
     return np.array([[cos(yaw), -sin(yaw), 0.0], [sin(yaw), cos(yaw), 0.0], [0.0, 0.0, 1.0]])
 
 
-def _floor(scene: Scene, world: World, bodies: Table) -> "Floor | None":
+def _floor(scene: Scene, world: World, bodies: Table) -> "MujocoSystem | None":
     """A scene without AMRs or a factory loads neither MuJoCo nor the autonomy."""
     if not (scene.factory or any(agent.amr for agent in scene.agents)):
         return None
-    from vdsim_ros.factory.floor import Floor
+    from vdsim_ros.multibody.system import MujocoSystem
 
-    return Floor(scene, world, bodies)
+    return MujocoSystem(scene, world, bodies)

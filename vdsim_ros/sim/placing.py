@@ -5,20 +5,20 @@ from math import atan2, cos, sin
 import numpy as np
 
 from vdsim_ros.core.state import Vector
-from vdsim_ros.scene.entry import Report, entry_from_python
-from vdsim_ros.scene.form import read_form
-from vdsim_ros.scene.layout import Spawn
+from vdsim_ros.formats.schema import read_schema
+from vdsim_ros.formats.source_value import Report, source_value_of
+from vdsim_ros.scene.keys import Spawn
 from vdsim_ros.scene.model import Agent
+from vdsim_ros.sim.engine import Engine
 from vdsim_ros.sim.fleet import Fleet
-from vdsim_ros.sim.stage import Stage
 
 _ROUNDS = 4
 _NEAR_ENOUGH_M = 1e-6
 
 
-def present_spawn(stage: Stage, row: int) -> Spawn:
+def present_spawn(engine: Engine, row: int) -> Spawn:
     """The place and the speeds that an agent has now. They are finite even if it has diverged."""
-    body = stage.bodies[row]
+    body = engine.bodies[row]
     rot, cg, spin = body["base_rot_w"], body["cg_pos_b"], body["ang_vel_b"]
     x, y, _ = (body["base_pos_w"] + rot @ cg).tolist()
     vx, vy, _ = (body["base_vel_b"] + np.cross(spin, cg)).tolist()
@@ -26,26 +26,26 @@ def present_spawn(stage: Stage, row: int) -> Spawn:
     return Spawn.model_construct(x=x, y=y, yaw=yaw, vx=vx, vy=vy, yaw_rate=float(spin[2]))
 
 
-def spawn_in_place_of(stage: Stage, row: int, agent: Agent) -> Spawn:
+def spawn_in_place_of(engine: Engine, row: int, agent: Agent) -> Spawn:
     """The spawn that gives another agent the base_link and the speeds of the one in this row.
 
     No car can start on a loop's wall, or where one has diverged; there it is the agent's own.
     """
-    body = stage.bodies[row]
-    if stage.scene.ground.shape == "loop" or body["diverged"]:
+    body = engine.bodies[row]
+    if engine.scene.ground.shape == "loop" or body["diverged"]:
         return agent.spawn
-    now, (x, y, _), (vx, vy, _) = present_spawn(stage, row), body["base_pos_w"], body["base_vel_b"]
+    now, (x, y, _), (vx, vy, _) = present_spawn(engine, row), body["base_pos_w"], body["base_vel_b"]
     pose, twist = (float(x), float(y), now.yaw), (float(vx), float(vy), now.yaw_rate)
-    return spawn_of_base(stage, agent, pose, twist)
+    return spawn_of_base(engine, agent, pose, twist)
 
 
 def checked_spawn(**keys: float) -> Spawn:
     """Raises SceneError."""
-    return read_form(Spawn, entry_from_python(keys), Report(strict=True))
+    return read_schema(Spawn, source_value_of(keys), Report(strict=True))
 
 
 def spawn_of_base(
-    stage: Stage, agent: Agent, pose: Vector, twist_b: Vector = (0.0, 0.0, 0.0)
+    engine: Engine, agent: Agent, pose: Vector, twist_b: Vector = (0.0, 0.0, 0.0)
 ) -> Spawn:
     """The spawn that puts base_link at this x, y and yaw, with this vx, vy and yaw rate.
 
@@ -63,8 +63,8 @@ def spawn_of_base(
         yaw_rate=yaw_rate,
     )
     # On a slope the car leans, and its centre of gravity with it.
-    for _ in range(0 if stage.scene.ground.is_level or agent.amr else _ROUNDS):
-        alone = Fleet.of_one(agent, spawn, stage.scene, stage.world)
+    for _ in range(0 if engine.scene.ground.is_level or agent.amr else _ROUNDS):
+        alone = Fleet.of_one(agent, spawn, engine.scene, engine.world)
         dx, dy = ((x, y) - alone.bodies["base_pos_w"][0, :2]).tolist()
         if abs(dx) + abs(dy) < _NEAR_ENOUGH_M:
             break

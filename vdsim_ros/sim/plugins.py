@@ -14,7 +14,7 @@ from typing import Any
 from vdsim_ros.core.commands import AnyCommand
 from vdsim_ros.core.errors import RunError, suggestion
 from vdsim_ros.core.state import State
-from vdsim_ros.scene.plugins import Plugin
+from vdsim_ros.scene.files.plugins import Plugin
 
 _CALL = "(time, state)"
 
@@ -108,7 +108,7 @@ class Controller:
 
     def act(self) -> None:
         sim = self._sim
-        if self._agent_id not in sim.stage.rows:
+        if self._agent_id not in sim.engine.rows:
             return
         try:
             if self._call is None:

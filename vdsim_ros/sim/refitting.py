@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from vdsim_ros.core.bodies import Share, Table, copy_views, views_of
-from vdsim_ros.scene.courses import maneuvering
-from vdsim_ros.scene.entry import Report, entry_from_python
+from vdsim_ros.formats.source_value import Report, source_value_of
+from vdsim_ros.scene.driving.courses import maneuvering
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sensors.rig import SensorRig
 from vdsim_ros.sim.fleet import Fleet
@@ -12,7 +12,7 @@ from vdsim_ros.sim.fleet import Fleet
 
 def has_same_body(agent: Agent, before: Agent) -> bool:
     """Whether the two have the same physics."""
-    return (agent.machine, agent.level) == (before.machine, before.level)
+    return (agent.model, agent.level) == (before.model, before.level)
 
 
 def has_same_driver(agent: Agent, before: Agent) -> bool:
@@ -26,7 +26,7 @@ def with_maneuver_of(agent: Agent, before: Agent, scene: Scene) -> Agent:
     """A maneuver is a key of the scene, so no entry of `agents:` has it. Raises SceneError."""
     if not before.maneuver:
         return agent
-    keys = entry_from_python(before.maneuver.written(), "maneuver")
+    keys = source_value_of(before.maneuver.written(), "maneuver")
     driven = maneuvering(agent, keys, scene.driving_line, scene.ground.mu, Report())
     return replace(driven, internal=agent.internal)
 

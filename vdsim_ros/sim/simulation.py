@@ -9,37 +9,37 @@ from math import isfinite
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 
-from vdsim_ros.control.cockpit import Cockpit
-from vdsim_ros.core.amr_status import AmrStatus
+from vdsim_ros.agents.car.control.vehicle_interface import VehicleInterfaceState
+from vdsim_ros.agents.car.internals import Internals
+from vdsim_ros.agents.robot.status import AmrStatus
 from vdsim_ros.core.bodies import BODY, Table
 from vdsim_ros.core.commands import AnyCommand
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.drops import Drop, DropCounter
 from vdsim_ros.core.errors import suggestion
-from vdsim_ros.core.internals import Internals
 from vdsim_ros.core.samples import Sample, make_sample
-from vdsim_ros.core.state import STATE_WIDTH, State, state_from_row
-from vdsim_ros.scene.amr import read_goal
-from vdsim_ros.scene.entry import Report, entry_from_python
+from vdsim_ros.core.state import NS_PER_S, STATE_WIDTH, State, state_from_row
+from vdsim_ros.formats.source_value import Report, source_value_of
+from vdsim_ros.scene.agents.amr import read_goal
+from vdsim_ros.scene.agents.sensors import Sensor
 from vdsim_ros.scene.expectations import FACTORY_METRICS, Expectation
 from vdsim_ros.scene.loader import SceneSource, load_scene
-from vdsim_ros.scene.model import NS_PER_S, Agent, Scene
-from vdsim_ros.scene.obstacles import Obstacle, moved_obstacle, new_obstacle
-from vdsim_ros.scene.sensors import Sensor
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.world.obstacles import Obstacle, moved_obstacle, new_obstacle
 from vdsim_ros.sensors.ray_sensors import RaySensors
 from vdsim_ros.sensors.rig import SensorRig
 from vdsim_ros.sim.checks import check_physics, check_spawns
+from vdsim_ros.sim.engine import Engine
+from vdsim_ros.sim.entity_manager import EntityManager, Snapshot
 from vdsim_ros.sim.expectations import FACTORY, Verdict
 from vdsim_ros.sim.placing import checked_spawn
 from vdsim_ros.sim.plugins import Controller
-from vdsim_ros.sim.roster import Roster, Snapshot
-from vdsim_ros.sim.stage import Stage
 from vdsim_ros.world.world import World
 
 if TYPE_CHECKING:
-    from vdsim_ros.factory.works import Works
-    from vdsim_ros.sim.factory_access import FactoryAccess
-    from vdsim_ros.sim.robots import Robots
+    from vdsim_ros.agents.robot.system import Robots
+    from vdsim_ros.factory.access import FactoryAccess
+    from vdsim_ros.factory.system import FactorySystem
 
 log = logging.getLogger(__name__)
 
@@ -63,10 +63,10 @@ class Simulation:
         self.dt = scene.timing.dt
         self.drops = DropCounter()
         self.observers: list[Observer] = []
-        self.roster = Roster(scene)
-        self.start_warnings = check_spawns(scene, self.stage.touches.latest)
+        self.entities = EntityManager(scene)
+        self.start_warnings = check_spawns(scene, self.engine.touches.latest)
         self.warnings += self.start_warnings
-        self.stage.fleet.compile()
+        self.engine.fleet.compile()
         self._controller = scene.controller and Controller(
             scene.controller, self, scene.agents[0].id
         )
@@ -83,50 +83,50 @@ class Simulation:
         return simulation
 
     @property
-    def stage(self) -> Stage:
+    def engine(self) -> Engine:
         """Another one after agents have come or gone. Its parts, below, change with it."""
-        return self.roster.stage
+        return self.entities.engine
 
     @property
     def scene(self) -> Scene:
-        return self.roster.stage.scene
+        return self.entities.engine.scene
 
     @property
     def bodies(self) -> Table:
-        return self.roster.stage.bodies
+        return self.entities.engine.bodies
 
     @property
     def world(self) -> World:
-        return self.roster.stage.world
+        return self.entities.engine.world
 
     @property
     def sensors(self) -> SensorRig:
-        return self.roster.stage.fleet.sensors
+        return self.entities.engine.fleet.sensors
 
     @property
     def ray_sensors(self) -> RaySensors:
-        return self.roster.stage.ray_sensors
+        return self.entities.engine.ray_sensors
 
     @property
     def robots(self) -> "Robots | None":
-        return self.roster.stage.robots
+        return self.entities.engine.robots
 
     @property
     def factory(self) -> "FactoryAccess":
         """Its arms, cameras, cargo and figures. Raises TypeError in a scene without one."""
         self._works()
-        from vdsim_ros.sim.factory_access import FactoryAccess
+        from vdsim_ros.factory.access import FactoryAccess
 
         return FactoryAccess(self._works)
 
     @property
     def steps(self) -> int:
-        return self.roster.stage.steps
+        return self.entities.engine.steps
 
     @property
     def time_ns(self) -> int:
-        stage = self.roster.stage
-        return stage.steps * stage.scene.timing.dt_ns
+        engine = self.entities.engine
+        return engine.steps * engine.scene.timing.dt_ns
 
     @property
     def time(self) -> float:
@@ -140,12 +140,12 @@ class Simulation:
     @property
     def diverged(self) -> list[str]:
         """The names of the agents whose state is no longer a number."""
-        return self.stage.diverged
+        return self.engine.diverged
 
     @property
     def contacts(self) -> list[Contact]:
         """An event for each time that an agent began to touch something, oldest first."""
-        return list(self.stage.touches.events)
+        return list(self.engine.touches.events)
 
     @property
     def obstacles(self) -> Mapping[str, Obstacle]:
@@ -157,7 +157,7 @@ class Simulation:
         obstacle = new_obstacle(
             {**(keys or {}), **more}, self.world.obstacles.by_id, self.scene.file
         )
-        self.roster.add_obstacle(obstacle)
+        self.entities.add_obstacle(obstacle)
         return obstacle.id
 
     def move_obstacle(
@@ -171,7 +171,7 @@ class Simulation:
 
     def remove_obstacle(self, obstacle_id: str) -> None:
         """Raises KeyError."""
-        self.roster.remove_obstacle(obstacle_id)
+        self.entities.remove_obstacle(obstacle_id)
 
     def agent(self, agent: AgentKey) -> Agent:
         """As the scene describes it."""
@@ -180,38 +180,38 @@ class Simulation:
     def add_agent(self, keys: Mapping[str, Any] | None = None, /, **more: Any) -> str:
         """From the keys of an entry of `agents:`. Returns its name. Raises SceneError."""
         report = Report(strict=True)
-        agent = self.roster.read_agent({**(keys or {}), **more}, report)
-        for warning in report.warnings + self.roster.add_agent(agent):
+        agent = self.entities.read_agent({**(keys or {}), **more}, report)
+        for warning in report.warnings + self.entities.add_agent(agent):
             log.warning("%s", warning)
         return agent.name
 
     def move_agent(self, agent: AgentKey, **spawn: float) -> None:
         """Starts it anew, from the keys of a `spawn:`. It keeps its command. Raises SceneError."""
-        self.roster.move_agent(self._row(agent), checked_spawn(**spawn))
+        self.entities.move_agent(self._row(agent), checked_spawn(**spawn))
 
     def remove_agent(self, agent: AgentKey) -> None:
         """Its metrics and its verdicts stay as they are now."""
         name = self.agent(agent).name
-        metrics, roster = self.metrics(name), self.roster
+        metrics, entities = self.metrics(name), self.entities
         verdicts = [verdict for verdict in self._present_verdicts() if verdict.agent == name]
-        roster.remove_agents([name])
-        roster.departed[name], roster.settled = metrics, (*roster.settled, *verdicts)
+        entities.remove_agents([name])
+        entities.departed[name], entities.settled = metrics, (*entities.settled, *verdicts)
 
     def set_input(self, agent: AgentKey, command: AnyCommand, sender: str = "set_input") -> bool:
         """Holds a command until it is replaced, and returns whether it was taken.
 
         One with a NaN or an infinity, or for an internal agent, is dropped and counted in `drops`.
         """
-        row, stage = self._row(agent), self.roster.stage
-        owner = stage.scene.agents[row]
-        taker = stage.robots if stage.robots and owner.amr else stage.fleet.drivers
+        row, engine = self._row(agent), self.entities.engine
+        owner = engine.scene.agents[row]
+        taker = engine.robots if engine.robots and owner.amr else engine.fleet.drivers
         if not owner.internal and taker.set_command(row, command):
             return True
         return self._drop(owner, sender)
 
-    def cockpit(self, agent: AgentKey) -> Cockpit:
+    def cockpit(self, agent: AgentKey) -> VehicleInterfaceState:
         """The mode, gear and lights of a car that has the autoware profile."""
-        if (cockpit := self.stage.cockpits.get(self._row(agent))) is None:
+        if (cockpit := self.engine.cockpits.get(self._row(agent))) is None:
             raise TypeError(f"{self.agent(agent).label} does not have the autoware profile")
         return cockpit
 
@@ -220,7 +220,7 @@ class Simulation:
         cockpit, owner = replace(self.cockpit(agent), **changes), self.agent(agent)
         if owner.internal or not all(map(isfinite, (*cockpit.control, *cockpit.manual_control))):
             return self._drop(owner, sender)
-        self.stage.set_cockpit(self._row(agent), cockpit)
+        self.engine.set_cockpit(self._row(agent), cockpit)
         return True
 
     def set_goals(self, agent: AgentKey, goals: Sequence[Sequence[float]]) -> None:
@@ -228,7 +228,7 @@ class Simulation:
         row, robots = self._robot(agent)
         if not self.scene.agents[row].internal:
             raise self.scene.agents[row].error("takes goals only with 'control: internal'")
-        entries = entry_from_python(goals, "goals").elements()
+        entries = source_value_of(goals, "goals").elements()
         robots.set_goals(row, [read_goal(entry, Report(strict=True)) for entry in entries])
 
     def push(self, agent: AgentKey, force: Sequence[float], seconds: float) -> None:
@@ -253,7 +253,7 @@ class Simulation:
         for _ in range(n):
             if self._controller:
                 self._controller.act()
-            self.roster.stage.step()
+            self.entities.engine.step()
             for observer in self.observers:
                 observer(restored=False)
 
@@ -265,11 +265,11 @@ class Simulation:
         """What the state leaves out: gear, engine speed, wheel angles, and each tire's limits."""
         if self.scene.agents[row := self._row(agent)].amr:
             raise TypeError(f"{self.scene.agents[row].label} is an AMR; ask for its status")
-        return self.stage.fleet.cars.internals(row)
+        return self.engine.fleet.cars.internals(row)
 
     def measured_state(self, agent: AgentKey) -> State:
         """The true state of `sensor_delay` ago, on which speed and acceleration commands act."""
-        return state_from_row(_unpack_state(self.stage.measured()[self._row(agent)].tobytes()))
+        return state_from_row(_unpack_state(self.engine.measured()[self._row(agent)].tobytes()))
 
     def measure(self, agent: AgentKey, sensor_id: str) -> Sample:
         """The latest sample of a sensor, named by its id or by the name that `check` prints."""
@@ -287,45 +287,45 @@ class Simulation:
 
     def metrics(self, agent: AgentKey) -> dict[str, float | None]:
         """Distance, peaks, cross-track error, lap times and contacts so far."""
-        if isinstance(agent, str) and agent in self.roster.departed:
-            return dict(self.roster.departed[agent])
+        if isinstance(agent, str) and agent in self.entities.departed:
+            return dict(self.entities.departed[agent])
         row = self._row(agent)
-        counts = {"contacts": self.stage.touches.count(self.scene.agents[row].name)}
+        counts = {"contacts": self.engine.touches.count(self.scene.agents[row].name)}
         if self.robots and self.scene.agents[row].amr:
             counts["goals_reached"] = self.robots.status(row).goals_reached
-        return self.stage.fleet.metrics.of(row) | counts
+        return self.engine.fleet.metrics.of(row) | counts
 
     def verdicts(self) -> list[Verdict]:
         """How the run so far meets the scene's `expect:`."""
-        verdicts = [*self._present_verdicts(), *self.roster.settled]
-        if self.stage.works and (causes := self.stage.works.unforeseen_standstill()):
+        verdicts = [*self._present_verdicts(), *self.entities.settled]
+        if self.engine.works and (causes := self.engine.works.unforeseen_standstill()):
             verdicts.append(Verdict(FACTORY, "its orders can go on", False, causes))
         return verdicts
 
     def _present_verdicts(self) -> list[Verdict]:
         def value_of(agent: str, expectation: Expectation) -> float | None:
-            if self.stage.works and expectation.metric in FACTORY_METRICS:
-                return self.stage.works.counts()[expectation.metric]
+            if self.engine.works and expectation.metric in FACTORY_METRICS:
+                return self.engine.works.counts()[expectation.metric]
             if expectation.touching:
-                return self.stage.touches.count(agent, expectation.touching)
+                return self.engine.touches.count(agent, expectation.touching)
             return self.metrics(agent).get(str(expectation.metric))
 
-        return self.stage.fleet.expectations.verdicts(value_of)
+        return self.engine.fleet.expectations.verdicts(value_of)
 
     def state_hash(self) -> str:
         """SHA-256 of every agent's id and state, and of a factory's arms and cargo."""
         digest = hashlib.sha256()
         for row, agent in enumerate(self.scene.agents):
             digest.update(struct.pack(f"<I{STATE_WIDTH}d", agent.id, *self._state_row(row)))
-        digest.update(self.stage.works.fingerprint() if self.stage.works else b"")
+        digest.update(self.engine.works.fingerprint() if self.engine.works else b"")
         return digest.hexdigest()
 
     def snapshot(self) -> Snapshot:
         """A copy from which a run continues with the same bits, held commands included."""
-        return self.roster.snapshot()
+        return self.entities.snapshot()
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.roster.restore(snapshot)
+        self.entities.restore(snapshot)
         for observer in self.observers:
             observer(restored=True)
 
@@ -334,25 +334,25 @@ class Simulation:
 
         Metrics, contacts and verdicts begin anew only when both the time and the state do.
         """
-        steps, roster = 0 if time else self.steps, self.roster
+        steps, entities = 0 if time else self.steps, self.entities
         if added and not (time and state):
-            roster.remove_added_obstacles()
-            for agent in roster.added_agents:
+            entities.remove_added_obstacles()
+            for agent in entities.added_agents:
                 self.remove_agent(agent.id)
         if state:
             if self._controller:
                 self._controller.forget()
-            for warning in roster.return_to_start(keep_added=not added, keep_record=not time):
+            for warning in entities.return_to_start(keep_added=not added, keep_record=not time):
                 log.warning("%s", warning)
         if steps != self.steps:
-            self.stage.set_steps(steps)
+            self.engine.set_steps(steps)
         for observer in self.observers:
             observer(restored=True)
 
-    def _works(self) -> "Works":
-        if self.stage.works is None:
+    def _works(self) -> "FactorySystem":
+        if self.engine.works is None:
             raise TypeError("the scene has no 'factory:'")
-        return self.stage.works
+        return self.engine.works
 
     def _drop(self, agent: Agent, sender: str) -> bool:
         reason = Drop.INTERNAL_AGENT if agent.internal else Drop.NOT_FINITE
@@ -360,11 +360,11 @@ class Simulation:
         return False
 
     def _state_row(self, row: int) -> tuple[float, ...]:
-        return _unpack_state(self.roster.stage.body_bytes, row * BODY.itemsize)
+        return _unpack_state(self.entities.engine.body_bytes, row * BODY.itemsize)
 
     def _row(self, agent: AgentKey) -> int:
         try:
-            return self.roster.stage.rows[agent]
+            return self.entities.engine.rows[agent]
         except KeyError:
             known = ", ".join(f"{a.id} ({a.name})" for a in self.scene.agents[:20])
             raise KeyError(f"no agent {agent!r}; the scene has {known}") from None

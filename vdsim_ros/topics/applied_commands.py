@@ -9,14 +9,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from vdsim_ros.control import drivers
+from vdsim_ros.agents.car.control import drivers
 from vdsim_ros.core.bodies import Record
+from vdsim_ros.messages.template import Template, header, row_slots, serialise, slots, stamped
+from vdsim_ros.messages.topic import DEEP, Render, Topic
+from vdsim_ros.messages.types import ACKERMANN_TYPE, TWIST_TYPES, VEHICLE_COMMAND_TYPE
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
-from vdsim_ros.topics.message_types import ACKERMANN_TYPE, TWIST_TYPES, VEHICLE_COMMAND_TYPE
-from vdsim_ros.topics.template import Template, header, row_slots, serialise, slots, stamped
-from vdsim_ros.topics.topic import DEEP, Render, Topic
 
 _ACCEL_TYPE = "geometry_msgs/msg/AccelStamped"
 _MOST_GEAR, _MOST_FLOAT32 = 2**31 - 1, float(np.finfo(np.float32).max)
@@ -36,7 +36,7 @@ class AppliedCommands:
         """Before the topics are asked for their messages."""
         sim = self._sim
         self._has_stepped, self._pilots_last = stepped, self._pilots_next
-        rows = sim.robots.minds.pilots if sim.robots else ()
+        rows = sim.robots.navigation.navigators if sim.robots else ()
         self._pilots_next = {sim.scene.agents[row].id: self._held_twist(row) for row in rows}
 
     def topics(self) -> Iterator[Topic]:
@@ -66,7 +66,7 @@ class AppliedCommands:
         yield _topic(agent, "cmd", VEHICLE_COMMAND_TYPE, pedals, lambda: self._has_stepped)
         if agent.internal:
             return
-        driver = self._sim.stage.fleet.drivers.parts()[0][row]
+        driver = self._sim.engine.fleet.drivers.parts()[0][row]
 
         def is_in(*modes: int) -> Callable[[], bool]:
             return lambda: self._has_stepped and float(driver["mode"]) in modes

@@ -3,7 +3,7 @@
 from typing import Any
 
 from vdsim_ros.core.commands import Command, SpeedCommand, TwistCommand
-from vdsim_ros.scene.model import NS_PER_S
+from vdsim_ros.core.state import NS_PER_S
 
 VEHICLE_COMMAND_TYPE = "vdsim_ros/msg/VehicleCommand"
 ACKERMANN_TYPE = "ackermann_msgs/msg/AckermannDriveStamped"

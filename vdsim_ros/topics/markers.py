@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.core.rotation import quaternion_from_rpy
+from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.core.state import Vector
+from vdsim_ros.messages.template import serialise
+from vdsim_ros.messages.types import MARKERS_TYPE
+from vdsim_ros.scene.driving.paths import ROAD_WIDTH_M, Route
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.scene.paths import ROAD_WIDTH_M, Route
-from vdsim_ros.topics.message_types import MARKERS_TYPE
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf, shared_frame
 from vdsim_ros.topics.scenery import ground_triangles
-from vdsim_ros.topics.template import serialise
-from vdsim_ros.world.agent_shape import (
+from vdsim_ros.world.geometry.agent_shape import (
     CARGO_COLOR,
     TIRE_COLOR,
     Color,
@@ -24,7 +24,7 @@ from vdsim_ros.world.agent_shape import (
     wheel_centres,
     wheel_radius,
 )
-from vdsim_ros.world.ground import Surface
+from vdsim_ros.world.ground.surface import Surface
 
 CUBE, CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 3, 4, 9, 11
 _DELETE_ALL = 3

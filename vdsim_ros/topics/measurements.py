@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.core.geodesy import Georeference
+from vdsim_ros.core.math.geodesy import Georeference
+from vdsim_ros.messages.template import NO_TURN, Template, header, slots
+from vdsim_ros.messages.types import GOAL_TYPE, IMU_TYPE, JOINT_STATE_TYPE, POSE_TYPE
+from vdsim_ros.scene.agents.sensors import GROUPS, Sensor
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.scene.sensors import GROUPS, Sensor
 from vdsim_ros.sensors.signals import ORIENTATION_VARIANCE, VARIANCES
-from vdsim_ros.topics.message_types import GOAL_TYPE, IMU_TYPE, JOINT_STATE_TYPE, POSE_TYPE
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name
-from vdsim_ros.topics.template import NO_TURN, Template, header, slots
 from vdsim_ros.topics.urdf import joint_names
 
 _STATUS_NO_FIX, _STATUS_FIX, _SERVICE_GPS, _COVARIANCE_DIAGONAL = -1, 0, 1, 2

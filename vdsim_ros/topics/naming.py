@@ -1,13 +1,13 @@
 """The topic and frame names of an agent, with the scene's renames."""
 
 from vdsim_ros.core.errors import SceneError, suggestion
+from vdsim_ros.core.names import TOPIC, body_frames
+from vdsim_ros.scene.agents.profiles import stock_names
+from vdsim_ros.scene.agents.sensor_params import Lidar
+from vdsim_ros.scene.agents.sensors import GROUPS, Sensor
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.scene.names import TOPIC, body_frames
-from vdsim_ros.scene.optics import Lidar
-from vdsim_ros.scene.profiles import stock_names
-from vdsim_ros.scene.sensors import GROUPS, Sensor
-from vdsim_ros.topics.factory_names import factory_names
-from vdsim_ros.topics.stock import autoware_leaves, stock_topics
+from vdsim_ros.topics.factory.names import factory_names
+from vdsim_ros.topics.profiles.stock import autoware_leaves, stock_topics
 
 WORLD_FRAME = "map"
 FLEET_TOPIC = "/vdsim/fleet"

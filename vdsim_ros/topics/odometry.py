@@ -8,13 +8,13 @@ import numpy as np
 from transforms3d.quaternions import qmult
 
 from vdsim_ros.core.bodies import Table, record_of_floats
+from vdsim_ros.messages.template import Template, header, row_slots
+from vdsim_ros.messages.types import ODOMETRY_TYPE
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sensors.signals import LEAST_VARIANCE
 from vdsim_ros.sim.fleet import Fleet
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics.message_types import ODOMETRY_TYPE
 from vdsim_ros.topics.naming import frame_name, root_leaf
-from vdsim_ros.topics.template import Template, header, row_slots
 
 # Named as in the table of AMRs' odometers.
 _CAR_ODOMETRY = record_of_floats(
@@ -30,7 +30,7 @@ _PLANAR = np.ix_((0, 1, 5), (0, 1, 5))
 _Render = Callable[[int], bytes]
 
 
-class Reckoning(NamedTuple):
+class Odometry(NamedTuple):
     """A table with an agent's odometry in one row. `refresh` brings that up to date."""
 
     table: Table
@@ -53,12 +53,12 @@ class Reckoning(NamedTuple):
         return refreshed
 
 
-def reckoning(sim: Simulation, row: int, agent: Agent) -> Reckoning:
+def odometry_of(sim: Simulation, row: int, agent: Agent) -> Odometry:
     """An AMR's comes from its wheels. A car's is the truth, without the jumps of being moved."""
     if agent.amr:
-        return Reckoning(sim.sensors.odometers.table, sim.sensors.odometers.indices[row])
-    table, fleet = np.zeros(1, _CAR_ODOMETRY), sim.stage.fleet
-    return Reckoning(table, 0, lambda: _reckon_car(fleet, row, table[0]))
+        return Odometry(sim.sensors.odometers.table, sim.sensors.odometers.indices[row])
+    table, fleet = np.zeros(1, _CAR_ODOMETRY), sim.engine.fleet
+    return Odometry(table, 0, lambda: _reckon_car(fleet, row, table[0]))
 
 
 def _reckon_car(fleet: Fleet, row: int, out: Table) -> None:
@@ -76,7 +76,7 @@ def true_odometry(bodies: Table, row: int, parent: str, child: str) -> _Render:
     at = row_slots(bodies, row)
     pose, twist = (at["base_pos_w"], at["base_quat_w"]), (at["base_vel_b"], at["ang_vel_b"])
     fields = _fields(parent, child, (pose, _OF_THE_TRUTH), (twist, _OF_THE_TRUTH))
-    return Reckoning(bodies, row).render(ODOMETRY_TYPE, fields)
+    return Odometry(bodies, row).render(ODOMETRY_TYPE, fields)
 
 
 def odometry_render(sim: Simulation, row: int, agent: Agent) -> _Render:
@@ -84,7 +84,7 @@ def odometry_render(sim: Simulation, row: int, agent: Agent) -> _Render:
     frames = (frame_name(agent, "odom"), frame_name(agent, root_leaf(agent)))
     if not (agent.amr or agent.profile == "nav2"):
         return true_odometry(sim.bodies, row, *frames)
-    own = reckoning(sim, row, agent)
+    own = odometry_of(sim, row, agent)
     at = row_slots(own.table, own.row)
     if agent.amr:
         twist = ((at["speed"], 0.0, 0.0), (0.0, 0.0, at["yaw_rate"]))

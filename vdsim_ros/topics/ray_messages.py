@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from vdsim_ros.core.samples import CameraSample, LidarSample
+from vdsim_ros.messages.template import Template, header, serialise, stamped
+from vdsim_ros.messages.topic import Message, Render
+from vdsim_ros.messages.types import CLOUD_TYPE, IMAGE_TYPE, SCAN_TYPE
+from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
+from vdsim_ros.scene.agents.sensors import Sensor
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.scene.optics import Camera, Lidar
-from vdsim_ros.scene.sensors import Sensor
-from vdsim_ros.sensors.ray_sensors import Exposure
-from vdsim_ros.topics.message_types import CLOUD_TYPE, IMAGE_TYPE, SCAN_TYPE
+from vdsim_ros.sensors.ray_sensors import LazySample
 from vdsim_ros.topics.naming import frame_name
-from vdsim_ros.topics.template import Template, header, serialise, stamped
-from vdsim_ros.topics.topic import Message, Render
 
 _UINT8, _UINT16, _UINT32, FLOAT32 = 2, 4, 6, 7
 _POINT = np.dtype(
@@ -40,7 +40,7 @@ _Fields = dict[str, Any]
 
 
 def ray_message(
-    agent: Agent, sensor: Sensor, leaf: str, latest: Callable[[], Exposure]
+    agent: Agent, sensor: Sensor, leaf: str, latest: Callable[[], LazySample]
 ) -> tuple[str, Render]:
     """The type and the renderer of one of a lidar's or a camera's topics."""
     optics = sensor.optics
@@ -53,7 +53,7 @@ def ray_message(
 
 
 def camera_message(
-    camera: Camera, frame: str, leaf: str, latest: Callable[[], Exposure], *, as_bgr: bool = False
+    camera: Camera, frame: str, leaf: str, latest: Callable[[], LazySample], *, as_bgr: bool = False
 ) -> tuple[str, Render]:
     """Likewise, for a camera on anything."""
     if leaf == "camera_info":
@@ -64,7 +64,7 @@ def camera_message(
 
 
 def _lazy(
-    kind: str, frame: str, latest: Callable[[], Exposure], fields_of: Callable[[Any], _Fields]
+    kind: str, frame: str, latest: Callable[[], LazySample], fields_of: Callable[[Any], _Fields]
 ) -> Render:
     def render(stamp_ns: int) -> Message:
         exposure, head = latest(), stamped(frame, stamp_ns)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.control.grid import SOUTH, WEST
+from vdsim_ros.agents.robot.navigation.grid import SOUTH, WEST
+from vdsim_ros.agents.robot.system import Robots
+from vdsim_ros.messages.template import serialise, stamped
+from vdsim_ros.messages.topic import Topic
+from vdsim_ros.messages.types import AMR_STATUS_TYPE, CLOUD_TYPE, MAP_TYPE, PATH_TYPE
 from vdsim_ros.scene.model import Agent, Timing
-from vdsim_ros.sim.robots import Robots
-from vdsim_ros.topics.message_types import AMR_STATUS_TYPE, CLOUD_TYPE, MAP_TYPE, PATH_TYPE
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, own_map_leaf, topic_name
 from vdsim_ros.topics.ray_messages import FLOAT32, XYZ_FIELDS, cloud_fields
-from vdsim_ros.topics.template import serialise, stamped
-from vdsim_ros.topics.topic import Topic
 from vdsim_ros.topics.world_topics import grid_fields
 
 _STATUS_HZ, _ROUTE_HZ, _MAP_HZ = 10.0, 2.0, 1.0
@@ -49,13 +49,13 @@ def _status(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, An
 
 
 def _map(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
-    grid = robots.minds.pilots[row].driving.grid
+    grid = robots.navigation.navigators[row].driving.grid
     origin = (grid.frame[WEST], grid.frame[SOUTH], 0.0)
     return {"header": stamped(frame, stamp_ns), **grid_fields(grid.states, grid.cell_m, origin)}
 
 
 def _hits(own_frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
-    eyes = robots.minds.eyes[row].values()
+    eyes = robots.navigation.eyes[row].values()
     cloud = np.zeros(sum(len(eye.hits) for eye in eyes), _HIT)
     pos_w, rot_w = robots.floor.base_pose(row)
     is_far, start = np.abs(pos_w).max() > _FAR_M, 0
@@ -71,7 +71,7 @@ def _hits(own_frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, 
 
 def _route(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
     head = stamped(frame, stamp_ns)
-    points = robots.minds.pilots[row].driving.remaining[::-_ROUTE_STRIDE][::-1]
+    points = robots.navigation.navigators[row].driving.remaining[::-_ROUTE_STRIDE][::-1]
     steps = np.gradient(points, axis=0) if len(points) > 1 else np.ones_like(points)
     halves = np.arctan2(steps[:, 1], steps[:, 0]) / 2
     poses = [

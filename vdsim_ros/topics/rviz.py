@@ -8,7 +8,7 @@ import yaml
 
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.topics.factory_names import CARGO_TOPIC
+from vdsim_ros.topics.factory.names import CARGO_TOPIC
 from vdsim_ros.topics.naming import (
     GOAL_TOPIC,
     has_own_topics,

@@ -6,13 +6,9 @@ from functools import partial
 import numpy as np
 
 from vdsim_ros.core.bodies import BODY, flat_rows
-from vdsim_ros.scene.amr import STEP_NS
-from vdsim_ros.scene.model import Agent
-from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics import naming
-from vdsim_ros.topics.autoware import autoware_topics
-from vdsim_ros.topics.measurements import sensor_condition, sensor_message
-from vdsim_ros.topics.message_types import (
+from vdsim_ros.messages.template import STAMP, Template, header, row_slots, serialise
+from vdsim_ros.messages.topic import DEEP, Render, Topic, constant_topic
+from vdsim_ros.messages.types import (
     CLOCK_TYPE,
     FLEET_TYPE,
     JOINT_STATE_TYPE,
@@ -21,12 +17,17 @@ from vdsim_ros.topics.message_types import (
     STATE_TYPE,
     STRING_TYPE,
 )
+from vdsim_ros.scene.agents.amr import STEP_NS
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics import naming
+from vdsim_ros.topics.measurements import sensor_condition, sensor_message
 from vdsim_ros.topics.naming import topic_name
 from vdsim_ros.topics.odometry import odometry_render
+from vdsim_ros.topics.profiles.autoware import autoware_topics
 from vdsim_ros.topics.ray_messages import ray_message
+from vdsim_ros.topics.stamps import on_its_time
 from vdsim_ros.topics.states import fleet_template, sample_template, state_fields
-from vdsim_ros.topics.template import STAMP, Template, header, row_slots, serialise
-from vdsim_ros.topics.topic import DEEP, Render, Topic, constant_topic, on_its_time
 from vdsim_ros.topics.transforms import transform_topics
 from vdsim_ros.topics.urdf import joint_names, robot_description
 from vdsim_ros.topics.world_topics import world_topics
@@ -41,13 +42,13 @@ class SceneTopics:
 
     def __init__(self, sim: Simulation) -> None:
         self.sim = sim
-        sim.roster.admit = naming.check_names
-        self._stage, self._topics = sim.stage, scene_topics(sim)
+        sim.entities.admit = naming.check_names
+        self._engine, self._topics = sim.engine, scene_topics(sim)
 
     def now(self) -> list[Topic]:
         """The same list until agents come or go."""
-        if self._stage is not self.sim.stage:
-            self._stage, self._topics = self.sim.stage, scene_topics(self.sim)
+        if self._engine is not self.sim.engine:
+            self._engine, self._topics = self.sim.engine, scene_topics(self.sim)
         return self._topics
 
 
@@ -64,9 +65,9 @@ def scene_topics(sim: Simulation) -> list[Topic]:
         *transform_topics(sim),
         Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=DEEP),
     ]
-    if works := sim.stage.works:
+    if works := sim.engine.works:
         # Imported here, since it brings MuJoCo with it.
-        from vdsim_ros.topics.factory_topics import factory_topics
+        from vdsim_ros.topics.factory.topics import factory_topics
 
         topics += sorted(factory_topics(works), key=lambda topic: topic.name != "/tf")
     for row, agent in enumerate(scene.agents):

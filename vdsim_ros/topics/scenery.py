@@ -4,7 +4,7 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.world.ground import Surface
+from vdsim_ros.world.ground.surface import Surface
 
 _MOST_TERRAIN_NODES = 80
 _CURVE_NODES = 64

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from vdsim_ros.messages.topic import Render, Topic
 from vdsim_ros.topics.scene_topics import SceneTopics
-from vdsim_ros.topics.topic import Render, Topic
 
 _Outlet = TypeVar("_Outlet")
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.state import FIELD_INDEX, STATE_WIDTH
+from vdsim_ros.messages.template import Template, header, slots, typestore
+from vdsim_ros.messages.types import FLEET_TYPE, SAMPLE_TYPE
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.topics.message_types import FLEET_TYPE, SAMPLE_TYPE
 from vdsim_ros.topics.naming import WORLD_FRAME
-from vdsim_ros.topics.template import Template, header, slots, typestore
 
 SAMPLE_WIDTH = 6
 

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 
 from vdsim_ros.core.bodies import Table
-from vdsim_ros.core.rotation import quaternion_from_rpy
+from vdsim_ros.core.math.rotation import quaternion_from_rpy
+from vdsim_ros.messages.template import NO_TURN, Template, header, row_slots, slots
+from vdsim_ros.messages.topic import DEEP, Render, Topic, constant_topic
+from vdsim_ros.messages.types import TF_TYPE
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
-from vdsim_ros.topics.autoware import AUTOWARE_HZ
-from vdsim_ros.topics.message_types import TF_TYPE
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf
-from vdsim_ros.topics.odometry import reckoning
-from vdsim_ros.topics.template import NO_TURN, Template, header, row_slots, slots
-from vdsim_ros.topics.topic import DEEP, Render, Topic, constant_topic, on_its_time
+from vdsim_ros.topics.odometry import odometry_of
+from vdsim_ros.topics.profiles.autoware import AUTOWARE_HZ
+from vdsim_ros.topics.stamps import on_its_time
 from vdsim_ros.topics.urdf import MOVING_LINKS, fixed_joints, moving_joints
-from vdsim_ros.world.agent_shape import wheel_radius
+from vdsim_ros.world.geometry.agent_shape import wheel_radius
 
 _WHEEL_FRAMES_HZ = 30.0
 
@@ -94,8 +95,8 @@ class _Tree:
                     self._link(agent, parent, child, offset, quaternion_from_rpy(rpy))
                     for parent, child, offset, rpy in fixed_joints(agent)
                 ]
-        if (works := self._sim.stage.works) and not self._namespace:
-            from vdsim_ros.topics.factory_topics import fixed_links
+        if (works := self._sim.engine.works) and not self._namespace:
+            from vdsim_ros.topics.factory.topics import fixed_links
 
             links += fixed_links(works)
         return _render(links, np.zeros(0))
@@ -113,7 +114,7 @@ class _Tree:
         """Odometry, under the odom frame that puts the agent where it truly is. Of one table."""
         links = []
         for row, agent in agents.items():
-            own = reckoning(self._sim, row, agent)
+            own = odometry_of(self._sim, row, agent)
             at = row_slots(own.table, own.row)
             if self._is_placed(agent):
                 pose_w = (at["odom_frame_pos_w"], at["odom_frame_quat_w"])

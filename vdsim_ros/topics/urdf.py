@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from vdsim_ros.core.state import WHEELS, Vector
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.naming import frame_name, root_leaf
-from vdsim_ros.world.agent_shape import (
+from vdsim_ros.world.geometry.agent_shape import (
     TIRE_COLOR,
     Color,
     body_boxes,

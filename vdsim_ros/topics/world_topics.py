@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vdsim_ros.core.contact import Contact
-from vdsim_ros.core.rotation import quaternion_from_rpy
+from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.core.state import Vector
-from vdsim_ros.scene.export import scene_to_yaml
-from vdsim_ros.scene.occupancy import OccupancyMap
+from vdsim_ros.messages.template import serialise, stamped
+from vdsim_ros.messages.topic import Render, Topic, constant_topic
+from vdsim_ros.messages.types import CONTACT_TYPE, MAP_TYPE, MARKERS_TYPE, STRING_TYPE
+from vdsim_ros.scene.files.export import scene_to_yaml
+from vdsim_ros.scene.world.occupancy import OccupancyMap
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
 from vdsim_ros.topics.markers import scene_markers
-from vdsim_ros.topics.message_types import CONTACT_TYPE, MAP_TYPE, MARKERS_TYPE, STRING_TYPE
-from vdsim_ros.topics.template import serialise, stamped
-from vdsim_ros.topics.topic import Render, Topic, constant_topic
-from vdsim_ros.world.shapes import ShapeSet
+from vdsim_ros.world.geometry.shapes import ShapeSet
 
 # While obstacles move, each of these is built anew at most this often.
 _MARKERS_PERIOD_S, _SCENE_PERIOD_S = 0.1, 1.0
@@ -31,8 +31,8 @@ def world_topics(sim: Simulation) -> list[Topic]:
     @lru_cache(maxsize=1)
     def markers(shapes: ShapeSet) -> bytes:
         more = []
-        if works := sim.stage.works:
-            from vdsim_ros.topics.factory_topics import equipment_markers
+        if works := sim.engine.works:
+            from vdsim_ros.topics.factory.topics import equipment_markers
 
             more = equipment_markers(works)
         return scene_markers(
@@ -44,7 +44,7 @@ def world_topics(sim: Simulation) -> list[Topic]:
         return serialise(STRING_TYPE, {"data": text})
 
     def contacts() -> list[Render]:
-        return [partial(_contact, event) for event in sim.stage.touches.latest]
+        return [partial(_contact, event) for event in sim.engine.touches.latest]
 
     def obstacles() -> ShapeSet:
         return sim.world.obstacles.shapes

@@ -8,7 +8,7 @@ from math import atan2, dist
 from typing import Any, NamedTuple
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.scene.factory import beside
+from vdsim_ros.scene.factory.keys import beside
 from vdsim_ros.view.fleet import cg_in_base
 from vdsim_ros.view.remote import Remote
 from vdsim_ros.view.running import Running, shown_scene

@@ -6,11 +6,11 @@ from dataclasses import asdict
 from typing import Any
 
 from vdsim_ros.core.commands import FAILSAFE_COMMAND, Command, TwistCommand
+from vdsim_ros.messages.template import stamped
+from vdsim_ros.messages.types import TWIST_TYPES, VEHICLE_COMMAND_TYPE
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.topics.message_types import TWIST_TYPES, VEHICLE_COMMAND_TYPE
 from vdsim_ros.topics.naming import topic_name
-from vdsim_ros.topics.template import stamped
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.link import Outlet
 
 _PERIOD_S = 0.02
@@ -21,13 +21,17 @@ _LAST_REPEATS = 3
 class Driver:
     """It falls silent when its page closes. In a scene without a failsafe, it brakes first."""
 
-    def __init__(self, desk: Desk, agent: Agent) -> None:
-        self._desk, self._client, timeout_s = desk, desk.page.client, desk.scene.timing.cmd_timeout
+    def __init__(self, context: ViewContext, agent: Agent) -> None:
+        self._context, self._client, timeout_s = (
+            context,
+            context.page.client,
+            context.scene.timing.cmd_timeout,
+        )
         self._has_failsafe = agent.profile != "autoware" if timeout_s is None else timeout_s > 0
         self._is_bare = bool(agent.ros and agent.ros.cmd_vel == "twist")
         twist = TWIST_TYPES["twist" if self._is_bare else "stamped"]
         leaf, kind = ("cmd_vel", twist) if agent.amr else ("cmd", VEHICLE_COMMAND_TYPE)
-        self._outlet = Outlet(desk.link, topic_name(agent, leaf), kind)
+        self._outlet = Outlet(context.link, topic_name(agent, leaf), kind)
         self._last = TwistCommand(0.0, 0.0) if agent.amr else FAILSAFE_COMMAND
         self.command: Command | TwistCommand = self._last
         self._ended = threading.Event()
@@ -47,14 +51,14 @@ class Driver:
         self._outlet.close()
 
     def _repeat(self) -> None:
-        while not self._ended.wait(_PERIOD_S) and self._client in self._desk.page.clients:
+        while not self._ended.wait(_PERIOD_S) and self._client in self._context.page.clients:
             self._outlet.send(**self._fields(self.command))
         for _ in range(0 if self._has_failsafe else _LAST_REPEATS):
             self._outlet.send(**self._fields(self._last))
             time.sleep(_PERIOD_S)
 
     def _fields(self, command: Command | TwistCommand) -> dict[str, Any]:
-        header = stamped("", self._desk.fleet.stamp_ns or 0)
+        header = stamped("", self._context.fleet.stamp_ns or 0)
         if isinstance(command, Command):
             return {"header": header, **asdict(command)}
         twist = {"linear": (command.linear, 0.0, 0.0), "angular": (0.0, 0.0, command.angular)}

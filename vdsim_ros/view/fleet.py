@@ -7,13 +7,13 @@ import numpy as np
 from viser.transforms import SO3
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.core.state import FIELD_INDEX, STATE_WIDTH, State, Vector, state_from_row
-from vdsim_ros.scene.model import NS_PER_S, Agent, Scene
-from vdsim_ros.topics.message_types import FLEET_TYPE
+from vdsim_ros.core.state import FIELD_INDEX, NS_PER_S, STATE_WIDTH, State, Vector, state_from_row
+from vdsim_ros.messages.types import FLEET_TYPE
+from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.topics.naming import FLEET_TOPIC
 from vdsim_ros.topics.states import fleet_template
 from vdsim_ros.view.link import Feed, Link
-from vdsim_ros.world.ground import Surface
+from vdsim_ros.world.ground.surface import Surface
 
 _HALF_CAR_M = 1.0
 

@@ -8,11 +8,11 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from vdsim_ros.core.errors import RunError
+from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.core.stopping import StoppedError, StopRequest
-from vdsim_ros.ros.node import create_publisher, latched_qos, publish
-from vdsim_ros.ros.polling import PolledSubscription
-from vdsim_ros.scene.model import NS_PER_S
-from vdsim_ros.topics.template import serialise, typestore
+from vdsim_ros.messages.template import serialise, typestore
+from vdsim_ros.ros.nodes.node import create_publisher, latched_qos, publish
+from vdsim_ros.ros.nodes.polling import PolledSubscription
 
 _UNREAD_S = 10.0
 _DISCOVERY_S, _ANSWER_S = 5.0, 120.0

@@ -85,4 +85,4 @@ class View:
 
     def _greet(self, client: ClientHandle) -> None:
         if self._screen:
-            self._screen.desk.picture.aim(client)
+            self._screen.context.picture.aim(client)

@@ -7,10 +7,10 @@ from ipaddress import IPv4Address
 
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.stopping import StopRequest
-from vdsim_ros.ros.node import declare_options, running_node
+from vdsim_ros.ros.launcher.viewing import check_view, free_port, saving_folder
+from vdsim_ros.ros.nodes.node import declare_options, running_node
 from vdsim_ros.ros.options import VIEW_PARAMETERS
 from vdsim_ros.ros.startup import report_joined
-from vdsim_ros.ros.viewing import check_view, free_port, saving_folder
 
 log = logging.getLogger(__name__)
 

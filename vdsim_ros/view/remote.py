@@ -8,10 +8,10 @@ from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter, parameter_value_to_python
 
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.core.rotation import quaternion_from_rpy
+from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.core.state import Vector
 from vdsim_ros.ros.packages import missing_for_services
-from vdsim_ros.scene.export import dumped
+from vdsim_ros.scene.files.export import dumped
 from vdsim_ros.view.link import Link
 
 _SERVICES = {

@@ -5,9 +5,9 @@ from typing import Any
 import yaml
 
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.messages.types import STRING_TYPE
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.topics.message_types import STRING_TYPE
 from vdsim_ros.topics.naming import SCENE_TOPIC
 from vdsim_ros.view.link import Feed, Link
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vdsim_ros.ros.viewing import last_sample_topic
+from vdsim_ros.ros.launcher.viewing import last_sample_topic
 from vdsim_ros.view.link import Feed, Link
 
 

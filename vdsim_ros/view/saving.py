@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.folders import write_whole
 from vdsim_ros.core.user_text import file_stem
-from vdsim_ros.scene.entry import Report, entry_from_python
-from vdsim_ros.scene.export import scene_to_yaml
-from vdsim_ros.scene.finder import Finder
+from vdsim_ros.formats.source_value import Report, source_value_of
+from vdsim_ros.scene.files.export import scene_to_yaml
+from vdsim_ros.scene.files.finder import Finder
 from vdsim_ros.scene.loader import resolve_scene
 from vdsim_ros.scene.model import Scene
 
@@ -38,7 +38,7 @@ def target_file(folder: Path, name: str) -> Path:
 
 def checked_scene(keys: dict[str, Any], source: Path | None) -> Checked:
     """With every id resolved, as it is beside the file `source`. Raises SceneError."""
-    scene = resolve_scene(entry_from_python(keys), None, Finder(source), Report(is_edited=True))
+    scene = resolve_scene(source_value_of(keys), None, Finder(source), Report(is_edited=True))
     text = scene_to_yaml(scene)
     with tempfile.TemporaryDirectory() as folder:
         trial = Path(folder, _TRIAL)

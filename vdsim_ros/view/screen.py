@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.draft import Draft
 from vdsim_ros.view.fleet import Fleet
 from vdsim_ros.view.link import Link
@@ -34,48 +34,48 @@ class Screen:
         self.identity = running.identity
         fleet = Fleet(link, scene)
         picture = Picture(page, link, scene, fleet, self._pick)
-        self.desk = Desk(
+        self.context = ViewContext(
             page, link, remote, running, Draft(running, remote), picture, fleet, folder
         )
         self._inspector: CarPanel | AmrPanel | ArmPanel | None = None
         self._factory: FactoryPanel | None = None
         self._chosen_agent: Agent | None = None
         self._next_panels, self._chosen = 0.0, ""
-        self._manual = ManualControls(self.desk)
+        self._manual = ManualControls(self.context)
         self._escape = page.key("Stop setting goals", "escape", self._cancel_goal_click)
         with gui.add_folder(None) as self._root:
-            self._play = PlayPanel(self.desk, scene)
+            self._play = PlayPanel(self.context, scene)
             tabs = gui.add_tab_group()
             if scene.factory:
                 with tabs.add_tab("Factory"):
-                    self._factory = FactoryPanel(self.desk, scene.factory)
+                    self._factory = FactoryPanel(self.context, scene.factory)
             with tabs.add_tab("Watch") as self._watch_tab:
                 self._choice = page.on_change(gui.add_dropdown("Chosen", [""]), self._choose)
                 self._own = gui.add_folder(None)
             with tabs.add_tab("Edit"):
-                self._edit = EditPanel(self.desk, self._cancel_goal_click)
+                self._edit = EditPanel(self.context, self._cancel_goal_click)
         self._list_subjects()
         picture.look(picture.mode)
 
     def follow_scene(self) -> None:
-        desk, scene = self.desk, self.desk.scene
-        if scene.agents != desk.fleet.agents:
-            desk.fleet = Fleet(desk.link, scene)
-            desk.picture.follow(desk.fleet)
+        context, scene = self.context, self.context.scene
+        if scene.agents != context.fleet.agents:
+            context.fleet = Fleet(context.link, scene)
+            context.picture.follow(context.fleet)
             self._list_subjects()
         self._edit.follow_scene()
 
     def record(self) -> None:
         """What must not be missed while the pages are busy."""
-        if self.desk.fleet.update():
-            self.desk.picture.record()
+        if self.context.fleet.update():
+            self.context.picture.record()
         self._manual.update()
         if self._factory:
             self._factory.record()
 
     def update(self) -> None:
-        with self.desk.page.server.atomic():
-            self.desk.picture.update()
+        with self.context.page.server.atomic():
+            self.context.picture.update()
         if (now := time.monotonic()) >= self._next_panels:
             self._next_panels = now + _PANEL_S
             for panel in filter(None, (self._play, self._inspector, self._factory, self._edit)):
@@ -88,16 +88,16 @@ class Screen:
         self._escape.remove()
         self._edit.close()
         self._root.remove()
-        self.desk.picture.remove()
+        self.context.picture.remove()
 
     def _list_subjects(self) -> None:
-        names = _subjects(self.desk.scene)
+        names = _subjects(self.context.scene)
         self._choice.options = names or [""]
         wanted = self._chosen if self._manual.is_driving else self._edit.agent_name
         name = next((n for n in (wanted, self._chosen, *names) if n in names), "")
         # Whoever drives it must not lose it because another has come or gone.
         if self._inspector and (name, self._agent(name)) == (self._chosen, self._chosen_agent):
-            self.desk.picture.choose(name)
+            self.context.picture.choose(name)
         else:
             self._choose(name)
 
@@ -106,15 +106,15 @@ class Screen:
             self._inspector.cancel_goal_click()
 
     def _agent(self, name: str) -> Agent | None:
-        return next((agent for agent in self.desk.fleet.agents if agent.name == name), None)
+        return next((agent for agent in self.context.fleet.agents if agent.name == name), None)
 
     def _pick(self, name: str) -> None:
-        if name != self._chosen and name in _subjects(self.desk.scene):
+        if name != self._chosen and name in _subjects(self.context.scene):
             self._choose(name)
         self._edit.select(name)
 
     def _choose(self, name: str) -> None:
-        desk, factory = self.desk, self.desk.scene.factory
+        context, factory = self.context, self.context.scene.factory
         if self._inspector:
             self._inspector.close()
         self._manual.follow(self._agent(name))
@@ -122,12 +122,14 @@ class Screen:
         self._inspector, self._chosen, self._chosen_agent = None, name, self._agent(name)
         if name in self._choice.options:
             self._choice.value = name
-        desk.picture.choose(name)
-        with self._watch_tab, desk.page.gui.add_folder(None) as self._own:
+        context.picture.choose(name)
+        with self._watch_tab, context.page.gui.add_folder(None) as self._own:
             if agent := self._chosen_agent:
-                self._inspector = (AmrPanel if agent.amr else CarPanel)(desk, agent, self._manual)
+                self._inspector = (AmrPanel if agent.amr else CarPanel)(
+                    context, agent, self._manual
+                )
             for arm in (a for a in (factory.keys.arms if factory else ()) if a.id == name):
-                self._inspector = ArmPanel(desk, arm)
+                self._inspector = ArmPanel(context, arm)
 
 
 def _subjects(scene: Scene) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.scene.comms import Address
+from vdsim_ros.scene.vdsim.comms import Address
 from vdsim_ros.wire.routing import Routing
 
 # Each claim costs a file descriptor, and the first few show a second run of the same channels.

@@ -12,9 +12,9 @@ from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.commands import Command
 from vdsim_ros.core.drops import DropCounter
 from vdsim_ros.core.samples import make_sample
-from vdsim_ros.core.state import state_from_row
-from vdsim_ros.scene.comms import Address, Sender
-from vdsim_ros.scene.model import NS_PER_S, Scene
+from vdsim_ros.core.state import NS_PER_S, state_from_row
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.vdsim.comms import Address, Sender
 from vdsim_ros.wire import json_text, nmea, vds1
 from vdsim_ros.wire.claims import claimed
 from vdsim_ros.wire.inbox import Inbox

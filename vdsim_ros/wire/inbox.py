@@ -8,8 +8,9 @@ from math import isfinite
 from vdsim_ros.core.commands import Command
 from vdsim_ros.core.drops import Drop, DropCounter
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.scene.comms import Address
-from vdsim_ros.scene.model import NS_PER_S, Scene
+from vdsim_ros.core.state import NS_PER_S
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.vdsim.comms import Address
 from vdsim_ros.wire import vds1
 from vdsim_ros.wire.claims import other_ports_cure
 from vdsim_ros.wire.routing import DDS_PORTS, Listener, Routing, is_loopback

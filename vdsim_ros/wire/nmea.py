@@ -4,7 +4,7 @@ from functools import reduce
 from math import floor, isfinite
 from operator import xor
 
-from vdsim_ros.core.geodesy import Geodetic
+from vdsim_ros.core.math.geodesy import Geodetic
 
 _DAY_S = 86400
 _MAX_ALTITUDE_M = 1e7

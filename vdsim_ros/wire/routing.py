@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address
 from typing import NamedTuple
 
-from vdsim_ros.scene.comms import LOOPBACK, Address, Sender
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.vdsim.comms import LOOPBACK, Address, Sender
 
 DEFAULT_CMD_PORT = 7001
 DEFAULT_STATE_PORT = 7002

@@ -11,8 +11,13 @@ import numpy as np
 from vdsim_ros.core.bodies import Table
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.state import Vector
-from vdsim_ros.world.shapes import ShapeSet
-from vdsim_ros.world.touching import pair_number, pair_of, touching_agents, touching_shapes
+from vdsim_ros.world.geometry.collision import (
+    pair_number,
+    pair_of,
+    touching_agents,
+    touching_shapes,
+)
+from vdsim_ros.world.geometry.shapes import ShapeSet
 from vdsim_ros.world.world import World
 
 log = logging.getLogger(__name__)
@@ -22,7 +27,7 @@ _MOST_LOGGED = 10
 LET_GO_S = 0.25
 
 
-class Touch(NamedTuple):
+class ContactPoint(NamedTuple):
     """An agent's row against an entity of this kind. Of two agents, `row` is the earlier."""
 
     kind: str
@@ -32,7 +37,9 @@ class Touch(NamedTuple):
     speed: float
 
     @classmethod
-    def between(cls, bodies: Table, kind: str, row: int, entity: int, position: Vector) -> "Touch":
+    def between(
+        cls, bodies: Table, kind: str, row: int, entity: int, position: Vector
+    ) -> "ContactPoint":
         velocity = bodies["base_rot_w"][row] @ bodies["base_vel_b"][row]
         if kind == "agent":
             velocity -= bodies["base_rot_w"][entity] @ bodies["base_vel_b"][entity]
@@ -57,7 +64,11 @@ class Contacts:
         self._pairs, self._points = np.empty(64, np.int64), np.empty((64, 3))
 
     def update(
-        self, time: float, dt: float, felt: Sequence[Touch] = (), of_arms: Sequence[Contact] = ()
+        self,
+        time: float,
+        dt: float,
+        felt: Sequence[ContactPoint] = (),
+        of_arms: Sequence[Contact] = (),
     ) -> None:
         """After a step of `dt`, in which bodies with contact physics have `felt` these."""
         self.latest = [contact._replace(time=time) for contact in of_arms]
@@ -154,10 +165,10 @@ class Contacts:
         self._touching[kind] = frozenset(firsts)
         for pair in sorted(self._touching[kind] - before):
             x, y, z = self._points[firsts[pair]].tolist()
-            touch = Touch.between(self._bodies, kind, *pair_of(pair), (x, y, z))
+            touch = ContactPoint.between(self._bodies, kind, *pair_of(pair), (x, y, z))
             self.latest.append(self.described(time, touch))
 
-    def described(self, time: float, touch: Touch) -> Contact:
+    def described(self, time: float, touch: ContactPoint) -> Contact:
         other = self._names[touch.entity] if touch.kind == "agent" else touch.kind
         if touch.kind == "obstacle":
             shapes = self._world.obstacles.shapes

@@ -7,11 +7,11 @@ from typing import Any
 
 from vdsim_ros.core.bodies import Table
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.scene.obstacles import Obstacle
-from vdsim_ros.world.agent_parts import AgentParts
-from vdsim_ros.world.ground import Surface
-from vdsim_ros.world.obstacles import Obstacles, walls_of
-from vdsim_ros.world.shapes import ShapeSet
+from vdsim_ros.scene.world.obstacles import Obstacle
+from vdsim_ros.world.geometry.agent_parts import AgentParts
+from vdsim_ros.world.geometry.obstacles import Obstacles, walls_of
+from vdsim_ros.world.geometry.shapes import ShapeSet
+from vdsim_ros.world.ground.surface import Surface
 
 
 class World:
@@ -44,14 +44,14 @@ class World:
         world.obstacles.take_over(self.obstacles)
         return world
 
-    def moment(self, bodies: Table) -> "Moment":
+    def moment(self, bodies: Table) -> "WorldSnapshot":
         """The world as it is now, to be looked at later."""
         copy = bodies.view("u1").copy().view(bodies.dtype)
-        return Moment(self, self.obstacles.shapes, copy, self.equipment and self.equipment())
+        return WorldSnapshot(self, self.obstacles.shapes, copy, self.equipment and self.equipment())
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class WorldSnapshot:
     """Never changes, so any thread may look at it."""
 
     world: World

@@ -49,7 +49,7 @@ def _missing(problem: str) -> Finding:
 
 def _survey(seconds: float, *, expects_simulator: bool) -> "Survey":
     from vdsim_ros.ros.doctor.survey import take_survey
-    from vdsim_ros.ros.node import running_node
+    from vdsim_ros.ros.nodes.node import running_node
 
     with ExitStack() as stack:
         with hold_ports(_HELD_PORTS):

@@ -6,10 +6,10 @@ from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSCompatibility, qos_check_compatible
 
+from vdsim_ros.messages.types import ACKERMANN_TYPE, TWIST_TYPES, VEHICLE_COMMAND_TYPE
 from vdsim_ros.ros.doctor.finding import Finding, listed
 from vdsim_ros.ros.doctor.survey import Survey, node_name
-from vdsim_ros.topics.message_types import ACKERMANN_TYPE, TWIST_TYPES, VEHICLE_COMMAND_TYPE
-from vdsim_ros.topics.stock import AUTOWARE_INPUTS
+from vdsim_ros.topics.profiles.stock import AUTOWARE_INPUTS
 
 _COMMAND_TYPES = {VEHICLE_COMMAND_TYPE, ACKERMANN_TYPE, *TWIST_TYPES.values()}
 _COMMAND_TYPES.add(AUTOWARE_INPUTS["control_cmd"][1])

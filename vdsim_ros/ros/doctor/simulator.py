@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from vdsim_ros.ros.diagnostics import NOT_ENGAGED, OK
 from vdsim_ros.ros.doctor.finding import Finding, listed
 from vdsim_ros.ros.doctor.survey import Survey
+from vdsim_ros.ros.nodes.diagnostics import NOT_ENGAGED, OK
 
 
 def uncommanded(survey: Survey) -> list[str]:

@@ -8,9 +8,9 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from vdsim_ros.ros.node import latched_qos
-from vdsim_ros.ros.polling import PolledSubscription
-from vdsim_ros.topics.message_types import DIAGNOSTICS_TYPE, TF_TYPE
+from vdsim_ros.messages.types import DIAGNOSTICS_TYPE, TF_TYPE
+from vdsim_ros.ros.nodes.node import latched_qos
+from vdsim_ros.ros.nodes.polling import PolledSubscription
 from vdsim_ros.topics.naming import SCENE_TOPIC, is_hidden
 
 # A sim node that has just started takes long to give its first diagnostics.

@@ -6,9 +6,9 @@ from itertools import count
 from typing import Any
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.amr import SLOTS as AMR_SLOTS
+from vdsim_ros.scene.agents.amr import SLOTS as AMR_SLOTS
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.draft import AGENTS, Keys
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.picture.vehicles import body_size
@@ -24,10 +24,10 @@ _MAST_M = 0.1
 class AgentForm:
     """Apply gives the agent what the form holds. It goes on from where it is."""
 
-    def __init__(self, desk: Desk, agent: Agent, catalog: list[str]) -> None:
-        self._desk, self._agent, page, gui = desk, agent, desk.page, desk.page.gui
-        keys = desk.draft.listed(AGENTS)[agent.name]
-        is_edited = (AGENTS, agent.name) in desk.draft.edits.things
+    def __init__(self, context: ViewContext, agent: Agent, catalog: list[str]) -> None:
+        self._context, self._agent, page, gui = context, agent, context.page, context.page.gui
+        keys = context.draft.listed(AGENTS)[agent.name]
+        is_edited = (AGENTS, agent.name) in context.draft.edits.things
         vehicle, is_amr = keys["vehicle"], bool(agent.amr)
 
         def choice(label: str, written: object, prefix: str) -> Any:
@@ -68,7 +68,7 @@ class AgentForm:
         page.button("Apply", self._apply)
 
     def _list_sensor(self, keys: Keys) -> None:
-        page, name, mount = self._desk.page, keys["id"], keys["mount"]
+        page, name, mount = self._context.page, keys["id"], keys["mount"]
         with self._mounts, page.gui.add_folder(f"{name} ({keys['type']})") as folder:
             pos = page.gui.add_vector3(f"{name} at [m]", tuple(mount["pos"]), step=0.001)
             rpy = page.gui.add_vector3(f"{name} turned [rad]", tuple(mount["rpy"]), step=0.001)
@@ -96,7 +96,7 @@ class AgentForm:
         self._apply(_sensor_keys(name, kind, tuple(round(x, 2) for x in pos)))
 
     def _apply(self, *new_sensors: Keys) -> None:
-        keys = deepcopy(self._desk.draft.listed(AGENTS)[self._agent.name])
+        keys = deepcopy(self._context.draft.listed(AGENTS)[self._agent.name])
         vehicle = keys["vehicle"]
         keys |= {"control": self._control.value} | (
             {"level": self._level.value} if self._level else {}
@@ -115,7 +115,7 @@ class AgentForm:
             sensor | {"mount": {"pos": list(pos.value), "rpy": list(rpy.value)}}
             for sensor, pos, rpy in self._sensors.values()
         ] + list(new_sensors)
-        self._desk.draft.put(AGENTS, keys)
+        self._context.draft.put(AGENTS, keys)
 
 
 def _sensor_keys(name: str, kind: str, pos: tuple[float, ...]) -> Keys:

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.scene.model import Agent
-from vdsim_ros.topics.message_types import (
+from vdsim_ros.messages.template import pose_fields, stamped
+from vdsim_ros.messages.types import (
     AMR_STATUS_TYPE,
     CLOUD_TYPE,
     GOAL_TYPE,
     MAP_TYPE,
     PATH_TYPE,
 )
+from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.naming import WORLD_FRAME, own_map_leaf, topic_name
-from vdsim_ros.topics.template import pose_fields, stamped
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.link import Feed, Outlet
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.panels.manual import ManualControls
@@ -29,14 +29,14 @@ _MAP_S = 0.4
 class AmrPanel:
     """Every figure is the robot's own, from its `status`."""
 
-    def __init__(self, desk: Desk, agent: Agent, manual: ManualControls) -> None:
-        self._desk, self._agent, gui = desk, agent, desk.page.gui
-        self._status = Feed(desk.link, topic_name(agent, "status"), AMR_STATUS_TYPE)
+    def __init__(self, context: ViewContext, agent: Agent, manual: ManualControls) -> None:
+        self._context, self._agent, gui = context, agent, context.page.gui
+        self._status = Feed(context.link, topic_name(agent, "status"), AMR_STATUS_TYPE)
         self._figures = gui.add_html("")
-        self._guide = _Knowledge(desk, agent) if agent.internal else None
+        self._guide = _Knowledge(context, agent) if agent.internal else None
         if not agent.internal:
             manual.show(agent)
-        self._parts = (SensorSwitches(desk, agent), agent_camera(desk, agent))
+        self._parts = (SensorSwitches(context, agent), agent_camera(context, agent))
 
     def update(self) -> None:
         if self._guide:
@@ -67,13 +67,13 @@ class AmrPanel:
 class _Knowledge:
     """Of one that drives itself."""
 
-    def __init__(self, desk: Desk, agent: Agent) -> None:
-        self._desk, self._agent, page = desk, agent, desk.page
+    def __init__(self, context: ViewContext, agent: Agent) -> None:
+        self._context, self._agent, page = context, agent, context.page
         leaves = {own_map_leaf(agent): MAP_TYPE, "hits": CLOUD_TYPE, "route": PATH_TYPE}
         self._messages: dict[Feed, Any] = dict.fromkeys(
-            Feed(desk.link, topic_name(agent, leaf), kind) for leaf, kind in leaves.items()
+            Feed(context.link, topic_name(agent, leaf), kind) for leaf, kind in leaves.items()
         )
-        self._goals = Outlet(desk.link, topic_name(agent, "goal_pose"), GOAL_TYPE)
+        self._goals = Outlet(context.link, topic_name(agent, "goal_pose"), GOAL_TYPE)
         self._on_click = page.queued(self._send_goal)
         self._is_listening = False
         self._switch = page.on_change(
@@ -91,7 +91,7 @@ class _Knowledge:
         grid, hits, route = self._messages.values()
         if grid and (amr := self._agent.amr):
             self._image.image = own_map_image(
-                grid, hits, route, self._desk.place_of(self._agent.name), amr.half_size
+                grid, hits, route, self._context.place_of(self._agent.name), amr.half_size
             )
             self._image.visible = True
 
@@ -102,14 +102,14 @@ class _Knowledge:
     def listen(self, is_on: bool) -> None:
         """For clicks that set its goal."""
         self._is_listening = self._switch.value = is_on
-        scene = self._desk.page.server.scene
+        scene = self._context.page.server.scene
         scene.remove_click_callback()
         if is_on:
             scene.on_click()(self._on_click)
 
     def _send_goal(self, click: Any) -> None:
         """It is to arrive facing away from where it is now."""
-        picture, here = self._desk.picture, self._desk.place_of(self._agent.name)
+        picture, here = self._context.picture, self._context.place_of(self._agent.name)
         start, way = picture.canvas.ray_in_world(click.ray_origin, click.ray_direction)
         drop = picture.extent.centre[2] - start[2]
         if way[2] * drop <= 0 or not self._is_listening:
@@ -117,4 +117,4 @@ class _Knowledge:
         x, y, z = start + way * drop / way[2]
         pose = pose_fields((x, y, z, 0.0, 0.0, atan2(y - here.y, x - here.x)))
         self._goals.deliver(header=stamped(WORLD_FRAME, 0), pose=pose)
-        self._desk.page.tell("Goal", f"{self._agent.name} is sent to ({x:.2f}, {y:.2f})")
+        self._context.page.tell("Goal", f"{self._agent.name} is sent to ({x:.2f}, {y:.2f})")

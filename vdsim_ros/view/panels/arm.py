@@ -8,16 +8,16 @@ import numpy as np
 from transforms3d.euler import quat2euler
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.scene.arms import TOOL_ACTIONS, ArmKeys
-from vdsim_ros.scene.names import NAME_RULE, is_valid_name
-from vdsim_ros.topics.factory_names import ARM_JOINTS
-from vdsim_ros.topics.message_types import (
+from vdsim_ros.core.names import NAME_RULE, is_valid_name
+from vdsim_ros.messages.types import (
     ARM_STATUS_TYPE,
     JOINT_STATE_TYPE,
     STRING_TYPE,
     TWIST_TYPES,
 )
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.scene.factory.arms import TOOL_ACTIONS, ArmKeys
+from vdsim_ros.topics.factory.names import ARM_JOINTS
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.link import Feed, Outlet
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.picture.scenery import numbers
@@ -39,17 +39,17 @@ _HELD_S = 1.5
 class ArmPanel:
     """Any command suspends the arm's work, until Resume."""
 
-    def __init__(self, desk: Desk, arm: ArmKeys) -> None:
-        self._desk, self._name, page, gui = desk, arm.id, desk.page, desk.page.gui
-        self._states = Feed(desk.link, f"/{arm.id}/joint_states", JOINT_STATE_TYPE)
-        self._status = Feed(desk.link, f"/{arm.id}/status", ARM_STATUS_TYPE)
+    def __init__(self, context: ViewContext, arm: ArmKeys) -> None:
+        self._context, self._name, page, gui = context, arm.id, context.page, context.page.gui
+        self._states = Feed(context.link, f"/{arm.id}/joint_states", JOINT_STATE_TYPE)
+        self._status = Feed(context.link, f"/{arm.id}/status", ARM_STATUS_TYPE)
         kinds = {
             "target_joints": JOINT_STATE_TYPE,
             "jog": TWIST_TYPES["stamped"],
             "cmd": STRING_TYPE,
         }
         self._outlets = {
-            leaf: Outlet(desk.link, f"/{arm.id}/{leaf}", kind) for leaf, kind in kinds.items()
+            leaf: Outlet(context.link, f"/{arm.id}/{leaf}", kind) for leaf, kind in kinds.items()
         }
         self._joints: list[float] = []
         self._held_until = 0.0
@@ -108,7 +108,7 @@ class ArmPanel:
 
     def _taught(self) -> dict[str, list[float]]:
         """The arm forgets these at a reset."""
-        return self._desk.draft.edits.poses.get(self._name, {})
+        return self._context.draft.edits.poses.get(self._name, {})
 
     def _command(self, words: str) -> None:
         self._outlets["cmd"].deliver(data=words)
@@ -134,8 +134,8 @@ class ArmPanel:
             )
         if self._joints:
             self._command(f"teach {name}")
-            self._desk.draft.teach(self._name, name, self._joints)
-            self._desk.page.tell(
+            self._context.draft.teach(self._name, name, self._joints)
+            self._context.page.tell(
                 "Taught", f"{self._name} has the pose {name}; saving the scene keeps it"
             )
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from vdsim_ros.core.state import WHEELS, State
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.panels.manual import ManualControls
 from vdsim_ros.view.panels.sensors import SensorSwitches, agent_camera
@@ -37,17 +37,17 @@ def _sample(time: float, state: State) -> list[float]:
 class CarPanel:
     """Its plots take what the page shows, ten samples a second."""
 
-    def __init__(self, desk: Desk, agent: Agent, manual: ManualControls) -> None:
-        self._desk, self._name, gui = desk, agent.name, desk.page.gui
+    def __init__(self, context: ViewContext, agent: Agent, manual: ManualControls) -> None:
+        self._context, self._name, gui = context, agent.name, context.page.gui
         self._figures = gui.add_html("")
         manual.show(agent)
-        self._camera = agent_camera(desk, agent)
+        self._camera = agent_camera(context, agent)
         self._tires = gui.add_html("")
         self._samples: deque[list[float]] = deque(maxlen=_SAMPLES)
         self._next_plot, self._is_plotted = 0.0, True
         with gui.add_folder("Plots"):
             self._plots = [self._plot(title, labels) for title, labels in _PLOTS.items()]
-        self._switches = SensorSwitches(desk, agent)
+        self._switches = SensorSwitches(context, agent)
 
     def _plot(self, title: str, labels: list[str]) -> Any:
         series: Any = (
@@ -57,7 +57,7 @@ class CarPanel:
                 for n, c in zip(labels, _COLORS, strict=False)
             ),
         )
-        return self._desk.page.gui.add_uplot(
+        return self._context.page.gui.add_uplot(
             tuple(np.zeros((len(series), 1))),
             series,
             title=title,
@@ -69,7 +69,7 @@ class CarPanel:
     def update(self) -> None:
         self._switches.update()
         self._camera.update()
-        time, state = self._desk.fleet.time, self._desk.fleet.state(self._name)
+        time, state = self._context.fleet.time, self._context.fleet.state(self._name)
         figures = [
             (f"{3.6 * hypot(state.vx, state.vy):.0f}", "km/h"),
             (f"{html.fixed(_steer_right_deg(state), 1)}°", "steering"),

@@ -6,10 +6,10 @@ from itertools import count, islice
 from math import degrees, radians
 from typing import Any
 
-from vdsim_ros.scene.catalog import Catalog
-from vdsim_ros.scene.entry import Report
-from vdsim_ros.scene.finder import Finder
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.formats.source_value import Report
+from vdsim_ros.scene.files.catalog import Catalog
+from vdsim_ros.scene.files.finder import Finder
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.draft import AGENTS, OBSTACLES, Keys, Place
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.panels.agent_form import AgentForm
@@ -33,10 +33,10 @@ _FIXED = "A running factory cannot be rebuilt. The outline shows where the saved
 class EditPanel:
     """Until Edit is ticked, a click changes nothing."""
 
-    def __init__(self, desk: Desk, on_begin: Callable[[], None]) -> None:
+    def __init__(self, context: ViewContext, on_begin: Callable[[], None]) -> None:
         """`on_begin` is called when clicks begin to select."""
         self._on_begin = on_begin
-        self._desk, page, gui = desk, desk.page, desk.page.gui
+        self._context, page, gui = context, context.page, context.page.gui
         self._thing: Thing | None = None
         self._handle: Handle | None = None
         self._shown: tuple[float, ...] = ()
@@ -55,25 +55,25 @@ class EditPanel:
             with gui.add_folder("Add"):
                 self._new_kind = gui.add_dropdown("New thing", list(_SHAPES))
                 self._new_place = gui.add_vector2(
-                    "At x, y [m]", tuple(desk.picture.extent.centre[:2].round(1)), step=0.1
+                    "At x, y [m]", tuple(context.picture.extent.centre[:2].round(1)), step=0.1
                 )
                 page.button("Add it", self._add)
-        self._save = SavePanel(desk)
+        self._save = SavePanel(context)
 
     @property
     def agent_name(self) -> str:
         """Of the agent that is being edited, if any."""
-        return self._wanted if self._wanted in self._desk.draft.listed(AGENTS) else ""
+        return self._wanted if self._wanted in self._context.draft.listed(AGENTS) else ""
 
     @cached_property
     def _catalog(self) -> list[str]:
-        return sorted(Catalog(Finder(self._desk.source_file()), Report()).listings)
+        return sorted(Catalog(Finder(self._context.source_file()), Report()).listings)
 
     def follow_scene(self) -> None:
         """A form that is being filled in stays, unless its agent has changed."""
         self._list()
         if (
-            self._wanted not in things(self._desk)
+            self._wanted not in things(self._context)
             or not self._thing
             or self._form_of != self._agent()
         ):
@@ -100,7 +100,7 @@ class EditPanel:
     def select(self, name: str) -> None:
         if not self._switch.value:
             name = ""
-        desk, gui, known = self._desk, self._desk.page.gui, things(self._desk)
+        context, gui, known = self._context, self._context.page.gui, things(self._context)
         # A pedestal stands for its arm.
         name = name if name in known else name.removesuffix(" pedestal")
         self.close()
@@ -111,23 +111,23 @@ class EditPanel:
         with self._holder, gui.add_folder(None) as self._form:
             if name not in known:
                 return
-            self._thing = thing = known[name](desk, name)
-            self._handle = Handle(desk.picture.canvas, *thing.outline(), self._move)
+            self._thing = thing = known[name](context, name)
+            self._handle = Handle(context.picture.canvas, *thing.outline(), self._move)
             self._place = gui.add_vector3("x, y [m], yaw [°]", (0.0, 0.0, 0.0), step=0.001)
-            desk.page.button("Move it there", self._move_as_typed)
+            context.page.button("Move it there", self._move_as_typed)
             if agent:
-                AgentForm(desk, agent, self._catalog)
+                AgentForm(context, agent, self._catalog)
             if isinstance(thing, Equipment):
                 gui.add_html(html.note(_FIXED))
             else:
-                desk.page.button("Delete it", self._delete, color="gray")
+                context.page.button("Delete it", self._delete, color="gray")
         self.update()
 
     def _agent(self) -> Any:
-        return next((a for a in self._desk.fleet.agents if a.name == self._wanted), None)
+        return next((a for a in self._context.fleet.agents if a.name == self._wanted), None)
 
     def _list(self) -> None:
-        known = things(self._desk)
+        known = things(self._context)
         own = [self._wanted] if self._wanted in known else []
         self._choice.options = tuple(dict.fromkeys([_NOTHING, *islice(known, _MOST_LISTED), *own]))
         self._choice.value = own[0] if own else _NOTHING
@@ -140,8 +140,8 @@ class EditPanel:
             blueprints = [name for name in self._catalog if name.startswith(("vehicle.", "amr."))]
             self._new_kind.options = (*_SHAPES, *blueprints)
             # In a chase the world moves under the mouse.
-            if self._desk.picture.mode == CHASE:
-                self._desk.picture.look(ORBIT)
+            if self._context.picture.mode == CHASE:
+                self._context.picture.look(ORBIT)
         self.select("")
 
     def _move(self, place: Place) -> None:
@@ -155,27 +155,27 @@ class EditPanel:
 
     def _delete(self) -> None:
         if self._thing:
-            self._desk.draft.delete(self._thing.kind, self._thing.name)
+            self._context.draft.delete(self._thing.kind, self._thing.name)
             self.select("")
 
     def _add(self) -> None:
-        desk, kind, (x, y) = self._desk, self._new_kind.value, self._new_place.value
-        agents = desk.draft.listed(AGENTS)
-        taken = {*things(desk), *agents, *(name for _, name in desk.draft.edits.things)}
+        context, kind, (x, y) = self._context, self._new_kind.value, self._new_place.value
+        agents = context.draft.listed(AGENTS)
+        taken = {*things(context), *agents, *(name for _, name in context.draft.edits.things)}
         stem = kind if kind in _SHAPES else "amr" if kind.startswith("amr.") else "car"
         name = next(free for k in count(1) if (free := f"{stem}{k}") not in taken)
         if shape := _SHAPES.get(kind):
-            z = desk.ground_height(x, y) + (shape.get("height") or shape["size"][2]) / 2
-            desk.draft.put(
+            z = context.ground_height(x, y) + (shape.get("height") or shape["size"][2]) / 2
+            context.draft.put(
                 OBSTACLES, {"id": name, **shape, "pos": [x, y, z], "rpy": [0.0, 0.0, 0.0]}
             )
         else:
             control = "internal" if stem == "amr" else "external"
             keys = {
-                "id": desk.draft.free_id(),
+                "id": context.draft.free_id(),
                 "name": name,
                 "control": control,
                 "spawn": {"x": x, "y": y},
             }
-            desk.draft.put(AGENTS, keys | {"vehicle": {"blueprint": kind}})
+            context.draft.put(AGENTS, keys | {"vehicle": {"blueprint": kind}})
         self.select(name)

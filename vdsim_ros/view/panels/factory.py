@@ -4,10 +4,10 @@ from collections import deque
 from typing import Any
 
 from vdsim_ros.factory.line_review import findings, line_chart, review
-from vdsim_ros.scene.factory import Factory
-from vdsim_ros.topics.factory_names import EVENTS_TOPIC, STATE_TOPIC
-from vdsim_ros.topics.message_types import FACTORY_EVENT_TYPE, FACTORY_STATE_TYPE, READING_TYPE
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.messages.types import FACTORY_EVENT_TYPE, FACTORY_STATE_TYPE, READING_TYPE
+from vdsim_ros.scene.factory.keys import Factory
+from vdsim_ros.topics.factory.names import EVENTS_TOPIC, STATE_TOPIC
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.link import Feed, stamp_ns
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.panels.sensors import CameraImage
@@ -30,15 +30,15 @@ _FRAMES_KEPT, _NEAR_NS = 8, 150_000_000
 class FactoryPanel:
     """The line review is the computation of `vdsim-ros line`."""
 
-    def __init__(self, desk: Desk, factory: Factory) -> None:
-        gui, link, cameras = desk.page.gui, desk.link, [c.id for c in factory.keys.cameras]
+    def __init__(self, context: ViewContext, factory: Factory) -> None:
+        gui, link, cameras = context.page.gui, context.link, [c.id for c in factory.keys.cameras]
         self._state = Feed(link, STATE_TOPIC, FACTORY_STATE_TYPE)
         self._log = Feed(link, EVENTS_TOPIC, FACTORY_EVENT_TYPE, latched=True, depth=_EVENTS_SHOWN)
         self._lines: deque[tuple[str, str]] = deque(maxlen=_EVENTS_SHOWN)
-        self._desk, self._time = desk, 0.0
+        self._context, self._time = context, 0.0
         self._counters = gui.add_html("")
         with gui.add_folder("Station camera", visible=bool(cameras)):
-            self._station = _Station(desk, cameras) if cameras else None
+            self._station = _Station(context, cameras) if cameras else None
         with gui.add_folder("Who does what"):
             self._activities = gui.add_html("")
         with gui.add_folder("Events"):
@@ -53,9 +53,9 @@ class FactoryPanel:
                 gui.add_html(html.note("Give the factory a `line` of step times to have one."))
 
     def record(self) -> None:
-        if self._desk.fleet.time < self._time:
+        if self._context.fleet.time < self._time:
             self._lines.clear()
-        self._time = self._desk.fleet.time
+        self._time = self._context.fleet.time
         if self._station:
             self._station.record()
 
@@ -80,16 +80,16 @@ class FactoryPanel:
 class _Station:
     """A camera mostly sees an empty belt, so this keeps the frame of its last reading."""
 
-    def __init__(self, desk: Desk, cameras: list[str]) -> None:
-        gui = desk.page.gui
+    def __init__(self, context: ViewContext, cameras: list[str]) -> None:
+        gui = context.page.gui
         self._feeds = {
-            c: Feed(desk.link, f"/{c}/reading", READING_TYPE, latched=True) for c in cameras
+            c: Feed(context.link, f"/{c}/reading", READING_TYPE, latched=True) for c in cameras
         }
         self._readings: dict[str, Any] = {}
         self._frames: deque[Any] = deque(maxlen=_FRAMES_KEPT)
         self._kept: Any = None
         self._words = gui.add_html("")
-        self._camera = CameraImage(desk, {name: f"/{name}/image_raw" for name in cameras})
+        self._camera = CameraImage(context, {name: f"/{name}/image_raw" for name in cameras})
         self._live = gui.add_checkbox("Live image", initial_value=False)
         self._shown: Any = None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from vdsim_ros.core.html_page import RED, text
+from vdsim_ros.formats.html_page import RED, text
 
 QUIET, PLAIN, BAD = "#667080", "inherit", RED
 _CELL = "padding: 1px 6px 1px 0; vertical-align: top"

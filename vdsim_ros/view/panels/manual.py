@@ -9,9 +9,9 @@ from typing import Any
 
 from vdsim_ros.core.commands import Command, TwistCommand
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.scene.drive import drive_limits
+from vdsim_ros.scene.agents.drive import drive_limits
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.driving import Driver
 from vdsim_ros.view.panels import html
 
@@ -31,8 +31,8 @@ class ManualControls:
     It outlives the agent's panel, so that no key is lost, and an edit does not end the drive.
     """
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk, page = desk, desk.page
+    def __init__(self, context: ViewContext) -> None:
+        self._context, page = context, context.page
         self._agent: Agent | None = None
         self._driver: Driver | None = None
         self._ahead: Any = None
@@ -53,7 +53,7 @@ class ManualControls:
             page.key(label, key, partial(self._pressed, action)) for label, key, action in actions
         ]
         self._keys.append(page.key("Stop, if it is driven", "O", self._stop_if_driven, "shift"))
-        desk.draft.around_reset = self._around_reset
+        context.draft.around_reset = self._around_reset
 
     @property
     def is_driving(self) -> bool:
@@ -67,7 +67,7 @@ class ManualControls:
 
     def show(self, agent: Agent) -> None:
         """In the panel that is being built."""
-        page, gui = self._desk.page, self._desk.page.gui
+        page, gui = self._context.page, self._context.page.gui
         if agent.internal:
             gui.add_html(html.note("It drives itself. To drive it, make it external under Edit."))
             return
@@ -93,10 +93,10 @@ class ManualControls:
         if self._driver and not self._driver.is_driving:
             self._release()
         is_own = time.monotonic() - self._reset_at < _OWN_RESET_S
-        if self._desk.fleet.stamp_ns is not None:
-            if self._desk.fleet.time < self._time and not is_own:
+        if self._context.fleet.stamp_ns is not None:
+            if self._context.fleet.time < self._time and not is_own:
                 self._hold(_CENTRED)
-            self._time = self._desk.fleet.time
+            self._time = self._context.fleet.time
 
     def close(self) -> None:
         self.follow(None)
@@ -106,7 +106,7 @@ class ManualControls:
     def _ranges(self, agent: Agent) -> list[tuple[str, float, float]]:
         """Each slider's label, its end and its step."""
         if amr := agent.amr:
-            top_speed = drive_limits(amr, self._desk.scene.ground.mu).top_speed
+            top_speed = drive_limits(amr, self._context.scene.ground.mu).top_speed
             turn = round(degrees(_AMR_TURN_RAD_S))
             return [("Speed [m/s]", round(top_speed, 2), 0.01), ("Turn [°/s]", turn, 1.0)]
         steer = round(degrees(agent.vehicle.params.max_steer_angle_wheel))
@@ -170,10 +170,10 @@ class ManualControls:
 
     def _touched(self, _value: object = None) -> None:
         assert self._agent
-        if self._driver and not self._driver.belongs_to(self._desk.page.client):
+        if self._driver and not self._driver.belongs_to(self._context.page.client):
             self._driver.end()
             self._driver = None
-        self._driver = self._driver or Driver(self._desk, self._agent)
+        self._driver = self._driver or Driver(self._context, self._agent)
         self._switch.value = True
         self._send()
 

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from vdsim_ros.core.errors import RunError
+from vdsim_ros.messages.types import DIAGNOSTICS_TYPE
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.topics.message_types import DIAGNOSTICS_TYPE
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.link import Feed
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.picture.camera import MODES
@@ -28,9 +28,9 @@ _DIAGNOSTICS_DEPTH = 8
 class PlayPanel:
     """It follows what others do to the simulation, within a second."""
 
-    def __init__(self, desk: Desk, scene: Scene) -> None:
-        self._desk, page, gui = desk, desk.page, desk.page.gui
-        self._feed = Feed(desk.link, "/diagnostics", DIAGNOSTICS_TYPE, depth=_DIAGNOSTICS_DEPTH)
+    def __init__(self, context: ViewContext, scene: Scene) -> None:
+        self._context, page, gui = context, context.page, context.page.gui
+        self._feed = Feed(context.link, "/diagnostics", DIAGNOSTICS_TYPE, depth=_DIAGNOSTICS_DEPTH)
         self._heading = html.title(scene.id.removeprefix("scene.")) + html.line(scene.label)
         self._pace, self._factor, self._alarm, self._scale = "running", "–", "", -1.0
         self._status = gui.add_html("")
@@ -40,14 +40,14 @@ class PlayPanel:
                 "Play": partial(self._pause, paused=False),
                 "Pause": partial(self._pause, paused=True),
                 "Step": self._step,
-                "Reset": desk.draft.restart,
+                "Reset": context.draft.restart,
             },
         )
         self._slider: Any = gui.add_slider(
             "Time scale", _SLOWEST, _FASTEST, _SLOWEST, 1.0, marks=(1.0,)
         )
         page.on_change(self._slider, self._set_scale)
-        page.buttons("Camera", {mode: partial(desk.picture.look, mode) for mode in MODES})
+        page.buttons("Camera", {mode: partial(context.picture.look, mode) for mode in MODES})
         with gui.add_folder("Options", expand_by_default=False):
             self._steps = gui.add_number(
                 "Steps",
@@ -59,7 +59,8 @@ class PlayPanel:
             )
             for layer, label in _LAYERS.items():
                 page.on_change(
-                    gui.add_checkbox(label, initial_value=True), partial(desk.picture.show, layer)
+                    gui.add_checkbox(label, initial_value=True),
+                    partial(context.picture.show, layer),
                 )
 
     def update(self) -> None:
@@ -69,14 +70,14 @@ class PlayPanel:
             self._pace, self._factor = pacing.message, f"{float(values['real_time_factor']):.2f}×"
             physics = statuses["sim: physics"]
             self._alarm = physics.message if physics.level else ""
-            if float(values["time_scale"]) != self._scale and self._desk.running.is_there:
+            if float(values["time_scale"]) != self._scale and self._context.running.is_there:
                 # That figure may be older than what the user is typing.
                 with suppress(RunError):
-                    self._show_scale(float(self._desk.remote.get("time_scale")[0] or 0.0))
-        pace = self._pace if self._desk.running.is_there else "ended"
+                    self._show_scale(float(self._context.remote.get("time_scale")[0] or 0.0))
+        pace = self._pace if self._context.running.is_there else "ended"
         word, _, rest = pace.partition(" ")
         figures = [
-            (f"{self._desk.fleet.time:.2f} s", "simulation time"),
+            (f"{self._context.fleet.time:.2f} s", "simulation time"),
             (self._factor, "real-time factor"),
             (word, rest or "state"),
         ]
@@ -90,7 +91,7 @@ class PlayPanel:
     def _set_scale(self, scale: float) -> None:
         """The box passes on each digit, such as the 0 of 0.25, which would mean no pacing."""
         if self._slider.min <= scale <= self._slider.max:
-            self._desk.remote.set("time_scale", float(scale))
+            self._context.remote.set("time_scale", float(scale))
             self._scale = scale
 
     def _show_scale(self, scale: float) -> None:
@@ -102,9 +103,9 @@ class PlayPanel:
             self._scale = self._slider.value = scale
 
     def _pause(self, *, paused: bool) -> None:
-        self._desk.remote.pause(paused=paused)
+        self._context.remote.pause(paused=paused)
         self._pace = "paused" if paused else "running"
 
     def _step(self) -> None:
-        self._desk.remote.step(min(max(int(self._steps.value), 1), _MOST_STEPS))
+        self._context.remote.step(min(max(int(self._steps.value), 1), _MOST_STEPS))
         self._pace = "paused"

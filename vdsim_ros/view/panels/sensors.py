@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from vdsim_ros.messages.types import IMAGE_TYPE
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.topics.message_types import IMAGE_TYPE
 from vdsim_ros.topics.naming import has_own_topics, topic_name
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.samples import SampleFeed
 
@@ -19,11 +19,13 @@ _WIDEST_PX = 800
 class CameraImage:
     """Of one of some cameras, given by name and topic. Only that one is rendered."""
 
-    def __init__(self, desk: Desk, topics: dict[str, str], off: Collection[str] = ()) -> None:
+    def __init__(
+        self, context: ViewContext, topics: dict[str, str], off: Collection[str] = ()
+    ) -> None:
         """`off` has those that are switched off, at any time."""
-        gui, self._off = desk.page.gui, off
+        gui, self._off = context.page.gui, off
         self._feeds = {
-            name: SampleFeed(desk.link, topic, IMAGE_TYPE, 2) for name, topic in topics.items()
+            name: SampleFeed(context.link, topic, IMAGE_TYPE, 2) for name, topic in topics.items()
         }
         self._choice = gui.add_dropdown("Image of", list(topics) or [""], visible=len(topics) > 1)
         self._image = gui.add_image(
@@ -56,31 +58,31 @@ class CameraImage:
             self.show(image)
 
 
-def agent_camera(desk: Desk, agent: Agent) -> CameraImage:
+def agent_camera(context: ViewContext, agent: Agent) -> CameraImage:
     """Of its own cameras."""
     names = [sensor.name for sensor in agent.sensors if sensor.type == "camera"]
     topics = {name: topic_name(agent, f"{name}/image_raw") for name in names}
-    return CameraImage(desk, topics, desk.picture.switched_off)
+    return CameraImage(context, topics, context.picture.switched_off)
 
 
 class SensorSwitches:
     """They are the sim node's parameters. The picture is told which are off."""
 
-    def __init__(self, desk: Desk, agent: Agent) -> None:
-        page = desk.page
-        self._desk = desk
+    def __init__(self, context: ViewContext, agent: Agent) -> None:
+        page = context.page
+        self._context = context
         # By parameter.
         self._boxes: dict[str, Any] = {}
-        if has_own_topics(agent, desk.scene):
+        if has_own_topics(agent, context.scene):
             with page.gui.add_folder("Sensors", expand_by_default=bool(agent.amr)):
                 for sensor in agent.sensors:
                     name = f"{agent.name}.{sensor.name}.enabled"
                     self._boxes[name] = page.gui.add_checkbox(sensor.name, initial_value=True)
-                    page.on_change(self._boxes[name], partial(desk.remote.set, name))
+                    page.on_change(self._boxes[name], partial(context.remote.set, name))
 
     def update(self) -> None:
-        for name, is_on in self._desk.remote.watch(*self._boxes).items():
+        for name, is_on in self._context.remote.watch(*self._boxes).items():
             self._boxes[name].value = is_on
-        off = self._desk.picture.switched_off
+        off = self._context.picture.switched_off
         off.clear()
         off.update(box.label for box in self._boxes.values() if not box.value)

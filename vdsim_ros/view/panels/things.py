@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 
 from vdsim_ros.core.state import Vector
-from vdsim_ros.scene.arms import ArmKeys
-from vdsim_ros.scene.equipment import DOCK_SIZE
-from vdsim_ros.scene.factory import Buffer, Conveyor
-from vdsim_ros.view.desk import Desk
+from vdsim_ros.scene.factory.arms import ArmKeys
+from vdsim_ros.scene.factory.equipment import DOCK_SIZE
+from vdsim_ros.scene.factory.keys import Buffer, Conveyor
+from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.draft import AGENTS, OBSTACLES, Place
 from vdsim_ros.view.picture.vehicles import body_size
-from vdsim_ros.world.agent_shape import body_boxes
+from vdsim_ros.world.geometry.agent_shape import body_boxes
 
 _ARM_ACROSS_M = 0.4
 
@@ -19,12 +19,12 @@ class Thing(ABC):
 
     kind = ""
 
-    def __init__(self, desk: Desk, name: str) -> None:
-        self.desk, self.name = desk, name
+    def __init__(self, context: ViewContext, name: str) -> None:
+        self.context, self.name = context, name
 
     @property
     def is_gone(self) -> bool:
-        return bool(self.kind) and self.name not in self.desk.draft.listed(self.kind)
+        return bool(self.kind) and self.name not in self.context.draft.listed(self.kind)
 
     @abstractmethod
     def where(self) -> tuple[Place, float]:
@@ -45,16 +45,16 @@ class AgentThing(Thing):
     kind = AGENTS
 
     def where(self) -> tuple[Place, float]:
-        fleet = self.desk.fleet
-        return self.desk.place_of(self.name), float(fleet.bases().pos[fleet.rows[self.name], 2])
+        fleet = self.context.fleet
+        return self.context.place_of(self.name), float(fleet.bases().pos[fleet.rows[self.name], 2])
 
     def outline(self) -> tuple[Vector, Vector]:
-        agent = self.desk.fleet.agents[self.desk.fleet.rows[self.name]]
+        agent = self.context.fleet.agents[self.context.fleet.rows[self.name]]
         size = body_size(agent)
         return size, (body_boxes(agent)[0].centre[0], 0.0, size[2] / 2)
 
     def move(self, place: Place) -> None:
-        self.desk.draft.move_agent(self.name, place)
+        self.context.draft.move_agent(self.name, place)
 
 
 class ObstacleThing(Thing):
@@ -63,27 +63,29 @@ class ObstacleThing(Thing):
     kind = OBSTACLES
 
     def where(self) -> tuple[Place, float]:
-        keys = self.desk.draft.listed(OBSTACLES)[self.name]
+        keys = self.context.draft.listed(OBSTACLES)[self.name]
         x, y, z = keys["pos"]
         return Place(x, y, keys["rpy"][2]), z
 
     def outline(self) -> tuple[Vector, Vector]:
-        keys = self.desk.draft.listed(OBSTACLES)[self.name]
+        keys = self.context.draft.listed(OBSTACLES)[self.name]
         x, y, z = keys.get("size") or (2 * keys["radius"], 2 * keys["radius"], keys["height"])
         return (x, y, z), (0.0, 0.0, 0.0)
 
     def move(self, place: Place) -> None:
-        self.desk.draft.move_obstacle(self.name, place, self.where()[1])
+        self.context.draft.move_obstacle(self.name, place, self.where()[1])
 
 
 class Equipment(Thing):
     """A belt, a buffer, a dock or an arm. Its outline shows where the saved scene will have it."""
 
     def where(self) -> tuple[Place, float]:
-        return self.desk.draft.equipment()[self.name], float(self.desk.picture.extent.centre[2])
+        return self.context.draft.equipment()[self.name], float(
+            self.context.picture.extent.centre[2]
+        )
 
     def outline(self) -> tuple[Vector, Vector]:
-        scene = self.desk.scene
+        scene = self.context.scene
         assert scene.factory
         parts = scene.factory.places | {arm.id: arm for arm in scene.factory.keys.arms}
         match parts[self.name]:
@@ -99,14 +101,14 @@ class Equipment(Thing):
         return size, (0.0, 0.0, size[2] / 2)
 
     def move(self, place: Place) -> None:
-        self.desk.draft.move_equipment(self.name, place)
+        self.context.draft.move_equipment(self.name, place)
 
 
-def things(desk: Desk) -> dict[str, type[Thing]]:
+def things(context: ViewContext) -> dict[str, type[Thing]]:
     """By name. An agent hides an obstacle of its name, as it does in the services."""
-    agents = [name for name in desk.draft.listed(AGENTS) if name in desk.fleet.rows]
+    agents = [name for name in context.draft.listed(AGENTS) if name in context.fleet.rows]
     found: dict[str, type[Thing]] = dict.fromkeys(agents, AgentThing)
-    found |= dict.fromkeys(desk.draft.equipment(), Equipment)
+    found |= dict.fromkeys(context.draft.equipment(), Equipment)
     return found | {
-        name: ObstacleThing for name in desk.draft.listed(OBSTACLES) if name not in found
+        name: ObstacleThing for name in context.draft.listed(OBSTACLES) if name not in found
     }

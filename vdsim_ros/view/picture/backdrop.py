@@ -13,7 +13,7 @@ from vdsim_ros.topics.scenery import grid_triangles
 from vdsim_ros.view.fleet import Poses
 from vdsim_ros.view.picture import meshes
 from vdsim_ros.view.picture.canvas import Canvas, Copies, segments
-from vdsim_ros.world.obstacles import WALL_COLOR, WALL_HEIGHT_M
+from vdsim_ros.world.geometry.obstacles import WALL_COLOR, WALL_HEIGHT_M
 
 GRASS = (116, 140, 98)
 _FLOOR, _YARD = (150, 156, 162), (205, 211, 217)

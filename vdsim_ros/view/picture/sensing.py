@@ -7,8 +7,8 @@ import numpy as np
 from viser.transforms import SO3
 
 from vdsim_ros.core.bodies import Floats
+from vdsim_ros.messages.types import CLOUD_TYPE, SCAN_TYPE
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.topics.message_types import CLOUD_TYPE, SCAN_TYPE
 from vdsim_ros.topics.naming import sensor_leaves, topic_name
 from vdsim_ros.view.fleet import Fleet, Poses
 from vdsim_ros.view.link import Link, stamp_ns

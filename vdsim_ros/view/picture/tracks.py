@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.topics.message_types import PATH_TYPE
+from vdsim_ros.messages.types import PATH_TYPE
 from vdsim_ros.topics.naming import topic_name
 from vdsim_ros.view.fleet import Fleet
 from vdsim_ros.view.link import Feed, Link
 from vdsim_ros.view.picture.canvas import Canvas, Lines, rgb_of, segments
-from vdsim_ros.world.agent_shape import paint
+from vdsim_ros.world.geometry.agent_shape import paint
 
 ROUTE_COLOR = (20, 160, 70)
 _TRAIL_POINTS, _MOST_SEGMENTS, _POINT_S = 120, 4000, 0.1
@@ -67,9 +67,11 @@ class Routes:
     """Of the first AMRs that drive themselves."""
 
     def __init__(self, canvas: Canvas, link: Link, fleet: Fleet, floor_z: float) -> None:
-        pilots = [agent for agent in fleet.agents if agent.amr and agent.internal][:_MOST_ROUTES]
+        navigators = [agent for agent in fleet.agents if agent.amr and agent.internal][
+            :_MOST_ROUTES
+        ]
         self._routes = {
-            Feed(link, topic_name(a, "route"), PATH_TYPE): np.zeros((0, 2, 3)) for a in pilots
+            Feed(link, topic_name(a, "route"), PATH_TYPE): np.zeros((0, 2, 3)) for a in navigators
         }
         self._lines, self._z = Lines(canvas, 2.5), floor_z + _LIFT_M / 2
 

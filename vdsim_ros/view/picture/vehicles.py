@@ -8,15 +8,15 @@ from viser.transforms import SO3
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.messages.types import TF_TYPE
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.topics.message_types import TF_TYPE
 from vdsim_ros.topics.naming import shared_frame
 from vdsim_ros.view.fleet import Fleet
 from vdsim_ros.view.link import Feed, Link
 from vdsim_ros.view.picture import meshes
 from vdsim_ros.view.picture.canvas import Canvas, Copies, rgb_of
 from vdsim_ros.view.picture.scenery import numbers
-from vdsim_ros.world import agent_shape
+from vdsim_ros.world.geometry import agent_shape
 
 _MOST_NAMED = 12
 # In a chase of a larger fleet, only the chased one is drawn without a lag.

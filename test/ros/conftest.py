@@ -1,0 +1,1 @@
+from programs import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""From commands, paths and maneuvers to a car's steering and pedals."""

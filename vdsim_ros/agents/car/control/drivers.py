@@ -1,0 +1,282 @@
+"""Holds each agent's command, or drives it, and writes its inputs into the body table."""
+
+from math import atan2, exp, inf, isnan
+
+import numpy as np
+
+from vdsim_ros.agents.car.control.laps import LAP_IN_PROGRESS, LAP_RESULTS
+from vdsim_ros.agents.car.control.low_level_control import (
+    SPEED_GAIN,
+    keep_from_rolling_back,
+    speed_to_stop_in,
+    steer_for_twist,
+    track_accel,
+    track_speed,
+)
+from vdsim_ros.agents.car.control.tracking import build_tracks, follow, point_ahead
+from vdsim_ros.core.bodies import Record, Share, Table, flat_rows, record_of_floats, views_of
+from vdsim_ros.core.commands import (
+    AccelCommand,
+    AnyCommand,
+    Command,
+    LevelAccelCommand,
+    SpeedCommand,
+    TwistCommand,
+)
+from vdsim_ros.core.jit import inlined, kernel, subroutine
+from vdsim_ros.core.math.trig import clamp
+from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.vdsim.actuators import Channel
+from vdsim_ros.scene.vdsim.aero import air_loads
+
+PEDALS, ACCEL, SPEED, TWIST, PATH, NO_CAR, LEVEL_ACCEL = range(7)
+_COMMAND_FIELDS = (
+    *("mode", "steer", "throttle", "brake", "gear", "handbrake"),
+    *("accel", "speed", "yaw_rate", "max_accel", "max_steer_rate"),
+)
+_COMMAND_WIDTH = len(_COMMAND_FIELDS)
+DRIVER = record_of_floats(
+    **dict.fromkeys(_COMMAND_FIELDS, 1),
+    internal=1,
+    # What the driver knows of the car
+    mass=1,
+    coasting_mass=1,  # with the wheels' inertia
+    moving_mass=1,  # with the engine's too
+    radius=1,
+    drag=1,
+    rolling_force=1,
+    full_drive_force=1,
+    idle_drive_force=1,
+    full_brake_force=1,
+    throttle_slack=1,  # the pedal's travel before it acts
+    brake_slack=1,
+    wheelbase=1,
+    max_steer=1,
+    tire_mu=1,  # infinite where the wheels cannot slip
+    lookahead=1,
+    ignores_path_speed=1,
+    trim_pace=1,  # below 1 where feedback is late
+    pedal_lag=1,  # the share of the way to a new acceleration that one step leaves
+    # State
+    expected_accel=1,
+    accel_trim=1,
+    steer_trim=1,
+    stop_phase=1,
+)
+_PROMPT_FEEDBACK_S = 0.1
+# What a driver is doing about a stop of its route.
+_APPROACHING, _STOPPING, _LEAVING = range(3)
+_AT_STOP_M, _AT_REST_MPS = 0.5, 0.02
+_HAIR_M = 1e-6
+
+
+class Drivers:
+    """The drivers of all cars, in the order of the body table."""
+
+    def __init__(self, scene: Scene, bodies: Table) -> None:
+        self._bodies = bodies
+        self._dt = scene.timing.dt
+        self._drivers = np.zeros(len(scene.agents), DRIVER)
+        self._commands = flat_rows(self._drivers)[:, :_COMMAND_WIDTH]
+        for driver, agent in zip(self._drivers, scene.agents, strict=True):
+            if agent.amr:
+                driver["mode"] = NO_CAR
+            else:
+                _configure(driver, agent, scene)
+        routes = [agent.route or scene.driving_line for agent in scene.agents]
+        self.tracks, self._segments = build_tracks(routes)
+        self.tracks["wheelbase"] = self._drivers["wheelbase"]
+
+    def set_command(self, row: int, command: AnyCommand) -> bool:
+        """Holds the command. Returns False, and keeps the last one, if a number is not finite."""
+        values = _as_row(command)
+        # Unlike a plain sum, this cannot overflow.
+        if isnan(sum([value * 0.0 for value in values])):
+            return False
+        self._commands[row] = values
+        return True
+
+    def drive(self, measured: Table) -> None:
+        """Writes the inputs for the next step. Commands are tracked on `measured` bodies."""
+        _drive(self._drivers, self.tracks, self._segments, measured, self._bodies, self._dt)
+
+    def compile(self) -> None:
+        _drive(self._drivers[:0], self.tracks, self._segments, self._bodies, self._bodies, self._dt)
+
+    def follow_routes(self, time: float) -> None:
+        if len(self._segments):
+            _follow_routes(self.tracks, self._segments, self._bodies, time, self._dt)
+
+    def parts(self) -> tuple[Table, Table, Table]:
+        """The drivers, their tracks and the routes' segments, for a kernel that commands them."""
+        return self._drivers, self.tracks, self._segments
+
+    def tables(self) -> list[Table]:
+        return [self._drivers, self.tracks]
+
+    def share(self, row: int) -> Share:
+        place = views_of(self.tracks, row, "segment", "along", "error", "searched_x", "searched_y")
+        place += views_of(self.tracks, row, *LAP_IN_PROGRESS)
+        laps = views_of(self.tracks, row, *LAP_RESULTS)
+        own = flat_rows(self._drivers)[row]
+        return Share([own[_COMMAND_WIDTH:], *place], [own[:_COMMAND_WIDTH], *laps])
+
+
+def _as_row(c: AnyCommand) -> tuple[float, ...]:
+    if isinstance(c, Command):
+        return (PEDALS, c.steer, c.throttle, c.brake, c.gear, c.handbrake, 0, 0, 0, 0, 0)
+    if isinstance(c, AccelCommand):
+        mode = LEVEL_ACCEL if isinstance(c, LevelAccelCommand) else ACCEL
+        return (mode, c.steer, 0, 0, c.gear, 0, c.accel, 0, 0, 0, 0)
+    if isinstance(c, SpeedCommand):
+        return (SPEED, c.steer, 0, 0, 0, 0, 0, c.speed, 0, c.max_accel, c.max_steer_rate)
+    if isinstance(c, TwistCommand):
+        return (TWIST, 0, 0, 0, 0, 0, 0, c.linear, c.angular, 0, 0)
+    kinds = "a Command, AccelCommand, SpeedCommand or TwistCommand"
+    raise TypeError(f"expected {kinds}, found {type(c).__name__}")
+
+
+def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
+    car, tires = agent.vehicle.params, agent.vehicle.tires
+    radius = car.wheel_radius_nominal
+    coasting_mass = car.mass + sum(car.wheel_inertia) / radius**2
+    motor_mass = car.engine_rotational_inertia * (car.final_drive_ratio / radius) ** 2
+    feedback_s = scene.timing.dt + (0.0 if agent.internal else scene.sensor_delay)
+    feedback_s += max(chain.dead_time_s + chain.tau_s for _, chain in car.actuator)
+    pedal_s = max(p.dead_time_s + p.tau_s for p in (car.actuator.throttle, car.actuator.brake))
+    values = {
+        "mode": (PATH if agent.route else SPEED) if agent.internal else PEDALS,
+        "internal": agent.internal,
+        "gear": car.powertrain.shift.start_gear if car.powertrain else 1,
+        "speed": agent.spawn.vx if agent.speed is None else agent.speed,
+        "mass": car.mass,
+        "coasting_mass": coasting_mass,
+        "moving_mass": coasting_mass + motor_mass,
+        "radius": radius,
+        "drag": air_loads(car).drag,
+        "rolling_force": car.mass * GRAVITY * sum(t.rolling_resistance for t in tires) / 4,
+        "full_drive_force": car.max_motor_torque * car.final_drive_ratio / radius,
+        "full_brake_force": car.max_brake_torque / radius,
+        "throttle_slack": _slack(car.actuator.throttle),
+        "brake_slack": _slack(car.actuator.brake),
+        "wheelbase": car.wheelbase,
+        "max_steer": car.max_steer_angle_wheel,
+        "tire_mu": inf if agent.level == "K" else min(tire.traction_mu for tire in tires),
+        "lookahead": agent.lookahead,
+        "ignores_path_speed": agent.speed is not None,
+        "pedal_lag": exp(-scene.timing.dt / pedal_s) if pedal_s else 0.0,
+        "trim_pace": min(1.0, _PROMPT_FEEDBACK_S / feedback_s),
+    }
+    for name, value in values.items():
+        driver[name] = value
+
+
+def _slack(pedal: Channel) -> float:
+    return min(pedal.dead_zone + (1 - pedal.dead_zone) * pedal.backlash / 2, 1.0)
+
+
+@kernel
+def _drive(
+    drivers: Table, tracks: Table, segments: Table, measured: Table, bodies: Table, dt: float
+) -> None:
+    for row in range(len(drivers)):
+        driver, body = drivers[row], bodies[row]
+        if body.diverged or driver.mode == NO_CAR:
+            continue
+        seen = body if driver.internal else measured[row]
+        if body.geared:
+            driver.full_drive_force = body.full_throttle_force
+            driver.idle_drive_force = body.no_throttle_force
+            driver.moving_mass = driver.coasting_mass + body.drive_inertia / driver.radius**2
+        body.shifts_for_driver = driver.mode != PEDALS
+        steer = driver.steer
+        if driver.mode == PEDALS:
+            body.throttle_in = clamp(driver.throttle, 0.0, 1.0)
+            body.brake_in = clamp(driver.brake, 0.0, 1.0)
+            body.gear_in = np.sign(driver.gear) * np.ceil(abs(driver.gear))
+            driver.accel_trim = driver.expected_accel = 0.0
+        elif driver.mode in (ACCEL, LEVEL_ACCEL):
+            accel = clamp(driver.accel, -100.0, 100.0)
+            if driver.mode == LEVEL_ACCEL:
+                accel -= GRAVITY * body.road_climb * np.sign(driver.gear)
+            track_accel(driver, seen, body, accel, np.sign(driver.gear), dt)
+            keep_from_rolling_back(driver, seen, body, accel)
+        elif driver.mode == PATH:
+            steer = _pursue(driver, tracks[row], segments, body, dt)
+        else:
+            track_speed(driver, seen, body, driver.speed, dt)
+        if driver.mode == TWIST:
+            steer = steer_for_twist(driver, seen, dt)
+        else:
+            driver.steer_trim = 0.0
+        body.handbrake_in = 1.0 if driver.handbrake else 0.0
+        body.steer_in = _limited_steer(driver, body.steer_in, steer, dt)
+
+
+@inlined
+def _limited_steer(driver: Record, last: float, wanted: float, dt: float) -> float:
+    if driver.max_steer_rate > 0:
+        wanted = clamp(wanted, last - driver.max_steer_rate * dt, last + driver.max_steer_rate * dt)
+    return clamp(wanted, -driver.max_steer, driver.max_steer)
+
+
+@subroutine
+def _pursue(driver: Record, track: Record, segments: Table, body: Record, dt: float) -> float:
+    """Holds the route's speed, and returns the steering."""
+    x, y, speed = point_ahead(track, segments, driver.lookahead)
+    if track.has_stops and not driver.ignores_path_speed:
+        speed = _speed_between_stops(driver, track, segments, body)
+    elif isnan(speed) or driver.ignores_path_speed:
+        speed = driver.speed
+    if not track.closed:
+        speed = min(speed, speed_to_stop_in(driver, body, track.lap_length - track.along))
+    track_speed(driver, body, body, speed, dt)
+    return _steer_toward(driver, body, x, y)
+
+
+@inlined
+def _speed_between_stops(driver: Record, track: Record, segments: Table, body: Record) -> float:
+    """Comes to rest at each stop, and then takes the speed beyond it."""
+    to_stop = segments[track.first + track.segment].next_stop - track.along
+    if driver.stop_phase == _STOPPING:
+        # It goes on braking even if it overshoots.
+        if abs(body.vx) < _AT_REST_MPS:
+            driver.stop_phase = _LEAVING
+        return 0.0
+    if to_stop > _AT_STOP_M:
+        driver.stop_phase = _APPROACHING
+    elif driver.stop_phase == _APPROACHING:
+        driver.stop_phase = _STOPPING
+    is_leaving = driver.stop_phase == _LEAVING
+    # Only as far as the speed trails its target, or the car would crawl long before the stop.
+    preview = min(abs(body.vx) / SPEED_GAIN, driver.lookahead, to_stop - _HAIR_M)
+    speed = point_ahead(track, segments, to_stop + _HAIR_M if is_leaving else preview)[2]
+    speed = driver.speed if isnan(speed) else speed
+    return speed if is_leaving else min(speed, speed_to_stop_in(driver, body, to_stop))
+
+
+@inlined
+def steer_along(driver: Record, track: Record, segments: Table, body: Record) -> float:
+    """Pure pursuit's steering alone."""
+    x, y, _ = point_ahead(track, segments, driver.lookahead)
+    return _steer_toward(driver, body, x, y)
+
+
+@inlined
+def _steer_toward(driver: Record, body: Record, x: float, y: float) -> float:
+    dx, dy = x - body.x, y - body.y
+    ahead = dx * body.base_rot_w[0, 0] + dy * body.base_rot_w[1, 0]
+    left = dx * body.base_rot_w[0, 1] + dy * body.base_rot_w[1, 1]
+    distance_squared = max(dx * dx + dy * dy, 1.0)
+    if ahead < 0:
+        # The arc through a point behind the car may be as wide as the world; turn round first.
+        return atan2(driver.wheelbase if left >= 0 else -driver.wheelbase, driver.lookahead / 2)
+    return atan2(2 * driver.wheelbase * left, distance_squared)
+
+
+@kernel
+def _follow_routes(tracks: Table, segments: Table, bodies: Table, time: float, dt: float) -> None:
+    for row in range(len(tracks)):
+        if tracks[row].count and not bodies[row].diverged:
+            follow(tracks[row], segments, bodies[row], time, dt)

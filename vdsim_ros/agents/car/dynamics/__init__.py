@@ -1,0 +1,1 @@
+"""A car's chassis, steering, driveline and actuators."""

@@ -1,0 +1,48 @@
+"""Level K: a bicycle whose wheels roll without slip. Pedals, drag and slope still set its speed."""
+
+from math import cos, sin, tan
+
+from vdsim_ros.agents.car.dynamics.planar import COS, SIN, VX, VY, YAW_RATE, X, Y
+from vdsim_ros.core.bodies import Record
+from vdsim_ros.core.jit import subroutine
+from vdsim_ros.core.math.trig import clamp
+
+
+@subroutine
+def roll_on(block: Record, i: int, substep_s: float) -> None:
+    """Moves one car by a substep, along an exact arc. A substep of 0 only fills its outputs."""
+    chassis, line, tires = block.chassis, block.driveline, block.tires
+    now, radius, behind = chassis.motion.now, tires.free_radius[0, i], -chassis.wheel_x[2, i]
+    speed, c, s = now[VX, i], now[COS, i], now[SIN, i]
+    curvature = tan(block.steering.angle[i]) / (chassis.wheel_x[0, i] + behind)
+
+    mass, friction = chassis.mass[i], (line.brake_torque[i] + line.handbrake_torque[i]) / radius
+    for w in range(4):
+        tires.load[w, i] = chassis.corner_mass[w // 2, i] * chassis.normal_gravity[i]
+        mass += (line.wheel_inertia[w, i] + 2 * line.engaged_inertia[w // 2, i]) / radius**2
+        friction += line.rolling_resistance[w, i] * tires.load[w, i]
+    force = (line.drive_torque[0, i] + line.drive_torque[1, i]) / radius
+    force += chassis.mass[i] * (chassis.gravity[0, i] * c + chassis.gravity[1, i] * s)
+    force -= chassis.drag[i] * speed * abs(speed)
+    stopping = force + mass * speed / max(substep_s, 1e-9)
+    accel = (force - clamp(stopping, -friction, friction)) / mass
+
+    distance = (speed + accel * substep_s / 2) * substep_s
+    half_turn = distance * curvature / 2
+    half_c, half_s = cos(half_turn), sin(half_turn)
+    # The rear axle moves along the chord, and the centre of gravity swings about it.
+    ahead = distance * half_s / half_turn if half_turn else distance
+    aside = 2 * behind * half_s
+    mid_c, mid_s = c * half_c - s * half_s, s * half_c + c * half_s
+    now[X, i] += ahead * mid_c - aside * mid_s
+    now[Y, i] += ahead * mid_s + aside * mid_c
+    now[COS, i], now[SIN, i] = mid_c * half_c - mid_s * half_s, mid_s * half_c + mid_c * half_s
+    now[VX, i] = speed = speed + accel * substep_s
+    now[YAW_RATE, i] = yaw_rate = speed * curvature
+    now[VY, i] = behind * yaw_rate
+
+    chassis.motion.rate[YAW_RATE, i] = accel * curvature
+    chassis.ax[i] = accel - behind * yaw_rate**2
+    chassis.ay[i] = speed * yaw_rate + behind * accel * curvature
+    for w in range(4):
+        line.spin.now[w, i] = speed / radius / block.steering.cos[w, i]

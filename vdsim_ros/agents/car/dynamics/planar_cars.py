@@ -1,0 +1,133 @@
+"""The body group of the cars that stay in the road's plane: K, or L1 and L2."""
+
+from collections.abc import Mapping
+from math import cos, sin
+
+from vdsim_ros.agents.car.dynamics import kinematic, planar, road_plane, wheels
+from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
+from vdsim_ros.agents.car.dynamics.planar import VX, VY, YAW_RATE
+from vdsim_ros.agents.car.lanes import FLAG, STANDSTILL, fill, get, start_at
+from vdsim_ros.agents.car.tires import tire
+from vdsim_ros.core import readout
+from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.jit import kernel, subroutine
+from vdsim_ros.core.math.vectors import moved
+from vdsim_ros.scene.model import Agent, Timing
+from vdsim_ros.world.ground.friction import friction
+from vdsim_ros.world.ground.surface import PLANE, Surface
+
+BLOCK = block_of(kinematic=FLAG, chassis=planar.CHASSIS)
+
+
+class PlanarCars(CarGroup):
+    """Either all of its cars are K, or none is."""
+
+    def __init__(
+        self, agents: Mapping[int, Agent], timing: Timing, surface: Surface, bodies: Table
+    ) -> None:
+        super().__init__(BLOCK, agents, timing, surface, bodies)
+        for block, lane, agent in self._lanes():
+            _configure(block, lane, agent)
+        self._start(_step)
+
+
+@kernel
+def _step(
+    blocks: Table,
+    bodies: Table,
+    flat_bodies: Floats,
+    tirs: Table,
+    grounds: Table,
+    data: Floats,
+    stages: Floats,
+    dt: float,
+    substeps: int,
+) -> int:
+    """One step of every car. With no substeps, puts them on the ground and fills the body table."""
+    ground = grounds[0]
+    diverged = 0
+    for block in blocks:
+        for i in range(block.count):
+            if substeps == 0:
+                road_plane.settle(block.chassis, i, ground, data)
+            if not bodies[block.body_row[i]].diverged:
+                wheels.read_inputs(block, i, bodies[block.body_row[i]], dt)
+                _read_friction(block, i, bodies[block.body_row[i]], ground, data)
+        if block.kinematic:
+            for i in range(block.count):
+                for _ in range(max(substeps, 1)):
+                    kinematic.roll_on(block, i, dt / substeps if substeps else 0.0)
+        elif substeps == 0:
+            planar.update_loads(block.chassis, block.tires, block.count)
+            wheels.start_rolling(block, block.chassis.motion.now[VX])
+            _substep(block, tirs, STANDSTILL, dt)
+        else:
+            for _ in range(substeps):
+                _substep(block, tirs, stages, dt / substeps)
+        planar.normalise_heading(block.chassis, block.count)
+        for i in range(block.count):
+            body = bodies[block.body_row[i]]
+            if body.diverged:
+                continue
+            if readout.is_sound(block, i, VX, YAW_RATE):
+                if ground.shape != PLANE and substeps:
+                    road_plane.follow_ground(block.chassis, i, ground, data, dt)
+                _write_motion(block.chassis, i, body)
+                wheels.write_wheels(block, i, body, dt if substeps else 0.0)
+            else:
+                readout.write_diverged(body, flat_bodies[block.body_row[i]])
+                diverged += 1
+    return diverged
+
+
+@subroutine
+def _substep(block: Record, tirs: Table, stages: Floats, substep_s: float) -> None:
+    planar.update_loads(block.chassis, block.tires, block.count)
+    tire.update_grip(block.tires, block.count)
+    wheels.begin_substep(block)
+    for stage in range(len(stages)):
+        planar.update_wheel_velocities(block, block.count)
+        wheels.update_forces(block, tirs, substep_s)
+        planar.update_motion_rates(block.chassis, block.tires, block.count)
+        wheels.advance_all(block, stages[stage, 0] * substep_s, stages[stage, 1] * substep_s)
+
+
+@subroutine
+def _read_friction(block: Record, i: int, body: Record, ground: Record, data: Floats) -> None:
+    """A single-track car's axle has the mean of its two sides."""
+    chassis, mu = block.chassis, block.tires.road_mu
+    pose = road_plane.pose_w(chassis, i)
+    for w in range(4):
+        x, y, _ = road_plane.contact_w(chassis, w, i, pose)
+        mu[w, i] = 1.0 if block.kinematic else friction(ground, data, body, x, y)
+    if chassis.wheel_y[0, i] == 0.0:
+        for left in (0, 2):
+            mu[left, i] = mu[left + 1, i] = (mu[left, i] + mu[left + 1, i]) / 2
+
+
+@subroutine
+def _write_motion(chassis: Record, i: int, body: Record) -> None:
+    now, up = chassis.motion.now, get(chassis.axes_w, 6, i)
+    foot, forward, left = road_plane.pose_w(chassis, i)
+    readout.write_pose(body, moved(foot, chassis.cg_height[i], up), forward, left, up)
+    body.road_climb = forward[2]
+    # The body's lean on its springs is an estimate; it shows here and moves no frame.
+    body.roll += chassis.roll_gain[i] * chassis.felt_ay[i]
+    body.pitch += chassis.pitch_gain[i] * chassis.felt_ax[i]
+    readout.write_rates(
+        body,
+        (now[VX, i], now[VY, i], 0.0),
+        (chassis.tilt_rate[0, i], chassis.tilt_rate[1, i], now[YAW_RATE, i]),
+        (chassis.ax[i], chassis.ay[i], chassis.az[i]),
+        (0.0, 0.0, chassis.motion.rate[YAW_RATE, i]),
+    )
+
+
+def _configure(block: Record, lane: int, agent: Agent) -> None:
+    chassis, spawn = block["chassis"], agent.spawn
+    block["kinematic"] = agent.level == "K"
+    planar.configure(chassis, lane, agent.vehicle.params, single_track=agent.is_single_track)
+    c, s = cos(spawn.yaw), sin(spawn.yaw)
+    level = {"origin_w": (spawn.x, spawn.y, 0), "axes_w": (c, s, 0, -s, c, 0, 0, 0, 1)}
+    fill(chassis, lane, level)
+    start_at(chassis["motion"], lane, (0, 0, 1, 0, spawn.vx, spawn.vy, spawn.yaw_rate))

@@ -1,0 +1,152 @@
+"""An engine map behind a slipping clutch and a gearbox, once per step."""
+
+from collections.abc import Mapping
+from math import ceil, pi
+from typing import Any
+
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats, Record, Share, Table, views_of
+from vdsim_ros.core.jit import inlined, kernel, subroutine
+from vdsim_ros.core.math.lookup import Pool, among, bilinear
+from vdsim_ros.core.math.trig import clamp
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.scene.vdsim.powertrain import Powertrain
+
+# The share of the redline, past it, over which the fuel is cut.
+_CUT_BAND = 0.02
+_INTEGERS = (
+    "body_row automatic rpm_start rpm_count throttle_start throttle_count torque_start "
+    "ratio_start gears shift_steps gear shifting slipping"
+)
+_FLOATS = "front_share radius idle redline upshift downshift inertia efficiency rpm"
+POWERTRAIN = np.dtype([(n, "i8") for n in _INTEGERS.split()] + [(n, "f8") for n in _FLOATS.split()])
+
+
+class Powertrains:
+    """Of the given agents, keyed by their rows of the body table."""
+
+    def __init__(self, agents: Mapping[int, Agent], dt: float, bodies: Table) -> None:
+        self._table = np.zeros(len(agents), POWERTRAIN)
+        self._records = dict(zip(agents, self._table, strict=True))
+        pool = Pool()
+        for row, agent in agents.items():
+            car = agent.vehicle.params
+            values = _values(car.powertrain, dt, pool) if car.powertrain else {}
+            values |= {"front_share": car.drive_shares[0], "radius": car.wheel_radius_nominal}
+            for name, value in (values | {"body_row": row}).items():
+                self._records[row][name] = value
+            bodies["geared"][row] = 1.0
+        self._arguments = (self._table, pool.packed(), bodies)
+        _step(*self._arguments, False)
+
+    def step(self) -> int:
+        _step(*self._arguments, True)
+        return 0
+
+    def tables(self) -> list[Table]:
+        return [self._table]
+
+    def share(self, row: int) -> Share:
+        index = list(self._records).index(row)
+        return Share(views_of(self._table, index, "gear", "shifting", "slipping", "rpm"), [])
+
+    def internals(self, row: int) -> dict[str, Any]:
+        record = self._records[row]
+        return {"gear": int(record["gear"]), "engine_rpm": float(record["rpm"])}
+
+
+def _values(powertrain: Powertrain, dt: float, pool: Pool) -> dict[str, float]:
+    engine, box, shift = powertrain.engine, powertrain.gearbox, powertrain.shift
+    # A last, level stretch lets a map of one row be read like any other.
+    throttles = [*engine.throttle_breaks, engine.throttle_breaks[-1] + 1]
+    return {
+        "automatic": shift.mode != "manual",
+        "rpm_start": pool.add(engine.rpm_breaks),
+        "rpm_count": len(engine.rpm_breaks),
+        "throttle_start": pool.add(throttles),
+        "throttle_count": len(throttles),
+        "torque_start": pool.add([*engine.torque_map, engine.torque_map[-1]]),
+        # By gear, from reverse through neutral.
+        "ratio_start": pool.add(
+            np.array([-box.reverse_ratio, 0, *box.gear_ratios]) * box.final_drive
+        )
+        + 1,
+        "gears": len(box.gear_ratios),
+        "shift_steps": ceil(min(box.shift_time / dt, 1e15) - 1e-9),
+        "gear": shift.start_gear,
+        "idle": engine.idle_rpm,
+        "redline": engine.redline_rpm,
+        "upshift": min(shift.upshift_rpm, engine.redline_rpm),
+        "downshift": shift.downshift_rpm,
+        "inertia": engine.inertia,
+        "efficiency": box.efficiency,
+    }
+
+
+@kernel
+def _step(cars: Table, data: Floats, bodies: Table, may_shift: bool) -> None:
+    for car in cars:
+        body = bodies[car.body_row]
+        if body.diverged:
+            continue
+        spins, front = body.wheel_spin, car.front_share
+        wheel_rpm = (front * (spins[0] + spins[1]) + (1 - front) * (spins[2] + spins[3])) * 15 / pi
+        car.shifting = max(car.shifting - 1, 0)
+        if may_shift and not car.shifting:
+            wanted = _wanted_gear(car, data, body, wheel_rpm)
+            if wanted != car.gear:
+                car.gear, car.shifting = wanted, car.shift_steps
+        ratio = data[car.ratio_start + car.gear]
+        throttle = body.throttle_applied if body.actuated else body.throttle_in
+        # The clutch opens below idle, and slips until the gearbox has caught up with the engine.
+        biting = _slipping_rpm(car, throttle) if car.slipping else car.idle
+        car.slipping = wheel_rpm * ratio < biting or wheel_rpm * ratio == 0
+        car.rpm, torque = _engine(car, data, wheel_rpm * ratio, throttle)
+        body.drive_torque = 0.0 if car.shifting else torque * ratio * car.efficiency
+        body.drive_inertia = car.inertia * ratio * ratio
+        # What a driver can count on; in neutral, once first gear is in.
+        ratio = ratio or data[car.ratio_start + 1]
+        to_force = abs(ratio) * car.efficiency / car.radius
+        body.full_throttle_force = _engine(car, data, wheel_rpm * ratio, 1.0)[1] * to_force
+        body.no_throttle_force = _engine(car, data, wheel_rpm * ratio, 0.0)[1] * to_force
+
+
+@inlined
+def _wanted_gear(car: Record, data: Floats, body: Record, wheel_rpm: float) -> int:
+    gear: int = car.gear
+    if body.gear_in <= 0:
+        return -1 if body.gear_in else 0
+    if not (car.automatic or body.shifts_for_driver):
+        return int(body.gear_in) if body.gear_in <= car.gears else gear
+    if gear < 1:
+        gear = 1
+        while gear < car.gears and wheel_rpm * data[car.ratio_start + gear] > car.upshift:
+            gear += 1
+        return gear
+    rpm = wheel_rpm * data[car.ratio_start + gear]
+    if rpm > car.upshift and gear < car.gears:
+        return gear + 1
+    # A gear that would shift straight up again is not taken.
+    has_room = wheel_rpm * data[car.ratio_start + gear - 1] < car.upshift
+    return gear - 1 if rpm < car.downshift and gear > 1 and has_room else gear
+
+
+@inlined
+def _slipping_rpm(car: Record, throttle: float) -> float:
+    return float(car.idle + throttle * max(car.redline / 2 - car.idle, 0.0))
+
+
+@subroutine
+def _engine(car: Record, data: Floats, geared_rpm: float, throttle: float) -> tuple[float, float]:
+    """The engine's speed and torque. A slipping clutch passes no braking."""
+    slipping = car.slipping and geared_rpm <= _slipping_rpm(car, throttle)
+    rpm = _slipping_rpm(car, throttle) if slipping else min(geared_rpm, car.redline)
+    row = among(data, car.throttle_start, car.throttle_count, throttle)
+    column = among(data, car.rpm_start, car.rpm_count, rpm)
+    torque = bilinear(data, car.torque_start, car.rpm_count, row, column)
+    if slipping:
+        return rpm, max(torque, 0.0)
+    cut = clamp((geared_rpm / car.redline - 1.0) / _CUT_BAND, 0.0, 1.0)
+    unfuelled = min(bilinear(data, car.torque_start, car.rpm_count, (0, 0.0), column), 0.0)
+    return rpm, torque + cut * (unfuelled - torque)

@@ -1,0 +1,193 @@
+"""The body group of the cars on springs: L3, L4 and L5."""
+
+from collections.abc import Mapping
+from math import sqrt
+
+from vdsim_ros.agents.car.dynamics import hull, sprung, sprung_setup, steering, wheels
+from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
+from vdsim_ros.agents.car.dynamics.linkage import STEER_NODES, STEER_STEP, TRAVEL_NODES, TRAVEL_STEP
+from vdsim_ros.agents.car.dynamics.sprung import (
+    DRIVEN,
+    SPIN,
+    STATES,
+    TRAVEL,
+    TRAVEL_RATE,
+    VELOCITY_W,
+)
+from vdsim_ros.agents.car.internals import Internals
+from vdsim_ros.agents.car.lanes import STANDSTILL, get, put, to_local
+from vdsim_ros.agents.car.tires import tire
+from vdsim_ros.core import readout
+from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.jit import inlined, kernel, subroutine
+from vdsim_ros.core.math.lookup import Pool, bilinear, on_grid
+from vdsim_ros.core.math.trig import atan
+from vdsim_ros.core.math.vectors import cross, dot, moved, plus
+from vdsim_ros.core.state import GRAVITY, Vector
+from vdsim_ros.scene.model import Agent, Timing
+from vdsim_ros.world.ground.friction import friction
+from vdsim_ros.world.ground.surface import Surface, gap_to_road
+
+BLOCK = block_of(chassis=sprung.CHASSIS, hull=hull.HULL)
+
+
+class SprungCars(CarGroup):
+    """Its cars may be of any of the three levels."""
+
+    def __init__(
+        self, agents: Mapping[int, Agent], timing: Timing, surface: Surface, bodies: Table
+    ) -> None:
+        super().__init__(BLOCK, agents, timing, surface, bodies)
+        alignments = Pool()
+        for block, lane, agent in self._lanes():
+            sprung_setup.configure(block, lane, agent, surface, alignments)
+        self._start(_step, alignments.packed())
+
+    def internals(self, row: int) -> Internals:
+        block, lane = self._place(row)
+        rates = block["chassis"]["motion"]["now"][TRAVEL_RATE:, lane]
+        pressure = float(block["hull"]["pressure"][lane])
+        shared = super().internals(row)
+        return shared._replace(susp_rate=tuple(rates.tolist()), body_contact_force=pressure)
+
+
+@kernel
+def _step(
+    alignments: Floats,
+    blocks: Table,
+    bodies: Table,
+    flat_bodies: Floats,
+    tirs: Table,
+    grounds: Table,
+    data: Floats,
+    stages: Floats,
+    dt: float,
+    substeps: int,
+) -> int:
+    """One step of every car. With no substeps, spins up the wheels and fills the body table."""
+    ground = grounds[0]
+    diverged = 0
+    for block in blocks:
+        sprung.update_frame(block.chassis, block.count)
+        for i in range(block.count):
+            if not bodies[block.body_row[i]].diverged:
+                wheels.read_inputs(block, i, bodies[block.body_row[i]], dt)
+                _read_friction(block, i, bodies[block.body_row[i]], ground, data)
+                hull.find_near_points(block, i, ground, data, dt)
+        if substeps == 0:
+            _read_ground(block, alignments, ground, data, 0.0)
+            sprung.update_contacts(block, block.count)
+            wheels.start_rolling(block, block.chassis.velocity[0])
+            _substep(block, tirs, STANDSTILL, dt)
+        for _ in range(substeps):
+            _read_ground(block, alignments, ground, data, dt / substeps)
+            _substep(block, tirs, stages, dt / substeps)
+        sprung.normalise_attitude(block.chassis, block.count)
+        for i in range(block.count):
+            body = bodies[block.body_row[i]]
+            if body.diverged:
+                continue
+            if readout.is_sound(block, i, VELOCITY_W, STATES - 1):
+                _write_motion(block, i, body)
+                wheels.write_wheels(block, i, body, dt if substeps else 0.0)
+            else:
+                readout.write_diverged(body, flat_bodies[block.body_row[i]])
+                diverged += 1
+    return diverged
+
+
+@subroutine
+def _substep(block: Record, tirs: Table, stages: Floats, substep_s: float) -> None:
+    chassis, count = block.chassis, block.count
+    wheels.begin_substep(block)
+    for stage in range(len(stages)):
+        sprung.update_contacts(block, count)
+        tire.update_grip(block.tires, count)
+        wheels.update_forces(block, tirs, substep_s)
+        sprung.update_struts(chassis, count)
+        sprung.sum_loads(block, count)
+        for i in range(count):
+            if block.hull.any_near[i]:
+                hull.add_loads(block, i)
+        sprung.update_motion_rates(chassis, count)
+        wheels.advance_all(block, stages[stage, 0] * substep_s, stages[stage, 1] * substep_s)
+        sprung.update_frame(chassis, count)
+
+
+@inlined
+def _read_friction(block: Record, i: int, body: Record, ground: Record, data: Floats) -> None:
+    for w in range(4):
+        x, y, _ = sprung.point_w(block.chassis, i, sprung.hub(block.chassis, w, i))
+        block.tires.road_mu[w, i] = friction(ground, data, body, x, y)
+
+
+@subroutine
+def _read_ground(
+    block: Record, alignments: Floats, ground: Record, data: Floats, substep_s: float
+) -> None:
+    """What is held for a substep: the plane under each wheel, and how the wheel stands on it."""
+    chassis = block.chassis
+    for i in range(block.count):
+        forward = get(chassis.axes_w, 0, i)
+        for w in range(4):
+            centre = sprung.hub(chassis, w, i)
+            centre_w, driven = sprung.point_w(chassis, i, centre), chassis.motion.now[DRIVEN, i]
+            gap, normal_w = gap_to_road(ground, data, centre_w, forward, w % 2, driven + centre[0])
+            put(chassis.normal_w, 3 * w, i, normal_w)
+            chassis.level_w[w, i] = dot(normal_w, centre_w) - gap
+            _align(block, w, i, alignments)
+        pull = chassis.fx[0, i] + chassis.fx[1, i] + chassis.fx[2, i] + chassis.fx[3, i]
+        chassis.jacking[i] = chassis.anti[0 if pull < 0 else 1, i]
+        if block.hull.any_near[i]:
+            hull.begin_substep(block, i, ground, data, substep_s)
+
+
+@inlined
+def _align(block: Record, w: int, i: int, alignments: Floats) -> None:
+    """Toe and camber. The tables are the left wheel's, and the right one mirrors it."""
+    chassis, steer = block.chassis, block.steering
+    camber, start = 0.0, int(chassis.tables[w // 2, i])
+    if start >= 0:
+        side = -1.0 if w % 2 else 1.0
+        travel = chassis.motion.now[TRAVEL + w, i]
+        row = on_grid(travel / TRAVEL_STEP + TRAVEL_NODES // 2, TRAVEL_NODES)
+        column = on_grid(
+            side * steer.wheel_angle[w, i] / STEER_STEP + STEER_NODES // 2, STEER_NODES
+        )
+        steering.set_toe(steer, w, i, side * bilinear(alignments, start, STEER_NODES, row, column))
+        start += TRAVEL_NODES * STEER_NODES
+        camber = side * bilinear(alignments, start, STEER_NODES, row, column)
+    if chassis.camber_per_lean[w // 2, i]:
+        x, y, z = to_local(chassis.axes_w, i, get(chassis.normal_w, 3 * w, i))
+        lean = atan((y * steer.cos[w, i] - x * steer.sin[w, i]) / max(abs(z), 1e-9))
+        camber += chassis.camber_per_lean[w // 2, i] * lean
+    tire.set_camber(block.tires, w, i, camber)
+
+
+@inlined
+def _climb(forward: Vector, normal: Vector) -> float:
+    """The rise of the car's direction, laid into a plane."""
+    along = moved(forward, -dot(forward, normal), normal)
+    return along[2] / sqrt(dot(along, along) + 1e-18)
+
+
+@subroutine
+def _write_motion(block: Record, i: int, body: Record) -> None:
+    """Of the point of the body that is the whole car's centre of gravity at rest."""
+    chassis, now, axes = block.chassis, block.chassis.motion.now, block.chassis.axes_w
+    cg = get(chassis.car_cg, 0, i)
+    readout.write_pose(
+        body, sprung.point_w(chassis, i, cg), get(axes, 0, i), get(axes, 3, i), get(axes, 6, i)
+    )
+    spin, spin_rate = get(now, SPIN, i), get(chassis.motion.rate, SPIN, i)
+    accel = moved(get(chassis.felt_accel, 0, i), -GRAVITY, to_local(axes, i, (0.0, 0.0, 1.0)))
+    accel = plus(accel, plus(cross(spin_rate, cg), cross(spin, cross(spin, cg))))
+    readout.write_rates(body, sprung.velocity_of(chassis, i, cg), spin, accel, spin_rate)
+    body.road_climb = 0.0
+    for w in range(4):
+        body.road_climb += _climb(get(axes, 0, i), get(chassis.normal_w, 3 * w, i)) / 4
+        body.joint_angle[6 + w] = travel = now[TRAVEL + w, i]
+        body.joint_rate[6 + w] = now[TRAVEL_RATE + w, i]
+        # As in VDSim, L5 counts from rest, and the others from the spring's free length.
+        at_rest = 0.0 if block.hull.solid[i] else chassis.preload[w, i] / chassis.spring[w, i]
+        body.susp[w] = at_rest + travel

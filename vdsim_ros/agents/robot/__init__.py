@@ -1,0 +1,1 @@
+"""Autonomous mobile robots (AMRs)."""

@@ -1,0 +1,1 @@
+"""A robot's mapping, planning, path following and right of way."""

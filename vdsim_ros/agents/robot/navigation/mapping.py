@@ -1,0 +1,235 @@
+"""Enters a lidar's ranges or a camera's depths in a robot's map."""
+
+from math import atan2, ceil, cos, floor, hypot, inf, pi, radians, sin, sqrt
+from typing import Any
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from vdsim_ros.agents.robot.navigation.grid import (
+    CELL,
+    FREE,
+    HEIGHT,
+    HEIGHT_UNIT_M,
+    OCCUPIED,
+    SOUTH,
+    UNSEEN,
+    WEST,
+    X_HIGH,
+    X_LOW,
+    Y_HIGH,
+    Y_LOW,
+    Field,
+    Flags,
+    Grid,
+    Spans,
+    States,
+    cell_of,
+    is_within,
+    lower_around,
+    mark_stale,
+)
+from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
+from vdsim_ros.core.jit import inlined, kernel, subroutine
+from vdsim_ros.core.math.vectors import (
+    Axes,
+    axes_of,
+    into,
+    length,
+    minus,
+    moved,
+    out_of,
+    plus,
+    vector,
+)
+from vdsim_ros.core.state import Vector
+from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
+from vdsim_ros.scene.agents.sensors import Sensor
+
+MAPPING_RANGE_M = 10.0
+# Lower than this is the floor.
+_LOWEST_M = 0.02
+_MOST_COLUMNS, _MOST_PIXELS_ACROSS, _MOST_ROWS = 720, 160, 60
+# A place is empty when every ray near it goes on this much further.
+_SEEN_THROUGH_M = 0.15
+_PLANE_M = 0.06
+_AROUND_PEER_M = 0.06
+# A cell's box grows in steps of this many 255ths, so that noise soon stops changing it.
+_SPAN_STEP = 16
+# A ray's column and row give angles for a lidar, and y and z at an x of 1 for a camera.
+_OPTIC = record_of_floats(
+    pinhole=1, wraps=1, first=2, step=2, reach=1, highest=1, pos_b=3, rot_b=(3, 3)
+)
+
+
+class MapUpdater:
+    """One sensor. `hits` holds the obstacles of its last look, as rows of x, y and z."""
+
+    def __init__(self, sensor: Sensor, optics: Lidar | Camera, highest_m: float) -> None:
+        """What is higher than `highest_m` is no obstacle."""
+        self.is_camera = isinstance(optics, Camera)
+        self.hits: Floats = np.zeros((0, 3))
+        if isinstance(optics, Camera):
+            self._shape = (optics.height, optics.width)
+            first = np.array(optics.centre_px) / optics.focal_px
+            step = np.full(2, -1 / optics.focal_px)
+        else:
+            self._shape = (optics.channels, optics.beams)
+            low, high = radians(optics.v_fov_min_deg), radians(optics.v_fov_max_deg)
+            first = np.array([optics.angle_min, low if optics.channels > 1 else 0.0])
+            step = np.array([optics.angle_increment, (high - low) / max(optics.channels - 1, 1)])
+        most = _MOST_PIXELS_ACROSS if self.is_camera else _MOST_COLUMNS
+        self._strides = (-(-self._shape[1] // most), -(-self._shape[0] // _MOST_ROWS))
+        wraps = isinstance(optics, Lidar) and optics.fov_deg == 360
+        reach = min(optics.range_max, MAPPING_RANGE_M)
+        mount = (sensor.pos, euler2mat(*sensor.rpy))
+        values = (self.is_camera, wraps, first, step * self._strides, reach, highest_m, *mount)
+        self._optic: Table = np.array([values], _OPTIC)
+
+    def look(self, grid: Grid, distances: Any, pos_w: Floats, rot_w: Floats, peers: Floats) -> bool:
+        """From base_link at this pose. Hits in `peers`, rows of x, y and radius, are not mapped.
+
+        Returns whether a cell that was occupied is now free.
+        """
+        used = distances.reshape(self._shape)[:: self._strides[1], :: self._strides[0]]
+        hits = np.empty((used.size, 3))
+        cells = (grid.frame, grid.states, grid.spans, grid.stale_tiles, grid.clearance)
+        count, cleared = _look(self._optic, used.astype(float), pos_w, rot_w, peers, *cells, hits)
+        self.hits = hits[:count]
+        if cleared:
+            grid.refresh()
+        return cleared
+
+
+@kernel
+def _look(
+    optics: Table,
+    distances: Floats,
+    pos_w: Floats,
+    rot_w: Floats,
+    peers: Floats,
+    frame: Floats,
+    states: States,
+    spans: Spans,
+    stale: Flags,
+    clearance: Field,
+    hits: Floats,
+) -> tuple[int, bool]:
+    optic, base = optics[0], axes_of(rot_w)
+    origin, mount = plus(vector(pos_w), out_of(base, vector(optic.pos_b))), axes_of(optic.rot_b)
+    axes = (out_of(base, mount[0]), out_of(base, mount[1]), out_of(base, mount[2]))
+    cleared = _clear(optic, distances, origin, axes, frame, states, spans, stale)
+    count = 0
+    for column in range(distances.shape[1]):
+        across = optic.first[0] + column * optic.step[0]
+        x, y = (1.0, across) if optic.pinhole else (cos(across), sin(across))
+        # How far this column shows the floor plan open, and which way.
+        open_m, blocked_m, way = 0.0, inf, (0.0, 0.0, 0.0)
+        for row in range(distances.shape[0]):
+            up, found = optic.first[1] + row * optic.step[1], distances[row, column]
+            run, rise = (1.0, up) if optic.pinhole or not up else (cos(up), sin(up))
+            ray = out_of(axes, (run * x, run * y, rise))
+            reach, flat = optic.reach / length(ray), hypot(ray[0], ray[1])
+            point = moved(origin, min(max(found, 0.0), reach), ray)
+            if point[2] <= optic.highest and min(found, reach) * flat > open_m:
+                open_m, way = min(found, reach) * flat, (ray[0] / flat, ray[1] / flat, 0.0)
+            if 0 < found < reach and _LOWEST_M < point[2] <= optic.highest:
+                hits[count, 0], hits[count, 1], hits[count, 2] = point
+                count, blocked_m = count + 1, min(blocked_m, found * flat)
+                if not _is_peers(peers, point):
+                    _occupy(frame, states, spans, clearance, point)
+        for k in range(int(min(open_m, blocked_m) / frame[CELL])):
+            along = moved(origin, k * frame[CELL], way)
+            j, i = cell_of(frame, along[0], along[1])
+            if is_within(states, j, i) and states[j, i] == UNSEEN:
+                states[j, i] = FREE
+    return count, cleared
+
+
+@inlined
+def _is_peers(peers: Floats, point: Vector) -> bool:
+    for k in range(len(peers)):
+        squares = (point[0] - peers[k, 0]) ** 2 + (point[1] - peers[k, 1]) ** 2
+        if squares < (peers[k, 2] + _AROUND_PEER_M) ** 2:
+            return True
+    return False
+
+
+@inlined
+def _occupy(frame: Floats, states: States, spans: Spans, clearance: Field, point: Vector) -> None:
+    row, column = cell_of(frame, point[0], point[1])
+    if not is_within(states, row, column):
+        return
+    is_new = changed = states[row, column] != OCCUPIED
+    states[row, column] = OCCUPIED
+    spans[row, column, HEIGHT] = min(point[2] / HEIGHT_UNIT_M + 0.5, 255)
+    x, y = (
+        (point[0] - frame[WEST]) / frame[CELL] - column,
+        (point[1] - frame[SOUTH]) / frame[CELL] - row,
+    )
+    for low, high, share in ((X_LOW, X_HIGH, x), (Y_LOW, Y_HIGH, y)):
+        below = int(255 * share) // _SPAN_STEP * _SPAN_STEP
+        if is_new or below < spans[row, column, low]:
+            spans[row, column, low], changed = below, True
+        if is_new or 255 * share > spans[row, column, high]:
+            spans[row, column, high], changed = min(below + _SPAN_STEP, 255), True
+    if changed:
+        lower_around(frame, spans, clearance, row, column)
+
+
+@subroutine
+def _clear(
+    optic: Record,
+    distances: Floats,
+    origin: Vector,
+    axes: Axes,
+    frame: Floats,
+    states: States,
+    spans: Spans,
+    stale: Flags,
+) -> bool:
+    """Frees each cell whose hit this sensor should see again and sees through.
+
+    A ray that merely crosses a cell proves nothing: it may graze a wall, or pass under a beam.
+    """
+    south, west = cell_of(frame, origin[0] - optic.reach, origin[1] - optic.reach)
+    cells, cleared = int(2 * optic.reach / frame[CELL]), False
+    for row in range(max(south, 0), min(south + cells, states.shape[0])):
+        for column in range(
+            np.uint64(max(west, 0)), np.uint64(max(min(west + cells, states.shape[1]), 0))
+        ):
+            if states[row, column] != OCCUPIED:
+                continue
+            x = column + (spans[row, column, X_LOW] / 510 + spans[row, column, X_HIGH] / 510)
+            y = row + (spans[row, column, Y_LOW] / 510 + spans[row, column, Y_HIGH] / 510)
+            z = spans[row, column, HEIGHT] * HEIGHT_UNIT_M
+            place = (frame[WEST] + x * frame[CELL], frame[SOUTH] + y * frame[CELL], z)
+            if _is_seen_through(optic, distances, into(axes, minus(place, origin)), frame[CELL]):
+                states[row, column], cleared = FREE, True
+                mark_stale(frame, stale, row, np.int64(column))  # type: ignore[arg-type]
+    return cleared
+
+
+@inlined
+def _is_seen_through(optic: Record, distances: Floats, place: Vector, cell_m: float) -> bool:
+    x, y, z = place
+    rows, columns = distances.shape
+    run = x if optic.pinhole else sqrt(x * x + y * y)
+    distance = x if optic.pinhole else length(place)
+    if run < cell_m or length(place) + _SEEN_THROUGH_M > optic.reach:
+        return False
+    is_planar = rows == 1 and not optic.pinhole
+    up = z / run if optic.pinhole or is_planar else atan2(z, run)
+    row = 0.0 if is_planar else (up - optic.first[1]) / optic.step[1]
+    if (is_planar and abs(z) > _PLANE_M) or not 0 <= row <= rows - 1:
+        return False
+    column = ((y / x if optic.pinhole else atan2(y, x)) - optic.first[0]) / optic.step[0]
+    half = min(0.7 * cell_m / run, pi / 4) / abs(optic.step[0])
+    first, last = floor(column - half), ceil(column + half)
+    if not (optic.wraps or (first >= 0 and last < columns)):
+        return False
+    for j in range(floor(row), ceil(row) + 1):
+        for i in range(first, last + 1):
+            if not distances[j, i - columns if i >= columns else i] > distance + _SEEN_THROUGH_M:
+                return False
+    return True

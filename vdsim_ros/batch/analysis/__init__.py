@@ -1,0 +1,1 @@
+"""A campaign's metrics, summary and report, and comparisons of vehicles."""

@@ -1,0 +1,174 @@
+"""From a campaign's lists, grids and distributions to its runs, one at a time."""
+
+import hashlib
+import random
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from math import prod
+from pathlib import PurePath
+from typing import Any
+
+from vdsim_ros.batch.definition.keys import Distribution, MonteCarlo, RunsEntry, Sweep
+from vdsim_ros.core.user_text import file_stem
+from vdsim_ros.formats.schema import read_schema
+from vdsim_ros.formats.source_value import Report, SourceValue
+
+Overrides = dict[str, SourceValue]  # by dotted key
+DEFAULT_SEED = 1000
+_KINDS = ("scenario", "sweep", "monte_carlo")
+
+
+@dataclass(frozen=True)
+class Block:
+    """The runs of one entry. `variants` gives the end of each one's id, and its overrides."""
+
+    base: SourceValue
+    count: int
+    variants: Callable[[], Iterable[tuple[str, Overrides]]]
+    fixed: Overrides
+    # Whether its runs differ by their seeds alone.
+    repeats: bool = False
+
+    @property
+    def label(self) -> str:
+        if self.base.is_map:
+            return name.text if (name := self.base.get("name") or self.base.get("id")) else "inline"
+        is_file = self.base.text.lower().endswith((".yaml", ".yml"))
+        return PurePath(self.base.text).stem if is_file else self.base.text
+
+
+@dataclass(frozen=True)
+class Run:
+    """`varied` is what sets it apart in its block. A `seed` of None leaves the base its own."""
+
+    index: int
+    id: str
+    block: int
+    varied: Overrides
+    seed: int | None
+
+    @property
+    def axes(self) -> dict[str, Any]:
+        return {key: value.plain() for key, value in self.varied.items()}
+
+
+def read_block(
+    entry: SourceValue, default_base: SourceValue | None, seed: int, report: Report
+) -> Block:
+    """An entry of `runs`. Raises SceneError."""
+    form = read_schema(RunsEntry, entry, report)
+    if sum(getattr(form, kind) is not None for kind in _KINDS) != 1:
+        raise entry.error(f"expected exactly one of {', '.join(_KINDS)}")
+    if form.scenario:
+        block = single(form.scenario)
+    elif form.sweep:
+        block = read_sweep(form.sweep, default_base, report)
+    else:
+        block = _monte_carlo(entry.value["monte_carlo"], default_base, seed, report)
+    return replace(block, fixed=overrides_in(form.fixed))
+
+
+def overrides_in(entry: SourceValue | None) -> Overrides:
+    """An empty value is refused, since it would leave the base as it is."""
+    entry = entry and entry.without_remarks()
+    for value in entry.value.values() if entry and entry.items() is not None else ():
+        _require_value(value)
+    return entry.items() if entry else {}
+
+
+def _require_value(entry: SourceValue) -> SourceValue:
+    if entry.value is None:
+        raise entry.error("expected a value, found nothing")
+    return entry
+
+
+def single(base: SourceValue) -> Block:
+    """The base as it is."""
+    return Block(base, 1, lambda: [("", {})], {})
+
+
+def read_sweep(entry: SourceValue, default_base: SourceValue | None, report: Report) -> Block:
+    """Raises SceneError."""
+    form = read_schema(Sweep, entry, report)
+    if form.grid and form.combinations:
+        raise entry.error_at("list", "cannot stand beside grid; keep one of them")
+    axes = {key: _axis(values) for key, values in overrides_in(form.grid).items()}
+    listed = list(map(overrides_in, form.combinations.elements())) if form.combinations else []
+    if (empty := form.grid or form.combinations) and not (axes or listed):
+        raise empty.error("is empty; leave it out for a single run")
+
+    def variants() -> Iterator[tuple[str, Overrides]]:
+        for chosen in listed or (dict(zip(axes, v, strict=True)) for v in product(*axes.values())):
+            label = "_".join(f"{k.rpartition('.')[2]}={_spelt(v)}" for k, v in chosen.items())
+            for turn in range(form.repeat):
+                parts = (label, f"r{turn}" * (form.repeat > 1))
+                yield "".join(f"__{part}" for part in parts if part), chosen
+
+    count = form.repeat * (len(listed) or prod(map(len, axes.values())))
+    return Block(_base(entry, form.base or default_base), count, variants, {}, form.repeat > 1)
+
+
+def _axis(values: SourceValue) -> list[SourceValue]:
+    if not (elements := values.elements()):
+        raise values.error("expected at least one value")
+    return list(map(_require_value, elements))
+
+
+def _spelt(value: SourceValue) -> str:
+    return value.text if isinstance(value.value, str | bool) else str(value.plain())
+
+
+def _base(entry: SourceValue, base: SourceValue | None) -> SourceValue:
+    if base is None:
+        raise entry.error_at("base", "missing; name an experiment, a scene or a maneuver table")
+    return base
+
+
+def _monte_carlo(
+    entry: SourceValue, default_base: SourceValue | None, seed: int, report: Report
+) -> Block:
+    form = read_schema(MonteCarlo, entry, report)
+    varied = {
+        k: (e, read_schema(Distribution, e, report)) for k, e in overrides_in(form.vary).items()
+    }
+    variants = partial(_draws, varied, form.n, seed)
+    return Block(_base(entry, form.base or default_base), form.n, variants, {}, not varied)
+
+
+def _draws(
+    varied: dict[str, tuple[SourceValue, Distribution]], count: int, seed: int
+) -> Iterator[tuple[str, Overrides]]:
+    """VDSim's own, so that a campaign has the same cars in both."""
+    for index in range(count):
+        dice, drawn = random.Random(seed + index), {}
+        for key, (entry, spread) in varied.items():
+            draw: Any = dice.gauss if spread.kind == "normal" else dice.uniform
+            value = draw(
+                *(v for v in (spread.mean, spread.std, spread.lo, spread.hi) if v is not None)
+            )
+            drawn[key] = replace(entry, value=value, text=repr(value))
+        yield f"__mc{index:04}", drawn
+
+
+def expand(blocks: Iterable[Block], seed: int | None, *, by_number: bool) -> Iterator[Run]:
+    """With a `seed`, or in a block that repeats, each run gets one of its own."""
+    taken, turns, index = {"summary"}, dict[str, int](), 0
+    for number, block in enumerate(blocks):
+        for ending, varied in block.variants():
+            stem = run_id = f"{index:03}" if by_number else file_stem(block.label + ending)
+            # Some file systems do not tell upper from lower case.
+            while run_id.casefold() in taken:
+                turns[stem] = turns.get(stem, 1) + 1
+                run_id = f"{stem}__{turns[stem]}"
+            taken.add(run_id.casefold())
+            root = DEFAULT_SEED if seed is None and block.repeats else seed
+            yield Run(
+                index, run_id, number, varied, None if root is None else _own_seed(root, index)
+            )
+            index += 1
+
+
+def _own_seed(root: int, index: int) -> int:
+    return int.from_bytes(hashlib.sha256(f"{root}:{index}".encode()).digest()[:4], "big")

@@ -1,0 +1,1 @@
+"""Stepping a campaign's runs in worker processes."""

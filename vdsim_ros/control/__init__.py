@@ -1,1 +1,0 @@
-"""Command lowering, speed hold and path following."""

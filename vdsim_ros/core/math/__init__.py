@@ -1,0 +1,1 @@
+"""Vectors, rotations, interpolation and geodesy."""

@@ -1,0 +1,200 @@
+"""`sim.factory` and its arms. Both stay valid across resets, spawns and restores."""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import isfinite
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vdsim_ros.core.errors import SceneError, suggestion
+from vdsim_ros.core.samples import CameraSample
+from vdsim_ros.core.state import Vector
+from vdsim_ros.factory.arms.arm import Arm, Move
+from vdsim_ros.factory.arms.kinematics import coordinates_of
+from vdsim_ros.factory.state import Activity, Event
+from vdsim_ros.factory.system import FactorySystem
+from vdsim_ros.formats.schema import read_schema
+from vdsim_ros.formats.source_value import Report, source_value_of
+from vdsim_ros.scene.factory.arms import Step, TaughtPose, spelt_out
+from vdsim_ros.scene.world.obstacles import as_vector
+
+_JOG_S = 0.5
+_STILL = (0.0, 0.0, 0.0)
+
+
+class ToolPose(NamedTuple):
+    """Roll, pitch and yaw are about the fixed axes."""
+
+    pos: Vector
+    rpy: Vector
+
+
+class CargoState(NamedTuple):
+    """`place` is a belt, a buffer, a robot or an arm, and empty elsewhere. `pos` is its middle."""
+
+    order: str
+    product: str
+    place: str
+    pos: Vector
+    rpy: Vector
+
+
+def _known(name: str, kind: str, names: Mapping[str, Any]) -> str:
+    if name not in names:
+        raise KeyError(f"no {kind} {name!r}{suggestion(str(name), names)}")
+    return name
+
+
+class FactoryAccess:
+    """An unknown name raises KeyError."""
+
+    def __init__(self, works: Callable[[], FactorySystem]) -> None:
+        self._works = works
+
+    def counts(self) -> dict[str, float | None]:
+        """The figures of `factory` in summary.json."""
+        return self._works().counts()
+
+    @property
+    def events(self) -> list[Event]:
+        """Oldest first."""
+        return list(self._works().state.events)
+
+    @property
+    def activities(self) -> dict[str, Activity]:
+        """What each robot and each piece of equipment does now, and why if it stands."""
+        return dict(self._works().state.activities)
+
+    @property
+    def cargo(self) -> list[CargoState]:
+        """The boxes in the hall."""
+        boxes = self._works().boxes
+        return [
+            CargoState(
+                item.order.id, boxes.product(box).id, item.place, *_tool_pose(boxes.pose(box))
+            )
+            for box, item in self._works().state.items.items()
+        ]
+
+    def measure(self, camera: str) -> CameraSample:
+        """A station camera's latest frame."""
+        inspection = self._works().inspection
+        return inspection.image(_known(camera, "camera", inspection.periods))
+
+    def arm(self, name: str) -> "ArmAccess":
+        return ArmAccess(self._works, _known(name, "arm", self._works().state.arms))
+
+
+class ArmAccess:
+    """A command replaces the last, and suspends the arm's own work until `resume`.
+
+    One that is refused raises SceneError, and changes nothing.
+    """
+
+    def __init__(self, works: Callable[[], FactorySystem], name: str) -> None:
+        self._works, self.name = works, name
+
+    @property
+    def _arm(self) -> Arm:
+        return self._works().state.arms[self.name]
+
+    @property
+    def joints(self) -> tuple[float, ...]:
+        return tuple(self._arm.joints.tolist())
+
+    @property
+    def speeds(self) -> tuple[float, ...]:
+        return tuple(self._arm.speeds.tolist())
+
+    @property
+    def is_busy(self) -> bool:
+        return self._arm.is_busy
+
+    @property
+    def refusal(self) -> str:
+        """Why its last jog stopped early, or its last grip took nothing."""
+        return self._arm.refusal
+
+    @refusal.setter
+    def refusal(self, problem: str) -> None:
+        self._arm.refusal = problem
+
+    @property
+    def holds(self) -> str | None:
+        """The order whose cargo it holds."""
+        state = self._works().state
+        return state.items[grip.box].order.id if (grip := state.grips.get(self.name)) else None
+
+    @property
+    def poses(self) -> dict[str, tuple[float, ...]]:
+        """The joints of each that it has been taught."""
+        return {name: tuple(joints.tolist()) for name, joints in self._arm.poses.items()}
+
+    def forward(self, joints: Sequence[float] | None = None, *, frame: str = "base") -> ToolPose:
+        """The tool point at these joint angles, or now; in its `base` frame or in the `world`."""
+        if frame not in ("base", "world"):
+            raise SceneError(f"expected base or world, found {frame!r}", key="frame")
+        chain = self._arm.chain
+        tool = chain.tool(self._arm.joints if joints is None else chain.checked(joints))
+        return _tool_pose(chain.base_w @ tool if frame == "world" else tool)
+
+    def inverse(self, **pose: Any) -> tuple[float, ...]:
+        """The joints nearest to its own, for `pos`, `rpy` and `frame` as in a scene's poses."""
+        keys = read_schema(
+            TaughtPose, source_value_of({"id": "target", **pose}), Report(strict=True)
+        )
+        return tuple(self._arm.joints_for(keys, self._arm.joints).tolist())
+
+    def move(self, *, seconds: float | None = None, **pose: Any) -> None:
+        """To `joints`, or to `pos`, `rpy` and `frame`."""
+        seconds = _seconds(self._arm.keys.move_seconds if seconds is None else seconds)
+        self._arm.command([Move(np.array(self.inverse(**pose)), seconds)])
+
+    def teach(self, name: str, **pose: Any) -> None:
+        """Names a pose: this one, or where it is now."""
+        pose = pose or {"joints": self.joints}
+        read_schema(TaughtPose, source_value_of({"id": name, **pose}), Report(strict=True))
+        self._arm.poses[name] = np.array(self.inverse(**pose))
+
+    def play(self, *steps: str | Mapping[str, Any]) -> None:
+        """The steps of a scene's `program`."""
+        entries = spelt_out(source_value_of(steps, "steps")).elements()
+        forms = [read_schema(Step, entry, Report(strict=True)) for entry in entries]
+        for entry, form in zip(entries, forms, strict=True):
+            if form.to is not None and form.to not in self._arm.poses:
+                raise entry.error(
+                    f"no pose is called '{form.to}'{suggestion(form.to, self._arm.poses)}"
+                )
+        self._arm.command(self._arm.actions(forms))
+
+    def jog(
+        self,
+        linear: Sequence[float] = _STILL,
+        angular: Sequence[float] = _STILL,
+        seconds: float = _JOG_S,
+    ) -> None:
+        """The rates of x, y and z, and of roll, pitch and yaw, in its base frame."""
+        rates = np.hstack([linear, angular]).astype(float)
+        if np.shape(linear) != (3,) or np.shape(angular) != (3,) or not np.isfinite(rates).all():
+            raise SceneError(f"expected twice three finite rates, found {linear} and {angular}")
+        self._arm.jog(rates / max(np.abs(rates).max(), 1.0), _seconds(seconds))
+
+    def stop(self) -> None:
+        self._arm.command(())
+
+    def resume(self) -> None:
+        """It goes on with its program or its stations, from where it is now."""
+        if self._arm.manual is not None:
+            self._arm.command(None)
+
+
+def _seconds(seconds: float) -> float:
+    if not (isinstance(seconds, Real) and isfinite(seconds) and seconds >= 0):
+        raise SceneError(f"expected a time of at least 0, found {seconds!r}", key="seconds")
+    return seconds
+
+
+def _tool_pose(pose: Any) -> ToolPose:
+    numbers = coordinates_of(pose).tolist()
+    return ToolPose(as_vector(numbers[:3]), as_vector(numbers[3:]))

@@ -1,0 +1,1 @@
+"""Six-axis arms."""

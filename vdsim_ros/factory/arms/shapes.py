@@ -1,0 +1,131 @@
+"""The tubes that an arm is made of, and what they touch."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.jit import kernel
+from vdsim_ros.core.math.vectors import axes_of, minus, out_of, plus, vector
+from vdsim_ros.core.state import Vector
+from vdsim_ros.factory.arms.kinematics import Chain, composed, origin_of
+from vdsim_ros.scene.factory.arms import JOINTS, ArmKeys
+from vdsim_ros.world.geometry.convex import meet
+from vdsim_ros.world.geometry.shapes import (
+    CYLINDER,
+    NOBODY,
+    SHAPE_FIELDS,
+    STACK_SIZE,
+    Indices,
+    ShapeSet,
+    Solid,
+    next_near,
+    reach_along_frame,
+    solid_of,
+)
+
+# `frame` is the arm's in which it lies: 0 for the base, then the links, then the tool.
+PIECE = np.dtype([*SHAPE_FIELDS, ("frame", "i8")])
+_HUB_COLOR, _TOOL_COLOR = (0.25, 0.27, 0.3), (0.1, 0.1, 0.1)
+_TOOL_RADIUS_M = 0.03
+# A tool lies on its cargo, and that on a belt, without either being a contact.
+_ALLOWED_M = 0.003
+
+
+class Hit(NamedTuple):
+    """`row` is in the set that was searched."""
+
+    row: int
+    position: Vector
+
+
+def pieces_of(keys: ArmKeys, chain: Chain) -> Table:
+    """The base's comes first."""
+    joints, color = keys.model.joints, keys.model.color
+    origins = chain.offsets[:, :3, 3]
+    tubes = [(0, np.zeros(3), origins[0] + (0, 0, 1e-3), 1.15 * joints[0].radius, _HUB_COLOR)]
+    for k, joint in enumerate(joints):
+        points = np.array([np.zeros(3), *joint.via, *([origins[k + 1]] if k + 1 < JOINTS else [])])
+        tubes += [(k + 1, start, end, joint.radius, color) for start, end in pairwise(points)]
+        along = chain.axes[k] * 1.1 * joint.radius
+        # The first hub would reach below the base.
+        for index, point in enumerate(points[: 1 + len(joint.via)] if k else ()):
+            tubes.append(
+                (
+                    k + 1,
+                    point - along,
+                    point + along,
+                    1.08 * joint.radius,
+                    color if index else _HUB_COLOR,
+                )
+            )
+    tubes.append(
+        (JOINTS + 1, np.array([0, 0, -keys.tool_length]), np.zeros(3), _TOOL_RADIUS_M, _TOOL_COLOR)
+    )
+    return np.array([_tube(*tube) for tube in tubes if (tube[1] != tube[2]).any()], PIECE)
+
+
+def _tube(
+    frame: int, start: Floats, end: Floats, radius: float, color: Vector
+) -> tuple[object, ...]:
+    length = np.linalg.norm(end - start)
+    z = (end - start) / length
+    x = np.cross(np.eye(3)[np.abs(z).argmin()], z)
+    x /= np.linalg.norm(x)
+    rot = np.column_stack([x, np.cross(z, x), z])
+    return CYLINDER, NOBODY, 0, (radius, radius, length / 2), (start + end) / 2, rot, color, frame
+
+
+@kernel
+def place_pieces(pieces: Table, frames_w: Floats, shapes: Table) -> None:
+    """Writes their poses in the world."""
+    for index in range(len(pieces)):
+        piece, shape = pieces[index], shapes[index]
+        frame = frames_w[piece.frame]
+        centre = plus(origin_of(frame), out_of(axes_of(frame), vector(piece.pos)))
+        axes = composed(axes_of(frame), axes_of(piece.rot))
+        for k in range(3):
+            shape.pos[k] = centre[k]
+            for axis in range(3):
+                shape.rot[k, axis] = axes[axis][k]
+
+
+def hits(own: Table, others: ShapeSet, but_entity: int = NOBODY) -> Iterator[Hit]:
+    """The shapes of a set that any of these meets."""
+    if len(others.table):
+        yield from map(
+            Hit._make, _meet_set(own, others.table, others.leaves, others.bounds, but_entity)
+        )
+
+
+@kernel
+def first_below(own: Table, floor_z: float) -> int:
+    """The first of these that reaches into the floor, or -1."""
+    for index in range(len(own)):
+        solid = solid_of(own[index])
+        if solid.centre[2] - reach_along_frame(solid.axes, solid.half)[2] < floor_z - _ALLOWED_M:
+            return index
+    return -1
+
+
+@kernel
+def _meet_set(
+    own: Table, shapes: Table, leaves: Indices, bounds: Floats, but_entity: int
+) -> list[tuple[int, Vector]]:
+    found, stack, still = [], np.empty(STACK_SIZE, np.int64), (0.0, 0.0, 0.0)
+    for shape in own:
+        kind, centre, axes, half = solid_of(shape)
+        solid = Solid(
+            kind, centre, axes, minus(half, (_ALLOWED_M, _ALLOWED_M, min(_ALLOWED_M, half[2] / 2)))
+        )
+        stack[0] = 1
+        index, waiting = next_near(leaves, bounds, solid, still, stack, 1)
+        while index >= 0:
+            if shapes[index].entity != but_entity:
+                touches, point = meet(solid, solid_of(shapes[index]), still)
+                if touches:
+                    found.append((index, point))
+            index, waiting = next_near(leaves, bounds, solid, still, stack, waiting)
+    return found

@@ -1,0 +1,1 @@
+"""Whether robots fit their layout."""

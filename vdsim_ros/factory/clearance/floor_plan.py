@@ -1,0 +1,176 @@
+"""The world's shapes as outlines on the floor, for what lies between two heights."""
+
+from collections.abc import Sequence
+from math import ceil, inf, pi, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from vdsim_ros.agents.robot.navigation.grid import CELL, FARTHEST, SOUTH, WEST, Field, Grid, cell_of
+from vdsim_ros.core.bodies import Floats, Record
+from vdsim_ros.core.jit import kernel
+from vdsim_ros.core.math.trig import clamp
+from vdsim_ros.scene.expectations import MAP_WALLS
+from vdsim_ros.world.geometry.shapes import BOX
+from vdsim_ros.world.world import World
+
+_SIDES = 48
+_SQUARE = np.array([(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)])
+_TURNS = np.arange(_SIDES) * 2 * pi / _SIDES
+# Around the circle, so that no outline is too small.
+_RING = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]) / np.cos(pi / _SIDES)
+# Two walls make a passage if they face each other within this.
+_FACING_COSINE = -0.8
+
+
+class Outline(NamedTuple):
+    """Convex, and anticlockwise. `lowest` is the height of its shape's underside."""
+
+    name: str
+    corners: Floats
+    lowest: float
+
+
+class Passage(NamedTuple):
+    """The gap from one thing to another."""
+
+    width: float
+    names: tuple[str, str]
+    ends: Floats
+
+
+def outlines_between(world: World, low: float, high: float) -> list[Outline]:
+    """Of the obstacles and the map's walls. Heights are from the floor."""
+    found = []
+    for shapes in (world.obstacles.shapes, world.walls):
+        for index, shape in enumerate(shapes.table):
+            bottom, top = (ring - (0, 0, world.ground.height) for ring in _prism(shape))
+            if (
+                len(points := _cut(bottom, top, low, high)) >= 3
+                and len(corners := _hull(points)) >= 3
+            ):
+                name = shapes.obstacles[index].id if shapes.obstacles else MAP_WALLS
+                found.append(
+                    Outline(name, corners, float(min(bottom[:, 2].min(), top[:, 2].min())))
+                )
+    return found
+
+
+def _prism(shape: Record) -> tuple[Floats, Floats]:
+    half = shape["half_size"]
+    ring = ((_SQUARE if shape["kind"] == BOX else _RING) * half[:2]) @ shape["rot"][:, :2].T
+    along = half[2] * shape["rot"][:, 2]
+    return shape["pos"] + ring - along, shape["pos"] + ring + along
+
+
+def _cut(bottom: Floats, top: Floats, low: float, high: float) -> Floats:
+    """x and y of a prism's corners between two heights, and of where its edges cross those."""
+    starts = np.vstack([bottom, top, bottom])
+    steps = np.vstack([np.roll(bottom, 1, axis=0), np.roll(top, 1, axis=0), top]) - starts
+    points = [starts[(low <= starts[:, 2]) & (starts[:, 2] <= high)]]
+    for level in (low, high):
+        crosses = (starts[:, 2] < level) != (starts[:, 2] + steps[:, 2] < level)
+        share = (level - starts[crosses, 2]) / steps[crosses, 2]
+        points.append(starts[crosses] + share[:, None] * steps[crosses])
+    return np.vstack(points)[:, :2]
+
+
+def _hull(points: Floats) -> Floats:
+    """Andrew's monotone chain."""
+    ordered = sorted(set(map(tuple, points.round(9).tolist())))
+    corners: list[tuple[float, ...]] = []
+    for half in (ordered, ordered[::-1]):
+        chain: list[tuple[float, ...]] = []
+        for x, y in half:
+            while len(chain) > 1:
+                (ax, ay), (bx, by) = chain[-2:]
+                if (bx - ax) * (y - ay) > (by - ay) * (x - ax):
+                    break
+                chain.pop()
+            chain.append((x, y))
+        corners += chain[:-1]
+    return np.array(corners)
+
+
+class FloorPlan:
+    """Exact distances to some outlines."""
+
+    def __init__(self, outlines: Sequence[Outline]) -> None:
+        self.outlines = outlines
+        corners = [np.zeros((0, 2)), *(outline.corners for outline in outlines)]
+        self._starts = np.vstack(corners)
+        self._steps = np.vstack([np.roll(c, -1, axis=0) - c for c in corners])
+        self._owners = np.repeat(np.arange(len(outlines)), [len(c) for c in corners[1:]]).astype(
+            int
+        )
+        self._firsts = np.flatnonzero(np.diff(self._owners, prepend=-1))
+
+    def fill(self, grid: Grid) -> None:
+        """Gives a grid the clearances that a robot would have if it had seen everything."""
+        grid.clearance[:] = grid.frame[FARTHEST]
+        for outline in self.outlines:
+            _lower(grid.frame, outline.corners, grid.clearance)
+
+    def distances(self, place: Floats) -> Floats:
+        """To each outline; 0 from inside it."""
+        if not self.outlines:
+            return np.zeros(0)
+        offsets = place - self._starts
+        is_left = self._steps[:, 0] * offsets[:, 1] >= self._steps[:, 1] * offsets[:, 0]
+        gaps = np.minimum.reduceat(np.hypot(*(self._nearest(place) - place).T), self._firsts)
+        return np.where(np.logical_and.reduceat(is_left, self._firsts), 0.0, gaps)
+
+    def narrowest(self, route: Floats) -> Passage | None:
+        """Among the gaps that a route goes through."""
+        best = None
+        for place in route if self.outlines else ():
+            offsets = self._nearest(place) - place
+            gaps = np.hypot(*offsets.T)
+            near = gaps.argmin()
+            facing = offsets @ offsets[near] < _FACING_COSINE * gaps * gaps[near]
+            if facing.any():
+                far = np.where(facing, gaps, inf).argmin()
+                if best is None or gaps[near] + gaps[far] < best.width + 0.2:
+                    passage = self._gap(place, self._owners[near], self._owners[far])
+                    best = passage if best is None or passage.width < best.width - 1e-9 else best
+        return best
+
+    def _nearest(self, place: Floats, edges: slice = slice(None)) -> Floats:
+        starts, steps = self._starts[edges], self._steps[edges]
+        share = ((place - starts) * steps).sum(axis=1) / (steps * steps).sum(axis=1)
+        return np.asarray(starts + share.clip(0, 1)[:, None] * steps)
+
+    def _gap(self, place: Floats, one: int, other: int) -> Passage:
+        """From the side of one to the nearest of the other, and back, which squares the gap up."""
+        ends = [place]
+        for owner in (one, other, one, other):
+            first = self._firsts[owner]
+            points = self._nearest(
+                ends[-1], slice(first, first + len(self.outlines[owner].corners))
+            )
+            ends.append(points[np.hypot(*(points - ends[-1]).T).argmin()])
+        names = (self.outlines[one].name, self.outlines[other].name)
+        return Passage(float(np.hypot(*(ends[-1] - ends[-2]))), names, np.array(ends[-2:]))
+
+
+@kernel
+def _lower(frame: Floats, corners: Floats, clearance: Field) -> None:
+    reach = ceil(frame[FARTHEST] / frame[CELL]) + 1
+    south, west = cell_of(frame, corners[:, 0].min(), corners[:, 1].min())
+    north, east = cell_of(frame, corners[:, 0].max(), corners[:, 1].max())
+    for row in range(max(south - reach, 0), min(north + reach + 1, clearance.shape[0])):
+        for column in range(max(west - reach, 0), min(east + reach + 1, clearance.shape[1])):
+            x, y = (
+                frame[WEST] + (column + 0.5) * frame[CELL],
+                frame[SOUTH] + (row + 0.5) * frame[CELL],
+            )
+            squares, is_inside = inf, True
+            for k in range(len(corners)):
+                dx, dy = corners[k, 0] - corners[k - 1, 0], corners[k, 1] - corners[k - 1, 1]
+                px, py = x - corners[k - 1, 0], y - corners[k - 1, 1]
+                share = clamp((px * dx + py * dy) / (dx * dx + dy * dy), 0.0, 1.0)
+                squares = min(squares, (px - share * dx) ** 2 + (py - share * dy) ** 2)
+                is_inside &= dx * py >= dy * px
+            clearance[row, column] = (
+                0.0 if is_inside else min(clearance[row, column], sqrt(squares))
+            )

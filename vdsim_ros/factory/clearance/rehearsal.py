@@ -1,0 +1,128 @@
+"""Walks a robot over the floor by what its own sensors show it, to find what it would run into."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from math import atan2, ceil, radians, remainder, tau
+from typing import NamedTuple
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from vdsim_ros.agents.robot.navigation.driving import LEAST_ROOM_M, grid_for
+from vdsim_ros.agents.robot.navigation.grid import Grid, room_at
+from vdsim_ros.agents.robot.navigation.mapping import MapUpdater
+from vdsim_ros.agents.robot.navigation.navigator import MAP_REACH_M, highest_obstacle
+from vdsim_ros.agents.robot.navigation.planning import first_cramped, plan, room_along
+from vdsim_ros.core.bodies import BODY, Floats
+from vdsim_ros.core.samples import CameraSample
+from vdsim_ros.factory.clearance.floor_plan import FloorPlan
+from vdsim_ros.scene.agents.amr import Amr
+from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.sensors.camera import CameraSensor
+from vdsim_ros.sensors.lidar import LidarSensor
+from vdsim_ros.sensors.ray_sensors import ON_NO_BODY
+from vdsim_ros.sensors.rendering.shading import Painter
+from vdsim_ros.world.world import World, WorldSnapshot
+
+# It looks after so many cells of its route, and so much of a turn.
+_LOOK_CELLS, _LOOK_RAD = 2, radians(30)
+# A robot's map uses no more of an image's columns.
+_MOST_PIXELS_ACROSS = 160
+_NO_PEERS = np.zeros((0, 3))
+
+Place = tuple[float, float]
+
+
+class Failure(NamedTuple):
+    """`way` is as far as it came. `unseen` names what it ran into, or is empty for no route."""
+
+    way: Floats
+    unseen: str
+
+
+class Rehearsal:
+    """One robot's, alone and with no dynamics. It keeps its map from one trip to the next."""
+
+    def __init__(self, agent: Agent, amr: Amr, world: World, truth: tuple[FloorPlan, Grid]) -> None:
+        """`truth` has all that its body could touch, as outlines and as clearances."""
+        self._radius, self._floor_z, (self._plan, self._truth) = (
+            amr.radius,
+            world.ground.height,
+            truth,
+        )
+        self._moment = WorldSnapshot(world, world.obstacles.shapes, np.zeros(0, BODY))
+        self._grid, self._yaw = grid_for(amr.radius), agent.spawn.yaw
+        highest = highest_obstacle(amr.height, agent.sensors)
+        self._sensors: list[tuple[MapUpdater, LidarSensor | CameraSensor, Floats]] = []
+        for sensor in agent.sensors:
+            if optics := sensor.optics:
+                optics = _coarser(optics) if isinstance(optics, Camera) else optics
+                instrument = (
+                    LidarSensor(optics, ON_NO_BODY, 0)
+                    if isinstance(optics, Lidar)
+                    else CameraSensor(optics, ON_NO_BODY, Painter(None))
+                )
+                eye_b = np.vstack([sensor.pos, instrument.GRID_AXES @ euler2mat(*sensor.rpy).T])
+                self._sensors.append((MapUpdater(sensor, optics, highest), instrument, eye_b))
+        self._looks = 0
+
+    def trip(self, start: Place, goal: Place) -> Failure | None:
+        """None if it gets there."""
+        grid, way = self._grid, [start]
+        grid.follow(MAP_REACH_M, start, goal)
+        self._look(start)
+        # A walk of more steps than its map has cells goes round and round.
+        while len(way) < grid.states.size:
+            if (route := plan(grid, self._radius + LEAST_ROOM_M, way[-1], goal)) is None:
+                break
+            for place in self._along(route):
+                way.append(place)
+                if unseen := self._runs_into(place):
+                    return Failure(np.array(way), unseen)
+            if way[-1] == goal:
+                return None
+        return Failure(np.array([*way, way[-1]]), "")
+
+    def _along(self, route: Floats) -> Iterator[Place]:
+        """Where it turns and drives to, until what it sees no longer leaves the route room."""
+        grid, places = self._grid, [(x, y) for x, y in route.tolist()]
+        room = room_along(grid.frame, grid.clearance, route)
+        needs = np.minimum(room, self._radius + LEAST_ROOM_M)
+        for index, (here, ahead) in enumerate(pairwise(places)):
+            turn = remainder(atan2(ahead[1] - here[1], ahead[0] - here[0]) - self._yaw, tau)
+            if abs(turn) >= _LOOK_RAD:
+                yield here
+            looks = max(int(abs(turn) / _LOOK_RAD), index % _LOOK_CELLS == 1)
+            for share in range(1, looks + 1):
+                self._look(here, turn * share / looks)
+            self._yaw += turn
+            if looks and first_cramped(grid.frame, grid.clearance, route, needs, index) < len(
+                route
+            ):
+                return
+            yield ahead
+
+    def _look(self, place: Place, turned: float = 0.0) -> None:
+        self._grid.follow(MAP_REACH_M, place)
+        self._looks += 1
+        pos, rot = np.array([*place, 0.0]), euler2mat(0, 0, self._yaw + turned)
+        for eye, instrument, eye_b in self._sensors:
+            eye_w = eye_b @ rot.T
+            eye_w[0] += (*place, self._floor_z)
+            sample = instrument.take(self._moment, eye_w, self._looks, 0.0)
+            distances = sample.depth if isinstance(sample, CameraSample) else sample.ranges
+            eye.look(self._grid, distances, pos, rot, _NO_PEERS)
+
+    def _runs_into(self, place: Place) -> str:
+        """What is within its circle, and nearer than anything on its map."""
+        believed, true = (room_at(g.frame, g.clearance, *place) for g in (self._grid, self._truth))
+        if true >= min(believed - self._grid.cell_m / 2, self._radius):
+            return ""
+        return self._plan.outlines[int(self._plan.distances(np.array(place)).argmin())].name
+
+
+def _coarser(camera: Camera) -> Camera:
+    stride = ceil(camera.width / _MOST_PIXELS_ACROSS)
+    size = {"width": ceil(camera.width / stride), "height": ceil(camera.height / stride)}
+    return camera.model_copy(update=size)

@@ -1,0 +1,1 @@
+"""Station cameras, and the labels that they read."""

@@ -1,0 +1,126 @@
+"""The station cameras: their frames, and what a reading means for the cargo under them."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from vdsim_ros.core.samples import CameraSample
+from vdsim_ros.factory.flow import AT_STOP_M
+from vdsim_ros.factory.state import Activity, Frame, Item, Order, State
+from vdsim_ros.factory.vision.reader import UNSURE, Reader, Reading
+from vdsim_ros.scene.factory.equipment import camera_mount
+from vdsim_ros.scene.factory.keys import Factory, StationCamera
+from vdsim_ros.scene.factory.reader import own_color_model
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.sensors.camera import CameraSensor
+from vdsim_ros.sensors.ray_sensors import ON_NO_BODY, LazySample, Mounted
+from vdsim_ros.sensors.rendering.shading import Painter
+from vdsim_ros.world.world import WorldSnapshot
+
+log = logging.getLogger(__name__)
+
+_RETRY_S = 2.0
+_MOST_FRAMES = 8
+_LONGEST_QUOTE = 40
+
+
+def reader_of(factory: Factory, camera: StationCamera) -> Reader:
+    """Raises SceneError for a model that does not load, or does not know a product's colour."""
+    model = factory.models[camera.model] if camera.model else own_color_model().read_bytes()
+    try:
+        reader = Reader(model, camera.classes, camera.min_confidence)
+    except ValueError as error:
+        raise factory.entry_of(camera).error_at("model", str(error)) from None
+    known = [name for name in reader.classes if name != UNSURE]
+    for product in (product for product in factory.keys.products if product.seen_as not in known):
+        found = f"found '{product.seen_as}'" if product.seen_as else "found none"
+        problem = f"expected a colour that {camera.id} knows: {', '.join(known)}; {found}"
+        raise factory.entry_of(product).error_at("seen_as", problem)
+    return reader
+
+
+class Inspection:
+    """`exposures` has each camera's latest, and `periods` the steps between two."""
+
+    def __init__(self, scene: Scene, factory: Factory, orders: Sequence[Order]) -> None:
+        self._factory, self._orders = factory, {order.id: order for order in orders}
+        cameras, painter = factory.keys.cameras, Painter(scene.driving_line)
+        self.samples: dict[str, LazySample] = {}
+        self.periods = {camera.id: scene.timing.steps_at(camera.rate) for camera in cameras}
+        self._readers = {camera.id: reader_of(factory, camera) for camera in cameras}
+        self._mounted = {}
+        for camera in cameras:
+            pos, rpy = camera_mount(factory, camera, scene.ground.height)
+            eye_w = np.vstack([pos, CameraSensor.GRID_AXES @ euler2mat(*rpy).T])
+            self._mounted[camera.id] = Mounted(
+                CameraSensor(camera.params, ON_NO_BODY, painter), ON_NO_BODY, eye_w
+            )
+
+    def capture(
+        self, cameras: Sequence[str], moment: WorldSnapshot, step: int, time: float
+    ) -> None:
+        self.samples |= {
+            name: LazySample(self._mounted[name], moment, step, time) for name in cameras
+        }
+
+    def image(self, camera: str) -> CameraSample:
+        sample = self.samples[camera].read()
+        assert isinstance(sample, CameraSample)
+        return sample
+
+    def inspect(self, state: State, just_taken: Sequence[str]) -> None:
+        """A light barrier says that cargo is under a camera. What it is, only the image says."""
+        for camera in self._factory.keys.cameras:
+            unread = [
+                i for i in state.items_on(camera.conveyor).values() if camera.id not in i.read_by
+            ]
+            item = max(unread, key=lambda item: item.along, default=None)
+            if item is None or item.along < camera.at - AT_STOP_M:
+                state.activities[camera.id] = Activity("idle")
+            elif state.time >= state.next_tries.get(camera.id, 0.0):
+                if camera.id in just_taken:
+                    self._read(state, camera, item)
+                elif state.activities[camera.id].state == "idle":
+                    state.activities[camera.id] = Activity("reading")
+
+    def _read(self, state: State, camera: StationCamera, item: Item) -> None:
+        rgb = self.image(camera.id).rgb
+        reading = self._readers[camera.id].read(rgb)
+        problem = self._problem(state, item, reading)
+        frames = state.frames.setdefault(camera.id, {})
+        frames.pop(problem or reading.color, None)
+        frames[problem or reading.color] = Frame(state.time, rgb, reading, problem)
+        if len(frames) > _MOST_FRAMES:
+            del frames[next(iter(frames))]
+        if problem:
+            if state.activities[camera.id].reason != problem:
+                log.warning("Cargo waits under %s at %g s: %s", camera.id, state.time, problem)
+            state.next_tries[camera.id] = state.time + _RETRY_S
+            state.activities[camera.id] = Activity("blocked", problem)
+            state.log("read_failed", item.order.id, camera.id, problem)
+        else:
+            item.order, item.read_by = self._orders[str(reading.text)], (*item.read_by, camera.id)
+            state.activities[camera.id] = Activity("reading")
+            state.log(
+                "read", item.order.id, camera.id, f"{reading.color}, {reading.confidence:.0%} sure"
+            )
+
+    def _problem(self, state: State, item: Item, reading: Reading) -> str:
+        if reading.text is None:
+            return "no QR code can be read"
+        quoted = f"the label says '{reading.text[:_LONGEST_QUOTE]}'"
+        if reading.text not in state.issue_times:
+            return f"{quoted}, and no such order has been issued"
+        others = (other for other in state.items.values() if other is not item and other.read_by)
+        if reading.text in state.delivered or any(o.order.id == reading.text for o in others):
+            return f"{quoted}, as another box's did"
+        wanted = self._factory.products[self._orders[reading.text].product].seen_as
+        if reading.color == UNSURE:
+            return "the colour model is unsure"
+        return (
+            ""
+            if reading.color == wanted
+            else f"the box looks {reading.color}, and its order is for {wanted}"
+        )

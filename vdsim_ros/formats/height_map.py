@@ -1,0 +1,59 @@
+"""VDSim's height map: a header, then rows of heights from south to north, all little-endian."""
+
+import struct
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.formats.files import read_bytes
+
+_HEADER = struct.Struct("<2i4d")
+_MAX_BYTES = 256 * 2**20
+_MAX_METRES = 1e9
+
+
+@dataclass(frozen=True)
+class HeightMap:
+    """Node (ix, iy) lies at (x0 + ix dx, y0 + iy dy)."""
+
+    nx: int
+    ny: int
+    x0: float
+    y0: float
+    dx: float
+    dy: float
+    content: bytes = field(repr=False)
+    file: Path = field(compare=False)
+
+    @property
+    def heights(self) -> Floats:
+        """By iy, then ix."""
+        return np.frombuffer(self.content, "<f8", offset=_HEADER.size).reshape(self.ny, self.nx)
+
+
+def read_height_map(path: Path) -> HeightMap:
+    """Raises SceneError."""
+    content = read_bytes(path, _MAX_BYTES)
+
+    def broken(problem: str) -> SceneError:
+        return SceneError(f"is no height map: {problem}", str(path), key="terrain")
+
+    if len(content) < _HEADER.size:
+        raise broken(f"it has {len(content)} bytes, and the header alone takes {_HEADER.size}")
+    nx, ny, x0, y0, dx, dy = _HEADER.unpack_from(content)
+    if min(nx, ny) < 2:
+        raise broken(f"expected nx and ny of at least 2, found {nx} and {ny}")
+    if len(content) != (size := _HEADER.size + 8 * nx * ny):
+        raise broken(f"{nx} by {ny} float64 heights make {size} bytes, and it has {len(content)}")
+    if not all(1e-6 <= step < _MAX_METRES for step in (dx, dy)):
+        raise broken(f"expected dx and dy above 0, found {dx:g} and {dy:g}")
+    if not all(abs(start) < _MAX_METRES for start in (x0, y0)):
+        raise broken(f"expected x0 and y0 in metres, found {x0:g} and {y0:g}")
+    terrain = HeightMap(nx, ny, x0, y0, dx, dy, content, path.absolute())
+    if len(bad := np.argwhere(~(np.abs(terrain.heights) < _MAX_METRES))):
+        iy, ix = bad[0]
+        raise broken(f"the height at ix {ix}, iy {iy} is {terrain.heights[iy, ix]:g}")
+    return terrain

@@ -1,0 +1,84 @@
+"""Image files, of maps and of textures. Pillow is loaded only when a scene has one."""
+
+import warnings
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.formats.files import read_bytes
+
+MAX_TEXELS = 4096 * 4096
+_MAX_BYTES = 256 * 2**20
+# Pillow would hand some other formats to outside programs.
+_FORMATS = ("PNG", "PPM", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "TGA")
+_WHITE_16 = 65535
+
+
+class Pixels(NamedTuple):
+    """By row from the top, then column. `color` has 1 or 3 channels; `alpha` is None if opaque."""
+
+    color: NDArray[np.uint8]
+    alpha: NDArray[np.uint8] | None
+
+
+@dataclass(frozen=True)
+class Texture:
+    """Rows of red, green, blue and alpha, from the top."""
+
+    width: int
+    height: int
+    rgba: bytes = field(repr=False)
+    file: Path | None = field(default=None, compare=False)
+
+
+def read_pixels(path: Path, most: int, *, as_shown: bool = False) -> Pixels:
+    """An image of at most this many pixels. `as_shown` turns a photo upright. Raises SceneError."""
+    from PIL import Image, ImageOps, UnidentifiedImageError
+
+    def broken(problem: str) -> SceneError:
+        return SceneError(problem, str(path))
+
+    content = read_bytes(path, _MAX_BYTES)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            image: Image.Image = Image.open(BytesIO(content), formats=_FORMATS)
+            if image.width * image.height > most:
+                size = f"{image.width} by {image.height}"
+                raise broken(f"has {size} pixels, and the limit is {most:,} in all")
+            image.load()
+            image = ImageOps.exif_transpose(image) if as_shown else image
+    except SceneError:
+        raise
+    except UnidentifiedImageError:
+        found = "it is empty" if not content else f"it starts with {content[:12]!r}"
+        raise broken(
+            f"is no image in PNG, PGM, JPEG, BMP, GIF, TIFF, WebP or TGA; {found}"
+        ) from None
+    except Image.DecompressionBombError:
+        raise broken(f"has more pixels than the limit of {most:,}") from None
+    except Exception as error:  # noqa: BLE001 - each decoder fails in its own way
+        raise broken(f"is damaged or cut short: {error}") from None
+    if image.mode.startswith(("I", "F")):
+        # Pillow's own conversion would clip 16 bits to 8 instead of scaling them.
+        levels = np.asarray(image) * (_WHITE_16 if image.mode == "F" else 1)
+        grey = np.clip(np.nan_to_num(levels), 0, _WHITE_16) // 257
+        return Pixels(grey.astype(np.uint8)[..., None], None)
+    is_grey = image.mode in ("1", "L", "LA")
+    if not image.has_transparency_data:
+        return Pixels(np.atleast_3d(np.asarray(image.convert("L" if is_grey else "RGB"))), None)
+    channels = np.asarray(image.convert("LA" if is_grey else "RGBA"))
+    return Pixels(channels[..., :-1], channels[..., -1])
+
+
+def read_texture(path: Path, most: int = MAX_TEXELS) -> Texture:
+    """Raises SceneError."""
+    color, alpha = read_pixels(path, most, as_shown=True)
+    rgba = np.empty((*color.shape[:2], 4), np.uint8)
+    rgba[..., :3], rgba[..., 3] = color, 255 if alpha is None else alpha
+    return Texture(rgba.shape[1], rgba.shape[0], rgba.tobytes(), path.absolute())

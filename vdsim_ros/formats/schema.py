@@ -1,0 +1,263 @@
+"""Checks entries against pydantic models, and words the errors. The models also give the schema."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
+    TypeAdapter,
+    ValidationError,
+    WithJsonSchema,
+)
+from pydantic_core import CoreSchema, ErrorDetails, core_schema
+
+from vdsim_ros.core.errors import SceneError, suggestion
+from vdsim_ros.core.names import NAME_RULE, is_valid_name
+from vdsim_ros.formats.source_value import Report, SourceValue, is_remark
+
+
+class Schema(BaseModel):
+    """The keys of one YAML map. A null value counts as absent."""
+
+    # Most runs use few of the forms, so their validators are built on first use.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+_Schema = TypeVar("_Schema", bound=Schema)
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Marks a field that arrives as an Entry for its own reader. `shape` is for the schema."""
+
+    shape: Any
+
+    def __get_pydantic_core_schema__(self, *_: Any) -> CoreSchema:
+        return core_schema.any_schema()
+
+    def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        # Built only here, because every start would pay for it.
+        return handler(TypeAdapter(list[self.shape]).core_schema)["items"]  # type: ignore[name-defined, no-any-return]
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """Marks a key that VDSim knows and this version cannot simulate, unless its value is off."""
+
+    feature: str
+    off: tuple[Any, ...] = ()
+
+    def __get_pydantic_core_schema__(self, _: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(self._refuse)
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
+        return {"description": f"Not supported yet: {self.feature}", "enum": [*self.off, None]}
+
+    def _refuse(self, value: Any) -> None:
+        if value not in self.off:
+            raise ValueError(not_supported(self.feature))
+
+
+def not_supported(feature: str) -> str:
+    """The wording for what is refused rather than silently left out."""
+    return f"this version does not support {feature}"
+
+
+def _no_bool(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"expected a number, found '{str(value).lower()}'")
+    return value
+
+
+def bounded(**bounds: Any) -> Any:
+    """Annotates a finite number with pydantic's `gt`, `ge`, `lt` or `le`."""
+    return Field(allow_inf_nan=False, **bounds)
+
+
+NO_BOOL = BeforeValidator(_no_bool)
+# Far above any physical value, and low enough that products of a few stay finite.
+_HUGE = 1e12
+Number = Annotated[float, bounded(ge=-_HUGE, le=_HUGE), NO_BOOL]
+Positive = Annotated[float, bounded(gt=0, le=_HUGE), NO_BOOL]
+NotNegative = Annotated[float, bounded(ge=0, le=_HUGE), NO_BOOL]
+Fraction = Annotated[float, bounded(ge=0, le=1), NO_BOOL]
+Seed = Annotated[int, Field(ge=0, lt=2**64), NO_BOOL]
+Text = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
+
+
+def _ros_name(text: str) -> str:
+    if not is_valid_name(text):
+        raise ValueError(f"expected {NAME_RULE}; found '{text}'")
+    return text
+
+
+Name = Annotated[Text, AfterValidator(_ros_name)]
+
+
+def written_as(shape: Any) -> BeforeValidator:
+    """Annotates a key with the short forms that its reader spells out, for the schema."""
+    return BeforeValidator(lambda value: value, json_schema_input_type=shape)
+
+
+def sized(count: int) -> Any:
+    """Annotates a list of exactly this length."""
+    return Field(min_length=count, max_length=count)
+
+
+def at_least(count: int) -> AfterValidator:
+    """Annotates a list of this length or more."""
+
+    def check(values: tuple[Any, ...]) -> tuple[Any, ...]:
+        if len(values) < count:
+            raise ValueError(f"expected a list of at least {count}, found a list of {len(values)}")
+        return values
+
+    return AfterValidator(check)
+
+
+def _ascending(values: tuple[float, ...]) -> tuple[float, ...]:
+    for before, after in pairwise(values):
+        if after <= before:
+            raise ValueError(f"expected rising values, found {after:g} after {before:g}")
+    return values
+
+
+ASCENDING = AfterValidator(_ascending)
+Point3 = Annotated[tuple[Number, ...], sized(3)]
+
+
+class AtKeyError(ValueError):
+    """Raised by a form's validator for a key that disagrees with another."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+class OneOf:
+    """Marks text that is one of some names, in any case."""
+
+    def __init__(self, *names: str) -> None:
+        self._names = {name.lower(): name for name in names}
+
+    def __get_pydantic_core_schema__(self, *_: Any) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(self._choose)
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
+        names = list(self._names.values())
+        return {"enum": list(dict.fromkeys([*names, *self._names, *map(str.upper, names)]))}
+
+    def _choose(self, value: Any) -> str:
+        word = str(value).lower()
+        if word in self._names:
+            return self._names[word]
+        choices = ", ".join(self._names.values())
+        hint = suggestion(word, self._names.values())
+        raise ValueError(f"expected one of {choices}, found {value!r}{hint}")
+
+
+def read_schema(form: type[_Schema], entry: SourceValue, report: Report) -> _Schema:
+    """Validates a map. Its first fault, such as an unknown key, raises SceneError."""
+    try:
+        return form.model_validate(_known_keys(form, entry, report))
+    except ValidationError as error:
+        raise _worded(error.errors()[0], entry) from None
+
+
+def _known_keys(form: type[Schema], entry: SourceValue, report: Report) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    readers = _field_readers(form)
+    written = entry.items()
+    for name, child in entry.value.items():
+        if name not in readers:
+            report.unknown_key(child, name, readers, _home(name, readers), written)
+    for name, child in written.items():
+        if name not in readers or (is_remark(name) and not written[name].is_scalar):
+            continue
+        # Its own reader may share a Raw list among agents.
+        if child.is_list and readers.get(name) is not Raw:
+            report.count_list(child)
+        if readers[name] is Raw:
+            values[name] = child
+        elif readers[name] is str:
+            values[name] = child.text if child.is_scalar else child.plain()
+        elif isinstance(readers[name], list):
+            values[name] = [_known_keys(readers[name][0], e, report) for e in child.elements()]
+        elif nested := readers[name]:
+            values[name] = _known_keys(nested, child, report)
+        else:
+            values[name] = child.without_remarks().plain()
+    return values
+
+
+def _home(name: str, readers: dict[str, Any]) -> str:
+    """The nested map that knows a misplaced key. `x0` is the flat spelling of `spawn.x`."""
+    for key, nested in readers.items():
+        if type(nested) is type(Schema) and name.removesuffix("0") in _field_readers(nested):
+            return key
+    return ""
+
+
+@cache
+def _field_readers(form: type[Schema]) -> dict[str, Any]:
+    """For each key: Raw, str for text as it was spelt, a nested form or a list of one, or None."""
+    readers: dict[str, Any] = {}
+    for name, field in form.model_fields.items():
+        is_union = get_origin(field.annotation) in (Union, UnionType)
+        options = get_args(field.annotation) if is_union else [field.annotation]
+        nested = [str if o in (str, Text) else o for o in options if _is_text_or_form(o)]
+        if get_origin(field.annotation) is tuple:
+            nested = [[o] for o in get_args(field.annotation) if type(o) is type(Schema)]
+        raw = any(isinstance(mark, Raw) for mark in field.metadata)
+        readers[field.alias or name] = Raw if raw else nested[0] if nested else None
+    return readers
+
+
+def _is_text_or_form(annotation: Any) -> bool:
+    return annotation in (str, Text) or type(annotation) is type(Schema)
+
+
+_EXPECTED = {
+    "bool": "true or false",
+    "dict": "a map",
+    "finite": "a finite number",
+    "float": "a number",
+    "int": "a whole number",
+    "list": "a list",
+    "string": "text",
+    "tuple": "a list",
+}
+# Up to here, a length that is asked for is exact.
+_LONGEST_TUPLE = 100
+_BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"}
+
+
+def _worded(fault: ErrorDetails, entry: SourceValue) -> SceneError:
+    missing = fault["type"] == "missing"
+    for step in fault["loc"][:-1] if missing else fault["loc"]:
+        if (entry.is_list and isinstance(step, int)) or (entry.is_map and step in entry.value):
+            entry = entry.value[step]
+    if missing:
+        return entry.error_at(str(fault["loc"][-1]), "missing; this key is required")
+    context = fault.get("ctx", {})
+    if isinstance(context.get("error"), AtKeyError):
+        return entry.error_at(context["error"].key, str(context["error"]))
+    if fault["type"] == "value_error":
+        return entry.error(str(context["error"]))
+    expected = _EXPECTED.get(fault["type"].split("_")[0], fault["msg"])
+    for name, words in _BOUNDS.items():
+        if name in context:
+            expected = f"a number {words} {context[name]:.12g}"
+    for name in ("min_length", "max_length"):
+        if name in context:
+            expected = f"a list of {'at most ' * (context[name] > _LONGEST_TUPLE)}{context[name]}"
+    return entry.error(f"expected {expected}, found {entry.describe()}")

@@ -1,0 +1,246 @@
+"""Tire property files (.tir) of the Magic Formula 5.2, also called PAC2002."""
+
+import re
+from math import copysign, inf
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import create_model
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.formats.files import read_text
+from vdsim_ros.formats.schema import Number, OneOf, Positive, Schema, not_supported
+from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.formats.yaml_file import scalar
+
+_SCALES = (
+    "LFZO LCX LMUX LEX LKX LHX LVX LGAX LCY LMUY LEY LKY LHY LVY LGAY LTR LRES LGAZ LXAL LYKA "
+    "LVYKA LS"
+)
+_FAMILIES = {
+    "PDX": 3,
+    "PEX": 4,
+    "PKX": 3,
+    "PHX": 2,
+    "PVX": 2,
+    "RBX": 2,
+    "REX": 2,
+    "RHX": 1,
+    "PDY": 3,
+    "PEY": 4,
+    "PKY": 3,
+    "PHY": 3,
+    "PVY": 4,
+    "RBY": 3,
+    "REY": 2,
+    "RHY": 2,
+    "RVY": 6,
+    "QBZ": 5,
+    "QDZ": 4,
+    "QEZ": 5,
+    "QHZ": 4,
+    "SSZ": 4,
+}
+# Every coefficient that the model reads, with the value that it has when a file lacks it.
+DEFAULTS = {
+    **dict.fromkeys(_SCALES.split(), 1.0),
+    **{f"{name}{k + 1}": 0.0 for name, count in _FAMILIES.items() for k in range(count)},
+    "QBZ9": 0.0,
+    "QBZ10": 0.0,
+    "QDZ6": 0.0,
+    "QDZ7": 0.0,
+    "QDZ8": 0.0,
+    "QDZ9": 0.0,
+    "FNOMIN": 4000.0,
+    "UNLOADED_RADIUS": 0.3,
+    "FZMIN": 0.0,
+    "FZMAX": 0.0,
+    "CAMMIN": -0.5,
+    "CAMMAX": 0.5,
+    "PCX1": 1.65,
+    "PDX1": 1.0,
+    "PKX1": 20.0,
+    "RCX1": 1.0,
+    "PCY1": 1.3,
+    "PDY1": 1.0,
+    "PKY1": -15.0,
+    "PKY2": 2.0,
+    "RCY1": 1.0,
+    "QBZ1": 10.0,
+    "QCZ1": 1.1,
+    "QDZ1": 0.1,
+    "USE_MODE": 4.0,
+}
+_POSITIVE = "FNOMIN UNLOADED_RADIUS LFZO PCX1 PDX1 PKX1 LCX LMUX LKX PCY1 LCY LMUY LKY"
+_FIELDS: dict[str, Any] = {
+    name: (Positive if name in _POSITIVE.split() else Number, default)
+    for name, default in DEFAULTS.items()
+}
+_FIELDS["TYRESIDE"] = (Annotated[str, OneOf("LEFT", "RIGHT")], "LEFT")
+Coefficients: Any = create_model(
+    "Coefficients",
+    __base__=Schema,
+    __doc__="The coefficients of a tire, in SI units. A negative USE_MODE mirrors them.",
+    **_FIELDS,
+)
+# What a file may hold and the tire's own keys decide, with the key for each.
+TIRE_KEYS = {
+    "VERTICAL_STIFFNESS": "tire_vertical_stiffness",
+    "QSY1": "rolling_resistance",
+    "DREFF": "reff_dreff",
+    "PTY1": "lugre.sigma0, or without LuGre relaxation_length_lat,",
+    "PTX1": "lugre.sigma0, or without LuGre relaxation_length_long,",
+    "QSX2": "crown_radius",
+}
+_MAIN = ("FNOMIN", "PCX1", "PDX1", "PKX1", "PCY1", "PDY1", "PKY1")
+# For a tire that asks for combined slip and has no weights for an axis. They are MFeval's, so
+# that a file gives the same forces here and there. Without any, a locked wheel would still steer.
+_WEIGHTS = ({"RBX1": 20.0, "RBX2": 15.0}, {"RBY1": 10.0, "RBY2": 10.0})
+# By a USE_MODE's last digit, the axis that it leaves out.
+_LEFT_OUT = {1: "Y", 2: "X"}
+_UNCOMBINED, _COMBINED, _WITH_TURN_SLIP = 3, 4, 5
+
+_FORMATS = ("PAC2002", "MF_05", "MF_52", "MF52", "MF-TYRE", "MFTYRE", "SWIFT-TYRE", "USER")
+_FIT_TYPES = (5, 6, 21, 51, 52)
+_MAX_BYTES = 2**20
+_POUND_N = 4.4482216152605
+# For each quantity: the SI value of its units by their spellings, and the keys that have it.
+_UNITS = {
+    "LENGTH": (
+        {"meter metre m": 1.0, "millimeter millimetre mm": 1e-3, "centimeter centimetre cm": 1e-2}
+        | {"kilometer kilometre km": 1e3, "inch inche in": 0.0254, "foot feet ft": 0.3048},
+        ("UNLOADED_RADIUS",),
+    ),
+    "FORCE": (
+        {"newton n": 1.0, "kilonewton knewton kn": 1e3, "decanewton dekanewton dan": 10.0}
+        | {"pound_force lbf": _POUND_N, "kpound_force": 1e3 * _POUND_N, "kg_force kgf": 9.80665},
+        ("FNOMIN", "FZMIN", "FZMAX"),
+    ),
+    # Nothing in a file says whether degrees hold for its slopes too, or only for its ranges.
+    "ANGLE": ({"radian rad": 1.0}, ()),
+}
+_COMMENT = re.compile(r"[$!].*")
+_FORTRAN_EXPONENT = re.compile(r"(?<=[0-9.])[dD](?=[-+]?[0-9])")
+
+
+def read_tir(path: Path) -> SourceValue:
+    """The file's coefficients in SI units, and the keys of TIRE_KEYS. Raises SceneError."""
+    keys = _assignments(path)
+    _refuse_other_models(keys)
+    if not keys.keys() & _MAIN:
+        problem = "holds no Magic Formula coefficients, such as 'PDY1 = 1.0'"
+        raise SceneError(f"{problem}; expected a PAC2002 tire property file", str(path))
+    for quantity, (units, names) in _UNITS.items():
+        scale = _scale(keys[quantity], units) if quantity in keys else 1.0
+        for name in names:
+            if name in keys and isinstance(keys[name].value, int | float):
+                keys[name] = keys[name].holding(keys[name].value * scale)
+    known = {name: entry for name, entry in keys.items() if name in DEFAULTS or name in TIRE_KEYS}
+    # A side that is UNKNOWN or SYMMETRIC counts as the left.
+    if (side := keys.get("TYRESIDE")) and side.text.upper() == "RIGHT":
+        known["TYRESIDE"] = side
+    return SourceValue(known, file=path)
+
+
+def completed(
+    own: SourceValue, overrides: dict[str, SourceValue], report: Report | None
+) -> SourceValue:
+    """A tire's coefficients under their overrides, with stand-ins for those that a car needs."""
+    keys = own.items()
+    mode = abs(_number(overrides.get("USE_MODE") or own.get("USE_MODE"), _COMBINED)) % 10
+    notes, needs_weights = [], mode >= _COMBINED
+    for axis, other, force in ("X", "Y", "Fx"), ("Y", "X", "Fy"):
+        main = [keys.get(f"P{factor}{axis}1") for factor in "CDK"]
+        is_blank = not any(entry and entry.value for entry in main)
+        if is_blank and (any(main) or _LEFT_OUT.get(int(mode)) == axis):
+            # Combined slip cannot be fitted without this force, so its zeros are blanks too.
+            keys = {name: e for name, e in keys.items() if e.value or not name.startswith("R")}
+            keys = {name: e for name, e in keys.items() if not re.fullmatch(rf"P.{axis}\d", name)}
+            keys |= _generic_curve(own, axis, other)
+            needs_weights = mode != _UNCOMBINED
+            if f"PD{axis}1" not in overrides:
+                notes.append(
+                    f"has no fit of {force}, so a generic curve with its friction stands in"
+                )
+    if missing := [name for name in (*_MAIN, "PKY2", "QDZ1") if name not in keys | overrides]:
+        notes.append(f"lacks {', '.join(missing)}, so those of a generic tire stand in")
+    if needs_weights:
+        weights = {k: v for axis in _WEIGHTS if not axis.keys() & keys for k, v in axis.items()}
+        keys |= {name: own.holding(value) for name, value in weights.items()}
+        if used := [f"{k} = {v:g}" for k, v in weights.items() if k not in overrides]:
+            notes.append(f"has no fit of combined slip, so MFeval's {', '.join(used)} stand in")
+        if not _number(keys.get("RBY1"), 1.0) and "RBY1" not in overrides:
+            cure = "for a generic fit, set 'tir: {RBY1: 10, RCY1: 1}'"
+            notes.append(f"has RBY1 = 0, so a locked wheel keeps its side force; {cure}")
+    if report and notes:
+        report.warn(own, "; ".join(notes))
+    return own.holding(keys | overrides)
+
+
+def combines_slip(c: Any) -> bool:
+    """A car needs all forces, so only the mode for uncombined slip changes them."""
+    return bool(abs(c.USE_MODE) % 10 != _UNCOMBINED)
+
+
+def _generic_curve(own: SourceValue, axis: str, other: str) -> dict[str, SourceValue]:
+    """With the friction of the other axis, whose sign is a matter of convention."""
+    values = {name: DEFAULTS[name] for name in (f"PC{axis}1", f"PK{axis}1")}
+    if friction := _number(own.get(f"PD{other}1"), 0.0):
+        per_load = _number(own.get(f"PD{other}2"), 0.0)
+        values |= {f"PD{axis}1": abs(friction), f"PD{axis}2": per_load * copysign(1, friction)}
+    return {name: own.holding(value) for name, value in values.items()}
+
+
+def _number(entry: SourceValue | None, default: float) -> float:
+    """What is no finite number is refused later, at its line."""
+    is_number = entry and isinstance(entry.value, int | float) and abs(entry.value) < inf
+    return entry.value if entry and is_number else default
+
+
+def check_coefficients(c: Any, written: SourceValue) -> None:
+    """Raises SceneError for a tire that would push a slip further, or has no grip."""
+    if c.PKY1 * c.PKY2 >= 0:
+        problem = "expected PKY1 and PKY2 of opposite signs, as in ISO axes, where PKY1 is negative"
+        raise written.error_at("PKY1", f"{problem}; found {c.PKY1:g} and {c.PKY2:g}")
+    if c.PDY1 == 0:
+        raise written.error_at("PDY1", "expected the lateral friction, found 0")
+    if c.CAMMIN > c.CAMMAX:
+        raise written.error_at("CAMMIN", f"expected at most CAMMAX, {c.CAMMAX:g}")
+    if abs(c.USE_MODE) % 10 not in range(_WITH_TURN_SLIP + 1):
+        problem = f"expected a mode ending in 0 to {_WITH_TURN_SLIP}, found {c.USE_MODE:g}"
+        raise written.error_at("USE_MODE", problem)
+
+
+def _assignments(path: Path) -> dict[str, SourceValue]:
+    """Every `KEY = value` that has a value; the last one wins. Tables have no such lines."""
+    keys = {}
+    # Suppliers write comments in any encoding, and only ASCII counts.
+    for number, line in enumerate(read_text(path, "replace", _MAX_BYTES).splitlines(), 1):
+        name, equals, value = _COMMENT.sub("", line).partition("=")
+        name, text = (
+            name.strip().upper().replace("LFZ0", "LFZO"),
+            value.strip().strip("'\"").strip(),
+        )
+        if equals and text:
+            keys[name] = SourceValue(
+                scalar(_FORTRAN_EXPONENT.sub("e", text)), name, path, number, text
+            )
+        elif not equals and name.split()[:1] and name.split()[0] in DEFAULTS:
+            raise SceneError("expected 'KEY = number'", f"{path}:{number}", key=name.split()[0])
+    return keys
+
+
+def _refuse_other_models(keys: dict[str, SourceValue]) -> None:
+    expected = "expected the Magic Formula 5.2 (PAC2002)"
+    if (fit := keys.get("FITTYP")) and fit.value not in _FIT_TYPES:
+        raise fit.error(f"{not_supported(f'fit type {fit.text}')}; {expected}")
+    if (kind := keys.get("PROPERTY_FILE_FORMAT")) and kind.text.upper() not in _FORMATS:
+        raise kind.error(f"{not_supported(kind.describe())}; {expected}")
+
+
+def _scale(unit: SourceValue, units: dict[str, float]) -> float:
+    for spellings, scale in units.items():
+        if unit.text.lower().removesuffix("s") in spellings.split():
+            return scale
+    known = ", ".join(spellings.split()[0] for spellings in units)
+    raise unit.error(f"expected {'one of ' * (len(units) > 1)}{known}, found {unit.describe()}")

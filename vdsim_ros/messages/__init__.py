@@ -1,0 +1,1 @@
+"""Message layouts and their CDR bytes, without ROS."""

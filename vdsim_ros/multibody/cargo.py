@@ -1,0 +1,225 @@
+"""A factory's boxes and belts in MuJoCo, and what each box lies on.
+
+The model has a fixed pool of boxes. One takes a product's size and mass when it enters the hall,
+and waits under the floor when it has left.
+"""
+
+from collections.abc import Mapping
+from math import cos, sin
+from typing import Any
+
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats, Table, record_of_floats
+from vdsim_ros.core.jit import inlined, kernel
+from vdsim_ros.core.math.quaternions import axes_from, quaternion_from
+from vdsim_ros.core.math.trig import clamp
+from vdsim_ros.core.math.vectors import axes_of, into, length, minus, vector
+from vdsim_ros.core.state import Vector
+from vdsim_ros.multibody.model import CARGO_BITS, SOLID, box_count, fit_boxes
+from vdsim_ros.multibody.robots import RUNAWAY_M_S
+from vdsim_ros.scene.factory.keys import Factory, Product
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.world.geometry.shapes import BOX, NOBODY, SHAPE, Solid, reach_along_frame, solid_of
+from vdsim_ros.world.rays.grid import Counts
+
+# `surface` is the row of what it lies on, or -1; `along` is from that one's rear end.
+BOX_STATE = np.dtype(
+    [(name, "i8") for name in ("in_use", "is_held", "product", "surface")]
+    + [(name, "f8") for name in ("along", "speed")]
+)
+BELT = record_of_floats(speed=1, wanted=1)
+# `pos` is the middle of its top. A deck follows its robot's `row` in the body table.
+_SURFACE = np.dtype([("row", "i8"), ("pos", "f8", 3), ("yaw", "f8"), ("half_size", "f8", 2)])
+# Far less than any cargo's friction bears.
+BELT_ACCEL = 1.0
+_LYING_M = 0.05
+_STORED_Z = -1000.0
+
+
+class Boxes:
+    """`shapes` has each box in the world. `surface_names` are of belts, buffers and robots."""
+
+    def __init__(
+        self, factory: Factory, robots: Mapping[int, Agent], floor_z: float, model: Any, data: Any
+    ) -> None:
+        self._products = factory.keys.products
+        count, belts = box_count(factory), factory.keys.conveyors
+        self.table: Table = np.zeros(count, BOX_STATE)
+        self.belts: Table = np.zeros(len(belts), BELT)
+        self.shapes: Table = np.zeros(count, SHAPE)
+        self.shapes["kind"] = BOX
+        self.surface_names, self._surfaces = _surfaces(factory, robots, floor_z)
+        self._stored_z = floor_z + _STORED_Z
+        self.attach(model, data)
+        for index in range(count):
+            self.store(index)
+
+    def attach(self, model: Any, data: Any) -> None:
+        """To a model that is new."""
+        count, belts = len(self.table), len(self.belts)
+        self._model, self._fitted = model, [-1] * count
+        geom = body = place = dof = belt = 0
+        if count:
+            joint, geom = model.joint("box0"), model.geom("box0").id
+            body, place, dof = joint.bodyid[0], joint.qposadr[0], joint.dofadr[0]
+        if belts:
+            belt = model.geom("belt0").id
+        self.geoms, bodies = slice(geom, geom + count), slice(body, body + count)
+        self._qpos = data.qpos[place : place + 7 * count].reshape(-1, 7)
+        self._qvel = data.qvel[dof : dof + 6 * count].reshape(-1, 6)
+        self._warm_start = data.qacc_warmstart[dof : dof + 6 * count]
+        self._types = (model.geom_contype[self.geoms], model.body_contype[bodies])
+        self._affinities = (model.geom_conaffinity[self.geoms], model.body_conaffinity[bodies])
+        self._belt_velocities = model.geom_surfacevel[belt : belt + belts]
+        self.fit_model()
+
+    def tables(self) -> list[Table]:
+        """They have the same shapes whatever agents there are."""
+        own = [self.table, self.belts, self.shapes, self._qpos, self._qvel, self._warm_start]
+        return [*own, *self._types, *self._affinities]
+
+    def product(self, index: int) -> Product:
+        return self._products[int(self.table["product"][index])]
+
+    def fit_model(self) -> None:
+        """After the table has been written."""
+        wanted = self.table["product"].tolist()
+        if changed := [k for k, own in enumerate(wanted) if own != self._fitted[k]]:
+            fit_boxes(self._model, {k: self.product(k) for k in changed})
+            self._fitted = wanted
+
+    def pose(self, index: int) -> Floats:
+        pose, shape = np.eye(4), self.shapes[index]
+        pose[:3, :3], pose[:3, 3] = shape["rot"], shape["pos"]
+        return pose
+
+    def bring(self, index: int, product: Product, pose_w: Floats, velocity_w: Vector) -> None:
+        """Into the hall."""
+        self.table[index] = (True, False, self._products.index(product), NOBODY, 0.0, 0.0)
+        self.shapes["half_size"][index] = np.divide(product.size, 2)
+        self.shapes["color"][index] = product.color
+        self.fit_model()
+        self._put(index, pose_w)
+        self._qvel[index] = (*velocity_w, 0.0, 0.0, 0.0)
+        self._switch(index, is_solid=True)
+
+    def store(self, index: int) -> None:
+        """Out of the hall."""
+        self.table[index] = (False, False, self.table["product"][index], NOBODY, 0.0, 0.0)
+        self._put(index, np.eye(4))
+        self.shapes["pos"][index, 2] = self._qpos[index, 2] = self._stored_z
+        self._switch(index, is_solid=False)
+
+    def hold(self, index: int, *, is_held: bool) -> None:
+        """One that is let go keeps the speed that it was given."""
+        self.table["is_held"][index] = is_held
+        self._switch(index, is_solid=not is_held)
+
+    def carry(self, index: int, pose_w: Floats, dt: float) -> None:
+        """Of a held box, after each step."""
+        shape = self.shapes[index]
+        turn = shape["rot"].T @ pose_w[:3, :3]
+        spin_b = (turn - turn.T)[(2, 0, 1), (1, 2, 0)] / 2
+        self._qvel[index] = np.concatenate([pose_w[:3, 3] - shape["pos"], spin_b]) / dt
+        self._put(index, pose_w)
+
+    def drive_belts(self, dt: float) -> None:
+        _ramp_belts(self.belts, dt, self._belt_velocities)
+
+    def read_out(self, bodies: Table, row_of_geom: Counts) -> bool:
+        """A box on a deck counts as a part of that robot. Returns whether all are sound."""
+        motion, carriers = (self._qpos, self._qvel), row_of_geom[self.geoms]
+        return _read_out(self.table, self.shapes, self._surfaces, bodies, *motion, carriers)
+
+    def _put(self, index: int, pose_w: Floats) -> None:
+        self._qpos[index] = (*pose_w[:3, 3], *_quaternion(pose_w))
+        self.shapes["pos"][index], self.shapes["rot"][index] = pose_w[:3, 3], pose_w[:3, :3]
+
+    def _switch(self, index: int, *, is_solid: bool) -> None:
+        for types, affinities in zip(self._types, self._affinities, strict=True):
+            types[index], affinities[index] = CARGO_BITS * is_solid, SOLID * is_solid
+
+
+def _surfaces(
+    factory: Factory, robots: Mapping[int, Agent], floor_z: float
+) -> tuple[list[str], Table]:
+    rows: dict[str, tuple[Any, ...]] = {}
+    for belt in factory.keys.conveyors:
+        middle = (*belt.point(belt.length / 2), floor_z + belt.height)
+        rows[belt.id] = (NOBODY, middle, belt.yaw, (belt.length / 2, belt.width / 2))
+    for buffer in factory.keys.buffers:
+        half_size = np.multiply(buffer.slots, factory.slot_m) / 2
+        rows[buffer.id] = (NOBODY, (*buffer.pos, floor_z + buffer.height), buffer.yaw, half_size)
+    for row, agent in robots.items():
+        if amr := agent.amr:
+            p = amr.params
+            rows[agent.name] = (row, (0, 0, floor_z + p.height), 0.0, (p.length / 2, p.width / 2))
+    return list(rows), np.array(list(rows.values()), _SURFACE)
+
+
+@kernel
+def _quaternion(pose: Floats) -> tuple[float, float, float, float]:
+    """MuJoCo keeps w first."""
+    x, y, z, w = quaternion_from(axes_of(pose))
+    return w, x, y, z
+
+
+@kernel
+def _ramp_belts(belts: Table, dt: float, velocities: Floats) -> None:
+    for k in range(len(belts)):
+        belt = belts[k]
+        belt.speed += clamp(belt.wanted - belt.speed, -BELT_ACCEL * dt, BELT_ACCEL * dt)
+        velocities[k, 0] = belt.speed
+
+
+@kernel
+def _read_out(
+    boxes: Table,
+    shapes: Table,
+    surfaces: Table,
+    bodies: Table,
+    qpos: Floats,
+    qvel: Floats,
+    carriers: Counts,
+) -> bool:
+    for surface in surfaces:
+        if surface.row != NOBODY:
+            body = bodies[surface.row]
+            surface.pos[0], surface.pos[1], surface.yaw = (
+                body.base_pos_w[0],
+                body.base_pos_w[1],
+                body.yaw,
+            )
+    for k in range(len(boxes)):
+        box, shape = boxes[k], shapes[k]
+        box.surface = carriers[k] = shape.owner = NOBODY
+        if not box.in_use:
+            qpos[k, 2], qvel[k] = shape.pos[2], 0.0
+            continue
+        box.speed = length(vector(qvel[k]))
+        if not box.speed < RUNAWAY_M_S:
+            return False
+        if not box.is_held:
+            axes = axes_from((qpos[k, 4], qpos[k, 5], qpos[k, 6], qpos[k, 3]))
+            for axis in range(3):
+                shape.pos[axis] = qpos[k, axis]
+                shape.rot[0, axis], shape.rot[1, axis], shape.rot[2, axis] = axes[axis]
+        box.surface, box.along = _lying_on(solid_of(shape), surfaces)
+        if box.surface != NOBODY:
+            carriers[k] = shape.owner = surfaces[box.surface].row
+    return True
+
+
+@inlined
+def _lying_on(box: Solid, surfaces: Table) -> tuple[int, float]:
+    """A belt reaches a little past its end, so that a box is on one of two that meet."""
+    for index in range(len(surfaces)):
+        surface = surfaces[index]
+        c, s = cos(surface.yaw), sin(surface.yaw)
+        level = ((c, s, 0.0), (-s, c, 0.0), (0.0, 0.0, 1.0))
+        x, y, z = into(level, minus(box.centre, vector(surface.pos)))
+        is_over = abs(x) <= surface.half_size[0] + _LYING_M and abs(y) <= surface.half_size[1]
+        if is_over and abs(z - reach_along_frame(box.axes, box.half)[2]) <= _LYING_M:
+            return index, x + surface.half_size[0]
+    return NOBODY, 0.0

@@ -1,0 +1,179 @@
+"""Lends MuJoCo the world's shapes that a robot or its cargo could touch in the next steps.
+
+So the model grows only with what is in reach, and no change of an obstacle has it compiled again.
+"""
+
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.jit import inlined, kernel
+from vdsim_ros.core.math.quaternions import axes_from, quaternion_from
+from vdsim_ros.core.math.vectors import cross, into, length, out_of, plus, vector
+from vdsim_ros.multibody.model import SOLID
+from vdsim_ros.multibody.robots import RUNAWAY_M_S
+from vdsim_ros.world.geometry.convex import boxes_apart
+from vdsim_ros.world.geometry.shapes import (
+    BOX,
+    STACK_SIZE,
+    Indices,
+    ShapeSet,
+    Solid,
+    next_near,
+    solid_of,
+)
+from vdsim_ros.world.rays.grid import Counts
+
+_BOX, _CYLINDER = int(mujoco.mjtGeom.mjGEOM_BOX), int(mujoco.mjtGeom.mjGEOM_CYLINDER)
+_MARGIN_M = 0.02
+# The columns of a free box's row: where it is in MuJoCo's arrays.
+_GEOM, _QPOS, _DOF = range(3)
+# Of a coordinate: more than single precision can lose of it.
+_ROUNDING = 2.0**-21
+_NONE: Indices = np.zeros(0, np.int64)
+
+
+class _Free(NamedTuple):
+    """`places` and `speeds` have a row for each free box. The others are MuJoCo's arrays."""
+
+    places: Indices
+    speeds: Floats
+    qpos: Floats
+    qvel: Floats
+    is_solid: Counts
+    offsets: Floats
+    sizes: Floats
+
+
+class FreeBoxes:
+    """All that MuJoCo moves and that meets shapes: the robots' bodies and all cargo."""
+
+    def __init__(self, model: Any, data: Any) -> None:
+        free = model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)
+        geoms = model.body_geomadr[model.jnt_bodyid[free]]
+        places = np.column_stack([geoms, model.jnt_qposadr[free], model.jnt_dofadr[free]])
+        arrays = (data.qpos, data.qvel, model.geom_contype, model.geom_pos, model.geom_size)
+        self._free = _Free(places.astype(np.int64), np.zeros(len(places)), *arrays)
+        self._bounds = (model.geom_aabb, model.geom_rbound)
+
+    def survey(self) -> float:
+        """Notes each one's speed for the calls below, and returns the highest."""
+        return _survey(self._free, *self._bounds)
+
+    def in_reach(self, shapes: ShapeSet | None, spare_speed: float, seconds: float) -> Indices:
+        """The rows of the shapes that any could touch, were it this much faster."""
+        if not (shapes and len(shapes.table)):
+            return _NONE
+        tree = (shapes.table, shapes.leaves, shapes.bounds)
+        rows = _in_reach(self._free, spare_speed, seconds, *tree)
+        return np.unique(rows) if len(rows) > 1 else rows
+
+    def any_has_gained(self, spare_speed: float) -> bool:
+        return _any_has_gained(self._free, spare_speed)
+
+
+class CollisionProxies:
+    """The model's mocap bodies, which have its last geoms, from `first` on."""
+
+    def __init__(self, model: Any, data: Any) -> None:
+        self.capacity: int = model.nmocap
+        self.first: int = model.ngeom - model.nmocap
+        own = slice(self.first, None)
+        self._switches = (model.geom_contype[own], model.body_contype[-self.capacity :])
+        self._geoms: tuple[Any, ...] = (model.geom_type[own], model.geom_size[own])
+        self._geoms += (model.geom_aabb[own], model.geom_rbound[own])
+        self._geoms += (data.mocap_pos, data.mocap_quat)
+        self._count = -1
+
+    def lend(self, shapes: Table, rows: Indices, start: int) -> None:
+        """Those from `start` on stand for these rows."""
+        _shape(shapes, rows, start, *self._geoms)
+
+    def use(self, count: int) -> None:
+        """The rest meet nothing."""
+        if count != self._count:
+            self._count = count
+            for switches in self._switches:
+                switches[:count], switches[count:] = SOLID, 0
+
+
+@inlined
+def _box_and_speed(free: _Free, k: int) -> tuple[Solid, float]:
+    """No point of it is faster, unless it has run away, when it must not reach for the world."""
+    geom, start, dof = free.places[k, _GEOM], free.places[k, _QPOS], free.places[k, _DOF]
+    qpos, offset, half = free.qpos, vector(free.offsets[geom]), vector(free.sizes[geom])
+    axes = axes_from((qpos[start + 4], qpos[start + 5], qpos[start + 6], qpos[start + 3]))
+    spin = vector(free.qvel[dof + 3 :])
+    velocity = plus(into(axes, vector(free.qvel[dof:])), cross(spin, offset))
+    speed = length(velocity) + length(spin) * length(half)
+    box = Solid(BOX, plus(vector(qpos[start:]), out_of(axes, offset)), axes, half)
+    return box, min(RUNAWAY_M_S, speed)
+
+
+@kernel
+def _survey(free: _Free, boxes: Floats, radii: Floats) -> float:
+    fastest = 0.0
+    for k in range(len(free.places)):
+        geom = free.places[k, _GEOM]
+        if free.is_solid[geom]:
+            box, free.speeds[k] = _box_and_speed(free, k)
+            fastest = max(fastest, free.speeds[k])
+            # MuJoCo sorts these bounds in single precision, and would miss pairs that are far out.
+            pad = _ROUNDING * length(box.centre)
+            boxes[geom, 3], boxes[geom, 4], boxes[geom, 5] = plus(box.half, (pad, pad, pad))
+            radii[geom] = length(box.half) + pad
+    return fastest
+
+
+@kernel
+def _any_has_gained(free: _Free, spare_speed: float) -> bool:
+    for k in range(len(free.places)):
+        gain = _box_and_speed(free, k)[1] - free.speeds[k]
+        if free.is_solid[free.places[k, _GEOM]] and gain > spare_speed:
+            return True
+    return False
+
+
+@kernel
+def _in_reach(
+    free: _Free, spare_speed: float, seconds: float, shapes: Table, leaves: Indices, bounds: Floats
+) -> Indices:
+    """A row repeats for each box that it is near."""
+    rows, stack, still = [], np.empty(STACK_SIZE, np.int64), (0.0, 0.0, 0.0)
+    for k in range(len(free.places)):
+        if not free.is_solid[free.places[k, _GEOM]]:
+            continue
+        kind, centre, axes, half = _box_and_speed(free, k)[0]
+        margin = _MARGIN_M + (free.speeds[k] + spare_speed) * seconds
+        reach = Solid(kind, centre, axes, plus(half, (margin, margin, margin)))
+        stack[0] = 1
+        index, waiting = next_near(leaves, bounds, reach, still, stack, 1)
+        while index >= 0:
+            if not boxes_apart(reach, solid_of(shapes[index]), still):
+                rows.append(index)
+            index, waiting = next_near(leaves, bounds, reach, still, stack, waiting)
+    return np.array(rows, np.int64)
+
+
+@kernel
+def _shape(
+    shapes: Table,
+    rows: Indices,
+    start: int,
+    kinds: Counts,
+    sizes: Floats,
+    boxes: Floats,
+    radii: Floats,
+    positions: Floats,
+    quaternions: Floats,
+) -> None:
+    for k in range(start, start + len(rows)):
+        kind, centre, axes, half = solid_of(shapes[rows[k - start]])
+        kinds[k], radii[k] = _BOX if kind == BOX else _CYLINDER, length(half)
+        sizes[k, 0], sizes[k, 1], sizes[k, 2] = half if kind == BOX else (half[0], half[2], 0.0)
+        boxes[k, 3], boxes[k, 4], boxes[k, 5] = half
+        positions[k, 0], positions[k, 1], positions[k, 2] = centre
+        x, y, z, w = quaternion_from(axes)
+        quaternions[k, 0], quaternions[k, 1], quaternions[k, 2], quaternions[k, 3] = w, x, y, z

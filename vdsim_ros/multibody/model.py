@@ -1,0 +1,249 @@
+"""The MuJoCo model of a scene's AMRs, its belts and all cargo."""
+
+from collections.abc import Mapping
+from math import acos, acosh, cos, exp, sin, sqrt
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from vdsim_ros.core.jit import kernel
+from vdsim_ros.core.state import GRAVITY, NS_PER_S
+from vdsim_ros.scene.agents.amr import STEP_NS, Amr, AmrParams
+from vdsim_ros.scene.agents.drive import drive_limits
+from vdsim_ros.scene.factory.equipment import BELT_M
+from vdsim_ros.scene.factory.keys import Factory, Product, beside
+from vdsim_ros.scene.model import Agent
+
+STEP_S = STEP_NS / NS_PER_S
+SIDES = ("left", "right")
+# The geoms on the floor, in the order of the state's wheels.
+FEET = (*SIDES, "front", "rear")
+# What a geom is, as bits; it meets those that name it.
+ON_FLOOR, SOLID, ON_BELT = 1, 2, 4
+CARGO_BITS = ON_FLOOR | SOLID | ON_BELT
+# The casters clear the floor by this, so that the driven wheels carry the load.
+_CASTER_GAP_M = 0.0004
+_CONTACT_RAD_S, _MOST_DAMPING = 120.0, 2.0
+_FIRM = [0.95, 0.99, 0.001, 0.5, 2.0]
+# As nearly rigid as the solver allows.
+_RIGID_REF, _RIGID = [2 * STEP_S, 1.0], [0.9999, 0.9999, 0.001, 0.5, 2.0]
+_BOX, _SPHERE = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_SPHERE
+
+
+def box_count(factory: Factory) -> int:
+    """As many as can be in the hall at once."""
+    return min(factory.keys.in_line, sum(orders.count for orders in factory.keys.orders))
+
+
+def fit_boxes(model: Any, products: Mapping[int, Product]) -> None:
+    """Makes these of the model's boxes into these products."""
+    for index, product in products.items():
+        body, geom, size = (
+            model.body(f"box{index}"),
+            model.geom(f"box{index}"),
+            np.array(product.size),
+        )
+        body.mass, body.inertia = product.mass, _box_inertia(size, product.mass)
+        geom.size, geom.rbound, geom.friction[0] = (
+            size / 2,
+            np.linalg.norm(size / 2),
+            product.friction,
+        )
+        model.geom_aabb[geom.id, 3:] = size / 2
+    # It would undo our tolerance, and take belts that stand for ones that never run.
+    kept = model.stat.meaninertia, model.flg_surfacevel
+    mujoco.mj_setConst(model, mujoco.MjData(model))
+    model.stat.meaninertia, model.flg_surfacevel = kept
+
+
+def _box_inertia(size: Any, mass: float) -> Any:
+    return mass / 12 * ((size**2).sum() - size**2)
+
+
+def build_model(
+    robots: Mapping[int, Agent],
+    floor_height: float,
+    factory: Factory | None,
+    stand_ins: int,
+    memory: int,
+) -> Any:
+    """Bodies, joints and geoms are named `<row>/<part>`.
+
+    The stand-ins come last, so that nothing else has its number from how many they are.
+    """
+    spec = mujoco.MjSpec()
+    spec.memory = memory
+    spec.option.timestep = STEP_S
+    spec.option.gravity = [0, 0, -GRAVITY]
+    # A pyramid's friction would depend on the heading.
+    spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    spec.option.impratio = 10
+    spec.option.tolerance = 1e-6
+    # It would silently put the whole world back to its start.
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
+    # Its boxes around each body's geoms are fixed when compiling, and stand-ins change size.
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE
+    spec.worldbody.add_geom(
+        type=mujoco.mjtGeom.mjGEOM_PLANE,
+        pos=[0, 0, floor_height],
+        size=[0, 0, 1],
+        contype=0,
+        conaffinity=ON_FLOOR,
+        condim=1,
+    )
+    masses = [agent.amr.params.mass for agent in robots.values() if agent.amr]
+    if factory:
+        _add_factory(spec, factory, floor_height)
+        masses += [product.mass for product in factory.keys.products]
+    for row, agent in robots.items():
+        if amr := agent.amr:
+            _add_robot(spec, f"{row}/", amr)
+    for _ in range(stand_ins):
+        spec.worldbody.add_body(mocap=True).add_geom(
+            type=_BOX, size=[1] * 3, contype=SOLID, conaffinity=0
+        )
+    model = spec.compile()
+    # The solver's tolerance scales with this, and the servos' flywheels must not count.
+    model.stat.meaninertia = min(masses, default=1.0) / 4
+    return model
+
+
+def _add_factory(spec: Any, factory: Factory, floor_height: float) -> None:
+    """The belts come first, and then the boxes, as `belt<k>` and `box<k>`."""
+    belts = spec.worldbody.add_body(name="belts")
+    for k, belt in enumerate(factory.keys.conveyors):
+        belts.add_geom(
+            name=f"belt{k}",
+            type=_BOX,
+            size=[belt.length / 2, belt.width / 2, BELT_M / 2],
+            pos=[*belt.point(belt.length / 2), floor_height + belt.height - BELT_M / 2],
+            quat=[cos(belt.yaw / 2), 0, 0, sin(belt.yaw / 2)],
+            contype=0,
+            conaffinity=ON_BELT,
+            # MuJoCo looks at these only if one was set when it compiled.
+            surfacevel=[belt.speed, 0, 0, 0, 0, 0],
+        )
+    for k in range(box_count(factory)):
+        cargo = factory.keys.products[0].as_load
+        solid = (np.array(cargo.size), cargo.mass, np.zeros(3), cargo.friction, cargo.restitution)
+        _add_free_box(spec, f"box{k}", *solid, priority=2).geoms[0].contype = CARGO_BITS
+
+
+def _add_robot(spec: Any, name: str, amr: Amr) -> None:
+    p = amr.params
+    size = np.array([p.length, p.width, p.height - p.ground_clearance])
+    mass = p.mass - 2 * p.wheel_mass
+    cg = (p.mass * np.array(p.cg) - [0, 0, 2 * p.wheel_mass * p.wheel_radius]) / mass
+    body = _add_free_box(spec, f"{name}body", size, mass, cg, p.friction, p.restitution, priority=1)
+    body.geoms[0].pos = [0, 0, p.height - size[2] / 2]
+    caster_radius = p.wheel_radius / 2
+    for foot, x in (("front", p.caster_x), ("rear", -p.caster_x)):
+        place = [x, 0, caster_radius + _CASTER_GAP_M]
+        _add_foot(body, name + foot, caster_radius, pos=place, condim=1)
+    flywheels = spec.worldbody.add_body(name=f"{name}servos", **_inertial(1.0, np.ones(3)))
+    for k, side in enumerate(SIDES):
+        _add_drive(spec, body, flywheels, name + side, amr, 1 - 2 * k)
+    if cargo := amr.cargo:
+        surface = (cargo.friction, cargo.restitution)
+        centre = np.array(cargo.center_of_mass)
+        _add_free_box(
+            spec, f"{name}cargo", np.array(cargo.size), cargo.mass, centre, *surface, priority=2
+        )
+
+
+def _add_drive(spec: Any, body: Any, flywheels: Any, name: str, amr: Amr, to_left: int) -> None:
+    """A wheel with rolling resistance, and a speed servo that saturates at the motor's torque.
+
+    The servo is a friction clutch to a flywheel that turns at the commanded speed. The solver
+    handles that like any contact, so it has no gain to tune and cannot chatter.
+    """
+    p, limits = amr.params, drive_limits(amr, 1.0)
+    per_newton = p.wheel_radius / 2
+    wheel = body.add_body(
+        name=name,
+        pos=[0, to_left * p.wheel_separation / 2, p.wheel_radius],
+        **_inertial(p.wheel_mass, np.full(3, p.wheel_mass * p.wheel_radius**2 / 2)),
+    )
+    rigid = {"solref_friction": _RIGID_REF, "solimp_friction": _RIGID}
+    wheel.add_joint(
+        name=name, axis=[0, 1, 0], frictionloss=limits.rolling_force * per_newton, **rigid
+    )
+    _add_foot(wheel, name, p.wheel_radius, condim=3)
+    inertia = 1e4 * (p.mass + amr.payload_kg) * p.wheel_radius**2
+    flywheels.add_joint(name=f"{name}_servo", axis=[to_left > 0, to_left < 0, 0], armature=inertia)
+    clutch = spec.add_tendon(frictionloss=limits.drive_force * per_newton, **rigid)
+    clutch.wrap_joint(name, 1.0)
+    clutch.wrap_joint(f"{name}_servo", -1.0)
+
+
+def _add_foot(body: Any, name: str, radius: float, **options: Any) -> None:
+    """A ball, because a wheel meets a flat floor in one point and nothing else at all."""
+    solver = {"solref": [0.01, 1.0], "solimp": _FIRM, "priority": 1}
+    body.add_geom(
+        name=name,
+        type=_SPHERE,
+        size=[radius] * 3,
+        contype=ON_FLOOR,
+        conaffinity=0,
+        **solver,
+        **options,
+    )
+
+
+def _add_free_box(
+    spec: Any,
+    name: str,
+    size: Any,
+    mass: float,
+    cg: Any,
+    friction: float,
+    restitution: float,
+    priority: int,
+) -> Any:
+    """Of two that touch, the higher priority gives the friction and the restitution."""
+    body = spec.worldbody.add_body(name=name, **_inertial(mass, _box_inertia(size, mass), cg))
+    body.add_freejoint(name=name)
+    damping = _damping_ratio(restitution)
+    body.add_geom(
+        name=name,
+        type=_BOX,
+        size=size / 2,
+        contype=SOLID | ON_FLOOR,
+        conaffinity=SOLID,
+        priority=priority,
+        condim=3 if friction else 1,
+        friction=[friction, 0, 0],
+        solref=[1 / (_CONTACT_RAD_S * damping), damping],
+        solimp=_FIRM,
+    )
+    return body
+
+
+def _inertial(mass: float, inertia: Any, cg: Any = (0, 0, 0)) -> dict[str, Any]:
+    return {"explicitinertial": True, "mass": mass, "inertia": inertia, "ipos": cg}
+
+
+@kernel
+def restitution_of(damping_ratio: float) -> float:
+    """Of a spring and damper that only push. The most damping that there is stands for none."""
+    if damping_ratio >= _MOST_DAMPING:
+        return 0.0
+    ratio = damping_ratio + 1e-12
+    phase = (acos(ratio) if ratio < 1 else acosh(ratio)) / sqrt(abs(1 - ratio**2))
+    return exp(-2 * ratio * phase)
+
+
+def _damping_ratio(restitution: float) -> float:
+    """The inverse. A spring gives at least 0.05."""
+    low, high = 0.0, _MOST_DAMPING
+    for _ in range(30):
+        ratio = (low + high) / 2 + 1e-12
+        low, high = (ratio, high) if restitution_of(ratio) > restitution else (low, ratio)
+    return high
+
+
+def base_at_spawn(agent: Agent, p: AmrParams) -> tuple[float, float]:
+    """The spawn is the centre of gravity's."""
+    spawn = agent.spawn
+    return beside((spawn.x, spawn.y), spawn.yaw, -p.cg[0], -p.cg[1])

@@ -1,0 +1,192 @@
+"""The table of robots, and the kernels between it, MuJoCo's arrays and the body table."""
+
+from math import atan2
+
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
+from vdsim_ros.core.jit import inlined, kernel, subroutine
+from vdsim_ros.core.math.quaternions import axes_from, conjugate, product
+from vdsim_ros.core.math.rotation import Quaternion
+from vdsim_ros.core.math.trig import clamp
+from vdsim_ros.core.math.vectors import cross, into, minus, out_of, plus, times, vector
+from vdsim_ros.core.readout import write_attitude
+from vdsim_ros.core.state import CREEP_SPEED, Vector
+from vdsim_ros.world.ground.friction import friction
+from vdsim_ros.world.rays.grid import Counts
+
+ROBOT = record_of_floats(
+    # Parameters
+    radius=1,
+    half_track=1,
+    top_speed=1,
+    wheel_friction=1,
+    # The command. A limit of 0 leaves it to the motors.
+    linear=1,
+    angular=1,
+    max_accel=1,
+    max_turn_accel=1,
+    push_w=3,
+    push_left_s=1,
+    # State
+    ramped_linear=1,
+    ramped_angular=1,
+    cg_vel_w=3,
+)
+# Where a robot is in the body table and in MuJoCo's arrays. A robot's wheels follow its free joint.
+PLACES = np.dtype(
+    [
+        (name, "i8")
+        for name in ("row", "body", "qpos", "dof", "servo_dof", "cargo_qpos", "cargo_dof")
+    ]
+    + [("feet", "i8", 4)]
+)
+NO_CARGO = -1
+RUNAWAY_M_S = 1000.0
+_LEAST_MU = 1e-5
+
+
+@kernel
+def drive(
+    robots: Table,
+    places: Table,
+    bodies: Table,
+    grounds: Table,
+    ground_data: Floats,
+    dt: float,
+    qvel: Floats,
+    applied: Floats,
+    geom_friction: Floats,
+) -> None:
+    """Sets each servo's speed, each wheel's grip and any push, for the next `dt`."""
+    for k in range(len(robots)):
+        robot, at = robots[k], places[k]
+        body = bodies[at.row]
+        linear = _ramp(robot.ramped_linear, robot.linear, robot.max_accel * dt)
+        angular = _ramp(robot.ramped_angular, robot.angular, robot.max_turn_accel * dt)
+        robot.ramped_linear, robot.ramped_angular = linear, angular
+        # Both wheels give way alike, which keeps the curve.
+        share = robot.top_speed / max(
+            abs(linear) + abs(angular) * robot.half_track, robot.top_speed
+        )
+        body.road_mu = 0.0
+        for side in range(2):
+            y = robot.half_track * (1 - 2 * side)
+            qvel[at.servo_dof + side] = share * (linear - angular * y) / robot.radius
+            x_w, y_w, _ = plus(vector(body.base_pos_w), times(y, vector(body.base_rot_w[:, 1])))
+            mu = friction(grounds[0], ground_data, body, x_w, y_w)
+            geom_friction[at.feet[side], 0] = max(robot.wheel_friction * mu, _LEAST_MU)
+            body.road_mu += mu / 2
+        pushing = clamp(robot.push_left_s / dt, 0.0, 1.0)
+        robot.push_left_s = max(robot.push_left_s - dt, 0.0)
+        for axis in range(3):
+            applied[at.body, axis] = pushing * robot.push_w[axis]
+
+
+@inlined
+def _ramp(now: float, wanted: float, most: float) -> float:
+    return clamp(wanted, now - most, now + most) if most else wanted
+
+
+@inlined
+def _quaternion_at(qpos: Floats, start: int) -> Quaternion:
+    """MuJoCo keeps w first."""
+    return qpos[start + 4], qpos[start + 5], qpos[start + 6], qpos[start + 3]
+
+
+@kernel
+def read_out(
+    robots: Table, places: Table, bodies: Table, qpos: Floats, qvel: Floats, dt: float
+) -> int:
+    """Writes each robot's row. Returns the index of one that has run away, or -1."""
+    for k in range(len(robots)):
+        at = places[k]
+        for dof in (at.dof, at.dof if at.cargo_dof == NO_CARGO else at.cargo_dof):
+            if not abs(qvel[dof]) + abs(qvel[dof + 1]) + abs(qvel[dof + 2]) < RUNAWAY_M_S:
+                return k
+    for k in range(len(robots)):
+        robot, at = robots[k], places[k]
+        body = bodies[at.row]
+        pos, quat = vector(qpos[at.qpos :]), _quaternion_at(qpos, at.qpos)
+        _motion(robot, body, pos, quat, vector(qvel[at.dof :]), vector(qvel[at.dof + 3 :]), dt)
+        _wheels(robot, body, qpos[at.qpos + 7 :], qvel[at.dof + 6 :])
+        if at.cargo_qpos != NO_CARGO:
+            offset = into(axes_from(quat), minus(vector(qpos[at.cargo_qpos :]), pos))
+            _put(body.cargo_pos_b, offset)
+            _put(body.cargo_quat_b, product(conjugate(quat), _quaternion_at(qpos, at.cargo_qpos)))
+    return -1
+
+
+@inlined
+def _put(array: Floats, values: tuple[float, ...]) -> None:
+    for k in range(len(values)):
+        array[k] = values[k]
+
+
+@subroutine
+def _motion(
+    robot: Record,
+    body: Record,
+    pos: Vector,
+    quat: Quaternion,
+    vel_w: Vector,
+    spin: Vector,
+    dt: float,
+) -> None:
+    axes, cg = axes_from(quat), vector(body.cg_pos_b)
+    base_vel = into(axes, vel_w)
+    cg_vel = plus(base_vel, cross(spin, cg))
+    cg_vel_w = out_of(axes, cg_vel)
+    # Means over the step, as an integrating IMU gives them.
+    per_second = 1 / dt if dt else 0.0
+    accel = into(axes, times(per_second, minus(cg_vel_w, vector(robot.cg_vel_w))))
+    _put(body.ang_accel_b, times(per_second, minus(spin, vector(body.ang_vel_b))))
+    _put(robot.cg_vel_w, cg_vel_w)
+    _put(body.base_pos_w, pos)
+    _put(body.base_quat_w, quat)
+    _put(body.base_vel_b, base_vel)
+    _put(body.ang_vel_b, spin)
+    write_attitude(body, axes)
+    body.x, body.y, body.z = plus(pos, out_of(axes, cg))
+    body.vx, body.vy, body.vz = cg_vel
+    body.roll_rate, body.pitch_rate, body.yaw_rate = spin
+    body.ax, body.ay, body.az = accel
+
+
+@subroutine
+def _wheels(robot: Record, body: Record, angles: Floats, spins: Floats) -> None:
+    for side in range(2):
+        body.joint_angle[side] = angles[side]
+        body.joint_rate[side] = body.wheel_spin[side] = spins[side]
+        ahead = body.base_vel_b[0] - body.yaw_rate * robot.half_track * (1 - 2 * side)
+        body.slip_ratio[side] = (spins[side] * robot.radius - ahead) / max(abs(ahead), CREEP_SPEED)
+        body.slip_angle[side] = atan2(body.base_vel_b[1], max(abs(ahead), CREEP_SPEED))
+
+
+@kernel
+def read_loads(
+    places: Table,
+    bodies: Table,
+    foot_of_geom: Counts,
+    geoms: Counts,
+    frames: Floats,
+    addresses: Counts,
+    forces: Floats,
+) -> None:
+    """The floor's force on each foot. `foot_of_geom` counts four for each robot."""
+    for at in places:
+        body = bodies[at.row]
+        for foot in range(4):
+            body.Fx[foot] = body.Fy[foot] = body.Fz[foot] = 0.0
+    for contact in range(len(geoms)):
+        is_on_floor = geoms[contact, 0] == 0
+        index, foot = divmod(foot_of_geom[geoms[contact, 1]] if is_on_floor else -1, 4)
+        if index >= 0 and addresses[contact] >= 0:
+            body = bodies[places[index].row]
+            body.Fz[foot] = forces[addresses[contact]]
+            for tangent in range(1, 3 if foot < 2 else 1):
+                force = times(
+                    forces[addresses[contact] + tangent], vector(frames[contact, 3 * tangent :])
+                )
+                body.Fx[foot] += force[0] * body.base_rot_w[0, 0] + force[1] * body.base_rot_w[1, 0]
+                body.Fy[foot] += force[0] * body.base_rot_w[0, 1] + force[1] * body.base_rot_w[1, 1]

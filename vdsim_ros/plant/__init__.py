@@ -1,1 +1,0 @@
-"""Car dynamics over arrays of agents."""

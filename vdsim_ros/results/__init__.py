@@ -1,0 +1,1 @@
+"""What a run leaves: CSV files, summaries, verdicts and bags."""

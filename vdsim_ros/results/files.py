@@ -1,0 +1,158 @@
+"""The files that a run leaves, headless or live, and whether it has passed."""
+
+import json
+import logging
+import os
+import time
+from functools import partial
+from os.path import lexists
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats, flat_rows
+from vdsim_ros.core.errors import RunError
+from vdsim_ros.core.folders import HeldFolder, foreign_file, write_whole, writing_to
+from vdsim_ros.core.worker import Worker
+from vdsim_ros.results.csv_rows import BODY_COLUMNS, CSV_COLUMNS, CSV_HEADER, csv_text
+from vdsim_ros.results.earlier_run import EVENTS, JUNIT, REPORT, SUMMARY
+from vdsim_ros.results.junit import junit_xml
+from vdsim_ros.sim.expectations import Verdict
+from vdsim_ros.sim.simulation import Simulation
+
+log = logging.getLogger(__name__)
+
+SUMMARY_FORMAT = 1
+_MOST_ROWS_IN_MEMORY = 20_000
+_MOST_STEPS_IN_MEMORY = 1000
+
+
+class ResultFiles:
+    """Adds a row to each agent's CSV after every step. A failed write raises RunError."""
+
+    def __init__(self, sim: Simulation, folder: HeldFolder) -> None:
+        self._sim = sim
+        self._held, self._folder = folder, folder.path
+        # Every agent that has a file. One that a reset took away has no metrics.
+        self._agents: dict[str, dict[str, float | None]] = {}
+        self._follow_engine()
+        self._writer = Worker(1)
+        self._started = time.perf_counter()
+        sim.observers.append(self._add_row)
+
+    def finish(self, failure: str = "") -> dict[str, Any]:
+        """Ends the CSV files, and then writes `junit.xml` and `summary.json`, which it returns.
+
+        `failure` is the error that has ended the run.
+        """
+        sim = self._sim
+        sim.observers.remove(self._add_row)
+        self._hand_over()
+        self._writer.close()
+        wall_time, verdicts = time.perf_counter() - self._started, final_verdicts(sim)
+        verdicts += [Verdict("run", "has no error", False, failure)] if verdicts and failure else []
+        summary = {
+            "format": SUMMARY_FORMAT,
+            "scene": sim.scene.id,
+            "seed": sim.scene.seed,
+            "completed": has_ended(sim),
+            "error": failure or None,
+            "sim_time": sim.time,
+            "wall_time": wall_time,
+            "state_hash": sim.state_hash(),
+            "diverged": sim.diverged,
+            "agents": self._agents
+            | {name: sim.metrics(name) for name in (*sim.agents, *sim.entities.departed)},
+            "contacts": [event._asdict() for event in sim.contacts],
+            "expect": [verdict._asdict() for verdict in verdicts],
+        }
+        if works := sim.engine.works:
+            from vdsim_ros.factory.report import events_csv, report_html, summary_of
+
+            summary["factory"] = summary_of(works)
+            write_whole(self._new_file(EVENTS), events_csv(works.state))
+            write_whole(self._new_file(REPORT), report_html(works))
+        if verdicts:
+            write_whole(self._new_file(JUNIT), junit_xml(sim.scene.id, verdicts, wall_time))
+        write_whole(self._new_file(SUMMARY), json.dumps(summary, indent=2) + "\n")
+        self._held.forget()
+        return summary
+
+    def _new_file(self, name: str) -> Path:
+        if lexists(file := self._folder / name):
+            raise RunError(foreign_file(file))
+        self._held.announce(name)
+        return file
+
+    def _follow_engine(self) -> None:
+        """An agent that comes back goes on in its file."""
+        sim = self._sim
+        for name in sim.agents:
+            if name not in self._agents:
+                with writing_to(self._folder):
+                    self._new_file(f"{name}.csv").write_bytes(CSV_HEADER)
+                self._agents[name] = {}
+        self._engine, self._bodies = sim.engine, flat_rows(sim.bodies)
+        self._files = [self._folder / f"{name}.csv" for name in sim.agents]
+        steps = min(_MOST_STEPS_IN_MEMORY, -(-_MOST_ROWS_IN_MEMORY // max(len(self._files), 1)))
+        self._chunk = np.empty((steps, len(self._files), len(CSV_COLUMNS)))
+        self._filled = 0
+
+    def _add_row(self, *, restored: bool) -> None:
+        if not restored:
+            if self._engine is not self._sim.engine:
+                self._hand_over()
+                self._follow_engine()
+            row = self._chunk[self._filled]
+            row[:, 0], row[:, 1:] = self._sim.time, self._bodies[:, BODY_COLUMNS]
+            self._filled += 1
+            if self._filled == len(self._chunk):
+                self._hand_over()
+
+    def _hand_over(self) -> None:
+        rows, self._filled = self._chunk[: self._filled].copy(), 0
+        self._writer.submit(partial(self._append, self._files, rows))
+
+    def _append(self, files: list[Path], rows: Floats) -> None:
+        for index, file in enumerate(files):
+            with writing_to(self._folder):
+                whole_rows = file.stat().st_size
+                try:
+                    with file.open("ab") as stream:
+                        stream.write(csv_text(rows[:, index]))
+                except OSError:
+                    # A number that a full disk has cut short would read as another.
+                    os.truncate(file, whole_rows)
+                    raise
+
+
+def has_ended(sim: Simulation) -> bool:
+    """Whether the scene has a `t_end`, and the run has reached it."""
+    timing = sim.scene.timing
+    return timing.t_end > 0 and sim.steps >= timing.steps_to_reach(timing.t_end)
+
+
+def final_verdicts(sim: Simulation) -> list[Verdict]:
+    """A run that broke off must not pass merely because nothing had gone wrong yet."""
+    if not (verdicts := sim.verdicts()):
+        return []
+    verdicts += [Verdict(name, "stays finite", False, "diverged") for name in sim.diverged]
+    if (t_end := sim.scene.timing.t_end) and not has_ended(sim):
+        verdicts.append(Verdict("run", f"lasts {t_end:g} s", False, f"stopped at {sim.time:g} s"))
+    return verdicts
+
+
+def require_success(sim: Simulation, *, stopped: bool = False) -> None:
+    """Logs each verdict. Raises RunError if one failed, or if a car diverged.
+
+    A run that was `stopped` by hand and expects nothing has not failed.
+    """
+    verdicts = final_verdicts(sim)
+    for verdict in verdicts:
+        level, word = (logging.INFO, "passed") if verdict.passed else (logging.ERROR, "FAILED")
+        log.log(level, "%s %s: %s (%s)", word, verdict.agent, verdict.name, verdict.found)
+    if sim.diverged and (verdicts or not stopped):
+        raise RunError(f"diverged: {', '.join(sim.diverged)}")
+    if failed := sum(not verdict.passed for verdict in verdicts):
+        raise RunError(f"{failed} of {len(verdicts)} expectations failed")

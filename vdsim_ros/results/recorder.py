@@ -1,0 +1,145 @@
+"""Records what the sim node would publish, without ROS."""
+
+import atexit
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from types import TracebackType
+
+from vdsim_ros.core.errors import RunError
+from vdsim_ros.core.folders import NEVER_REPLACED, HeldFolder, writing_to
+from vdsim_ros.core.state import NS_PER_S
+from vdsim_ros.core.worker import Worker
+from vdsim_ros.messages.topic import Message, Render, Topic, bytes_of
+from vdsim_ros.results.bag import FILE_BYTES, Bag
+from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics.applied_commands import AppliedCommands
+from vdsim_ros.topics.naming import is_hidden
+from vdsim_ros.topics.scene_topics import SceneTopics
+from vdsim_ros.topics.schedule import Schedule
+
+# With the 8 s between a bag's saves, these bound what a kill can lose to 10 s.
+_BATCH_NS = NS_PER_S // 10
+_BACKLOG_NS = NS_PER_S // 2
+_KEPT = "; the bag holds all but the last 10 s"
+
+_Batch = list[tuple[int, int, Message]]
+
+
+class Recorder:
+    """Writes the present step and every later one into a new MCAP bag, until it is closed.
+
+    A thread casts the rays and writes. When that falls behind, `step` waits for it; when it
+    cannot write, `step` raises RunError.
+    """
+
+    def __init__(
+        self,
+        sim: Simulation,
+        folder: str | PathLike[str],
+        topics: SceneTopics | None = None,
+        *,
+        file_bytes: int = FILE_BYTES,
+    ) -> None:
+        """Raises SceneError unless the folder is new or empty. A node shares its own `topics`.
+
+        The bag goes on in another file when one has `file_bytes`.
+        """
+        self._sim = sim
+        self._folder = Path(folder)
+        self._numbers: dict[tuple[str, str], int] = {}
+        self._new_topics: list[tuple[Topic, int]] = []
+        self._commands = AppliedCommands(sim)
+        self._schedule = Schedule(topics or SceneTopics(sim), self._numbered)
+        sim.ray_sensors.compile()
+        self._held = HeldFolder(self._folder, cure=NEVER_REPLACED)
+        try:
+            with writing_to(self._folder):
+                self._bag = Bag(self._folder, sim.time_ns, file_bytes)
+        except RunError:
+            self._held.close()
+            raise
+        self._dt_ns = sim.scene.timing.dt_ns
+        self._writer = Worker(
+            max(1, _BACKLOG_NS // max(_BATCH_NS, self._dt_ns)), partial(self._write, [])
+        )
+        # Goes on by one step even where the simulation's own time jumps back.
+        self._bag_time_ns = sim.time_ns
+        self._batch: _Batch = []
+        self._commands.note(stepped=False)
+        self._add(self._schedule.due())
+        sim.observers.append(self._record)
+        atexit.register(self.close)
+
+    def __enter__(self) -> "Recorder":
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Writes what is left. Raises RunError if that fails."""
+        if self._record not in self._sim.observers:
+            return
+        self._sim.observers.remove(self._record)
+        atexit.unregister(self.close)
+        try:
+            try:
+                self._add(self._schedule.changed(at_once=True))
+                self._hand_over()
+            finally:
+                self._writer.close()
+            with writing_to(self._folder, _KEPT):
+                self._bag.close()
+        except Exception:
+            self._bag.abandon()
+            raise
+        finally:
+            self._held.close()
+
+    def _record(self, *, restored: bool) -> None:
+        self._commands.note(stepped=not restored)
+        self._bag_time_ns += self._dt_ns
+        self._add(self._schedule.due())
+        if self._batch and self._bag_time_ns + self._dt_ns - self._batch[0][1] >= _BATCH_NS:
+            self._hand_over()
+
+    def _numbered(self, topics: list[Topic]) -> list[tuple[Topic, int]]:
+        recorded = [t for t in (*topics, *self._commands.topics()) if not is_hidden(t.name)]
+        numbers = self._numbers
+        self._new_topics = [
+            (topic, numbers.setdefault((topic.name, topic.type), len(numbers)))
+            for topic in recorded
+        ]
+        return self._new_topics
+
+    def _add(self, due: list[tuple[int, Render]]) -> None:
+        if self._new_topics:
+            self._hand_over()
+            self._writer.submit(partial(self._announce, self._new_topics))
+            self._new_topics = []
+        stamp_ns = self._sim.time_ns
+        self._batch += [(topic, self._bag_time_ns, render(stamp_ns)) for topic, render in due]
+
+    def _hand_over(self) -> None:
+        # In this order, so that Ctrl-C during the wait leaves the batch for `close`.
+        self._writer.submit(partial(self._write, self._batch))
+        self._batch = []
+
+    def _announce(self, topics: list[tuple[Topic, int]]) -> None:
+        with writing_to(self._folder, _KEPT):
+            self._bag.follow(topics)
+
+    def _write(self, batch: _Batch) -> None:
+        batch.reverse()
+        with writing_to(self._folder, _KEPT):
+            # Each leaves the list as it is written, or all of a batch's images would be kept.
+            while batch:
+                topic, time_ns, message = batch.pop()
+                self._bag.write(topic, time_ns, bytes_of(message))
+            self._bag.save_if_due()

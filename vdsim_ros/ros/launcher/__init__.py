@@ -1,0 +1,1 @@
+"""What `up` and the launch files share."""

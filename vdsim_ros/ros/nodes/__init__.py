@@ -1,0 +1,1 @@
+"""The sim node and the bridges."""

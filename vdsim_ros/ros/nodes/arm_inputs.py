@@ -1,0 +1,96 @@
+"""What a factory's arms listen to."""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from rclpy.qos import QoSProfile
+from transforms3d.euler import mat2euler
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.messages.types import GOAL_TYPE, JOINT_STATE_TYPE, STRING_TYPE, TWIST_TYPES
+from vdsim_ros.ros.nodes.inputs import NEWEST_ONLY, RELIABLE
+from vdsim_ros.ros.nodes.polling import Input
+from vdsim_ros.ros.poses import read_pose, xyz
+from vdsim_ros.sim.simulation import Simulation
+from vdsim_ros.topics.factory.names import ARM_JOINTS, arm_frames
+from vdsim_ros.topics.naming import WORLD_FRAME
+
+if TYPE_CHECKING:
+    from vdsim_ros.factory.access import ArmAccess
+
+log = logging.getLogger(__name__)
+
+_IN_TURN = QoSProfile(depth=20)
+
+
+def arm_inputs(sim: Simulation) -> Iterator[Input]:
+    """None in a scene without a factory."""
+    for keys in sim.scene.factory.keys.arms if sim.scene.factory else ():
+        for leaf, types, qos, obey in (
+            ("target_pose", (GOAL_TYPE,), RELIABLE, _move_tool),
+            ("target_joints", (JOINT_STATE_TYPE,), RELIABLE, _move_joints),
+            ("jog", (TWIST_TYPES["stamped"], TWIST_TYPES["twist"]), NEWEST_ONLY, _jog),
+            ("cmd", (STRING_TYPE,), _IN_TURN, _command),
+        ):
+            yield Input(f"/{keys.id}/{leaf}", types, qos, partial(_handle, sim, keys.id, obey))
+
+
+def _handle(
+    sim: Simulation, name: str, obey: Callable[["ArmAccess", Any], None], message: Any
+) -> None:
+    """A topic cannot answer, so a refusal goes to the arm's status, and to the log if it is new."""
+    arm = sim.factory.arm(name)
+    try:
+        obey(arm, message)
+    except SceneError as error:
+        if (problem := ": ".join(filter(None, (error.key, error.problem)))) != arm.refusal:
+            log.warning("A command for %s is dropped: %s", name, problem)
+        arm.refusal = problem
+
+
+def _frame(arm: "ArmAccess", message: Any, *, may_be_world: bool) -> str:
+    base = arm_frames(arm.name)[0]
+    frames = {"": "base", base: "base"} | ({WORLD_FRAME: "world"} if may_be_world else {})
+    name = message.header.frame_id.lstrip("/") if hasattr(message, "header") else ""
+    if name not in frames:
+        raise SceneError(f"its frame is '{name}', not {' or '.join(filter(None, frames))}")
+    return frames[name]
+
+
+def _move_tool(arm: "ArmAccess", message: Any) -> None:
+    pos, rot = read_pose(message.pose)
+    arm.move(pos=pos, rpy=mat2euler(rot), frame=_frame(arm, message, may_be_world=True))
+
+
+def _move_joints(arm: "ArmAccess", message: Any) -> None:
+    names = list(message.name) or ARM_JOINTS
+    if len(names) != len(message.position) or set(names) - {*ARM_JOINTS}:
+        raise SceneError(f"expected a position for each name, among {', '.join(ARM_JOINTS)}")
+    given = dict(zip(names, message.position, strict=True))
+    arm.move(
+        joints=[given.get(name, now) for name, now in zip(ARM_JOINTS, arm.joints, strict=True)]
+    )
+
+
+def _jog(arm: "ArmAccess", message: Any) -> None:
+    _frame(arm, message, may_be_world=False)
+    twist = getattr(message, "twist", message)
+    arm.jog(xyz(twist.linear).tolist(), xyz(twist.angular).tolist())
+
+
+def _command(arm: "ArmAccess", message: Any) -> None:
+    match message.data.split():
+        case ["stop"]:
+            arm.stop()
+        case ["resume"]:
+            arm.resume()
+        case ["teach", name]:
+            arm.teach(name)
+        case ["play", *steps]:
+            arm.play(*steps)
+        case _:
+            raise SceneError(
+                f"expected stop, resume, teach NAME or play STEP..., found {message.data[:60]!r}"
+            )

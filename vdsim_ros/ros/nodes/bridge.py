@@ -1,0 +1,205 @@
+"""The `vds1_bridge` and `nmea_bridge` nodes: the UDP endpoint, fed by topics."""
+
+import gc
+import logging
+import select
+import socket
+import threading
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.drops import DropCounter
+from vdsim_ros.core.errors import RunError
+from vdsim_ros.core.state import NS_PER_S, STATE_WIDTH
+from vdsim_ros.core.stopping import StoppedError, StopRequest
+from vdsim_ros.messages.template import Template
+from vdsim_ros.messages.types import (
+    FLEET_TYPE,
+    SAMPLE_TYPE,
+    STRING_TYPE,
+    VEHICLE_COMMAND_TYPE,
+)
+from vdsim_ros.ros.launcher.plan import BRIDGES, routing_for, scene_for
+from vdsim_ros.ros.nodes.diagnostics import OK, WARN, Diagnostics, Status
+from vdsim_ros.ros.nodes.node import (
+    READY_TOPIC,
+    create_publisher,
+    create_subscription,
+    declare_options,
+    latched_qos,
+    message_class,
+    publish,
+    running_node,
+)
+from vdsim_ros.ros.options import BRIDGE_PARAMETERS
+from vdsim_ros.ros.startup import report_joined
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.topics.naming import FLEET_TOPIC, sample_topic, topic_name
+from vdsim_ros.topics.states import (
+    SAMPLE_WIDTH,
+    Member,
+    fleet_template,
+    members_of,
+    sample_template,
+)
+from vdsim_ros.wire.endpoint import Endpoint
+
+try:
+    # Ten times cheaper per message, and absent from Jazzy's first releases.
+    from rclpy.experimental import EventsExecutor as Executor
+except ImportError:
+    from rclpy.executors import SingleThreadedExecutor as Executor
+
+log = logging.getLogger(__name__)
+
+_WAKE_S = 0.1
+_DEPTH = 100
+# Under a flood the receiving thread rests, so that the sending one gets its share.
+_FLOOD_REST_S = 0.001
+
+
+def run(name: str, arguments: list[str], stop: StopRequest) -> None:
+    """Carries the scene's channels until a stop."""
+    with running_node(name, arguments) as node:
+        launcher = report_joined()
+        options = declare_options(node, BRIDGE_PARAMETERS)
+        scene = scene_for(options)
+        if launcher:
+            _wait_for_ports(launcher, stop)
+        drops = DropCounter()
+        endpoint = Endpoint(scene, routing_for(scene, options), drops, BRIDGES[name])
+        try:
+            _Bridge(node, name, scene, endpoint, drops).serve(stop)
+        finally:
+            endpoint.close()
+
+
+def _wait_for_ports(launcher: socket.socket, stop: StopRequest) -> None:
+    while not select.select([launcher], [], [], _WAKE_S)[0]:
+        if stop:
+            raise StoppedError
+
+
+class _Bridge:
+    def __init__(
+        self, node: Any, name: str, scene: Scene, endpoint: Endpoint, drops: DropCounter
+    ) -> None:
+        self._node = node
+        self._name = name
+        self._endpoint = endpoint
+        self._stamp_ns = 0
+        self._dt_ns = scene.timing.dt_ns
+        self._missed_steps = 0
+        self._heard_fleet = False
+        self._other_scene = False
+        self._is_lockstep = scene.timing.lockstep
+        self._follow(scene.agents)
+        agents = {agent.id: agent for agent in scene.agents}
+        self._command_publishers = {
+            agent.id: create_publisher(node, VEHICLE_COMMAND_TYPE, topic_name(agent, "cmd"), 10)
+            for agent in scene.agents
+            if endpoint.inbox.sockets and not agent.internal
+        }
+        for source in endpoint.sensor_senders:
+            channels = np.zeros(SAMPLE_WIDTH)
+            on_sample = partial(self._on_sample, source, sample_template(channels), channels)
+            topic = sample_topic(agents[source[0]], source[1])
+            create_subscription(node, SAMPLE_TYPE, topic, on_sample, _DEPTH, raw=True)
+        create_subscription(node, FLEET_TYPE, FLEET_TOPIC, self._on_fleet, _DEPTH, raw=True)
+        self._ready = create_publisher(node, STRING_TYPE, READY_TOPIC, latched_qos())
+        self._diagnostics = Diagnostics(
+            node, self._statuses, drops if endpoint.inbox.sockets else None
+        )
+
+    def _follow(self, members: Sequence[Agent | Member]) -> None:
+        self._states = np.zeros((len(members), STATE_WIDTH))
+        self._fleet = fleet_template(members, self._states)
+        self._endpoint.follow([member.id for member in members])
+
+    def serve(self, stop: StopRequest) -> None:
+        executor = Executor()
+        executor.add_node(self._node)
+        done = threading.Event()
+        receiver = threading.Thread(target=self._forward_commands, args=[done], daemon=True)
+        receiver.start()
+        gc.freeze()
+        announced = False
+        try:
+            while not stop:
+                executor.spin_once(timeout_sec=_WAKE_S)
+                self._diagnostics.publish_if_due(self._stamp_ns)
+                if self._other_scene:
+                    raise RunError("the simulator runs another scene; give both the same `scene`")
+                if not announced and (announced := self._is_connected()):
+                    self._ready.publish(message_class(STRING_TYPE)(data=self._name))
+            # The run's last steps may still be queued.
+            for _ in range(_DEPTH):
+                executor.spin_once(timeout_sec=0)
+        finally:
+            done.set()
+            receiver.join()
+            executor.shutdown()
+
+    def _is_connected(self) -> bool:
+        commands = self._command_publishers.values()
+        return self._heard_fleet and all(p.get_subscription_count() for p in commands)
+
+    def _on_fleet(self, data: bytes) -> None:
+        stamp_ns = self._fleet.absorb(data)
+        if stamp_ns is None and self._heard_fleet:
+            self._follow(members_of(data))
+            stamp_ns = self._fleet.absorb(data)
+        if stamp_ns is None:
+            self._other_scene = True
+            return
+        missed = (stamp_ns - self._stamp_ns) // self._dt_ns - 1
+        if self._heard_fleet and missed > 0:
+            if not self._missed_steps:
+                log.warning("Missing steps: the simulation outruns this bridge. Lower time_scale")
+            self._missed_steps += missed
+        self._stamp_ns, self._heard_fleet = stamp_ns, True
+        self._endpoint.send_states(self._states, stamp_ns)
+
+    def _on_sample(
+        self, source: tuple[int, str], template: Template, channels: Floats, data: bytes
+    ) -> None:
+        if (stamp_ns := template.absorb(data)) is not None:
+            self._endpoint.send_sample(source, stamp_ns / NS_PER_S, channels.tolist())
+
+    def _forward_commands(self, done: threading.Event) -> None:
+        inbox = self._endpoint.inbox
+        message = message_class(VEHICLE_COMMAND_TYPE)()
+        while inbox.sockets and not done.is_set():
+            select.select(inbox.sockets, [], [], _WAKE_S)
+            for agent_id, command in self._endpoint.receive().items():
+                stamp_ns = inbox.stamp_ns(agent_id) if self._is_lockstep else self._stamp_ns
+                message.header.stamp.sec, message.header.stamp.nanosec = divmod(
+                    -1 if stamp_ns is None else stamp_ns, NS_PER_S
+                )
+                message.steer, message.throttle, message.brake = (
+                    command.steer,
+                    command.throttle,
+                    command.brake,
+                )
+                message.gear, message.handbrake = command.gear, command.handbrake
+                publish(self._command_publishers[agent_id], message)
+            if inbox.flooded:
+                time.sleep(_FLOOD_REST_S)
+
+    def _statuses(self) -> list[Status]:
+        endpoint = self._endpoint
+        counts = {
+            "accepted": endpoint.inbox.accepted,
+            "sent": endpoint.sent,
+            "unsent": endpoint.unsent,
+            "missed_steps": self._missed_steps,
+            "ports": " ".join(map(str, endpoint.dds_ports)),
+        }
+        lossy = endpoint.unsent or self._missed_steps
+        message = "some datagrams were not sent" if lossy else "running"
+        return [Status("udp", WARN if lossy else OK, message, counts)]

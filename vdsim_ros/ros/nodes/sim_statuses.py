@@ -1,0 +1,88 @@
+"""The sim node's lines in /diagnostics. `doctor` reads them too."""
+
+from collections.abc import Collection
+
+from vdsim_ros.agents.car.control.vehicle_interface import MANUAL
+from vdsim_ros.core.commands import AutowareGear
+from vdsim_ros.ros.nodes.diagnostics import ERROR, NOT_ENGAGED, OK, WARN, Status
+from vdsim_ros.sim.checks import nav2_pace_problem
+from vdsim_ros.sim.live.loop import LiveLoop
+
+
+def sim_statuses(loop: LiveLoop, bridges: Collection[str], no_services: str | None) -> list[Status]:
+    """`bridges` are those that it still waits for, and `no_services` is why it has none."""
+    diverged = loop.sim.diverged
+    physics = f"diverged: {', '.join(diverged)}" if diverged else "sound"
+    return [
+        _pacing(loop, bridges),
+        _failsafe(loop),
+        _commands(loop),
+        _command_gaps(loop),
+        Status("physics", ERROR if diverged else OK, physics, {}),
+        Status("services", WARN if no_services else OK, no_services or "served", {}),
+        *_autoware(loop),
+        *_nav2(loop),
+    ]
+
+
+def _pacing(loop: LiveLoop, bridges: Collection[str]) -> Status:
+    pace = "running slow" if loop.running_slow else "running" if loop.may_step() else "paused"
+    late = loop.lockstep.late() if loop.lockstep and loop.may_step() else ""
+    if bridges:
+        pace = f"waiting for {', '.join(sorted(bridges))}"
+    elif late:
+        pace = f"lockstep waits for {late}"
+    figures = {
+        "real_time_factor": f"{loop.real_time_factor:.3f}",
+        "time_scale": loop.time_scale,
+        "sim_time": loop.sim.time,
+        "paused": not loop.may_step(),
+        "awaited": late,
+    }
+    return Status("pacing", WARN if loop.running_slow else OK, pace, figures)
+
+
+def _failsafe(loop: LiveLoop) -> Status:
+    held = loop.failsafe.active
+    causes = {name: "commands stopped" if was else "no command yet" for name, was in held.items()}
+    return Status(
+        "failsafe",
+        WARN if held else OK,
+        f"braking {', '.join(held)}" if held else "inactive",
+        causes,
+    )
+
+
+def _commands(loop: LiveLoop) -> Status:
+    silent = [] if loop.lockstep else loop.failsafe.never_commanded
+    message = f"none yet for {', '.join(silent)}" if silent else "arriving"
+    return Status("commands", OK, message, dict.fromkeys(silent, "no command yet"))
+
+
+def _command_gaps(loop: LiveLoop) -> Status:
+    gaps = {
+        name: f"a command came after {lapse.gap_s:.2f} s, and the timeout is {lapse.timeout_s:g} s"
+        for name, lapse in loop.failsafe.lapses.items()
+    }
+    return Status("command rate", WARN if gaps else OK, "too slow" if gaps else "sound", gaps)
+
+
+def _autoware(loop: LiveLoop) -> list[Status]:
+    """Why a car stands, for each that does not follow its acceleration command."""
+    engine, causes = loop.sim.engine, {}
+    for row, cockpit in engine.cockpits.items():
+        name, is_manual = engine.scene.agents[row].name, cockpit.mode == MANUAL
+        gear = next((g.name for g in AutowareGear if g == cockpit.active_gear), cockpit.active_gear)
+        if not cockpit.engaged:
+            causes[name] = NOT_ENGAGED
+        elif not cockpit.direction:
+            causes[name] = f"in {gear}{' under manual control' * is_manual}"
+    message = ", ".join(f"{name} is {cause}" for name, cause in causes.items()) or "free to drive"
+    return [Status("autoware", OK, message, causes)] if engine.cockpits else []
+
+
+def _nav2(loop: LiveLoop) -> list[Status]:
+    if not any(a.profile == "nav2" and not a.internal for a in loop.sim.scene.agents):
+        return []
+    problem = nav2_pace_problem(loop.time_scale)
+    return [Status("nav2", WARN if problem else OK, problem or "in real time", {})]

@@ -1,0 +1,1 @@
+"""Reading a scene's agents."""

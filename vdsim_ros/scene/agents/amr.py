@@ -1,0 +1,187 @@
+"""An AMR: a box on two driven wheels, and the cargo on its deck."""
+
+from dataclasses import dataclass, field
+from math import hypot
+from typing import Annotated
+
+from pydantic import model_validator
+
+from vdsim_ros.core.state import Vector
+from vdsim_ros.formats.schema import NO_BOOL, AtKeyError, Schema, bounded, read_schema, sized
+from vdsim_ros.formats.source_value import Report, SourceValue
+
+LEVEL = "AMR"
+SLOTS = ("body", "motor", "wheel")
+# MuJoCo's step, whatever the scene's.
+STEP_NS = 2_000_000
+
+_Length = Annotated[float, bounded(ge=0.01, le=10), NO_BOOL]
+_Offset = Annotated[tuple[Annotated[float, bounded(ge=-10, le=10), NO_BOOL], ...], sized(3)]
+_Friction = Annotated[float, bounded(ge=0, le=3), NO_BOOL]
+_Restitution = Annotated[float, bounded(ge=0, le=0.9), NO_BOOL]
+Load = Annotated[float, bounded(ge=0, le=1e5), NO_BOOL]
+_Coordinate = Annotated[float, bounded(ge=-1e9, le=1e9), NO_BOOL]
+_LIGHTEST_CARGO_KG = 0.01
+
+
+class AmrParams(Schema):
+    """The drive axle lies under the body's middle. `center_of_mass` is from base_link."""
+
+    length: _Length
+    width: _Length
+    height: _Length
+    mass: Annotated[float, bounded(ge=0.1, le=1e5), NO_BOOL]
+    center_of_mass: _Offset | None = None
+    friction: _Friction = 0.3
+    restitution: _Restitution = 0.1
+    rated_payload_kg: Load | None = None
+    motor_rpm: Annotated[float, bounded(gt=0, le=1e6), NO_BOOL]
+    motor_torque: Annotated[float, bounded(gt=0, le=1e5), NO_BOOL]
+    gear_ratio: Annotated[float, bounded(gt=0, le=1e4), NO_BOOL]
+    efficiency: Annotated[float, bounded(gt=0, le=1), NO_BOOL]
+    wheel_radius: _Length
+    wheel_separation: _Length
+    wheel_friction: _Friction = 0.8
+    rolling_resistance: Annotated[float, bounded(ge=0, le=0.5), NO_BOOL] = 0.015
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> "AmrParams":
+        if self.wheel_separation > self.width:
+            raise AtKeyError("wheel_separation", f"expected at most the width, {self.width:g} m")
+        if 2 * self.wheel_radius > min(self.length, self.height):
+            least = min(self.length, self.height)
+            raise AtKeyError(
+                "wheel_radius", f"a wheel must fit in the body: at most {least / 2:g} m"
+            )
+        x, y, z = self.cg
+        if not (
+            abs(x) < self.caster_x and abs(y) < self.wheel_separation / 2 and 0 < z < self.height
+        ):
+            raise AtKeyError("center_of_mass", "expected a point in the body, between its wheels")
+        return self
+
+    @property
+    def cg(self) -> Vector:
+        x, y, z = self.center_of_mass or (0.0, 0.0, 0.45 * self.height)
+        return x, y, z
+
+    @property
+    def caster_x(self) -> float:
+        """One caster is this far ahead of the axle, and one behind."""
+        return 0.42 * self.length
+
+    @property
+    def ground_clearance(self) -> float:
+        return 0.3 * self.wheel_radius
+
+    @property
+    def wheel_mass(self) -> float:
+        """Of each, and part of `mass`."""
+        return 0.01 * self.mass
+
+
+class Payload(Schema):
+    """A box that lies loose on the deck. `center_of_mass` is from its middle."""
+
+    size: Annotated[tuple[_Length, ...], sized(3)] | None = None
+    friction: _Friction = 0.6
+    restitution: _Restitution = 0.1
+    center_of_mass: _Offset = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Cargo:
+    """A payload with its mass and size."""
+
+    mass: float
+    size: Vector
+    friction: float
+    restitution: float
+    center_of_mass: Vector
+
+
+@dataclass(frozen=True)
+class Amr:
+    """A resolved robot, and the keys from which it was read."""
+
+    params: AmrParams
+    cargo: Cargo | None
+    written: SourceValue = field(compare=False, repr=False)
+
+    @property
+    def payload_kg(self) -> float:
+        return self.cargo.mass if self.cargo else 0.0
+
+    @property
+    def cargo_centre(self) -> Vector:
+        """Where it is put, from base_link."""
+        return 0.0, 0.0, self.params.height + (self.cargo.size[2] / 2 if self.cargo else 0.0)
+
+    @property
+    def radius(self) -> float:
+        """Of the circle that it sweeps when it turns on the spot, cargo included."""
+        of_cargo = hypot(*self.cargo.size[:2]) if self.cargo else 0.0
+        return max(hypot(self.params.length, self.params.width), of_cargo) / 2
+
+    @property
+    def half_size(self) -> tuple[float, float]:
+        """Half of its length and of its width, cargo included."""
+        length, width, _ = self.cargo.size if self.cargo else (0.0, 0.0, 0.0)
+        return max(length, self.params.length) / 2, max(width, self.params.width) / 2
+
+    @property
+    def height(self) -> float:
+        """With its cargo."""
+        return self.params.height + (self.cargo.size[2] if self.cargo else 0.0)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A place for base_link. Without `yaw`, any heading will do."""
+
+    x: float
+    y: float
+    yaw: float | None = None
+
+
+class GoalEntry(Schema):
+    """A goal, also written as `[x, y]` or `[x, y, yaw]`."""
+
+    x: _Coordinate
+    y: _Coordinate
+    yaw: _Coordinate | None = None
+
+
+def read_goal(entry: SourceValue, report: Report) -> Goal:
+    """Raises SceneError."""
+    if entry.is_list and len(entry.value) in (2, 3):
+        entry = entry.holding(dict(zip(("x", "y", "yaw"), entry.value, strict=False)))
+    elif not entry.is_map:
+        raise entry.error(f"expected [x, y], [x, y, yaw] or a map, found {entry.describe()}")
+    return Goal(**dict(read_schema(GoalEntry, entry, report)))
+
+
+def read_amr(keys: SourceValue, holder: SourceValue, report: Report) -> Amr:
+    """From its merged parts. `holder` is the map that may have `payload_kg` and `payload`."""
+    params = read_schema(AmrParams, keys, report)
+    mass, written = holder.get("payload_kg"), holder.get("payload")
+    if not (mass and float(mass.value)):
+        report.no_effect(written, "without payload_kg", warn=True)
+        return Amr(params, None, keys)
+    if float(mass.value) < _LIGHTEST_CARGO_KG:
+        raise mass.error(f"expected 0, or at least {_LIGHTEST_CARGO_KG:g} kg")
+    payload = read_schema(Payload, written, Report()) if written else Payload()
+    length, width, height = payload.size or (
+        0.7 * params.length,
+        0.7 * params.width,
+        0.5 * params.width,
+    )
+    x, y, z = payload.center_of_mass
+    held = (min(length, params.length) / 2, min(width, params.width) / 2, height / 2)
+    if any(abs(offset) >= limit for offset, limit in zip((x, y, z), held, strict=True)):
+        raise holder.error_at(
+            "payload.center_of_mass", "expected a point in the box, over the deck"
+        )
+    size = (length, width, height)
+    cargo = Cargo(float(mass.value), size, payload.friction, payload.restitution, (x, y, z))
+    return Amr(params, cargo, keys)

@@ -1,0 +1,273 @@
+"""Reads the agents of a scene, whichever of the three forms lists them."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePosixPath
+
+from vdsim_ros.core.limits import MAX_AGENTS
+from vdsim_ros.core.names import NAME_RULE, body_frames, is_valid_name
+from vdsim_ros.formats.schema import read_schema
+from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.scene.agents.amr import LEVEL as AMR_LEVEL
+from vdsim_ros.scene.agents.amr import Amr, read_amr, read_goal
+from vdsim_ros.scene.agents.mounts import default_position
+from vdsim_ros.scene.agents.profiles import RosBlock, autoware_sensors, mounted_by_kit, resolved_ros
+from vdsim_ros.scene.agents.sensors import (
+    Carrier,
+    NoiseModel,
+    Sensor,
+    Suite,
+    default_sensors,
+    planar_lidar,
+    read_noise_file,
+    read_suite,
+)
+from vdsim_ros.scene.driving.paths import PathReader
+from vdsim_ros.scene.driving.target_speed import check_target_speed
+from vdsim_ros.scene.files.finder import Finder, is_file
+from vdsim_ros.scene.keys import (
+    FleetAgent,
+    NestedAgent,
+    SceneFile,
+    Spawn,
+    VehicleKeys,
+    WorldAgent,
+)
+from vdsim_ros.scene.model import Agent, Kit, Scene, agent_label
+from vdsim_ros.scene.unused_keys import note_agent_keys
+from vdsim_ros.scene.vdsim.vehicle import SPRUNG_LEVELS, TIRE_SLOTS, Vehicle, VehicleResolver
+
+# In order of precedence.
+_FORMS: dict[str, type[WorldAgent | NestedAgent | FleetAgent]] = {
+    "vehicles": WorldAgent,
+    "agents": NestedAgent,
+    "fleet": FleetAgent,
+}
+
+
+_Finish = Callable[[Agent], Agent]
+
+
+def _as_it_is(agent: Agent) -> Agent:
+    return agent
+
+
+def read_added_agent(entry: SourceValue, scene: Scene, report: Report) -> Agent:
+    """An entry of `agents:`, or of `fleet:` if it has a `blueprint`. Raises SceneError."""
+    reader = AgentReader(scene.form, 1 / scene.timing.dt, Finder(scene.file), report, scene.kit)
+    is_alone = not any(agent.profile == "nav2" for agent in scene.agents)
+    layout = FleetAgent if entry.get("blueprint") else NestedAgent
+    return reader.read(entry, 0, layout, is_alone=is_alone)
+
+
+class AgentReader:
+    """Resolves each agent against the scene's defaults."""
+
+    def __init__(
+        self, scene: SceneFile, rate: float, finder: Finder, report: Report, kit: Kit
+    ) -> None:
+        self._scene = scene
+        self._kit = kit
+        self._rate = rate
+        self._finder = finder
+        self._report = report
+        self._vehicles = VehicleResolver(finder, report)
+        self._paths = PathReader(finder, report)
+        self._noise = (
+            read_noise_file(scene.sensors, finder, report) if scene.sensors else NoiseModel()
+        )
+
+    def read_all(
+        self, document: SourceValue, finish_first: _Finish = _as_it_is
+    ) -> tuple[Agent, ...]:
+        """`finish_first` hands the first agent to a maneuver or a controller."""
+        lists = [key for key in _FORMS if (entry := document.get(key)) and entry.elements()]
+        if not lists and self._scene.factory:
+            return ()
+        if not lists:
+            raise document.error("the scene has no agents; list them under 'agents:' or 'fleet:'")
+        for key in lists[1:]:
+            self._report.warn(document.value[key], f"ignored, because the scene has '{lists[0]}:'")
+        agents = []
+        taken: dict[int | str, Agent] = {}
+        entries = document.value[lists[0]].elements(MAX_AGENTS)
+        profiles = [key.text.lower() for entry in entries if (key := entry.at("ros.profile"))]
+        is_alone = profiles.count("nav2") < 2
+        for index, entry in enumerate(entries):
+            written_id, name = (entry.get(key) for key in ("id", "name"))
+            label = agent_label(written_id.text if written_id else index, name and name.text)
+            with self._report.about(label):
+                agent = self.read(
+                    entry,
+                    index,
+                    _FORMS[lists[0]],
+                    is_alone=is_alone,
+                    finish=_as_it_is if index else finish_first,
+                )
+                for key, value in (("id", agent.id), ("name", agent.name)):
+                    if (other := taken.setdefault(value, agent)) is not agent:
+                        problem = f"repeated agent {key} '{value}'; {other.entry.key} has it too"
+                        raise (entry.get(key) or entry).error(problem)
+            agents.append(agent)
+        return tuple(agents)
+
+    def read(
+        self,
+        entry: SourceValue,
+        index: int,
+        layout: type[WorldAgent | NestedAgent | FleetAgent],
+        *,
+        is_alone: bool,
+        finish: _Finish = _as_it_is,
+    ) -> Agent:
+        """A Nav2 robot that `is_alone` of its kind has no namespace by default."""
+        form = read_schema(layout, entry, self._report)
+        agent_id = index if form.id is None else form.id
+        if form.name is not None and not is_valid_name(form.name):
+            raise entry.value["name"].error(f"expected {NAME_RULE}; found '{form.name}'")
+        if isinstance(form, NestedAgent):
+            keys: VehicleKeys | WorldAgent = form.vehicle
+            spawn, holder = form.spawn, entry.get("vehicle")
+        else:
+            keys, holder = form, entry
+            spawn = Spawn(
+                x=form.x0, y=form.y0, z=form.z0, yaw=form.yaw0, vx=form.vx0, drop=form.drop0
+            )
+        name, ros = form.name or f"agent{agent_id}", form.ros
+        if ros:
+            ros = resolved_ros(ros, entry.value["ros"], "" if is_alone else name, self._report)
+        is_autowares = bool(ros and ros.profile == "autoware")
+        level = (form.level or self._scene.level).replace("L0", "K")
+        amr = self._amr(keys, holder) if isinstance(keys, VehicleKeys) and holder else None
+        if amr and is_autowares:
+            raise entry.error_at("ros.profile", "autoware is for cars; an AMR takes nav2 or native")
+        model = amr or self._vehicle(keys, level, is_autowares=is_autowares)
+        level = AMR_LEVEL if amr else level
+        suite = self._suite(holder, model, level, ros)
+        noise = (
+            read_noise_file(keys.noise, self._finder, self._report) if keys.noise else suite.noise
+        )
+        goals = (
+            [read_goal(goal, self._report) for goal in form.goals.elements()] if form.goals else []
+        )
+        agent = Agent(
+            id=agent_id,
+            name=name,
+            level=level,
+            internal=form.control == "internal",
+            model=model,
+            spawn=spawn,
+            sensors=suite.sensors,
+            noise=noise or self._noise,
+            route=self._paths.read(form.path, entry) if form.path else None,
+            lookahead=form.path_lookahead,
+            speed=form.speed,
+            goals=tuple(goals),
+            repeat_goals=form.repeat_goals,
+            ros=ros,
+            entry=entry,
+        )
+        agent = finish(agent)
+        if amr:
+            self._check_amr_keys(agent)
+            return agent
+        for place, key in ((entry, "goals"), (holder, "payload_kg"), (holder, "payload")):
+            if place and place.get(key):
+                raise place.error_at(key, "is for an AMR, such as 'blueprint: amr.standard'")
+        check_target_speed(agent, self._report)
+        note_agent_keys(agent, self._report)
+        return agent
+
+    def _suite(
+        self, holder: SourceValue | None, model: Vehicle | Amr, level: str, ros: RosBlock | None
+    ) -> Suite:
+        """The sensors that it declares, or else those of its kind and profile."""
+        # Taken from the map itself, because an empty `sensors:` is an error and not a default.
+        block = holder.value.get("sensors") if holder else None
+        calibration = holder.get("calibration") if holder else None
+        profile = ros.profile if ros else "native"
+        frames = body_frames(profile, is_sprung=level in SPRUNG_LEVELS)
+        carrier = Carrier(frames, partial(default_position, model))
+
+        def suite_of(entries: SourceValue | None) -> Suite:
+            if entries and not entries.is_scalar and ros and ros.profile == "autoware":
+                files = self._kit.calibration or calibration
+                entries = mounted_by_kit(entries, carrier, ros, files, self._finder, self._report)
+            return (
+                read_suite(entries, carrier, self._rate, self._finder, self._report)
+                if entries
+                else Suite((), None)
+            )
+
+        sensors, noise = suite_of(block)
+        if profile == "autoware":
+            return Suite(sensors or suite_of(autoware_sensors(self._rate)).sensors, noise)
+        self._report.no_effect(calibration, "but in the autoware profile", warn=True)
+        return Suite(sensors or self._default_sensors(model, carrier, profile), noise)
+
+    def _default_sensors(
+        self, model: Vehicle | Amr, carrier: Carrier, profile: str
+    ) -> tuple[Sensor, ...]:
+        if isinstance(model, Amr):
+            lidar = planar_lidar(carrier, self._rate)
+            return (*default_sensors(model.params.cg, self._rate), lidar)
+        car = model.params
+        sensors = default_sensors((car.cg_to_rear, 0.0, car.cg_height), self._rate)
+        return (*sensors, planar_lidar(carrier, self._rate)) if profile == "nav2" else sensors
+
+    def _amr(self, keys: VehicleKeys, holder: SourceValue) -> Amr | None:
+        swaps = keys.parts.items() if keys.parts else {}
+        merged = keys.blueprint and self._vehicles.amr_keys(keys.blueprint, swaps, keys.overrides)
+        return read_amr(merged, holder, self._report) if merged else None
+
+    def _check_amr_keys(self, agent: Agent) -> None:
+        entry = agent.entry
+        if agent.route:
+            raise entry.error_at("path", "an AMR finds its own way; give it 'goals'")
+        if agent.speed is not None and agent.speed <= 0:
+            raise entry.error_at("speed", f"expected a speed above 0, found {agent.speed:g}")
+        for key in (
+            "level",
+            "path_lookahead",
+            "spawn.z",
+            "spawn.drop",
+            "z0",
+            "drop0",
+            "vehicle_info",
+            "vehicle.vehicle_info",
+        ):
+            self._report.no_effect(entry.at(key), "on an AMR")
+        for key in () if agent.internal else ("goals", "speed"):
+            self._report.no_effect(entry.get(key), "without 'control: internal'", warn=True)
+        if agent.internal and not any(sensor.optics for sensor in agent.sensors):
+            self._report.warn(entry, "it has no lidar or camera, so it will stand")
+
+    def _vehicle(
+        self, keys: VehicleKeys | WorldAgent, level: str, *, is_autowares: bool
+    ) -> Vehicle:
+        info = (is_autowares and self._kit.vehicle_info) or getattr(keys, "vehicle_info", None)
+        fitting = (level, info, "actuator.autoware" if is_autowares else "")
+        swaps = {"tire": self._preset(self._scene.tire)} if self._scene.tire else {}
+        if isinstance(keys, WorldAgent):
+            tires = swaps | {s: getattr(keys, s) for s in TIRE_SLOTS if getattr(keys, s)}
+            axles = {"front_chassis": keys.front_susp, "rear_chassis": keys.rear_susp}
+            linkages = {
+                slot: self._finder.hardpoints(file)
+                for slot, file in axles.items()
+                if file and file.value
+            }
+            return self._vehicles.resolve(keys.vehicle, tires | linkages, keys.overrides, *fitting)
+        swaps |= keys.parts.items() if keys.parts else {}
+        blueprint = keys.blueprint or SourceValue("sedan", text="sedan")
+        if self._scene.vehicle and not keys.blueprint:
+            blueprint = self._preset(self._scene.vehicle)
+        return self._vehicles.resolve(blueprint, swaps, keys.overrides, *fitting)
+
+    def _preset(self, reference: SourceValue) -> SourceValue:
+        """The top-level `vehicle` and `tire` name a preset by the stem of a file name."""
+        if not reference.text.endswith((".yaml", ".yml")):
+            return reference
+        if any(map(is_file, self._finder.candidates(reference))):
+            return reference
+        stem = PurePosixPath(reference.text).stem
+        return SourceValue(stem, reference.key, reference.file, reference.line, stem)

@@ -1,0 +1,1 @@
+"""The paths and maneuvers that cars drive."""

@@ -1,0 +1,97 @@
+"""What a maneuver makes of its agent: its start, its line and its cones."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from math import atan2, atanh, cos, pi, sin, tan
+
+from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.scene.driving.lane_change import Outline, cone_places, smoothest_line
+from vdsim_ros.scene.driving.maneuvers import FROM_REST, read_maneuver
+from vdsim_ros.scene.driving.paths import Route
+from vdsim_ros.scene.keys import Spawn
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.scene.world.obstacles import Obstacle
+
+# These lay their own line, from the spawn.
+COURSES = ("skidpad", "double_lane_change")
+CONE_PREFIX = "course cone "
+_CIRCLE_POINTS = 1440
+_MOST_GRIP_USED = 0.95
+_CONE_DIAMETER_M, _CONE_HEIGHT_M = 0.2, 0.5
+_ORANGE = (1.0, 0.45, 0.0)
+_SPAWN_KEYS = ("spawn.x", "spawn.y", "spawn.yaw", "x0", "y0", "yaw0")
+
+
+def maneuvering(
+    agent: Agent, entry: SourceValue, line: Route | None, mu: float, report: Report
+) -> Agent:
+    """`line` is the map's, and `mu` the road's. Raises SceneError."""
+    if agent.amr:
+        raise entry.error(f"is for a car, and the first agent, {agent.name}, is an AMR")
+    own_speed = agent.spawn.vx if agent.speed is None else agent.speed
+    maneuver = read_maneuver(entry, "path" if agent.route else "constant_speed", own_speed, report)
+    if entry.get("v") or maneuver.type in FROM_REST:
+        for key in ("speed", "spawn.vx", "vx0"):
+            report.no_effect(agent.entry.at(key), "beside the maneuver's own speed")
+    start = {"vx": 0.0 if maneuver.type in FROM_REST else maneuver.v}
+    route, spawn = agent.route, agent.spawn
+    if maneuver.type == "skidpad":
+        route = _circle(spawn.x, spawn.y, spawn.yaw, maneuver.radius)
+        start = _cornering(agent, maneuver.v, maneuver.radius, mu)
+    elif maneuver.type == "double_lane_change":
+        points = _placed(smoothest_line(Outline.of(agent.vehicle.params)), spawn)
+        route = Route(tuple((x, y, 0.0) for x, y in points), closed=False)
+    elif maneuver.type == "path" and not (route or line):
+        report.warn(entry, "there is no path and no map with a line, so the car goes straight")
+    elif maneuver.type == "path" and not any(map(agent.entry.at, _SPAWN_KEYS)):
+        (x, y, _), (next_x, next_y, _) = (route or line).points[:2]  # type: ignore[union-attr]
+        start |= {"x": x, "y": y, "yaw": atan2(next_y - y, next_x - x)}
+    agent = replace(agent, internal=True, maneuver=maneuver, route=route, speed=None)
+    origin = spawn.model_copy(update={"vx": 0.0}) if maneuver.type in COURSES else None
+    return replace(agent, spawn=spawn.model_copy(update=start), course_origin=origin)
+
+
+def _cornering(agent: Agent, speed: float, radius: float, mu: float) -> dict[str, float]:
+    """Near the steady turn. A car that began straight would overshoot to regain the circle."""
+    car, tire = agent.vehicle.params, agent.vehicle.tires[-1]
+    load = car.mass * GRAVITY * car.cg_to_front / car.wheelbase / 2
+    grip = mu * tire.traction_mu
+    slip = 0.0
+    if grip and agent.level != "K":
+        used = min(speed**2 / (radius * GRAVITY * grip), _MOST_GRIP_USED)
+        slip = min(atanh(used) * tire.traction_mu * load / tire.slip_stiffness(load)[1], 0.3)
+    drift = min(car.cg_to_rear / radius, 0.5) - slip
+    turning = {"vy": speed * tan(drift), "yaw_rate": min(speed / radius, 100.0)}
+    return {"vx": speed, "yaw": agent.spawn.yaw - drift, **turning}
+
+
+def cones(agent: Agent, ground_height: float) -> list[Obstacle]:
+    """None but on a double lane change."""
+    if not (agent.maneuver and agent.maneuver.type == "double_lane_change"):
+        return []
+    places = cone_places(agent.vehicle.params.body_width)
+    centres = _placed(((x, y + side * _CONE_DIAMETER_M / 2) for x, y, side in places), agent.spawn)
+    size, z = (
+        (_CONE_DIAMETER_M, _CONE_DIAMETER_M, _CONE_HEIGHT_M),
+        ground_height + _CONE_HEIGHT_M / 2,
+    )
+    return [
+        Obstacle(f"{CONE_PREFIX}{k + 1}", "cylinder", size, (x, y, z), (0.0, 0.0, 0.0), _ORANGE, ())
+        for k, (x, y) in enumerate(centres)
+    ]
+
+
+def _placed(points: Iterable[tuple[float, float]], spawn: Spawn) -> list[tuple[float, float]]:
+    c, s = cos(spawn.yaw), sin(spawn.yaw)
+    return [(spawn.x + c * x - s * y, spawn.y + s * x + c * y) for x, y in points]
+
+
+@lru_cache(maxsize=16)
+def _circle(x: float, y: float, yaw: float, radius: float) -> Route:
+    """To the left. The runs of a campaign share one."""
+    angles = (2 * pi * k / _CIRCLE_POINTS for k in range(_CIRCLE_POINTS))
+    points = ((radius * sin(angle), radius * (1 - cos(angle))) for angle in angles)
+    start = Spawn.model_construct(x=x, y=y, yaw=yaw)
+    return Route(tuple((*point, 0.0) for point in _placed(points, start)))

@@ -1,0 +1,221 @@
+"""Path files, and the shapes that stand for a list of points."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from math import cos, dist, pi, sin
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from vdsim_ros.core.limits import MAX_LIST, MAX_PATH_POINTS_IN_ALL
+from vdsim_ros.formats.csv_file import SUFFIXES
+from vdsim_ros.formats.schema import (
+    NO_BOOL,
+    Number,
+    OneOf,
+    Positive,
+    Raw,
+    Schema,
+    Text,
+    read_schema,
+)
+from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.scene.driving.path_csv import read_path_csv
+from vdsim_ros.scene.driving.standstills import Sample, without_standstills
+from vdsim_ros.scene.files.finder import Finder
+
+# x, y, and the speed there, which is 0 at a stop and where the agent's own applies.
+Point = tuple[float, float, float]
+PointCount = Annotated[int, Field(ge=3, le=MAX_LIST), NO_BOOL]
+ShapeName = Annotated[str, OneOf("oval", "circle", "figure8")]
+# Of the road that is drawn along a map's line.
+ROAD_WIDTH_M = 7.0
+_SAME_PLACE_M = 1e-6
+_GAP_PER_STEP = 1.5
+_GAP_PER_LENGTH = 0.4
+
+
+@dataclass(frozen=True)
+class Route:
+    """Points, no two neighbours in one place. A closed route leads from its last to its first."""
+
+    points: tuple[Point, ...]
+    closed: bool = True
+    # The indices of the points at which a driver comes to rest.
+    stops: tuple[int, ...] = ()
+    # Whether it was written with speeds that are all 0, and so count as none.
+    has_blank_speeds: bool = field(default=False, compare=False)
+
+    # Many agents may share a long one, so what takes all its points is done once.
+    def __hash__(self) -> int:
+        return hash((len(self.points), self.points[:2], self.closed))
+
+    @cached_property
+    def slowest(self) -> Point:
+        """The first point with the least speed."""
+        return min(self.points, key=lambda point: point[2])
+
+    @cached_property
+    def uses_own_speed(self) -> bool:
+        """Whether a driver aims at a point that has no speed. It never does at an open end."""
+        aimed_at = self.points if self.closed else self.points[:-1]
+        return sum(not vx for *_, vx in aimed_at) > sum(k < len(aimed_at) for k in self.stops)
+
+    @cached_property
+    def dead_end(self) -> Point | None:
+        """The first of two stops in a row, which a driver never leaves."""
+        ends = {k or len(self.points) * self.closed for k in self.stops}
+        return next((self.points[k] for k in self.stops if k + 1 in ends), None)
+
+    def written(self) -> dict[str, Any]:
+        """Its `points` and `closed`, which load as an equal route."""
+        stops = set(self.stops)
+        points = [list(p if p[2] or k in stops else p[:2]) for k, p in enumerate(self.points)]
+        return {"points": points, "closed": self.closed}
+
+
+class Waypoint(Schema):
+    """A point of a path."""
+
+    x: Number
+    y: Number
+    vx: Number | None = None
+
+
+class Shape(Schema):
+    """A generated path: radius R, straights of length L, n points."""
+
+    type: ShapeName = "oval"
+    R: Positive = 50.0
+    L: Annotated[Number, Field(ge=0)] = 150.0
+    n: PointCount = 160
+
+
+Points = Annotated[SourceValue | None, Raw(list[list[float] | Waypoint] | str)]
+
+
+class PathFile(Schema):
+    """`points`, a list or a CSV file, wins over `shape`."""
+
+    name: Text = ""
+    description: Text = ""
+    # VDSim's files may have these, and it does not read them either.
+    v: Number | None = None
+    lookahead: Number | None = None
+    points: Points = None
+    shape: Shape | None = None
+    closed: bool | None = None
+    # With `own`, a vx of 0 or less stands for the agent's own speed, as in VDSim.
+    zero_speed: Annotated[str | None, OneOf("stop", "own")] = None
+
+
+class PathReader:
+    """Reads paths, and each file once, so that agents on one path share its route."""
+
+    def __init__(self, finder: Finder, report: Report) -> None:
+        self._finder = finder
+        self._report = report
+        self._routes: dict[tuple[object, ...], Route] = {}
+        self._points = 0
+
+    def read(self, reference: SourceValue, agent: SourceValue | None = None) -> Route:
+        """The route behind a name, a YAML or CSV file, or an inline map. `agent` names it."""
+        if reference.text.lower().endswith(SUFFIXES):
+            return self.points(reference, None)
+        document = self._finder.load(reference, "paths")
+        form = read_schema(PathFile, document, self._report)
+        for name, own in (("v", "speed"), ("lookahead", "path_lookahead")):
+            self._report.no_effect(
+                document.get(name), f"in a path; see the agent's {own}", warn=True
+            )
+        if form.points:
+            self._report.no_effect(document.get("shape"), "beside 'points'")
+            default = "own" if agent and _is_resolved(agent) and reference.is_map else "stop"
+            has_stops = (form.zero_speed or default) == "stop"
+            return self.points(form.points, form.closed, has_stops=has_stops)
+        if form.shape is None:
+            raise document.error("a path needs 'points' or 'shape'")
+        if (key := (form.shape, form.closed is not False)) not in self._routes:
+            self._count(form.shape.n, document)
+            self._routes[key] = replace(shape_route(form.shape, document), closed=key[1])
+        return self._routes[key]
+
+    def points(self, points: SourceValue, closed: bool | None, *, has_stops: bool = True) -> Route:
+        """A CSV file, or a list of `[x, y]`, `[x, y, vx]` or `{x, y, vx}`."""
+        if isinstance(points.value, str):
+            points = self._finder.read(self._finder.find(points), read_path_csv)
+        elif closed is None:
+            closed = True
+        if (key := (id(points), closed, has_stops)) not in self._routes:
+            self._count(len(listed := points.elements(MAX_LIST)), points)
+
+            def make() -> Route:
+                samples = list(map(self._point, listed))
+                if not has_stops:
+                    samples = [(x, y, vx if vx and vx > 0 else None) for x, y, vx in samples]
+                return _route(samples, points, closed)
+
+            self._routes[key] = self._finder.once(points, make, "route", closed, has_stops)
+        return self._routes[key]
+
+    def _count(self, points: int, place: SourceValue) -> None:
+        self._points += points
+        if self._points > MAX_PATH_POINTS_IN_ALL:
+            raise place.error(f"with this, the paths pass {MAX_PATH_POINTS_IN_ALL:,} points in all")
+
+    def _point(self, entry: SourceValue) -> Sample:
+        if not entry.is_map and not (entry.is_list and len(entry.value) in (2, 3)):
+            raise entry.error(f"expected [x, y], [x, y, vx] or a map, found {entry.describe()}")
+        keyed = entry.holding(dict(zip(("x", "y", "vx"), entry.value, strict=False)))
+        point = read_schema(Waypoint, entry if entry.is_map else keyed, self._report)
+        return point.x, point.y, point.vx
+
+
+def _is_resolved(agent: SourceValue) -> bool:
+    """Whether the agent is in a stored run. One without `zero_speed` has 0 for an absent vx."""
+    return all(map(agent.at, ("path_lookahead", "vehicle.noise", "vehicle.blueprint.rack_per_rad")))
+
+
+def shape_route(shape: Shape, place: SourceValue) -> Route:
+    """The points of a shape, counter-clockwise."""
+    r, half = shape.R, shape.L / 2
+    if shape.type == "oval":
+        count = max(1, shape.n // 4)
+        steps = [i / count for i in range(count)]
+        lower = [(half * (2 * t - 1), -r) for t in steps]
+        lower += [(half + r * sin(pi * t), -r * cos(pi * t)) for t in steps]
+        xy = [*lower, *((-x, -y) for x, y in lower)]
+    else:
+        angles = [2 * pi * i / shape.n for i in range(shape.n)]
+        circle = shape.type == "circle"
+        xy = [(r * cos(a) if circle else r + r * sin(2 * a), r * sin(a)) for a in angles]
+    return _checked([(x, y, None) for x, y in xy], place, closed=True)
+
+
+def _route(points: list[Sample], place: SourceValue, closed: bool | None) -> Route:
+    """Unless told, a route is closed if its ends are about as near as its neighbours."""
+    # Tools that plan no speeds fill their column with zeros.
+    if is_blank := all(vx == 0 for *_, vx in points):
+        points = [(x, y, None) for x, y, _ in points]
+    if closed is None:
+        line = _distinct(without_standstills(points, closed=False))
+        steps = [dist(a[:2], b[:2]) for a, b in pairwise(line)] or [0.0]
+        widest_gap = min(_GAP_PER_STEP * max(steps), _GAP_PER_LENGTH * sum(steps))
+        closed = len(line) > 3 and dist(line[0][:2], line[-1][:2]) <= widest_gap
+    route = _checked(without_standstills(points, closed=closed), place, closed=closed)
+    return replace(route, has_blank_speeds=is_blank)
+
+
+def _distinct(points: list[Sample]) -> list[Sample]:
+    return points[:1] + [b for a, b in pairwise(points) if dist(a[:2], b[:2]) > _SAME_PLACE_M]
+
+
+def _checked(points: list[Sample], place: SourceValue, *, closed: bool) -> Route:
+    kept = _distinct(points)
+    while closed and len(kept) > 1 and dist(kept[0][:2], kept[-1][:2]) <= _SAME_PLACE_M:
+        kept.pop()
+    if len(kept) < 2:
+        raise place.error(f"expected at least 2 different points, found {len(kept)}")
+    stops = tuple(k for k, (*_, vx) in enumerate(kept) if vx == 0)
+    return Route(tuple((x, y, vx or 0.0) for x, y, vx in kept), closed, stops)

@@ -1,0 +1,52 @@
+"""A production line's steps, from YAML or from CSV as spreadsheets save it."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.formats.csv_file import SUFFIXES
+from vdsim_ros.formats.schema import NO_BOOL, Schema, Text, at_least, bounded, read_schema
+from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.formats.yaml_file import read_yaml
+from vdsim_ros.scene.factory.line_csv import read_line_csv
+
+_MOST_STEPS = 10_000
+_Time = Annotated[float, bounded(gt=0, le=1e9), NO_BOOL]
+
+
+class LineStep(Schema):
+    """One piece takes `time` seconds at one of its parallel `stations`."""
+
+    name: Text = ""
+    time: _Time
+    stations: Annotated[int, Field(ge=1, le=10**6), NO_BOOL] = 1
+
+
+class Line(Schema):
+    """`target_cycle` is the seconds from one finished piece to the next."""
+
+    name: Text = ""
+    target_cycle: _Time | None = None
+    steps: Annotated[tuple[LineStep, ...], at_least(1), Field(max_length=_MOST_STEPS)]
+
+
+def read_line(path: Path) -> Line:
+    """Raises SceneError, which names the row."""
+    keys = line_keys(path)
+    listed = keys.value["steps"].elements(_MOST_STEPS) if keys.get("steps") else []
+    for count, step in enumerate(listed, 1):
+        try:
+            read_schema(LineStep, step, Report())
+        except SceneError as error:
+            error.agent = f"row {step.line}" if path.suffix.lower() in SUFFIXES else f"step {count}"
+            error.agent += f" ({name.describe()})" if (name := step.get("name")) else ""
+            error.key = error.key.rpartition(".")[2]
+            raise
+    return read_schema(Line, keys, Report())
+
+
+def line_keys(path: Path) -> SourceValue:
+    """Either kind of file, as the keys of a `Line`."""
+    return read_line_csv(path) if path.suffix.lower() in SUFFIXES else read_yaml(path)

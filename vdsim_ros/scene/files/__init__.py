@@ -1,0 +1,1 @@
+"""Finding, copying and writing the files that a scene is made of."""

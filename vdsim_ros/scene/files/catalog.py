@@ -1,0 +1,219 @@
+"""Part and blueprint ids: of the naming file's tree, of the scene's, and the built-in ones."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+from vdsim_ros.core.errors import SceneError, suggestion
+from vdsim_ros.core.resources import config_dir
+from vdsim_ros.formats.detection import unread_by_name
+from vdsim_ros.formats.schema import Raw, Schema, Text, read_schema
+from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.scene.files.finder import MANIFEST, Finder, Found, is_file
+
+Kind = Literal["part", "blueprint"]
+_BLUEPRINT_FOLDERS = ("blueprints", "vehicles")
+_SHORT_NAMES = {
+    "sedan": "vehicle.sedan_comfort",
+    "sports": "vehicle.sports_aggressive",
+    "race_car": "vehicle.race_gt",
+}
+
+
+class _Listed(Schema):
+    id: Text
+    path: Text
+
+
+_List = Annotated[SourceValue | None, Raw(list[_Listed])]
+
+
+class Manifest(Schema):
+    """The ids of a tree, or of one of its packages."""
+
+    catalog_id: Text = ""
+    catalog_version: Text = ""
+    id: Text = ""
+    version: Text = ""
+    label: Text = ""
+    parts: _List = None
+    blueprints: _List = None
+    packages: _List = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """One `line` of a manifest, or without one, a file that its place in a tree names."""
+
+    kind: Kind
+    path: Path
+    line: SourceValue | None = None
+
+
+class Catalog:
+    """Opens manifests when an id is first asked for, and a part only when it is used."""
+
+    def __init__(self, finder: Finder, report: Report) -> None:
+        self._finder = finder
+        self._report = report
+        self._tree = cache(self._read_tree)
+        self._trees = cache(self._find_trees)
+
+    @property
+    def listings(self) -> dict[str, Listing]:
+        """Of the scene's tree, and the built-in ones."""
+        root = self._finder.root
+        return self._tree(config_dir()) | (self._tree(root / "configs") if root else {})
+
+    def load(
+        self,
+        reference: SourceValue,
+        kind: Kind,
+        prefix: str,
+        level: str = "",
+        near: Path | None = None,
+    ) -> SourceValue:
+        """The map behind an id, a short name, a file name or an inline map.
+
+        `prefix` is what a short name lacks: `sport_grip` is `tire.sport_grip`. `level` chooses
+        among the sedans, and `near` is the file of the blueprint that a part is for.
+        """
+        if reference.is_map:
+            return reference
+        if not reference.is_scalar:
+            raise reference.error(f"expected an id, a file or a map, found {reference.describe()}")
+        text, trees = reference.text, self._trees(reference.file, near)
+        ids = [text, f"{prefix}.{text}"]
+        if kind == "blueprint" and text in _SHORT_NAMES:
+            is_linked = text == "sedan" and level in ("L3", "L4")
+            ids.append("vehicle.sedan_l3" if is_linked else _SHORT_NAMES[text])
+        folders = _BLUEPRINT_FOLDERS if kind == "blueprint" else (f"parts/{prefix}",)
+        for configs, tree in zip(trees, map(self._tree, trees), strict=True):
+            if names := [name for name in ids if name in tree and tree[name].kind == kind]:
+                if configs == config_dir() and self._finder.is_beside(reference, *folders):
+                    break
+                name, *others = sorted(names, key=lambda name: tree[name].line is None)
+                for other in (o for o in others if reference.file and tree[o].line is None):
+                    problem = f"means the manifest's {name}; write {other} for {tree[other].path}"
+                    self._report.warn(reference, problem)
+                return self._open(name, tree[name], reference)
+        is_path = "/" in text or text.lower().endswith((".yaml", ".yml")) or unread_by_name(text)
+        if is_path or any(map(is_file, self._finder.candidates(reference, *folders))):
+            return self._finder.load(reference, *folders)
+        known = {
+            name: listing
+            for tree in reversed(trees)
+            for name, listing in self._tree(tree).items()
+            if listing.kind == kind
+        }
+        return self._by_own_id(reference, ids, known, kind, prefix)
+
+    def _find_trees(self, naming_file: Path | None, near: Path | None) -> list[Path]:
+        """Their `configs/`, in the order in which they are asked."""
+        finder = self._finder
+        roots = (finder.root_of(naming_file), finder.root, finder.root_of(near))
+        here = finder.root_of(Path.cwd() / "scene.yaml")
+        return [
+            *(root / "configs" for root in roots if root),
+            config_dir(),
+            *([here / "configs"] if here else []),
+        ]
+
+    def _by_own_id(
+        self,
+        reference: SourceValue,
+        ids: list[str],
+        known: dict[str, Listing],
+        kind: Kind,
+        prefix: str,
+    ) -> SourceValue:
+        """The last resort, since a forgotten copy of a part has that part's id too."""
+        fitting = []
+        for listing in (listing for listing in known.values() if listing.line is None):
+            with suppress(SceneError):
+                if (own := self._finder.read(listing.path).get("id")) and own.text in ids:
+                    fitting.append(listing)
+        if len(fitting) > 1:
+            both = f"{fitting[0].path} and {fitting[1].path}"
+            raise reference.error(f"{both} both have this id; list one in {MANIFEST}")
+        if fitting:
+            return self._open(reference.text, fitting[0], reference)
+        alike = sorted(name for name in known if name.startswith(f"{prefix}.")) or sorted(known)
+        hint = suggestion(reference.text, known) or f"; the catalog has {', '.join(alike)}"
+        raise reference.error(f"unknown {kind} '{reference.text}'{hint}")
+
+    def listed_in(self, manifest: Path) -> dict[str, Listing]:
+        """One manifest's own. A package's paths count from its folder."""
+        listings: dict[str, Listing] = {}
+        base = manifest.parent.parent if manifest.match(MANIFEST) else manifest.parent
+        self._read_manifest(manifest, base, listings)
+        return listings
+
+    def open(self, name: str, listing: Listing) -> SourceValue:
+        """The map in its file. Raises SceneError."""
+        if listing.line and not is_file(listing.path):
+            raise listing.line.error(f"the file of '{name}' is missing: {listing.path}")
+        document = self._finder.read(listing.path)
+        written = document.items().get("id")
+        if listing.line and (written is None or written.text != name):
+            found = written.describe() if written else "none"
+            raise (written or document).error(f"expected the manifest's id '{name}', found {found}")
+        return document
+
+    def _open(self, name: str, listing: Listing, reference: SourceValue) -> SourceValue:
+        listed_as = name if listing.line else ""
+        self._finder.found.append(Found(reference, listing.path, listing.kind, listed_as))
+        return self.open(name, listing)
+
+    def _read_tree(self, configs: Path) -> dict[str, Listing]:
+        listings: dict[str, Listing] = {}
+        main = configs / MANIFEST
+        packages = self._read_manifest(main, configs, listings)
+        packages += sorted(configs.glob("catalog/packages/*/manifest.yaml"))
+        seen = {main.resolve()}
+        # The list grows as packages name further ones.
+        for package in packages:
+            if is_file(package) and package.resolve() not in seen:
+                seen.add(package.resolve())
+                packages += self._read_manifest(package, package.parent, listings)
+        if configs == config_dir():
+            return listings
+        listed = {listing.path for listing in listings.values()}
+        return {
+            name: file for name, file in _files_of(configs) if file.path not in listed
+        } | listings
+
+    def _read_manifest(self, path: Path, base: Path, listings: dict[str, Listing]) -> list[Path]:
+        """Adds a manifest's ids, and returns the packages that it names."""
+        manifest = read_schema(Manifest, self._finder.read(path), self._report)
+        sections: dict[Kind, SourceValue | None] = {
+            "part": manifest.parts,
+            "blueprint": manifest.blueprints,
+        }
+        for kind, section in sections.items():
+            for line, listed in self._lines(section):
+                if (earlier := listings.get(listed.id)) and earlier.line:
+                    first = earlier.line.place
+                    raise line.error(f"repeated id '{listed.id}'; it also stands at {first}")
+                listings[listed.id] = Listing(kind, base / listed.path, line)
+        return [base / listed.path for _, listed in self._lines(manifest.packages)]
+
+    def _lines(self, section: SourceValue | None) -> list[tuple[SourceValue, _Listed]]:
+        lines = section.elements() if section else []
+        return [(line, read_schema(_Listed, line, self._report)) for line in lines]
+
+
+def _files_of(configs: Path) -> Iterator[tuple[str, Listing]]:
+    """`vehicles/van.yaml` is `vehicle.van`, and `parts/tire/ice.yaml` is `tire.ice`."""
+    for folder in reversed(_BLUEPRINT_FOLDERS):
+        for path in _yaml_files(configs / folder, "*"):
+            yield f"vehicle.{path.stem}", Listing("blueprint", path)
+    for path in _yaml_files(configs / "parts", "*/*"):
+        yield f"{path.parent.name}.{path.stem}", Listing("part", path)
+
+
+def _yaml_files(folder: Path, pattern: str) -> list[Path]:
+    return [path for end in (".yml", ".yaml") for path in sorted(folder.glob(pattern + end))]

@@ -1,0 +1,182 @@
+"""Writes a resolved scene as a scene file that names no file but images, a height map and code."""
+
+from dataclasses import asdict
+from typing import Any
+
+import yaml
+
+from vdsim_ros.formats.schema import Schema
+from vdsim_ros.scene.agents.amr import Amr
+from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
+from vdsim_ros.scene.agents.sensors import Sensor
+from vdsim_ros.scene.driving.courses import CONE_PREFIX, COURSES
+from vdsim_ros.scene.driving.paths import Route
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.vdsim.aero import WHOLE_CAR_KEYS
+from vdsim_ros.scene.vdsim.comms import Comms, Sender
+from vdsim_ros.scene.vdsim.parameters import VehicleParams
+from vdsim_ros.scene.vdsim.vehicle import Vehicle
+from vdsim_ros.scene.world.ground import Ground
+from vdsim_ros.scene.world.obstacles import FACES, Obstacle
+from vdsim_ros.scene.world.projection import projection_keys
+
+_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+def scene_to_dict(scene: Scene) -> dict[str, Any]:
+    """Plain data that loads as an equal scene. Agents on one route share one list."""
+    maneuver = scene.agents[0].maneuver if scene.agents else None
+    # A course's line and cones follow from its maneuver.
+    is_course = bool(maneuver and maneuver.type in COURSES)
+    routes = {id(a.route): _route(a.route) for a in scene.agents[is_course:] if a.route}
+    obstacles = [o for o in scene.obstacles if not (is_course and o.id.startswith(CONE_PREFIX))]
+    plugin = scene.controller
+    timing = asdict(scene.timing)
+    del timing["dt_ns"], timing["lockstep"]
+    return _without_nulls(
+        id=scene.id,
+        label=scene.label,
+        seed=scene.seed,
+        sim=_without_nulls(dt=scene.timing.dt, **timing),
+        run={"mode": scene.mode},
+        origin=None if scene.projection else asdict(scene.origin),
+        projection=scene.projection and projection_keys(scene.projection),
+        **_ground(scene.ground),
+        sensor_delay=scene.sensor_delay,
+        comms=scene.comms and comms_to_dict(scene.comms),
+        maneuver=maneuver and maneuver.written(),
+        controller=plugin and {"path": plugin.path, "params": plugin.params},
+        agents=[_agent(agent, routes.get(id(agent.route))) for agent in scene.agents],
+        obstacles=[_obstacle(obstacle) for obstacle in obstacles if not obstacle.is_equipment]
+        or None,
+        factory=scene.factory and _form(scene.factory.keys),
+        occupancy_map=scene.occupancy_map and scene.occupancy_map.keys,
+        expect=[_form(expectation) for expectation in scene.expect] or None,
+        map=_map(scene) or None,
+    )
+
+
+def scene_to_yaml(scene: Scene) -> str:
+    """The same as text."""
+    return dumped(scene_to_dict(scene))
+
+
+def dumped(data: dict[str, Any]) -> str:
+    """A scene's keys as YAML."""
+    return yaml.dump(
+        data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True
+    )
+
+
+def comms_to_dict(comms: Comms) -> dict[str, Any]:
+    """The channels that run, as a comms file."""
+    listeners = [{"template": "vds1_cmd", "listen": _form(listen)} for listen in comms.listeners]
+    return {"channels": [*map(_sender, comms.senders), *listeners]}
+
+
+def _without_nulls(**keys: Any) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value is not None}
+
+
+def _form(form: Schema) -> dict[str, Any]:
+    return form.model_dump(mode="json", exclude_none=True, by_alias=True)
+
+
+def _route(route: Route) -> dict[str, Any]:
+    return route.written() | {"zero_speed": "stop"}
+
+
+def _ground(ground: Ground) -> dict[str, Any]:
+    return {key: value for key, value in vars(ground).items() if key not in ("psd", "height")} | {
+        "ground_height": ground.height or None,
+        "friction_patches": [_form(patch) for patch in ground.friction_patches] or None,
+        "stunt": ground.stunt and _form(ground.stunt),
+        "terrain": ground.terrain and str(ground.terrain.file),
+    }
+
+
+def _map(scene: Scene) -> dict[str, Any]:
+    psd = scene.ground.psd
+    return _without_nulls(
+        road=psd and {"surface": {"ref": {"psd": _form(psd)}}},
+        driving_line=scene.driving_line and scene.driving_line.written(),
+    )
+
+
+def _obstacle(obstacle: Obstacle) -> dict[str, Any]:
+    width, _, height = obstacle.size
+    is_box = obstacle.shape == "box"
+    faces = zip(FACES[obstacle.shape], obstacle.textures, strict=False)
+    return _without_nulls(
+        id=obstacle.id,
+        shape=obstacle.shape,
+        **({"size": list(obstacle.size)} if is_box else {"radius": width / 2, "height": height}),
+        **{key: list(getattr(obstacle, key)) for key in ("pos", "rpy", "color")},
+        texture={face: str(texture.file) for face, texture in faces if texture} or None,
+    )
+
+
+def _car(car: VehicleParams) -> dict[str, Any]:
+    return {k: v for k, v in _form(car).items() if not (car.aero and k in WHOLE_CAR_KEYS)}
+
+
+def _vehicle(vehicle: Vehicle) -> dict[str, Any]:
+    slots, tires = ("tire", "tire_fr", "tire_rl", "tire_rr"), vehicle.tires
+    pairs = zip(slots, tires, strict=True)
+    parts = {slot: _form(tire) for slot, tire in pairs if slot == "tire" or tire != tires[0]}
+    return {"blueprint": _car(vehicle.params), "parts": parts}
+
+
+def _amr(amr: Amr) -> dict[str, Any]:
+    keys: dict[str, Any] = {"blueprint": _form(amr.params)}
+    if amr.cargo:
+        payload = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(amr.cargo).items()}
+        keys |= {"payload_kg": payload.pop("mass"), "payload": payload}
+    return keys
+
+
+def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
+    return _without_nulls(
+        id=agent.id,
+        name=agent.name,
+        level=None if agent.amr else agent.level,
+        control="internal" if agent.internal else "external",
+        spawn=_form(agent.course_origin or agent.spawn),
+        speed=agent.speed,
+        ros=agent.ros and agent.ros.written(),
+        vehicle={
+            **(_amr(agent.amr) if agent.amr else _vehicle(agent.vehicle)),
+            "sensors": [_sensor(sensor) for sensor in agent.sensors],
+            "noise": _form(agent.noise),
+        },
+        goals=[_without_nulls(**asdict(goal)) for goal in agent.goals] or None,
+        repeat_goals=agent.repeat_goals or None,
+        path_lookahead=None if agent.amr else agent.lookahead,
+        path=path,
+    )
+
+
+def _sensor(sensor: Sensor) -> dict[str, Any]:
+    return {
+        "id": sensor.name,
+        "type": sensor.type,
+        "mount": {"pos": list(sensor.pos), "rpy": list(sensor.rpy)},
+        "rate": sensor.rate,
+        **(sensor.noise.model_dump(exclude={"lag_tau_s"}) if sensor.noise else {}),
+        "params": dict(sensor.params) | (_optics(sensor.optics) if sensor.optics else {}),
+    }
+
+
+def _optics(optics: Lidar | Camera) -> dict[str, Any]:
+    is_planar = isinstance(optics, Lidar) and optics.channels == 1
+    return {k: v for k, v in _form(optics).items() if not (is_planar and k.startswith("v_fov"))}
+
+
+def _sender(sender: Sender) -> dict[str, Any]:
+    return _without_nulls(
+        source=f"{sender.agent_id}." + (f"sensor.{sender.sensor}" if sender.sensor else "state"),
+        template=sender.template,
+        to=[{"ip": ip, "port": port} for ip, port in sender.destinations],
+        origin=sender.origin and asdict(sender.origin),
+        version=sender.version,
+    )

@@ -1,0 +1,42 @@
+"""Opens the resolved runs and saved scenes of version 0.1, which copied any sensor's `params`."""
+
+from itertools import takewhile
+
+from vdsim_ros.formats.source_value import Report, SourceValue
+
+# No hand spells out all of these.
+_ALWAYS_WRITTEN = ("sim.max_substeps", "run.mode", "mu_boundary", "rough_wl", "sensor_delay")
+# The keys that act on a lidar or a camera were written last, from this one on.
+_FIRST_OF_OPTICS = "range_min"
+
+
+def migrated(document: SourceValue, report: Report) -> SourceValue:
+    """Without the `params` that nothing read. Any other scene stays as it is."""
+    agents = document.get("agents")
+    if not (document.file and agents and all(map(document.at, _ALWAYS_WRITTEN))):
+        return document
+    return _with(document, "agents", [_agent(agent, report) for agent in agents.elements()])
+
+
+def _agent(agent: SourceValue, report: Report) -> SourceValue:
+    sensors = agent.at("vehicle.sensors")
+    if not (sensors and sensors.is_list):
+        return agent
+    listed = [_sensor(sensor, report) for sensor in sensors.elements()]
+    return _with(agent, "vehicle", _with(agent.value["vehicle"], "sensors", listed).value)
+
+
+def _sensor(sensor: SourceValue, report: Report) -> SourceValue:
+    params, kind = sensor.get("params"), sensor.get("type")
+    if not (params and params.is_map and kind):
+        return sensor
+    if kind.text in ("lidar", "camera") and not params.get(_FIRST_OF_OPTICS):
+        return sensor
+    stray = [key for key in takewhile(_FIRST_OF_OPTICS.__ne__, params.value) if key != "delay_s"]
+    for key in stray:
+        report.no_effect(params.get(key), f"on a sensor of type {kind.text}", warn=True)
+    return _with(sensor, "params", {k: v for k, v in params.value.items() if k not in stray})
+
+
+def _with(parent: SourceValue, key: str, value: object) -> SourceValue:
+    return parent.holding(parent.value | {key: parent.value[key].holding(value)})

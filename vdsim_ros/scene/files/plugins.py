@@ -1,0 +1,82 @@
+"""The user's own Python, named as `module:name` or `file.py:name`. Nothing is imported here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from vdsim_ros.formats.files import read_bytes
+from vdsim_ros.formats.schema import Raw, Schema, read_schema
+from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.scene.files.finder import Finder, is_file
+
+
+class ControllerEntry(Schema):
+    """`params` become the keyword arguments of the class or the function that `path` names."""
+
+    path: Annotated[SourceValue, Raw(str)]
+    params: Annotated[SourceValue | None, Raw(dict[str, Any])] = None
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A module that is one file of the user's travels as its `source`."""
+
+    module: str
+    name: str
+    source: bytes | None = field(repr=False)
+    params: dict[str, Any]
+    file: Path | None = field(compare=False)
+    # Where the modules that it imports may lie.
+    folders: tuple[Path, ...] = field(compare=False, repr=False)
+    entry: SourceValue = field(compare=False, repr=False)
+
+    @property
+    def path(self) -> str:
+        return f"{self.file or self.module}:{self.name}"
+
+    def named_files(self) -> list[Path]:
+        """Those that a text among its `params` may stand for."""
+        places = (folder / text for text in _texts(self.params) for folder in self.folders)
+        return list(filter(is_file, places))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _texts(member)
+
+
+def read_plugin(
+    reference: SourceValue, finder: Finder, params: dict[str, Any] | None = None
+) -> Plugin:
+    """Raises SceneError."""
+    module, _, name = reference.text.rpartition(":" if ":" in reference.text else ".")
+    is_path = module.endswith(".py")
+    names = [*name.split("."), *([] if is_path else module.split("."))]
+    if not (reference.is_scalar and all(map(str.isidentifier, names))):
+        expected = "an import path such as my_module:name or my_file.py:name"
+        raise reference.error(f"expected {expected}, found {reference.describe()}")
+    as_file = SourceValue(
+        module, reference.key, reference.file, reference.line, module + ".py" * (not is_path)
+    )
+    file = None
+    if is_path or ("." not in module and any(map(is_file, finder.candidates(as_file)))):
+        file = finder.find(as_file).absolute()
+    folders = [*(f.absolute().parent for f in (file, reference.file) if f), Path.cwd()]
+    source = read_bytes(file) if file else None
+    module = file.stem if file else module
+    return Plugin(module, name, source, params or {}, file, tuple(folders), reference)
+
+
+def read_controller(entry: SourceValue, finder: Finder, report: Report) -> Plugin:
+    """From an import path, or a map of `path` and `params`."""
+    if not entry.is_map:
+        return read_plugin(entry, finder)
+    form = read_schema(ControllerEntry, entry, report)
+    params = (
+        {key: value.plain() for key, value in form.params.items().items()} if form.params else {}
+    )
+    return read_plugin(form.path, finder, params)

@@ -1,0 +1,1 @@
+"""The keys of VDSim's own files: vehicles, tires, experiments and comms."""

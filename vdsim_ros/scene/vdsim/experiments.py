@@ -1,0 +1,61 @@
+"""VDSim's experiment and maneuver files, rewritten as the scenes that they stand for."""
+
+from dataclasses import replace
+from typing import Any
+
+from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
+from vdsim_ros.scene.files.finder import Finder
+from vdsim_ros.scene.keys import SceneFile
+
+AGENT_LISTS = ("vehicles", "agents", "fleet")
+_EXPERIMENT_KEYS = ("maneuver", "duration", "kinematics", "overrides")
+_TABLE_KEYS = ("initial_vx", "controls", "interpolation", "mu_profile")
+_AXLES = ("front", "rear")
+_DURATION_S = 10.0
+
+
+def as_scene(
+    document: SourceValue, finder: Finder, report: Report, *, always: bool = False
+) -> SourceValue:
+    """A scene stays as it is. With `always`, a map without agents is taken for an experiment."""
+    keys = document.items()
+    is_filed = bool(document.file and document.file.parent.name in ("experiments", "maneuvers"))
+    is_known = keys.keys() & {*_EXPERIMENT_KEYS, *_TABLE_KEYS}
+    if keys.keys() & {*AGENT_LISTS, "factory"} or not (always or is_filed or is_known):
+        return document
+    own = [*_EXPERIMENT_KEYS, *_TABLE_KEYS, "dt", *SceneFile.model_fields]
+    for name in [name for name in keys if name not in own]:
+        report.unknown_key(keys.pop(name), name, [key for key in own if key not in AGENT_LISTS])
+
+    def made(value: Any) -> SourceValue:
+        return replace(document.holding(value), text=value if isinstance(value, str) else "")
+
+    if table := {key: keys.pop(key) for key in _TABLE_KEYS if key in keys}:
+        table = {key.replace("initial_vx", "v"): entry for key, entry in table.items()}
+        keys["maneuver"] = made(table | {"type": made("table")})
+    keys.setdefault("maneuver", made({}))
+    parts = {"tire": keys.pop("tire")} if "tire" in keys else {}
+    if kinematics := keys.pop("kinematics", None):
+        parts |= _chassis(kinematics, finder, report)
+    vehicle = {"blueprint": keys.pop("vehicle", made("sedan")), "parts": made(parts)}
+    vehicle |= {"overrides": keys.pop("overrides")} if "overrides" in keys else {}
+    if (suite := keys.get("sensors")) and (listed := _sensor_list(suite, finder)):
+        vehicle["sensors"] = listed
+        del keys["sensors"]
+    agent = {"id": source_value_of(0), "name": made("ego"), "vehicle": made(vehicle)}
+    sim = keys["sim"].items() if "sim" in keys else {}
+    sim |= {new: keys.pop(old) for old, new in (("duration", "t_end"), ("dt", "dt")) if old in keys}
+    if (end := sim.setdefault("t_end", made(_DURATION_S))).value == 0:
+        raise end.error("expected a duration above 0, found 0")
+    keys.setdefault("run", made({"mode": made("api")}))
+    return made(keys | {"sim": made(sim), "agents": made([made(agent)])})
+
+
+def _chassis(kinematics: SourceValue, finder: Finder, report: Report) -> dict[str, SourceValue]:
+    files = report.known(kinematics, _AXLES)
+    return {f"{axle}_chassis": finder.hardpoints(file) for axle, file in files.items()}
+
+
+def _sensor_list(suite: SourceValue, finder: Finder) -> SourceValue | None:
+    """An experiment's `sensors` is a noise file, or a file that lists sensors, or that list."""
+    return suite if suite.is_list else finder.load(suite, "sensors").get("sensors")

@@ -1,0 +1,319 @@
+"""Resolves a blueprint, part swaps and overrides into one car's parameters."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from vdsim_ros.formats.schema import OneOf, Raw, Schema, Text, Unsupported, read_schema
+from vdsim_ros.formats.source_value import Report, SourceValue, is_remark
+from vdsim_ros.scene.agents.amr import SLOTS as AMR_SLOTS
+from vdsim_ros.scene.agents.amr import AmrParams
+from vdsim_ros.scene.agents.vehicle_info import resized
+from vdsim_ros.scene.files.catalog import Catalog
+from vdsim_ros.scene.files.finder import Finder
+from vdsim_ros.scene.vdsim.car import read_car
+from vdsim_ros.scene.vdsim.parameters import VehicleParams
+from vdsim_ros.scene.vdsim.tires import TireParams, read_tire
+
+DEFAULT_TIRE = "tire.default_pacejka"
+SPRUNG_LEVELS = ("L3", "L4", "L5")
+Level = Annotated[str, OneOf("K", "L0", "L1", "L2", *SPRUNG_LEVELS)]
+
+_REQUIRED_SLOTS = ("body", "aero", "ride", "tire", "brake", "steering", "drivetrain")
+_CHASSIS_SLOTS = ("front_chassis", "rear_chassis")
+# For each wheel, the first of these slots that is filled.
+_WHEEL_SLOTS = (
+    ("tire",),
+    ("tire_fr", "tire"),
+    ("tire_rl", "tire_rear", "tire"),
+    ("tire_rr", "tire_rear", "tire"),
+)
+TIRE_SLOTS = ("tire", "tire_fr", "tire_rear", "tire_rl", "tire_rr")
+_MERGED_SLOTS = (
+    *(slot for slot in _REQUIRED_SLOTS if slot != "tire"),
+    *("powertrain", "front_susp_ride", "rear_susp_ride"),
+)
+# The part in each of these slots becomes the car's parameter of the same name.
+_NESTED_SLOTS = (*_CHASSIS_SLOTS, "actuator")
+_SLOTS = [*_MERGED_SLOTS, *TIRE_SLOTS, *_NESTED_SLOTS, "sensors"]
+_OVERRIDDEN = {*VehicleParams.model_fields, *TIRE_SLOTS}
+_PART_TYPES = OneOf(
+    *("body", "aero", "ride", "chassis", "tire", "brake", "steering", "drivetrain", "powertrain"),
+    *("actuator", "sensor_suite", "module", "susp_kinematics", "susp_topology", "susp_ride"),
+    *("motor", "wheel"),
+)
+_HARDPOINTS = "kinematics_l3_native_v1"
+_PART_SCHEMAS = OneOf(
+    *("body_v1", "aero_v1", "ride_v1", "pacejka_mf96_v1", _HARDPOINTS, "brake_subsystem_v1"),
+    *("steering_subsystem_v1", "drivetrain_v1", "drivetrain_v2", "drivetrain_v3", "powertrain_v1"),
+    *("actuator_v1", "sensor_suite_v1", "module_plugin_v1", "spring_damper_v1"),
+    *("topology_preview_v1", "vehicle_params_v1", "amr_body_v1", "amr_motor_v1", "amr_wheel_v1"),
+)
+
+
+class Part(Schema):
+    """A catalog part: parameters in an envelope."""
+
+    id: Text
+    type: Annotated[str, _PART_TYPES]
+    part_schema: Annotated[str, _PART_SCHEMAS, Field(alias="schema")]
+    version: Text
+    label: Text
+    tags: list[Text] = []  # noqa: RUF012
+    body: Annotated[SourceValue, Raw(dict[str, Any])]
+    # How VDSim's GUI shows it.
+    ui: Annotated[SourceValue | None, Raw(Any)] = None
+
+
+Parts = Annotated[SourceValue | None, Raw(dict[str, str | dict[str, Any]])]
+Overrides = Annotated[SourceValue | None, Raw(dict[str, Any])]
+
+
+class Blueprint(Schema):
+    """A car as a choice of parts."""
+
+    id: Text = ""
+    version: Text = ""
+    label: Text = ""
+    level: Level = "L2"
+    parts: Parts = None
+    overrides: Overrides = None
+    module_plugins: Annotated[None, Unsupported("native plug-ins", off=([],))] = None
+
+
+class VehicleFile(VehicleParams):
+    """A whole car's parameters, as in VDSim's `vehicles/`. `tire_yaml` names its tire."""
+
+    tire_yaml: Text | None = None
+    body_lwh_m: tuple[float, ...] | None = None
+    wheel_width_m: float | None = None
+    roll_stiffness_front: float | None = None
+    roll_stiffness_rear: float | None = None
+
+
+@dataclass(frozen=True)
+class Vehicle:
+    """A resolved car, and the keys from which it was read. Tires run FL, FR, RL, RR."""
+
+    params: VehicleParams
+    tires: tuple[TireParams, ...]
+    written: SourceValue = field(compare=False, repr=False)
+    written_tires: tuple[SourceValue, ...] = field(compare=False, repr=False)
+
+
+class VehicleResolver:
+    """Builds the cars of one scene."""
+
+    def __init__(self, finder: Finder, report: Report) -> None:
+        self._finder = finder
+        self._report = report
+        self._catalog = Catalog(finder, report)
+
+    def amr_keys(
+        self, blueprint: SourceValue, swaps: dict[str, SourceValue], overrides: SourceValue | None
+    ) -> SourceValue | None:
+        """The merged keys of an AMR, or None if the blueprint is a car's."""
+        if blueprint.text == "sedan":
+            return None
+        document = self._catalog.load(blueprint, "blueprint", "vehicle")
+        if not (document.at("parts.motor") or document.get("motor_rpm")):
+            return None
+        merged, layers = document.items(), [overrides]
+        if parts := document.get("parts"):
+            merged, swaps = {}, parts.items() | swaps
+            layers.insert(0, read_schema(Blueprint, document, self._report).overrides)
+        for slot, reference in swaps.items():
+            if is_remark(slot) or (reference.holds_anchor and slot not in AMR_SLOTS):
+                continue
+            if slot not in AMR_SLOTS:
+                raise reference.unknown(f"unknown key; an AMR has the slots {', '.join(AMR_SLOTS)}")
+            part = self._catalog.load(reference, "part", slot, near=document.file)
+            if part.get("schema"):
+                form = read_schema(Part, part, self._report)
+                if form.part_schema != f"amr_{slot}_v1":
+                    raise reference.error(f"expected an AMR's {slot} part, found {form.id}")
+                part = form.body
+            merged |= self._report.known(part, AmrParams.model_fields)
+        for layer in filter(None, layers):
+            for key, value in _changes(layer, [*AMR_SLOTS, *AmrParams.model_fields]):
+                # `motor.gear_ratio` is as good as `gear_ratio`.
+                merged[".".join(key[key[0] in AMR_SLOTS and len(key) > 1 :])] = value
+        return document.holding(merged)
+
+    def resolve(
+        self,
+        blueprint: SourceValue,
+        swaps: dict[str, SourceValue],
+        overrides: SourceValue | None,
+        level: str,
+        info: SourceValue | None = None,
+        default_actuator: str = "",
+    ) -> Vehicle:
+        """`blueprint` may also be a flat map of vehicle parameters, or a file of them.
+
+        `info` names a `vehicle_info.param.yaml`, which wins over all but `overrides`.
+        """
+        document = self._catalog.load(blueprint, "blueprint", "vehicle", level)
+        if document.get("parts"):
+            slots, layers = self._blueprint(document, swaps)
+            merged: dict[str, SourceValue] = {}
+        else:
+            own_tire = document.get("tire_yaml") or SourceValue(DEFAULT_TIRE, text=DEFAULT_TIRE)
+            slots, layers = {"tire": own_tire} | swaps, []
+            merged = self.parameters(document, is_whole_car=True)
+        if default_actuator and "actuator" not in merged:
+            slots.setdefault("actuator", SourceValue(default_actuator, text=default_actuator))
+        slots = self._report.known(document.holding(slots), _SLOTS)
+        bodies = {slot: self._part_body(slot, slots, document.file) for slot in slots}
+        for slot, body in bodies.items():
+            if slot in _MERGED_SLOTS:
+                merged = _merged(merged, self.parameters(body))
+            elif slot in _NESTED_SLOTS:
+                merged[slot] = body
+        tires = [next(bodies[s] for s in choices if s in bodies) for choices in _WHEEL_SLOTS]
+        car = document.holding(merged)
+        for layer in layers:
+            car, tires = self._overridden(car, tires, layer)
+        if info:
+            car = resized(car, self._finder.load(info), self._report)
+        car, tires = self._overridden(car, tires, overrides)
+        read = tuple(read_tire(tire, self._finder, self._report) for tire in tires)
+        return Vehicle(read_car(car, self._report), read, car, tuple(tires))
+
+    def _overridden(
+        self, before: SourceValue, tires: list[SourceValue], layer: SourceValue | None
+    ) -> tuple[SourceValue, list[SourceValue]]:
+        car, changes = before, dict(_changes(layer, _OVERRIDDEN)) if layer else {}
+        for key, value in changes.items():
+            if key[0] in TIRE_SLOTS and len(key) > 1:
+                tires = [
+                    _with(tire, key[1:], value) if key[0] in choices else tire
+                    for tire, choices in zip(tires, _WHEEL_SLOTS, strict=True)
+                ]
+            else:
+                car = _with(car, key, value)
+        if ("mass",) in changes and ("mass_sprung",) not in changes:
+            car = self._sprung_mass_following(before, car)
+        return car, tires
+
+    def _blueprint(
+        self, document: SourceValue, swaps: dict[str, SourceValue]
+    ) -> tuple[dict[str, SourceValue], list[SourceValue | None]]:
+        form = read_schema(Blueprint, document, self._report)
+        parts = document.value["parts"]
+        slots = parts.items() | swaps
+        required = _REQUIRED_SLOTS + (_CHASSIS_SLOTS if form.level in ("L3", "L4") else ())
+        if missing := [slot for slot in required if slot not in slots]:
+            older = "; split the older 'chassis' into body, aero and ride" * ("chassis" in slots)
+            raise parts.error(f"no part in the required slots {', '.join(missing)}{older}")
+        return slots, [form.overrides]
+
+    def parameters(
+        self, written: SourceValue, *, is_whole_car: bool = False
+    ) -> dict[str, SourceValue]:
+        """Those of a car's file or of a part that act."""
+        report, keys = self._report, self._report.known(written, VehicleFile.model_fields)
+        if not is_whole_car:
+            report.no_effect(keys.get("tire_yaml"), "in a part; fill the slot 'tire'", warn=True)
+        elif "tire_yaml" in keys and (aero := keys.get("aero")):
+            # VDSim measures a wing's place from the front axle.
+            origin = replace(aero, value="front_axle", text="front_axle")
+            keys["aero"] = aero.holding({"x_from": origin} | aero.items())
+        for key in ("body_lwh_m", "wheel_width_m"):
+            report.no_effect(keys.get(key), "here: VDSim only draws it; see body_width")
+        for axle in ("front", "rear"):
+            reason = f"here or in VDSim; see arb_stiffness_{axle}"
+            report.no_effect(keys.get(f"roll_stiffness_{axle}"), reason, warn=True)
+        return {key: entry for key, entry in keys.items() if key in VehicleParams.model_fields}
+
+    def _part_body(
+        self, slot: str, slots: dict[str, SourceValue], near: Path | None
+    ) -> SourceValue:
+        reference = slots[slot]
+        if slot == "sensors":
+            self._report.no_effect(reference, "as a part; list the agent's sensors", warn=True)
+        if slot in TIRE_SLOTS and reference.text.lower().endswith(".tir"):
+            backend = replace(reference, value="mf2002", text="mf2002")
+            return reference.holding({"backend": backend, "tir_path": reference})
+        prefix = "tire" if slot in TIRE_SLOTS else "chassis" if slot in _CHASSIS_SLOTS else slot
+        document = self._catalog.load(reference, "part", prefix, near=near)
+        if not (document.get("body") or document.get("schema")):
+            return document
+        part = read_schema(Part, document, self._report)
+        if part.type in _REQUIRED_SLOTS and prefix in _REQUIRED_SLOTS and part.type != prefix:
+            own = slots.get(part.type)
+            # One part may hold the keys of several slots, if it fills its own too.
+            if "tire" in (prefix, part.type) or not (own and own.text == reference.text):
+                raise reference.error(
+                    f"expected a {prefix} part, found {part.id} of type {part.type}"
+                )
+        if slot in _CHASSIS_SLOTS:
+            hardpoints = part.body.items().get("path")
+            if part.part_schema != _HARDPOINTS or hardpoints is None:
+                raise reference.error(f"expected a part of schema {_HARDPOINTS} with a body.path")
+            return self._finder.load(hardpoints)
+        return part.body
+
+    def _sprung_mass_following(self, before: SourceValue, after: SourceValue) -> SourceValue:
+        """Added mass sits on the springs."""
+        if not before.get("mass_sprung"):
+            return after
+        old, new = (self._masses(car) for car in (before, after))
+        sprung = old.mass_sprung + new.mass - old.mass
+        if sprung <= 0:
+            least = old.mass - old.mass_sprung
+            raise after.value["mass"].error(f"expected more than the unsprung {least:g} kg")
+        return _with(after, ("mass_sprung",), before.value["mass_sprung"].holding(sprung))
+
+    def _masses(self, car: SourceValue) -> VehicleParams:
+        masses = {key: value for key, value in car.items().items() if key.startswith("mass")}
+        return read_schema(VehicleParams, car.holding(masses), self._report)
+
+
+def _merged(car: dict[str, SourceValue], keys: dict[str, SourceValue]) -> dict[str, SourceValue]:
+    """The last writer wins, but engine, gearbox and shift may come from different parts."""
+    if "powertrain" in car and (later := keys.get("powertrain")):
+        keys["powertrain"] = later.holding(car["powertrain"].items() | later.items())
+    return car | keys
+
+
+def _changes(
+    overrides: SourceValue, known: Collection[str]
+) -> Iterator[tuple[tuple[str, ...], SourceValue]]:
+    """Less the maps that only hold an anchor, which their leaves would not show."""
+    meant = {
+        key: value
+        for key, value in overrides.items().items()
+        if key.partition(".")[0] in known or not value.holds_anchor
+    }
+    return _dotted(overrides.holding(meant))
+
+
+def _dotted(
+    overrides: SourceValue, prefix: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], SourceValue]]:
+    """The leaves of an overrides map, whether its keys are dotted or nested."""
+    for key, value in overrides.without_remarks().items().items():
+        path = (*prefix, *key.split("."))
+        if value.is_map and value.value:
+            if prefix and value.holds_anchor:
+                # The map itself first, which may be there only for its anchor.
+                yield path, value.holding({})
+            yield from _dotted(value, path)
+        else:
+            yield path, value
+
+
+def _with(target: SourceValue, key: tuple[str, ...], value: SourceValue) -> SourceValue:
+    """A copy of a map with one nested key replaced."""
+    if not key:
+        # An empty map switches a block on, and leaves one that exists as it is.
+        return target if target.is_map and value.value == {} else value
+    if not target.is_map:
+        raise value.error(f"cannot go inside '{target.key}', which is {target.describe()}")
+    own_key = value.key.rsplit(".", len(key) - 1)[0]
+    child = target.get(key[0]) or replace(value, value={}, key=own_key)
+    return target.holding(target.value | {key[0]: _with(child, key[1:], value)})

@@ -1,0 +1,1 @@
+"""The keys of the ground, the maps and the obstacles."""

@@ -1,0 +1,208 @@
+"""Obstacles: boxes and cylinders, with a colour and images on their faces."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import PlainValidator
+from transforms3d.euler import euler2mat
+
+from vdsim_ros.core.errors import SceneError, suggestion
+from vdsim_ros.core.limits import MAX_LIST
+from vdsim_ros.core.names import is_one_line
+from vdsim_ros.core.state import Vector
+from vdsim_ros.formats.images import MAX_TEXELS, Texture, read_texture
+from vdsim_ros.formats.meshes import mesh_proxy
+from vdsim_ros.formats.schema import NO_BOOL, OneOf, Raw, Schema, Text, bounded, read_schema, sized
+from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
+from vdsim_ros.scene.files.finder import Finder
+
+# A box's are +x, -x, +y, -y, +z and -z. Both shapes keep their ends in the last two places.
+FACES = {
+    "box": ("front", "back", "left", "right", "top", "bottom"),
+    "cylinder": ("side", "", "", "", "top", "bottom"),
+}
+_SIZE_KEYS = {"box": ("size",), "cylinder": ("radius", "height"), "mesh": ("file",)}
+_MAX_TEXELS_IN_ALL = 8 * MAX_TEXELS
+_LARGEST_MESH_M = 100.0
+_ZERO = (0.0, 0.0, 0.0)
+_Extent = Annotated[float, bounded(ge=1e-6, le=1e6), NO_BOOL]
+_Place = Annotated[tuple[Annotated[float, bounded(ge=-1e9, le=1e9), NO_BOOL], ...], sized(3)]
+
+
+def _color(value: Any) -> Vector:
+    if isinstance(value, list) and len(value) == 3:
+        if all(type(share) in (int, float) and 0 <= share <= 1 for share in value):
+            return float(value[0]), float(value[1]), float(value[2])
+        raise ValueError(f"expected red, green and blue from 0 to 1, found {value}")
+    from PIL import ImageColor
+
+    name = str(value).lower()
+    if not (name in ImageColor.colormap or re.fullmatch("#([0-9a-f]{3}){1,2}", name)):
+        hint = suggestion(name, ImageColor.colormap)
+        raise ValueError(
+            f"expected a CSS colour name, '#rrggbb' or [r, g, b]; found {value!r}{hint}"
+        )
+    red, green, blue = ImageColor.getrgb(name)[:3]
+    return red / 255, green / 255, blue / 255
+
+
+Color = Annotated[Any, PlainValidator(_color, json_schema_input_type=str | list[float])]
+
+
+class Placement(Schema):
+    """The centre in the world, and roll, pitch and yaw in radians."""
+
+    pos: _Place | None = None
+    rpy: _Place | None = None
+
+
+class ObstacleEntry(Placement):
+    """A box of full extent `size`, a cylinder along its own z, or an STL or OBJ `file`."""
+
+    id: Text | None = None
+    shape: Annotated[str, OneOf(*_SIZE_KEYS)]
+    pos: _Place
+    size: Annotated[tuple[_Extent, ...], sized(3)] | None = None
+    radius: _Extent | None = None
+    height: _Extent | None = None
+    file: Annotated[SourceValue | None, Raw(str)] = None
+    scale: _Extent = 1.0
+    color: Color = None
+    texture: Annotated[SourceValue | None, Raw(str | dict[str, str])] = None
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """`size` is the full extent, so a cylinder's is its diameter twice, then its height."""
+
+    id: str
+    shape: str
+    size: Vector
+    pos: Vector
+    rpy: Vector
+    color: Vector
+    textures: tuple[Texture | None, ...]  # in the order of FACES, or empty
+    # From the point that its `pos` was given for, which for a mesh is its origin, to its centre.
+    offset: Vector = field(default=_ZERO, compare=False)
+    # A part of the factory, which cannot be moved or removed by itself.
+    is_equipment: bool = False
+
+
+def as_vector(values: tuple[float, ...]) -> Vector:
+    """A checked list of three."""
+    x, y, z = values
+    return x, y, z
+
+
+def _shifted(pos: tuple[float, ...], rpy: Vector, offset: Vector, sense: int) -> Vector:
+    return as_vector((pos + sense * euler2mat(*rpy) @ offset).tolist() if any(offset) else pos)
+
+
+class ObstacleReader:
+    """Reads obstacles, and each image once."""
+
+    def __init__(self, finder: Finder, report: Report) -> None:
+        self._finder = finder
+        self._report = report
+        self._proxy = cache(mesh_proxy)
+        self._textures: dict[Path, Texture] = {}
+
+    def read_all(self, entries: SourceValue) -> tuple[Obstacle, ...]:
+        keys: dict[str, str] = {}
+        obstacles = []
+        for index, entry in enumerate(entries.elements()):
+            obstacle = self.read(entry, f"obstacle{index}")
+            if (first := keys.setdefault(obstacle.id, entry.key)) != entry.key:
+                raise entry.error_at("id", f"repeated id '{obstacle.id}'; {first} has it too")
+            obstacles.append(obstacle)
+        return tuple(obstacles)
+
+    def read(self, entry: SourceValue, default_id: str) -> Obstacle:
+        try:
+            return self._read(entry, default_id)
+        except SceneError as error:
+            if (label := entry.get("id")) and error.key.startswith(entry.key or "\0"):
+                error.key += f" (id={label.text})"
+            raise
+
+    def _read(self, entry: SourceValue, default_id: str) -> Obstacle:
+        form = read_schema(ObstacleEntry, entry, self._report)
+        needed = _SIZE_KEYS[form.shape]
+        rule = f"a {form.shape} takes {' and '.join(needed)}"
+        for key in ("size", "radius", "height", "file"):
+            if (getattr(form, key) is None) == (key in needed):
+                raise entry.error_at(
+                    key, f"missing; {rule}" if key in needed else f"{rule} instead"
+                )
+        if form.id is not None and not (0 < len(form.id) <= 200 and is_one_line(form.id)):
+            raise entry.error_at("id", "expected 1 to 200 characters on one line")
+        if (color := entry.value.get("color")) and color.value is None and not color.text:
+            self._report.warn(color, "is empty; '#' starts a comment, so put '#rrggbb' in quotes")
+        diameter, shape, offset = 2 * (form.radius or 0.0), form.shape, _ZERO
+        size = as_vector(form.size or (diameter, diameter, form.height or 0.0))
+        if form.file:
+            shape, size, offset = self._proxy(self._finder.find(form.file), form.scale)
+            if max(size) > _LARGEST_MESH_M and not entry.get("scale"):
+                self._report.warn(
+                    form.file, f"is {max(size):.0f} m across; for millimetres, set 'scale: 0.001'"
+                )
+        else:
+            self._report.no_effect(entry.get("scale"), "but on a mesh", warn=True)
+        rpy = as_vector(form.rpy or _ZERO)
+        return Obstacle(
+            id=form.id or default_id,
+            shape=shape,
+            size=size,
+            pos=_shifted(form.pos, rpy, offset, 1),
+            rpy=rpy,
+            color=form.color or (0.7, 0.7, 0.7),
+            textures=self._faces(form.texture, shape) if form.texture else (),
+            offset=offset,
+        )
+
+    def _faces(self, entry: SourceValue, shape: str) -> tuple[Texture | None, ...]:
+        faces = list(filter(None, FACES[shape]))
+        references = (
+            entry.without_remarks().items() if entry.is_map else dict.fromkeys(faces, entry)
+        )
+        for face, reference in references.items():
+            if face not in faces:
+                raise reference.error(f"unknown face; a {shape} has {', '.join(faces)}")
+        return tuple(
+            self._texture(references[face]) if face in references else None for face in FACES[shape]
+        )
+
+    def _texture(self, reference: SourceValue) -> Texture:
+        path = self._finder.find(reference)
+        if path not in self._textures:
+            self._textures[path] = read_texture(path)
+            if sum(t.width * t.height for t in self._textures.values()) > _MAX_TEXELS_IN_ALL:
+                raise reference.error(f"the textures pass {_MAX_TEXELS_IN_ALL:,} pixels in all")
+        return self._textures[path]
+
+
+def new_obstacle(
+    keys: Mapping[str, Any] | SourceValue, taken: Collection[str], scene: Path | None
+) -> Obstacle:
+    """One more. Its images are looked for as the scene's are. Raises SceneError."""
+    entry = keys if isinstance(keys, SourceValue) else source_value_of(keys)
+    free_id = next(name for k in count(len(taken)) if (name := f"obstacle{k}") not in taken)
+    obstacle = ObstacleReader(Finder(scene), Report(strict=True)).read(entry, free_id)
+    if obstacle.id in taken:
+        raise SceneError(f"there is an obstacle '{obstacle.id}' already", key="id")
+    if len(taken) >= MAX_LIST:
+        raise SceneError(f"there are {MAX_LIST:,} obstacles already, which is the limit")
+    return obstacle
+
+
+def moved_obstacle(obstacle: Obstacle, pos: object, rpy: object) -> Obstacle:
+    """None keeps a value. Raises SceneError."""
+    form = read_schema(Placement, source_value_of({"pos": pos, "rpy": rpy}), Report(strict=True))
+    origin = form.pos or _shifted(obstacle.pos, obstacle.rpy, obstacle.offset, -1)
+    turned = as_vector(form.rpy or obstacle.rpy)
+    return replace(obstacle, pos=_shifted(origin, turned, obstacle.offset, 1), rpy=turned)

@@ -1,0 +1,133 @@
+"""Nav2's map files, read to the same cells as its map_server reads them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator
+
+from vdsim_ros.core.state import Vector
+from vdsim_ros.formats.images import Pixels, read_pixels
+from vdsim_ros.formats.schema import (
+    NO_BOOL,
+    Number,
+    OneOf,
+    Point3,
+    Raw,
+    Schema,
+    bounded,
+    read_schema,
+)
+from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.scene.files.finder import Finder
+
+MAX_CELLS = 8192 * 8192
+MAX_WALLS = 500_000
+UNKNOWN, FREE, OCCUPIED = -1, 0, 100
+# Rec. 601's weights of red, green and blue, in thousandths.
+_LUMA = (299, 587, 114)
+
+
+def _whole_number_as_truth(value: Any) -> Any:
+    return bool(value) if isinstance(value, int) else value
+
+
+class OccupancyFile(Schema):
+    """A Nav2 map. `origin` is x, y and yaw of the image's lower left corner."""
+
+    image: Annotated[SourceValue, Raw(str)]
+    resolution: Annotated[float, bounded(ge=1e-4, le=1e3), NO_BOOL]
+    origin: Point3
+    negate: Annotated[
+        bool, BeforeValidator(_whole_number_as_truth, json_schema_input_type=bool | int)
+    ]
+    occupied_thresh: Number
+    free_thresh: Number
+    mode: Annotated[str, OneOf("trinary", "scale", "raw")] = "trinary"
+
+
+@dataclass(frozen=True)
+class OccupancyMap:
+    """`cells` runs from the origin along x, then y, as in an OccupancyGrid."""
+
+    width: int
+    height: int
+    resolution: float
+    origin: Vector
+    cells: bytes = field(repr=False)
+    # The keys of its file, with the image's whole path.
+    keys: dict[str, Any] = field(compare=False, repr=False)
+
+    @property
+    def grid(self) -> NDArray[np.int8]:
+        return np.frombuffer(self.cells, np.int8).reshape(self.height, self.width)
+
+    @cached_property
+    def walls(self) -> NDArray[np.int64]:
+        """The occupied cells as rectangles: first column, first row, columns, rows."""
+        rows, edges = np.nonzero(np.diff(self.grid == OCCUPIED, prepend=False, append=False))
+        runs = np.column_stack([edges[::2], edges[1::2] - edges[::2], rows[::2]])
+        runs = runs[np.lexsort(runs.T[::-1])]
+        # A run continues the one below it if it has the same columns.
+        starts = np.flatnonzero((np.diff(runs, axis=0, prepend=-2) != (0, 0, 1)).any(axis=1))
+        column, columns, row = runs[starts].T
+        return np.column_stack([column, row, columns, np.diff(starts, append=len(runs))])
+
+
+def read_occupancy_map(reference: SourceValue, finder: Finder, report: Report) -> OccupancyMap:
+    """From a file or an inline map. Raises SceneError."""
+    if reference.text.lower().endswith((".pgm", ".png", ".bmp", ".jpg", ".jpeg")):
+        raise reference.error("expected the map's YAML file, which names the image and its scale")
+    document = finder.load(reference, "maps")
+    form = read_schema(OccupancyFile, document, report)
+    image = finder.find(form.image) if reference.is_map else finder.find_beside(form.image)
+    cells = _cells(read_pixels(image, MAX_CELLS), form)[::-1]
+    x, y, yaw = form.origin
+    keys = form.model_dump(mode="json", exclude={"image"}) | {"image": str(image.absolute())}
+    height, width = cells.shape
+    grid = OccupancyMap(width, height, form.resolution, (x, y, yaw), cells.tobytes(), keys)
+    occupied = cells == OCCUPIED
+    # Counted first, because listing the runs of a noisy image would take gigabytes.
+    runs = np.count_nonzero(occupied[:, 1:] > occupied[:, :-1])
+    if runs > 8 * MAX_WALLS or len(grid.walls) > MAX_WALLS:
+        problem = f"its occupied cells make more than {MAX_WALLS:,} separate pieces of wall"
+        raise form.image.error(f"{problem}; clean the image, or check the thresholds")
+    if form.free_thresh > form.occupied_thresh:
+        report.warn(document.value["free_thresh"], "is above occupied_thresh; are they swapped?")
+    if yaw:
+        report.warn(document.value["origin"], "the walls turn by this yaw, which Nav2 ignores")
+    if not occupied.any():
+        report.warn(form.image, "no cell is occupied; check negate, mode and the thresholds")
+    return grid
+
+
+def _cells(pixels: Pixels, form: OccupancyFile) -> NDArray[np.int8]:
+    grey = pixels.color[..., 0]
+    if pixels.color.shape[2] == 3:
+        luma = sum(np.uint32(weight) * pixels.color[..., k] for k, weight in enumerate(_LUMA))
+        # GraphicsMagick rounds to 16 bits, and then cuts to 8.
+        grey = ((np.asarray(luma) + 1) // 1000).astype(np.uint8)
+    cells: NDArray[np.int8] = _cell_of_each_grey(form)[grey]
+    if pixels.alpha is not None and form.mode != "raw":
+        cells[pixels.alpha < 255] = UNKNOWN
+    return cells
+
+
+def _cell_of_each_grey(form: OccupancyFile) -> NDArray[np.int8]:
+    greys = np.arange(256)
+    if form.mode == "raw":
+        return np.where(greys <= OCCUPIED, greys, UNKNOWN).astype(np.int8)
+    # In single precision, which decides a grey that lies on a threshold.
+    p = greys.astype(np.float32) / np.float32(255)
+    p = p if form.negate else np.float32(1) - p
+    free, occupied = np.float32(form.free_thresh), np.float32(form.occupied_thresh)
+    cells = np.select([p <= free, p >= occupied], [FREE, OCCUPIED], UNKNOWN)
+    if form.mode == "scale":
+        between = cells == UNKNOWN
+        span = np.float32(form.occupied_thresh - form.free_thresh)
+        cells[between] = np.floor(
+            ((p[between] - free) / span * np.float32(100)).astype(float) + 0.5
+        )
+    return cells.astype(np.int8)

@@ -1,0 +1,85 @@
+"""Autoware's `map_projector_info.yaml`."""
+
+from typing import Annotated
+
+from pydantic import model_validator
+
+from vdsim_ros.core.math.projection import Projection, mgrs_corner
+from vdsim_ros.formats.schema import (
+    NO_BOOL,
+    AtKeyError,
+    Number,
+    OneOf,
+    Schema,
+    Text,
+    bounded,
+    read_schema,
+)
+from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.scene.files.finder import Finder
+
+PROJECTION_FILE = "map_projector_info.yaml"
+_KINDS = OneOf("MGRS", "LocalCartesianUTM", "LocalCartesian", "TransverseMercator", "Local")
+
+
+class MapOrigin(Schema):
+    """In degrees."""
+
+    latitude: Annotated[float, bounded(ge=-90, le=90), NO_BOOL]
+    longitude: Annotated[float, bounded(ge=-360, le=360), NO_BOOL]
+    altitude: Number = 0.0
+
+
+class ProjectionFile(Schema):
+    """How a map lies on the earth. MGRS takes `mgrs_grid`, and the others `map_origin`."""
+
+    projector_type: Annotated[str, _KINDS]
+    vertical_datum: Annotated[str, OneOf("WGS84", "EGM2008")] = "WGS84"
+    mgrs_grid: Text | None = None
+    map_origin: MapOrigin | None = None
+    scale_factor: Annotated[float, bounded(ge=0.5, le=2), NO_BOOL] = 0.9996
+
+    @model_validator(mode="after")
+    def _has_a_place(self) -> "ProjectionFile":
+        kind, origin = self.projector_type, self.map_origin
+        key = "mgrs_grid" if kind == "MGRS" else "map_origin"
+        if kind != "Local" and getattr(self, key) is None:
+            raise AtKeyError(key, f"missing; {kind} needs it")
+        if kind == "LocalCartesianUTM" and origin and not -80 <= origin.latitude < 84:
+            raise AtKeyError("map_origin.latitude", "UTM reaches from -80 to 84 degrees")
+        if kind == "MGRS":
+            try:
+                mgrs_corner(str(self.mgrs_grid).upper())
+            except ValueError as error:
+                raise AtKeyError(key, str(error)) from None
+        return self
+
+
+def read_projection(reference: SourceValue, finder: Finder, report: Report) -> Projection | None:
+    """From a file or an inline map. None for a map that has no place on the earth."""
+    document = finder.load(reference)
+    form = read_schema(ProjectionFile, document, report)
+    if form.projector_type == "Local":
+        problem = "a Local map has no place on the earth, so GNSS follows the scene's origin"
+        report.warn(document.value["projector_type"], problem)
+        return None
+    if form.vertical_datum != "WGS84":
+        problem = "no geoid is applied: a fix's altitude is the map's z, not above the ellipsoid"
+        report.warn(document.value["vertical_datum"], problem)
+    if form.projector_type == "MGRS" or form.map_origin is None:
+        return Projection("MGRS", str(form.mgrs_grid).upper())
+    if form.map_origin.altitude:
+        report.no_effect(document.at("map_origin.altitude"), "here or in Autoware")
+    place = (form.map_origin.latitude, form.map_origin.longitude)
+    return Projection(form.projector_type, "", *place, form.scale_factor)
+
+
+def projection_keys(projection: Projection) -> dict[str, object]:
+    """As a file has them."""
+    if projection.mgrs_grid:
+        return {"projector_type": projection.kind, "mgrs_grid": projection.mgrs_grid}
+    return {
+        "projector_type": projection.kind,
+        "map_origin": {"latitude": projection.lat, "longitude": projection.lon},
+        "scale_factor": projection.scale_factor,
+    }

@@ -1,0 +1,1 @@
+"""The colours of what a camera sees."""

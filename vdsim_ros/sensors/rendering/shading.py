@@ -1,0 +1,175 @@
+"""Colours for what a camera's rays hit: one distant sun, even light around it, and no shadows."""
+
+import threading
+from math import copysign, sqrt
+
+import numpy as np
+
+from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.jit import inlined, long_kernel
+from vdsim_ros.core.math.trig import clamp
+from vdsim_ros.core.math.vectors import axes_into, dot, into, minus, moved, times, vector
+from vdsim_ros.core.state import Vector
+from vdsim_ros.formats.images import Texture
+from vdsim_ros.scene.driving.paths import Route
+from vdsim_ros.sensors.rendering.road_paint import Road, ground_color
+from vdsim_ros.sensors.rendering.textures import BOTTOM, TOP, Bytes, Skins, pack_skins, textured
+from vdsim_ros.world.geometry.shapes import BOX, Indices, ShapeSet, Solid, solid_of
+from vdsim_ros.world.ground.surface import PLANE, gap_to_shape
+from vdsim_ros.world.rays.casting import Hits
+from vdsim_ros.world.rays.grid import (
+    GROUND,
+    NOTHING,
+    Counts,
+    RayGrid,
+    direction,
+    eye_axes,
+    row_terms,
+)
+from vdsim_ros.world.world import WorldSnapshot
+
+_TO_SUN = (-0.36, -0.48, 0.8)
+_HORIZON, _ZENITH = (0.8, 0.87, 0.94), (0.36, 0.56, 0.86)
+
+
+class Painter:
+    """Shared by a scene's cameras."""
+
+    def __init__(self, line: Route | None) -> None:
+        self._road = Road(line)
+        self._bare = pack_skins([])
+        # Of the obstacles, and of a factory's cargo.
+        self._packed: dict[bool, tuple[list[tuple[Texture | None, ...]], Skins]] = {}
+        self._packing = threading.Lock()
+
+    def paint(
+        self, moment: WorldSnapshot, rays: RayGrid, eye: Floats, hits: Hits, pixel: float
+    ) -> Bytes:
+        """`pixel` is a pixel's side at a depth of 1."""
+        rgb = np.empty((*rays.shape, 3), np.uint8)
+        surface, road = moment.world.surface, self._road
+        image = (rays.columns, rays.rows, eye, hits.distance, hits.what, pixel, rgb)
+        _paint_ground(
+            surface.table, surface.data, road.segments, road.starts, road.cells_per_m, *image
+        )
+        first = 0
+        for shapes in moment.shape_sets:
+            faces, texels = self._skins(shapes)
+            _paint_shapes(shapes.table, faces, texels, first, *image)
+            first += len(shapes.table)
+        return rgb
+
+    def _skins(self, shapes: ShapeSet) -> Skins:
+        """Packed again only when the images change, not when their obstacles move."""
+        textures = list(shapes.skins) or [obstacle.textures for obstacle in shapes.obstacles]
+        if not any(textures):
+            return self._bare
+        kind = bool(shapes.skins)
+        with self._packing:
+            if kind not in self._packed or textures != self._packed[kind][0]:
+                self._packed[kind] = (textures, pack_skins(textures))
+            return self._packed[kind][1]
+
+
+@inlined
+def _light(normal_to_sun: float) -> float:
+    """From 0.5 facing away to 1 facing the sun, so that no face hides its label."""
+    return 0.75 + 0.25 * normal_to_sun
+
+
+@inlined
+def _store(rgb: Bytes, row: int, column: int, color: Vector) -> None:
+    rgb[row, column, 0] = np.int32(255.0 * color[0] + 0.5)
+    rgb[row, column, 1] = np.int32(255.0 * color[1] + 0.5)
+    rgb[row, column, 2] = np.int32(255.0 * color[2] + 0.5)
+
+
+@long_kernel
+def _paint_ground(
+    grounds: Table,
+    data: Floats,
+    segments: Floats,
+    starts: Counts,
+    cells_per_m: float,
+    columns: Floats,
+    rows: Floats,
+    eye: Floats,
+    distance: Floats,
+    what: Counts,
+    pixel: float,
+    rgb: Bytes,
+) -> None:
+    """And the sky."""
+    ground, origin = grounds[0], vector(eye[0])
+    light = _light(dot(gap_to_shape(ground, data, origin)[1], _TO_SUN))
+    for row in range(what.shape[0]):
+        terms = row_terms(rows, row, eye_axes(eye))
+        for column in range(what.shape[1]):
+            ray = direction(terms, columns, column)
+            if what[row, column] == NOTHING:
+                height = clamp(1.3 * ray[2], 0.0, 1.0)
+                _store(rgb, row, column, moved(_HORIZON, height, minus(_ZENITH, _HORIZON)))
+            elif what[row, column] == GROUND:
+                point, blur_m = (
+                    moved(origin, distance[row, column], ray),
+                    distance[row, column] * pixel,
+                )
+                if ground.shape != PLANE:
+                    light = _light(dot(gap_to_shape(ground, data, point)[1], _TO_SUN))
+                color = ground_color(segments, starts, cells_per_m, point[0], point[1], blur_m)
+                _store(rgb, row, column, times(light, color))
+
+
+@long_kernel
+def _paint_shapes(
+    shapes: Table,
+    faces: Indices,
+    texels: Bytes,
+    first: int,
+    columns: Floats,
+    rows: Floats,
+    eye: Floats,
+    distance: Floats,
+    what: Counts,
+    pixel: float,
+    rgb: Bytes,
+) -> None:
+    """Takes a row in runs of one shape, and works in that shape's frame."""
+    for row in range(what.shape[0]):
+        end = 0
+        while end < what.shape[1]:
+            start, number = end, what[row, end]
+            while end < what.shape[1] and what[row, np.uint64(end)] == number:
+                end += 1
+            index = number - first
+            if not 0 <= index < len(shapes):
+                continue
+            solid, paint = solid_of(shapes[index]), vector(shapes[index].color)
+            origin = into(solid.axes, minus(vector(eye[0]), solid.centre))
+            axes, to_sun = axes_into(solid.axes, eye_axes(eye)), into(solid.axes, _TO_SUN)
+            terms = row_terms(rows, row, axes)
+            for column in range(np.uint64(start), np.uint64(end)):
+                ray, depth = direction(terms, columns, column), distance[row, column]
+                point, color = moved(origin, depth, ray), paint
+                face, normal = _face_at(solid, point)
+                if len(faces) and faces[index, face, 1]:
+                    skin = (faces[index, face, 0], faces[index, face, 1], faces[index, face, 2])
+                    sides = (times(depth * pixel, axes[1]), times(depth * pixel, axes[2]))
+                    color = textured(solid, face, normal, point, ray, sides, skin, texels, paint)
+                _store(rgb, row, column, times(_light(dot(normal, to_sun)), color))
+
+
+@inlined
+def _face_at(solid: Solid, point: Vector) -> tuple[int, Vector]:
+    """The face that a point of the surface lies on, and its outward normal."""
+    x, y, z = point
+    past_end = abs(z) - solid.half[2]
+    if solid.kind != BOX:
+        radius = sqrt(x * x + y * y)
+        if radius - solid.half[0] > past_end:
+            return 0, (x / radius, y / radius, 0.0)
+    elif abs(x) - solid.half[0] > max(abs(y) - solid.half[1], past_end):
+        return 0 if x > 0 else 1, (copysign(1.0, x), 0.0, 0.0)
+    elif abs(y) - solid.half[1] > past_end:
+        return 2 if y > 0 else 3, (0.0, copysign(1.0, y), 0.0)
+    return TOP if z > 0 else BOTTOM, (0.0, 0.0, copysign(1.0, z))

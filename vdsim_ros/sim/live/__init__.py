@@ -1,0 +1,1 @@
+"""Runs that keep pace with a clock or a controller."""

@@ -1,0 +1,1 @@
+"""A factory's topics."""

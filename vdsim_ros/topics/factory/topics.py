@@ -1,0 +1,165 @@
+"""A factory's counters, events, cameras and picture."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from transforms3d.euler import mat2euler
+
+from vdsim_ros.core.bodies import Record
+from vdsim_ros.factory.arms.kinematics import coordinates_of
+from vdsim_ros.factory.state import Event, Frame
+from vdsim_ros.factory.system import FactorySystem
+from vdsim_ros.messages.template import header, pose_fields, serialise, stamped
+from vdsim_ros.messages.topic import Render, Topic
+from vdsim_ros.messages.types import (
+    FACTORY_EVENT_TYPE,
+    FACTORY_STATE_TYPE,
+    MARKERS_TYPE,
+    READING_TYPE,
+)
+from vdsim_ros.scene.factory.equipment import DOCK_SIZE, camera_mount
+from vdsim_ros.scene.factory.keys import StationCamera
+from vdsim_ros.scene.world.obstacles import as_vector
+from vdsim_ros.topics import factory_names as names
+from vdsim_ros.topics.factory.arms import arm_topics
+from vdsim_ros.topics.markers import CUBE, CYLINDER, Marker, marker, marker_array
+from vdsim_ros.topics.naming import WORLD_FRAME
+from vdsim_ros.topics.ray_messages import camera_message
+from vdsim_ros.topics.urdf import OPTICAL_RPY
+from vdsim_ros.world.geometry.shapes import BOX
+
+_STATE_HZ, _CARGO_HZ = 5.0, 25.0
+_EVENTS_KEPT = 1000
+_DOCK_COLOR = (0.95, 0.8, 0.2, 1.0)
+_COUNTERS = (
+    *("orders_issued", "entered_line", "delivered", "contact_checks", "amr_contacts"),
+    *("read_failures", "arm_contacts", "cargo_lost"),
+)
+
+
+def factory_topics(works: FactorySystem) -> Iterator[Topic]:
+    """Its arms' included."""
+    steps_at = works.scene.timing.steps_at
+
+    def events() -> list[Render]:
+        return [partial(_event, event) for event in works.state.latest]
+
+    for name in works.state.arms:
+        yield from arm_topics(works, name)
+    for camera in works.factory.keys.cameras:
+        yield from _camera_topics(works, camera)
+    yield Topic(
+        names.STATE_TOPIC,
+        FACTORY_STATE_TYPE,
+        partial(_state, works),
+        steps_at(_STATE_HZ),
+        repeats=True,
+    )
+    yield Topic(
+        names.CARGO_TOPIC, MARKERS_TYPE, lambda _: _cargo(works), steps_at(_CARGO_HZ), repeats=True
+    )
+    yield Topic(
+        names.EVENTS_TOPIC,
+        FACTORY_EVENT_TYPE,
+        None,
+        events=events,
+        latched=True,
+        depth=_EVENTS_KEPT,
+    )
+
+
+def fixed_links(works: FactorySystem) -> list[dict[str, Any]]:
+    """For /tf_static."""
+    links: list[tuple[str, str, Any]] = []
+    for name, arm in works.state.arms.items():
+        base, *_, last, tool = names.arm_frames(name)
+        links += [
+            (WORLD_FRAME, base, coordinates_of(arm.chain.base_w)),
+            (last, tool, coordinates_of(arm.chain.offsets[-1])),
+        ]
+    for camera in works.factory.keys.cameras:
+        (body, optical), (pos, rpy) = (
+            names.camera_frames(camera.id),
+            camera_mount(works.factory, camera, works.scene.ground.height),
+        )
+        links += [(WORLD_FRAME, body, (*pos, *rpy)), (body, optical, (0.0, 0.0, 0.0, *OPTICAL_RPY))]
+    return [
+        {"header": header(parent), "child_frame_id": child, "transform": pose_fields(pose)}
+        for parent, child, pose in links
+    ]
+
+
+def equipment_markers(works: FactorySystem) -> list[Marker]:
+    """Of what is no obstacle. An arm's ride on its frames."""
+    belts = zip(works.shapes.belts, works.factory.conveyors, strict=True)
+    markers = [_of_shape("belts", WORLD_FRAME, belt) | {"text": name} for belt, name in belts]
+    for name, pieces in works.shapes.pieces.items():
+        markers += [
+            _of_shape("arms", names.arm_frames(name)[piece["frame"]], piece) for piece in pieces
+        ]
+    for dock in works.factory.keys.docks:
+        pos = (dock.pos[0], dock.pos[1], works.scene.ground.height)
+        pad = marker("docks", CUBE, WORLD_FRAME, DOCK_SIZE, _DOCK_COLOR, pos, (0.0, 0.0, dock.yaw))
+        markers.append(pad | {"text": dock.id})
+    return markers
+
+
+def _of_shape(group: str, frame: str, shape: Record) -> Marker:
+    kind, size = CUBE if shape["kind"] == BOX else CYLINDER, tuple(2 * shape["half_size"])
+    return marker(
+        group,
+        kind,
+        frame,
+        size,
+        (*as_vector(shape["color"]), 1.0),
+        tuple(shape["pos"]),
+        mat2euler(shape["rot"]),
+    )
+
+
+def _cargo(works: FactorySystem) -> bytes:
+    items = works.state.items
+    return marker_array(
+        [
+            _of_shape("cargo", WORLD_FRAME, works.boxes.shapes[box]) | {"text": items[box].order.id}
+            for box in items
+        ]
+    )
+
+
+def _camera_topics(works: FactorySystem, camera: StationCamera) -> Iterator[Topic]:
+    frame, inspection = names.camera_frames(camera.id)[1], works.inspection
+
+    def last_frame() -> Frame | None:
+        return next(reversed(works.state.frames.get(camera.id, {}).values()), None)
+
+    def reading(stamp_ns: int) -> bytes:
+        fields: dict[str, Any] = {"header": stamped(frame, stamp_ns)}
+        if last := last_frame():
+            fields |= last.reading._asdict() | {"problem": last.problem}
+        return serialise(READING_TYPE, fields)
+
+    for leaf in names.CAMERA_LEAVES:
+        kind, render = camera_message(
+            camera.params, frame, leaf, lambda: inspection.samples[camera.id]
+        )
+        yield Topic(f"/{camera.id}/{leaf}", kind, render, inspection.periods[camera.id])
+    yield Topic(
+        f"/{camera.id}/reading", READING_TYPE, reading, subject=last_frame, latched=True, depth=1
+    )
+
+
+def _state(works: FactorySystem, stamp_ns: int) -> bytes:
+    counts = {name: count for name, count in works.counts().items() if name in _COUNTERS}
+    activities = [(name, *activity) for name, activity in works.state.activities.items()]
+    return serialise(
+        FACTORY_STATE_TYPE, {"header": stamped("", stamp_ns), **counts, "activities": activities}
+    )
+
+
+def _event(event: Event, stamp_ns: int) -> bytes:
+    return serialise(
+        FACTORY_EVENT_TYPE,
+        dict(zip(("header", *event._fields[1:]), (stamped("", stamp_ns), *event[1:]), strict=True)),
+    )

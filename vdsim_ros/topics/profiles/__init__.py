@@ -1,0 +1,1 @@
+"""What each ROS stack expects of an agent."""

@@ -1,0 +1,13 @@
+"""The time that an agent's messages carry."""
+
+from dataclasses import replace
+
+from vdsim_ros.messages.topic import Topic
+from vdsim_ros.scene.model import Agent
+
+
+def on_its_time(agent: Agent, topic: Topic) -> Topic:
+    """An AMR's messages carry the time of MuJoCo's last step."""
+    if agent.amr and (render := topic.render):
+        return replace(topic, render=lambda stamp_ns: render(agent.sample_time_ns(stamp_ns)))
+    return topic

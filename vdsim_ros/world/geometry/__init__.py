@@ -1,0 +1,1 @@
+"""Solid shapes, and where they collide."""

@@ -1,0 +1,154 @@
+"""Sets of boxes and cylinders, each under a tree of bounding boxes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.jit import inlined, kernel
+from vdsim_ros.core.math.vectors import Axes, axes_of, vector
+from vdsim_ros.core.state import Vector
+from vdsim_ros.formats.images import Texture
+from vdsim_ros.scene.world.obstacles import Obstacle
+
+BOX, CYLINDER = range(2)
+NOBODY = -1
+# `owner` is the row of the agent whose part it is, or NOBODY. Shapes that count as one thing
+# to touch share an `entity`, which lasts while others come and go.
+SHAPE_FIELDS = [
+    ("kind", "i8"),
+    ("owner", "i8"),
+    ("entity", "i8"),
+    ("half_size", "f8", 3),
+    ("pos", "f8", 3),
+    ("rot", "f8", (3, 3)),
+    ("color", "f8", 3),
+]
+SHAPE = np.dtype(SHAPE_FIELDS)
+# No tree is deeper, so a walk never holds more nodes than this.
+STACK_SIZE = 64
+
+Indices = NDArray[np.int64]
+
+
+class Solid(NamedTuple):
+    """A shape in a kernel's registers. A cylinder lies along its third axis."""
+
+    kind: int
+    centre: Vector
+    axes: Axes
+    half: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeSet:
+    """Never changes, so a sample can keep it.
+
+    The tree's root is node 1, and node k has the children 2k and 2k + 1. Leaf k is node
+    `len(leaves) + k` and holds the shape `leaves[k]`, or none if that is negative.
+    """
+
+    table: Table
+    leaves: Indices
+    obstacles: tuple[Obstacle, ...] = ()  # by row, in a set that was made of them
+    skins: tuple[tuple[Texture | None, ...], ...] = ()  # by row, in any other that has images
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """By node, the lowest and the highest corner."""
+        bounds = np.empty((2 * len(self.leaves), 2, 3))
+        _fit(self.table, self.leaves, bounds)
+        return bounds
+
+
+def leaves_in_order(count: int) -> Indices:
+    """Spreads the shapes evenly over a power of two of leaves."""
+    leaves = np.full(1 << max(count - 1, 0).bit_length(), -1)
+    leaves[np.arange(count) * len(leaves) // max(count, 1)] = np.arange(count)
+    return leaves
+
+
+def leaves_by_place(centres: Floats) -> Indices:
+    """Halves each node's shapes across their widest spread, a whole level at a time."""
+    leaves = leaves_in_order(len(centres))
+    slots, order = np.flatnonzero(leaves >= 0), np.arange(len(centres))
+    for shift in range(len(leaves).bit_length() - 1, 1, -1):
+        nodes, points = slots >> shift, centres[order]
+        starts = np.flatnonzero(np.diff(nodes, prepend=-1))
+        spread = np.maximum.reduceat(points, starts) - np.minimum.reduceat(points, starts)
+        along = points[np.arange(len(points)), spread.argmax(axis=1)[nodes]]
+        order = order[np.lexsort((along, nodes))]
+    leaves[slots] = order
+    return leaves
+
+
+@inlined
+def solid_of(shape: Record) -> Solid:
+    """A row of a set's table."""
+    return Solid(shape.kind, vector(shape.pos), axes_of(shape.rot), vector(shape.half_size))
+
+
+@inlined
+def put_solid(shape: Record, solid: Solid) -> None:
+    """The inverse of `solid_of`."""
+    shape.kind = solid.kind
+    for k in range(3):
+        shape.pos[k], shape.half_size[k] = solid.centre[k], solid.half[k]
+        for axis in range(3):
+            shape.rot[k, axis] = solid.axes[axis][k]
+
+
+@inlined
+def reach_along_frame(axes: Axes, half: Vector) -> Vector:
+    """Half of a box's extent along each axis of the frame in which its own are given."""
+    x, y, z = axes
+    return (
+        abs(x[0]) * half[0] + abs(y[0]) * half[1] + abs(z[0]) * half[2],
+        abs(x[1]) * half[0] + abs(y[1]) * half[1] + abs(z[1]) * half[2],
+        abs(x[2]) * half[0] + abs(y[2]) * half[1] + abs(z[2]) * half[2],
+    )
+
+
+@inlined
+def next_near(
+    leaves: Indices, bounds: Floats, solid: Solid, trail: Vector, stack: Indices, waiting: int
+) -> tuple[int, int]:
+    """The next shape whose bounds meet those of a solid and its trail, or -1; and `waiting` anew.
+
+    A walk starts with the root alone on the stack.
+    """
+    reach = reach_along_frame(solid.axes, solid.half)
+    while waiting:
+        waiting -= 1
+        node, near = stack[waiting], True
+        for k in range(3):
+            near &= solid.centre[k] + reach[k] + max(trail[k], 0.0) >= bounds[node, 0, k]
+            near &= solid.centre[k] - reach[k] + min(trail[k], 0.0) <= bounds[node, 1, k]
+        if near and node >= len(leaves):
+            return leaves[node - len(leaves)], waiting
+        if near:
+            stack[waiting], stack[waiting + 1] = 2 * node, 2 * node + 1
+            waiting += 2
+    return -1, 0
+
+
+@kernel
+def _fit(shapes: Table, leaves: Indices, bounds: Floats) -> None:
+    for node in range(len(bounds) - 1, 0, -1):
+        if node < len(leaves):
+            for k in range(3):
+                bounds[node, 0, k] = min(bounds[2 * node, 0, k], bounds[2 * node + 1, 0, k])
+                bounds[node, 1, k] = max(bounds[2 * node, 1, k], bounds[2 * node + 1, 1, k])
+        elif leaves[node - len(leaves)] < 0:
+            for k in range(3):
+                bounds[node, 0, k], bounds[node, 1, k] = inf, -inf
+        else:
+            solid = solid_of(shapes[leaves[node - len(leaves)]])
+            reach = reach_along_frame(solid.axes, solid.half)
+            for k in range(3):
+                bounds[node, 0, k] = solid.centre[k] - reach[k]
+                bounds[node, 1, k] = solid.centre[k] + reach[k]

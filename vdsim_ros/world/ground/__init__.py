@@ -1,0 +1,1 @@
+"""The ground's shape, roughness and friction."""

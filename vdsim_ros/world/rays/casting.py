@@ -1,0 +1,223 @@
+"""The ray caster of lidars and cameras.
+
+It goes through the shapes, near ones first, and tries each only on the rays of its window. A branch
+of the tree whose whole window is already covered by nearer things is left out.
+"""
+
+from math import inf, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.jit import inlined, long_kernel
+from vdsim_ros.core.math.vectors import Axes, axes_into, dot, into, minus, plus, times, vector
+from vdsim_ros.core.state import Vector
+from vdsim_ros.world.geometry.shapes import BOX, STACK_SIZE, Indices, Solid, solid_of
+from vdsim_ros.world.rays.grid import (
+    Counts,
+    RayGrid,
+    Window,
+    direction,
+    eye_axes,
+    row_terms,
+    window,
+)
+from vdsim_ros.world.rays.ground import cast_ground
+from vdsim_ros.world.world import WorldSnapshot
+
+# Seals the joints between walls, and lets a ray along the ground meet what stands on it.
+_SKIN_M = 1e-10
+# Far from the origin, rounding opens joints by up to this share of a coordinate.
+_ROUNDING = 1e-15
+_WORLD_AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+
+
+class Hits(NamedTuple):
+    """By row and column. `what` counts through the rows of the moment's shape sets."""
+
+    distance: Floats
+    what: Counts
+
+
+def cast(moment: WorldSnapshot, rays: RayGrid, eye: Floats, reach: float, blind_to: int) -> Hits:
+    """What each ray meets first within `reach`, but for the parts of the agent in this row."""
+    hits = Hits(np.empty(rays.shape), np.empty(rays.shape, np.int32))
+    surface, grid = moment.world.surface, (rays.columns, rays.rows, eye, hits.distance, hits.what)
+    cast_ground(surface.table, surface.data, reach, *grid)
+    first = 0
+    for shapes in moment.shape_sets:
+        _cast_shapes(
+            shapes.table,
+            shapes.leaves,
+            shapes.bounds,
+            first,
+            blind_to,
+            rays.table,
+            rays.before,
+            *grid,
+        )
+        first += len(shapes.table)
+    return hits
+
+
+@long_kernel
+def _cast_shapes(
+    shapes: Table,
+    leaves: Indices,
+    bounds: Floats,
+    first: int,
+    blind_to: int,
+    grids: Table,
+    before: Indices,
+    columns: Floats,
+    rows: Floats,
+    eye: Floats,
+    distance: Floats,
+    what: Counts,
+) -> None:
+    grid, origin, own = grids[0], vector(eye[0]), eye_axes(eye)
+    stack = np.empty(STACK_SIZE, np.int64)
+    stack[0], waiting = 1, 1
+    while waiting:
+        waiting -= 1
+        node = stack[waiting]
+        if node >= len(leaves):
+            index = leaves[node - len(leaves)]
+            if index >= 0 and shapes[index].owner != blind_to:
+                solid = solid_of(shapes[index])
+                seen = window(grid, before, origin, own, solid.centre, solid.axes, solid.half)
+                _try_solid(solid, first + index, seen, columns, rows, origin, own, distance, what)
+            continue
+        # Looking at the bounds of up to four shapes costs more than it saves.
+        if 4 * node < len(leaves):
+            low, high = _corner(bounds, node, 0), _corner(bounds, node, 1)
+            centre, half = times(0.5, plus(low, high)), times(0.5, minus(high, low))
+            seen = window(grid, before, origin, own, centre, _WORLD_AXES, half)
+            if not _any_ray_reaches(seen, distance):
+                continue
+        swapped = _remoteness(bounds, 2 * node, origin) < _remoteness(bounds, 2 * node + 1, origin)
+        stack[waiting], stack[waiting + 1] = 2 * node + swapped, 2 * node + 1 - swapped
+        waiting += 2
+
+
+@inlined
+def _corner(bounds: Floats, node: int, end: int) -> Vector:
+    return bounds[node, end, 0], bounds[node, end, 1], bounds[node, end, 2]
+
+
+@inlined
+def _remoteness(bounds: Floats, node: int, point: Vector) -> float:
+    below, above = minus(_corner(bounds, node, 0), point), minus(point, _corner(bounds, node, 1))
+    gap = max(below[0], above[0], 0.0), max(below[1], above[1], 0.0), max(below[2], above[2], 0.0)
+    return dot(gap, gap)
+
+
+@inlined
+def _spans(seen: Window, count: int) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The window's columns up to the last, and those past it. Unsigned, so that loops vectorise."""
+    # In whole fours, since a vector of rays costs what one does.
+    end = min(seen.column + (seen.column_end - seen.column + 3 & -4), count)
+    wrapped = min(max(seen.column_end - count, 0), seen.column)
+    return (
+        (uint64(seen.column), uint64(end)),
+        (uint64(0), uint64(wrapped)),
+    )  # type: ignore[return-value]
+
+
+@inlined
+def _row_reaches(distance: Floats, row: int, start: int, end: int, near: float) -> bool:
+    # Counting vectorises, and stopping at the first would not.
+    reaching = 0
+    for column in range(start, end):
+        reaching += distance[row, column] > near
+    return reaching > 0
+
+
+@inlined
+def _any_ray_reaches(seen: Window, distance: Floats) -> bool:
+    for start, end in _spans(seen, distance.shape[1]):
+        # A lidar's upper rows are the likeliest to be open.
+        for row in range(seen.row_end - 1 if start < end else -1, seen.row - 1, -1):
+            if _row_reaches(distance, row, start, end, seen.near):
+                return True
+    return False
+
+
+@inlined
+def _try_solid(
+    solid: Solid,
+    number: int,
+    seen: Window,
+    columns: Floats,
+    rows: Floats,
+    origin_w: Vector,
+    axes_w: Axes,
+    distance: Floats,
+    what: Counts,
+) -> None:
+    origin = into(solid.axes, minus(origin_w, solid.centre))
+    skin = max(_SKIN_M, _ROUNDING * (abs(solid.centre[0]) + abs(solid.centre[1])))
+    axes, half = axes_into(solid.axes, axes_w), plus(solid.half, (skin, skin, skin))
+    for start, end in _spans(seen, distance.shape[1]):
+        for row in range(seen.row, seen.row_end if start < end else 0):
+            if not _row_reaches(distance, row, start, end, seen.near):
+                continue
+            terms = row_terms(rows, row, axes)
+            # The same loop twice, because one that chose for each ray would compute both.
+            if solid.kind == BOX:
+                for column in range(start, end):
+                    found = _to_box(origin, direction(terms, columns, column), half)
+                    _keep_nearer(distance, what, row, column, found, number)
+            else:
+                for column in range(start, end):
+                    found = _to_cylinder(origin, direction(terms, columns, column), half)
+                    _keep_nearer(distance, what, row, column, found, number)
+
+
+@inlined
+def _keep_nearer(
+    distance: Floats, what: Counts, row: int, column: int, found: float, number: int
+) -> None:
+    known, owner = distance[row, column], what[row, column]
+    distance[row, column] = min(known, found)
+    what[row, column] = np.int32(number) if found < known else owner
+
+
+@inlined
+def _between_planes(origin: float, rate: float, half: float) -> tuple[float, float]:
+    per_metre = 1.0 / rate
+    one, other = (-half - origin) * per_metre, (half - origin) * per_metre
+    return (one, other) if one < other else (other, one)
+
+
+@inlined
+def _common(a: tuple[float, float], b: tuple[float, float]) -> tuple[float, float]:
+    return max(b[0], a[0]), min(b[1], a[1])
+
+
+@inlined
+def _first_face(inside: tuple[float, float]) -> float:
+    """From within a solid, that is the face through which the ray leaves."""
+    enters, leaves = inside
+    found = enters if enters > 0 else leaves
+    return found if (enters <= leaves) & (found > 0) else inf
+
+
+@inlined
+def _to_box(origin: Vector, ray: Vector, half: Vector) -> float:
+    x, y = _between_planes(origin[0], ray[0], half[0]), _between_planes(origin[1], ray[1], half[1])
+    return _first_face(_common(_common(x, y), _between_planes(origin[2], ray[2], half[2])))
+
+
+@inlined
+def _to_cylinder(origin: Vector, ray: Vector, half: Vector) -> float:
+    # A ray along the axis must still have a side to pass on.
+    across = (ray[0] + 1e-40, ray[1], 0.0)
+    squares, passing = dot(across, across), origin[0] * across[1] - origin[1] * across[0]
+    room = half[0] * half[0] * squares - passing * passing
+    middle, chord, per_square = -dot(origin, across), sqrt(abs(room)), 1.0 / squares
+    side = ((middle - chord) * per_square, (middle + chord) * per_square)
+    found = _first_face(_common(side, _between_planes(origin[2], ray[2], half[2])))
+    return found if room >= 0 else inf

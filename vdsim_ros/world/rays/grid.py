@@ -1,0 +1,141 @@
+"""A sensor's rays, as a grid from one point, and the part of that grid that a box can cover."""
+
+from math import copysign, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.jit import inlined
+from vdsim_ros.core.math.vectors import Axes, axes_into, into, length, minus, moved, times, vector
+from vdsim_ros.core.state import Vector
+from vdsim_ros.world.geometry.shapes import Indices, reach_along_frame
+
+Counts = NDArray[np.int32]
+# What a ray hit, if it is not a shape's number.
+NOTHING, GROUND = -2, -1
+_COLUMNS, _ROWS = range(2)
+_BINS = 4096
+# Keeps a ray that grazes a box within its window, whatever the rounding.
+_MARGIN_M = 1e-6
+_GRID = np.dtype([("pinhole", "i8"), ("least_run", "f8"), ("low", "f8", 2), ("scale", "f8", 2)])
+
+
+class RayGrid:
+    """Ray (r, c) leads along (rows[0, r] columns[0, c], rows[0, r] columns[1, c], rows[1, r]).
+
+    Columns turn from x toward y, and rows from the plane of those two toward z. A distance counts
+    in these vectors, so it is a range for unit ones, and a depth for a pinhole's, whose x is 1.
+    """
+
+    def __init__(self, columns: Floats, rows: Floats, *, pinhole: bool) -> None:
+        self.columns, self.rows = np.ascontiguousarray(columns), np.ascontiguousarray(rows)
+        self.table: Table = np.zeros(1, _GRID)
+        self.table["pinhole"] = pinhole
+        longest = np.hypot(rows[0] * np.hypot(*columns).max(), rows[1])
+        self.table["least_run"] = (rows[0] / longest).min()
+        # By axis and by bin of `_turn`, how many rays lie in the bins before it.
+        self.before: Indices = np.empty((2, _BINS + 3), np.int64)
+        for axis, (x, y) in enumerate((columns, rows)):
+            share = y / (np.abs(x) + np.abs(y))
+            turns = np.where(x >= 0, share, np.copysign(2.0, y) - share)
+            scale = (_BINS - 1) / max(turns[-1] - turns[0], 1e-6)
+            low = turns[0] - 1.5 / scale
+            self.table["low"][0, axis], self.table["scale"][0, axis] = low, scale
+            self.before[axis] = np.searchsorted(np.floor((turns - low) * scale), range(_BINS + 3))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.shape[1], self.columns.shape[1]
+
+
+class Window(NamedTuple):
+    """Rows and columns, each up to before its end. The columns may go round past the last.
+
+    None of these rays meets the box before `near`.
+    """
+
+    near: float
+    row: int
+    row_end: int
+    column: int
+    column_end: int
+
+
+@inlined
+def eye_axes(eye: Floats) -> Axes:
+    """An eye is four rows in the world: where the rays start, and the grid's x, y and z."""
+    return vector(eye[1]), vector(eye[2]), vector(eye[3])
+
+
+@inlined
+def row_terms(rows: Floats, row: int, axes: Axes) -> Axes:
+    """What `direction` needs of one row, given the grid's axes in any frame."""
+    return times(rows[0, row], axes[0]), times(rows[0, row], axes[1]), times(rows[1, row], axes[2])
+
+
+@inlined
+def direction(terms: Axes, columns: Floats, column: int) -> Vector:
+    """Of one ray."""
+    return moved(moved(terms[2], columns[0, column], terms[0]), columns[1, column], terms[1])
+
+
+@inlined
+def window(
+    grid: Record,
+    before: Indices,
+    origin: Vector,
+    own: Axes,
+    centre: Vector,
+    axes: Axes,
+    half: Vector,
+) -> Window:
+    """Holds every ray that can meet this box. The rays start at `origin`, in the axes `own`."""
+    half = (half[0] + _MARGIN_M, half[1] + _MARGIN_M, half[2] + _MARGIN_M)
+    offset = minus(centre, origin)
+    x, y, z = into(axes, offset)
+    gap = length(
+        (max(abs(x) - half[0], 0.0), max(abs(y) - half[1], 0.0), max(abs(z) - half[2], 0.0))
+    )
+    middle, edges = into(own, offset), axes_into(own, axes)
+    reach = reach_along_frame(edges, half)
+    # A row's slope is z over the run: x for a pinhole, and else the distance from the z axis.
+    if grid.pinhole:
+        near = run_low = max(middle[0] - reach[0], gap * grid.least_run)
+        run_high = middle[0] + reach[0]
+    else:
+        x, y = max(abs(middle[0]) - reach[0], 0.0), max(abs(middle[1]) - reach[1], 0.0)
+        near, run_low = gap, max(sqrt(x * x + y * y), gap * grid.least_run)
+        run_high = sqrt((abs(middle[0]) + reach[0]) ** 2 + (abs(middle[1]) + reach[1]) ** 2)
+    low, high = middle[2] - reach[2], middle[2] + reach[2]
+    row = before[_ROWS, _bin(grid, _ROWS, _turn(run_low if low < 0 else run_high, low))]
+    row_end = before[_ROWS, _bin(grid, _ROWS, _turn(run_low if high > 0 else run_high, high)) + 1]
+    if not (run_high >= run_low and row < row_end):
+        return Window(near, 0, 0, 0, 0)
+    # Seen along z, the box lies in a rectangle that faces the eye. Its near corners are outermost.
+    x, y, count = middle[0], middle[1], before[_COLUMNS, -1]
+    ahead, aside = x * x + y * y, 0.0
+    for k in range(3):
+        ahead -= half[k] * abs(x * edges[k][0] + y * edges[k][1])
+        aside += half[k] * abs(x * edges[k][1] - y * edges[k][0])
+    if not ahead > 0:
+        return Window(near, row, row_end, 0, count)
+    first = _turn(x * ahead + y * aside, y * ahead - x * aside)
+    last = _turn(x * ahead - y * aside, y * ahead + x * aside)
+    column = before[_COLUMNS, _bin(grid, _COLUMNS, first)]
+    column_end = before[_COLUMNS, _bin(grid, _COLUMNS, last) + 1] + (count if last < first else 0)
+    return Window(near, row, row_end, column, column_end)
+
+
+@inlined
+def _turn(x: float, y: float) -> float:
+    """Rises from -2 to 2 with the angle of (x, y), and costs far less."""
+    share = y / (abs(x) + abs(y) + 1e-300)
+    return share if x >= 0 else copysign(2.0, y) - share
+
+
+@inlined
+def _bin(grid: Record, axis: int, turn: float) -> int:
+    position = (turn - grid.low[axis]) * grid.scale[axis]
+    return int(min(position if position > 0 else 0.0, _BINS + 1.0))
