@@ -32,6 +32,14 @@ class Schema(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
+def key(default: Any, unit: str, description: str, **options: Any) -> Any:
+    """Declares a key of a Schema, for editors and the manual. A required one has `...` as default.
+
+    `unit` is such as "m/s", "1" for a plain number, and "" for what is no quantity.
+    """
+    return Field(default, description=description, json_schema_extra={"unit": unit}, **options)
+
+
 _Schema = TypeVar("_Schema", bound=Schema)
 
 

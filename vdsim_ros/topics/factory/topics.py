@@ -21,7 +21,7 @@ from vdsim_ros.messages.types import (
 from vdsim_ros.scene.factory.equipment import DOCK_SIZE, camera_mount
 from vdsim_ros.scene.factory.keys import StationCamera
 from vdsim_ros.scene.world.obstacles import as_vector
-from vdsim_ros.topics import factory_names as names
+from vdsim_ros.topics.factory import names
 from vdsim_ros.topics.factory.arms import arm_topics
 from vdsim_ros.topics.markers import CUBE, CYLINDER, Marker, marker, marker_array
 from vdsim_ros.topics.naming import WORLD_FRAME

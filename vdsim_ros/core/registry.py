@@ -1,0 +1,54 @@
+"""The kinds of each seam, by name: the shipped ones, and those of installed plug-ins."""
+
+import pkgutil
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TypeVar
+
+from vdsim_ros.core.errors import SceneError
+
+_Kind = TypeVar("_Kind")
+
+
+class Registry(Mapping[str, _Kind]):
+    """A kind's module is imported when it is first used, so a scene pays only for its own."""
+
+    def __init__(self, group: str, **shipped: str) -> None:
+        """`group` is that of its entry points. A shipped kind is `module:name` in our package."""
+        self.group = group
+        self.shipped = {name: f"vdsim_ros.{target}" for name, target in shipped.items()}
+        self._loaded: dict[str, _Kind] = {}
+
+    def __getitem__(self, name: str) -> _Kind:
+        """Raises SceneError for a plug-in that cannot be imported."""
+        if name not in self._loaded:
+            self._loaded[name] = (
+                pkgutil.resolve_name(self.shipped[name])
+                if name in self.shipped
+                else self._plug_in(name, self.installed[name])
+            )
+        return self._loaded[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.shipped or name in self.installed
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.shipped | self.installed)
+
+    def __len__(self) -> int:
+        return len(self.shipped | self.installed)
+
+    @cached_property
+    def installed(self) -> dict[str, str]:
+        """The plug-ins, by name. Finding them reads every package's metadata, so it waits."""
+        from importlib.metadata import entry_points
+
+        return dict(sorted((point.name, point.value) for point in entry_points(group=self.group)))
+
+    def _plug_in(self, name: str, target: str) -> _Kind:
+        try:
+            kind: _Kind = pkgutil.resolve_name(target)
+        except Exception as error:
+            problem = f"{type(error).__name__}: {error}"
+            raise SceneError(f"the plug-in '{name}' ({target}) does not load: {problem}") from error
+        return kind
