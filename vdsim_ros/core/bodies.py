@@ -55,6 +55,10 @@ BODY = record_of_floats(
     drive_inertia=1,
     full_throttle_force=1,  # along the gear's direction
     no_throttle_force=1,
+    # Written by the engine.
+    active=1,  # 0 in a row that no agent has
+    world=1,  # agents of different worlds never meet
+    force_w=3,  # an outside force on the centre of gravity, in the world's axes
 )
 
 

@@ -38,6 +38,7 @@ class Fleet:
 
     def __init__(self, scene: Scene, world: World) -> None:
         self.bodies: Table = np.zeros(len(scene.agents), BODY)
+        self.bodies["active"] = 1.0
         for body, mu in zip(self.bodies, map(first_mu, scene.agents), strict=True):
             body["has_own_mu"], body["own_mu"] = mu is not None, mu or 0.0
         self.cars = Cars(scene, world.surface, self.bodies)
