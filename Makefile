@@ -32,7 +32,7 @@ pictures: setup
 	$(BIN)/python tools/take_pictures.py docs/pictures
 
 schema: setup
-	$(BIN)/python tools/make_schema.py > config/scene.schema.json
+	$(BIN)/vdsim-ros schema > config/scene.schema.json
 
 setup deps: python
 	@$(PYTHON) tools/make_env.py $@

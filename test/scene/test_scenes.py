@@ -1,5 +1,4 @@
 import json
-import runpy
 from math import dist
 from pathlib import Path
 
@@ -7,13 +6,15 @@ import jsonschema
 import numpy as np
 import pytest
 import yaml
-from builders import ROOT, one_car, write
+from builders import one_car, write
 from pytest import approx
 
 from vdsim_ros import SceneError, Simulation
 from vdsim_ros.core.resources import config_dir, schema_file
+from vdsim_ros.formats.json_schema import json_schema
 from vdsim_ros.scene.files.export import scene_to_dict, scene_to_yaml
 from vdsim_ros.scene.files.finder import shipped_names
+from vdsim_ros.scene.keys import SceneFile
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.topics.naming import check_names
 
@@ -240,8 +241,7 @@ def test_every_shipped_file_loads_cleanly_and_survives_export(source):
 
 def test_the_shipped_schema_is_current_and_tells_good_from_bad():
     schema = json.loads(schema_file().read_text())
-    generate = runpy.run_path(str(ROOT / "tools/make_schema.py"))["scene_schema"]
-    assert schema == json.loads(generate()), "run `make schema`"
+    assert schema == json.loads(json_schema(SceneFile)), "run `make schema`"
     jsonschema.Draft202012Validator.check_schema(schema)
     validator = jsonschema.Draft202012Validator(schema)
     for name in shipped_names("scenes"):

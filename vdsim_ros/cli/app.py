@@ -9,7 +9,6 @@ from typing import Annotated
 import typer
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.resources import schema_file
 from vdsim_ros.core.stopping import StoppedError, StopRequest, exit_now
 from vdsim_ros.ros.options import ARGUMENTS, parse_assignments, parse_options
 
@@ -256,8 +255,11 @@ def catalog() -> None:
 
 @app.command()
 def schema() -> None:
-    """Print the JSON Schema of scene files."""
-    print(schema_file().read_text(encoding="utf-8"), end="")
+    """Print the JSON Schema of scene files, with the keys of the installed plug-ins."""
+    from vdsim_ros.formats.json_schema import json_schema
+    from vdsim_ros.scene.keys import SceneFile
+
+    print(json_schema(SceneFile), end="")
 
 
 class _Formatter(logging.Formatter):

@@ -1,10 +1,11 @@
-"""Checks entries against pydantic models, and words the errors. The models also give the schema."""
+"""Declares the keys of users' files as pydantic models, checks values, and words the errors."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from types import UnionType
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -28,8 +29,21 @@ from vdsim_ros.formats.source_value import Report, SourceValue, is_remark
 class Schema(BaseModel):
     """The keys of one YAML map. A null value counts as absent."""
 
-    # Most runs use few of the forms, so their validators are built on first use.
+    # Most runs use few of the schemas, so their validators are built on first use.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @classmethod
+    def kind_keys(cls) -> Iterable["KindKeys"]:
+        """The keys that registered kinds add to this map. Only the JSON Schema asks for them."""
+        return ()
+
+
+class KindKeys(NamedTuple):
+    """Where a kind's own keys go in a map, for the JSON Schema."""
+
+    keys: type[Schema]
+    under: str = ""  # the key that holds them; without it, they lie among the map's own
+    when: tuple[str, str] | None = None  # the key that chooses the kind, and the kind's name
 
 
 def key(default: Any, unit: str, description: str, **options: Any) -> Any:
@@ -45,7 +59,7 @@ _Schema = TypeVar("_Schema", bound=Schema)
 
 @dataclass(frozen=True)
 class Raw:
-    """Marks a field that arrives as an Entry for its own reader. `shape` is for the schema."""
+    """Marks a key that arrives as a SourceValue, for its own reader. `shape` is for the schema."""
 
     shape: Any
 
@@ -144,46 +158,53 @@ Point3 = Annotated[tuple[Number, ...], sized(3)]
 
 
 class AtKeyError(ValueError):
-    """Raised by a form's validator for a key that disagrees with another."""
+    """Raised by a schema's validator for a key that disagrees with another."""
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(problem)
         self.key = key
 
 
-class OneOf:
-    """Marks text that is one of some names, in any case."""
+def spellings(names: Collection[str]) -> list[str]:
+    """The ways of writing these names that editors accept."""
+    return list(dict.fromkeys([*names, *map(str.lower, names), *map(str.upper, names)]))
 
-    def __init__(self, *names: str) -> None:
-        self._names = {name.lower(): name for name in names}
+
+class OneOf:
+    """Marks text that is one of some names, or of a `registry`'s, in any case."""
+
+    def __init__(self, *names: str, registry: Collection[str] = ()) -> None:
+        self._names = names or registry
 
     def __get_pydantic_core_schema__(self, *_: Any) -> CoreSchema:
         return core_schema.no_info_plain_validator_function(self._choose)
 
     def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
-        names = list(self._names.values())
-        return {"enum": list(dict.fromkeys([*names, *self._names, *map(str.upper, names)]))}
+        return {"enum": spellings(self._names)}
 
     def _choose(self, value: Any) -> str:
         word = str(value).lower()
+        # A registry answers this for a shipped kind without looking for plug-ins.
         if word in self._names:
-            return self._names[word]
-        choices = ", ".join(self._names.values())
-        hint = suggestion(word, self._names.values())
+            return word
+        for name in self._names:
+            if name.lower() == word:
+                return name
+        choices, hint = ", ".join(self._names), suggestion(word, self._names)
         raise ValueError(f"expected one of {choices}, found {value!r}{hint}")
 
 
-def read_schema(form: type[_Schema], entry: SourceValue, report: Report) -> _Schema:
+def read_schema(schema: type[_Schema], entry: SourceValue, report: Report) -> _Schema:
     """Validates a map. Its first fault, such as an unknown key, raises SceneError."""
     try:
-        return form.model_validate(_known_keys(form, entry, report))
+        return schema.model_validate(_known_keys(schema, entry, report))
     except ValidationError as error:
         raise _worded(error.errors()[0], entry) from None
 
 
-def _known_keys(form: type[Schema], entry: SourceValue, report: Report) -> dict[str, Any]:
+def _known_keys(schema: type[Schema], entry: SourceValue, report: Report) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    readers = _field_readers(form)
+    readers = _field_readers(schema)
     written = entry.items()
     for name, child in entry.value.items():
         if name not in readers:
@@ -216,13 +237,13 @@ def _home(name: str, readers: dict[str, Any]) -> str:
 
 
 @cache
-def _field_readers(form: type[Schema]) -> dict[str, Any]:
-    """For each key: Raw, str for text as it was spelt, a nested form or a list of one, or None."""
+def _field_readers(schema: type[Schema]) -> dict[str, Any]:
+    """For each key: Raw, str for text as it was spelt, a nested schema, a list of one, or None."""
     readers: dict[str, Any] = {}
-    for name, field in form.model_fields.items():
+    for name, field in schema.model_fields.items():
         is_union = get_origin(field.annotation) in (Union, UnionType)
         options = get_args(field.annotation) if is_union else [field.annotation]
-        nested = [str if o in (str, Text) else o for o in options if _is_text_or_form(o)]
+        nested = [str if o in (str, Text) else o for o in options if _is_text_or_schema(o)]
         if get_origin(field.annotation) is tuple:
             nested = [[o] for o in get_args(field.annotation) if type(o) is type(Schema)]
         raw = any(isinstance(mark, Raw) for mark in field.metadata)
@@ -230,7 +251,7 @@ def _field_readers(form: type[Schema]) -> dict[str, Any]:
     return readers
 
 
-def _is_text_or_form(annotation: Any) -> bool:
+def _is_text_or_schema(annotation: Any) -> bool:
     return annotation in (str, Text) or type(annotation) is type(Schema)
 
 
