@@ -12,7 +12,8 @@ from vdsim_ros import Simulation
 
 G = 9.80665
 ROOT = Path(__file__).resolve().parent.parent
-SAMPLES = Path(os.environ.get("VDSIM_SAMPLES", ROOT.parent / "shared"))
+# Each test runs in a folder of its own, so a relative path counts from the checkout.
+SAMPLES = os.environ.get("VDSIM_SAMPLES") and ROOT / os.environ["VDSIM_SAMPLES"]
 COMMAND = [sys.executable, "-m", "vdsim_ros.cli"]
 
 
@@ -26,10 +27,10 @@ def cli(*words, status=0, **options):
 
 
 def sample(relative):
-    path = SAMPLES / relative
-    if not path.exists():
-        pytest.skip(f"VDSim's sample {relative} is absent; VDSIM_SAMPLES names the folder")
-    return path
+    """A file from outside the project. Without it, the test is skipped."""
+    if not (SAMPLES and (SAMPLES / relative).exists()):
+        pytest.skip(f"needs the sample {relative}; set VDSIM_SAMPLES to the folder that holds it")
+    return SAMPLES / relative
 
 
 def one_car(vx=0.0, overrides=None, agent=None, sensors=None, **top):

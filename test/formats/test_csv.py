@@ -8,7 +8,7 @@ import pytest
 from builders import sample
 
 from vdsim_ros import SceneError
-from vdsim_ros.scene.driving.path_csv import read_path_csv
+from vdsim_ros.formats.csv.path import read_path_csv
 from vdsim_ros.scene.factory.line import read_line
 
 NOTE = 'first; "second",\n\n# 3; 4\r\n5; 6'

@@ -31,9 +31,9 @@ from vdsim_ros import (
 )
 from vdsim_ros.agents.car.control.vehicle_interface import AutowareControl
 from vdsim_ros.core.commands import AutowareGear
-from vdsim_ros.core.worker import Worker
 from vdsim_ros.formats.mcap_file import McapFile
 from vdsim_ros.results.recording import record_run
+from vdsim_ros.results.worker import Worker
 from vdsim_ros.topics.naming import COMMAND_TOPICS
 
 SECOND = 10**9

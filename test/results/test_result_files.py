@@ -17,8 +17,8 @@ from sockets import wait_until
 
 from vdsim_ros import Recorder, RunError, SceneError, Simulation
 from vdsim_ros.batch.analysis.summary import cell
-from vdsim_ros.core.folders import HeldFolder
 from vdsim_ros.results.csv_rows import CSV_COLUMNS, CSV_HEADER, SHORT_CSV_HEADER, csv_text
+from vdsim_ros.results.folders import HeldFolder
 from vdsim_ros.results.recording import record_run
 
 PLACES = ("t", "x", "y", "z", "yaw", "base_x", "base_y")

@@ -15,9 +15,9 @@ from PIL import Image
 from worlds import box, cylinder, map_keys, save_image
 
 from vdsim_ros import SceneError
+from vdsim_ros.formats.nav2_map import OccupancyMap
 from vdsim_ros.scene.files.export import scene_to_yaml
 from vdsim_ros.scene.loader import load_scene
-from vdsim_ros.scene.world.occupancy import OccupancyMap
 
 
 def load_map(image, **keys):

@@ -14,18 +14,10 @@ from vdsim_ros.batch.definition.campaign import Campaign
 from vdsim_ros.batch.definition.expansion import Run
 from vdsim_ros.batch.definition.resolving import Resolved
 from vdsim_ros.batch.execution.jobs import Outcome
-from vdsim_ros.core.bag_files import bag_files, other_files, remove_bag
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.folders import (
-    HeldFolder,
-    begins_with,
-    foreign_file,
-    require_no_input,
-    unfinished_name,
-    write_whole,
-    writing_to,
-)
-from vdsim_ros.core.user_text import file_stem
+from vdsim_ros.formats.files import unfinished_name, write_whole, writing_to
+from vdsim_ros.formats.user_text import file_stem
+from vdsim_ros.results.bag_files import bag_files, other_files, remove_bag
 from vdsim_ros.results.earlier_run import (
     INDEX,
     JUNIT,
@@ -33,6 +25,7 @@ from vdsim_ros.results.earlier_run import (
     SUMMARY_CSV,
     looks_like_a_result,
 )
+from vdsim_ros.results.folders import HeldFolder, begins_with, foreign_file, require_no_input
 
 INDEX_FORMAT = 1
 _OPENING, _SUMMARY_OPENING = b'{"format":', b"run_id,ok,"

@@ -236,7 +236,7 @@ def init(
     source: Annotated[str, typer.Option("--from", help="The scene to copy.")] = "figure8",
 ) -> None:
     """Write an editable copy of a scene and of the files that it uses."""
-    from vdsim_ros.core.folders import claim_folder
+    from vdsim_ros.results.folders import claim_folder
     from vdsim_ros.scene.files.copy import copy_scene
     from vdsim_ros.scene.loader import load_scene
 

@@ -23,9 +23,9 @@ from vdsim_ros.batch.folder import Folder
 from vdsim_ros.batch.resuming import finished_runs
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import RunError, missing_extra
-from vdsim_ros.core.folders import write_whole
 from vdsim_ros.core.stopping import StopRequest
-from vdsim_ros.core.user_text import csv_of
+from vdsim_ros.formats.files import write_whole
+from vdsim_ros.formats.user_text import csv_of
 from vdsim_ros.results.earlier_run import JUNIT, REPORT, SUMMARY_CSV
 
 log = logging.getLogger(__name__)

@@ -7,10 +7,11 @@ from typing import Any
 
 from pydantic import create_model
 
+from vdsim_ros.formats.autoware.calibration import FramePose
+from vdsim_ros.formats.autoware.projection import projection_keys, read_projection
 from vdsim_ros.formats.schema import Schema, not_supported, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
 from vdsim_ros.scene.agents.amr import AmrParams
-from vdsim_ros.scene.agents.calibration import FramePose
 from vdsim_ros.scene.agents.sensors import read_noise_file
 from vdsim_ros.scene.agents.vehicle_info import resized
 from vdsim_ros.scene.driving.paths import PathReader, Route
@@ -26,10 +27,8 @@ from vdsim_ros.scene.vdsim.hardpoints import Hardpoints
 from vdsim_ros.scene.vdsim.powertrain import Powertrain
 from vdsim_ros.scene.vdsim.tires import read_tire
 from vdsim_ros.scene.vdsim.vehicle import Part, VehicleResolver
-from vdsim_ros.scene.world.maps import read_map
+from vdsim_ros.scene.world.maps import read_map, read_occupancy_map
 from vdsim_ros.scene.world.obstacles import ObstacleReader
-from vdsim_ros.scene.world.occupancy import read_occupancy_map
-from vdsim_ros.scene.world.projection import projection_keys, read_projection
 from vdsim_ros.world.ground.roughness import rms_height
 
 Facts = dict[str, Any]
@@ -179,7 +178,7 @@ class FileCheck:
         return size | {"pieces of wall": len(grid.walls)}
 
     def _projection(self) -> Facts:
-        projection = read_projection(self._name, self.finder, self._report)
+        projection = read_projection(self._keys, self._report)
         return projection_keys(projection) if projection else {"projector_type": "Local"}
 
     def _vehicle_info(self) -> Facts:

@@ -14,7 +14,8 @@ from vdsim_ros.batch.definition.campaign import is_campaign, read_campaign
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.resources import config_dir
-from vdsim_ros.formats.csv_file import SUFFIXES as CSV_SUFFIXES
+from vdsim_ros.formats.csv.line import is_line_csv
+from vdsim_ros.formats.csv.sheet import SUFFIXES as CSV_SUFFIXES
 from vdsim_ros.formats.detection import refuse_unread
 from vdsim_ros.formats.source_value import Report, SourceValue, Unused
 from vdsim_ros.formats.yaml_file import read_yaml
@@ -22,7 +23,6 @@ from vdsim_ros.scene.agents.amr import Amr
 from vdsim_ros.scene.agents.drive import drive_limits
 from vdsim_ros.scene.agents.sensor_params import Lidar
 from vdsim_ros.scene.agents.sensors import Sensor
-from vdsim_ros.scene.factory.line_csv import is_line_csv
 from vdsim_ros.scene.files.export import comms_to_dict, scene_to_dict
 from vdsim_ros.scene.files.finder import Finder, find_scene, is_file, shipped_names
 from vdsim_ros.scene.files.kinds import SCENE, kind_of

@@ -9,8 +9,9 @@ from vdsim_ros.batch.analysis.compare import MANEUVERS, Entrant, entrant, put_th
 from vdsim_ros.batch.analysis.summary import cell
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import RunError, SceneError, missing_extra, suggestion
-from vdsim_ros.core.folders import HeldFolder, write_whole
-from vdsim_ros.core.user_text import csv_of
+from vdsim_ros.formats.files import write_whole
+from vdsim_ros.formats.user_text import csv_of
+from vdsim_ros.results.folders import HeldFolder
 
 log = logging.getLogger(__name__)
 

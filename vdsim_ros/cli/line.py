@@ -5,12 +5,11 @@ from pathlib import Path
 
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.core.folders import write_whole
-from vdsim_ros.core.user_text import printable
 from vdsim_ros.factory.line_review import findings, line_chart, review
 from vdsim_ros.formats.bar_chart import MARK
-from vdsim_ros.formats.files import read_bytes
+from vdsim_ros.formats.files import read_bytes, write_whole
 from vdsim_ros.formats.source_value import SourceValue
+from vdsim_ros.formats.user_text import printable
 from vdsim_ros.scene.factory.line import read_line
 from vdsim_ros.scene.files.finder import Finder
 

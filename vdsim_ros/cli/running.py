@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.folders import require_unused
 from vdsim_ros.core.stopping import StopRequest
+from vdsim_ros.results.folders import require_unused
 from vdsim_ros.ros.launcher.plan import make_plan, output_folders, routing_for, scene_for
 from vdsim_ros.ros.launcher.supervisor import supervise
 from vdsim_ros.ros.options import Options, parse_options

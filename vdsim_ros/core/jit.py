@@ -10,8 +10,7 @@ import llvmlite
 import numba
 import numpy as np
 
-from vdsim_ros.core.folders import cache_root
-from vdsim_ros.core.resources import source_digest
+from vdsim_ros.core.resources import cache_root, source_digest
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Division by zero must not branch, or no loop vectorises. fastmath stays off because it makes

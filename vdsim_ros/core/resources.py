@@ -1,6 +1,7 @@
-"""Finds the files that ship with the package, on every install route."""
+"""Finds the files that ship with the package, on every install route, and its cache."""
 
 import hashlib
+import os
 from functools import cache
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def schema_file() -> Path:
 
 @cache
 def source_digest() -> str:
-    """Of the names and contents of all the package's sources that can change a result."""
+    """A hash of the names and contents of all the package's sources that can change a result."""
     digest = hashlib.sha256()
     for source in sorted(PACKAGE_DIR.rglob("*.py")):
         name = source.relative_to(PACKAGE_DIR)
@@ -42,3 +43,25 @@ def source_digest() -> str:
         if name.parts[0] not in (*FRONT_ENDS, "msg"):
             digest.update(name.as_posix().encode() + hashlib.sha256(source.read_bytes()).digest())
     return digest.hexdigest()
+
+
+def cache_root() -> Path:
+    """The folder for files that can be made again. Raises RuntimeError without a home folder."""
+    caches = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
+    return Path(caches or Path.home() / ".cache", "vdsim_ros")
+
+
+def cached_file(name: str, text: str) -> Path | None:
+    """A file for another program, named after its text. None where nothing can be written."""
+    content = text.encode()
+    try:
+        file = cache_root() / f"{hashlib.sha256(content).hexdigest()[:12]}_{name}"
+        # One that is there may hold what the user has since saved from that program.
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = file.with_suffix(f".{os.getpid()}")
+            unfinished.write_bytes(content)
+            unfinished.replace(file)
+    except (OSError, RuntimeError):
+        return None
+    return file

@@ -9,12 +9,12 @@ from typing import Any
 
 from PIL import Image
 
-from vdsim_ros.core.user_text import cell_text, csv_of
 from vdsim_ros.factory.line_review import findings, line_chart, review
 from vdsim_ros.factory.state import ORDERS, WORKING, Cause, Event, State
 from vdsim_ros.factory.system import FactorySystem
 from vdsim_ros.formats.bar_chart import Bar, bar_chart
 from vdsim_ros.formats.html_page import RED, page, table, text
+from vdsim_ros.formats.user_text import cell_text, csv_of
 from vdsim_ros.scene.factory.keys import ROBOTS
 
 NOT_COMPUTED = (

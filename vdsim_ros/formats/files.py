@@ -1,9 +1,11 @@
-"""Reads a file of bounded size."""
+"""Reads a file of bounded size, and writes one so that it is never half there."""
 
 import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.errors import RunError, SceneError
 
 MAX_BYTES = 32 * 2**20
 
@@ -29,3 +31,31 @@ def read_text(path: Path, errors: str = "strict", most: int = MAX_BYTES) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise SceneError("is not UTF-8 text; save it as UTF-8", f"{path}:{line}") from None
+
+
+def unfinished_name(file: Path) -> Path:
+    """The hidden name under which `write_whole` writes a file. No user's file has such a name."""
+    return file.with_name(f".{file.name}.vdsim-partial")
+
+
+def write_whole(file: Path, content: str | bytes) -> None:
+    """The file is there in full, or as it was. Raises RunError."""
+    unfinished = unfinished_name(file)
+    with writing_to(file.parent):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            # It may be a link, which must not be written through.
+            unfinished.unlink(missing_ok=True)
+            unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
+            unfinished.replace(file)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing_to(folder: Path, kept: str = "") -> Iterator[None]:
+    """Turns a failed write, whose own error names no file, into a RunError."""
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"{folder}: cannot be written: {error.strerror}{kept}") from None

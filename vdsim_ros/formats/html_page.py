@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import islice
 
-from vdsim_ros.core.user_text import printable
+from vdsim_ros.formats.user_text import printable
 
 RED = "#c62828"
 _MOST_TABLE_ROWS = 500

@@ -11,12 +11,12 @@ from typing import Any
 
 import yaml
 
-from vdsim_ros.core.bag_files import METADATA, storage_name
-from vdsim_ros.core.folders import unfinished_name
 from vdsim_ros.core.state import NS_PER_S
+from vdsim_ros.formats.files import unfinished_name
 from vdsim_ros.formats.mcap_file import McapFile
 from vdsim_ros.messages.template import typestore
 from vdsim_ros.messages.topic import Topic
+from vdsim_ros.results.bag_files import METADATA, storage_name
 
 FILE_BYTES = 2**30
 # A file has room for 65,535, and keeps those of agents that have gone.

@@ -5,9 +5,12 @@ from contextlib import suppress
 from os.path import lexists
 from pathlib import Path
 
-from vdsim_ros.core.bag_files import bag_files, other_files, remove_bag
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.core.folders import (
+from vdsim_ros.core.names import is_valid_name
+from vdsim_ros.formats.files import unfinished_name, writing_to
+from vdsim_ros.results.bag_files import bag_files, other_files, remove_bag
+from vdsim_ros.results.csv_rows import CSV_HEADER, SHORT_CSV_HEADER
+from vdsim_ros.results.folders import (
     NEVER_REPLACED,
     HeldFolder,
     begins_with,
@@ -15,11 +18,7 @@ from vdsim_ros.core.folders import (
     is_abandoned,
     require_no_input,
     require_unused,
-    unfinished_name,
-    writing_to,
 )
-from vdsim_ros.core.names import is_valid_name
-from vdsim_ros.results.csv_rows import CSV_HEADER, SHORT_CSV_HEADER
 from vdsim_ros.scene.model import Scene
 
 # No agent's name has a hyphen.

@@ -13,11 +13,12 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats, flat_rows
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.core.folders import HeldFolder, foreign_file, write_whole, writing_to
-from vdsim_ros.core.worker import Worker
+from vdsim_ros.formats.files import write_whole, writing_to
 from vdsim_ros.results.csv_rows import BODY_COLUMNS, CSV_COLUMNS, CSV_HEADER, csv_text
 from vdsim_ros.results.earlier_run import EVENTS, JUNIT, REPORT, SUMMARY
+from vdsim_ros.results.folders import HeldFolder, foreign_file
 from vdsim_ros.results.junit import junit_xml
+from vdsim_ros.results.worker import Worker
 from vdsim_ros.sim.expectations import Verdict
 from vdsim_ros.sim.simulation import Simulation
 

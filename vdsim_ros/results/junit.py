@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from vdsim_ros.core.user_text import printable
+from vdsim_ros.formats.user_text import printable
 from vdsim_ros.sim.expectations import Verdict
 
 

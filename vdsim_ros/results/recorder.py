@@ -7,11 +7,12 @@ from pathlib import Path
 from types import TracebackType
 
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.core.folders import NEVER_REPLACED, HeldFolder, writing_to
 from vdsim_ros.core.state import NS_PER_S
-from vdsim_ros.core.worker import Worker
+from vdsim_ros.formats.files import writing_to
 from vdsim_ros.messages.topic import Message, Render, Topic, bytes_of
 from vdsim_ros.results.bag import FILE_BYTES, Bag
+from vdsim_ros.results.folders import NEVER_REPLACED, HeldFolder
+from vdsim_ros.results.worker import Worker
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.applied_commands import AppliedCommands
 from vdsim_ros.topics.naming import is_hidden

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.core.folders import HeldFolder
 from vdsim_ros.results.earlier_run import BAG, make_room
 from vdsim_ros.results.files import ResultFiles
+from vdsim_ros.results.folders import HeldFolder
 from vdsim_ros.sim.simulation import Simulation
 
 if TYPE_CHECKING:

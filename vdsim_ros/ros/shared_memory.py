@@ -8,7 +8,7 @@ import shutil
 from importlib import metadata
 from pathlib import Path
 
-from vdsim_ros.core.folders import cached_file
+from vdsim_ros.core.resources import cached_file
 from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
 from vdsim_ros.scene.model import Scene
 

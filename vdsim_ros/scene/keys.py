@@ -5,6 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from vdsim_ros.formats.autoware.calibration import FramePose
+from vdsim_ros.formats.autoware.projection import ProjectionFile
+from vdsim_ros.formats.autoware.vehicle_info import VehicleInfo
+from vdsim_ros.formats.nav2_map import OccupancyFile
 from vdsim_ros.formats.schema import (
     NO_BOOL,
     NotNegative,
@@ -20,11 +24,9 @@ from vdsim_ros.formats.schema import (
 )
 from vdsim_ros.formats.source_value import SourceValue
 from vdsim_ros.scene.agents.amr import AmrParams, GoalEntry, Load, Payload
-from vdsim_ros.scene.agents.calibration import FramePose
 from vdsim_ros.scene.agents.profiles import RosBlock
 from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
 from vdsim_ros.scene.agents.sensors import GROUPS, MAX_DELAY_S, NoiseModel
-from vdsim_ros.scene.agents.vehicle_info import VehicleInfo
 from vdsim_ros.scene.driving.maneuvers import Maneuver
 from vdsim_ros.scene.driving.paths import PathFile
 from vdsim_ros.scene.expectations import Expectation
@@ -37,8 +39,6 @@ from vdsim_ros.scene.vdsim.vehicle import Blueprint, Level, Overrides, Parts, Ve
 from vdsim_ros.scene.world.ground import ISO_CLASSES, Patch, Stunt
 from vdsim_ros.scene.world.maps import MapFile
 from vdsim_ros.scene.world.obstacles import ObstacleEntry
-from vdsim_ros.scene.world.occupancy import OccupancyFile
-from vdsim_ros.scene.world.projection import ProjectionFile
 
 AgentId = Annotated[int, Field(ge=0, lt=2**32), NO_BOOL]
 Step = Annotated[float, bounded(ge=1e-6, le=1), NO_BOOL]

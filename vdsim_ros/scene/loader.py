@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.state import NS_PER_S
+from vdsim_ros.formats.autoware.projection import read_projection
 from vdsim_ros.formats.detection import unread_by_name
 from vdsim_ros.formats.height_map import read_height_map
 from vdsim_ros.formats.schema import NotNegative, Number, Raw, Schema, Seed, read_schema
@@ -31,10 +32,8 @@ from vdsim_ros.scene.vdsim.experiments import AGENT_LISTS, as_scene
 from vdsim_ros.scene.vdsim.tires import TireParams
 from vdsim_ros.scene.vdsim.vehicle import Blueprint, Part, VehicleFile
 from vdsim_ros.scene.world.ground import Ground, iso_8608
-from vdsim_ros.scene.world.maps import Map, read_map
+from vdsim_ros.scene.world.maps import Map, read_map, read_occupancy_map
 from vdsim_ros.scene.world.obstacles import Obstacle, ObstacleReader
-from vdsim_ros.scene.world.occupancy import read_occupancy_map
-from vdsim_ros.scene.world.projection import read_projection
 
 SceneSource = str | PathLike[str] | Mapping[str, Any]
 _Value = TypeVar("_Value")
@@ -148,7 +147,7 @@ def resolve_scene(
         if form.expect
         else (),
         origin=form.origin.datum(),
-        projection=read_projection(projection, finder, report) if projection else None,
+        projection=read_projection(finder.load(projection), report) if projection else None,
         seed=seed,
         sensor_delay=form.sensor_delay,
         mode=form.run.mode,

@@ -9,6 +9,7 @@ from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.math.geodesy import Datum, Georeference
 from vdsim_ros.core.math.projection import Projection
 from vdsim_ros.core.state import NS_PER_S
+from vdsim_ros.formats.nav2_map import OccupancyMap
 from vdsim_ros.formats.source_value import SourceValue, Unused
 from vdsim_ros.scene.agents.amr import STEP_NS, Amr, Goal
 from vdsim_ros.scene.agents.profiles import RosBlock
@@ -25,7 +26,6 @@ from vdsim_ros.scene.vdsim.hardpoints import Hardpoints
 from vdsim_ros.scene.vdsim.vehicle import SPRUNG_LEVELS, Vehicle
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import Obstacle
-from vdsim_ros.scene.world.occupancy import OccupancyMap
 
 
 @dataclass(frozen=True)

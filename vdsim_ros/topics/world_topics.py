@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.core.state import Vector
+from vdsim_ros.formats.nav2_map import OccupancyMap
 from vdsim_ros.messages.template import serialise, stamped
 from vdsim_ros.messages.topic import Render, Topic, constant_topic
 from vdsim_ros.messages.types import CONTACT_TYPE, MAP_TYPE, MARKERS_TYPE, STRING_TYPE
 from vdsim_ros.scene.files.export import scene_to_yaml
-from vdsim_ros.scene.world.occupancy import OccupancyMap
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
 from vdsim_ros.topics.markers import scene_markers

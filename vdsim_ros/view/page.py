@@ -8,7 +8,7 @@ from typing import Any
 import viser
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.user_text import printable
+from vdsim_ros.formats.user_text import printable
 
 _NOTICE_S, _PROBLEM_S = 5.0, 15.0
 

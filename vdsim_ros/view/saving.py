@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.core.folders import write_whole
-from vdsim_ros.core.user_text import file_stem
+from vdsim_ros.formats.files import write_whole
 from vdsim_ros.formats.source_value import Report, source_value_of
+from vdsim_ros.formats.user_text import file_stem
 from vdsim_ros.scene.files.export import scene_to_yaml
 from vdsim_ros.scene.files.finder import Finder
 from vdsim_ros.scene.loader import resolve_scene

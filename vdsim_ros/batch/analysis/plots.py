@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from vdsim_ros.batch.analysis.metrics import UNITS
 from vdsim_ros.batch.analysis.summary import Row
-from vdsim_ros.core.user_text import printable
 from vdsim_ros.formats.html_page import RED
+from vdsim_ros.formats.user_text import printable
 
 _STYLE: Any = {
     # A user's `$` is no formula, and the browser has more letters than matplotlib's font.

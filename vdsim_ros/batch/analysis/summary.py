@@ -9,7 +9,7 @@ from typing import Any
 from vdsim_ros.batch.definition.campaign import Campaign
 from vdsim_ros.batch.definition.expansion import Run
 from vdsim_ros.batch.folder import Folder, Record
-from vdsim_ros.core.user_text import cell_text
+from vdsim_ros.formats.user_text import cell_text
 from vdsim_ros.results.junit import junit_xml
 from vdsim_ros.sim.expectations import Verdict, judge_metric
 

@@ -16,9 +16,9 @@ from vdsim_ros.batch.definition.keys import (
     Threshold,
 )
 from vdsim_ros.core.errors import suggestion
-from vdsim_ros.core.user_text import file_stem
 from vdsim_ros.formats.schema import read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.formats.user_text import file_stem
 from vdsim_ros.formats.yaml_file import read_yaml
 from vdsim_ros.scene.files.finder import Finder, is_file
 from vdsim_ros.scene.files.plugins import Plugin, read_plugin

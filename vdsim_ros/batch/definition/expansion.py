@@ -11,9 +11,9 @@ from pathlib import PurePath
 from typing import Any
 
 from vdsim_ros.batch.definition.keys import Distribution, MonteCarlo, RunsEntry, Sweep
-from vdsim_ros.core.user_text import file_stem
 from vdsim_ros.formats.schema import read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.formats.user_text import file_stem
 
 Overrides = dict[str, SourceValue]  # by dotted key
 DEFAULT_SEED = 1000

@@ -17,9 +17,9 @@ from vdsim_ros.batch.definition.scene_text import SceneTexts, keys_without_route
 from vdsim_ros.batch.execution.user_code import fresh_imports
 from vdsim_ros.core.errors import SceneError, UnknownKeyError, suggestion
 from vdsim_ros.core.resources import config_dir
-from vdsim_ros.core.user_text import file_stem
 from vdsim_ros.formats.detection import unread_by_name
 from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.formats.user_text import file_stem
 from vdsim_ros.results.earlier_run import inputs_of
 from vdsim_ros.scene.expectations import FACTORY_METRICS
 from vdsim_ros.scene.files.finder import Finder, ReadFiles, is_file, shipped_names

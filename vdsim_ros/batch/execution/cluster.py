@@ -18,10 +18,10 @@ from uuid import uuid4
 from vdsim_ros.batch.execution.jobs import Job, Outcome, pickled
 from vdsim_ros.batch.execution.pools import own_sandbox
 from vdsim_ros.batch.execution.user_code import Digests, digests_of
-from vdsim_ros.core.bag_files import bag_files, is_bag_file, remove_bag
 from vdsim_ros.core.errors import RunError, missing_extra
-from vdsim_ros.core.folders import writing_to
 from vdsim_ros.core.resources import source_digest
+from vdsim_ros.formats.files import writing_to
+from vdsim_ros.results.bag_files import bag_files, is_bag_file, remove_bag
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.core.folders import writing_to
 from vdsim_ros.factory.clearance.floor_plan import Outline, outlines_between
 from vdsim_ros.factory.clearance.survey import Leg
+from vdsim_ros.formats.files import writing_to
 from vdsim_ros.world.world import World
 
 _MAKER = "vdsim-ros clearance"

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.formats.autoware.calibration import CALIBRATION_FILES
+from vdsim_ros.formats.autoware.projection import PROJECTION_FILE
 from vdsim_ros.ros.options import Options
 from vdsim_ros.ros.packages import package_share
-from vdsim_ros.scene.agents.calibration import CALIBRATION_FILES
 from vdsim_ros.scene.files.finder import is_file
-from vdsim_ros.scene.world.projection import PROJECTION_FILE
 
 VEHICLE_FILE = "vehicle_info.param.yaml"
 

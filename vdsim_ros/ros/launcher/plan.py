@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.folders import NEVER_REPLACED, cached_file, require_unused
-from vdsim_ros.core.resources import config_dir
+from vdsim_ros.core.resources import cached_file, config_dir
+from vdsim_ros.results.folders import NEVER_REPLACED, require_unused
 from vdsim_ros.ros.launcher.autoware_files import autoware_files
 from vdsim_ros.ros.launcher.hints import hints
 from vdsim_ros.ros.launcher.stacks import Include, Stack, read_launch_arguments

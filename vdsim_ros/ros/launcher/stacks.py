@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.folders import cached_file
+from vdsim_ros.core.resources import cached_file
 from vdsim_ros.ros.launcher.autoware_files import VEHICLE_FILE, model_files, whole_path
 from vdsim_ros.ros.launcher.nav2_params import fitted_params, users_params
 from vdsim_ros.ros.options import ARGUMENTS, Options, parse_options

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from rclpy.duration import Duration
 from rclpy.exceptions import InvalidHandle
 
-from vdsim_ros.core.worker import Worker
 from vdsim_ros.messages.topic import Render, Topic
+from vdsim_ros.results.worker import Worker
 from vdsim_ros.ros.nodes.node import create_publisher, latched_qos, publish
 from vdsim_ros.topics.scene_topics import SceneTopics
 from vdsim_ros.topics.schedule import Schedule

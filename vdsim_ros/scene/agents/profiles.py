@@ -7,9 +7,9 @@ from pydantic import BeforeValidator
 
 from vdsim_ros.core.commands import AutowareGear
 from vdsim_ros.core.names import TOPIC
+from vdsim_ros.formats.autoware.calibration import read_mounts
 from vdsim_ros.formats.schema import OneOf, Schema, Text
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
-from vdsim_ros.scene.agents.calibration import read_mounts
 from vdsim_ros.scene.agents.sensor_params import Lidar
 from vdsim_ros.scene.agents.sensors import Carrier, Sensor, read_suite
 from vdsim_ros.scene.files.finder import Finder

@@ -1,8 +1,7 @@
 """Autoware's `vehicle_info.param.yaml`, as changes to a car."""
 
-from typing import Annotated
-
-from vdsim_ros.formats.schema import NO_BOOL, NotNegative, Positive, Schema, bounded, read_schema
+from vdsim_ros.formats.autoware.vehicle_info import VehicleInfo
+from vdsim_ros.formats.schema import read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.scene.vdsim.parameters import VehicleParams
 
@@ -10,21 +9,6 @@ _SCALED = (
     *("cg_to_front", "cg_to_rear", "track_front", "wheel_radius_nominal", "inertia_diag"),
     *("max_motor_torque", "max_brake_torque"),
 )
-
-
-class VehicleInfo(Schema):
-    """The `ros__parameters` of the file, in metres and radians."""
-
-    wheel_radius: Positive
-    wheel_width: Positive | None = None
-    wheel_base: Positive
-    wheel_tread: Positive
-    front_overhang: NotNegative
-    rear_overhang: NotNegative
-    left_overhang: NotNegative
-    right_overhang: NotNegative
-    vehicle_height: Positive
-    max_steer_angle: Annotated[float, bounded(gt=0, le=1.5), NO_BOOL]
 
 
 def resized(car: SourceValue, document: SourceValue, report: Report) -> SourceValue:

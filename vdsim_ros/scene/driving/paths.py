@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from vdsim_ros.core.limits import MAX_LIST, MAX_PATH_POINTS_IN_ALL
-from vdsim_ros.formats.csv_file import SUFFIXES
+from vdsim_ros.formats.csv.path import read_path_csv
+from vdsim_ros.formats.csv.sheet import SUFFIXES
 from vdsim_ros.formats.schema import (
     NO_BOOL,
     Number,
@@ -21,7 +22,6 @@ from vdsim_ros.formats.schema import (
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
-from vdsim_ros.scene.driving.path_csv import read_path_csv
 from vdsim_ros.scene.driving.standstills import Sample, without_standstills
 from vdsim_ros.scene.files.finder import Finder
 

@@ -6,11 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.formats.csv_file import SUFFIXES
+from vdsim_ros.formats.csv.line import read_line_csv
+from vdsim_ros.formats.csv.sheet import SUFFIXES
 from vdsim_ros.formats.schema import NO_BOOL, Schema, Text, at_least, bounded, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.formats.yaml_file import read_yaml
-from vdsim_ros.scene.factory.line_csv import read_line_csv
 
 _MOST_STEPS = 10_000
 _Time = Annotated[float, bounded(gt=0, le=1e9), NO_BOOL]

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from vdsim_ros.formats.autoware.projection import projection_keys
 from vdsim_ros.formats.schema import Schema
 from vdsim_ros.scene.agents.amr import Amr
 from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
@@ -18,7 +19,6 @@ from vdsim_ros.scene.vdsim.parameters import VehicleParams
 from vdsim_ros.scene.vdsim.vehicle import Vehicle
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import FACES, Obstacle
-from vdsim_ros.scene.world.projection import projection_keys
 
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 

@@ -1,4 +1,4 @@
-"""Map files: a road surface and a driving line."""
+"""A scene's maps: a road surface with a driving line, and an occupancy map."""
 
 import re
 from dataclasses import replace
@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from vdsim_ros.formats.nav2_map import OccupancyMap, read_nav2_map
 from vdsim_ros.formats.schema import (
     NotNegative,
     OneOf,
@@ -146,3 +147,11 @@ def _line(line: DrivingLine, entry: SourceValue, paths: PathReader, report: Repo
         if key not in ("type", "source", "closed", *read.split()):
             report.no_effect(entry.get(key), "in this kind of driving line")
     return route if line.closed is None else replace(route, closed=line.closed)
+
+
+def read_occupancy_map(reference: SourceValue, finder: Finder, report: Report) -> OccupancyMap:
+    """The Nav2 map that a scene names or holds inline. Raises SceneError."""
+    if reference.text.lower().endswith((".pgm", ".png", ".bmp", ".jpg", ".jpeg")):
+        raise reference.error("expected the map's YAML file, which names the image and its scale")
+    find_image = finder.find if reference.is_map else finder.find_beside
+    return read_nav2_map(finder.load(reference, "maps"), find_image, report)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from vdsim_ros.core.bodies import Floats
+from vdsim_ros.formats.nav2_map import FREE, OCCUPIED
 from vdsim_ros.scene.factory.keys import beside
-from vdsim_ros.scene.world.occupancy import FREE, OCCUPIED
 from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.view.draft import Place
 from vdsim_ros.view.picture.sensing import cloud_points

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.core.user_text import file_stem
+from vdsim_ros.formats.user_text import file_stem
 from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.draft import Edits, Keys
 from vdsim_ros.view.panels import html

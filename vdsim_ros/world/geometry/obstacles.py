@@ -7,9 +7,9 @@ import numpy as np
 from transforms3d.euler import euler2mat
 
 from vdsim_ros.core.errors import PlacementError, suggestion
+from vdsim_ros.formats.nav2_map import MAX_WALLS, OccupancyMap
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import Obstacle
-from vdsim_ros.scene.world.occupancy import MAX_WALLS, OccupancyMap
 from vdsim_ros.world.geometry.shapes import (
     BOX,
     CYLINDER,

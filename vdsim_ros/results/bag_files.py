@@ -5,7 +5,8 @@ from contextlib import suppress
 from os.path import lexists
 from pathlib import Path
 
-from vdsim_ros.core.folders import JOURNAL, unfinished_name
+from vdsim_ros.formats.files import unfinished_name
+from vdsim_ros.results.folders import JOURNAL
 
 METADATA = "metadata.yaml"
 _LEFT_BY_A_KILL = (JOURNAL, unfinished_name(Path(METADATA)).name)
@@ -13,7 +14,7 @@ _STORAGE = re.compile(r"bag_\d{4,}\.mcap")
 
 
 def storage_name(number: int) -> str:
-    """Of a bag's MCAP files, which count from 0."""
+    """The name of one of a bag's MCAP files, which count from 0."""
     return f"bag_{number:04}.mcap"
 
 
@@ -23,7 +24,7 @@ def is_bag_file(name: str) -> bool:
 
 
 def bag_files(folder: Path) -> list[Path]:
-    """None where there is no such folder, or only a link to one."""
+    """The recorder's files in a folder. Empty if the folder is absent, or is a link."""
     if folder.is_symlink() or not folder.is_dir():
         return []
     return sorted(file for file in folder.iterdir() if is_bag_file(file.name))

@@ -16,7 +16,6 @@ from vdsim_ros.formats.schema import (
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
-from vdsim_ros.scene.files.finder import Finder
 
 PROJECTION_FILE = "map_projector_info.yaml"
 _KINDS = OneOf("MGRS", "LocalCartesianUTM", "LocalCartesian", "TransverseMercator", "Local")
@@ -55,9 +54,8 @@ class ProjectionFile(Schema):
         return self
 
 
-def read_projection(reference: SourceValue, finder: Finder, report: Report) -> Projection | None:
-    """From a file or an inline map. None for a map that has no place on the earth."""
-    document = finder.load(reference)
+def read_projection(document: SourceValue, report: Report) -> Projection | None:
+    """None for a map that has no place on the earth. Raises SceneError."""
     form = read_schema(ProjectionFile, document, report)
     if form.projector_type == "Local":
         problem = "a Local map has no place on the earth, so GNSS follows the scene's origin"
@@ -75,7 +73,7 @@ def read_projection(reference: SourceValue, finder: Finder, report: Report) -> P
 
 
 def projection_keys(projection: Projection) -> dict[str, object]:
-    """As a file has them."""
+    """The keys of a file that reads as this projection."""
     if projection.mgrs_grid:
         return {"projector_type": projection.kind, "mgrs_grid": projection.mgrs_grid}
     return {

@@ -1,6 +1,5 @@
-"""Output folders."""
+"""Output folders: one run at a time writes to each, and a user's files are never replaced."""
 
-import hashlib
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -8,7 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from vdsim_ros.core.errors import RunError, SceneError
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.formats.files import writing_to
 
 NEVER_REPLACED = "a bag is never replaced, so name a new folder"
 JOURNAL = ".vdsim-writing"
@@ -77,7 +77,7 @@ def _locked(file: Path) -> BinaryIO:
 
 
 def _take_lock(stream: BinaryIO) -> bool:
-    """False if another has it."""
+    """Locks the file without waiting. False if another process has the lock."""
     try:
         if sys.platform == "win32":
             import msvcrt
@@ -135,7 +135,7 @@ def begins_with(file: Path, *openings: bytes) -> bool:
 
 
 def foreign_file(file: Path) -> str:
-    """Why a run does not go on."""
+    """The message for a user's file that is in the way of a run's output."""
     return f"{file}: is not known as a run's, so it is not replaced; move it, or name a new folder"
 
 
@@ -145,56 +145,6 @@ def require_no_input(doomed: Iterable[Path], inputs: Iterable[Path]) -> None:
     for file in (file for file in doomed if file.resolve() in read):
         problem = "is an input of this run, so it is not replaced; move it, or name a new folder"
         raise SceneError(problem, str(file))
-
-
-def cache_root() -> Path:
-    """For files that can be made again. Raises RuntimeError for a user without a home."""
-    caches = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
-    return Path(caches or Path.home() / ".cache", "vdsim_ros")
-
-
-def cached_file(name: str, text: str) -> Path | None:
-    """A file for another program, named after its text. None where nothing can be written."""
-    content = text.encode()
-    try:
-        file = cache_root() / f"{hashlib.sha256(content).hexdigest()[:12]}_{name}"
-        # One that is there may hold what the user has since saved from that program.
-        if not file.exists():
-            file.parent.mkdir(parents=True, exist_ok=True)
-            unfinished = file.with_suffix(f".{os.getpid()}")
-            unfinished.write_bytes(content)
-            unfinished.replace(file)
-    except (OSError, RuntimeError):
-        return None
-    return file
-
-
-def unfinished_name(file: Path) -> Path:
-    """Where `write_whole` has it until it is whole. No file of a user's has such a name."""
-    return file.with_name(f".{file.name}.vdsim-partial")
-
-
-def write_whole(file: Path, content: str | bytes) -> None:
-    """The file is there in full, or as it was. Raises RunError."""
-    unfinished = unfinished_name(file)
-    with writing_to(file.parent):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            # It may be a link, which must not be written through.
-            unfinished.unlink(missing_ok=True)
-            unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
-            unfinished.replace(file)
-        finally:
-            unfinished.unlink(missing_ok=True)
-
-
-@contextmanager
-def writing_to(folder: Path, kept: str = "") -> Iterator[None]:
-    """Turns a failed write, whose own error names no file, into a RunError."""
-    try:
-        yield
-    except OSError as error:
-        raise RunError(f"{folder}: cannot be written: {error.strerror}{kept}") from None
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """Nav2's map files, read to the same cells as its map_server reads them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -21,7 +23,6 @@ from vdsim_ros.formats.schema import (
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
-from vdsim_ros.scene.files.finder import Finder
 
 MAX_CELLS = 8192 * 8192
 MAX_WALLS = 500_000
@@ -76,13 +77,12 @@ class OccupancyMap:
         return np.column_stack([column, row, columns, np.diff(starts, append=len(runs))])
 
 
-def read_occupancy_map(reference: SourceValue, finder: Finder, report: Report) -> OccupancyMap:
-    """From a file or an inline map. Raises SceneError."""
-    if reference.text.lower().endswith((".pgm", ".png", ".bmp", ".jpg", ".jpeg")):
-        raise reference.error("expected the map's YAML file, which names the image and its scale")
-    document = finder.load(reference, "maps")
+def read_nav2_map(
+    document: SourceValue, find_image: Callable[[SourceValue], Path], report: Report
+) -> OccupancyMap:
+    """`document` holds the keys of the map's YAML file. Raises SceneError."""
     form = read_schema(OccupancyFile, document, report)
-    image = finder.find(form.image) if reference.is_map else finder.find_beside(form.image)
+    image = find_image(form.image)
     cells = _cells(read_pixels(image, MAX_CELLS), form)[::-1]
     x, y, yaw = form.origin
     keys = form.model_dump(mode="json", exclude={"image"}) | {"image": str(image.absolute())}

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.core.user_text import printable
-from vdsim_ros.formats.csv_file import Column, Row, Sheet, split_title
+from vdsim_ros.formats.csv.sheet import Column, Row, Sheet, split_title
 from vdsim_ros.formats.source_value import SourceValue
+from vdsim_ros.formats.user_text import printable
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.formats.csv_file import COMMENT, Column, Row, Sheet
+from vdsim_ros.formats.csv.sheet import COMMENT, Column, Row, Sheet
 from vdsim_ros.formats.source_value import SourceValue
 
 log = logging.getLogger(__name__)
