@@ -38,27 +38,19 @@ def bar_chart(
     step = next(s for m in (1, 2, 5, 10) if end / (s := m * 10.0 ** floor(log10(end / 8))) <= 10)
     for tick in (k * step for k in range(int(end / step + 1e-9) + 1)):
         x = left + tick * scale
-        parts += [
-            _box(x, _TOP, 1, bottom - _TOP, "#e3e7ec"),
-            _words(x, bottom + 14, f"{tick:g}", "middle"),
-        ]
+        parts.append(_box(x, _TOP, 1, bottom - _TOP, "#e3e7ec"))
+        parts.append(_words(x, bottom + 14, f"{tick:g}", "middle"))
     for row, (label, spans, note) in enumerate(bars):
         y = _TOP + _ROW * row
         short = label if len(label) <= longest else label[: longest - 1] + "…"
-        parts += [
-            _words(left - 8, y + 14, short, "end"),
-            _words(width - right + 8, y + 14, note),
-        ]
-        parts += [
-            _box(left + a * scale, y + 3, (b - a) * scale, _ROW - 5, colors[kind])
-            for a, b, kind in spans
-        ]
+        parts.append(_words(left - 8, y + 14, short, "end"))
+        parts.append(_words(width - right + 8, y + 14, note))
+        for a, b, kind in spans:
+            parts.append(_box(left + a * scale, y + 3, (b - a) * scale, _ROW - 5, colors[kind]))
     if limit:
         x = left + limit[0] * scale
-        parts += [
-            _box(x - 1, _TOP - 2, 2, bottom - _TOP + 2, RED),
-            _words(x, _TOP - 5, limit[1], "middle"),
-        ]
+        parts.append(_box(x - 1, _TOP - 2, 2, bottom - _TOP + 2, RED))
+        parts.append(_words(x, _TOP - 5, limit[1], "middle"))
     parts.append(_words((left + width - right) / 2, bottom + 32, axis, "middle"))
     size = f'width="{width}" height="{bottom + 42}" viewBox="0 0 {width} {bottom + 42}"'
     style = 'font-family="system-ui, sans-serif" font-size="12" style="background: white"'

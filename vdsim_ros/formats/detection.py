@@ -5,6 +5,7 @@ import re
 from pathlib import Path, PurePath
 
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.formats.files import read_head
 
 _HEAD_BYTES = 16384
 _URDF, _XACRO = "a URDF robot description", "a xacro file"
@@ -65,7 +66,7 @@ def unread_by_name(name: str) -> str:
 def refuse_unread(path: Path) -> None:
     """Raises SceneError for a format that nothing here reads. XML is known by its content."""
     name = _UNREAD.get(suffix := path.suffix.lower(), "")
-    if _XML_START.match(head := _head(path).removeprefix(codecs.BOM_UTF8)):
+    if _XML_START.match(head := read_head(path, _HEAD_BYTES).removeprefix(codecs.BOM_UTF8)):
         root = next(filter(None, _XML_TAG.findall(head)), b"")
         name = _XML_BY_ROOT.get(root.decode().lower()) or _XML_BY_SUFFIX.get(suffix, "")
         name = _XACRO if b"xmlns:xacro" in head or suffix == ".xacro" else name
@@ -78,7 +79,7 @@ def refuse_unread(path: Path) -> None:
 def require_text(path: Path, expected: str, own_suffixes: tuple[str, ...] = ()) -> None:
     """Raises SceneError for a file that is plainly not of the `expected` format."""
     refuse_unread(path)
-    head, suffix = _head(path), path.suffix.lower()
+    head, suffix = read_head(path, _HEAD_BYTES), path.suffix.lower()
     name = "" if suffix in own_suffixes else _READ.get(suffix, "")
     name = _XML if _XML_START.match(head.removeprefix(codecs.BOM_UTF8)) else name
     # UTF-16 has zeros too.
@@ -91,11 +92,3 @@ def require_text(path: Path, expected: str, own_suffixes: tuple[str, ...] = ()) 
 def _unread(name: str) -> str:
     cure = "; save its sheet as CSV" * name.startswith(_WORKBOOK)
     return name and f"is {name}, a format that this version does not read{cure}"
-
-
-def _head(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(_HEAD_BYTES)
-    except OSError as error:
-        raise SceneError(f"cannot be read: {error.strerror}", str(path)) from None

@@ -8,16 +8,22 @@ from pathlib import Path
 from vdsim_ros.core.errors import RunError, SceneError
 
 MAX_BYTES = 32 * 2**20
+# For images, meshes and height maps.
+MAX_BINARY_BYTES = 256 * 2**20
+
+
+def read_head(path: Path, count: int) -> bytes:
+    """The file's first bytes. Raises SceneError."""
+    try:
+        with path.open("rb") as file:
+            return file.read(count)
+    except OSError as error:
+        raise SceneError(f"cannot be read: {error.strerror}", str(path)) from None
 
 
 def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
     """A file of at most this many bytes. Raises SceneError."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(most + 1)
-    except OSError as error:
-        raise SceneError(f"cannot be read: {error.strerror}", str(path)) from None
-    if len(data) > most:
+    if len(data := read_head(path, most + 1)) > most:
         raise SceneError(f"is larger than {most >> 20} MB", str(path))
     return data
 

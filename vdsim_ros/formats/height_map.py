@@ -8,10 +8,9 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.formats.files import read_bytes
+from vdsim_ros.formats.files import MAX_BINARY_BYTES, read_bytes
 
 _HEADER = struct.Struct("<2i4d")
-_MAX_BYTES = 256 * 2**20
 _MAX_METRES = 1e9
 
 
@@ -36,7 +35,7 @@ class HeightMap:
 
 def read_height_map(path: Path) -> HeightMap:
     """Raises SceneError."""
-    content = read_bytes(path, _MAX_BYTES)
+    content = read_bytes(path, MAX_BINARY_BYTES)
 
     def broken(problem: str) -> SceneError:
         return SceneError(f"is no height map: {problem}", str(path), key="terrain")

@@ -36,25 +36,23 @@ td:first-child {{white-space: nowrap}} td:nth-last-child(-n+2):not(:empty) {{min
 
 
 def page(title: str, parts: Iterable[str]) -> str:
-    """`parts` are HTML."""
+    """A whole page, from parts that are HTML already."""
     return _PAGE.format(title=text(title), body="\n".join(parts), red=RED)
 
 
 def text(words: str) -> str:
-    """As HTML."""
+    """Plain text as HTML."""
     return escape(printable(words))
 
 
 def table(lines: Iterable[Sequence[str]], count: int, whole: str = "") -> str:
-    """From a heading and `count` rows of text. `whole` names the file that has all of them."""
+    """A table of a heading and `count` rows. `whole` names the file that has all of them."""
     rows = [
         "<tr>" + "".join(f"<{'td' if number else 'th'}>{text(cell)}" for cell in line)
         for number, line in enumerate(islice(lines, _MOST_TABLE_ROWS + 1))
     ]
-    rest = (
-        f"<p class=quiet>The first {_MOST_TABLE_ROWS} of {count:,}"
-        + f"; {whole} has all" * bool(whole)
-    )
-    return f"<div class=scroll><table>{''.join(rows)}</table></div>" + rest * (
-        count > _MOST_TABLE_ROWS
-    )
+    html = f"<div class=scroll><table>{''.join(rows)}</table></div>"
+    if count <= _MOST_TABLE_ROWS:
+        return html
+    where = f"; {whole} has all" if whole else ""
+    return f"{html}<p class=quiet>The first {_MOST_TABLE_ROWS} of {count:,}{where}"

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.formats.files import read_bytes
+from vdsim_ros.formats.files import MAX_BINARY_BYTES, read_bytes
 
 MAX_TEXELS = 4096 * 4096
-_MAX_BYTES = 256 * 2**20
 # Pillow would hand some other formats to outside programs.
 _FORMATS = ("PNG", "PPM", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "TGA")
 _WHITE_16 = 65535
@@ -43,7 +42,7 @@ def read_pixels(path: Path, most: int, *, as_shown: bool = False) -> Pixels:
     def broken(problem: str) -> SceneError:
         return SceneError(problem, str(path))
 
-    content = read_bytes(path, _MAX_BYTES)
+    content = read_bytes(path, MAX_BINARY_BYTES)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -57,9 +56,8 @@ def read_pixels(path: Path, most: int, *, as_shown: bool = False) -> Pixels:
         raise
     except UnidentifiedImageError:
         found = "it is empty" if not content else f"it starts with {content[:12]!r}"
-        raise broken(
-            f"is no image in PNG, PGM, JPEG, BMP, GIF, TIFF, WebP or TGA; {found}"
-        ) from None
+        known = "PNG, PGM, JPEG, BMP, GIF, TIFF, WebP or TGA"
+        raise broken(f"is no image in {known}; {found}") from None
     except Image.DecompressionBombError:
         raise broken(f"has more pixels than the limit of {most:,}") from None
     except Exception as error:  # noqa: BLE001 - each decoder fails in its own way

@@ -127,7 +127,6 @@ def _cell_of_each_grey(form: OccupancyFile) -> NDArray[np.int8]:
     if form.mode == "scale":
         between = cells == UNKNOWN
         span = np.float32(form.occupied_thresh - form.free_thresh)
-        cells[between] = np.floor(
-            ((p[between] - free) / span * np.float32(100)).astype(float) + 0.5
-        )
+        percent = (p[between] - free) / span * np.float32(100)
+        cells[between] = np.floor(percent.astype(float) + 0.5)
     return cells.astype(np.int8)

@@ -33,7 +33,7 @@ class SourceValue:
     file: Path | None = None
     line: int = 0
     text: str = ""  # a scalar as it was spelt
-    span: tuple[int, int] = (0, 0)  # of a scalar, in the file's characters
+    span: tuple[int, int] = (0, 0)  # a scalar's place, in the file's characters
     holds_anchor: bool = False  # a YAML anchor is defined under its key, at any depth
     is_foreign: bool = False  # another program wrote it, and may have keys of its own
 
@@ -87,7 +87,7 @@ class SourceValue:
         return replace(self, value=inner, is_foreign=True)
 
     def without_remarks(self) -> "SourceValue":
-        """For a map whose keys are free, so that no list of known ones applies."""
+        """A copy without the user's own keys, for a map that has no list of known keys."""
         if not self.is_map:
             return self
         return self.holding({k: v for k, v in self.value.items() if not is_remark(k)})
@@ -100,13 +100,9 @@ class SourceValue:
     def describe(self) -> str:
         if self.is_scalar:
             return repr(self.text if len(self.text) <= 60 else self.text[:57] + "...")
-        return (
-            "a map"
-            if self.is_map
-            else f"a list of {len(self.value)}"
-            if self.is_list
-            else "nothing"
-        )
+        if self.is_list:
+            return f"a list of {len(self.value)}"
+        return "a map" if self.is_map else "nothing"
 
     @property
     def place(self) -> str:
@@ -168,19 +164,16 @@ def _wrapped(value: Any, key: str) -> SourceValue:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
-        items = ((str(name), item) for name, item in value.items())
-        return SourceValue(
-            {name: _wrapped(item, child_key(key, name)) for name, item in items}, key
-        )
+        items = {str(k): _wrapped(item, child_key(key, str(k))) for k, item in value.items()}
+        return SourceValue(items, key)
     if isinstance(value, list | tuple):
         return SourceValue([_wrapped(item, f"{key}[{i}]") for i, item in enumerate(value)], key)
     if isinstance(value, PathLike):
         value = fspath(value)
     if not isinstance(value, str | int | float | None):
         raise SceneError(f"expected text, a number, a list or a map, found {value!r}", key=key)
-    return SourceValue(
-        value, key, text=str(value).lower() if isinstance(value, bool) else str(value)
-    )
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return SourceValue(value, key, text=text)
 
 
 class Unused(NamedTuple):
@@ -198,9 +191,9 @@ class Report:
 
     # Whether an unknown key is an error in another program's file too.
     strict: bool = False
-    # A campaign's, in which every key is meant to act.
+    # A campaign's file, in which every key is meant to act.
     strict_file: Path | None = None
-    # Of a scene from which the view may have taken a sensor that a channel names.
+    # Whether the view has edited the scene, and so may have removed a sensor that a channel names.
     is_edited: bool = False
     warnings: list[str] = field(default_factory=list)
     unused: list[Unused] = field(default_factory=list)
@@ -209,12 +202,11 @@ class Report:
     _listed: int = 0
 
     def count_list(self, entry: SourceValue) -> None:
-        """Each time that it is read. Raises SceneError once there has been too much."""
+        """Counts a list each time that it is read. Raises SceneError past the scene's limit."""
         self._listed += len(entry.value)
         if self._listed > MAX_LISTED_IN_ALL:
-            raise entry.error(
-                f"with this, the scene's lists pass {MAX_LISTED_IN_ALL:,} entries in all"
-            )
+            problem = f"the scene's lists pass {MAX_LISTED_IN_ALL:,} entries in all"
+            raise entry.error(f"with this, {problem}")
 
     def warn(self, entry: SourceValue, problem: str) -> None:
         warning = entry.error(problem)

@@ -17,58 +17,22 @@ _SCALES = (
     "LFZO LCX LMUX LEX LKX LHX LVX LGAX LCY LMUY LEY LKY LHY LVY LGAY LTR LRES LGAZ LXAL LYKA "
     "LVYKA LS"
 )
-_FAMILIES = {
-    "PDX": 3,
-    "PEX": 4,
-    "PKX": 3,
-    "PHX": 2,
-    "PVX": 2,
-    "RBX": 2,
-    "REX": 2,
-    "RHX": 1,
-    "PDY": 3,
-    "PEY": 4,
-    "PKY": 3,
-    "PHY": 3,
-    "PVY": 4,
-    "RBY": 3,
-    "REY": 2,
-    "RHY": 2,
-    "RVY": 6,
-    "QBZ": 5,
-    "QDZ": 4,
-    "QEZ": 5,
-    "QHZ": 4,
-    "SSZ": 4,
-}
+# How many numbered coefficients each family has.
+_FX = {"PDX": 3, "PEX": 4, "PKX": 3, "PHX": 2, "PVX": 2, "RBX": 2, "REX": 2, "RHX": 1}
+_FY = {"PDY": 3, "PEY": 4, "PKY": 3, "PHY": 3, "PVY": 4, "RBY": 3, "REY": 2, "RHY": 2, "RVY": 6}
+_MZ = {"QBZ": 5, "QDZ": 4, "QEZ": 5, "QHZ": 4, "SSZ": 4}
+_RESIDUAL_MOMENT = ("QBZ9", "QBZ10", "QDZ6", "QDZ7", "QDZ8", "QDZ9")
+_SIZE = {"FNOMIN": 4000.0, "UNLOADED_RADIUS": 0.3}
+_RANGES = {"FZMIN": 0.0, "FZMAX": 0.0, "CAMMIN": -0.5, "CAMMAX": 0.5}
+_GENERIC_FX = {"PCX1": 1.65, "PDX1": 1.0, "PKX1": 20.0, "RCX1": 1.0}
+_GENERIC_FY = {"PCY1": 1.3, "PDY1": 1.0, "PKY1": -15.0, "PKY2": 2.0, "RCY1": 1.0}
+_GENERIC_MZ = {"QBZ1": 10.0, "QCZ1": 1.1, "QDZ1": 0.1}
 # Every coefficient that the model reads, with the value that it has when a file lacks it.
 DEFAULTS = {
     **dict.fromkeys(_SCALES.split(), 1.0),
-    **{f"{name}{k + 1}": 0.0 for name, count in _FAMILIES.items() for k in range(count)},
-    "QBZ9": 0.0,
-    "QBZ10": 0.0,
-    "QDZ6": 0.0,
-    "QDZ7": 0.0,
-    "QDZ8": 0.0,
-    "QDZ9": 0.0,
-    "FNOMIN": 4000.0,
-    "UNLOADED_RADIUS": 0.3,
-    "FZMIN": 0.0,
-    "FZMAX": 0.0,
-    "CAMMIN": -0.5,
-    "CAMMAX": 0.5,
-    "PCX1": 1.65,
-    "PDX1": 1.0,
-    "PKX1": 20.0,
-    "RCX1": 1.0,
-    "PCY1": 1.3,
-    "PDY1": 1.0,
-    "PKY1": -15.0,
-    "PKY2": 2.0,
-    "RCY1": 1.0,
-    "QBZ1": 10.0,
-    "QCZ1": 1.1,
-    "QDZ1": 0.1,
+    **{f"{name}{k + 1}": 0.0 for name, count in (_FX | _FY | _MZ).items() for k in range(count)},
+    **dict.fromkeys(_RESIDUAL_MOMENT, 0.0),
+    **(_SIZE | _RANGES | _GENERIC_FX | _GENERIC_FY | _GENERIC_MZ),
     "USE_MODE": 4.0,
 }
 _POSITIVE = "FNOMIN UNLOADED_RADIUS LFZO PCX1 PDX1 PKX1 LCX LMUX LKX PCY1 LCY LMUY LKY"
@@ -183,7 +147,7 @@ def combines_slip(c: Any) -> bool:
 
 
 def _generic_curve(own: SourceValue, axis: str, other: str) -> dict[str, SourceValue]:
-    """With the friction of the other axis, whose sign is a matter of convention."""
+    """A generic force curve with the other axis's friction, whose sign is a convention."""
     values = {name: DEFAULTS[name] for name in (f"PC{axis}1", f"PK{axis}1")}
     if friction := _number(own.get(f"PD{other}1"), 0.0):
         per_load = _number(own.get(f"PD{other}2"), 0.0)
@@ -192,7 +156,7 @@ def _generic_curve(own: SourceValue, axis: str, other: str) -> dict[str, SourceV
 
 
 def _number(entry: SourceValue | None, default: float) -> float:
-    """What is no finite number is refused later, at its line."""
+    """The entry's number, or the default. One that is not finite is refused later, at its line."""
     is_number = entry and isinstance(entry.value, int | float) and abs(entry.value) < inf
     return entry.value if entry and is_number else default
 
@@ -217,14 +181,11 @@ def _assignments(path: Path) -> dict[str, SourceValue]:
     # Suppliers write comments in any encoding, and only ASCII counts.
     for number, line in enumerate(read_text(path, "replace", _MAX_BYTES).splitlines(), 1):
         name, equals, value = _COMMENT.sub("", line).partition("=")
-        name, text = (
-            name.strip().upper().replace("LFZ0", "LFZO"),
-            value.strip().strip("'\"").strip(),
-        )
+        name = name.strip().upper().replace("LFZ0", "LFZO")
+        text = value.strip().strip("'\"").strip()
         if equals and text:
-            keys[name] = SourceValue(
-                scalar(_FORTRAN_EXPONENT.sub("e", text)), name, path, number, text
-            )
+            parsed = scalar(_FORTRAN_EXPONENT.sub("e", text))
+            keys[name] = SourceValue(parsed, name, path, number, text)
         elif not equals and name.split()[:1] and name.split()[0] in DEFAULTS:
             raise SceneError("expected 'KEY = number'", f"{path}:{number}", key=name.split()[0])
     return keys

@@ -11,7 +11,7 @@ _DEVICES = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
 def file_stem(text: str) -> str:
-    """One level of a path, on any common file system."""
+    """The text as one level of a path that any common file system takes."""
     stem = re.sub(r"[^\w.=+-]", "_", text)
     stem = re.sub(r"^[.=+-]|\.$", "_", stem) or "_"
     if len(stem.encode()) > _MOST_BYTES:
@@ -21,18 +21,18 @@ def file_stem(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Without control characters, which XML cannot hold even escaped."""
+    """The text without control characters, which XML cannot hold even escaped."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def cell_text(text: str) -> str:
-    """A spreadsheet shows it, and does not take it for a formula."""
+    """The text so that a spreadsheet shows it, and does not take it for a formula."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def csv_of(lines: Iterable[Sequence[str]]) -> str:
-    """With the line ends of the runs' own files."""
+    """Rows as CSV text, with the line ends of the runs' own files."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(lines)
     return text.getvalue()

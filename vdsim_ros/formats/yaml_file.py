@@ -33,7 +33,7 @@ _NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan", re.IGNORECASE)
 
 @dataclass
 class _Anchor:
-    """Places in the file's characters. One that no alias uses is kept for later."""
+    """Where in the text an anchor is defined and last used. An unused one is kept for later."""
 
     place: int
     last_use: float = inf
@@ -46,7 +46,7 @@ def read_yaml(path: Path) -> SourceValue:
 
 
 def parse_yaml(text: str, path: Path) -> SourceValue:
-    """As if it had been read from this file. Raises SceneError."""
+    """Parses a text as if it had been read from this file. Raises SceneError."""
     try:
         anchors = _scan(text, path)
         node = yaml.compose(text, _Loader)
@@ -62,15 +62,13 @@ def parse_yaml(text: str, path: Path) -> SourceValue:
         raise SceneError(f"not valid YAML: {reason}", place) from None
     except yaml.YAMLError as error:
         raise SceneError(f"not valid YAML: {str(error).splitlines()[0]}", str(path)) from None
-    return (
-        SourceValue(None, file=path)
-        if node is None
-        else _Builder(path, text, anchors).build(node, "", 0)
-    )
+    if node is None:
+        return SourceValue(None, file=path)
+    return _Builder(path, text, anchors).build(node, "", 0)
 
 
 def _scan(text: str, path: Path) -> list[_Anchor]:
-    """Its anchors, in order. Refuses too much, since depth would crash libyaml's C code."""
+    """The text's anchors, in order. Checks its size first, since depth would crash libyaml."""
     values, anchors, named = 0, list[_Anchor](), dict[str, _Anchor]()
     # For each open list or map: its anchor, the values before it, and the entries that it may add.
     opened: list[tuple[str | None, int]] = []
@@ -88,9 +86,8 @@ def _scan(text: str, path: Path) -> list[_Anchor]:
                     named[event.anchor].last_use = event.start_mark.index
         if isinstance(event, yaml.ScalarEvent):
             size = anchor_sizes[event.anchor] = 1 + len(event.value) // _LETTERS_PER_VALUE
-            problem = (
-                f"has a text of over {MAX_TEXT:,} characters" if len(event.value) > MAX_TEXT else ""
-            )
+            if len(event.value) > MAX_TEXT:
+                problem = f"has a text of over {MAX_TEXT:,} characters"
         elif isinstance(event, yaml.AliasEvent):
             size = anchor_sizes.get(event.anchor, 1)
         if room[-1] < 0:
@@ -121,13 +118,13 @@ def scalar(text: str) -> object:
     return float(text.replace(".", "")) if _NOT_FINITE.fullmatch(text) else text
 
 
+@dataclass
 class _Builder:
-    """Expands aliases and merge keys."""
+    """Turns YAML's nodes into source values, and expands aliases and merge keys."""
 
-    def __init__(self, path: Path, text: str, anchors: list[_Anchor]) -> None:
-        self._path = path
-        self._text = text
-        self._anchors = anchors
+    _path: Path
+    _text: str
+    _anchors: list[_Anchor]
 
     def build(self, node: yaml.Node, key: str, depth: int, line: int = 0) -> SourceValue:
         line = line or node.start_mark.line + 1
@@ -168,9 +165,9 @@ class _Builder:
         return merged | own
 
     def _has_anchor(self, start: int, end: int) -> bool:
-        """For use elsewhere, unlike in `pedestrians: [&one {}, *one]`.
+        """Whether this span defines an anchor for use elsewhere, unlike `x: [&one {}, *one]`.
 
-        An alias has none: its node ends before its key starts.
+        An alias defines none: its node ends before its key starts.
         """
         first, last = (bisect(self._anchors, at, key=lambda a: a.place) for at in (start, end - 1))
         return any(self._anchors[k].last_use >= end for k in range(first, last))

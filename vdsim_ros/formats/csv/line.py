@@ -17,10 +17,8 @@ _SECONDS |= dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0)
 # A clock such as m:ss has the seconds of the first of two fields.
 _UNITS = _SECONDS | dict.fromkeys(("m ss", "mm ss", "h mm ss", "hh mm ss"), 60.0)
 _UNITS |= dict.fromkeys(("h mm", "hh mm"), 3600.0)
-_TARGET, _TOTAL = (
-    "(target|takt)( cycle| time)*",
-    "(grand |sub ?)?(total|sum|average|mean)( cycle| time)*",
-)
+_TARGET = "(target|takt)( cycle| time)*"
+_TOTAL = "(grand |sub ?)?(total|sum|average|mean)( cycle| time)*"
 _STEP, _COUNT = "(step|process|operation|task|station|activity)", "((number|no) of )"
 _TIMES = ["(cycle )?time", f"duration|seconds|cycle|ct|{_STEP} time", r".*\b(time|duration)\b.*"]
 _STATIONS = f"(parallel |{_COUNT})?(work ?)?stations|{_COUNT}(work ?)?station|parallel"
@@ -42,7 +40,7 @@ def is_line_csv(path: Path) -> bool:
 
 
 def read_line_csv(path: Path) -> SourceValue:
-    """As the keys of a `Line`. What is left out is told. Raises SceneError."""
+    """The file as the keys of a `Line`. Warns of columns left out. Raises SceneError."""
     sheet = Sheet(path, _COLUMNS, {"name", "time"})
     if not sheet.titles:
         raise SceneError("expected a header such as 'step,time,stations'", str(path))
@@ -68,7 +66,7 @@ def read_line_csv(path: Path) -> SourceValue:
 
 
 def _target(sheet: Sheet, row: Row) -> SourceValue | None:
-    """Of a row that holds nothing but the target cycle."""
+    """The target cycle, if the row holds nothing but that."""
     for label in (cell for cell in row[1] if re.fullmatch(_TARGET, split_title(cell, _UNITS)[0])):
         others = [cell.lower() for cell in row[1] if cell and cell != label]
         unit = split_title(label, _UNITS)[1] or next(filter(_SECONDS.get, others), "")
@@ -91,7 +89,7 @@ def _step(sheet: Sheet, row: Row) -> dict[str, SourceValue]:
 
 
 def _seconds(sheet: Sheet, line: int, key: str, text: str, unit: str) -> SourceValue:
-    """It holds the text, if that is no time."""
+    """A cell's time in seconds, or its text if that is no time."""
     entry = SourceValue(text or None, key, sheet.path, line, text)
     if unit and unit not in _UNITS:
         raise entry.error(f"expected a unit of ms, s, min, h, m:ss or h:mm, found '{unit}'")

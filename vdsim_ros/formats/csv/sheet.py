@@ -36,7 +36,7 @@ class Column(NamedTuple):
 
 
 def split_title(title: str, units: Collection[str]) -> tuple[str, str]:
-    """Its words, and its unit: `Time [min]`, `time_min` and `Time in min` have the same."""
+    """A title's words and unit. `Time [min]`, `time_min` and `Time in min` give the same."""
     named = re.fullmatch(rf"(.+?)(?: in)? ({'|'.join(units)})", _words(title))
     if named and not re.search(r"[(\[]", title):
         return named[1], named[2]
@@ -94,7 +94,7 @@ class Sheet:
         return found
 
     def _read_units(self) -> None:
-        """Checks those of the titles, and takes a row of units from under them."""
+        """Checks the titles' units, and takes a row of units from under them."""
         known = {key: self._columns[key].units for key in self.index if self._columns[key].units}
         below = {key: self.text(row, key).strip("#[( ") for key in known for row in self.rows[:1]}
         stated = {key: split_title(f"({text}", known[key])[1] for key, text in below.items()}
@@ -129,7 +129,7 @@ class Sheet:
             raise self.error(line, f"expected {len(self.titles)} columns, found {len(cells)}{hint}")
 
     def number(self, line: int, key: str, text: str, scale: float = 1.0) -> SourceValue:
-        """It holds the text, if that is no number."""
+        """A cell's number times `scale`, or its text if that is no number."""
         plain = text.replace("\N{MINUS SIGN}", "-")
         value = scalar(plain if self.delimiter == "," else plain.replace(",", "."))
         if not isinstance(value, int | float) or isinstance(value, bool):
@@ -138,15 +138,14 @@ class Sheet:
         return self._numbers[-1]
 
     def require_one_decimal_mark(self) -> None:
-        """Of the numbers read. Beside 12,5, the dot of 1.200 would stand for thousands."""
+        """Checks the numbers read so far. Beside 12,5, the dot of 1.200 may mean thousands."""
         for mark, other in (".,", ",."):
             beside = next((cell for cell in self._numbers if other in cell.text), None)
             for cell in self._numbers:
                 if beside and re.match(rf"-?[1-9]\d?\d?\{mark}\d\d\d(?!\d)", cell.text):
-                    problem = (
-                        f"'{cell.text}' is unclear beside '{beside.text}' in row {beside.line}"
-                    )
-                    raise cell.error(f"{problem}; write it without a mark for thousands")
+                    other_cell = f"'{beside.text}' in row {beside.line}"
+                    cure = "write it without a mark for thousands"
+                    raise cell.error(f"'{cell.text}' is unclear beside {other_cell}; {cure}")
 
 
 def _text(path: Path) -> str:
@@ -167,7 +166,7 @@ def _text(path: Path) -> str:
 
 
 def _rows(lines: list[str], delimiter: str, path: Path) -> Iterator[Row]:
-    """Those that are not empty."""
+    """The rows that are not empty."""
 
     def texts(part: list[str]) -> Iterator[str]:
         return (f"{_JOINED.sub('', line) if delimiter == ' ' else line}\n" for line in part)
