@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from vdsim_ros.agents.car.dynamics.actuators import ActuatorChains
-from vdsim_ros.agents.car.dynamics.planar_cars import PlanarCars
+from vdsim_ros.agents.car.dynamics.planar.cars import PlanarCars
 from vdsim_ros.agents.car.dynamics.powertrain import Powertrains
-from vdsim_ros.agents.car.dynamics.sprung_cars import SprungCars
+from vdsim_ros.agents.car.dynamics.sprung.cars import SprungCars
 from vdsim_ros.agents.car.internals import Internals
 from vdsim_ros.core.bodies import Share, Table, joined
 from vdsim_ros.scene.model import Agent, Scene

@@ -8,12 +8,20 @@ from vdsim_ros.core.state import Vector
 
 # A frame's x, y and z axes, in the frame around it.
 Axes = tuple[Vector, Vector, Vector]
+ZERO = (0.0, 0.0, 0.0)
 
 
 @inlined
 def vector(values: Floats) -> Vector:
-    """An array's first three."""
+    """An array's first three numbers."""
     return values[0], values[1], values[2]
+
+
+@inlined
+def store(array: Floats, values: tuple[float, ...]) -> None:
+    """Writes a vector or a quaternion into an array."""
+    for k in range(len(values)):
+        array[k] = values[k]
 
 
 @inlined

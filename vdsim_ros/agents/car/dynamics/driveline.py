@@ -91,9 +91,8 @@ def update_friction(line: Record, tires: Record, count: int) -> None:
         for i in range(count):
             gap = abs(line.spin.now[2 * axle, i] - line.spin.now[2 * axle + 1, i])
             bias = min(line.lsd_preload[axle, i] + line.lsd_ramp[axle, i] * gap, _MAX_LSD_BIAS)
-            line.clutch_limit[axle, i] = line.lock_torque[axle, i] + bias * abs(
-                line.drive_torque[axle, i]
-            )
+            biased = bias * abs(line.drive_torque[axle, i])
+            line.clutch_limit[axle, i] = line.lock_torque[axle, i] + biased
 
 
 @subroutine

@@ -40,9 +40,7 @@ def alignment_tables(points: Hardpoints, *, steered: bool) -> Floats:
     linkage = _Linkage(points)
     rest = np.zeros((1, _UNKNOWNS))
     static_toe = linkage.angles(rest)[0]
-    slopes = _jacobian(lambda poses: linkage.errors(poses, poses[:, _RISE], poses[:, _RACK]), rest)[
-        1
-    ]
+    _, slopes = _jacobian(lambda pose: linkage.errors(pose, pose[:, _RISE], pose[:, _RACK]), rest)
     if not np.isfinite(slopes).all() or np.linalg.svd(slopes[0], compute_uv=False)[-1] < 1e-4:
         raise LinkageError("these hardpoints leave the wheel loose, or let it not rise")
 
@@ -63,9 +61,8 @@ def alignment_tables(points: Hardpoints, *, steered: bool) -> Floats:
     middle = TRAVEL_NODES // 2
     for nodes in (-_LEAST_TRAVEL_NODES, _LEAST_TRAVEL_NODES):
         if abs(poses[middle + nodes, len(level) // 2, _RISE] - nodes * TRAVEL_STEP) > 1e-6:
-            raise LinkageError(
-                f"these hardpoints lock within {abs(nodes) * TRAVEL_STEP:g} m of rest"
-            )
+            travel = abs(nodes) * TRAVEL_STEP
+            raise LinkageError(f"these hardpoints lock within {travel:g} m of rest")
     toe, camber = (a.reshape(poses.shape[:2]) for a in linkage.angles(poses.reshape(-1, _UNKNOWNS)))
     tables = np.stack([toe - toe[middle] + static_toe, camber])
     return np.broadcast_to(tables, (2, TRAVEL_NODES, STEER_NODES))
@@ -86,7 +83,7 @@ def _follow(
 
 
 def _newton(residuals: _Residuals, poses: Floats) -> tuple[Floats, Floats]:
-    """By least squares, because some joints state a constraint twice."""
+    """The new poses, and which are solved. Least squares, as some joints repeat a constraint."""
     for _ in range(8):
         errors, slopes = _jacobian(residuals, poses)
         solved = np.abs(errors).max(axis=1) < _TOLERANCE
@@ -149,9 +146,7 @@ class _Linkage:
         return np.arctan2(-x, y), np.arctan2(-z, np.hypot(x, y))
 
     def _moved(self, poses: Floats, points: Floats) -> Floats:
-        return np.asarray(
-            _rotated(poses[:, :3], points - self._hub) + self._hub + poses[:, None, 3:6]
-        )
+        return _rotated(poses[:, :3], points - self._hub) + self._hub + poses[:, None, 3:6]
 
 
 def _rotated(turns: Floats, vectors: Floats) -> Floats:

@@ -23,21 +23,21 @@ class SprungBody(NamedTuple):
 
 
 def sprung_body(car: VehicleParams) -> SprungBody:
-    """With the wheels, it has the car's mass, centre of gravity and yaw inertia."""
+    """The body that, with the wheels, has the car's mass, centre of gravity and yaw inertia."""
     wheels = np.array(car.unsprung_mass)
     hubs = np.array([(x, y, car.wheel_radius_nominal - car.cg_height) for x, y in car.wheel_places])
     mass = car.mass - float(wheels.sum())
     car_cg = (wheels[:, None] * hubs).sum(axis=0) / mass
-    of_places = (wheels[:, None] * hubs[:, :2] ** 2).sum() + mass * (car_cg[:2] ** 2).sum()
+    parallel_axis = (wheels[:, None] * hubs[:, :2] ** 2).sum() + mass * (car_cg[:2] ** 2).sum()
     roll, pitch, yaw = car.inertia_diag
-    return SprungBody(mass, (roll, pitch, yaw - float(of_places)), car_cg, hubs + car_cg)
+    return SprungBody(mass, (roll, pitch, yaw - float(parallel_axis)), car_cg, hubs + car_cg)
 
 
 def stop_stiffness(car: VehicleParams) -> float:
-    """Of a bump stop, a droop stop, a rim and a corner of the body [N/m]."""
+    """The stiffness of a bump stop, a droop stop, a rim and a corner of the body [N/m]."""
     return car.mass * GRAVITY / _STOP_GIVE_M
 
 
 def stop_damping(car: VehicleParams, wheel: int) -> float:
-    """Of a wheel's stops [N s/m]."""
+    """The damping of a wheel's stops [N s/m]."""
     return 0.5 * sqrt(stop_stiffness(car) * car.unsprung_mass[wheel])

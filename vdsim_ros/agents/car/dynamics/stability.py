@@ -18,14 +18,14 @@ _NO_LAG_M = 0.02
 
 
 def bristles(agent: Agent, wheel: int, substep_s: float) -> tuple[Floats, Floats, Floats]:
-    """Stiffness [N/m], and damping [N s/m] at rest and at speed; each along and across."""
+    """A tire's stiffness [N/m], and damping [N s/m] at rest and at speed; along and across."""
     tire, mass = agent.vehicle.tires[wheel], _moving_mass(agent, wheel)
     # With less damping, a substep overshoots the bristle's relaxation; with more, the mass's.
     most_damping = 0.9 * mass / substep_s
     stiffness = _stiffness(agent, wheel)
     if not stiffness.all():
-        prompt = np.minimum(_slopes(agent, wheel) / _NO_LAG_M, most_damping / (4 * substep_s))
-        stiffness = np.where(stiffness, stiffness, prompt)
+        no_lag = np.minimum(_slopes(agent, wheel) / _NO_LAG_M, most_damping / (4 * substep_s))
+        stiffness = np.where(stiffness, stiffness, no_lag)
     least_damping = 2 * stiffness * substep_s
     lugre = tire.lugre
     damping = np.sqrt(stiffness * mass)
@@ -55,8 +55,9 @@ def _stiffness(agent: Agent, wheel: int) -> Floats:
         lengths = (tire.belt.sigma_long, tire.belt.sigma_lat)
     elif tire.lugre.enabled:
         return np.full(2, tire.lugre.sigma0)
-    give = np.array(lengths) / _slopes(agent, wheel) + tire.lugre.enabled / tire.lugre.sigma0
-    return np.array([1 / metres if metres else 0.0 for metres in give])
+    carcass = np.array(lengths) / _slopes(agent, wheel)
+    compliances = carcass + tire.lugre.enabled / tire.lugre.sigma0
+    return np.array([1 / compliance if compliance else 0.0 for compliance in compliances])
 
 
 def _moving_mass(agent: Agent, wheel: int) -> float:

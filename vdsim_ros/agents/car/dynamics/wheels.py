@@ -44,14 +44,14 @@ def start_rolling(block: Record, speed: Floats) -> None:
 
 @inlined
 def begin_substep(block: Record) -> None:
-    """What the tires and the brakes hold for a substep."""
+    """Updates what the tires and the brakes hold for a substep."""
     tire.update_slow_parts(block.tires, block.count)
     driveline.update_friction(block.driveline, block.tires, block.count)
 
 
 @inlined
 def set_contact_velocity(block: Record, w: int, i: int, along: float, across: float) -> None:
-    """From the car's directions in the road's plane."""
+    """Gives a tire its contact point's velocity, from that along and across the car."""
     tires, c, s = block.tires, block.steering.cos[w, i], block.steering.sin[w, i]
     tires.vx[w, i] = along * c + across * s
     tires.vy[w, i] = across * c - along * s
@@ -74,7 +74,7 @@ def update_forces(block: Record, tirs: Table, substep_s: float) -> None:
 
 @subroutine
 def advance_all(block: Record, weight_s: float, reach_s: float) -> None:
-    """Ends a stage."""
+    """Ends an integrator's stage, for the chassis, the wheel spins and the tires."""
     advance(block.chassis.motion, block.count, weight_s, reach_s)
     advance(block.driveline.spin, block.count, weight_s, reach_s)
     advance(block.tires.deflection, block.count, weight_s, reach_s)
@@ -82,7 +82,7 @@ def advance_all(block: Record, weight_s: float, reach_s: float) -> None:
 
 @subroutine
 def write_wheels(block: Record, i: int, body: Record, dt: float) -> None:
-    """Spins, slips and forces."""
+    """Writes the wheels' spins, slips and forces into the car's row of the body table."""
     tires = block.tires
     for w in range(4):
         spin = block.driveline.spin.now[w, i]

@@ -1,24 +1,88 @@
-"""The steady forces of the `linear` and `mf2002` tires, one wheel at a time.
+"""The steady force of each kind of tire: `mf96`, `linear` and `mf2002`.
 
-Each overwrites what the vectorised `mf96` passes left in its lane. `mf2002` follows the equations
-of the Magic Formula 5.2 and keeps their symbols: B, C, D, E, and the shifts SH and SV.
+A backend gives it as `slip_speed * steady / combined_speed`. `mf2002` follows the equations of the
+Magic Formula 5.2 and keeps their symbols: B, C, D, E, and the shifts SH and SV.
 """
 
 from math import copysign, cos, exp, hypot, pi, sin, sqrt, tan
 
 from vdsim_ros.agents.car.lanes import LATERAL
-from vdsim_ros.core.bodies import Record, record_of_floats
+from vdsim_ros.core.bodies import Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, subroutine
+from vdsim_ros.core.math import trig
 from vdsim_ros.core.math.trig import atan, clamp
 from vdsim_ros.formats.tir import DEFAULTS
 
 BACKENDS = ("mf96", "linear", "mf2002")
-LINEAR, MF2002 = BACKENDS.index("linear"), BACKENDS.index("mf2002")
+_LINEAR, _MF2002 = BACKENDS.index("linear"), BACKENDS.index("mf2002")
 # `side` is 1 for a left tire's coefficients. The ranges are those of scene/vdsim/tir_ranges.py.
 TIR = record_of_floats(**dict.fromkeys(DEFAULTS, 1), combined=1, side=1)
 # Grip falls past its peak only at a real sliding speed, so a parked tire keeps all of it.
-SLIDING_SPEED = 1.0
+_SLIDING_SPEED = 1.0
 TINY = 1e-12
+
+
+@inlined
+def update_steady_forces(tires: Record, tirs: Table, count: int) -> None:
+    """Runs the vectorised `mf96` passes on every lane, and overwrites those of other backends."""
+    _mf96_slips(tires, count)
+    _mf96_forces(tires, count)
+    if tires.any_other_backend:
+        for w in range(4):
+            for i in range(count):
+                if tires.backend[w, i] == _LINEAR:
+                    _linear(tires, w, i)
+                elif tires.backend[w, i] == _MF2002:
+                    _mf2002(tires, w, i, tirs[int(tires.tir_row[w, i])])
+
+
+@inlined
+def slip_per_thrust(tires: Record, w: int, i: int) -> float:
+    """The slip angle at which the curve's first slope would reach the peak side force."""
+    y, is_linear = LATERAL + w, tires.backend[w, i] == _LINEAR
+    return float(tires.slip_at_peak[y, i] if is_linear else 1 / (tires.B[y, i] * tires.C[y, i]))
+
+
+@subroutine
+def _mf96_slips(tires: Record, count: int) -> None:
+    """For each axis, the pure slip that loads it as much as the combined slip does."""
+    for x in range(4):
+        y = LATERAL + x
+        for i in range(count):
+            gain_x = tires.B[x, i] * tires.C[x, i]
+            gain_y = tires.B[y, i] * tires.C[y, i]
+            slip_x = tires.rim_speed[x, i] - tires.vx[x, i]
+            slip_y = tires.camber_slip[x, i] * abs(tires.vx[x, i]) - tires.vy[x, i]
+            tires.slip_speed[x, i], tires.slip_speed[y, i] = slip_x, slip_y
+            square_x = (gain_x * slip_x) * (gain_x * slip_x) + TINY * TINY
+            square_y = (gain_y * slip_y) * (gain_y * slip_y) + TINY * TINY
+            tires.combined_speed[x, i] = all_x = sqrt(square_x + tires.coupling[x, i] * square_y)
+            tires.combined_speed[y, i] = all_y = sqrt(square_y + tires.coupling[x, i] * square_x)
+            per_rolling = 1.0 / max(abs(tires.vx[x, i]), TINY * TINY)
+            per_sliding = min(per_rolling, 1.0 / _SLIDING_SPEED)
+            limit_x = max(tires.peak_slip[x, i], all_x * per_sliding)
+            limit_y = max(tires.peak_slip[y, i], all_y * per_sliding)
+            tires.curve[x, i] = min(all_x * per_rolling, limit_x) / gain_x
+            tires.curve[y, i] = min(all_y * per_rolling, limit_y) / gain_y
+    for row in range(LATERAL, 8):
+        for i in range(count):
+            tires.curve[row, i] = atan(tires.curve[row, i])
+
+
+@subroutine
+def _mf96_forces(tires: Record, count: int) -> None:
+    """Turns slip ratios and slip angles into steady forces, times B C."""
+    for row in range(8):
+        for i in range(count):
+            stiff = tires.B[row, i] * tires.curve[row, i]
+            tires.curve[row, i] = stiff - tires.E[row, i] * (stiff - atan(stiff))
+    for row in range(8):
+        for i in range(count):
+            tires.curve[row, i] = tires.C[row, i] * atan(tires.curve[row, i])
+    for row in range(8):
+        for i in range(count):
+            most = tires.B[row, i] * tires.C[row, i] * tires.peak[row, i]
+            tires.steady[row, i] = most * max(trig.sin(tires.curve[row, i]), 0.0)
 
 
 @inlined
@@ -27,7 +91,7 @@ def _reference_speed(tires: Record, w: int, i: int, slip_x: float, slip_y: float
     ratio_at_peak = clamp(tires.slip_at_peak[w, i], 0.01, 1.0)
     angle_at_peak = clamp(tires.slip_at_peak[LATERAL + w, i], 0.01, 1.0)
     at_peak = hypot(slip_x / ratio_at_peak, slip_y / angle_at_peak)
-    return float(max(abs(tires.vx[w, i]), min(at_peak, SLIDING_SPEED)))
+    return float(max(abs(tires.vx[w, i]), min(at_peak, _SLIDING_SPEED)))
 
 
 @inlined
@@ -36,8 +100,8 @@ def _off_zero(speed: float) -> float:
 
 
 @subroutine
-def update_linear(tires: Record, w: int, i: int) -> None:
-    """Proportional to slip, up to the friction ellipse."""
+def _linear(tires: Record, w: int, i: int) -> None:
+    """A force proportional to slip, up to the friction ellipse."""
     y = LATERAL + w
     peak_x, peak_y = tires.peak[w, i], tires.peak[y, i]
     tires.slip_at_peak[y, i] = peak_y / tires.cornering_stiffness[w, i]
@@ -76,7 +140,7 @@ def _with_slip(angle: float, as_angle: float) -> float:
 
 
 @subroutine
-def update_mf2002(tires: Record, w: int, i: int, p: Record) -> None:
+def _mf2002(tires: Record, w: int, i: int, p: Record) -> None:
     """Works in the file's ISO axes. A tire on the other side of the car is its mirror image."""
     y = LATERAL + w
     if not tires.load[w, i] * tires.road_mu[w, i] > TINY:
@@ -149,7 +213,7 @@ def update_mf2002(tires: Record, w: int, i: int, p: Record) -> None:
     # Above the largest load, the tire keeps that load's friction and the shape of its curves.
     overload = tires.load[w, i] / fz
     fx, fy, d_x, d_y = fx * overload, fy * overload, d_x * overload, d_y * overload
-    offset_share = overload * min(abs(vx) / SLIDING_SPEED, 1.0)
+    offset_share = overload * min(abs(vx) / _SLIDING_SPEED, 1.0)
     tires.slip_speed[w, i], tires.slip_speed[y, i] = slip_x, -side * slip_y
     tires.combined_speed[w, i], tires.combined_speed[y, i] = abs(slip_x), abs(slip_y)
     tires.steady[w, i] = max(g_x * fx * copysign(1.0, slip_x), 0.0)

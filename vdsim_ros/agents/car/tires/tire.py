@@ -2,24 +2,15 @@
 
 The chassis writes `road_mu` for a step, and calls `update_grip` after it writes `load`. At each
 stage it writes `vx`, `vy` and `rim_speed`, calls `update_forces`, and reads `force` and `moment`.
-A backend gives the steady force as `slip_speed * steady / combined_speed`.
 """
 
-from math import sin as full_sin
-from math import sqrt
+from math import sin, sqrt
 
 from vdsim_ros.agents.car.lanes import FLAG, LATERAL, integrated, lane_record
-from vdsim_ros.agents.car.tires.backends import (
-    LINEAR,
-    MF2002,
-    SLIDING_SPEED,
-    TINY,
-    update_linear,
-    update_mf2002,
-)
+from vdsim_ros.agents.car.tires.backends import TINY, slip_per_thrust, update_steady_forces
 from vdsim_ros.core.bodies import Record, Table
 from vdsim_ros.core.jit import inlined, subroutine
-from vdsim_ros.core.math.trig import atan, clamp, sin
+from vdsim_ros.core.math.trig import atan, clamp
 from vdsim_ros.core.state import CREEP_SPEED
 from vdsim_ros.scene.vdsim.tires import MIN_LOAD_FACTOR
 
@@ -86,16 +77,15 @@ TIRES = lane_record(
 
 @subroutine
 def update_slow_parts(tires: Record, count: int) -> None:
-    """What is held for a substep: the rolling radius, and a relaxing tire's damping."""
+    """Updates what is held for a substep: the rolling radius, and a relaxing tire's damping."""
     if tires.any_changing_radius:
         for w in range(4):
             for i in range(count):
                 load = tires.load[w, i] / tires.nominal_load[w, i]
                 loss = tires.reff_d[w, i] * atan(tires.reff_b[w, i] * load)
                 loss += tires.reff_f[w, i] * load
-                tires.radius[w, i] = max(
-                    tires.free_radius[w, i] - loss, tires.free_radius[w, i] / 2
-                )
+                free_radius = tires.free_radius[w, i]
+                tires.radius[w, i] = max(free_radius - loss, free_radius / 2)
     if tires.any_relaxing:
         for row in range(8):
             for i in range(count):
@@ -109,19 +99,17 @@ def set_camber(tires: Record, w: int, i: int, camber: float) -> None:
     """Camber acts as a slip angle, so its thrust builds up and saturates with the tire's force."""
     tires.camber[w, i] = camber
     if tires.camber_gain[w, i]:
-        y, share = LATERAL + w, tires.camber_gain[w, i] * camber
-        linear = tires.backend[w, i] == LINEAR
-        slip_per_share = tires.slip_at_peak[y, i] if linear else 1 / (tires.B[y, i] * tires.C[y, i])
-        tires.camber_slip[w, i] = share * slip_per_share
-        thrust = share * tires.peak[y, i]
+        share = tires.camber_gain[w, i] * camber
+        tires.camber_slip[w, i] = share * slip_per_thrust(tires, w, i)
+        thrust = share * tires.peak[LATERAL + w, i]
         tires.residual_moment[w, i] = (1.0 + _CAMBER_LEAD) * tires.trail[w, i] * thrust
     if tires.crown_radius[w, i]:
-        tires.overturning_arm[w, i] = tires.crown_radius[w, i] * full_sin(camber)
+        tires.overturning_arm[w, i] = tires.crown_radius[w, i] * sin(camber)
 
 
 @subroutine
 def update_grip(tires: Record, count: int) -> None:
-    """The peak forces at the present loads."""
+    """Updates the peak forces to the present loads."""
     for w in range(4):
         for i in range(count):
             load = tires.load[w, i]
@@ -133,79 +121,18 @@ def update_grip(tires: Record, count: int) -> None:
 
 @subroutine
 def update_forces(tires: Record, tirs: Table, count: int) -> None:
-    """Forces, aligning moments and bristle rates.
+    """Updates the forces, the aligning moments and the bristles' rates.
 
     Short passes keep each loop's dependency chain short enough for the processor to overlap.
     """
-    _slip(tires, count)
-    for row in range(LATERAL, 8):
-        for i in range(count):
-            tires.curve[row, i] = atan(tires.curve[row, i])
-    _magic_formula(tires, count)
-    if tires.any_other_backend:
-        _other_backends(tires, tirs, count)
+    update_steady_forces(tires, tirs, count)
     _bristles(tires, count)
     _limit(tires, count)
     if tires.any_other_backend:
-        _add_offsets(tires, count)
-
-
-@subroutine
-def _slip(tires: Record, count: int) -> None:
-    """For each axis, the pure slip that loads it as much as the combined slip does."""
-    for x in range(4):
-        y = LATERAL + x
-        for i in range(count):
-            gain_x = tires.B[x, i] * tires.C[x, i]
-            gain_y = tires.B[y, i] * tires.C[y, i]
-            tires.slip_speed[x, i] = slip_x = tires.rim_speed[x, i] - tires.vx[x, i]
-            tires.slip_speed[y, i] = slip_y = (
-                tires.camber_slip[x, i] * abs(tires.vx[x, i]) - tires.vy[x, i]
-            )
-            square_x = (gain_x * slip_x) * (gain_x * slip_x) + TINY * TINY
-            square_y = (gain_y * slip_y) * (gain_y * slip_y) + TINY * TINY
-            tires.combined_speed[x, i] = all_x = sqrt(square_x + tires.coupling[x, i] * square_y)
-            tires.combined_speed[y, i] = all_y = sqrt(square_y + tires.coupling[x, i] * square_x)
-            per_rolling = 1.0 / max(abs(tires.vx[x, i]), TINY * TINY)
-            per_sliding = min(per_rolling, 1.0 / SLIDING_SPEED)
-            limit_x = max(tires.peak_slip[x, i], all_x * per_sliding)
-            limit_y = max(tires.peak_slip[y, i], all_y * per_sliding)
-            tires.curve[x, i] = min(all_x * per_rolling, limit_x) / gain_x
-            tires.curve[y, i] = min(all_y * per_rolling, limit_y) / gain_y
-
-
-@subroutine
-def _magic_formula(tires: Record, count: int) -> None:
-    """Turns slip ratios and slip angles into steady forces, times B C."""
-    for row in range(8):
-        for i in range(count):
-            stiff = tires.B[row, i] * tires.curve[row, i]
-            tires.curve[row, i] = stiff - tires.E[row, i] * (stiff - atan(stiff))
-    for row in range(8):
-        for i in range(count):
-            tires.curve[row, i] = tires.C[row, i] * atan(tires.curve[row, i])
-    for row in range(8):
-        for i in range(count):
-            most = tires.B[row, i] * tires.C[row, i] * tires.peak[row, i]
-            tires.steady[row, i] = most * max(sin(tires.curve[row, i]), 0.0)
-
-
-@subroutine
-def _other_backends(tires: Record, tirs: Table, count: int) -> None:
-    for w in range(4):
-        for i in range(count):
-            if tires.backend[w, i] == LINEAR:
-                update_linear(tires, w, i)
-            elif tires.backend[w, i] == MF2002:
-                update_mf2002(tires, w, i, tirs[int(tires.tir_row[w, i])])
-
-
-@subroutine
-def _add_offsets(tires: Record, count: int) -> None:
-    for row in range(8):
-        for i in range(count):
-            if tires.offset[row, i]:
-                tires.force[row, i] += tires.offset[row, i]
+        for row in range(8):
+            for i in range(count):
+                if tires.offset[row, i]:
+                    tires.force[row, i] += tires.offset[row, i]
 
 
 @subroutine

@@ -1,11 +1,11 @@
 """The plane in which a planar car moves. On curved ground it is fitted anew after each step."""
 
-from vdsim_ros.agents.car.dynamics.planar import COS, SIN, VX, VY, X, Y
+from vdsim_ros.agents.car.dynamics.planar.equations import COS, SIN, VX, VY, X, Y
 from vdsim_ros.agents.car.lanes import get, put, to_world
 from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.core.math.vectors import cross, dot, flattened, moved, plus, times, unit
+from vdsim_ros.core.math.vectors import ZERO, cross, dot, flattened, moved, plus, times, unit
 from vdsim_ros.core.state import GRAVITY, Vector
 from vdsim_ros.world.ground.surface import height_and_slopes
 
@@ -35,7 +35,7 @@ def settle(chassis: Record, i: int, ground: Record, data: Floats) -> None:
     """Tilts a level plane onto the ground, and keeps the car's place and heading on the map."""
     spawn, heading = get(chassis.origin_w, 0, i), get(chassis.axes_w, 0, i)
     for _ in range(_SETTLING_ROUNDS):
-        point, normal = _fit(chassis, i, ground, data)
+        point, normal = _fit_plane(chassis, i, ground, data)
         foot = _onto_plane(moved(spawn, -chassis.cg_height[i], normal), point, normal)
         forward = unit((heading[0], heading[1], -dot(heading, normal) / normal[2]))
         _move_plane(chassis, i, foot, forward, normal)
@@ -45,30 +45,29 @@ def settle(chassis: Record, i: int, ground: Record, data: Floats) -> None:
 def follow_ground(chassis: Record, i: int, ground: Record, data: Floats, dt: float) -> None:
     """Tilts the plane onto the ground under the wheels, without turning the car in it."""
     foot, forward, left = pose_w(chassis, i)
-    point, normal = _fit(chassis, i, ground, data)
-    _move_plane(
-        chassis, i, _onto_plane(foot, point, normal), unit(flattened(forward, normal)), normal
-    )
+    point, normal = _fit_plane(chassis, i, ground, data)
+    foot = _onto_plane(foot, point, normal)
+    _move_plane(chassis, i, foot, unit(flattened(forward, normal)), normal)
     chassis.tilt_rate[0, i] = roll_rate = -dot(left, normal) / dt
     chassis.tilt_rate[1, i] = pitch_rate = dot(forward, normal) / dt
-    curving = chassis.motion.now[VY, i] * roll_rate - chassis.motion.now[VX, i] * pitch_rate
-    pressing = clamp(chassis.normal_gravity[i] + curving, 0.0, _MOST_NORMAL_GRAVITY)
-    chassis.az[i] = pressing - chassis.normal_gravity[i]
-    chassis.normal_gravity[i] = pressing
+    centripetal = chassis.motion.now[VY, i] * roll_rate - chassis.motion.now[VX, i] * pitch_rate
+    normal_gravity = clamp(chassis.gravity[2, i] + centripetal, 0.0, _MOST_NORMAL_GRAVITY)
+    chassis.az[i] = normal_gravity - chassis.gravity[2, i]
+    chassis.gravity[2, i] = normal_gravity
 
 
 @inlined
 def _onto_plane(place: Vector, point: Vector, normal: Vector) -> Vector:
-    """Straight up or down. Along the normal, a step in the ground would push the car back."""
+    """Projects a place vertically. Along the normal, a step in the ground would push cars back."""
     x, y, _ = place
     return x, y, point[2] - dot((x - point[0], y - point[1], 0.0), normal) / normal[2]
 
 
 @subroutine
-def _fit(chassis: Record, i: int, ground: Record, data: Floats) -> tuple[Vector, Vector]:
+def _fit_plane(chassis: Record, i: int, ground: Record, data: Floats) -> tuple[Vector, Vector]:
     """A point and the normal of the plane that is nearest to the ground at the four wheels."""
     pose = pose_w(chassis, i)
-    middle = along = across = (0.0, 0.0, 0.0)
+    middle = along = across = ZERO
     for w in range(4):
         x, y, _ = contact_w(chassis, w, i, pose)
         point = (x, y, height_and_slopes(ground, data, x, y)[0])
@@ -89,5 +88,4 @@ def _move_plane(chassis: Record, i: int, foot: Vector, forward: Vector, normal: 
     put(chassis.axes_w, 6, i, normal)
     for rows in (chassis.motion.now, chassis.motion.start):
         rows[X, i], rows[Y, i], rows[COS, i], rows[SIN, i] = 0.0, 0.0, 1.0, 0.0
-    chassis.gravity[0, i], chassis.gravity[1, i] = -GRAVITY * forward[2], -GRAVITY * left[2]
-    chassis.normal_gravity[i] = GRAVITY * normal[2]
+    put(chassis.gravity, 0, i, times(GRAVITY, (-forward[2], -left[2], normal[2])))

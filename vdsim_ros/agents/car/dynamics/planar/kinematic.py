@@ -1,15 +1,15 @@
-"""Level K: a bicycle whose wheels roll without slip. Pedals, drag and slope still set its speed."""
+"""Level K: a bicycle whose wheels roll without slip. The forces along the car set its speed."""
 
 from math import cos, sin, tan
 
-from vdsim_ros.agents.car.dynamics.planar import COS, SIN, VX, VY, YAW_RATE, X, Y
+from vdsim_ros.agents.car.dynamics.planar.equations import COS, SIN, VX, VY, YAW_RATE, X, Y
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import subroutine
 from vdsim_ros.core.math.trig import clamp
 
 
 @subroutine
-def roll_on(block: Record, i: int, substep_s: float) -> None:
+def advance(block: Record, i: int, substep_s: float) -> None:
     """Moves one car by a substep, along an exact arc. A substep of 0 only fills its outputs."""
     chassis, line, tires = block.chassis, block.driveline, block.tires
     now, radius, behind = chassis.motion.now, tires.free_radius[0, i], -chassis.wheel_x[2, i]
@@ -18,11 +18,11 @@ def roll_on(block: Record, i: int, substep_s: float) -> None:
 
     mass, friction = chassis.mass[i], (line.brake_torque[i] + line.handbrake_torque[i]) / radius
     for w in range(4):
-        tires.load[w, i] = chassis.corner_mass[w // 2, i] * chassis.normal_gravity[i]
+        tires.load[w, i] = chassis.corner_mass[w // 2, i] * chassis.gravity[2, i]
         mass += (line.wheel_inertia[w, i] + 2 * line.engaged_inertia[w // 2, i]) / radius**2
         friction += line.rolling_resistance[w, i] * tires.load[w, i]
     force = (line.drive_torque[0, i] + line.drive_torque[1, i]) / radius
-    force += chassis.mass[i] * (chassis.gravity[0, i] * c + chassis.gravity[1, i] * s)
+    force += chassis.mass[i] * (chassis.applied_accel[0, i] * c + chassis.applied_accel[1, i] * s)
     force -= chassis.drag[i] * speed * abs(speed)
     stopping = force + mass * speed / max(substep_s, 1e-9)
     accel = (force - clamp(stopping, -friction, friction)) / mass

@@ -6,10 +6,11 @@ L1 is the same body with its wheels on the centre line and no roll.
 from math import sqrt
 
 from vdsim_ros.agents.car.dynamics.wheels import set_contact_velocity
-from vdsim_ros.agents.car.lanes import fill, integrated, lane_record
+from vdsim_ros.agents.car.lanes import fill, get, integrated, lane_record, put, to_local
 from vdsim_ros.core.bodies import Record
-from vdsim_ros.core.jit import subroutine
+from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
+from vdsim_ros.core.math.vectors import ZERO, moved, vector
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.scene.vdsim.aero import air_loads
 from vdsim_ros.scene.vdsim.parameters import VehicleParams
@@ -38,13 +39,14 @@ CHASSIS = lane_record(
     # The road's plane under the car
     origin_w=3,
     axes_w=9,
-    gravity=2,  # along the plane's x and y
-    normal_gravity=1,  # with what the road's curvature adds
+    gravity=3,  # along the plane's x and y, and into it, with what the road's curvature adds
     tilt_rate=2,  # about the body's x and y
     az=1,
+    # Input for the step: `gravity` plus the outside force per mass
+    applied_accel=3,
     # State
     motion=integrated(7),
-    # Outputs, in body axes; `felt` accelerations leave gravity out
+    # Outputs, in body axes; `felt` accelerations leave `applied_accel` out
     fx=4,
     fy=4,
     felt_ax=1,
@@ -54,14 +56,24 @@ CHASSIS = lane_record(
 )
 
 
+@inlined
+def read_force(chassis: Record, i: int, body: Record) -> None:
+    """Holds the outside force for a step. On the centre of gravity it acts just as gravity does."""
+    accel = get(chassis.gravity, 0, i)
+    if vector(body.force_w) != ZERO:
+        x, y, up = to_local(chassis.axes_w, i, vector(body.force_w))
+        accel = moved(accel, 1.0 / chassis.mass[i], (x, y, -up))
+    put(chassis.applied_accel, 0, i, accel)
+
+
 @subroutine
 def update_loads(chassis: Record, tires: Record, count: int) -> None:
     """Wheel loads from the last substep's accelerations. A lifted wheel's load is not lost."""
     for i in range(count):
         speed_squared = chassis.motion.now[VX, i] * chassis.motion.now[VX, i]
-        gravity, ay = chassis.normal_gravity[i], chassis.felt_ay[i]
-        front = chassis.corner_mass[0, i] * gravity + chassis.downforce[0, i] * speed_squared
-        rear = chassis.corner_mass[1, i] * gravity + chassis.downforce[1, i] * speed_squared
+        down, ay = chassis.applied_accel[2, i], chassis.felt_ay[i]
+        front = chassis.corner_mass[0, i] * down + chassis.downforce[0, i] * speed_squared
+        rear = chassis.corner_mass[1, i] * down + chassis.downforce[1, i] * speed_squared
         front, rear = max(front, 0.0), max(rear, 0.0)
         to_rear = clamp(chassis.pitch_transfer[i] * chassis.felt_ax[i], -rear, front)
         front -= to_rear
@@ -89,7 +101,7 @@ def update_wheel_velocities(block: Record, count: int) -> None:
 
 @subroutine
 def update_motion_rates(chassis: Record, tires: Record, count: int) -> None:
-    """Newton and Euler."""
+    """The rates of the motion state, by the Newton-Euler equations."""
     now, rate = chassis.motion.now, chassis.motion.rate
     fx, fy, mz = chassis.fx, chassis.fy, tires.moment
     for i in range(count):
@@ -106,10 +118,10 @@ def update_motion_rates(chassis: Record, tires: Record, count: int) -> None:
         moment += chassis.air_yaw[i] * now[VX, i] * abs(now[VX, i])
         rate[YAW_RATE, i] = moment / chassis.yaw_inertia[i]
     for i in range(count):
-        gravity_x, gravity_y = chassis.gravity[0, i], chassis.gravity[1, i]
+        applied_x, applied_y, _ = get(chassis.applied_accel, 0, i)
         c, s, vx, vy, yaw_rate = now[COS, i], now[SIN, i], now[VX, i], now[VY, i], now[YAW_RATE, i]
-        chassis.ax[i] = ax = chassis.felt_ax[i] + (gravity_x * c + gravity_y * s)
-        chassis.ay[i] = ay = chassis.felt_ay[i] + (gravity_y * c - gravity_x * s)
+        chassis.ax[i] = ax = chassis.felt_ax[i] + (applied_x * c + applied_y * s)
+        chassis.ay[i] = ay = chassis.felt_ay[i] + (applied_y * c - applied_x * s)
         rate[VX, i] = ax + vy * yaw_rate
         rate[VY, i] = ay - vx * yaw_rate
         rate[X, i] = vx * c - vy * s
@@ -120,7 +132,7 @@ def update_motion_rates(chassis: Record, tires: Record, count: int) -> None:
 
 @subroutine
 def normalise_heading(chassis: Record, count: int) -> None:
-    """The heading is integrated as a vector, which spares a sine and a cosine at every stage."""
+    """Takes the drift out of the heading's vector, which spares each stage a sine and a cosine."""
     now, start = chassis.motion.now, chassis.motion.start
     for i in range(count):
         length = sqrt(now[COS, i] * now[COS, i] + now[SIN, i] * now[SIN, i])

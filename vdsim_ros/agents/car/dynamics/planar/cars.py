@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from math import cos, sin
 
-from vdsim_ros.agents.car.dynamics import kinematic, planar, road_plane, wheels
+from vdsim_ros.agents.car.dynamics import wheels
 from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
-from vdsim_ros.agents.car.dynamics.planar import VX, VY, YAW_RATE
+from vdsim_ros.agents.car.dynamics.planar import equations, kinematic, road_plane
+from vdsim_ros.agents.car.dynamics.planar.equations import VX, VY, YAW_RATE
 from vdsim_ros.agents.car.lanes import FLAG, STANDSTILL, fill, get, start_at
 from vdsim_ros.agents.car.tires import tire
 from vdsim_ros.core import readout
@@ -16,7 +17,7 @@ from vdsim_ros.scene.model import Agent, Timing
 from vdsim_ros.world.ground.friction import friction
 from vdsim_ros.world.ground.surface import PLANE, Surface
 
-BLOCK = block_of(kinematic=FLAG, chassis=planar.CHASSIS)
+BLOCK = block_of(kinematic=FLAG, chassis=equations.CHASSIS)
 
 
 class PlanarCars(CarGroup):
@@ -53,18 +54,19 @@ def _step(
             if not bodies[block.body_row[i]].diverged:
                 wheels.read_inputs(block, i, bodies[block.body_row[i]], dt)
                 _read_friction(block, i, bodies[block.body_row[i]], ground, data)
+                equations.read_force(block.chassis, i, bodies[block.body_row[i]])
         if block.kinematic:
             for i in range(block.count):
                 for _ in range(max(substeps, 1)):
-                    kinematic.roll_on(block, i, dt / substeps if substeps else 0.0)
+                    kinematic.advance(block, i, dt / substeps if substeps else 0.0)
         elif substeps == 0:
-            planar.update_loads(block.chassis, block.tires, block.count)
+            equations.update_loads(block.chassis, block.tires, block.count)
             wheels.start_rolling(block, block.chassis.motion.now[VX])
             _substep(block, tirs, STANDSTILL, dt)
         else:
             for _ in range(substeps):
                 _substep(block, tirs, stages, dt / substeps)
-        planar.normalise_heading(block.chassis, block.count)
+        equations.normalise_heading(block.chassis, block.count)
         for i in range(block.count):
             body = bodies[block.body_row[i]]
             if body.diverged:
@@ -82,13 +84,13 @@ def _step(
 
 @subroutine
 def _substep(block: Record, tirs: Table, stages: Floats, substep_s: float) -> None:
-    planar.update_loads(block.chassis, block.tires, block.count)
+    equations.update_loads(block.chassis, block.tires, block.count)
     tire.update_grip(block.tires, block.count)
     wheels.begin_substep(block)
     for stage in range(len(stages)):
-        planar.update_wheel_velocities(block, block.count)
+        equations.update_wheel_velocities(block, block.count)
         wheels.update_forces(block, tirs, substep_s)
-        planar.update_motion_rates(block.chassis, block.tires, block.count)
+        equations.update_motion_rates(block.chassis, block.tires, block.count)
         wheels.advance_all(block, stages[stage, 0] * substep_s, stages[stage, 1] * substep_s)
 
 
@@ -126,7 +128,7 @@ def _write_motion(chassis: Record, i: int, body: Record) -> None:
 def _configure(block: Record, lane: int, agent: Agent) -> None:
     chassis, spawn = block["chassis"], agent.spawn
     block["kinematic"] = agent.level == "K"
-    planar.configure(chassis, lane, agent.vehicle.params, single_track=agent.is_single_track)
+    equations.configure(chassis, lane, agent.vehicle.params, single_track=agent.is_single_track)
     c, s = cos(spawn.yaw), sin(spawn.yaw)
     level = {"origin_w": (spawn.x, spawn.y, 0), "axes_w": (c, s, 0, -s, c, 0, 0, 0, 1)}
     fill(chassis, lane, level)

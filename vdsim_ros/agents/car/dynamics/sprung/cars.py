@@ -3,17 +3,10 @@
 from collections.abc import Mapping
 from math import sqrt
 
-from vdsim_ros.agents.car.dynamics import hull, sprung, sprung_setup, steering, wheels
+from vdsim_ros.agents.car.dynamics import linkage, steering, wheels
 from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
-from vdsim_ros.agents.car.dynamics.linkage import STEER_NODES, STEER_STEP, TRAVEL_NODES, TRAVEL_STEP
-from vdsim_ros.agents.car.dynamics.sprung import (
-    DRIVEN,
-    SPIN,
-    STATES,
-    TRAVEL,
-    TRAVEL_RATE,
-    VELOCITY_W,
-)
+from vdsim_ros.agents.car.dynamics.sprung import equations, hull, setup
+from vdsim_ros.agents.car.dynamics.sprung.equations import SPIN, TRAVEL, TRAVEL_RATE
 from vdsim_ros.agents.car.internals import Internals
 from vdsim_ros.agents.car.lanes import STANDSTILL, get, put, to_local
 from vdsim_ros.agents.car.tires import tire
@@ -22,13 +15,13 @@ from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.lookup import Pool, bilinear, on_grid
 from vdsim_ros.core.math.trig import atan
-from vdsim_ros.core.math.vectors import cross, dot, moved, plus
+from vdsim_ros.core.math.vectors import cross, dot, flattened, moved, plus, vector
 from vdsim_ros.core.state import GRAVITY, Vector
 from vdsim_ros.scene.model import Agent, Timing
 from vdsim_ros.world.ground.friction import friction
 from vdsim_ros.world.ground.surface import Surface, gap_to_road
 
-BLOCK = block_of(chassis=sprung.CHASSIS, hull=hull.HULL)
+BLOCK = block_of(chassis=equations.CHASSIS, hull=hull.HULL)
 
 
 class SprungCars(CarGroup):
@@ -40,15 +33,15 @@ class SprungCars(CarGroup):
         super().__init__(BLOCK, agents, timing, surface, bodies)
         alignments = Pool()
         for block, lane, agent in self._lanes():
-            sprung_setup.configure(block, lane, agent, surface, alignments)
+            setup.configure(block, lane, agent, surface, alignments)
         self._start(_step, alignments.packed())
 
     def internals(self, row: int) -> Internals:
         block, lane = self._place(row)
         rates = block["chassis"]["motion"]["now"][TRAVEL_RATE:, lane]
-        pressure = float(block["hull"]["pressure"][lane])
+        force = float(block["hull"]["normal_force"][lane])
         shared = super().internals(row)
-        return shared._replace(susp_rate=tuple(rates.tolist()), body_contact_force=pressure)
+        return shared._replace(susp_rate=tuple(rates.tolist()), body_contact_force=force)
 
 
 @kernel
@@ -68,26 +61,27 @@ def _step(
     ground = grounds[0]
     diverged = 0
     for block in blocks:
-        sprung.update_frame(block.chassis, block.count)
+        equations.update_frame(block.chassis, block.count)
         for i in range(block.count):
             if not bodies[block.body_row[i]].diverged:
                 wheels.read_inputs(block, i, bodies[block.body_row[i]], dt)
                 _read_friction(block, i, bodies[block.body_row[i]], ground, data)
+                put(block.chassis.force_w, 0, i, vector(bodies[block.body_row[i]].force_w))
                 hull.find_near_points(block, i, ground, data, dt)
         if substeps == 0:
             _read_ground(block, alignments, ground, data, 0.0)
-            sprung.update_contacts(block, block.count)
+            equations.update_contacts(block, block.count)
             wheels.start_rolling(block, block.chassis.velocity[0])
             _substep(block, tirs, STANDSTILL, dt)
         for _ in range(substeps):
             _read_ground(block, alignments, ground, data, dt / substeps)
             _substep(block, tirs, stages, dt / substeps)
-        sprung.normalise_attitude(block.chassis, block.count)
+        equations.normalise_attitude(block.chassis, block.count)
         for i in range(block.count):
             body = bodies[block.body_row[i]]
             if body.diverged:
                 continue
-            if readout.is_sound(block, i, VELOCITY_W, STATES - 1):
+            if readout.is_sound(block, i, equations.VELOCITY_W, equations.STATES - 1):
                 _write_motion(block, i, body)
                 wheels.write_wheels(block, i, body, dt if substeps else 0.0)
             else:
@@ -101,23 +95,23 @@ def _substep(block: Record, tirs: Table, stages: Floats, substep_s: float) -> No
     chassis, count = block.chassis, block.count
     wheels.begin_substep(block)
     for stage in range(len(stages)):
-        sprung.update_contacts(block, count)
+        equations.update_contacts(block, count)
         tire.update_grip(block.tires, count)
         wheels.update_forces(block, tirs, substep_s)
-        sprung.update_struts(chassis, count)
-        sprung.sum_loads(block, count)
+        equations.update_struts(chassis, count)
+        equations.sum_loads(block, count)
         for i in range(count):
             if block.hull.any_near[i]:
                 hull.add_loads(block, i)
-        sprung.update_motion_rates(chassis, count)
+        equations.update_motion_rates(chassis, count)
         wheels.advance_all(block, stages[stage, 0] * substep_s, stages[stage, 1] * substep_s)
-        sprung.update_frame(chassis, count)
+        equations.update_frame(chassis, count)
 
 
 @inlined
 def _read_friction(block: Record, i: int, body: Record, ground: Record, data: Floats) -> None:
     for w in range(4):
-        x, y, _ = sprung.point_w(block.chassis, i, sprung.hub(block.chassis, w, i))
+        x, y, _ = equations.point_w(block.chassis, i, equations.hub(block.chassis, w, i))
         block.tires.road_mu[w, i] = friction(ground, data, body, x, y)
 
 
@@ -128,10 +122,10 @@ def _read_ground(
     """What is held for a substep: the plane under each wheel, and how the wheel stands on it."""
     chassis = block.chassis
     for i in range(block.count):
-        forward = get(chassis.axes_w, 0, i)
+        forward, driven = get(chassis.axes_w, 0, i), chassis.motion.now[equations.DRIVEN, i]
         for w in range(4):
-            centre = sprung.hub(chassis, w, i)
-            centre_w, driven = sprung.point_w(chassis, i, centre), chassis.motion.now[DRIVEN, i]
+            centre = equations.hub(chassis, w, i)
+            centre_w = equations.point_w(chassis, i, centre)
             gap, normal_w = gap_to_road(ground, data, centre_w, forward, w % 2, driven + centre[0])
             put(chassis.normal_w, 3 * w, i, normal_w)
             chassis.level_w[w, i] = dot(normal_w, centre_w) - gap
@@ -144,19 +138,17 @@ def _read_ground(
 
 @inlined
 def _align(block: Record, w: int, i: int, alignments: Floats) -> None:
-    """Toe and camber. The tables are the left wheel's, and the right one mirrors it."""
+    """Sets a wheel's toe and camber. The tables are the left wheel's; the right one mirrors it."""
     chassis, steer = block.chassis, block.steering
     camber, start = 0.0, int(chassis.tables[w // 2, i])
     if start >= 0:
         side = -1.0 if w % 2 else 1.0
-        travel = chassis.motion.now[TRAVEL + w, i]
-        row = on_grid(travel / TRAVEL_STEP + TRAVEL_NODES // 2, TRAVEL_NODES)
-        column = on_grid(
-            side * steer.wheel_angle[w, i] / STEER_STEP + STEER_NODES // 2, STEER_NODES
-        )
-        steering.set_toe(steer, w, i, side * bilinear(alignments, start, STEER_NODES, row, column))
-        start += TRAVEL_NODES * STEER_NODES
-        camber = side * bilinear(alignments, start, STEER_NODES, row, column)
+        rows, columns = linkage.TRAVEL_NODES, linkage.STEER_NODES
+        travel, angle = chassis.motion.now[TRAVEL + w, i], side * steer.wheel_angle[w, i]
+        row = on_grid(travel / linkage.TRAVEL_STEP + rows // 2, rows)
+        column = on_grid(angle / linkage.STEER_STEP + columns // 2, columns)
+        steering.set_toe(steer, w, i, side * bilinear(alignments, start, columns, row, column))
+        camber = side * bilinear(alignments, start + rows * columns, columns, row, column)
     if chassis.camber_per_lean[w // 2, i]:
         x, y, z = to_local(chassis.axes_w, i, get(chassis.normal_w, 3 * w, i))
         lean = atan((y * steer.cos[w, i] - x * steer.sin[w, i]) / max(abs(z), 1e-9))
@@ -167,22 +159,21 @@ def _align(block: Record, w: int, i: int, alignments: Floats) -> None:
 @inlined
 def _climb(forward: Vector, normal: Vector) -> float:
     """The rise of the car's direction, laid into a plane."""
-    along = moved(forward, -dot(forward, normal), normal)
+    along = flattened(forward, normal)
     return along[2] / sqrt(dot(along, along) + 1e-18)
 
 
 @subroutine
 def _write_motion(block: Record, i: int, body: Record) -> None:
-    """Of the point of the body that is the whole car's centre of gravity at rest."""
+    """Writes the motion of the body's point that is the whole car's centre of gravity at rest."""
     chassis, now, axes = block.chassis, block.chassis.motion.now, block.chassis.axes_w
     cg = get(chassis.car_cg, 0, i)
-    readout.write_pose(
-        body, sprung.point_w(chassis, i, cg), get(axes, 0, i), get(axes, 3, i), get(axes, 6, i)
-    )
+    cg_w = equations.point_w(chassis, i, cg)
+    readout.write_pose(body, cg_w, get(axes, 0, i), get(axes, 3, i), get(axes, 6, i))
     spin, spin_rate = get(now, SPIN, i), get(chassis.motion.rate, SPIN, i)
     accel = moved(get(chassis.felt_accel, 0, i), -GRAVITY, to_local(axes, i, (0.0, 0.0, 1.0)))
     accel = plus(accel, plus(cross(spin_rate, cg), cross(spin, cross(spin, cg))))
-    readout.write_rates(body, sprung.velocity_of(chassis, i, cg), spin, accel, spin_rate)
+    readout.write_rates(body, equations.velocity_of(chassis, i, cg), spin, accel, spin_rate)
     body.road_climb = 0.0
     for w in range(4):
         body.road_climb += _climb(get(axes, 0, i), get(chassis.normal_w, 3 * w, i)) / 4

@@ -10,7 +10,7 @@ from vdsim_ros.agents.car.dynamics.wheels import set_contact_velocity
 from vdsim_ros.agents.car.lanes import get, integrated, lane_record, put, to_local, to_world
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined, subroutine
-from vdsim_ros.core.math.vectors import cross, dot, moved, plus, times
+from vdsim_ros.core.math.vectors import ZERO, cross, dot, moved, plus, times
 from vdsim_ros.core.state import GRAVITY, Vector
 
 # First rows of the motion state. A wheel's travel is its rise from rest.
@@ -51,6 +51,8 @@ CHASSIS = lane_record(
     air_moment=3,
     camber_per_lean=2,
     tables=2,  # where each axle's toe and camber start, or -1
+    # Input for the step: the outside force on `car_cg`
+    force_w=3,
     # Held for a substep: the plane under each wheel is where normal . point = level
     normal_w=12,
     level_w=4,
@@ -83,19 +85,19 @@ def hub(chassis: Record, w: int, i: int) -> Vector:
 
 @inlined
 def point_w(chassis: Record, i: int, point: Vector) -> Vector:
-    """Where a point of the body is."""
+    """The position of a point of the body, in the world."""
     return plus(get(chassis.motion.now, POSITION_W, i), to_world(chassis.axes_w, i, point))
 
 
 @inlined
 def velocity_of(chassis: Record, i: int, point: Vector) -> Vector:
-    """How a point of the body moves."""
+    """The velocity of a point of the body, in body axes."""
     return plus(get(chassis.velocity, 0, i), cross(get(chassis.motion.now, SPIN, i), point))
 
 
 @inlined
 def stop_force(spring: float, damper: float, depth: float, rate: float) -> float:
-    """A spring and a damper that only push."""
+    """The force of a spring and a damper that only push."""
     return max(spring * depth + damper * min(depth / _SOFT_START_M, 1.0) * rate, 0.0) * (depth > 0)
 
 
@@ -170,12 +172,8 @@ def update_struts(chassis: Record, count: int) -> None:
 @subroutine
 def sum_loads(block: Record, count: int) -> None:
     """The force and the moment on the body, with the inertial terms that need no acceleration."""
-    chassis, tires, line, now = (
-        block.chassis,
-        block.tires,
-        block.driveline,
-        block.chassis.motion.now,
-    )
+    chassis, tires, line = block.chassis, block.tires, block.driveline
+    now = chassis.motion.now
     for i in range(count):
         vx, spin, inertia = chassis.velocity[0, i], get(now, SPIN, i), get(chassis.inertia, 0, i)
         air = (-chassis.drag[i] * vx * abs(vx), 0.0, -chassis.downforce[i] * vx * vx)
@@ -188,9 +186,8 @@ def sum_loads(block: Record, count: int) -> None:
             normal, ahead = get(chassis.normal, 3 * w, i), get(chassis.ahead, 3 * w, i)
             road = moved(times(tires.load[w, i], normal), chassis.fx[w, i], ahead)
             road = moved(road, chassis.fy[w, i], cross(normal, ahead))
-            moment = moved(
-                cross(get(chassis.to_contact, 3 * w, i), road), tires.moment[w, i], normal
-            )
+            moment = cross(get(chassis.to_contact, 3 * w, i), road)
+            moment = moved(moment, tires.moment[w, i], normal)
             moment = moved(moment, tires.load[w, i] * tires.overturning_arm[w, i], ahead)
 
             spin, rolling = get(now, SPIN, i), line.spin.now[w, i]
@@ -202,6 +199,10 @@ def sum_loads(block: Record, count: int) -> None:
             on_body = (road[0] - mass * swing[0], road[1] - mass * swing[1], strut)
             chassis.free_lift[w, i] = (road[2] - strut) / mass - swing[2]
             add_load(chassis, i, centre, on_body, moment)
+    for i in range(count):
+        if get(chassis.force_w, 0, i) != ZERO:
+            outside = to_local(chassis.axes_w, i, get(chassis.force_w, 0, i))
+            add_load(chassis, i, get(chassis.car_cg, 0, i), outside, ZERO)
 
 
 @inlined
@@ -244,8 +245,8 @@ def update_motion_rates(chassis: Record, count: int) -> None:
 
 @inlined
 def _accelerations(chassis: Record, i: int) -> tuple[Vector, Vector]:
-    """Angular and linear. About the whole car's centre of gravity, x and y drop out."""
-    first = by_height = (0.0, 0.0, 0.0)
+    """The angular and linear accelerations. About the car's centre of gravity x and y drop out."""
+    first = by_height = ZERO
     yaw = chassis.inertia[2, i]
     for w in range(4):
         centre, mass = hub(chassis, w, i), chassis.wheel_mass[w, i]

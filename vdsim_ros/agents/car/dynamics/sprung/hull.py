@@ -5,11 +5,12 @@ from math import sqrt
 import numpy as np
 
 from vdsim_ros.agents.car.dynamics.masses import SprungBody, stop_stiffness
-from vdsim_ros.agents.car.dynamics.sprung import add_load, point_w, stop_force, velocity_of
+from vdsim_ros.agents.car.dynamics.sprung import equations
+from vdsim_ros.agents.car.dynamics.sprung.equations import point_w, velocity_of
 from vdsim_ros.agents.car.lanes import fill, get, lane_record, put, to_local, to_world
 from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import subroutine
-from vdsim_ros.core.math.vectors import dot, flattened, length, moved, times
+from vdsim_ros.core.math.vectors import ZERO, dot, flattened, length, moved, times
 from vdsim_ros.scene.vdsim.parameters import VehicleParams
 from vdsim_ros.world.ground.surface import gap_to_shape
 
@@ -32,15 +33,15 @@ HULL = lane_record(
     # State: how far each point has crept from where it stuck
     shear_w=3 * _POINTS,
     # Output
-    pressure=1,
+    normal_force=1,
 )
 
 
 @subroutine
 def find_near_points(block: Record, i: int, ground: Record, data: Floats, dt: float) -> None:
-    """Spares the substeps every point that is clear of the ground."""
+    """Marks the points that can reach the ground within the step; the substeps skip the rest."""
     hull, chassis = block.hull, block.chassis
-    hull.any_near[i] = hull.pressure[i] = 0.0
+    hull.any_near[i] = hull.normal_force[i] = 0.0
     if not hull.solid[i]:
         return
     for k in range(_POINTS):
@@ -52,7 +53,7 @@ def find_near_points(block: Record, i: int, ground: Record, data: Floats, dt: fl
         hull.near[k, i] = gap < closing * dt
         hull.any_near[i] += hull.near[k, i]
         if not hull.near[k, i]:
-            put(hull.shear_w, 3 * k, i, (0.0, 0.0, 0.0))
+            put(hull.shear_w, 3 * k, i, ZERO)
 
 
 @subroutine
@@ -77,20 +78,18 @@ def add_loads(block: Record, i: int) -> None:
     """Adds the ground's forces to those on the body."""
     hull, chassis = block.hull, block.chassis
     spring, damper = chassis.stop_spring[i], hull.damper[i]
-    hull.pressure[i] = 0.0
+    hull.normal_force[i] = 0.0
     for k in range(_POINTS):
         if hull.near[k, i]:
             point, normal_w = get(hull.point, 3 * k, i), get(hull.normal_w, 3 * k, i)
             depth = hull.level_w[k, i] - dot(normal_w, point_w(chassis, i, point))
             normal, velocity = to_local(chassis.axes_w, i, normal_w), velocity_of(chassis, i, point)
-            pressure = stop_force(spring, damper, depth, -dot(velocity, normal))
+            load = equations.stop_force(spring, damper, depth, -dot(velocity, normal))
             shear = to_local(chassis.axes_w, i, get(hull.shear_w, 3 * k, i))
             stuck = moved(times(spring, shear), damper, flattened(velocity, normal))
-            held = min(hull.friction[i] * pressure / (length(stuck) + 1e-30), 1.0)
-            add_load(
-                chassis, i, point, moved(times(pressure, normal), -held, stuck), (0.0, 0.0, 0.0)
-            )
-            hull.pressure[i] += pressure
+            held = min(hull.friction[i] * load / (length(stuck) + 1e-30), 1.0)
+            equations.add_load(chassis, i, point, moved(times(load, normal), -held, stuck), ZERO)
+            hull.normal_force[i] += load
 
 
 def configure(hull: Record, lane: int, car: VehicleParams, body: SprungBody) -> None:
