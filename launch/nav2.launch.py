@@ -6,4 +6,5 @@ from vdsim_ros.ros.launcher.launch_description import launch_description
 
 def generate_launch_description() -> LaunchDescription:
     """Called by `ros2 launch`."""
-    return launch_description("nav2")
+    own = {"params_file": "Nav2's parameters. Default: its own, fitted to each robot"}
+    return launch_description("nav2", own, scene="nav2")

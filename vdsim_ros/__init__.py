@@ -18,21 +18,34 @@ if TYPE_CHECKING:
     )
     from vdsim_ros.core.errors import RunError, SceneError
     from vdsim_ros.core.state import State
+    from vdsim_ros.formats.schema import key
+    from vdsim_ros.messages.diagnostics import Status
+    from vdsim_ros.messages.template import serialise
+    from vdsim_ros.messages.topic import Input, Service, Topic
     from vdsim_ros.results.recorder import Recorder
     from vdsim_ros.sim.simulation import Simulation
+    from vdsim_ros.topics.profiles.base import Profile, StockSensor
 
 __all__ = [
     "AccelCommand",
     "AutowareControl",
     "AutowareGear",
     "Command",
+    "Input",
+    "Profile",
     "Recorder",
     "RunError",
     "SceneError",
+    "Service",
     "Simulation",
     "SpeedCommand",
     "State",
+    "Status",
+    "StockSensor",
+    "Topic",
     "TwistCommand",
+    "key",
+    "serialise",
 ]
 
 # Imported on first use, so that a node which only wants our messages needs no numba.
@@ -43,6 +56,14 @@ _HOMES = {
     "SceneError": "core.errors",
     "Simulation": "sim.simulation",
     "State": "core.state",
+    "Input": "messages.topic",
+    "Service": "messages.topic",
+    "Topic": "messages.topic",
+    "Status": "messages.diagnostics",
+    "serialise": "messages.template",
+    "Profile": "topics.profiles.base",
+    "StockSensor": "topics.profiles.base",
+    "key": "formats.schema",
 }
 
 

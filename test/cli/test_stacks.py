@@ -8,8 +8,7 @@ from builders import ROOT, write
 
 from vdsim_ros import SceneError
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.ros.launcher.plan import scene_for
-from vdsim_ros.ros.launcher.stacks import read_launch_arguments
+from vdsim_ros.ros.launcher.plan import read_launch_arguments, scene_for
 
 
 def costmap(name, layer):

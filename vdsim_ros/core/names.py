@@ -18,10 +18,10 @@ _BODY_FRAMES = ("odom", "base_link", "steer_fl", "steer_fr", *(f"wheel_{w}" for 
 _BODY_FRAMES += ("wheel_left", "wheel_right", "cargo")
 
 
-def body_frames(profile: str, *, is_sprung: bool) -> tuple[str, ...]:
+def body_frames(root_frame: str, *, is_sprung: bool) -> tuple[str, ...]:
     """An agent's frames besides its sensors', by the short names that `ros.frames` renames."""
-    footprint = ("base_footprint",) if profile == "nav2" else ()
-    return *_BODY_FRAMES, *footprint, *(f"susp_{wheel}" for wheel in WHEELS if is_sprung)
+    root = () if root_frame in _BODY_FRAMES else (root_frame,)
+    return *_BODY_FRAMES, *root, *(f"susp_{wheel}" for wheel in WHEELS if is_sprung)
 
 
 def is_valid_name(text: str) -> bool:

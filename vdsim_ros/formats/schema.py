@@ -208,7 +208,7 @@ def _known_keys(schema: type[Schema], entry: SourceValue, report: Report) -> dic
     written = entry.items()
     for name, child in entry.value.items():
         if name not in readers:
-            report.unknown_key(child, name, readers, _home(name, readers), written)
+            report.unknown_key(child, name, readers, _home(name, schema), written)
     for name, child in written.items():
         if name not in readers or (is_remark(name) and not written[name].is_scalar):
             continue
@@ -228,9 +228,11 @@ def _known_keys(schema: type[Schema], entry: SourceValue, report: Report) -> dic
     return values
 
 
-def _home(name: str, readers: dict[str, Any]) -> str:
+def _home(name: str, schema: type[Schema]) -> str:
     """The nested map that knows a misplaced key. `x0` is the flat spelling of `spawn.x`."""
-    for key, nested in readers.items():
+    readers = _field_readers(schema).items()
+    for (key, reader), field in zip(readers, schema.model_fields.values(), strict=True):
+        nested = next((mark.shape for mark in field.metadata if isinstance(mark, Raw)), reader)
         if type(nested) is type(Schema) and name.removesuffix("0") in _field_readers(nested):
             return key
     return ""

@@ -1,7 +1,8 @@
-"""One published topic, described without ROS."""
+"""A node's topics and services, described without ROS."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 STRING_TYPE, TF_TYPE = "std_msgs/msg/String", "tf2_msgs/msg/TFMessage"
 # Holds the steps of a loop that catches up, for readers that must miss none.
@@ -38,6 +39,25 @@ class Topic:
     # Sent again while time stands still.
     repeats: bool = False
     depth: int = 10
+
+
+class Input(NamedTuple):
+    """A subscription. With several `types`, it takes that of its newest publisher."""
+
+    name: str
+    types: tuple[str, ...]
+    handle: Callable[[Any], object]  # gets the message
+    # Best effort matches every publisher, but may lose what is sent once.
+    reliable: bool = True
+    depth: int = 1
+
+
+class Service(NamedTuple):
+    """A service that is answered between two steps."""
+
+    name: str
+    type: str
+    handle: Callable[[Any], dict[str, Any]]  # from the request to the response's fields
 
 
 def constant_topic(name: str, message_type: str, render: Render, subject: object) -> Topic:

@@ -73,22 +73,6 @@ NODE_PARAMETERS = {
 }
 # What `vdsim-ros run` calls these.
 _OF_RUN = {"duration": "t_end", "bag": "record"}
-# By launch file: its own arguments, and its defaults.
-STACK_ARGUMENTS = {
-    "scene": {},
-    "autoware": {},
-    "nav2": {"params_file": "Nav2's parameters. Default: its own, fitted to each robot"},
-}
-STACK_DEFAULTS = {
-    "scene": {},
-    "autoware": {
-        "scene": "autoware",
-        "rviz": "true",
-        "vehicle_model": "sample_vehicle",
-        "sensor_model": "sample_sensor_kit",
-    },
-    "nav2": {"scene": "nav2"},
-}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from pathlib import Path
 from vdsim_ros.scene.model import Agent
 
 _ROS_PACKAGES = ("rclpy", "vdsim_ros.msg", "tf2_msgs", "ackermann_msgs", "nav_msgs", "sensor_msgs")
-_AUTOWARE_PACKAGES = ("autoware_control_msgs", "autoware_vehicle_msgs")
 
 
 def install_hint(package: str) -> str:
@@ -30,11 +29,11 @@ def missing_ros() -> str | None:
 
 def missing_for_profiles(agents: Iterable[Agent]) -> str | None:
     """What to install before these agents can run, or None."""
-    if any(agent.profile == "autoware" for agent in agents):
-        for package in (name for name in _AUTOWARE_PACKAGES if not find_spec(name)):
+    for profile in (agent.profile for agent in agents):
+        for package in (name for name in profile.packages if not find_spec(name)):
             return (
-                f"the autoware profile needs the message package {package}; source your Autoware "
-                f"workspace, or {install_hint(package)}"
+                f"the {profile.name} profile needs the message package {package}; source your "
+                f"{profile.stack or 'ROS'} workspace, or {install_hint(package)}"
             )
     return None
 

@@ -40,7 +40,9 @@ def sim_environment(scene: Scene) -> dict[str, str]:
     """What the sim node needs set: nothing for small messages, or beside the user's own profile."""
     if any(map(os.environ.get, _VARIABLES)) or any(Path(name).exists() for name in _FILES):
         return {}
-    burst = sum(_bytes(s.optics, agent.profile) for agent in scene.agents for s in agent.sensors)
+    burst = sum(
+        _bytes(s.optics, a.profile.cloud_point_bytes) for a in scene.agents for s in a.sensors
+    )
     burst += sum(_bytes(c.params) for c in scene.factory.keys.cameras) if scene.factory else 0
     try:
         # A container may have only 64 MB, and a process that finds it full is killed.
@@ -60,7 +62,7 @@ def _has_fast_dds_3() -> bool:
         return False
 
 
-def _bytes(optics: Lidar | Camera | None, profile: str = "native") -> int:
+def _bytes(optics: Lidar | Camera | None, point_bytes: int = 0) -> int:
     if isinstance(optics, Lidar):
-        return (48 if profile == "autoware" else 16) * optics.beams * optics.channels
+        return point_bytes * optics.beams * optics.channels
     return 7 * optics.width * optics.height if optics else 0

@@ -24,7 +24,7 @@ from vdsim_ros.formats.schema import (
 )
 from vdsim_ros.formats.source_value import SourceValue
 from vdsim_ros.scene.agents.amr import AmrParams, GoalEntry, Load, Payload
-from vdsim_ros.scene.agents.profiles import RosBlock
+from vdsim_ros.scene.agents.profiles import RosKeys
 from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
 from vdsim_ros.scene.agents.sensors import GROUPS, MAX_DELAY_S, NoiseModel
 from vdsim_ros.scene.driving.maneuvers import Maneuver
@@ -149,7 +149,7 @@ class AgentKeys(Schema):
     speed: Speed | None = None
     goals: Annotated[SourceValue | None, Raw(list[list[float] | GoalEntry])] = None
     repeat_goals: bool = False
-    ros: RosBlock | None = None
+    ros: Annotated[SourceValue | None, Raw(RosKeys)] = None
 
 
 class VehicleKeys(Schema):

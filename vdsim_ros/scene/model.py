@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from math import ceil
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.math.geodesy import Datum, Georeference
@@ -12,7 +12,7 @@ from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.formats.nav2_map import OccupancyMap
 from vdsim_ros.formats.source_value import SourceValue, Unused
 from vdsim_ros.scene.agents.amr import STEP_NS, Amr, Goal
-from vdsim_ros.scene.agents.profiles import RosBlock
+from vdsim_ros.scene.agents.profiles import default_profile
 from vdsim_ros.scene.agents.sensors import NoiseModel, Sensor
 from vdsim_ros.scene.driving.maneuvers import Maneuver
 from vdsim_ros.scene.driving.paths import Route
@@ -27,10 +27,13 @@ from vdsim_ros.scene.vdsim.vehicle import SPRUNG_LEVELS, Vehicle
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import Obstacle
 
+if TYPE_CHECKING:
+    from vdsim_ros.topics.profiles.base import Profile
+
 
 @dataclass(frozen=True)
 class Agent:
-    """A car or an AMR. `ros` is None when the scene says nothing about it."""
+    """A car or an AMR. `ros` is its profile, or None if the scene gives it no `ros:` key."""
 
     id: int
     name: str
@@ -45,7 +48,7 @@ class Agent:
     speed: float | None
     goals: tuple[Goal, ...]
     repeat_goals: bool
-    ros: RosBlock | None
+    ros: "Profile | None"
     entry: SourceValue = field(compare=False, repr=False)
     # It drives the agent if that is internal. Otherwise it only lays out the start and the course.
     maneuver: Maneuver | None = None
@@ -59,19 +62,14 @@ class Agent:
         return agent_label(self.id, self.name)
 
     @property
-    def profile(self) -> str:
-        return self.ros.profile if self.ros else "native"
-
-    @property
-    def localization(self) -> str:
-        return self.ros.localization if self.ros else "ground_truth"
+    def profile(self) -> "Profile":
+        return self.ros or default_profile()
 
     @property
     def namespace(self) -> str:
-        """Under which its topics lie. Empty for the root."""
-        return (self.ros.namespace if self.ros and self.ros.namespace else f"/{self.name}").rstrip(
-            "/"
-        )
+        """The namespace of its topics. Empty for the root."""
+        own = self.profile.own_namespace
+        return f"/{self.name}" if own is None else own
 
     @property
     def amr(self) -> Amr | None:
@@ -171,7 +169,7 @@ class Timing:
 
 
 class Kit(NamedTuple):
-    """Autoware's files, given above the scene for every car of that profile."""
+    """Files given above the scene, for every car whose profile has a sensor kit."""
 
     vehicle_info: SourceValue | None = None
     calibration: SourceValue | None = None

@@ -90,10 +90,10 @@ def overlap_problem(contact: Contact, scene: Scene) -> str:
 
 
 def _check_lockstep(agent: Agent, timing: Timing) -> None:
-    if agent.profile != "native":
+    if not agent.profile.supports_lockstep:
         raise agent.error(
-            f"the {agent.profile} profile cannot run in lockstep, because its stack runs on timers "
-            "and answers no state; leave lockstep out, or pause and use /sim/step_simulation"
+            f"the {agent.profile.name} profile cannot run in lockstep, because its stack runs on "
+            "timers and answers no state; leave lockstep out, or pause and use /sim/step_simulation"
         )
     if agent.amr and timing.control_steps * timing.dt_ns < STEP_NS:
         most = f"{NS_PER_S / STEP_NS:g} Hz"
@@ -180,13 +180,3 @@ def _check_ground(agent: Agent, ground: Ground) -> Iterator[str]:
         yield str(agent.error(f"{agent.level} cannot leave the ground; it jumps from L3 up"))
     if agent.level == "L4" and not any(agent.hardpoints):
         yield str(agent.error("L4 equals L3 without the parts front_chassis and rear_chassis"))
-
-
-def nav2_pace_problem(time_scale: float) -> str | None:
-    """Its controller, costmaps and smoother run on the wall clock up to version 1.4."""
-    if time_scale == 1:
-        return None
-    return (
-        f"the time scale is {time_scale:g}, but Nav2's loops run on the wall clock, so it may "
-        "abort on a free path; keep time_scale at 1, or scale Nav2's frequencies with it"
-    )

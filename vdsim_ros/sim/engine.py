@@ -295,10 +295,8 @@ class Engine:
 
     def _seat(self, rows: Iterable[int]) -> None:
         for row in rows:
-            if (agent := self.scene.agents[row]).ros and agent.profile == "autoware":
-                gear = (
-                    AutowareGear.DRIVE if agent.internal else AutowareGear[agent.ros.initial_gear]
-                )
+            if initial := getattr((agent := self.scene.agents[row]).ros, "initial_gear", None):
+                gear = AutowareGear.DRIVE if agent.internal else AutowareGear[initial]
                 self.set_cockpit(row, VehicleInterfaceState(gear=gear))
 
     def _hold_cockpits(self, cockpits: dict[int, VehicleInterfaceState]) -> None:

@@ -18,7 +18,7 @@ def has_same_body(agent: Agent, before: Agent) -> bool:
 def has_same_driver(agent: Agent, before: Agent) -> bool:
     """Whether the two are told the same, by the same kind of controller."""
     orders = ("internal", "route", "lookahead", "speed", "goals", "repeat_goals", "maneuver")
-    is_same_kind = (bool(agent.amr), agent.profile) == (bool(before.amr), before.profile)
+    is_same_kind = bool(agent.amr) == bool(before.amr) and agent.profile.name == before.profile.name
     return is_same_kind and all(getattr(agent, key) == getattr(before, key) for key in orders)
 
 

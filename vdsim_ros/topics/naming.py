@@ -2,12 +2,10 @@
 
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.names import TOPIC, body_frames
-from vdsim_ros.scene.agents.profiles import stock_names
 from vdsim_ros.scene.agents.sensor_params import Lidar
 from vdsim_ros.scene.agents.sensors import GROUPS, Sensor
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.topics.factory.names import factory_names
-from vdsim_ros.topics.profiles.stock import autoware_leaves, stock_topics
 
 WORLD_FRAME = "map"
 FLEET_TOPIC = "/vdsim/fleet"
@@ -41,22 +39,31 @@ _GROUP_TOPICS = {
 }
 # DDS discovery takes seconds and hundreds of megabytes for thousands of endpoints.
 _MAX_AGENTS_WITH_TOPICS = 100
-_CURES = {
-    "autoware": "; Autoware drives one car in a ROS domain, so leave the profile to one",
-    "nav2": "; give each robot its own ros.namespace",
-}
 
 
 def topic_name(agent: Agent, leaf: str) -> str:
     """The absolute name of a topic such as `odom` or `imu/data`."""
-    if name := agent.ros and agent.ros.topics.get(leaf):
+    profile = agent.profile
+    name = profile.topics.get(leaf) or profile.topic_names(agent).get(leaf)
+    if name := name or profile.sensor_topic_names(agent).get(leaf):
         return name if name.startswith("/") else f"{agent.namespace}/{name}"
-    return stock_topics(agent).get(leaf, f"/{agent.name}/{leaf}")
+    return f"/{agent.name}/{leaf}"
+
+
+def profile_topic_name(agent: Agent, leaf: str) -> str:
+    """Likewise for a profile's own topic. Raises SceneError if `check_names` cannot know of it."""
+    if leaf not in agent.profile.topic_names(agent):
+        raise agent.error(f"the {agent.profile.name} profile's topic_names lack its topic '{leaf}'")
+    return topic_name(agent, leaf)
+
+
+def _reads_scene_map(agent: Agent) -> bool:
+    return "map" in agent.profile.topic_names(agent)
 
 
 def own_map_leaf(agent: Agent) -> str:
-    """Of the map that an AMR makes for itself. Nav2's `map` is the scene's."""
-    return "own_map" if agent.profile == "nav2" else "map"
+    """The topic of the map that an AMR makes for itself, unless `map` is the scene's."""
+    return "own_map" if _reads_scene_map(agent) else "map"
 
 
 def sample_topic(agent: Agent, sensor_name: str) -> str:
@@ -71,21 +78,13 @@ def is_hidden(topic: str) -> bool:
 
 def frame_name(agent: Agent, leaf: str) -> str:
     """The name of a frame such as `base_link` or a sensor's, as the agent's messages carry it."""
-    if name := agent.ros and agent.ros.frames.get(leaf):
-        return name
-    if agent.profile == "native":
-        return f"{agent.name}/{leaf}"
-    if stock := stock_names(agent.profile, agent.sensors).get(leaf):
-        return stock.frame
-    camera = leaf.removesuffix("_optical")
-    if camera != leaf and (mount := frame_name(agent, camera)).endswith("_link"):
-        return f"{mount.removesuffix('_link')}_optical_link"
-    return leaf
+    profile = agent.profile
+    return profile.frames.get(leaf) or profile.frame_name(agent, leaf)
 
 
 def has_own_tree(agent: Agent) -> bool:
     """Whether it has `tf` and `tf_static` in its namespace, besides its place on /tf."""
-    return agent.profile == "nav2" and bool(agent.namespace)
+    return bool(agent.profile.own_namespace)
 
 
 def shared_frame(agent: Agent, leaf: str) -> str:
@@ -96,12 +95,12 @@ def shared_frame(agent: Agent, leaf: str) -> str:
 
 def root_leaf(agent: Agent) -> str:
     """The frame that odometry moves."""
-    return "base_footprint" if agent.profile == "nav2" else "base_link"
+    return agent.profile.root_frame
 
 
 def sensor_leaves(agent: Agent, sensor: Sensor) -> list[str]:
     """The sensor's topics, under its own name."""
-    is_autowares = agent.profile == "autoware"
+    is_autowares = agent.profile.name == "autoware"
     if isinstance(sensor.optics, Lidar):
         if is_autowares:
             return ["points", "points_ex"]
@@ -119,7 +118,7 @@ def has_own_topics(agent: Agent, scene: Scene) -> bool:
 
 def has_description(agent: Agent, scene: Scene) -> bool:
     """Whether the agent's URDF and its wheels' frames are published."""
-    return has_own_topics(agent, scene) and (not agent.ros or bool(agent.ros.publish_description))
+    return has_own_topics(agent, scene) and agent.profile.publish_description
 
 
 def map_topics(scene: Scene) -> list[str]:
@@ -127,21 +126,21 @@ def map_topics(scene: Scene) -> list[str]:
     allowed = {MAP_TOPIC: True}
     for agent in scene.agents:
         if agent.ros:
-            name = topic_name(agent, "map") if agent.profile == "nav2" else MAP_TOPIC
-            allowed[name] = allowed.get(name, True) and bool(agent.ros.publish_map)
+            name = topic_name(agent, "map") if _reads_scene_map(agent) else MAP_TOPIC
+            allowed[name] = allowed.get(name, True) and agent.ros.publish_map
     return [name for name, is_ours in allowed.items() if is_ours and scene.occupancy_map]
 
 
 def _topic_leaves(agent: Agent) -> list[str]:
     leaves = ["state", "joint_states", "robot_description", *COMMAND_TOPICS]
-    leaves += autoware_leaves(agent) if agent.profile == "autoware" else ["odom"]
-    leaves += ["initialpose"] if agent.profile == "nav2" else []
+    # Robots may share the scene's map, so it has no owner.
+    leaves += [leaf for leaf in agent.profile.topic_names(agent) if leaf not in (*leaves, "map")]
     leaves += ["status", own_map_leaf(agent), "hits", "route", "goal_pose"] if agent.amr else []
     return leaves + [f"{s.name}/{leaf}" for s in agent.sensors for leaf in sensor_leaves(agent, s)]
 
 
 def _frame_leaves(agent: Agent) -> list[str]:
-    leaves = [*body_frames(agent.profile, is_sprung=agent.is_sprung)]
+    leaves = [*body_frames(root_leaf(agent), is_sprung=agent.is_sprung)]
     leaves += [sensor.name for sensor in agent.sensors]
     return leaves + [f"{s.name}_optical" for s in agent.sensors if s.type == "camera"]
 
@@ -159,8 +158,7 @@ def check_names(scene: Scene) -> None:
         owners["topics"] |= dict.fromkeys(trees, "the simulator")
     for agent in scene.agents:
         topics, frames = _topic_leaves(agent), _frame_leaves(agent)
-        # Robots may share one map, so it has no owner.
-        _check_renames(agent, "topics", [*topics, *["map"] * (agent.profile == "nav2")])
+        _check_renames(agent, "topics", [*topics, *["map"] * _reads_scene_map(agent)])
         _check_renames(agent, "frames", frames)
         # A robot's own tree has the world's frame too, and there no prefix keeps them apart.
         for leaf in frames if has_own_tree(agent) else ():
@@ -179,14 +177,15 @@ def check_names(scene: Scene) -> None:
 
 def _clash(agent: Agent, key: str, leaf: str, name: str, owner: str) -> SceneError:
     is_another_agents = "'s " in owner and not owner.startswith(f"{agent.name}'")
-    cure = _CURES.get(agent.profile, "") if is_another_agents else ""
-    if not (cure or leaf in getattr(agent.ros, key, {})):
-        cure = f"; give {leaf} another name in ros.{key}"
-    return _rename_error(agent, key, leaf, f"'{name}' already belongs to {owner}{cure}")
+    cure = agent.profile.clash_cure if is_another_agents else ""
+    if not (cure or leaf in getattr(agent.profile, key)):
+        cure = f"give {leaf} another name in ros.{key}"
+    problem = f"'{name}' already belongs to {owner}"
+    return _rename_error(agent, key, leaf, f"{problem}; {cure}" if cure else problem)
 
 
 def _check_renames(agent: Agent, key: str, leaves: list[str]) -> None:
-    for leaf, name in getattr(agent.ros, key, {}).items():
+    for leaf, name in getattr(agent.profile, key).items():
         if leaf not in leaves:
             hint = suggestion(leaf, leaves) or f"; the agent has {', '.join(leaves)}"
             raise _rename_error(agent, key, leaf, f"nothing of this name to rename{hint}")

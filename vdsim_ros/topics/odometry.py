@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from transforms3d.quaternions import qmult
 
-from vdsim_ros.core.bodies import Table, record_of_floats
+from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.messages.template import Template, header, row_slots
 from vdsim_ros.messages.types import ODOMETRY_TYPE
 from vdsim_ros.scene.model import Agent
@@ -71,6 +71,15 @@ def _reckon_car(fleet: Fleet, row: int, out: Table) -> None:
     out["base_vel_b"], out["ang_vel_b"] = body["base_vel_b"], body["ang_vel_b"]
 
 
+def base_accel_b(body: Record) -> Floats:
+    """The acceleration of base_link, without gravity."""
+    (p, q, r), (dp, dq, dr) = body["ang_vel_b"].tolist(), body["ang_accel_b"].tolist()
+    spin = np.array([[0, -r, q], [r, 0, -p], [-q, p, 0]])
+    lever = np.array([[0, -dr, dq], [dr, 0, -dp], [-dq, dp, 0]]) + spin @ spin
+    accel: Floats = (body["ax"], body["ay"], body["az"]) - lever @ body["cg_pos_b"]
+    return accel
+
+
 def true_odometry(bodies: Table, row: int, parent: str, child: str) -> _Render:
     """Of a frame that lies where `map` does."""
     at = row_slots(bodies, row)
@@ -82,7 +91,7 @@ def true_odometry(bodies: Table, row: int, parent: str, child: str) -> _Render:
 def odometry_render(sim: Simulation, row: int, agent: Agent) -> _Render:
     """Of an agent's `odom`."""
     frames = (frame_name(agent, "odom"), frame_name(agent, root_leaf(agent)))
-    if not (agent.amr or agent.profile == "nav2"):
+    if not (agent.amr or agent.profile.has_continuous_odometry):
         return true_odometry(sim.bodies, row, *frames)
     own = odometry_of(sim, row, agent)
     at = row_slots(own.table, own.row)

@@ -46,7 +46,7 @@ def ray_message(
     optics = sensor.optics
     frame = frame_name(agent, sensor.name + "_optical" * isinstance(optics, Camera))
     if isinstance(optics, Camera):
-        return camera_message(optics, frame, leaf, latest, as_bgr=agent.profile == "autoware")
+        return camera_message(optics, frame, leaf, latest, as_bgr=agent.profile.name == "autoware")
     assert optics
     kind, fields_of = _lidar_message(agent, sensor, optics, leaf)
     return kind, _lazy(kind, frame, latest, fields_of)
@@ -77,9 +77,9 @@ def _lidar_message(
     agent: Agent, sensor: Sensor, lidar: Lidar, leaf: str
 ) -> tuple[str, Callable[[LidarSample], _Fields]]:
     if leaf == "scan":
-        uses_inf = not agent.ros or agent.ros.scan_use_inf
+        uses_inf = getattr(agent.profile, "scan_use_inf", True)
         return SCAN_TYPE, partial(_scan, sensor.rate, lidar, uses_inf=uses_inf)
-    if agent.profile == "autoware":
+    if agent.profile.name == "autoware":
         point = _AUTOWARE_POINT if leaf == "points_ex" else _SHORT_POINT
         return CLOUD_TYPE, partial(_autoware_cloud, lidar, point)
     return CLOUD_TYPE, partial(_cloud, lidar)

@@ -97,7 +97,7 @@ def rviz_configuration(scene: Scene) -> str:
         x, y = ((places.min(axis=0) + places.max(axis=0)) / 2).tolist()
         view["Focal Point"] = {"X": x, "Y": y, "Z": scene.ground.height}
         view["Distance"], view["Pitch"] = 1.2 * float(np.ptp(places, axis=0).max()) + 10, 1.1
-    if any(a.profile == "nav2" or (a.amr and a.internal) for a in scene.agents):
+    if any(a.profile.takes_goals or (a.amr and a.internal) for a in scene.agents):
         manager["Tools"].append(
             {"Class": "rviz_default_plugins/SetGoal", "Topic": {"Value": GOAL_TOPIC}}
         )

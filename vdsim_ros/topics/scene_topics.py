@@ -1,6 +1,7 @@
 """Everything that the sim node publishes, diagnostics aside."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,6 @@ from vdsim_ros.messages.types import (
     CLOCK_TYPE,
     FLEET_TYPE,
     JOINT_STATE_TYPE,
-    ODOMETRY_TYPE,
     SAMPLE_TYPE,
     STATE_TYPE,
     STRING_TYPE,
@@ -23,8 +23,6 @@ from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
 from vdsim_ros.topics.measurements import sensor_condition, sensor_message
 from vdsim_ros.topics.naming import topic_name
-from vdsim_ros.topics.odometry import odometry_render
-from vdsim_ros.topics.profiles.autoware import autoware_topics
 from vdsim_ros.topics.ray_messages import ray_message
 from vdsim_ros.topics.stamps import on_its_time
 from vdsim_ros.topics.states import fleet_template, sample_template, state_fields
@@ -89,10 +87,8 @@ def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
     stepwise = partial(Topic, repeats=True, depth=DEEP // 4)
     # In lockstep, a controller gets only the states that it is to answer.
     yield stepwise(topic_name(agent, "state"), STATE_TYPE, state.render, timing.control_steps)
-    if agent.profile == "autoware":
-        yield from autoware_topics(sim, row, agent)
-    else:
-        yield stepwise(topic_name(agent, "odom"), ODOMETRY_TYPE, odometry_render(sim, row, agent))
+    for topic in agent.profile.outputs(sim, row, agent):
+        yield replace(topic, name=naming.profile_topic_name(agent, topic.name))
     joint_states = Template(JOINT_STATE_TYPE, joints, source)
     yield stepwise(topic_name(agent, "joint_states"), JOINT_STATE_TYPE, joint_states.render)
     if agent.amr and sim.robots:

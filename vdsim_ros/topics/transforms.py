@@ -1,4 +1,4 @@
-"""/tf and /tf_static, and those of each Nav2 robot that has a namespace."""
+"""/tf and /tf_static, and those of each agent that has a tree of its own."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -15,7 +15,6 @@ from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf
 from vdsim_ros.topics.odometry import odometry_of
-from vdsim_ros.topics.profiles.autoware import AUTOWARE_HZ
 from vdsim_ros.topics.stamps import on_its_time
 from vdsim_ros.topics.urdf import MOVING_LINKS, fixed_joints, moving_joints
 from vdsim_ros.world.geometry.agent_shape import wheel_radius
@@ -27,12 +26,17 @@ _Transform = dict[str, Any]
 
 
 def transform_topics(sim: Simulation) -> Iterator[Topic]:
-    """Every agent is on /tf. A robot's own tree has it again, with the frames of Nav2."""
+    """Every agent is on /tf. An agent's own tree has it again, with no prefix to its frames."""
     agents = dict(enumerate(sim.scene.agents))
     yield from _Tree(sim, "", agents).topics()
     for row, agent in agents.items():
         if naming.has_own_tree(agent):
             yield from _Tree(sim, agent.namespace, {row: agent}).topics()
+
+
+def _has_true_pose(agent: Agent) -> bool:
+    """Whether its transform is the truth, rather than odometry under a moving odom frame."""
+    return not (agent.amr or agent.profile.has_continuous_odometry)
 
 
 class _Tree:
@@ -46,13 +50,14 @@ class _Tree:
             f"{self._namespace}/tf_static", TF_TYPE, self._static(), self._sim.scene
         )
         cars, amrs = self._those(lambda a: not a.amr), self._those(lambda a: a.amr)
-        natives = self._those(lambda a: not a.amr and a.profile == "native")
-        autowares = self._those(lambda a: a.profile == "autoware" and self._is_placed(a))
-        navigating = self._those(lambda a: not a.amr and a.profile == "nav2")
+        navigating = self._those(lambda a: not (a.amr or _has_true_pose(a)))
+        by_rate: dict[float, dict[int, Agent]] = {}
+        for row, car in self._those(_has_true_pose).items():
+            if car.profile.has_odom_frame or self._is_placed(car):
+                by_rate.setdefault(car.profile.pose_rate_hz, {})[row] = car
         slowly = steps_at(_WHEEL_FRAMES_HZ)
         parts: list[tuple[_Agents, Callable[[_Agents], Render | None], int]] = [
-            (natives, self._true_poses, 1),
-            (autowares, self._true_poses, steps_at(AUTOWARE_HZ)),
+            *((by_rate[hz], self._true_poses, steps_at(hz)) for hz in sorted(by_rate)[::-1]),
             *(({row: agent}, self._reckoned_poses, 1) for row, agent in navigating.items()),
             (amrs, self._reckoned_poses, 1),
             (cars, self._wheels, slowly),
@@ -72,7 +77,7 @@ class _Tree:
     def _is_placed(self, agent: Agent) -> bool:
         """Whether we tie it to `map`. A robot's localiser sees only the robot's own tree."""
         is_overview = naming.has_own_tree(agent) and not self._namespace
-        return is_overview or agent.localization == "ground_truth"
+        return is_overview or agent.profile.publishes_localization
 
     def _link(self, agent: Agent, parent: str, child: str, offset: Any, turn: Any) -> _Transform:
         """An empty `parent` is the world."""
@@ -86,11 +91,12 @@ class _Tree:
         """The whole set in one message, because a late reader gets only the last."""
         links = []
         for agent in self._agents.values():
-            if agent.profile == "native" and not agent.amr:
+            if _has_true_pose(agent) and agent.profile.has_odom_frame and self._is_placed(agent):
                 links.append(self._link(agent, "", "odom", (0.0,) * 3, NO_TURN))
             is_overview = naming.has_own_tree(agent) and not self._namespace
+            is_prefixed = is_overview or agent.profile.prefixes_frames
             # Otherwise the stack's robot_state_publisher has them.
-            if agent.profile == "native" or is_overview or has_description(agent, self._sim.scene):
+            if is_prefixed or has_description(agent, self._sim.scene):
                 links += [
                     self._link(agent, parent, child, offset, quaternion_from_rpy(rpy))
                     for parent, child, offset, rpy in fixed_joints(agent)
@@ -104,9 +110,9 @@ class _Tree:
     def _true_poses(self, cars: _Agents) -> Render:
         bodies, links = self._sim.bodies, []
         for row, agent in cars.items():
-            at, parent = row_slots(bodies, row), "odom" if agent.profile == "native" else ""
+            at, parent = row_slots(bodies, row), "odom" if agent.profile.has_odom_frame else ""
             links.append(
-                self._link(agent, parent, "base_link", at["base_pos_w"], at["base_quat_w"])
+                self._link(agent, parent, root_leaf(agent), at["base_pos_w"], at["base_quat_w"])
             )
         return _render(links, bodies)
 

@@ -22,13 +22,10 @@ class Driver:
     """It falls silent when its page closes. In a scene without a failsafe, it brakes first."""
 
     def __init__(self, context: ViewContext, agent: Agent) -> None:
-        self._context, self._client, timeout_s = (
-            context,
-            context.page.client,
-            context.scene.timing.cmd_timeout,
-        )
-        self._has_failsafe = agent.profile != "autoware" if timeout_s is None else timeout_s > 0
-        self._is_bare = bool(agent.ros and agent.ros.cmd_vel == "twist")
+        self._context, self._client = context, context.page.client
+        profile, timeout_s = agent.profile, context.scene.timing.cmd_timeout
+        self._has_failsafe = not profile.holds_commands if timeout_s is None else timeout_s > 0
+        self._is_bare = profile.cmd_vel == "twist"
         twist = TWIST_TYPES["twist" if self._is_bare else "stamped"]
         leaf, kind = ("cmd_vel", twist) if agent.amr else ("cmd", VEHICLE_COMMAND_TYPE)
         self._outlet = Outlet(context.link, topic_name(agent, leaf), kind)

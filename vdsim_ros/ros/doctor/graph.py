@@ -6,13 +6,12 @@ from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSCompatibility, qos_check_compatible
 
+from vdsim_ros.core.kinds import PROFILES
 from vdsim_ros.messages.types import ACKERMANN_TYPE, TWIST_TYPES, VEHICLE_COMMAND_TYPE
 from vdsim_ros.ros.doctor.finding import Finding, listed
 from vdsim_ros.ros.doctor.survey import Survey, node_name
-from vdsim_ros.topics.profiles.stock import AUTOWARE_INPUTS
 
 _COMMAND_TYPES = {VEHICLE_COMMAND_TYPE, ACKERMANN_TYPE, *TWIST_TYPES.values()}
-_COMMAND_TYPES.add(AUTOWARE_INPUTS["control_cmd"][1])
 # Helpers that tf2 and the command line start, and endpoints whose node is not known yet.
 _CLOCKLESS = ("transform_listener_impl", "_")
 _TIMELESS_TYPES = ("vdsim_ros/", "rcl_interfaces/", "diagnostic_msgs/")
@@ -98,13 +97,14 @@ def _wall_time(survey: Survey) -> Iterator[Finding]:
 
 def unread_commands(survey: Survey) -> Iterator[Finding]:
     """For a simulator that nobody commands."""
+    types = _COMMAND_TYPES | {profile.command_topic[1] for profile in PROFILES.values()}
     inputs = [
         topic
         for topic, readers in survey.subscribers.items()
-        if any(node_name(r) == survey.simulator and r.topic_type in _COMMAND_TYPES for r in readers)
+        if any(node_name(r) == survey.simulator and r.topic_type in types for r in readers)
     ]
     for topic, writers in survey.publishers.items():
-        senders = [node_name(writer) for writer in writers if writer.topic_type in _COMMAND_TYPES]
+        senders = [node_name(writer) for writer in writers if writer.topic_type in types]
         # A twist is a measurement as often as a command, and only its topic's name tells which.
         if senders and not survey.subscribers[topic] and ("cmd" in topic or "command" in topic):
             yield Finding(

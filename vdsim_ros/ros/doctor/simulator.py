@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from vdsim_ros.core.kinds import PROFILES
+from vdsim_ros.messages.diagnostics import OK, Status
 from vdsim_ros.ros.doctor.finding import Finding, listed
 from vdsim_ros.ros.doctor.survey import Survey
-from vdsim_ros.ros.nodes.diagnostics import NOT_ENGAGED, OK
 
 
 def uncommanded(survey: Survey) -> list[str]:
@@ -34,10 +35,11 @@ def simulator_findings(survey: Survey) -> Iterator[Finding]:
             f"{name} brakes between its commands: {gap}",
             "Send them more often, or raise sim.cmd_timeout in the scene",
         )
-    for name, cause in survey.values("autoware").items():
-        yield _cockpit_finding(name, cause)
+    for name in PROFILES:
+        if status := survey.status(name):
+            own = Status(name, status.level, status.message, survey.values(name))
+            yield from map(Finding._make, PROFILES[name].findings(own))
     for name, kind, cure in (
-        ("nav2", "time_scale", "Run `ros2 param set /sim time_scale 1.0`"),
         ("services", "missing_package", "Then restart the simulator, for its services"),
         ("physics", "diverged", "Reset the simulation, and lower sim.max_substep_dt"),
     ):
@@ -48,14 +50,3 @@ def simulator_findings(survey: Survey) -> Iterator[Finding]:
             reasons = listed(pair.key for pair in status.values if pair.key != "dropped")
             problem = f"{status.name.partition(':')[0]} is dropping commands: {reasons}"
             yield Finding("dropped_commands", problem, "Its log has the cure for each reason")
-
-
-def _cockpit_finding(name: str, cause: str) -> Finding:
-    if cause == NOT_ENGAGED:
-        return Finding("not_engaged", f"{name} is not engaged", "Send true on /vehicle/engage")
-    return Finding(
-        "gear",
-        f"{name} is {cause}, which holds it: no gear command has said otherwise",
-        "Send DRIVE on /control/command/gear_cmd, or set 'ros: {initial_gear: DRIVE}' in the scene "
-        "for a stack that sends its gear only once",
-    )

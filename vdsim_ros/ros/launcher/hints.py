@@ -15,7 +15,7 @@ _DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
 
 def hints(scene: Scene, routing: Routing | None, *, with_stack: bool) -> list[str]:
-    """`with_stack` says that Autoware or Nav2 starts too."""
+    """`with_stack` says that the launch file starts the profile's stack too."""
     reach = os.environ.get(_DISCOVERY_RANGE, "SUBNET")
     lines = [f"ROS domain {domain_id()}, discovery range {reach}"]
     if reach == "LOCALHOST":
@@ -25,17 +25,14 @@ def hints(scene: Scene, routing: Routing | None, *, with_stack: bool) -> list[st
         return [*lines, "The factory works by itself; /vdsim/factory has its counters"]
     if agent is None:
         return [*lines, "Every agent drives itself; give one 'control: external' to drive it"]
-    if agent.profile != "native":
-        stack, leaf = (
-            ("Nav2", "cmd_vel") if agent.profile == "nav2" else ("Autoware", "control_cmd")
-        )
+    if stack := agent.profile.stack:
         cure = "" if with_stack else f"Start {stack} with use_sim_time:=true. "
-        lines.append(f"{agent.name} listens on {topic_name(agent, leaf)}")
+        lines.append(f"{agent.name} listens on {topic_name(agent, agent.profile.command_topic[0])}")
         return [*lines, f"{cure}If nothing moves, run `vdsim-ros doctor`"]
     by_topic = [f"{_DISCOVERY_RANGE}={reach}", f"ROS_DOMAIN_ID={domain_id()}"]
     by_topic += [*_example("topic_controller"), "--agent", agent.name]
     for leaf in ("state", "cmd"):
-        if agent.ros and leaf in agent.ros.topics:
+        if topic_name(agent, leaf) != f"/{agent.name}/{leaf}":
             by_topic += ["--ros-args", "-r", f"{leaf}:={topic_name(agent, leaf)}", "--"]
     lines.append(f"Drive {agent.name} from a second terminal:\n  {shlex.join(by_topic)}")
     if routing and (by_udp := _udp_example(agent, routing)):

@@ -21,17 +21,19 @@ from launch_ros.substitutions import ExecutableInPackage
 
 from launch import LaunchDescription
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.ros.options import ARGUMENTS, STACK_ARGUMENTS, STACK_DEFAULTS, Options
+from vdsim_ros.ros.options import ARGUMENTS, Options
 from vdsim_ros.ros.startup import LAUNCHER_VARIABLE, PortGuard
 
 _PACKAGE = "vdsim_ros"
 
 
-def launch_description(stack: str) -> Any:
-    """Of `<stack>.launch.py`. It plans the processes once the arguments' values are known."""
-    described = {name: text for name, (_, text) in ARGUMENTS.items()} | STACK_ARGUMENTS[stack]
-    defaults = {name: _text(getattr(Options, name, None)) for name in described}
-    defaults |= STACK_DEFAULTS[stack]
+def launch_description(stack: str, own: dict[str, str] | None = None, /, **defaults: str) -> Any:
+    """The contents of `<stack>.launch.py`, which plan the processes once the arguments are known.
+
+    `own` describes the arguments that only this file has.
+    """
+    described = {name: text for name, (_, text) in ARGUMENTS.items()} | (own or {})
+    defaults = {name: _text(getattr(Options, name, None)) for name in described} | defaults
     arguments = [
         DeclareLaunchArgument(name, default_value=defaults[name], description=description)
         for name, description in described.items()

@@ -14,17 +14,24 @@ from typing import Any
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.resources import cached_file, config_dir
 from vdsim_ros.results.folders import NEVER_REPLACED, require_unused
-from vdsim_ros.ros.launcher.autoware_files import autoware_files
+from vdsim_ros.ros.launcher import autoware, nav2
 from vdsim_ros.ros.launcher.hints import hints
-from vdsim_ros.ros.launcher.stacks import Include, Stack, read_launch_arguments
+from vdsim_ros.ros.launcher.stacks import Include, Stack
 from vdsim_ros.ros.launcher.viewing import check_view
-from vdsim_ros.ros.options import BRIDGE_PARAMETERS, SIM_PARAMETERS, VIEW_PARAMETERS, Options
+from vdsim_ros.ros.options import (
+    ARGUMENTS,
+    BRIDGE_PARAMETERS,
+    SIM_PARAMETERS,
+    VIEW_PARAMETERS,
+    Options,
+    parse_options,
+)
 from vdsim_ros.ros.packages import missing_for_profiles, missing_ros
 from vdsim_ros.ros.shared_memory import sim_environment
 from vdsim_ros.ros.startup import claim_domain
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.sim.checks import check_physics, nav2_pace_problem
+from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.topics.naming import check_names
 from vdsim_ros.topics.rviz import rviz_configuration
 from vdsim_ros.wire.claims import claimed
@@ -32,6 +39,8 @@ from vdsim_ros.wire.routing import Routing, UdpOptions, route
 
 # The templates that each bridge carries.
 BRIDGES = {"vds1_bridge": ("vds1", "json"), "nmea_bridge": ("nmea_gga",)}
+# By the name of the launch file that starts it too.
+_STACKS = {"autoware": autoware.with_stack, "nav2": nav2.with_stack}
 # Only a node that hangs should be killed. One that is starting on a busy machine takes seconds.
 _GRACE_S, _GRACE_TO_FINISH_S = 15.0, 300.0
 
@@ -53,16 +62,30 @@ class Plan:
     includes: list[Include]
 
 
+def read_launch_arguments(name: str, words: list[str]) -> tuple[Options, Stack | None]:
+    """Those of `<name>.launch.py`. The rest are for the included files. Raises SceneError."""
+    passed_on = dict(word.split(":=", 1) for word in words)
+    options = parse_options({key: passed_on.pop(key) for key in ARGUMENTS if key in passed_on})
+    if name == "scene":
+        return options, None
+    options, stack = _STACKS[name](options, passed_on)
+
+    def includes(scene: Scene, options: Options) -> list[Include]:
+        """An include's arguments would otherwise overwrite those of the command line."""
+        return [
+            replace(own, arguments={k: passed_on.get(k, v) for k, v in own.arguments.items()})
+            for own in stack(scene, options)
+        ]
+
+    return options, includes
+
+
 def scene_for(options: Options) -> Scene:
     """The scene, with the arguments that outrank it."""
     names = ("seed", "t_end", "time_scale", "lockstep")
-    files, warnings = autoware_files(options)
+    files, warnings = autoware.autoware_files(options)
     scene = load_scene(options.scene, **{name: getattr(options, name) for name in names}, **files)
-    if not any(agent.profile == "autoware" for agent in scene.agents):
-        given = (name for name in ("vehicle_model", "sensor_model") if getattr(options, name))
-        warnings += [
-            f"{name} is ignored, because no car has the autoware profile" for name in given
-        ]
+    warnings += autoware.ignored_models(scene, options)
     return replace(scene, warnings=(*scene.warnings, *warnings))
 
 
@@ -96,8 +119,7 @@ def make_plan(options: Options, stack: Stack | None = None) -> Plan:
     warnings = [*scene.warnings, *check_physics(scene)]
     if problem := missing_ros() or missing_for_profiles(scene.agents):
         raise RunError(problem)
-    if any(agent.profile == "nav2" and not agent.internal for agent in scene.agents):
-        warnings += filter(None, [nav2_pace_problem(scene.timing.time_scale)])
+    warnings += dict.fromkeys(w for a in scene.agents for w in a.profile.launch_warnings(scene, a))
     if options.rviz and not shutil.which("rviz2"):
         raise RunError("rviz:=true needs rviz2, which comes with a ROS 2 installation; source one")
     out, bag = output_folders(options)

@@ -5,36 +5,31 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from rclpy.qos import QoSProfile
 from transforms3d.euler import mat2euler
 
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.messages.topic import Input
 from vdsim_ros.messages.types import GOAL_TYPE, JOINT_STATE_TYPE, STRING_TYPE, TWIST_TYPES
-from vdsim_ros.ros.nodes.inputs import NEWEST_ONLY, RELIABLE
-from vdsim_ros.ros.nodes.polling import Input
-from vdsim_ros.ros.poses import read_pose, xyz
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.factory.names import ARM_JOINTS, arm_frames
 from vdsim_ros.topics.naming import WORLD_FRAME
+from vdsim_ros.topics.poses import read_pose, xyz
 
 if TYPE_CHECKING:
     from vdsim_ros.factory.access import ArmAccess
 
 log = logging.getLogger(__name__)
 
-_IN_TURN = QoSProfile(depth=20)
-
 
 def arm_inputs(sim: Simulation) -> Iterator[Input]:
     """None in a scene without a factory."""
     for keys in sim.scene.factory.keys.arms if sim.scene.factory else ():
-        for leaf, types, qos, obey in (
-            ("target_pose", (GOAL_TYPE,), RELIABLE, _move_tool),
-            ("target_joints", (JOINT_STATE_TYPE,), RELIABLE, _move_joints),
-            ("jog", (TWIST_TYPES["stamped"], TWIST_TYPES["twist"]), NEWEST_ONLY, _jog),
-            ("cmd", (STRING_TYPE,), _IN_TURN, _command),
-        ):
-            yield Input(f"/{keys.id}/{leaf}", types, qos, partial(_handle, sim, keys.id, obey))
+        name, to_arm = keys.id, partial(partial, _handle, sim, keys.id)
+        twists = (TWIST_TYPES["stamped"], TWIST_TYPES["twist"])
+        yield Input(f"/{name}/target_pose", (GOAL_TYPE,), to_arm(_move_tool))
+        yield Input(f"/{name}/target_joints", (JOINT_STATE_TYPE,), to_arm(_move_joints))
+        yield Input(f"/{name}/jog", twists, to_arm(_jog), reliable=False)
+        yield Input(f"/{name}/cmd", (STRING_TYPE,), to_arm(_command), depth=20)
 
 
 def _handle(

@@ -17,6 +17,7 @@ from vdsim_ros.core.drops import DropCounter
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.state import NS_PER_S, STATE_WIDTH
 from vdsim_ros.core.stopping import StoppedError, StopRequest
+from vdsim_ros.messages.diagnostics import OK, WARN, Status
 from vdsim_ros.messages.template import Template
 from vdsim_ros.messages.types import (
     FLEET_TYPE,
@@ -25,7 +26,7 @@ from vdsim_ros.messages.types import (
     VEHICLE_COMMAND_TYPE,
 )
 from vdsim_ros.ros.launcher.plan import BRIDGES, routing_for, scene_for
-from vdsim_ros.ros.nodes.diagnostics import OK, WARN, Diagnostics, Status
+from vdsim_ros.ros.nodes.diagnostics import Diagnostics
 from vdsim_ros.ros.nodes.node import (
     READY_TOPIC,
     create_publisher,

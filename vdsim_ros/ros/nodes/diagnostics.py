@@ -1,28 +1,18 @@
 """/diagnostics."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from vdsim_ros.core.drops import DropCounter
 from vdsim_ros.core.state import NS_PER_S
+from vdsim_ros.messages.diagnostics import OK, WARN, Status
 from vdsim_ros.messages.types import DIAGNOSTICS_TYPE
 from vdsim_ros.ros.nodes.node import create_publisher, publish
 
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-NOT_ENGAGED = "not engaged"
 _PERIOD_S = 1.0
-
-
-class Status(NamedTuple):
-    """One line of a node's diagnostics."""
-
-    name: str
-    level: bytes
-    message: str
-    values: Mapping[str, object]
 
 
 class Diagnostics:

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from vdsim_ros.messages.types import STRING_TYPE
 from vdsim_ros.ros.nodes.arm_inputs import arm_inputs
-from vdsim_ros.ros.nodes.autoware_inputs import AutowareInputs
 from vdsim_ros.ros.nodes.controls import Controls
 from vdsim_ros.ros.nodes.diagnostics import Diagnostics
-from vdsim_ros.ros.nodes.inputs import agent_inputs
+from vdsim_ros.ros.nodes.inputs import AgentInputs
 from vdsim_ros.ros.nodes.last_samples import LastSamples
 from vdsim_ros.ros.nodes.node import READY_TOPIC, latched_qos
 from vdsim_ros.ros.nodes.outputs import Outputs
@@ -43,7 +42,7 @@ class RosFrontend:
         self._awaited = set(bridges)
         self._ready = PolledSubscription(node, STRING_TYPE, READY_TOPIC, latched_qos(10))
         self._inputs = Inputs(node)
-        self._cars: list[AutowareInputs] = []
+        self._agent_inputs = AgentInputs(loop)
         self._agents: tuple[Agent, ...] | None = None
         self._follow_agents()
         self.topics = SceneTopics(loop.sim)
@@ -79,8 +78,7 @@ class RosFrontend:
         self._inputs.deliver()
         if (now := time.monotonic()) >= self._next_serving and not self._awaited:
             self._next_serving = now + _SERVICE_POLL_S
-            for car in self._cars:
-                car.serve()
+            self._inputs.serve()
             if self._services:
                 self._services.serve()
 
@@ -116,18 +114,6 @@ class RosFrontend:
         self._controls.show()
 
     def _follow_agents(self) -> None:
-        if (agents := self._loop.sim.scene.agents) is self._agents:
-            return
-        self._agents, kept = agents, {}
-        for car in self._cars:
-            if any(car.agent is agent for agent in agents):
-                kept[car.agent.id] = car
-            else:
-                car.close()
-        self._cars = [
-            kept.get(agent.id) or AutowareInputs(self._node, self._loop, agent)
-            for agent in agents
-            if agent.profile == "autoware"
-        ]
-        own = [item for car in self._cars for item in car.inputs()]
-        self._inputs.follow([*agent_inputs(self._loop), *arm_inputs(self._loop.sim), *own])
+        if (agents := self._loop.sim.scene.agents) is not self._agents:
+            self._agents = agents
+            self._inputs.follow([*self._agent_inputs.now(), *arm_inputs(self._loop.sim)])

@@ -87,10 +87,10 @@ def declare_options(node: Any, names: Sequence[str], changeable: Sequence[str] =
 
 
 def message_class(type_name: str) -> Any:
-    """The class of a type such as `nav_msgs/msg/Odometry`."""
-    package, _, name = type_name.split("/")
+    """The class of a type such as `nav_msgs/msg/Odometry` or `std_srvs/srv/Empty`."""
+    package, folder, name = type_name.split("/")
     try:
-        return getattr(importlib.import_module(f"{package}.msg"), name)
+        return getattr(importlib.import_module(f"{package}.{folder}"), name)
     except ImportError:
         raise RunError(f"the message package {package} is missing; run `rosdep install`") from None
 

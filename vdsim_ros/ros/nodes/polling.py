@@ -4,15 +4,17 @@ An executor would drain a flood message by message, and on another thread.
 """
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from vdsim_ros.ros.nodes.node import create_subscription
+from vdsim_ros.messages.topic import Input, Service
+from vdsim_ros.ros.nodes.node import create_subscription, message_class
 
 _GRAPH_POLL_S = 0.05
 _TOPICS_PER_GRAPH_POLL = 10
@@ -68,15 +70,6 @@ class PolledService:
         self.service.send_response(response, header)
 
 
-class Input(NamedTuple):
-    """With several `types`, the topic takes that of its newest publisher."""
-
-    topic: str
-    types: tuple[str, ...]
-    qos: Any
-    handle: Callable[[Any], None]
-
-
 @dataclass
 class _Open:
     wanted: Input
@@ -91,16 +84,18 @@ class Inputs:
     def __init__(self, node: Any) -> None:
         self._node = node
         self._open: list[_Open] = []
+        self._services: dict[Service, PolledService] = {}
         self._following: Iterator[_Open] = iter(())
         self._per_poll = 0
         self._next_poll = 0.0
 
-    def follow(self, inputs: Iterable[Input]) -> None:
+    def follow(self, inputs: Collection[Input | Service]) -> None:
         """From now on, these. One that was there before keeps its connections."""
-        wanted = {(item.topic, item.types): item for item in inputs}
+        self._follow_services([item for item in inputs if isinstance(item, Service)])
+        wanted = {(item.name, item.types): item for item in inputs if isinstance(item, Input)}
         kept = {}
         for source in self._open:
-            if item := wanted.get(key := (source.wanted.topic, source.wanted.types)):
+            if item := wanted.get(key := (source.wanted.name, source.wanted.types)):
                 kept[key] = _Open(item, source.reader, source.publishers)
             else:
                 self._node.destroy_subscription(source.reader.subscription)
@@ -112,8 +107,22 @@ class Inputs:
         self._following = cycle(following)
         self._per_poll = min(len(following), _TOPICS_PER_GRAPH_POLL)
 
+    def _follow_services(self, wanted: list[Service]) -> None:
+        for gone in self._services.keys() - wanted:
+            self._node.destroy_service(self._services.pop(gone).service)
+        for new in wanted - self._services.keys():
+            self._services[new] = PolledService(self._node, message_class(new.type), new.name)
+
     def _reader(self, item: Input, type_name: str) -> PolledSubscription:
-        return PolledSubscription(self._node, type_name, item.topic, item.qos)
+        policy = ReliabilityPolicy.RELIABLE if item.reliable else ReliabilityPolicy.BEST_EFFORT
+        qos = QoSProfile(depth=item.depth, reliability=policy)
+        return PolledSubscription(self._node, type_name, item.name, qos)
+
+    def serve(self) -> None:
+        """Answers one request of each service."""
+        for wanted, service in self._services.items():
+            if call := service.take():
+                call.answer(**wanted.handle(call.request))
 
     def deliver(self) -> None:
         """Hands over what has arrived, oldest first, so that the last writer wins."""

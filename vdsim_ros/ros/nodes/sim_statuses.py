@@ -2,10 +2,8 @@
 
 from collections.abc import Collection
 
-from vdsim_ros.agents.car.control.vehicle_interface import MANUAL
-from vdsim_ros.core.commands import AutowareGear
-from vdsim_ros.ros.nodes.diagnostics import ERROR, NOT_ENGAGED, OK, WARN, Status
-from vdsim_ros.sim.checks import nav2_pace_problem
+from vdsim_ros.messages.diagnostics import ERROR, OK, WARN, Status
+from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.live.loop import LiveLoop
 
 
@@ -20,8 +18,7 @@ def sim_statuses(loop: LiveLoop, bridges: Collection[str], no_services: str | No
         _command_gaps(loop),
         Status("physics", ERROR if diverged else OK, physics, {}),
         Status("services", WARN if no_services else OK, no_services or "served", {}),
-        *_autoware(loop),
-        *_nav2(loop),
+        *filter(None, _profile_statuses(loop)),
     ]
 
 
@@ -67,22 +64,8 @@ def _command_gaps(loop: LiveLoop) -> Status:
     return Status("command rate", WARN if gaps else OK, "too slow" if gaps else "sound", gaps)
 
 
-def _autoware(loop: LiveLoop) -> list[Status]:
-    """Why a car stands, for each that does not follow its acceleration command."""
-    engine, causes = loop.sim.engine, {}
-    for row, cockpit in engine.cockpits.items():
-        name, is_manual = engine.scene.agents[row].name, cockpit.mode == MANUAL
-        gear = next((g.name for g in AutowareGear if g == cockpit.active_gear), cockpit.active_gear)
-        if not cockpit.engaged:
-            causes[name] = NOT_ENGAGED
-        elif not cockpit.direction:
-            causes[name] = f"in {gear}{' under manual control' * is_manual}"
-    message = ", ".join(f"{name} is {cause}" for name, cause in causes.items()) or "free to drive"
-    return [Status("autoware", OK, message, causes)] if engine.cockpits else []
-
-
-def _nav2(loop: LiveLoop) -> list[Status]:
-    if not any(a.profile == "nav2" and not a.internal for a in loop.sim.scene.agents):
-        return []
-    problem = nav2_pace_problem(loop.time_scale)
-    return [Status("nav2", WARN if problem else OK, problem or "in real time", {})]
+def _profile_statuses(loop: LiveLoop) -> list[Status | None]:
+    by_profile: dict[str, list[Agent]] = {}
+    for agent in loop.sim.scene.agents:
+        by_profile.setdefault(agent.profile.name, []).append(agent)
+    return [agents[0].profile.status(loop, agents) for _, agents in sorted(by_profile.items())]

@@ -16,14 +16,14 @@ from transforms3d.quaternions import mat2quat
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.errors import PlacementError, SceneError, suggestion
 from vdsim_ros.core.state import NS_PER_S
-from vdsim_ros.ros.poses import Pose, read_pose, xyz
 from vdsim_ros.ros.services.results import FAILED, NOT_FOUND, UNSUPPORTED, RefusedError
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.world.obstacles import Obstacle, moved_obstacle
 from vdsim_ros.sim.live.loop import LiveLoop
 from vdsim_ros.sim.placing import spawn_of_base
 from vdsim_ros.topics.naming import WORLD_FRAME
-from vdsim_ros.topics.profiles.autoware import base_accel_b
+from vdsim_ros.topics.odometry import base_accel_b
+from vdsim_ros.topics.poses import Pose, read_pose, xyz
 from vdsim_ros.world.geometry.agent_shape import body_boxes
 
 log = logging.getLogger(__name__)

@@ -11,11 +11,11 @@ from simulation_interfaces.srv import SpawnEntity
 from transforms3d.euler import mat2euler
 
 from vdsim_ros.core.errors import PlacementError, SceneError
+from vdsim_ros.core.kinds import PROFILES
 from vdsim_ros.core.names import MAX_LENGTH, TOPIC, is_one_line, is_valid_name
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
 from vdsim_ros.formats.yaml_file import parse_yaml, read_yaml
 from vdsim_ros.ros.packages import missing_for_profiles
-from vdsim_ros.ros.poses import Pose, read_pose
 from vdsim_ros.ros.services.entities import Entities
 from vdsim_ros.ros.services.results import FAILED, NOT_FOUND, RefusedError
 from vdsim_ros.scene.files.finder import is_file
@@ -23,6 +23,7 @@ from vdsim_ros.scene.world.obstacles import new_obstacle
 from vdsim_ros.sim.live.loop import LiveLoop
 from vdsim_ros.sim.placing import spawn_of_base
 from vdsim_ros.topics.naming import check_names
+from vdsim_ros.topics.poses import Pose, read_pose
 
 log = logging.getLogger(__name__)
 
@@ -125,12 +126,13 @@ def _with(entry: SourceValue, **keys: Any) -> SourceValue:
 
 def _with_namespace(agent: SourceValue, name: str, namespace: str) -> SourceValue:
     ros, profile = agent.get("ros"), agent.at("ros.profile")
-    if namespace and ros and profile and profile.text.lower() == "nav2":
+    kind = PROFILES.get(profile.text.lower()) if profile else None
+    if namespace and ros and kind and "namespace" in kind.model_fields:
         if namespace != "/" and not TOPIC.fullmatch(namespace):
             raise RefusedError(_CODES.NAMESPACE_INVALID, f"'{namespace}' is no ROS namespace")
         return agent.holding(agent.items() | {"ros": _with(ros, namespace=namespace)})
     if namespace.strip("/") not in ("", name):
-        problem = "only the nav2 profile takes a namespace; other topics lie under the agent's name"
+        problem = "its profile takes no namespace, so its topics lie under the agent's name"
         raise RefusedError(_CODES.NAMESPACE_INVALID, problem)
     return agent
 

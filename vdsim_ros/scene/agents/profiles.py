@@ -1,157 +1,87 @@
-"""An agent's `ros:` key, and what its profile fills in."""
+"""Reads an agent's `ros:` key as its profile, and mounts sensors by the profile's kit."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BeforeValidator
-
-from vdsim_ros.core.commands import AutowareGear
-from vdsim_ros.core.names import TOPIC
+from vdsim_ros.core.kinds import PROFILES
 from vdsim_ros.formats.autoware.calibration import read_mounts
-from vdsim_ros.formats.schema import OneOf, Schema, Text
-from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
-from vdsim_ros.scene.agents.sensor_params import Lidar
-from vdsim_ros.scene.agents.sensors import Carrier, Sensor, read_suite
+from vdsim_ros.formats.schema import KindKeys, OneOf, Schema, Text, key, read_schema
+from vdsim_ros.formats.source_value import Report, SourceValue, is_remark, source_value_of
+from vdsim_ros.scene.agents.sensors import Carrier, read_suite
 from vdsim_ros.scene.files.finder import Finder
 
-_STOCK_CALIBRATION = "autoware/calibration.yaml"
-# The keys that only some profiles read.
-_OWN_KEYS = {
-    "localization": ("autoware", "nav2"),
-    "initial_gear": ("autoware",),
-    "namespace": ("nav2",),
-    "scan_use_inf": ("nav2",),
-    "cmd_vel": ("native", "nav2"),
-}
+if TYPE_CHECKING:
+    from vdsim_ros.topics.profiles.base import Profile
 
 
-def _gear_name(value: Any) -> Any:
-    return (
-        AutowareGear(value).name if type(value) is int and value in tuple(AutowareGear) else value
+class RosKeys(Schema):
+    """How an agent appears in ROS. Its profile may add keys."""
+
+    name: Annotated[str, OneOf(registry=PROFILES)] = key(
+        "native", "", "The stack whose topics and frames the agent has.", alias="profile"
     )
+    cmd_vel: Annotated[str, OneOf("auto", "twist", "stamped")] = key(
+        "auto", "", "Twist or TwistStamped on cmd_vel. auto follows the newest publisher."
+    )
+    topics: dict[str, Text] = key(
+        {}, "", "Renames, such as imu/data: imu. A name without a leading / stays in the namespace."
+    )
+    frames: dict[str, Text] = key({}, "", "Renames, as whole frame names.")
+    publish_description: bool = key(
+        True, "", "False leaves the URDF and its frames to your robot_state_publisher."
+    )
+    publish_map: bool = key(True, "", "False on any agent leaves the map to your map server.")
 
-
-_Gear = Annotated[str, OneOf(*AutowareGear.__members__), BeforeValidator(_gear_name)]
-
-
-class RosBlock(Schema):
-    """How an agent appears in ROS."""
-
-    profile: Annotated[str, OneOf("native", "autoware", "nav2")] = "native"
-    cmd_vel: Annotated[str, OneOf("auto", "twist", "stamped")] = "auto"
-    topics: dict[str, Text] = {}  # noqa: RUF012
-    frames: dict[str, Text] = {}  # noqa: RUF012
-    localization: Annotated[str, OneOf("ground_truth", "external", "none")] = "ground_truth"
-    initial_gear: _Gear = "PARK"
-    scan_use_inf: bool = True
-    # The profile fills these in.
-    namespace: Text | None = None
-    publish_description: bool | None = None
-    publish_map: bool | None = None
+    @classmethod
+    def kind_keys(cls) -> Iterable[KindKeys]:
+        profiles = PROFILES.items() if cls is RosKeys else ()
+        return (KindKeys(profile, when=("profile", name)) for name, profile in profiles)
 
     def written(self) -> dict[str, Any]:
-        """The keys that act in its profile."""
-        keys = self.model_dump(mode="json", exclude_none=True)
-        return {k: v for k, v in keys.items() if self.profile in _OWN_KEYS.get(k, [self.profile])}
+        """As in a resolved scene, whose text `--resume` compares, so the order must stay."""
+        keys = self.model_dump(mode="json", by_alias=True, exclude_none=True)
+        return dict(sorted(keys.items(), key=lambda item: item[0].startswith("publish_")))
 
 
-class StockName(NamedTuple):
-    """What a stack calls a sensor: a part of its topics' names, and its frame."""
-
-    topic: str
-    frame: str
-
-
-_STOCK_NAMES = {
-    "autoware": {
-        "imu": StockName("tamagawa", "tamagawa/imu_link"),
-        "gnss": StockName("ublox", "gnss_link"),
-        "lidar": StockName("top", "sensor_kit_base_link"),
-        "camera": StockName("traffic_light", "traffic_light_left_camera/camera_link"),
-    },
-    "nav2": {"imu": StockName("imu", "imu_link"), "lidar": StockName("scan", "base_scan")},
-}
+@cache
+def default_profile() -> "Profile":
+    """The profile of an agent without a `ros:` key."""
+    return PROFILES["native"].model_construct()
 
 
-def stock_names(profile: str, sensors: Sequence[Sensor]) -> dict[str, StockName]:
-    """By sensor name. Of each kind, the one that is called so has it, or else the first."""
-    names = {}
-    for kind, stock in _STOCK_NAMES.get(profile, {}).items():
-        fitting = [
-            sensor.name
-            for sensor in sensors
-            if sensor.kind == kind
-            and not (
-                profile == "nav2"
-                and isinstance(sensor.optics, Lidar)
-                and sensor.optics.channels > 1
-            )
-        ]
-        if fitting:
-            names[stock.topic if stock.topic in fitting else fitting[0]] = stock
-    return names
-
-
-def resolved_ros(
-    ros: RosBlock, entry: SourceValue, default_namespace: str, report: Report
-) -> RosBlock:
-    """With the profile's defaults, and without the keys that it does not read."""
-    for key, profiles in _OWN_KEYS.items():
-        if ros.profile not in profiles:
-            report.no_effect(entry.get(key), f"in the {ros.profile} profile", warn=True)
-    namespace = (default_namespace if ros.namespace is None else ros.namespace).strip("/")
-    if namespace and not (TOPIC.fullmatch(namespace) and len(namespace) <= 100):
-        problem = f"expected a ROS namespace such as robot1, or / for none; found '{ros.namespace}'"
-        raise entry.error_at("namespace", problem)
-    defaults = {
-        # Autoware's own robot_state_publisher owns the sensors' frames.
-        "publish_description": ros.profile != "autoware",
-        # With its localisation, Nav2 starts its map server too.
-        "publish_map": not (ros.profile == "nav2" and ros.localization != "ground_truth"),
-    }
-    own = {"namespace": f"/{namespace}"} if ros.profile == "nav2" else {}
-    return RosBlock.model_validate(defaults | ros.written() | own)
-
-
-def autoware_sensors(scene_rate: float) -> SourceValue:
-    """What a car of that profile carries if it declares none."""
-    return source_value_of(
-        [
-            {"id": "imu", "type": "imu", "rate": min(30.0, scene_rate)},
-            {"id": "gnss", "type": "gnss", "rate": 1.0},
-            {
-                "id": "lidar",
-                "type": "lidar",
-                "params": {"channels": 16, "beams": 1800, "range_max": 100},
-            },
-            {
-                "id": "camera",
-                "type": "camera",
-                "params": {"width": 1280, "height": 720, "fov_deg": 60},
-            },
-        ],
-        "the profile's sensors",
-    )
+def read_profile(entry: SourceValue, report: Report) -> "Profile":
+    """From a `ros:` key. A key of another profile only warns. Raises SceneError."""
+    choice = {name: value for name, value in entry.items().items() if name == "profile"}
+    name = read_schema(RosKeys, entry.holding(choice), report).name
+    profile, keys = PROFILES[name], dict(entry.value)
+    for strange in entry.value:
+        if strange in profile.model_fields or strange == "profile" or is_remark(strange):
+            continue
+        if any(strange in other.model_fields for other in PROFILES.values()):
+            report.no_effect(entry.get(strange), f"in the {name} profile", warn=True)
+            del keys[strange]
+    return read_schema(profile, entry.holding(keys), report)
 
 
 def mounted_by_kit(
     block: SourceValue,
     carrier: Carrier,
-    ros: RosBlock,
+    profile: "Profile",
     calibration: SourceValue | None,
     finder: Finder,
     report: Report,
 ) -> SourceValue:
     """The `sensors:` block, in which a sensor without a position is at its frame."""
-    references = calibration or source_value_of(_STOCK_CALIBRATION)
+    references = calibration or source_value_of(profile.calibration)
     files = references.elements() if references.is_list else [references]
     mounts = read_mounts([finder.load(file) for file in files], report)
     sensors = read_suite(block, carrier, float("inf"), finder, Report()).sensors
-    stock, listed = stock_names(ros.profile, sensors), block.get("list") or block
+    stock, listed = profile.stock_names(sensors), block.get("list") or block
     entries = []
     for sensor, entry in zip(sensors, listed.elements(), strict=True):
         default = stock[sensor.name].frame if sensor.name in stock else sensor.name
-        frame, keys = ros.frames.get(sensor.name, default), dict(entry.value)
+        frame, keys = profile.frames.get(sensor.name, default), dict(entry.value)
         mount = keys.get("mount") or entry.holding({})
         if mount.is_map and "pos" not in mount.value:
             if frame in mounts:

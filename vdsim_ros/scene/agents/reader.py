@@ -1,17 +1,20 @@
 """Reads the agents of a scene, whichever of the three forms lists them."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from vdsim_ros.core.limits import MAX_AGENTS
 from vdsim_ros.core.names import NAME_RULE, body_frames, is_valid_name
 from vdsim_ros.formats.schema import read_schema
-from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
 from vdsim_ros.scene.agents.amr import LEVEL as AMR_LEVEL
 from vdsim_ros.scene.agents.amr import Amr, read_amr, read_goal
 from vdsim_ros.scene.agents.mounts import default_position
-from vdsim_ros.scene.agents.profiles import RosBlock, autoware_sensors, mounted_by_kit, resolved_ros
+from vdsim_ros.scene.agents.profiles import default_profile, mounted_by_kit, read_profile
 from vdsim_ros.scene.agents.sensors import (
     Carrier,
     NoiseModel,
@@ -37,6 +40,9 @@ from vdsim_ros.scene.model import Agent, Kit, Scene, agent_label
 from vdsim_ros.scene.unused_keys import note_agent_keys
 from vdsim_ros.scene.vdsim.vehicle import SPRUNG_LEVELS, TIRE_SLOTS, Vehicle, VehicleResolver
 
+if TYPE_CHECKING:
+    from vdsim_ros.topics.profiles.base import Profile
+
 # In order of precedence.
 _FORMS: dict[str, type[WorldAgent | NestedAgent | FleetAgent]] = {
     "vehicles": WorldAgent,
@@ -55,9 +61,9 @@ def _as_it_is(agent: Agent) -> Agent:
 def read_added_agent(entry: SourceValue, scene: Scene, report: Report) -> Agent:
     """An entry of `agents:`, or of `fleet:` if it has a `blueprint`. Raises SceneError."""
     reader = AgentReader(scene.form, 1 / scene.timing.dt, Finder(scene.file), report, scene.kit)
-    is_alone = not any(agent.profile == "nav2" for agent in scene.agents)
+    shared = {a.ros.name for a in scene.agents if a.ros} if entry.get("ros") else ()
     layout = FleetAgent if entry.get("blueprint") else NestedAgent
-    return reader.read(entry, 0, layout, is_alone=is_alone)
+    return reader.read(entry, 0, layout, shared)
 
 
 class AgentReader:
@@ -91,19 +97,14 @@ class AgentReader:
         agents = []
         taken: dict[int | str, Agent] = {}
         entries = document.value[lists[0]].elements(MAX_AGENTS)
-        profiles = [key.text.lower() for entry in entries if (key := entry.at("ros.profile"))]
-        is_alone = profiles.count("nav2") < 2
+        profiles = Counter(key.text.lower() for e in entries if (key := e.at("ros.profile")))
+        shared = {name for name, count in profiles.items() if count > 1}
         for index, entry in enumerate(entries):
             written_id, name = (entry.get(key) for key in ("id", "name"))
             label = agent_label(written_id.text if written_id else index, name and name.text)
             with self._report.about(label):
-                agent = self.read(
-                    entry,
-                    index,
-                    _FORMS[lists[0]],
-                    is_alone=is_alone,
-                    finish=_as_it_is if index else finish_first,
-                )
+                finish = _as_it_is if index else finish_first
+                agent = self.read(entry, index, _FORMS[lists[0]], shared, finish)
                 for key, value in (("id", agent.id), ("name", agent.name)):
                     if (other := taken.setdefault(value, agent)) is not agent:
                         problem = f"repeated agent {key} '{value}'; {other.entry.key} has it too"
@@ -116,11 +117,10 @@ class AgentReader:
         entry: SourceValue,
         index: int,
         layout: type[WorldAgent | NestedAgent | FleetAgent],
-        *,
-        is_alone: bool,
+        shared_profiles: Collection[str],
         finish: _Finish = _as_it_is,
     ) -> Agent:
-        """A Nav2 robot that `is_alone` of its kind has no namespace by default."""
+        """`shared_profiles` names the profiles that other agents have too."""
         form = read_schema(layout, entry, self._report)
         agent_id = index if form.id is None else form.id
         if form.name is not None and not is_valid_name(form.name):
@@ -133,17 +133,13 @@ class AgentReader:
             spawn = Spawn(
                 x=form.x0, y=form.y0, z=form.z0, yaw=form.yaw0, vx=form.vx0, drop=form.drop0
             )
-        name, ros = form.name or f"agent{agent_id}", form.ros
-        if ros:
-            ros = resolved_ros(ros, entry.value["ros"], "" if is_alone else name, self._report)
-        is_autowares = bool(ros and ros.profile == "autoware")
+        ros = read_profile(form.ros, self._report) if form.ros else None
+        profile = ros or default_profile()
         level = (form.level or self._scene.level).replace("L0", "K")
         amr = self._amr(keys, holder) if isinstance(keys, VehicleKeys) and holder else None
-        if amr and is_autowares:
-            raise entry.error_at("ros.profile", "autoware is for cars; an AMR takes nav2 or native")
-        model = amr or self._vehicle(keys, level, is_autowares=is_autowares)
+        model = amr or self._vehicle(keys, level, profile)
         level = AMR_LEVEL if amr else level
-        suite = self._suite(holder, model, level, ros)
+        suite = self._suite(holder, model, level, profile)
         noise = (
             read_noise_file(keys.noise, self._finder, self._report) if keys.noise else suite.noise
         )
@@ -152,7 +148,7 @@ class AgentReader:
         )
         agent = Agent(
             id=agent_id,
-            name=name,
+            name=form.name or f"agent{agent_id}",
             level=level,
             internal=form.control == "internal",
             model=model,
@@ -167,6 +163,9 @@ class AgentReader:
             ros=ros,
             entry=entry,
         )
+        if ros:
+            is_alone = ros.name.lower() not in shared_profiles
+            agent = replace(agent, ros=ros.resolved(agent, is_alone=is_alone))
         agent = finish(agent)
         if amr:
             self._check_amr_keys(agent)
@@ -179,20 +178,21 @@ class AgentReader:
         return agent
 
     def _suite(
-        self, holder: SourceValue | None, model: Vehicle | Amr, level: str, ros: RosBlock | None
+        self, holder: SourceValue | None, model: Vehicle | Amr, level: str, profile: "Profile"
     ) -> Suite:
         """The sensors that it declares, or else those of its kind and profile."""
         # Taken from the map itself, because an empty `sensors:` is an error and not a default.
         block = holder.value.get("sensors") if holder else None
         calibration = holder.get("calibration") if holder else None
-        profile = ros.profile if ros else "native"
-        frames = body_frames(profile, is_sprung=level in SPRUNG_LEVELS)
+        frames = body_frames(profile.root_frame, is_sprung=level in SPRUNG_LEVELS)
         carrier = Carrier(frames, partial(default_position, model))
 
         def suite_of(entries: SourceValue | None) -> Suite:
-            if entries and not entries.is_scalar and ros and ros.profile == "autoware":
+            if entries and not entries.is_scalar and profile.calibration:
                 files = self._kit.calibration or calibration
-                entries = mounted_by_kit(entries, carrier, ros, files, self._finder, self._report)
+                entries = mounted_by_kit(
+                    entries, carrier, profile, files, self._finder, self._report
+                )
             return (
                 read_suite(entries, carrier, self._rate, self._finder, self._report)
                 if entries
@@ -200,20 +200,20 @@ class AgentReader:
             )
 
         sensors, noise = suite_of(block)
-        if profile == "autoware":
-            return Suite(sensors or suite_of(autoware_sensors(self._rate)).sensors, noise)
-        self._report.no_effect(calibration, "but in the autoware profile", warn=True)
-        return Suite(sensors or self._default_sensors(model, carrier, profile), noise)
+        if not profile.calibration:
+            self._report.no_effect(calibration, f"in the {profile.name} profile", warn=True)
+        if not sensors:
+            sensors = self._default_sensors(model, carrier)
+            if entries := profile.default_sensors(self._rate):
+                own = suite_of(source_value_of(entries, "the profile's sensors")).sensors
+                sensors = tuple({sensor.name: sensor for sensor in sensors + own}.values())
+        return Suite(sensors, noise)
 
-    def _default_sensors(
-        self, model: Vehicle | Amr, carrier: Carrier, profile: str
-    ) -> tuple[Sensor, ...]:
+    def _default_sensors(self, model: Vehicle | Amr, carrier: Carrier) -> tuple[Sensor, ...]:
         if isinstance(model, Amr):
             lidar = planar_lidar(carrier, self._rate)
             return (*default_sensors(model.params.cg, self._rate), lidar)
-        car = model.params
-        sensors = default_sensors((car.cg_to_rear, 0.0, car.cg_height), self._rate)
-        return (*sensors, planar_lidar(carrier, self._rate)) if profile == "nav2" else sensors
+        return default_sensors((model.params.cg_to_rear, 0.0, model.params.cg_height), self._rate)
 
     def _amr(self, keys: VehicleKeys, holder: SourceValue) -> Amr | None:
         swaps = keys.parts.items() if keys.parts else {}
@@ -242,11 +242,9 @@ class AgentReader:
         if agent.internal and not any(sensor.optics for sensor in agent.sensors):
             self._report.warn(entry, "it has no lidar or camera, so it will stand")
 
-    def _vehicle(
-        self, keys: VehicleKeys | WorldAgent, level: str, *, is_autowares: bool
-    ) -> Vehicle:
-        info = (is_autowares and self._kit.vehicle_info) or getattr(keys, "vehicle_info", None)
-        fitting = (level, info, "actuator.autoware" if is_autowares else "")
+    def _vehicle(self, keys: VehicleKeys | WorldAgent, level: str, profile: "Profile") -> Vehicle:
+        given = self._kit.vehicle_info if profile.calibration else None
+        fitting = (level, given or getattr(keys, "vehicle_info", None), profile.actuator)
         swaps = {"tire": self._preset(self._scene.tire)} if self._scene.tire else {}
         if isinstance(keys, WorldAgent):
             tires = swaps | {s: getattr(keys, s) for s in TIRE_SLOTS if getattr(keys, s)}

@@ -2,18 +2,15 @@
 
 import logging
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from vdsim_ros.agents.car.control.vehicle_interface import AutowareControl
-from vdsim_ros.core.commands import FAILSAFE_COMMAND
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 
 log = logging.getLogger(__name__)
 
-_FAILSAFE_CONTROL = AutowareControl(accel=-3.0)
 _TIMEOUT_S = 0.1
 # Teleop tools and planners send these at 10 Hz or so.
 _SPEED_TIMEOUT_S = 0.5
@@ -98,8 +95,7 @@ class Failsafe:
         self._restart(self._sim.agent(agent_id), default_s, commanded=True)
 
     def _restart(self, agent: Agent, default_s: float, *, commanded: bool) -> None:
-        # In Autoware's own simulator, the last command holds.
-        default_s *= agent.profile != "autoware"
+        default_s *= not agent.profile.holds_commands
         if (timeout := default_s if self._timeout is None else self._timeout) > 0:
             self._running[agent.id] = _Timer(
                 agent, timeout, self._sim.time_ns, time.monotonic(), commanded
@@ -116,7 +112,7 @@ class Failsafe:
         for timer in expired:
             agent = timer.agent
             self._fired[agent.id] = self._running.pop(agent.id)
-            self._brake(agent)
+            agent.profile.brake(self._sim, agent)
             if timer.commanded and agent.name not in self._reported:
                 self._reported.add(agent.name)
                 log.warning(
@@ -124,11 +120,3 @@ class Failsafe:
                     "or raise sim.cmd_timeout. This is logged once",
                     agent.name,
                 )
-
-    def _brake(self, agent: Agent) -> None:
-        if agent.profile == "autoware":
-            self._sim.operate(agent.id, control=_FAILSAFE_CONTROL, manual_control=_FAILSAFE_CONTROL)
-            return
-        # To an AMR this is a zero twist. A manual gearbox must not drop into first gear at speed.
-        gear = 1 if agent.amr else max(self._sim.internals(agent.id).gear, 1)
-        self._sim.set_input(agent.id, replace(FAILSAFE_COMMAND, gear=gear))

@@ -14,14 +14,13 @@ from vdsim_ros.messages.types import ACCEL_TYPE, IMU_TYPE, ODOMETRY_TYPE, POSE_T
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sensors.noise import disturb, stream_key
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, topic_name
-from vdsim_ros.topics.odometry import true_odometry
+from vdsim_ros.topics.naming import WORLD_FRAME, frame_name
+from vdsim_ros.topics.odometry import base_accel_b, true_odometry
 
-AUTOWARE_HZ = 40.0
 # Those of the planning simulator, for which Autoware's filters are tuned.
 _VARIANCE = 0.001
 _POSITION_VARIANCE, _ANGLE_VARIANCE = 0.0225, 0.000625
-# By topic: the message, its field, and the cockpit's.
+# By topic: the message, its field, and the field of the vehicle interface's state.
 _ECHOES = {
     "gear_status": ("GearReport", "report", "active_gear"),
     "control_mode": ("ControlModeReport", "mode", "mode"),
@@ -39,29 +38,29 @@ class _Estimate(NamedTuple):
     variances: list[float]  # of each value; a quaternion comes last, and has one
 
 
-def autoware_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
-    """All are about base_link."""
-    every, base = sim.scene.timing.steps_at(AUTOWARE_HZ), frame_name(agent, "base_link")
-    engine, body = sim.engine, sim.bodies[row]
+def vehicle_topics(sim: Simulation, row: int, agent: Agent, *, with_truth: bool) -> Iterator[Topic]:
+    """All are about base_link. `with_truth` adds those that stand in for localisation."""
+    every = sim.scene.timing.steps_at(agent.profile.pose_rate_hz)
+    body, base = sim.bodies[row], frame_name(agent, "base_link")
 
     def topic(leaf: str, kind: str, render: Render, **more: Any) -> Topic:
-        return Topic(topic_name(agent, leaf), kind, render, every, repeats=True, **more)
+        return Topic(leaf, kind, render, every, repeats=True, **more)
 
     def report(leaf: str, name: str, fields: Callable[[int], dict[str, Any]], **more: Any) -> Topic:
         kind = f"autoware_vehicle_msgs/msg/{name}"
         return topic(leaf, kind, lambda stamp_ns: serialise(kind, fields(stamp_ns)), **more)
 
     def echo(field: str, source: str, stamp_ns: int) -> dict[str, Any]:
-        return {"stamp": divmod(stamp_ns, NS_PER_S), field: getattr(engine.cockpits[row], source)}
+        return {"stamp": divmod(stamp_ns, NS_PER_S), field: getattr(sim.cockpit(agent.id), source)}
 
     def is_set(source: str) -> bool:
-        return getattr(engine.cockpits[row], source) is not None
+        return getattr(sim.cockpit(agent.id), source) is not None
 
     yield report("velocity_status", "VelocityReport", partial(_velocity, body, base))
     yield report("steering_status", "SteeringReport", partial(_steering, body))
     for leaf, (name, field, source) in _ECHOES.items():
         yield report(leaf, name, partial(echo, field, source), when=partial(is_set, source))
-    if agent.localization != "none":
+    if with_truth:
         odometry = true_odometry(sim.bodies, row, WORLD_FRAME, base)
         yield topic("kinematic_state", ODOMETRY_TYPE, odometry)
         for leaf, estimate in (
@@ -83,15 +82,6 @@ def _velocity(body: Record, frame: str, stamp_ns: int) -> dict[str, Any]:
 
 def _steering(body: Record, stamp_ns: int) -> dict[str, Any]:
     return {"stamp": divmod(stamp_ns, NS_PER_S), "steering_tire_angle": body["steer_applied"]}
-
-
-def base_accel_b(body: Record) -> Floats:
-    """The acceleration of base_link, without gravity."""
-    (p, q, r), (dp, dq, dr) = body["ang_vel_b"].tolist(), body["ang_accel_b"].tolist()
-    spin = np.array([[0, -r, q], [r, 0, -p], [-q, p, 0]])
-    lever = np.array([[0, -dr, dq], [dr, 0, -dp], [-dq, dp, 0]]) + spin @ spin
-    accel: Floats = (body["ax"], body["ay"], body["az"]) - lever @ body["cg_pos_b"]
-    return accel
 
 
 def _render(estimate: _Estimate, scene: Scene, agent: Agent, leaf: str) -> Render:

@@ -1,0 +1,1 @@
+"""A car in place of that of Autoware's planning simulator."""
