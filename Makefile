@@ -32,7 +32,7 @@ pictures: setup
 	$(BIN)/python tools/take_pictures.py docs/pictures
 
 schema: setup
-	$(BIN)/vdsim-ros schema > config/scene.schema.json
+	$(BIN)/python tools/make_reference.py
 
 setup deps: python
 	@$(PYTHON) tools/make_env.py $@

@@ -23,6 +23,8 @@ class Generator(GenerateJsonSchema):
     def model_schema(self, schema: Any) -> dict[str, Any]:
         block = super().model_schema(schema)
         for key in block["properties"].values():
+            if "if absent" in key.get("description", "").lower():
+                key.pop("default", None)
             # Editors show only the description.
             if key.get("unit", "") not in ("", "1"):
                 key["description"] += f" [{key['unit']}]"
@@ -34,7 +36,7 @@ class Generator(GenerateJsonSchema):
     def _add_kind(self, block: dict[str, Any], kind: KindKeys) -> None:
         reference = self.generate_inner(TypeAdapter(list[kind.keys]).core_schema)["items"]  # type: ignore[name-defined, arg-type]
         nested = self.resolve_ref_schema(reference)
-        keys = nested["properties"]
+        keys = {k: v for k, v in nested["properties"].items() if block["properties"].get(k) != v}
         if kind.under:
             keys = {kind.under: reference | {"description": nested.get("description", "")}}
         if kind.when:

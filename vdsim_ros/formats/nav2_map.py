@@ -20,6 +20,7 @@ from vdsim_ros.formats.schema import (
     Raw,
     Schema,
     bounded,
+    key,
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
@@ -36,17 +37,31 @@ def _whole_number_as_truth(value: Any) -> Any:
 
 
 class OccupancyFile(Schema):
-    """A Nav2 map. `origin` is x, y and yaw of the image's lower left corner."""
+    """A Nav2 map. Each cell of value 100 is a wall 2 m high, and unknown cells are open."""
 
-    image: Annotated[SourceValue, Raw(str)]
-    resolution: Annotated[float, bounded(ge=1e-4, le=1e3), NO_BOOL]
-    origin: Point3
+    image: Annotated[SourceValue, Raw(str)] = key(
+        ..., "", "The image, relative to the map's file and looked for nowhere else."
+    )
+    resolution: Annotated[float, bounded(ge=1e-4, le=1e3), NO_BOOL] = key(
+        ..., "m", "The side of a pixel."
+    )
+    origin: Point3 = key(
+        ...,
+        "m, m, rad",
+        "The x, y and yaw of the lower left corner. A yaw turns the walls, and warns, because "
+        "Nav2's costmaps ignore it.",
+    )
     negate: Annotated[
         bool, BeforeValidator(_whole_number_as_truth, json_schema_input_type=bool | int)
-    ]
-    occupied_thresh: Number
-    free_thresh: Number
-    mode: Annotated[str, OneOf("trinary", "scale", "raw")] = "trinary"
+    ] = key(..., "1", "A pixel's occupancy p is 1 − grey / 255, or grey / 255 if this is set.")
+    occupied_thresh: Number = key(..., "1", "A cell is occupied if p is at least this.")
+    free_thresh: Number = key(..., "1", "A cell is free if p is at most this, which wins.")
+    mode: Annotated[str, OneOf("trinary", "scale", "raw")] = key(
+        "trinary",
+        "",
+        "What lies between the thresholds is unknown in `trinary`, and graded in `scale`. In both,"
+        " a pixel that is not opaque is unknown. `raw` takes a grey up to 100 as the cell.",
+    )
 
 
 @dataclass(frozen=True)
@@ -81,52 +96,52 @@ def read_nav2_map(
     document: SourceValue, find_image: Callable[[SourceValue], Path], report: Report
 ) -> OccupancyMap:
     """`document` holds the keys of the map's YAML file. Raises SceneError."""
-    form = read_schema(OccupancyFile, document, report)
-    image = find_image(form.image)
-    cells = _cells(read_pixels(image, MAX_CELLS), form)[::-1]
-    x, y, yaw = form.origin
-    keys = form.model_dump(mode="json", exclude={"image"}) | {"image": str(image.absolute())}
+    metadata = read_schema(OccupancyFile, document, report)
+    image = find_image(metadata.image)
+    cells = _cells(read_pixels(image, MAX_CELLS), metadata)[::-1]
+    x, y, yaw = metadata.origin
+    keys = metadata.model_dump(mode="json", exclude={"image"}) | {"image": str(image.absolute())}
     height, width = cells.shape
-    grid = OccupancyMap(width, height, form.resolution, (x, y, yaw), cells.tobytes(), keys)
+    grid = OccupancyMap(width, height, metadata.resolution, (x, y, yaw), cells.tobytes(), keys)
     occupied = cells == OCCUPIED
     # Counted first, because listing the runs of a noisy image would take gigabytes.
     runs = np.count_nonzero(occupied[:, 1:] > occupied[:, :-1])
     if runs > 8 * MAX_WALLS or len(grid.walls) > MAX_WALLS:
         problem = f"its occupied cells make more than {MAX_WALLS:,} separate pieces of wall"
-        raise form.image.error(f"{problem}; clean the image, or check the thresholds")
-    if form.free_thresh > form.occupied_thresh:
+        raise metadata.image.error(f"{problem}; clean the image, or check the thresholds")
+    if metadata.free_thresh > metadata.occupied_thresh:
         report.warn(document.value["free_thresh"], "is above occupied_thresh; are they swapped?")
     if yaw:
         report.warn(document.value["origin"], "the walls turn by this yaw, which Nav2 ignores")
     if not occupied.any():
-        report.warn(form.image, "no cell is occupied; check negate, mode and the thresholds")
+        report.warn(metadata.image, "no cell is occupied; check negate, mode and the thresholds")
     return grid
 
 
-def _cells(pixels: Pixels, form: OccupancyFile) -> NDArray[np.int8]:
+def _cells(pixels: Pixels, metadata: OccupancyFile) -> NDArray[np.int8]:
     grey = pixels.color[..., 0]
     if pixels.color.shape[2] == 3:
         luma = sum(np.uint32(weight) * pixels.color[..., k] for k, weight in enumerate(_LUMA))
         # GraphicsMagick rounds to 16 bits, and then cuts to 8.
         grey = ((np.asarray(luma) + 1) // 1000).astype(np.uint8)
-    cells: NDArray[np.int8] = _cell_of_each_grey(form)[grey]
-    if pixels.alpha is not None and form.mode != "raw":
+    cells: NDArray[np.int8] = _cell_of_each_grey(metadata)[grey]
+    if pixels.alpha is not None and metadata.mode != "raw":
         cells[pixels.alpha < 255] = UNKNOWN
     return cells
 
 
-def _cell_of_each_grey(form: OccupancyFile) -> NDArray[np.int8]:
+def _cell_of_each_grey(metadata: OccupancyFile) -> NDArray[np.int8]:
     greys = np.arange(256)
-    if form.mode == "raw":
+    if metadata.mode == "raw":
         return np.where(greys <= OCCUPIED, greys, UNKNOWN).astype(np.int8)
     # In single precision, which decides a grey that lies on a threshold.
     p = greys.astype(np.float32) / np.float32(255)
-    p = p if form.negate else np.float32(1) - p
-    free, occupied = np.float32(form.free_thresh), np.float32(form.occupied_thresh)
+    p = p if metadata.negate else np.float32(1) - p
+    free, occupied = np.float32(metadata.free_thresh), np.float32(metadata.occupied_thresh)
     cells = np.select([p <= free, p >= occupied], [FREE, OCCUPIED], UNKNOWN)
-    if form.mode == "scale":
+    if metadata.mode == "scale":
         between = cells == UNKNOWN
-        span = np.float32(form.occupied_thresh - form.free_thresh)
+        span = np.float32(metadata.occupied_thresh - metadata.free_thresh)
         percent = (p[between] - free) / span * np.float32(100)
         cells[between] = np.floor(percent.astype(float) + 0.5)
     return cells.astype(np.int8)

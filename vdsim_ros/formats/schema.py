@@ -49,11 +49,13 @@ class KindKeys(NamedTuple):
 def key(default: Any, unit: str, description: str, **options: Any) -> Any:
     """Declares a key of a Schema, for editors and the manual. A required one has `...` as default.
 
-    `unit` is such as "m/s", "1" for a plain number, and "" for what is no quantity.
+    `unit` is such as "m/s", "1" for a plain number, and "" for what is no quantity. Where the
+    description says what holds "if absent", the default is a placeholder that users do not see.
     """
     return Field(default, description=description, json_schema_extra={"unit": unit}, **options)
 
 
+NO_EFFECT = "Has no effect; VDSim's files may have it."
 _Schema = TypeVar("_Schema", bound=Schema)
 
 
@@ -192,6 +194,11 @@ class OneOf:
                 return name
         choices, hint = ", ".join(self._names), suggestion(word, self._names)
         raise ValueError(f"expected one of {choices}, found {value!r}{hint}")
+
+
+def key_names(*schemas: type[Schema]) -> list[str]:
+    """The keys of these schemas, as files spell them."""
+    return [name for schema in schemas for name in _field_readers(schema)]
 
 
 def read_schema(schema: type[_Schema], entry: SourceValue, report: Report) -> _Schema:

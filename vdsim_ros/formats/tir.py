@@ -9,42 +9,100 @@ from pydantic import create_model
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.formats.files import read_text
-from vdsim_ros.formats.schema import Number, OneOf, Positive, Schema, not_supported
+from vdsim_ros.formats.schema import Number, OneOf, Positive, Schema, key, not_supported
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.formats.yaml_file import scalar
 
-_SCALES = (
-    "LFZO LCX LMUX LEX LKX LHX LVX LGAX LCY LMUY LEY LKY LHY LVY LGAY LTR LRES LGAZ LXAL LYKA "
-    "LVYKA LS"
-)
-# How many numbered coefficients each family has.
-_FX = {"PDX": 3, "PEX": 4, "PKX": 3, "PHX": 2, "PVX": 2, "RBX": 2, "REX": 2, "RHX": 1}
-_FY = {"PDY": 3, "PEY": 4, "PKY": 3, "PHY": 3, "PVY": 4, "RBY": 3, "REY": 2, "RHY": 2, "RVY": 6}
-_MZ = {"QBZ": 5, "QDZ": 4, "QEZ": 5, "QHZ": 4, "SSZ": 4}
-_RESIDUAL_MOMENT = ("QBZ9", "QBZ10", "QDZ6", "QDZ7", "QDZ8", "QDZ9")
-_SIZE = {"FNOMIN": 4000.0, "UNLOADED_RADIUS": 0.3}
-_RANGES = {"FZMIN": 0.0, "FZMAX": 0.0, "CAMMIN": -0.5, "CAMMAX": 0.5}
-_GENERIC_FX = {"PCX1": 1.65, "PDX1": 1.0, "PKX1": 20.0, "RCX1": 1.0}
-_GENERIC_FY = {"PCY1": 1.3, "PDY1": 1.0, "PKY1": -15.0, "PKY2": 2.0, "RCY1": 1.0}
-_GENERIC_MZ = {"QBZ1": 10.0, "QCZ1": 1.1, "QDZ1": 0.1}
-# Every coefficient that the model reads, with the value that it has when a file lacks it.
-DEFAULTS = {
-    **dict.fromkeys(_SCALES.split(), 1.0),
-    **{f"{name}{k + 1}": 0.0 for name, count in (_FX | _FY | _MZ).items() for k in range(count)},
-    **dict.fromkeys(_RESIDUAL_MOMENT, 0.0),
-    **(_SIZE | _RANGES | _GENERIC_FX | _GENERIC_FY | _GENERIC_MZ),
-    "USE_MODE": 4.0,
+_FACTORS = {"C": "shape", "MU": "friction", "E": "curvature", "K": "slip stiffness"}
+_FACTORS |= {"H": "horizontal shift", "V": "vertical shift", "GA": "camber"}
+# What each scaling factor scales.
+_SCALES = {
+    "LFZO": "the nominal load",
+    **{f"L{k}{axis}": f"F{axis.lower()}'s {what}" for axis in "XY" for k, what in _FACTORS.items()},
+    "LTR": "the pneumatic trail",
+    "LRES": "the residual moment",
+    "LGAZ": "Mz's camber",
+    "LXAL": "the slip angle's effect on Fx",
+    "LYKA": "the slip ratio's effect on Fy",
+    "LVYKA": "the Fy that a slip ratio induces",
+    "LS": "the lever of Fx in Mz",
 }
+# For each family of coefficients: what it fits, and what its members from the second on are for.
+_FAMILIES = {
+    "PDX": ("Fx's friction", "dfz", "camber^2"),
+    "PEX": ("Fx's curvature", "dfz", "dfz^2", "the slip's sign"),
+    "PKX": ("Fx's slip stiffness per load", "dfz", "dfz in the exponent"),
+    "PHX": ("Fx's horizontal shift", "dfz"),
+    "PVX": ("Fx's vertical shift per load", "dfz"),
+    "RBX": ("The slope of Fx's weight in combined slip", "the slip ratio"),
+    "REX": ("The curvature of Fx's weight in combined slip", "dfz"),
+    "RHX": ("The shift of Fx's weight in combined slip",),
+    "PDY": ("Fy's friction", "dfz", "camber^2"),
+    "PEY": ("Fy's curvature", "dfz", "the slip's sign", "camber"),
+    "PKY": ("The cornering stiffness", "the load at its peak", "camber"),
+    "PHY": ("Fy's horizontal shift", "dfz", "camber"),
+    "PVY": ("Fy's vertical shift per load", "dfz", "camber", "camber dfz"),
+    "RBY": ("The slope of Fy's weight in combined slip", "the slip angle", "the angle's shift"),
+    "REY": ("The curvature of Fy's weight in combined slip", "dfz"),
+    "RHY": ("The shift of Fy's weight in combined slip", "dfz"),
+    "RVY": ("The Fy induced by slip", "dfz", "camber", "the slip angle", "shape", "the slip ratio"),
+    "QBZ": ("The trail's slope", "dfz", "dfz^2", "camber", "abs(camber)"),
+    "QDZ": ("The trail's peak", "dfz", "camber", "camber^2"),
+    "QEZ": ("The trail's curvature", "dfz", "dfz^2", "the slip's sign", "camber"),
+    "QHZ": ("The trail's horizontal shift", "dfz", "camber", "camber dfz"),
+    "SSZ": ("The lever of Fx in Mz", "Fy", "camber", "camber dfz"),
+}
+# Every coefficient that the model reads, with its description.
+_MEANINGS = {
+    **{name: f"Scales {scaled}." for name, scaled in _SCALES.items()},
+    **{
+        f"{family}{k + 1}": f"{terms[0]}: the {f'term for {term}' if k else 'main term'}."
+        for family, terms in _FAMILIES.items()
+        for k, term in enumerate(terms)
+    },
+    "QBZ9": "The residual moment's slope: the main term.",
+    "QBZ10": "The residual moment's slope: the term for Fy's B C.",
+    "QDZ6": "The residual moment's peak: the main term.",
+    "QDZ7": "The residual moment's peak: the term for dfz.",
+    "QDZ8": "The residual moment's peak: the term for camber.",
+    "QDZ9": "The residual moment's peak: the term for camber dfz.",
+    "FNOMIN": "The nominal load.",
+    "UNLOADED_RADIUS": "The radius that scales Mz. The wheel rolls on the car's own.",
+    "FZMIN": "The least measured load. A car that rests below it warns.",
+    "FZMAX": "The greatest measured load. A car that rests above it warns.",
+    "CAMMIN": "The least measured camber.",
+    "CAMMAX": "The greatest measured camber.",
+    "PCX1": "Fx's shape factor.",
+    "RCX1": "The shape factor of Fx's weight in combined slip.",
+    "PCY1": "Fy's shape factor.",
+    "RCY1": "The shape factor of Fy's weight in combined slip.",
+    "QCZ1": "The trail's shape factor.",
+    "USE_MODE": "Ending in 3, it is uncombined slip. A negative one mirrors the tire.",
+}
+# What a coefficient is when a file lacks it.
+DEFAULTS = dict.fromkeys(_MEANINGS, 0.0) | dict.fromkeys(_SCALES, 1.0)
+DEFAULTS |= {"FNOMIN": 4000.0, "UNLOADED_RADIUS": 0.3, "CAMMIN": -0.5, "CAMMAX": 0.5}
+DEFAULTS |= {"PCX1": 1.65, "PDX1": 1.0, "PKX1": 20.0, "RCX1": 1.0}
+DEFAULTS |= {"PCY1": 1.3, "PDY1": 1.0, "PKY1": -15.0, "PKY2": 2.0, "RCY1": 1.0}
+DEFAULTS |= {"QBZ1": 10.0, "QCZ1": 1.1, "QDZ1": 0.1, "USE_MODE": 4.0}
 _POSITIVE = "FNOMIN UNLOADED_RADIUS LFZO PCX1 PDX1 PKX1 LCX LMUX LKX PCY1 LCY LMUY LKY"
+_SI_UNITS = {"UNLOADED_RADIUS": "m", "CAMMIN": "rad", "CAMMAX": "rad"}
+_SI_UNITS |= dict.fromkeys(("FNOMIN", "FZMIN", "FZMAX"), "N")
 _FIELDS: dict[str, Any] = {
-    name: (Positive if name in _POSITIVE.split() else Number, default)
+    name: (
+        Positive if name in _POSITIVE.split() else Number,
+        key(default, _SI_UNITS.get(name, "1"), _MEANINGS[name]),
+    )
     for name, default in DEFAULTS.items()
 }
-_FIELDS["TYRESIDE"] = (Annotated[str, OneOf("LEFT", "RIGHT")], "LEFT")
+_FIELDS["TYRESIDE"] = (
+    Annotated[str, OneOf("LEFT", "RIGHT")],
+    key("LEFT", "", "The side that was measured. The car's other side gets the mirror image."),
+)
 Coefficients: Any = create_model(
     "Coefficients",
     __base__=Schema,
-    __doc__="The coefficients of a tire, in SI units. A negative USE_MODE mirrors them.",
+    __doc__="The coefficients of the Magic Formula 5.2, with dfz = Fz / (FNOMIN LFZO) − 1.",
     **_FIELDS,
 )
 # What a file may hold and the tire's own keys decide, with the key for each.

@@ -15,6 +15,7 @@ from vdsim_ros.formats.schema import (
     Positive,
     Schema,
     Text,
+    key,
     read_schema,
     sized,
 )
@@ -34,26 +35,32 @@ _KEYS = {"metric": ("min", "max", "touching"), "reach": ("radius", "by")}
 
 
 class Expectation(Schema):
-    """A `metric` within `min` and `max`, or a place to `reach`. Without `agent`, for all."""
+    """A condition for a run to pass: a `metric` within inclusive limits, or a place to `reach`."""
 
-    name: Text | None = None
-    agent: Text | None = None
-    metric: Annotated[str, OneOf(*METRICS, *FACTORY_METRICS)] | None = None
-    min: Number | None = None
-    max: Number | None = None
-    touching: Text | None = None
-    reach: Annotated[tuple[Number, ...], sized(2)] | None = None
-    radius: Positive | None = None
-    by: Positive | None = None
+    name: Text | None = key(None, "", "The test's name; made from the other keys if absent.")
+    agent: Text | None = key(None, "", "An agent's id or name; each agent if absent.")
+    metric: Annotated[str, OneOf(*METRICS, *FACTORY_METRICS)] | None = key(
+        None, "", "Judged at the end of the run. A metric that has no value fails."
+    )
+    min: Number | None = key(None, "as the metric", "The least value that passes.")
+    max: Number | None = key(None, "as the metric", "The greatest value that passes.")
+    touching: Text | None = key(
+        None, "", "Counts `contacts` only with this agent, obstacle of the scene, or `map`."
+    )
+    reach: Annotated[tuple[Number, ...], sized(2)] | None = key(
+        None, "m", "The x and y that the centre of gravity must come near."
+    )
+    radius: Positive | None = key(None, "m", "How near to `reach` it must come; 1 if absent.")
+    by: Positive | None = key(None, "s", "The simulation time by which it must; any if absent.")
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> "Expectation":
         if (self.metric is None) == (self.reach is None):
             raise ValueError("expected either 'metric' or 'reach'")
         other = "reach" if self.metric else "metric"
-        for key in _KEYS[other]:
-            if getattr(self, key) is not None:
-                raise AtKeyError(key, f"belongs to an expectation with '{other}'")
+        for name in _KEYS[other]:
+            if getattr(self, name) is not None:
+                raise AtKeyError(name, f"belongs to an expectation with '{other}'")
         if self.metric:
             require_limits(self.min, self.max)
         if self.touching is not None and self.metric != "contacts":
@@ -64,7 +71,7 @@ class Expectation(Schema):
 
 
 def require_limits(low: float | None, high: float | None) -> None:
-    """For the validator of a form with `min` and `max`."""
+    """For the validator of a schema with `min` and `max`."""
     if low is None and high is None:
         raise AtKeyError("max", "missing; a metric needs 'min', 'max' or both")
     if low is not None and high is not None and high < low:
@@ -81,22 +88,22 @@ def read_expectations(
     """`agent_names` is by id and by name. Raises SceneError."""
     expectations, touchable = [], Counter([*shape_names, *agent_names])
     for entry in entries.elements():
-        form = read_schema(Expectation, entry, Report())
-        if form.metric in FACTORY_METRICS and (form.agent or not has_factory):
+        keys = read_schema(Expectation, entry, Report())
+        if keys.metric in FACTORY_METRICS and (keys.agent or not has_factory):
             raise entry.error_at(
                 "metric", "is of a whole factory; it needs 'factory:', and no agent"
             )
-        if form.metric not in FACTORY_METRICS and not agent_names:
+        if keys.metric not in FACTORY_METRICS and not agent_names:
             raise entry.error("is about an agent, and the scene has none")
-        for key, known in (("agent", agent_names), ("touching", touchable)):
-            if (name := getattr(form, key)) is not None and name not in known:
-                kind = "agent" if key == "agent" else "agent, obstacle or occupancy map"
-                raise entry.error_at(key, f"no {kind} is called '{name}'{suggestion(name, known)}")
-        agent, other = agent_names.get(form.agent or ""), form.touching
+        for role, known in (("agent", agent_names), ("touching", touchable)):
+            if (name := getattr(keys, role)) is not None and name not in known:
+                kind = "agent" if role == "agent" else "agent, obstacle or occupancy map"
+                raise entry.error_at(role, f"no {kind} is called '{name}'{suggestion(name, known)}")
+        agent, other = agent_names.get(keys.agent or ""), keys.touching
         if other is not None and touchable[other] > 1:
             raise entry.error_at("touching", f"two things are called '{other}'; rename one")
         other = agent_names.get(other or "", other)
         if agent and other == agent:
             raise entry.error_at("touching", "an agent cannot touch itself")
-        expectations.append(form.model_copy(update={"agent": agent, "touching": other}))
+        expectations.append(keys.model_copy(update={"agent": agent, "touching": other}))
     return tuple(expectations)

@@ -11,6 +11,7 @@ from vdsim_ros.formats.autoware.vehicle_info import VehicleInfo
 from vdsim_ros.formats.nav2_map import OccupancyFile
 from vdsim_ros.formats.schema import (
     NO_BOOL,
+    NO_EFFECT,
     NotNegative,
     Number,
     OneOf,
@@ -20,6 +21,7 @@ from vdsim_ros.formats.schema import (
     Seed,
     Text,
     bounded,
+    key,
     sized,
 )
 from vdsim_ros.formats.source_value import SourceValue
@@ -47,6 +49,9 @@ Slope = Annotated[float, bounded(gt=-pi / 2, lt=pi / 2), NO_BOOL]
 Speed = Annotated[float, bounded(ge=-1000, le=1000), NO_BOOL]
 Drop = Annotated[float, bounded(ge=0, le=1000), NO_BOOL]
 _Calibration = str | dict[str, dict[str, FramePose]]
+_OVERRIDES = "Parameters that win over the parts', by dotted key, such as `tire.mu_nominal`."
+_SENSORS = "Its sensors; if absent, `imu` and `gnss` at the centre of gravity, and an AMR's lidar."
+_NOISE = "A noise file that replaces whatever the scene and `sensors` give the agent."
 _Unread = Annotated[SourceValue | None, Raw(Any)]
 _Triple = Annotated[list[float], sized(3)]
 
@@ -89,123 +94,183 @@ CommsReference = Annotated[SourceValue | None, Raw(str | CommsFile)]
 
 
 class Solver(Schema):
-    """How a step is integrated."""
+    """How a step is integrated. A file of these keys can be named as `sim.solver`."""
 
-    integrator: Annotated[str, OneOf("rk4", "euler")] | None = None
-    max_substep_dt: Positive | None = None
-    max_substeps: Annotated[int, Field(gt=0, le=100_000), NO_BOOL] | None = None
-    l5_spatial_suspension: bool = False
+    integrator: Annotated[str, OneOf("rk4", "euler")] | None = key(
+        None, "", "The integration method; `rk4` if absent."
+    )
+    max_substep_dt: Positive | None = key(
+        None,
+        "s",
+        "A step is cut into equal substeps of at most this length; 0.001 if absent. A substep that"
+        " is too long to be stable is refused.",
+    )
+    max_substeps: Annotated[int, Field(gt=0, le=100_000), NO_BOOL] | None = key(
+        None, "1", "The most substeps in a step; 10 if absent. Needing more warns."
+    )
+    l5_spatial_suspension: bool = key(False, "", NO_EFFECT)
 
 
 class SimBlock(Solver):
-    """Stepping and pacing. These keys win over the top-level ones and the solver file."""
+    """Stepping and pacing. These win over the top level and `solver`, and an argument over all."""
 
-    dt: Step | None = None
-    rate: Rate | None = None
-    t_end: NotNegative | None = None
-    time_scale: NotNegative | None = None
-    cmd_timeout: Number | None = None
-    solver: Annotated[SourceValue | None, Raw(str | Solver)] = None
-    stunt_physics: bool = False
-    control_rate: Annotated[float, bounded(ge=1e-3, le=1e6), NO_BOOL] | None = None
+    dt: Step | None = key(None, "s", "The step, rounded to 1 ns; 0.005 if absent.")
+    rate: Rate | None = key(None, "Hz", "1 / `dt`. Two that disagree are an error.")
+    t_end: NotNegative | None = key(None, "s", "When the run stops; never if 0 or absent.")
+    time_scale: NotNegative | None = key(
+        None, "1", "The pace of a live run; 1 if absent. 0 is as fast as possible."
+    )
+    cmd_timeout: Number | None = key(
+        None,
+        "s",
+        "The age of a command at which the failsafe stops an external agent; 0 turns it off. If "
+        "absent: 0.1, or 0.5 for speed and twist commands, and never in the `autoware` profile.",
+    )
+    solver: Annotated[SourceValue | None, Raw(str | Solver)] = key(
+        None, "", "A solver file: `rk4_1ms`, `euler_1ms`, `rk4_fine` or your own."
+    )
+    stunt_physics: bool = key(False, "", NO_EFFECT)
+    control_rate: Annotated[float, bounded(ge=1e-3, le=1e6), NO_BOOL] | None = key(
+        None, "Hz", "How often lockstep asks for a command; at every step if absent."
+    )
 
 
 class RunBlock(Schema):
-    """`api` scenes are driven from Python and open no UDP channels."""
+    """How the scene is meant to be driven."""
 
-    mode: Annotated[str, OneOf("rt_comms", "api")] = "rt_comms"
-    comms: CommsReference = None
+    mode: Annotated[str, OneOf("rt_comms", "api")] = key(
+        "rt_comms",
+        "",
+        "With `api`, `up` starts no UDP bridges unless asked, and `realtime` refuses.",
+    )
+    comms: CommsReference = key(None, "", "The UDP channels, unless the top level has `comms`.")
 
 
 class Environment(Schema):
-    """Wins over the top-level keys of the same names."""
+    """The road's friction and slope. Under `environment`, they win over the top level."""
 
-    mu: NotNegative | None = None
-    grade: Slope | None = None
-    bank: Slope | None = None
+    mu: NotNegative | None = key(None, "1", "The road's friction; if absent, the map's, else 1.")
+    grade: Slope | None = key(None, "rad", "A plane ground rises by x tan(grade); level if absent.")
+    bank: Slope | None = key(
+        None,
+        "rad",
+        "A plane ground rises by y tan(bank), and a banked stunt outwards; 0 if absent.",
+    )
 
 
 class Spawn(Schema):
-    """Where the centre of gravity starts. A car starts `drop` above its rest, whatever `z` says."""
+    """Where an agent's centre of gravity starts, and how it moves then."""
 
-    x: Number = 0.0
-    y: Number = 0.0
-    z: Number = 0.0
-    yaw: Number = 0.0
-    vx: Speed = 0.0
-    vy: Speed = 0.0
-    yaw_rate: Annotated[float, bounded(ge=-100, le=100), NO_BOOL] = 0.0
-    drop: Drop = 0.0
+    x: Number = key(0.0, "m", "The position along the world's x.")
+    y: Number = key(0.0, "m", "The position along the world's y.")
+    z: Number = key(0.0, "m", "Has no effect: an agent starts on the ground. See `drop`.")
+    yaw: Number = key(0.0, "rad", "The heading, counter-clockwise from the world's x.")
+    vx: Speed = key(0.0, "m/s", "The forward speed, in the body's axes.")
+    vy: Speed = key(0.0, "m/s", "The speed to the left, in the body's axes.")
+    yaw_rate: Annotated[float, bounded(ge=-100, le=100), NO_BOOL] = key(
+        0.0, "rad/s", "The rate of turn, positive to the left."
+    )
+    drop: Drop = key(0.0, "m", "From L3, a car starts this far above its place of rest.")
 
 
 class AgentKeys(Schema):
-    """What an agent has in every form of scene."""
+    """The keys that an agent has in every form of scene."""
 
-    name: Text | None = None
-    level: Level | None = None
-    control: Annotated[str, OneOf("external", "internal")] = "external"
-    path: Annotated[SourceValue | None, Raw(str | PathFile)] = None
-    path_lookahead: Positive = 8.0
-    speed: Speed | None = None
-    goals: Annotated[SourceValue | None, Raw(list[list[float] | GoalEntry])] = None
-    repeat_goals: bool = False
-    ros: Annotated[SourceValue | None, Raw(RosKeys)] = None
+    name: Text | None = key(
+        None, "", "Its namespace and frame prefix, a valid ROS name; `agent<id>` if absent."
+    )
+    level: Level | None = key(None, "", "A car's model, with `L0` for `K`; the scene's if absent.")
+    control: Annotated[str, OneOf("external", "internal")] = key(
+        "external", "", "An `internal` agent drives itself, and takes no commands."
+    )
+    path: Annotated[SourceValue | None, Raw(str | PathFile)] = key(
+        None, "", "The path that an internal car pursues. Without one it drives straight."
+    )
+    path_lookahead: Positive = key(8.0, "m", "How far ahead on its path the driver aims.")
+    speed: Speed | None = key(
+        None,
+        "m/s",
+        "An internal agent's target. If absent, a car takes its path's speeds, else its spawn's; "
+        "an AMR takes 80 % of its top speed, and never more than 95 %.",
+    )
+    goals: Annotated[SourceValue | None, Raw(list[list[float] | GoalEntry])] = key(
+        None, "m, m, rad", "Places for an internal AMR's base_link, reached in turn to within 5 cm."
+    )
+    repeat_goals: bool = key(False, "", "Whether it starts again after the last goal.")
+    ros: Annotated[SourceValue | None, Raw(RosKeys)] = key(
+        None, "", "The agent's profile, topics and frames."
+    )
 
 
 class VehicleKeys(Schema):
     """A car or an AMR, and what it carries."""
 
-    blueprint: BlueprintReference = None
-    parts: Parts = None
-    payload_kg: Load = 0.0
-    payload: Payload | None = None
-    vehicle_info: Annotated[SourceValue | None, Raw(str | VehicleInfo)] = None
-    calibration: Annotated[SourceValue | None, Raw(_Calibration | list[_Calibration])] = None
-    overrides: Overrides = None
-    sensors: Sensors = None
-    noise: NoiseReference = None
+    blueprint: BlueprintReference = key(
+        None, "", "A catalog id, a file or a map; if absent, the scene's `vehicle`, else `sedan`."
+    )
+    parts: Parts = key(None, "", "By slot, parts that replace the blueprint's, each as a whole.")
+    payload_kg: Load = key(0.0, "kg", "The mass of a loose box on an AMR's deck; 0 for none.")
+    payload: Payload | None = key(None, "", "The size and the surface of that box.")
+    vehicle_info: Annotated[SourceValue | None, Raw(str | VehicleInfo)] = key(
+        None, "", "Autoware's `vehicle_info.param.yaml`, which resizes the car."
+    )
+    calibration: Annotated[SourceValue | None, Raw(_Calibration | list[_Calibration])] = key(
+        None,
+        "",
+        "A sensor kit's files, which place the `autoware` profile's sensors; AWSIM's kit if "
+        "absent.",
+    )
+    overrides: Overrides = key(None, "", _OVERRIDES)
+    sensors: Sensors = key(None, "", _SENSORS)
+    noise: NoiseReference = key(None, "", _NOISE)
 
 
 class FlatSpawn(Schema):
-    """The spawn of `fleet:` and `vehicles:` entries."""
+    """Where the centre of gravity starts, in entries of `fleet` and `vehicles`."""
 
-    x0: Number = 0.0
-    y0: Number = 0.0
-    z0: Number = 0.0
-    yaw0: Number = 0.0
-    vx0: Speed = 0.0
-    drop0: Drop = 0.0
+    x0: Number = key(0.0, "m", "The position along the world's x.")
+    y0: Number = key(0.0, "m", "The position along the world's y.")
+    z0: Number = key(0.0, "m", "Has no effect: an agent starts on the ground. See `drop0`.")
+    yaw0: Number = key(0.0, "rad", "The heading, counter-clockwise from the world's x.")
+    vx0: Speed = key(0.0, "m/s", "The forward speed, in the body's axes.")
+    drop0: Drop = key(0.0, "m", "From L3, a car starts this far above its place of rest.")
 
 
 class NestedAgent(AgentKeys):
-    """An entry of `agents:`."""
+    """An entry of `agents`."""
 
-    id: AgentId
-    vehicle: VehicleKeys = VehicleKeys.model_construct()
-    spawn: Spawn = Spawn.model_construct()
+    id: AgentId = key(..., "1", "Unique; the `vehicle_id` in UDP packets.")
+    vehicle: VehicleKeys = key(VehicleKeys.model_construct(), "", "The car or the AMR.")
+    spawn: Spawn = key(Spawn.model_construct(), "", "Where it starts.")
 
 
 class FleetAgent(AgentKeys, VehicleKeys, FlatSpawn):
-    """An entry of `fleet:`."""
+    """An entry of `fleet`, which has the keys of its vehicle and its spawn at its own level."""
 
-    id: AgentId
+    id: AgentId = key(..., "1", "Unique; the `vehicle_id` in UDP packets.")
 
 
 class WorldAgent(AgentKeys, FlatSpawn):
-    """An entry of a world file's `vehicles:`, which names flat parameter files."""
+    """An entry of `vehicles`, as in VDSim's world files, which name flat parameter files."""
 
-    id: AgentId | None = None
-    vehicle: Annotated[SourceValue, Raw(str | VehicleFile)]
-    tire: TireReference = None
-    tire_rear: TireReference = None
-    tire_fr: TireReference = None
-    tire_rl: TireReference = None
-    tire_rr: TireReference = None
-    overrides: Overrides = None
-    sensors: Sensors = None
-    noise: NoiseReference = None
-    front_susp: Annotated[SourceValue | None, Raw(str | Hardpoints)] = None
-    rear_susp: Annotated[SourceValue | None, Raw(str | Hardpoints)] = None
+    id: AgentId | None = key(None, "1", "The `vehicle_id` in UDP packets; its index if absent.")
+    vehicle: Annotated[SourceValue, Raw(str | VehicleFile)] = key(..., "", "The car's parameters.")
+    tire: TireReference = key(
+        None, "", "All four tires; if absent, the scene's, else the car's own."
+    )
+    tire_rear: TireReference = key(None, "", "The rear tires, in place of `tire`.")
+    tire_fr: TireReference = key(None, "", "The front right tire, in place of `tire`.")
+    tire_rl: TireReference = key(None, "", "The rear left tire; wins over `tire_rear`.")
+    tire_rr: TireReference = key(None, "", "The rear right tire; wins over `tire_rear`.")
+    overrides: Overrides = key(None, "", _OVERRIDES)
+    sensors: Sensors = key(None, "", _SENSORS)
+    noise: NoiseReference = key(None, "", _NOISE)
+    front_susp: Annotated[SourceValue | None, Raw(str | Hardpoints)] = key(
+        None, "", "The front axle's hardpoints, which act from L4."
+    )
+    rear_susp: Annotated[SourceValue | None, Raw(str | Hardpoints)] = key(
+        None, "", "The rear axle's hardpoints, which act from L4."
+    )
 
 
 def _class_number(value: object) -> object:
@@ -217,53 +282,108 @@ _CLASS_BY_LETTER = BeforeValidator(_class_number, json_schema_input_type=int | s
 
 
 class SceneFile(Environment):
-    """A vdsim_ros scene."""
+    """A vdsim_ros scene.
 
-    id: Text | None = None
-    name: Text | None = None
-    version: Text = ""
-    label: Text = ""
-    agents: Annotated[SourceValue | None, Raw(list[NestedAgent])] = None
-    fleet: Annotated[SourceValue | None, Raw(list[FleetAgent])] = None
-    vehicles: Annotated[SourceValue | None, Raw(list[WorldAgent])] = None
+    It lists its agents under one of `agents`, `fleet` and `vehicles`, unless it has a `factory`.
+    Its ground is the `stunt`, else the `terrain`, else a plane. Its roughness, which needs L3, is
+    that of `iso_class`, else of `rough_amp`, else of the map.
+    """
 
-    sim: SimBlock = SimBlock.model_construct()
-    rate: Rate | None = None
-    time_scale: NotNegative | None = None
-    cmd_timeout: Number | None = None
-    run: RunBlock = RunBlock.model_construct()
-    seed: Seed = 1
-    origin: Origin = Origin.model_construct()
-    comms: CommsReference = None
-    sensors: NoiseReference = None
-    sensor_delay: Annotated[float, bounded(ge=0, le=MAX_DELAY_S), NO_BOOL] = 0.0
-    level: Level = "L2"
-    vehicle: Annotated[SourceValue | None, Raw(str)] = None
-    tire: Annotated[SourceValue | None, Raw(str)] = None
+    id: Text | None = key(None, "", "The scene's name; if absent, `name`, else the file's.")
+    name: Text | None = key(None, "", "Stands in for `id`.")
+    version: Text = key("", "", "Descriptive; has no effect.")
+    label: Text = key("", "", "A line that describes the scene in lists and in the view.")
+    agents: Annotated[SourceValue | None, Raw(list[NestedAgent])] = key(
+        None, "", "The agents, each with a `vehicle` and a `spawn`."
+    )
+    fleet: Annotated[SourceValue | None, Raw(list[FleetAgent])] = key(
+        None, "", "The agents, with flat keys. Beside `vehicles`, it is left out."
+    )
+    vehicles: Annotated[SourceValue | None, Raw(list[WorldAgent])] = key(
+        None, "", "The agents, as in VDSim's world files."
+    )
 
-    map: Annotated[SourceValue | None, Raw(str | MapFile)] = None
-    environment: Environment = Environment.model_construct()
-    ground_height: Annotated[float, bounded(ge=-1e5, le=1e5), NO_BOOL] = 0.0
-    mu_right: Number = -1.0
-    mu_boundary: Number = 0.0
-    rough_wl: Positive = 4.0
-    rough_amp: NotNegative = 0.0
-    iso_class: Annotated[int, Field(ge=-1, le=7), NO_BOOL, _CLASS_BY_LETTER] = -1
-    rough_seed: Seed | None = None
-    friction_patches: tuple[Patch, ...] = ()
-    terrain: Annotated[SourceValue | None, Raw(str)] = None
-    stunt: Stunt | None = None
-    obstacles: Annotated[SourceValue | None, Raw(list[ObstacleEntry])] = None
-    occupancy_map: Annotated[SourceValue | None, Raw(str | OccupancyFile)] = None
-    projection: Annotated[SourceValue | None, Raw(str | ProjectionFile)] = None
-    factory: Annotated[SourceValue | None, Raw(FactoryKeys)] = None
-    maneuver: Annotated[SourceValue | None, Raw(str | Maneuver)] = None
-    controller: Annotated[SourceValue | None, Raw(str | ControllerEntry)] = None
-    expect: Annotated[SourceValue | None, Raw(list[Expectation])] = None
+    sim: SimBlock = key(SimBlock.model_construct(), "", "Stepping and pacing.")
+    rate: Rate | None = key(None, "Hz", "Stands in for `sim.rate`.")
+    time_scale: NotNegative | None = key(None, "1", "Stands in for `sim.time_scale`.")
+    cmd_timeout: Number | None = key(None, "s", "Stands in for `sim.cmd_timeout`.")
+    run: RunBlock = key(RunBlock.model_construct(), "", "How the scene is meant to be driven.")
+    seed: Seed = key(1, "1", "Seeds all noise, a rough road and a factory's orders.")
+    origin: Origin = key(
+        Origin.model_construct(), "", "Where the world's origin lies on the earth."
+    )
+    comms: CommsReference = key(None, "", "The UDP channels; single-port mode if absent.")
+    sensors: NoiseReference = key(None, "", "A noise file for all agents; no noise if absent.")
+    sensor_delay: Annotated[float, bounded(ge=0, le=MAX_DELAY_S), NO_BOOL] = key(
+        0.0,
+        "s",
+        "Delays the feedback on which speed, twist and acceleration commands are tracked. Sensors "
+        "and state are not delayed.",
+    )
+    level: Level = key("L2", "", "The model of the cars that name none.")
+    vehicle: Annotated[SourceValue | None, Raw(str)] = key(
+        None,
+        "",
+        "The blueprint of agents that name none: an id or a file. The stem of a missing file is "
+        "taken as a short name, with a warning.",
+    )
+    tire: Annotated[SourceValue | None, Raw(str)] = key(
+        None, "", "The tire of cars that name none, found as `vehicle` is."
+    )
 
-    # VDSim's GUI saves these for itself. Its server does not read them either.
-    gui: _Unread = None
-    v_target: _Unread = None
-    path_preset: _Unread = None
-    path_pts: _Unread = None
-    infra_sensors: _Unread = None
+    map: Annotated[SourceValue | None, Raw(str | MapFile)] = key(
+        None, "", "The road's surface and its driving line."
+    )
+    environment: Environment = key(
+        Environment.model_construct(), "", "Wins over the top-level `mu`, `grade` and `bank`."
+    )
+    ground_height: Annotated[float, bounded(ge=-1e5, le=1e5), NO_BOOL] = key(
+        0.0, "m", "The height of a plane ground at the world's origin."
+    )
+    mu_right: Number = key(-1.0, "1", "The friction where y < `mu_boundary`; `mu` if negative.")
+    mu_boundary: Number = key(0.0, "m", "The world's y below which `mu_right` holds.")
+    rough_wl: Positive = key(4.0, "m", "The wavelength W of `rough_amp`.")
+    rough_amp: NotNegative = key(
+        0.0, "m", "A roughness of this times sin(2π x / W) + 0.5 sin(2π x / (0.37 W) + 1.3)."
+    )
+    iso_class: Annotated[int, Field(ge=-1, le=7), NO_BOOL, _CLASS_BY_LETTER] = key(
+        -1,
+        "1",
+        "ISO 8608's roughness class, `A` to `H` or 0 to 7; -1 for none. Its spectrum is Gd(n) = "
+        "16e-6 · 4^class · (n / 0.1)^-2 m^3, from 0.011 to 4 cycles/m.",
+    )
+    rough_seed: Seed | None = key(None, "1", "Seeds a spectrum's phases; `seed` if absent.")
+    friction_patches: tuple[Patch, ...] = key(
+        (), "", "Areas of another friction, on top of the map's. The last one wins."
+    )
+    terrain: Annotated[SourceValue | None, Raw(str)] = key(
+        None, "", "A height map's file; bilinear, and level beyond its edges."
+    )
+    stunt: Stunt | None = key(None, "", "A ramp, a loop or a banked track as the ground.")
+    obstacles: Annotated[SourceValue | None, Raw(list[ObstacleEntry])] = key(
+        None, "", "Shapes that stand still, which sensors see and agents touch."
+    )
+    occupancy_map: Annotated[SourceValue | None, Raw(str | OccupancyFile)] = key(
+        None, "", "A Nav2 map. It is published on `/map`, and its occupied cells are walls."
+    )
+    projection: Annotated[SourceValue | None, Raw(str | ProjectionFile)] = key(
+        None, "", "Autoware's `map_projector_info.yaml`, in place of `origin`."
+    )
+    factory: Annotated[SourceValue | None, Raw(FactoryKeys)] = key(
+        None, "", "Arms, belts and orders. With it, a scene needs no agents."
+    )
+    maneuver: Annotated[SourceValue | None, Raw(str | Maneuver)] = key(
+        None, "", "A standard test that drives the first agent, or only its type."
+    )
+    controller: Annotated[SourceValue | None, Raw(str | ControllerEntry)] = key(
+        None, "", "Your own Python that drives the first agent, or only its import path."
+    )
+    expect: Annotated[SourceValue | None, Raw(list[Expectation])] = key(
+        None, "", "What a run must do to pass."
+    )
+
+    gui: _Unread = key(None, "", NO_EFFECT)
+    v_target: _Unread = key(None, "", NO_EFFECT)
+    path_preset: _Unread = key(None, "", NO_EFFECT)
+    path_pts: _Unread = key(None, "", NO_EFFECT)
+    infra_sensors: _Unread = key(None, "", NO_EFFECT)

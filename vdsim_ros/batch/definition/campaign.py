@@ -81,28 +81,28 @@ def load_campaign(name: str) -> Campaign:
 def read_campaign(document: SourceValue) -> Campaign:
     """Raises SceneError."""
     report, file = Report(), document.file
-    form = read_schema(CampaignFile, document, report)
-    report.no_effect(form.render, "here: report.html has the pictures", warn=True)
-    seed = DEFAULT_SEED if form.seed is None else form.seed
-    if form.runs:
-        if form.sweep:
-            raise form.sweep.error("cannot stand beside runs; make it an entry there")
+    keys = read_schema(CampaignFile, document, report)
+    report.no_effect(keys.render, "here: report.html has the pictures", warn=True)
+    seed = DEFAULT_SEED if keys.seed is None else keys.seed
+    if keys.runs:
+        if keys.sweep:
+            raise keys.sweep.error("cannot stand beside runs; make it an entry there")
         blocks = [
-            expansion.read_block(e, form.base, seed, report)
-            for e in form.runs.elements(MOST_ENTRIES)
+            expansion.read_block(e, keys.base, seed, report)
+            for e in keys.runs.elements(MOST_ENTRIES)
         ]
-    elif form.sweep:
-        blocks = [expansion.read_sweep(form.sweep, form.base, report)]
+    elif keys.sweep:
+        blocks = [expansion.read_sweep(keys.sweep, keys.base, report)]
     else:
-        blocks = [expansion.single(form.base)] if form.base else []
+        blocks = [expansion.single(keys.base)] if keys.base else []
     if not 0 < (count := sum(block.count for block in blocks)) <= MOST_RUNS:
         raise document.error_at("runs", f"expected 1 to {MOST_RUNS:,} runs, found {count:,}")
-    name = form.name or (file.stem if file else "campaign")
+    name = keys.name or (file.stem if file else "campaign")
     shared = {key: entry for key in ("duration", "controller") if (entry := document.get(key))}
-    metrics = _metrics(form.metrics, Finder(file))
+    metrics = _metrics(keys.metrics, Finder(file))
     judged = [
         (entry, read_schema(Threshold, entry, report))
-        for entry in (form.expect.elements(MOST_THRESHOLDS) if form.expect else ())
+        for entry in (keys.expect.elements(MOST_THRESHOLDS) if keys.expect else ())
     ]
     for entry, threshold in judged:
         if threshold.metric not in metrics:
@@ -111,16 +111,16 @@ def read_campaign(document: SourceValue) -> Campaign:
         name=name,
         file=file,
         blocks=tuple(blocks),
-        fixed=shared | expansion.overrides_in(form.fixed),
-        seed=form.seed if form.runs else seed,
-        by_number=not form.runs,
+        fixed=shared | expansion.overrides_in(keys.fixed),
+        seed=keys.seed if keys.runs else seed,
+        by_number=not keys.runs,
         metrics=metrics,
-        has_default_metrics=not form.metrics,
+        has_default_metrics=not keys.metrics,
         thresholds=tuple(threshold for _, threshold in judged),
-        output=Path(form.output or Path(form.out or "results", file_stem(name))).expanduser(),
-        parallel=form.parallel or form.jobs,
-        bag=form.bag,
-        timeout_s=form.timeout,
+        output=Path(keys.output or Path(keys.out or "results", file_stem(name))).expanduser(),
+        parallel=keys.parallel or keys.jobs,
+        bag=keys.bag,
+        timeout_s=keys.timeout,
         warnings=tuple(report.warnings),
     )
     unmet, runs = (

@@ -58,16 +58,16 @@ def read_block(
     entry: SourceValue, default_base: SourceValue | None, seed: int, report: Report
 ) -> Block:
     """An entry of `runs`. Raises SceneError."""
-    form = read_schema(RunsEntry, entry, report)
-    if sum(getattr(form, kind) is not None for kind in _KINDS) != 1:
+    keys = read_schema(RunsEntry, entry, report)
+    if sum(getattr(keys, kind) is not None for kind in _KINDS) != 1:
         raise entry.error(f"expected exactly one of {', '.join(_KINDS)}")
-    if form.scenario:
-        block = single(form.scenario)
-    elif form.sweep:
-        block = read_sweep(form.sweep, default_base, report)
+    if keys.scenario:
+        block = single(keys.scenario)
+    elif keys.sweep:
+        block = read_sweep(keys.sweep, default_base, report)
     else:
         block = _monte_carlo(entry.value["monte_carlo"], default_base, seed, report)
-    return replace(block, fixed=overrides_in(form.fixed))
+    return replace(block, fixed=overrides_in(keys.fixed))
 
 
 def overrides_in(entry: SourceValue | None) -> Overrides:
@@ -91,23 +91,23 @@ def single(base: SourceValue) -> Block:
 
 def read_sweep(entry: SourceValue, default_base: SourceValue | None, report: Report) -> Block:
     """Raises SceneError."""
-    form = read_schema(Sweep, entry, report)
-    if form.grid and form.combinations:
+    keys = read_schema(Sweep, entry, report)
+    if keys.grid and keys.combinations:
         raise entry.error_at("list", "cannot stand beside grid; keep one of them")
-    axes = {key: _axis(values) for key, values in overrides_in(form.grid).items()}
-    listed = list(map(overrides_in, form.combinations.elements())) if form.combinations else []
-    if (empty := form.grid or form.combinations) and not (axes or listed):
+    axes = {key: _axis(values) for key, values in overrides_in(keys.grid).items()}
+    listed = list(map(overrides_in, keys.combinations.elements())) if keys.combinations else []
+    if (empty := keys.grid or keys.combinations) and not (axes or listed):
         raise empty.error("is empty; leave it out for a single run")
 
     def variants() -> Iterator[tuple[str, Overrides]]:
         for chosen in listed or (dict(zip(axes, v, strict=True)) for v in product(*axes.values())):
             label = "_".join(f"{k.rpartition('.')[2]}={_spelt(v)}" for k, v in chosen.items())
-            for turn in range(form.repeat):
-                parts = (label, f"r{turn}" * (form.repeat > 1))
+            for turn in range(keys.repeat):
+                parts = (label, f"r{turn}" * (keys.repeat > 1))
                 yield "".join(f"__{part}" for part in parts if part), chosen
 
-    count = form.repeat * (len(listed) or prod(map(len, axes.values())))
-    return Block(_base(entry, form.base or default_base), count, variants, {}, form.repeat > 1)
+    count = keys.repeat * (len(listed) or prod(map(len, axes.values())))
+    return Block(_base(entry, keys.base or default_base), count, variants, {}, keys.repeat > 1)
 
 
 def _axis(values: SourceValue) -> list[SourceValue]:
@@ -129,12 +129,12 @@ def _base(entry: SourceValue, base: SourceValue | None) -> SourceValue:
 def _monte_carlo(
     entry: SourceValue, default_base: SourceValue | None, seed: int, report: Report
 ) -> Block:
-    form = read_schema(MonteCarlo, entry, report)
+    keys = read_schema(MonteCarlo, entry, report)
     varied = {
-        k: (e, read_schema(Distribution, e, report)) for k, e in overrides_in(form.vary).items()
+        k: (e, read_schema(Distribution, e, report)) for k, e in overrides_in(keys.vary).items()
     }
-    variants = partial(_draws, varied, form.n, seed)
-    return Block(_base(entry, form.base or default_base), form.n, variants, {}, not varied)
+    variants = partial(_draws, varied, keys.n, seed)
+    return Block(_base(entry, keys.base or default_base), keys.n, variants, {}, not varied)
 
 
 def _draws(

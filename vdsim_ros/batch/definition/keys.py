@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from vdsim_ros.formats.schema import (
     NO_BOOL,
+    NO_EFFECT,
     AtKeyError,
     NotNegative,
     Number,
@@ -15,26 +16,32 @@ from vdsim_ros.formats.schema import (
     Schema,
     Seed,
     Text,
+    key,
 )
 from vdsim_ros.formats.source_value import SourceValue
 from vdsim_ros.scene.expectations import require_limits
+from vdsim_ros.scene.files.plugins import ControllerEntry
+from vdsim_ros.scene.vdsim.experiments import ExperimentFile
 
 MOST_RUNS = 1_000_000
 MOST_ENTRIES, MOST_THRESHOLDS, MOST_OVERRIDES = 10_000, 100, 1_000
 _Count = Annotated[int, Field(ge=1, le=MOST_RUNS), NO_BOOL]
-_Optional = Annotated[SourceValue | None, Raw(Any)]
-_Required = Annotated[SourceValue, Raw(Any)]
+_Base = Annotated[SourceValue | None, Raw(str | ExperimentFile)]
+_Overrides = Annotated[SourceValue | None, Raw(dict[str, Any])]
+_BASE = "What the runs vary; the campaign's if absent."
 _PARAMETERS = {"normal": ("mean", "std"), "uniform": ("lo", "hi")}
 
 
 class Distribution(Schema):
-    """Without `dist`, its other keys say which it is."""
+    """How a key is drawn. The draws are VDSim's own, and are not truncated."""
 
-    dist: Annotated[str, OneOf(*_PARAMETERS)] | None = None
-    mean: Number | None = None
-    std: NotNegative | None = None
-    lo: Number | None = None
-    hi: Number | None = None
+    dist: Annotated[str, OneOf(*_PARAMETERS)] | None = key(
+        None, "", "If absent, `normal` with a `mean`, else `uniform`."
+    )
+    mean: Number | None = key(None, "as the key", "The mean of a normal distribution.")
+    std: NotNegative | None = key(None, "as the key", "Its standard deviation.")
+    lo: Number | None = key(None, "as the key", "The lower end of a uniform distribution.")
+    hi: Number | None = key(None, "as the key", "Its upper end.")
 
     @property
     def kind(self) -> str:
@@ -43,48 +50,60 @@ class Distribution(Schema):
     @model_validator(mode="after")
     def _is_whole(self) -> "Distribution":
         rule = f"a {self.kind} distribution takes {' and '.join(_PARAMETERS[self.kind])}"
-        for key in ("mean", "std", "lo", "hi"):
-            if (getattr(self, key) is None) == (is_needed := key in _PARAMETERS[self.kind]):
-                raise AtKeyError(key, f"missing; {rule}" if is_needed else rule)
+        for name in ("mean", "std", "lo", "hi"):
+            if (getattr(self, name) is None) == (is_needed := name in _PARAMETERS[self.kind]):
+                raise AtKeyError(name, f"missing; {rule}" if is_needed else rule)
         if self.lo is not None and self.hi is not None and self.hi < self.lo:
             raise AtKeyError("hi", f"expected at least lo, {self.lo:g}")
         return self
 
 
 class Sweep(Schema):
-    """The product of the axes in `grid`, or the combinations in `list`."""
+    """A run for each combination of values."""
 
-    base: _Optional = None
-    grid: _Optional = None
-    combinations: Annotated[SourceValue | None, Raw(Any), Field(alias="list")] = None
-    repeat: _Count = 1
+    base: _Base = key(None, "", _BASE)
+    grid: Annotated[SourceValue | None, Raw(dict[str, list[Any]])] = key(
+        None, "", "A list of values for each dotted key. The last key varies fastest."
+    )
+    combinations: Annotated[SourceValue | None, Raw(list[dict[str, Any]])] = key(
+        None, "", "The overrides of each run, in place of `grid`.", alias="list"
+    )
+    repeat: _Count = key(1, "1", "The runs of each combination, each with its own noise.")
 
 
 class MonteCarlo(Schema):
-    """`vary` has a distribution for each key."""
+    """Runs with values that are drawn at random."""
 
-    base: _Optional = None
-    n: _Count
-    vary: _Required
+    base: _Base = key(None, "", _BASE)
+    n: _Count = key(..., "1", "The number of runs.")
+    vary: Annotated[SourceValue, Raw(dict[str, Distribution])] = key(
+        ..., "", "A distribution for each dotted key."
+    )
 
 
 class RunsEntry(Schema):
-    """One of its first three keys. `set` holds overrides for all of its runs."""
+    """An entry of `runs`, which has exactly one of its first three keys."""
 
-    scenario: _Optional = None
-    sweep: _Optional = None
-    monte_carlo: _Optional = None
-    fixed: Annotated[SourceValue | None, Raw(Any), Field(alias="set")] = None
+    scenario: _Base = key(None, "", "One run of this base.")
+    sweep: Annotated[SourceValue | None, Raw(Sweep)] = key(
+        None, "", "A run for each combination of values."
+    )
+    monte_carlo: Annotated[SourceValue | None, Raw(MonteCarlo)] = key(
+        None, "", "Runs with values that are drawn at random."
+    )
+    fixed: _Overrides = key(
+        None, "", "Overrides for these runs, which win over the campaign's.", alias="set"
+    )
 
 
 class Threshold(Schema):
-    """What a metric must be, in the runs whose ids fit the pattern `runs`."""
+    """What a metric must be for a run to pass. A metric without a value fails."""
 
-    name: Text | None = None
-    metric: Text
-    min: Number | None = None
-    max: Number | None = None
-    runs: Text = "*"
+    name: Text | None = key(None, "", "The test's name; made from the other keys if absent.")
+    metric: Text = key(..., "", "A built-in metric, or one of yours under `metrics`.")
+    min: Number | None = key(None, "as the metric", "The least value that passes.")
+    max: Number | None = key(None, "as the metric", "The greatest value that passes.")
+    runs: Text = key("*", "", "A pattern of the ids of the runs that it judges.")
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> "Threshold":
@@ -93,22 +112,52 @@ class Threshold(Schema):
 
 
 class CampaignFile(Schema):
-    """`runs`, or else `base` with a `sweep`."""
+    """Many headless runs: `runs`, or else a `base` with a `sweep`.
 
-    name: Text | None = None
-    runs: _Optional = None
-    base: _Optional = None
-    sweep: _Optional = None
-    fixed: Annotated[SourceValue | None, Raw(Any), Field(alias="set")] = None
-    duration: _Optional = None
-    controller: _Optional = None
-    seed: Seed | None = None
-    metrics: _Optional = None
-    expect: _Optional = None
-    output: Text | None = None
-    out: Text | None = None
-    parallel: _Count | None = None
-    jobs: _Count | None = None
-    bag: bool = False
-    timeout: Positive = 60.0
-    render: _Optional = None
+    A base is a file, an inline experiment, or a name that is looked up among `experiments/`,
+    `scenes/` and then `maneuvers/`.
+    """
+
+    name: Text | None = key(None, "", "The campaign's name; the file's if absent.")
+    runs: Annotated[SourceValue | None, Raw(list[RunsEntry])] = key(
+        None, "", "Single runs, sweeps and Monte Carlo draws."
+    )
+    base: _Base = key(None, "", "The base of `sweep`, and of the entries of `runs` that name none.")
+    sweep: Annotated[SourceValue | None, Raw(Sweep)] = key(
+        None, "", "In place of `runs`: one sweep, whose runs are numbered from `000`."
+    )
+    fixed: _Overrides = key(None, "", "Overrides for all runs, by dotted key.", alias="set")
+    duration: Annotated[SourceValue | None, Raw(Positive)] = key(
+        None, "s", "The length of every run; its base's if absent."
+    )
+    controller: Annotated[SourceValue | None, Raw(str | ControllerEntry)] = key(
+        None, "", "Your own Python that drives in every run; its base's if absent."
+    )
+    seed: Seed | None = key(
+        None,
+        "1",
+        "Seeds the draws; 1000 if absent. If it is given, or runs repeat or are numbered, each "
+        "run's sensor noise gets a seed of its own from it.",
+    )
+    metrics: Annotated[SourceValue | None, Raw(list[str | dict[str, str]])] = key(
+        None,
+        "",
+        "Built-in ones, or yours as `module:name` or `{label: module:name}`. If absent: `peak_ay`,"
+        " `vmax`, `dist` and the maneuver's own, or a factory's.",
+    )
+    expect: Annotated[SourceValue | None, Raw(list[Threshold])] = key(
+        None, "", "Thresholds on the metrics. A scene's own `expect` counts too."
+    )
+    output: Text | None = key(
+        None, "", "The results' folder, from the working directory; `results/<name>` if absent."
+    )
+    out: Text | None = key(None, "", "Stands for an `output` of `<out>/<name>`.")
+    parallel: _Count | None = key(
+        None, "1", "The most worker processes. Never more than the cores, as if absent."
+    )
+    jobs: _Count | None = key(None, "1", "Stands in for `parallel`.")
+    bag: bool = key(False, "", "Whether each run records a bag.")
+    timeout: Positive = key(
+        60.0, "s", "A run has hung after this long on the wall clock without a step."
+    )
+    render: Annotated[SourceValue | None, Raw(Any)] = key(None, "", NO_EFFECT)

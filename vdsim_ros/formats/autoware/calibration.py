@@ -6,7 +6,7 @@ import numpy as np
 from transforms3d.euler import euler2mat, mat2euler
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.formats.schema import Number, Schema, read_schema
+from vdsim_ros.formats.schema import Number, Schema, key, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
 
 CALIBRATION_FILES = ("sensors_calibration.yaml", "sensor_kit_calibration.yaml")
@@ -14,16 +14,16 @@ _ROOT = "base_link"
 
 
 class FramePose(Schema):
-    """A frame in its parent, in metres and radians. `type` is for Autoware's URDF."""
+    """A frame's pose in its parent, in an Autoware calibration file: `{parent: {frame: pose}}`."""
 
-    x: Number
-    y: Number
-    z: Number
-    roll: Number
-    pitch: Number
-    yaw: Number
-    type: str = ""
-    frame_id: str = ""
+    x: Number = key(..., "m", "The offset along the parent's x.")
+    y: Number = key(..., "m", "The offset along the parent's y.")
+    z: Number = key(..., "m", "The offset along the parent's z.")
+    roll: Number = key(..., "rad", "The rotation about the parent's x, which comes first.")
+    pitch: Number = key(..., "rad", "The rotation about the parent's y.")
+    yaw: Number = key(..., "rad", "The rotation about the parent's z, which comes last.")
+    type: str = key("", "", "Has no effect here; Autoware's URDF reads it.")
+    frame_id: str = key("", "", "Has no effect here; Autoware's URDF reads it.")
 
 
 def read_mounts(

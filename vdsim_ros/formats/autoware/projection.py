@@ -13,6 +13,7 @@ from vdsim_ros.formats.schema import (
     Schema,
     Text,
     bounded,
+    key,
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
@@ -22,21 +23,31 @@ _KINDS = OneOf("MGRS", "LocalCartesianUTM", "LocalCartesian", "TransverseMercato
 
 
 class MapOrigin(Schema):
-    """In degrees."""
+    """The point on the earth at which a map's x and y are 0."""
 
-    latitude: Annotated[float, bounded(ge=-90, le=90), NO_BOOL]
-    longitude: Annotated[float, bounded(ge=-360, le=360), NO_BOOL]
-    altitude: Number = 0.0
+    latitude: Annotated[float, bounded(ge=-90, le=90), NO_BOOL] = key(
+        ..., "deg", "Its latitude, positive to the north."
+    )
+    longitude: Annotated[float, bounded(ge=-360, le=360), NO_BOOL] = key(
+        ..., "deg", "Its longitude, positive to the east."
+    )
+    altitude: Number = key(0.0, "m", "Has no effect, here or in Autoware.")
 
 
 class ProjectionFile(Schema):
-    """How a map lies on the earth. MGRS takes `mgrs_grid`, and the others `map_origin`."""
+    """Autoware's `map_projector_info.yaml`: how a map lies on the earth, for GNSS and NMEA."""
 
-    projector_type: Annotated[str, _KINDS]
-    vertical_datum: Annotated[str, OneOf("WGS84", "EGM2008")] = "WGS84"
-    mgrs_grid: Text | None = None
-    map_origin: MapOrigin | None = None
-    scale_factor: Annotated[float, bounded(ge=0.5, le=2), NO_BOOL] = 0.9996
+    projector_type: Annotated[str, _KINDS] = key(
+        ..., "", "The projection. With `Local`, GNSS follows the scene's origin."
+    )
+    vertical_datum: Annotated[str, OneOf("WGS84", "EGM2008")] = key(
+        "WGS84", "", "No geoid is applied, so `EGM2008` warns: a fix's altitude is the map's z."
+    )
+    mgrs_grid: Text | None = key(None, "", "The 100 km square of `MGRS`, such as `54SUE`.")
+    map_origin: MapOrigin | None = key(None, "", "The origin, for all but `MGRS` and `Local`.")
+    scale_factor: Annotated[float, bounded(ge=0.5, le=2), NO_BOOL] = key(
+        0.9996, "1", "The scale on the central meridian of `TransverseMercator`."
+    )
 
     @model_validator(mode="after")
     def _has_a_place(self) -> "ProjectionFile":
@@ -56,20 +67,20 @@ class ProjectionFile(Schema):
 
 def read_projection(document: SourceValue, report: Report) -> Projection | None:
     """None for a map that has no place on the earth. Raises SceneError."""
-    form = read_schema(ProjectionFile, document, report)
-    if form.projector_type == "Local":
+    keys = read_schema(ProjectionFile, document, report)
+    if keys.projector_type == "Local":
         problem = "a Local map has no place on the earth, so GNSS follows the scene's origin"
         report.warn(document.value["projector_type"], problem)
         return None
-    if form.vertical_datum != "WGS84":
+    if keys.vertical_datum != "WGS84":
         problem = "no geoid is applied: a fix's altitude is the map's z, not above the ellipsoid"
         report.warn(document.value["vertical_datum"], problem)
-    if form.projector_type == "MGRS" or form.map_origin is None:
-        return Projection("MGRS", str(form.mgrs_grid).upper())
-    if form.map_origin.altitude:
+    if keys.projector_type == "MGRS" or keys.map_origin is None:
+        return Projection("MGRS", str(keys.mgrs_grid).upper())
+    if keys.map_origin.altitude:
         report.no_effect(document.at("map_origin.altitude"), "here or in Autoware")
-    place = (form.map_origin.latitude, form.map_origin.longitude)
-    return Projection(form.projector_type, "", *place, form.scale_factor)
+    place = (keys.map_origin.latitude, keys.map_origin.longitude)
+    return Projection(keys.projector_type, "", *place, keys.scale_factor)
 
 
 def projection_keys(projection: Projection) -> dict[str, object]:

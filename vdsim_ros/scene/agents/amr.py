@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import model_validator
 
 from vdsim_ros.core.state import Vector
-from vdsim_ros.formats.schema import NO_BOOL, AtKeyError, Schema, bounded, read_schema, sized
+from vdsim_ros.formats.schema import NO_BOOL, AtKeyError, Schema, bounded, key, read_schema, sized
 from vdsim_ros.formats.source_value import Report, SourceValue
 
 LEVEL = "AMR"
@@ -25,24 +25,46 @@ _LIGHTEST_CARGO_KG = 0.01
 
 
 class AmrParams(Schema):
-    """The drive axle lies under the body's middle. `center_of_mass` is from base_link."""
+    """An AMR, whose base_link is on the floor under the drive axle and the body's middle.
 
-    length: _Length
-    width: _Length
-    height: _Length
-    mass: Annotated[float, bounded(ge=0.1, le=1e5), NO_BOOL]
-    center_of_mass: _Offset | None = None
-    friction: _Friction = 0.3
-    restitution: _Restitution = 0.1
-    rated_payload_kg: Load | None = None
-    motor_rpm: Annotated[float, bounded(gt=0, le=1e6), NO_BOOL]
-    motor_torque: Annotated[float, bounded(gt=0, le=1e5), NO_BOOL]
-    gear_ratio: Annotated[float, bounded(gt=0, le=1e4), NO_BOOL]
-    efficiency: Annotated[float, bounded(gt=0, le=1), NO_BOOL]
-    wheel_radius: _Length
-    wheel_separation: _Length
-    wheel_friction: _Friction = 0.8
-    rolling_resistance: Annotated[float, bounded(ge=0, le=0.5), NO_BOOL] = 0.015
+    The slot `body` holds the keys up to `rated_payload_kg`, `motor` those up to `efficiency`, and
+    `wheel` the rest. A value that no robot could have is refused.
+    """
+
+    length: _Length = key(..., "m", "The body's length.")
+    width: _Length = key(..., "m", "The body's width.")
+    height: _Length = key(..., "m", "The height of the deck.")
+    mass: Annotated[float, bounded(ge=0.1, le=1e5), NO_BOOL] = key(
+        ..., "kg", "The robot's mass, without cargo."
+    )
+    center_of_mass: _Offset | None = key(
+        None,
+        "m",
+        "The point of the spawn and the state, from base_link; at 45 % of the height if absent.",
+    )
+    friction: _Friction = key(0.3, "1", "The body's friction against what it hits.")
+    restitution: _Restitution = key(0.1, "1", "The body's restitution against what it hits.")
+    rated_payload_kg: Load | None = key(
+        None, "kg", "With more cargo, its autonomy does not drive. No limit if absent."
+    )
+    motor_rpm: Annotated[float, bounded(gt=0, le=1e6), NO_BOOL] = key(
+        ..., "rpm", "The top speed of each of the two motors, before its gear."
+    )
+    motor_torque: Annotated[float, bounded(gt=0, le=1e5), NO_BOOL] = key(
+        ..., "N m", "The most torque of each motor, before its gear."
+    )
+    gear_ratio: Annotated[float, bounded(gt=0, le=1e4), NO_BOOL] = key(
+        ..., "1", "Motor turns per wheel turn."
+    )
+    efficiency: Annotated[float, bounded(gt=0, le=1), NO_BOOL] = key(
+        ..., "1", "The share of the motor's torque that the gear passes on."
+    )
+    wheel_radius: _Length = key(..., "m", "The drive wheels' radius.")
+    wheel_separation: _Length = key(..., "m", "The distance between the drive wheels.")
+    wheel_friction: _Friction = key(0.8, "1", "Multiplies the floor's friction under a wheel.")
+    rolling_resistance: Annotated[float, bounded(ge=0, le=0.5), NO_BOOL] = key(
+        0.015, "1", "The force against rolling, as a share of the weight."
+    )
 
     @model_validator(mode="after")
     def _can_be_built(self) -> "AmrParams":
@@ -81,12 +103,17 @@ class AmrParams(Schema):
 
 
 class Payload(Schema):
-    """A box that lies loose on the deck. `center_of_mass` is from its middle."""
+    """A box that lies loose on an AMR's deck, so that it can slide, tip and fall off."""
 
-    size: Annotated[tuple[_Length, ...], sized(3)] | None = None
-    friction: _Friction = 0.6
-    restitution: _Restitution = 0.1
-    center_of_mass: _Offset = (0.0, 0.0, 0.0)
+    size: Annotated[tuple[_Length, ...], sized(3)] | None = key(
+        None,
+        "m",
+        "Its length, width and height; if absent, 70 % of the deck, and half the robot's width "
+        "high.",
+    )
+    friction: _Friction = key(0.6, "1", "Its friction, which wins over a body's.")
+    restitution: _Restitution = key(0.1, "1", "Its restitution, which wins over a body's.")
+    center_of_mass: _Offset = key((0.0, 0.0, 0.0), "m", "Measured from the box's middle.")
 
 
 @dataclass(frozen=True)
@@ -145,11 +172,11 @@ class Goal:
 
 
 class GoalEntry(Schema):
-    """A goal, also written as `[x, y]` or `[x, y, yaw]`."""
+    """A goal for an AMR's base_link, also written as `[x, y]` or `[x, y, yaw]`."""
 
-    x: _Coordinate
-    y: _Coordinate
-    yaw: _Coordinate | None = None
+    x: _Coordinate = key(..., "m", "The position along the world's x.")
+    y: _Coordinate = key(..., "m", "The position along the world's y.")
+    yaw: _Coordinate | None = key(None, "rad", "The heading there; any if absent.")
 
 
 def read_goal(entry: SourceValue, report: Report) -> Goal:

@@ -13,6 +13,7 @@ from vdsim_ros.formats.schema import (
     OneOf,
     Schema,
     bounded,
+    key,
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
@@ -35,45 +36,70 @@ FROM_REST = ("accel", "accel_brake")
 
 
 class ControlRow(Schema):
-    """The inputs from time `t` on."""
+    """The inputs at one time. A table's first and last rows hold beyond its ends."""
 
-    t: Number = 0.0
-    throttle: Number = 0.0
-    brake: Number = 0.0
-    steer: Number = 0.0
-    gear: Annotated[int, Field(ge=-100, le=100), NO_BOOL] = 1
+    t: Number = key(0.0, "s", "The time of this row.")
+    throttle: Number = key(0.0, "1", "The throttle, clamped to 0 to 1.")
+    brake: Number = key(0.0, "1", "The brake, clamped to 0 to 1.")
+    steer: Number = key(0.0, "rad", "The steering angle, positive to the left.")
+    gear: Annotated[int, Field(ge=-100, le=100), NO_BOOL] = key(
+        1, "1", "0 is neutral, and -1 reverse. It is held, never interpolated."
+    )
 
 
 class MuRow(Schema):
-    """The road's friction at time `t`."""
+    """The road's friction at one time. It is linear between rows."""
 
-    t: Number
-    mu: Number
+    t: Number = key(..., "s", "The time of this row.")
+    mu: Number = key(..., "1", "The friction, in place of the ground's.")
 
 
 class Maneuver(Schema):
-    """Each type reads some of the keys. `v` is in m/s, and `at` is when the steering starts."""
+    """A standard test. Each type reads some of the keys, and has its own defaults for them."""
 
-    type: Annotated[str, OneOf(*DEFAULTS)] = "constant_speed"
-    v: Annotated[float, bounded(ge=-1000, le=1000), NO_BOOL] = 20.0
-    speed_hold: Annotated[str, OneOf("throttle", "exact")] = "exact"
-    steer: _Angle = 0.0
-    at: NotNegative = 0.0
-    brake: Annotated[float, bounded(ge=0, le=1), NO_BOOL] = 0.0
-    radius: Annotated[float, bounded(ge=1, le=1e4), NO_BOOL] = 150.0
-    frequency: Annotated[float, bounded(ge=0.01, le=100), NO_BOOL] = 0.7
-    dwell: NotNegative = 0.5
-    interpolation: Annotated[str, OneOf("zoh", "linear")] = "zoh"
-    controls: tuple[ControlRow, ...] = ()
-    mu_profile: tuple[MuRow, ...] = ()
+    type: Annotated[str, OneOf(*DEFAULTS)] = key(
+        "constant_speed",
+        "",
+        "The test. If absent: `table` with `controls`, `path` if the agent has a path, else "
+        "`constant_speed`.",
+    )
+    v: Annotated[float, bounded(ge=-1000, le=1000), NO_BOOL] = key(
+        20.0,
+        "m/s",
+        "The speed at the start, or that `accel_brake` reaches. If absent, the agent's own speed "
+        "unless that is 0, else the type's.",
+    )
+    speed_hold: Annotated[str, OneOf("throttle", "exact")] = key(
+        "exact",
+        "",
+        "`throttle` is VDSim's law, which never brakes and settles a little below `v`. The type's "
+        "if absent.",
+    )
+    steer: _Angle = key(0.0, "rad", "The step's angle, or the sine's; the type's if absent.")
+    at: NotNegative = key(0.0, "s", "When the step or the sine begins; 2 if absent.")
+    brake: Annotated[float, bounded(ge=0, le=1), NO_BOOL] = key(
+        0.0, "1", "The brake pedal while it brakes; the type's if absent."
+    )
+    radius: Annotated[float, bounded(ge=1, le=1e4), NO_BOOL] = key(
+        150.0, "m", "The radius of the skidpad's left turn."
+    )
+    frequency: Annotated[float, bounded(ge=0.01, le=100), NO_BOOL] = key(
+        0.7, "Hz", "The sine's frequency."
+    )
+    dwell: NotNegative = key(0.5, "s", "How long the sine rests at its second peak.")
+    interpolation: Annotated[str, OneOf("zoh", "linear")] = key(
+        "zoh", "", "Whether a table's inputs are held or interpolated between rows."
+    )
+    controls: tuple[ControlRow, ...] = key((), "", "A table's inputs, by rising time.")
+    mu_profile: tuple[MuRow, ...] = key((), "", "A table's road friction, by rising time.")
 
     @model_validator(mode="after")
     def _is_in_order(self) -> "Maneuver":
-        for key in ("controls", "mu_profile"):
-            for before, after in pairwise(row.t for row in getattr(self, key)):
+        for name in ("controls", "mu_profile"):
+            for before, after in pairwise(row.t for row in getattr(self, name)):
                 if after < before:
                     raise AtKeyError(
-                        key, f"expected rows by rising t, found {after:g} after {before:g}"
+                        name, f"expected rows by rising t, found {after:g} after {before:g}"
                     )
         return self
 
@@ -93,16 +119,16 @@ def read_maneuver(
 ) -> Maneuver:
     """`own_speed` is the agent's, which unless it is 0 stands in for a `v` that is not written."""
     keyed = entry.holding({"type": entry}) if entry.is_scalar else entry
-    form = read_schema(Maneuver, keyed, report)
-    kind = form.type if keyed.get("type") else "table" if keyed.get("controls") else default_type
+    written = read_schema(Maneuver, keyed, report)
+    kind = written.type if keyed.get("type") else "table" if keyed.get("controls") else default_type
     values: dict[str, Any] = DEFAULTS[kind] | {"type": kind}
     if own_speed > 0 and kind not in FROM_REST:
         values["v"] = own_speed
-    for key in form.model_fields_set - {"type"}:
-        if key in DEFAULTS[kind]:
-            values[key] = getattr(form, key)
+    for name in written.model_fields_set - {"type"}:
+        if name in DEFAULTS[kind]:
+            values[name] = getattr(written, name)
         else:
-            report.no_effect(keyed.get(key), f"in a maneuver of type {kind}", warn=True)
+            report.no_effect(keyed.get(name), f"in a maneuver of type {kind}", warn=True)
     if values.get("v", 0) < 0 and kind != "table":
         raise keyed.error_at("v", f"expected a speed of at least 0, found {values['v']:g}")
     return Maneuver.model_validate(values)

@@ -19,6 +19,7 @@ from vdsim_ros.formats.schema import (
     Raw,
     Schema,
     Text,
+    key,
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
@@ -76,38 +77,47 @@ class Route:
 
 
 class Waypoint(Schema):
-    """A point of a path."""
+    """A point of a path, also written as `[x, y]` or `[x, y, vx]`."""
 
-    x: Number
-    y: Number
-    vx: Number | None = None
+    x: Number = key(..., "m", "The position along the world's x.")
+    y: Number = key(..., "m", "The position along the world's y.")
+    vx: Number | None = key(
+        None, "m/s", "The speed there, with 0 for a stop; the spawn's if absent."
+    )
 
 
 class Shape(Schema):
-    """A generated path: radius R, straights of length L, n points."""
+    """A generated path."""
 
-    type: ShapeName = "oval"
-    R: Positive = 50.0
-    L: Annotated[Number, Field(ge=0)] = 150.0
-    n: PointCount = 160
+    type: ShapeName = key(
+        "oval",
+        "",
+        "An `oval` or a `circle` runs counter-clockwise about the origin; a `figure8` about (R, "
+        "0).",
+    )
+    R: Positive = key(50.0, "m", "The radius of its turns.")
+    L: Annotated[Number, Field(ge=0)] = key(150.0, "m", "The length of an oval's straights.")
+    n: PointCount = key(160, "1", "The number of its points.")
 
 
 Points = Annotated[SourceValue | None, Raw(list[list[float] | Waypoint] | str)]
 
 
 class PathFile(Schema):
-    """`points`, a list or a CSV file, wins over `shape`."""
+    """A path for a driver to pursue."""
 
-    name: Text = ""
-    description: Text = ""
-    # VDSim's files may have these, and it does not read them either.
-    v: Number | None = None
-    lookahead: Number | None = None
-    points: Points = None
-    shape: Shape | None = None
-    closed: bool | None = None
-    # With `own`, a vx of 0 or less stands for the agent's own speed, as in VDSim.
-    zero_speed: Annotated[str | None, OneOf("stop", "own")] = None
+    name: Text = key("", "", "Describes it in lists, without a `description`.")
+    description: Text = key("", "", "A line that describes it in lists.")
+    v: Number | None = key(None, "m/s", "Has no effect; see the agent's `speed`.")
+    lookahead: Number | None = key(None, "m", "Has no effect; see the agent's `path_lookahead`.")
+    points: Points = key(None, "m, m, m/s", "A list of points, or a CSV file. Wins over `shape`.")
+    shape: Shape | None = key(None, "", "A generated path.")
+    closed: bool | None = key(
+        None, "", "Whether it is a loop. If absent it is, but a CSV file only if its ends are near."
+    )
+    zero_speed: Annotated[str | None, OneOf("stop", "own")] = key(
+        None, "", "With `own`, a `vx` of 0 or less counts as absent, as in VDSim; `stop` if absent."
+    )
 
 
 class PathReader:
@@ -124,21 +134,21 @@ class PathReader:
         if reference.text.lower().endswith(SUFFIXES):
             return self.points(reference, None)
         document = self._finder.load(reference, "paths")
-        form = read_schema(PathFile, document, self._report)
+        keys = read_schema(PathFile, document, self._report)
         for name, own in (("v", "speed"), ("lookahead", "path_lookahead")):
             self._report.no_effect(
                 document.get(name), f"in a path; see the agent's {own}", warn=True
             )
-        if form.points:
+        if keys.points:
             self._report.no_effect(document.get("shape"), "beside 'points'")
             default = "own" if agent and _is_resolved(agent) and reference.is_map else "stop"
-            has_stops = (form.zero_speed or default) == "stop"
-            return self.points(form.points, form.closed, has_stops=has_stops)
-        if form.shape is None:
+            has_stops = (keys.zero_speed or default) == "stop"
+            return self.points(keys.points, keys.closed, has_stops=has_stops)
+        if keys.shape is None:
             raise document.error("a path needs 'points' or 'shape'")
-        if (key := (form.shape, form.closed is not False)) not in self._routes:
-            self._count(form.shape.n, document)
-            self._routes[key] = replace(shape_route(form.shape, document), closed=key[1])
+        if (key := (keys.shape, keys.closed is not False)) not in self._routes:
+            self._count(keys.shape.n, document)
+            self._routes[key] = replace(shape_route(keys.shape, document), closed=key[1])
         return self._routes[key]
 
     def points(self, points: SourceValue, closed: bool | None, *, has_stops: bool = True) -> Route:

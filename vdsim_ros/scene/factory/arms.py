@@ -16,6 +16,7 @@ from vdsim_ros.formats.schema import (
     Schema,
     Text,
     bounded,
+    key,
     sized,
     written_as,
 )
@@ -33,15 +34,21 @@ _ZERO = (0.0, 0.0, 0.0)
 
 
 class Joint(Schema):
-    """As in a URDF. Its link is a tube of `radius`, through the points `via` to the next joint."""
+    """A revolute joint as in a URDF, and the link that leads from it to the next joint."""
 
-    pos: _Offset = _ZERO
-    rpy_deg: Point3 = _ZERO
-    axis: Point3 = (0.0, 0.0, 1.0)
-    range_deg: Annotated[tuple[Annotated[float, bounded(ge=-3600, le=3600)], ...], sized(2)]
-    speed_deg_s: Annotated[float, bounded(ge=0.01, le=1e4), NO_BOOL]
-    radius: Annotated[float, bounded(ge=0.005, le=1), NO_BOOL] = 0.05
-    via: tuple[_Offset, ...] = ()
+    pos: _Offset = key(_ZERO, "m", "Its origin in the frame of the joint before it.")
+    rpy_deg: Point3 = key(_ZERO, "deg", "Its roll, pitch and yaw in that frame.")
+    axis: Point3 = key((0.0, 0.0, 1.0), "1", "The unit vector about which it turns.")
+    range_deg: Annotated[tuple[Annotated[float, bounded(ge=-3600, le=3600)], ...], sized(2)] = key(
+        ..., "deg", "Its lower and its upper limit."
+    )
+    speed_deg_s: Annotated[float, bounded(ge=0.01, le=1e4), NO_BOOL] = key(
+        ..., "deg/s", "Its speed limit."
+    )
+    radius: Annotated[float, bounded(ge=0.005, le=1), NO_BOOL] = key(
+        0.05, "m", "The radius of the tube that stands for its link."
+    )
+    via: tuple[_Offset, ...] = key((), "m", "Points in its frame through which the tube runs.")
 
     @model_validator(mode="after")
     def _can_turn(self) -> "Joint":
@@ -53,25 +60,27 @@ class Joint(Schema):
 
 
 class ArmModel(Schema):
-    """The tool points along z of the flange, which lies at the last joint."""
+    """A six-axis arm. Its tool points along z of the flange, which lies at the last joint."""
 
-    id: Text = ""
-    label: Text = ""
-    payload_kg: Positive
-    color: Color = (0.8, 0.8, 0.8)
-    home_deg: _Six
-    flange_rpy_deg: Point3 = _ZERO
-    joints: Annotated[tuple[Joint, ...], sized(JOINTS)]
+    id: Text = key("", "", "Its id in the catalog.")
+    label: Text = key("", "", "A line that describes it in lists.")
+    payload_kg: Positive = key(..., "kg", "The heaviest product that it lifts.")
+    color: Color = key((0.8, 0.8, 0.8), "1", "A CSS name, `'#rrggbb'` or `[r, g, b]`.")
+    home_deg: _Six = key(..., "deg", "The joints' angles in the pose `home`.")
+    flange_rpy_deg: Point3 = key(_ZERO, "deg", "The flange's rotation in the last joint.")
+    joints: Annotated[tuple[Joint, ...], sized(JOINTS)] = key(
+        ..., "", "The joints, from the base on."
+    )
 
 
 class TaughtPose(Schema):
-    """`joints`, or the tool point's `pos` and `rpy` in the arm's base frame or in the world."""
+    """A named pose of an arm: its `joints`, or its tool point's `pos` and `rpy`."""
 
-    id: Name
-    joints: _Six | None = None
-    pos: Point3 | None = None
-    rpy: Point3 = (radians(180), 0.0, 0.0)
-    frame: Annotated[str, OneOf("base", "world")] = "base"
+    id: Name = key(..., "", "A ROS name, by which programs and commands refer to it.")
+    joints: _Six | None = key(None, "rad", "The joints' angles.")
+    pos: Point3 | None = key(None, "m", "The tool point, solved near the pose before it.")
+    rpy: Point3 = key((radians(180), 0.0, 0.0), "rad", "The tool's rotation; by default, down.")
+    frame: Annotated[str, OneOf("base", "world")] = key("base", "", "The frame of `pos` and `rpy`.")
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> "TaughtPose":
@@ -83,12 +92,14 @@ class TaughtPose(Schema):
 
 
 class Step(Schema):
-    """A move `to` a pose in at least `seconds`, a `wait`, or what the `tool` does."""
+    """A step of an arm's program, also written as a pose's id, `grip` or `release`."""
 
-    to: Text | None = None
-    seconds: Seconds | None = None
-    wait: Seconds | None = None
-    tool: Annotated[str, OneOf(*TOOL_ACTIONS)] | None = None
+    to: Text | None = key(None, "", "Moves to the pose of this id.")
+    seconds: Seconds | None = key(None, "s", "The move's least time; `move_seconds` if absent.")
+    wait: Seconds | None = key(None, "s", "Stands still for this long.")
+    tool: Annotated[str, OneOf(*TOOL_ACTIONS)] | None = key(
+        None, "", "Takes the box at the tool point, or lets it go."
+    )
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> "Step":
@@ -100,18 +111,28 @@ class Step(Schema):
 
 
 class ArmKeys(Schema):
-    """`pos` is that of its base, above the floor. `speed` is a share of its joints' limits."""
+    """A six-axis arm in a factory, which works at stations, plays a program or takes commands."""
 
-    id: Name
-    model: Annotated[ArmModel, written_as(str | ArmModel)]
-    pos: Annotated[tuple[Coordinate, ...], sized(3)]
-    yaw: Number = 0.0
-    tool_length: Annotated[float, bounded(ge=0, le=2), NO_BOOL] = 0.15
-    speed: Annotated[float, bounded(ge=0.01, le=1), NO_BOOL] = 1.0
-    move_seconds: Seconds = 1.0
-    poses: tuple[TaughtPose, ...] = ()
-    program: Annotated[tuple[Step, ...], written_as(list[str | Step])] = ()
-    repeat: bool = False
+    id: Name = key(..., "", "A ROS name, unique among equipment and agents.")
+    model: Annotated[ArmModel, written_as(str | ArmModel)] = key(
+        ..., "", "`arm.ur10e`, `arm.kr6_r900`, a file or a map."
+    )
+    pos: Annotated[tuple[Coordinate, ...], sized(3)] = key(
+        ..., "m", "Its base, with z above the floor. A pedestal fills the gap."
+    )
+    yaw: Number = key(0.0, "rad", "The heading of its base.")
+    tool_length: Annotated[float, bounded(ge=0, le=2), NO_BOOL] = key(
+        0.15, "m", "From the flange to the tool point."
+    )
+    speed: Annotated[float, bounded(ge=0.01, le=1), NO_BOOL] = key(
+        1.0, "1", "The share of the joints' speed limits that moves use."
+    )
+    move_seconds: Seconds = key(1.0, "s", "The least time of a move.")
+    poses: tuple[TaughtPose, ...] = key((), "", "Named poses, beside `home`, where it starts.")
+    program: Annotated[tuple[Step, ...], written_as(list[str | Step])] = key(
+        (), "", "The steps that it plays. An arm with a station can have none."
+    )
+    repeat: bool = key(False, "", "Whether the program starts again at its end.")
 
 
 def spelt_out(program: SourceValue) -> SourceValue:

@@ -17,6 +17,7 @@ from vdsim_ros.formats.schema import (
     Schema,
     Text,
     bounded,
+    key,
     sized,
     written_as,
 )
@@ -32,6 +33,7 @@ MOST_ORDERS = 100_000
 ROBOTS = "a robot"
 # Around cargo, at the ends of a belt and in a buffer.
 _SPARE_M = 0.05
+_ID = "A ROS name, unique among equipment and agents."
 _Place = Annotated[tuple[Coordinate, ...], sized(2)]
 _Pose = Annotated[tuple[Coordinate, ...], sized(3)]
 _Length = Annotated[float, bounded(ge=0.02, le=10), NO_BOOL]
@@ -39,15 +41,23 @@ _Height = Annotated[float, bounded(ge=0.1, le=10), NO_BOOL]
 
 
 class Product(Schema):
-    """A box with a label on top. `seen_as` is what the colour model must call it."""
+    """A kind of cargo: a box with a label on top."""
 
-    id: Name
-    size: Annotated[tuple[_Length, ...], sized(3)] = (0.3, 0.24, 0.16)
-    mass: Annotated[float, bounded(ge=0.05, le=1e4), NO_BOOL] = 3.0
-    friction: Annotated[float, bounded(ge=0.01, le=3), NO_BOOL] = 0.6
-    color: Color
-    seen_as: Text | None = None
-    label_size: _Length = 0.1
+    id: Name = key(..., "", "A ROS name, by which orders ask for it.")
+    size: Annotated[tuple[_Length, ...], sized(3)] = key(
+        (0.3, 0.24, 0.16), "m", "Its length, width and height."
+    )
+    mass: Annotated[float, bounded(ge=0.05, le=1e4), NO_BOOL] = key(
+        3.0, "kg", "The mass of one box."
+    )
+    friction: Annotated[float, bounded(ge=0.01, le=3), NO_BOOL] = key(
+        0.6, "1", "Its friction on belts, tables and decks."
+    )
+    color: Color = key(..., "1", "A CSS name, `'#rrggbb'` or `[r, g, b]` from 0 to 1.")
+    seen_as: Text | None = key(
+        None, "", "What cameras must call its colour, if `color` is not that name."
+    )
+    label_size: _Length = key(0.1, "m", "The side of its square label.")
 
     @model_validator(mode="after")
     def _has_room(self) -> "Product":
@@ -63,17 +73,19 @@ class Product(Schema):
 
 
 class Orders(Schema):
-    """Each is issued up to `jitter` s late, for one of `products`. `label` is an image."""
+    """A series of orders, each for one box."""
 
-    id: Text = "order"
-    count: Annotated[int, Field(ge=0, le=MOST_ORDERS), NO_BOOL] = 1
-    start: Seconds = 0.0
-    every: Seconds = 0.0
-    jitter: Seconds = 0.0
-    products: tuple[Text, ...] = ()
-    source: Annotated[Text, Field(alias="from")]
-    to: Text
-    label: Text | None = None
+    id: Text = key("order", "", "The orders' id, which gets a number if there are several.")
+    count: Annotated[int, Field(ge=0, le=MOST_ORDERS), NO_BOOL] = key(
+        1, "1", "How many orders are issued."
+    )
+    start: Seconds = key(0.0, "s", "When the first order is due.")
+    every: Seconds = key(0.0, "s", "The time from one order to the next.")
+    jitter: Seconds = key(0.0, "s", "Each is issued up to this late, as the seed draws it.")
+    products: tuple[Text, ...] = key((), "", "The ids to draw from; all products if empty.")
+    source: Text = key(..., "", "The conveyor on which each box appears.", alias="from")
+    to: Text = key(..., "", "The conveyor or the buffer to which it is delivered.")
+    label: Text | None = key(None, "", "An image in place of the QR code of the order's id.")
 
     @property
     def ids(self) -> Iterator[str]:
@@ -82,16 +94,20 @@ class Orders(Schema):
 
 
 class Conveyor(Schema):
-    """A belt between two points. At its end, cargo may pass onto the `next`."""
+    """A straight belt between two points."""
 
-    id: Name
-    start: Annotated[_Place, Field(alias="from")]
-    to: _Place
-    width: _Length = 0.5
-    height: _Height = 0.6
-    speed: Annotated[float, bounded(ge=0.001, le=2), NO_BOOL] = 0.4
-    gap: _Length = 0.25
-    next: Text | None = None
+    id: Name = key(..., "", _ID)
+    start: _Place = key(..., "m", "The x and y at which it begins.", alias="from")
+    to: _Place = key(..., "m", "The x and y at which it ends.")
+    width: _Length = key(0.5, "m", "The belt's width.")
+    height: _Height = key(0.6, "m", "The height of its surface above the floor.")
+    speed: Annotated[float, bounded(ge=0.001, le=2), NO_BOOL] = key(
+        0.4, "m/s", "The belt's speed while it runs."
+    )
+    gap: _Length = key(0.25, "m", "The room that it keeps between boxes.")
+    next: Text | None = key(
+        None, "", "A belt that begins at its end, turns by at most 35°, and is at most 5 cm lower."
+    )
 
     @property
     def length(self) -> float:
@@ -106,23 +122,29 @@ class Conveyor(Schema):
 
 
 class Buffer(Schema):
-    """A table with rows and columns of `slots`. What is delivered there leaves after `dwell` s."""
+    """A table with rows and columns of slots for cargo."""
 
-    id: Name
-    pos: _Place
-    yaw: Number = 0.0
-    height: _Height = 0.6
-    slots: Annotated[tuple[Annotated[int, Field(ge=1, le=10), NO_BOOL], ...], sized(2)] = (1, 1)
-    dwell: Seconds | None = None
+    id: Name = key(..., "", _ID)
+    pos: _Place = key(..., "m", "The x and y of its middle.")
+    yaw: Number = key(0.0, "rad", "The direction of its length.")
+    height: _Height = key(0.6, "m", "The height of its top above the floor.")
+    slots: Annotated[tuple[Annotated[int, Field(ge=1, le=10), NO_BOOL], ...], sized(2)] = key(
+        (1, 1), "1", "How many slots it has along its length, and across it."
+    )
+    dwell: Seconds | None = key(
+        None, "s", "What is delivered here is taken away after this long; it stays if absent."
+    )
 
 
 class Dock(Schema):
-    """Where a robot stands for an arm. Others wait at the x, y and yaw of `queue`."""
+    """A place where a robot stands for an arm."""
 
-    id: Name
-    pos: _Place
-    yaw: Number = 0.0
-    queue: tuple[_Pose, ...] = ()
+    id: Name = key(..., "", _ID)
+    pos: _Place = key(..., "m", "The x and y at which the robot stands.")
+    yaw: Number = key(0.0, "rad", "The robot's heading there.")
+    queue: tuple[_Pose, ...] = key(
+        (), "m, m, rad", "The x, y and yaw for each waiting robot; the rest wait at their spawns."
+    )
 
 
 class StationOptics(Camera):
@@ -133,44 +155,71 @@ class StationOptics(Camera):
 
 
 class StationCamera(Schema):
-    """It looks at cargo that has come `at` metres along a belt, from `height` above that."""
+    """A camera over a belt, which reads each box's QR code and its colour."""
 
-    id: Name
-    conveyor: Text
-    at: Annotated[float, bounded(ge=0, le=1e5), NO_BOOL]
-    height: Annotated[float, bounded(ge=0.1, le=50), NO_BOOL] = 0.9
-    tilt_deg: Annotated[float, bounded(ge=-85, le=85), NO_BOOL] = 0.0
-    rate: Annotated[float, bounded(ge=0.1, le=1e3), NO_BOOL] = 10.0
-    params: StationOptics = StationOptics.model_construct()
-    model: Text | None = None
-    classes: tuple[Text, ...] = ()
-    min_confidence: Annotated[float, bounded(ge=0, le=1), NO_BOOL] = 0.8
+    id: Name = key(..., "", _ID)
+    conveyor: Text = key(..., "", "The belt that it looks at.")
+    at: Annotated[float, bounded(ge=0, le=1e5), NO_BOOL] = key(
+        ..., "m", "How far along the belt it looks."
+    )
+    height: Annotated[float, bounded(ge=0.1, le=50), NO_BOOL] = key(
+        0.9, "m", "Its height above the belt."
+    )
+    tilt_deg: Annotated[float, bounded(ge=-85, le=85), NO_BOOL] = key(
+        0.0, "deg", "Its tilt from the vertical, which moves it to the belt's left."
+    )
+    rate: Annotated[float, bounded(ge=0.1, le=1e3), NO_BOOL] = key(10.0, "Hz", "Its frame rate.")
+    params: StationOptics = key(StationOptics.model_construct(), "", "Its image and its lens.")
+    model: Text | None = key(None, "", "Your own ONNX colour model; the shipped one if absent.")
+    classes: tuple[Text, ...] = key(
+        (), "", "The names of the model's classes, unless its metadata has them."
+    )
+    min_confidence: Annotated[float, bounded(ge=0, le=1), NO_BOOL] = key(
+        0.8, "1", "Under this probability, the colour is `unsure`."
+    )
 
 
 class Station(Schema):
-    """An arm takes cargo between two conveyors, buffers or docks, `lift` above the higher."""
+    """A transfer of cargo by an arm."""
 
-    arm: Text
-    source: Annotated[Text, Field(alias="from")]
-    to: Text
-    lift: Annotated[float, bounded(ge=0.01, le=2), NO_BOOL] = 0.15
+    arm: Text = key(..., "", "The arm's id. An arm may have several stations.")
+    source: Text = key(..., "", "A conveyor's end, a buffer or a dock.", alias="from")
+    to: Text = key(..., "", "A conveyor's start, a buffer or a dock.")
+    lift: Annotated[float, bounded(ge=0.01, le=2), NO_BOOL] = key(
+        0.15, "m", "How far the box is lifted above the higher of the two places."
+    )
 
 
 class FactoryKeys(Schema):
-    """`robots` is how many AMRs work for it, and `in_line` the most cargo that it holds at once."""
+    """Arms, belts and orders, in lists of at most 200 entries each.
 
-    robots: Annotated[int, Field(ge=0, le=1000), NO_BOOL] | None = None
-    parking: tuple[_Pose, ...] = ()
-    in_line: Annotated[int, Field(ge=1, le=100), NO_BOOL] = 12
-    products: tuple[Product, ...] = ()
-    orders: tuple[Orders, ...] = ()
-    conveyors: tuple[Conveyor, ...] = ()
-    buffers: tuple[Buffer, ...] = ()
-    docks: tuple[Dock, ...] = ()
-    cameras: tuple[StationCamera, ...] = ()
-    arms: tuple[ArmKeys, ...] = ()
-    stations: tuple[Station, ...] = ()
-    line: Annotated[Line | None, written_as(str | Line)] = None
+    Every internal AMR without goals or payload works for the factory, also one that is added later.
+    """
+
+    robots: Annotated[int, Field(ge=0, le=1000), NO_BOOL] | None = key(
+        None,
+        "1",
+        "How many AMRs work for it, so that a campaign can vary that. Fewer than the scene has "
+        "leave the last ones out, and more are copies of the last, at `parking`.",
+    )
+    parking: tuple[_Pose, ...] = key((), "m, m, rad", "The x, y and yaw of each added robot.")
+    in_line: Annotated[int, Field(ge=1, le=100), NO_BOOL] = key(
+        12,
+        "1",
+        "The most boxes in the hall at once, with those that lie delivered or fallen. Each costs "
+        "time, used or not.",
+    )
+    products: tuple[Product, ...] = key((), "", "The kinds of box.")
+    orders: tuple[Orders, ...] = key((), "", "What is to be delivered where, and when.")
+    conveyors: tuple[Conveyor, ...] = key((), "", "The belts.")
+    buffers: tuple[Buffer, ...] = key((), "", "The tables.")
+    docks: tuple[Dock, ...] = key((), "", "Where robots stand for arms.")
+    cameras: tuple[StationCamera, ...] = key((), "", "The cameras that read boxes on belts.")
+    arms: tuple[ArmKeys, ...] = key((), "", "The six-axis arms.")
+    stations: tuple[Station, ...] = key((), "", "Which arm moves cargo from where to where.")
+    line: Annotated[Line | None, written_as(str | Line)] = key(
+        None, "", "A line's step times, for the review in the report."
+    )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pydantic import Field
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.formats.csv.line import read_line_csv
 from vdsim_ros.formats.csv.sheet import SUFFIXES
-from vdsim_ros.formats.schema import NO_BOOL, Schema, Text, at_least, bounded, read_schema
+from vdsim_ros.formats.schema import NO_BOOL, Schema, Text, at_least, bounded, key, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.formats.yaml_file import read_yaml
 
@@ -17,19 +17,23 @@ _Time = Annotated[float, bounded(gt=0, le=1e9), NO_BOOL]
 
 
 class LineStep(Schema):
-    """One piece takes `time` seconds at one of its parallel `stations`."""
+    """One step of a production line."""
 
-    name: Text = ""
-    time: _Time
-    stations: Annotated[int, Field(ge=1, le=10**6), NO_BOOL] = 1
+    name: Text = key("", "", "What the review calls it.")
+    time: _Time = key(..., "s", "How long one piece takes at one station.")
+    stations: Annotated[int, Field(ge=1, le=10**6), NO_BOOL] = key(
+        1, "1", "How many stations do this step in parallel."
+    )
 
 
 class Line(Schema):
-    """`target_cycle` is the seconds from one finished piece to the next."""
+    """A production line's step times, for `vdsim-ros line` and a factory's report."""
 
-    name: Text = ""
-    target_cycle: _Time | None = None
-    steps: Annotated[tuple[LineStep, ...], at_least(1), Field(max_length=_MOST_STEPS)]
+    name: Text = key("", "", "What the review calls it.")
+    target_cycle: _Time | None = key(None, "s", "The wanted time from one piece to the next.")
+    steps: Annotated[tuple[LineStep, ...], at_least(1), Field(max_length=_MOST_STEPS)] = key(
+        ..., "", "The steps, in order."
+    )
 
 
 def read_line(path: Path) -> Line:

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.formats.detection import unread_by_name
-from vdsim_ros.formats.schema import Raw, Schema, Text, read_schema
+from vdsim_ros.formats.schema import Raw, Schema, Text, key, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.scene.files.finder import MANIFEST, Finder, Found, is_file
 
@@ -23,25 +23,27 @@ _SHORT_NAMES = {
 }
 
 
-class _Listed(Schema):
-    id: Text
-    path: Text
+class ManifestEntry(Schema):
+    """One file of a manifest."""
+
+    id: Text = key(..., "", "The id that scenes name, unique in its tree. The file states it too.")
+    path: Text = key(..., "", "Its file, from `configs/`; in a package, from the package's folder.")
 
 
-_List = Annotated[SourceValue | None, Raw(list[_Listed])]
+_List = Annotated[SourceValue | None, Raw(list[ManifestEntry])]
 
 
 class Manifest(Schema):
-    """The ids of a tree, or of one of its packages."""
+    """The ids of a tree, in `configs/catalog/manifest.yaml`, or of one of its packages."""
 
-    catalog_id: Text = ""
-    catalog_version: Text = ""
-    id: Text = ""
-    version: Text = ""
-    label: Text = ""
-    parts: _List = None
-    blueprints: _List = None
-    packages: _List = None
+    catalog_id: Text = key("", "", "Descriptive; has no effect.")
+    catalog_version: Text = key("", "", "Descriptive; has no effect.")
+    id: Text = key("", "", "Descriptive; has no effect.")
+    version: Text = key("", "", "Descriptive; has no effect.")
+    label: Text = key("", "", "Descriptive; has no effect.")
+    parts: _List = key(None, "", "The parts.")
+    blueprints: _List = key(None, "", "The blueprints.")
+    packages: _List = key(None, "", "More manifests, beside `catalog/packages/*/manifest.yaml`.")
 
 
 @dataclass(frozen=True)
@@ -201,9 +203,9 @@ class Catalog:
                 listings[listed.id] = Listing(kind, base / listed.path, line)
         return [base / listed.path for _, listed in self._lines(manifest.packages)]
 
-    def _lines(self, section: SourceValue | None) -> list[tuple[SourceValue, _Listed]]:
+    def _lines(self, section: SourceValue | None) -> list[tuple[SourceValue, ManifestEntry]]:
         lines = section.elements() if section else []
-        return [(line, read_schema(_Listed, line, self._report)) for line in lines]
+        return [(line, read_schema(ManifestEntry, line, self._report)) for line in lines]
 
 
 def _files_of(configs: Path) -> Iterator[tuple[str, Listing]]:

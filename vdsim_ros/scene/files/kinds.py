@@ -1,6 +1,6 @@
 """Tells from its keys what kind of file a YAML map is."""
 
-from vdsim_ros.formats.schema import Schema
+from vdsim_ros.formats.schema import Schema, key_names
 from vdsim_ros.formats.source_value import SourceValue, is_remark
 from vdsim_ros.scene.agents.amr import AmrParams
 from vdsim_ros.scene.agents.sensors import NoiseModel
@@ -12,7 +12,7 @@ from vdsim_ros.scene.files.other_programs import foreign_kind
 from vdsim_ros.scene.keys import FleetAgent, NestedAgent, SceneFile, Solver
 from vdsim_ros.scene.vdsim.actuators import Actuators
 from vdsim_ros.scene.vdsim.comms import CommsFile
-from vdsim_ros.scene.vdsim.experiments import AGENT_LISTS
+from vdsim_ros.scene.vdsim.experiments import AGENT_LISTS, ExperimentFile
 from vdsim_ros.scene.vdsim.hardpoints import Hardpoints
 from vdsim_ros.scene.vdsim.tires import TireParams
 from vdsim_ros.scene.vdsim.vehicle import Blueprint, Part, VehicleFile
@@ -20,11 +20,10 @@ from vdsim_ros.scene.world.maps import MapFile, RoadFile
 from vdsim_ros.scene.world.obstacles import ObstacleEntry
 
 SCENE = "scene"
-_OF_EXPERIMENTS = {"duration", "kinematics", "overrides", "dt", "initial_vx", "controls"}
 # Of kinds that know equally many of a file's keys, the first wins.
-_FORMS: dict[str, tuple[type[Schema], ...]] = {
+_SCHEMAS: dict[str, tuple[type[Schema], ...]] = {
     "blueprint": (Blueprint,),
-    SCENE: (SceneFile,),
+    SCENE: (SceneFile, ExperimentFile),
     "part": (Part,),
     "vehicle": (VehicleFile,),
     "AMR": (AmrParams,),
@@ -58,7 +57,7 @@ def kind_of(document: SourceValue) -> str:
         raise document.error("is a ROS parameter file, which is for a node and not for a scene")
     if keys - _COMMON == {"sensors"} and document.value["sensors"].is_list:
         return "agent"
-    known = {kind: keys & _keys_of(kind) for kind in _FORMS}
+    known = {kind: keys & set(key_names(*schemas)) for kind, schemas in _SCHEMAS.items()}
     if (parts := document.get("parts")) and parts.is_list:
         del known["blueprint"]
     # An experiment may leave all to its defaults.
@@ -66,10 +65,3 @@ def kind_of(document: SourceValue) -> str:
         del known["blueprint"]
     telling = [kind for kind in known if known[kind] - _COMMON]
     return max(telling, key=lambda kind: len(known[kind]), default=SCENE)
-
-
-def _keys_of(kind: str) -> set[str]:
-    keys = {
-        field.alias or name for form in _FORMS[kind] for name, field in form.model_fields.items()
-    }
-    return keys | _OF_EXPERIMENTS if kind == SCENE else keys

@@ -6,16 +6,20 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from vdsim_ros.formats.files import read_bytes
-from vdsim_ros.formats.schema import Raw, Schema, read_schema
+from vdsim_ros.formats.schema import Raw, Schema, key, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.scene.files.finder import Finder, is_file
 
 
 class ControllerEntry(Schema):
-    """`params` become the keyword arguments of the class or the function that `path` names."""
+    """Your own Python, which is called before each step and drives the first agent."""
 
-    path: Annotated[SourceValue, Raw(str)]
-    params: Annotated[SourceValue | None, Raw(dict[str, Any])] = None
+    path: Annotated[SourceValue, Raw(str)] = key(
+        ..., "", "A class or a function, as `module:name` or `file.py:name`."
+    )
+    params: Annotated[SourceValue | None, Raw(dict[str, Any])] = key(
+        None, "", "Its keyword arguments."
+    )
 
 
 @dataclass(frozen=True)
@@ -75,8 +79,8 @@ def read_controller(entry: SourceValue, finder: Finder, report: Report) -> Plugi
     """From an import path, or a map of `path` and `params`."""
     if not entry.is_map:
         return read_plugin(entry, finder)
-    form = read_schema(ControllerEntry, entry, report)
+    keys = read_schema(ControllerEntry, entry, report)
     params = (
-        {key: value.plain() for key, value in form.params.items().items()} if form.params else {}
+        {key: value.plain() for key, value in keys.params.items().items()} if keys.params else {}
     )
-    return read_plugin(form.path, finder, params)
+    return read_plugin(keys.path, finder, params)

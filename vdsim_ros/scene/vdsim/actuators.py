@@ -13,21 +13,27 @@ from vdsim_ros.formats.schema import (
     Positive,
     Schema,
     bounded,
+    key,
 )
 
 DeadTime = Annotated[float, bounded(ge=0, le=10), NO_BOOL]
 
 
 class Channel(Schema):
-    """One chain. Every stage is off by default."""
+    """The stages between a command and its effect, in order. Each is off by default.
 
-    dead_zone: Annotated[float, bounded(ge=0, lt=1), NO_BOOL] = 0.0
-    dead_time_s: DeadTime = 0.0
-    backlash: NotNegative = 0.0
-    tau_s: NotNegative = 0.0
-    rate_limit: NotNegative = 0.0
-    out_min: Number = -1e12
-    out_max: Number = 1e12
+    The signal is an angle in radians for the steering, and from 0 to 1 for a pedal.
+    """
+
+    dead_zone: Annotated[float, bounded(ge=0, lt=1), NO_BOOL] = key(
+        0.0, "1", "A pedal gives 0 up to this, and then rises to 1. No effect on the steering."
+    )
+    dead_time_s: DeadTime = key(0.0, "s", "A delay, interpolated between steps.")
+    backlash: NotNegative = key(0.0, "rad or 1", "The full width of the play.")
+    tau_s: NotNegative = key(0.0, "s", "The time constant of a first-order lag.")
+    rate_limit: NotNegative = key(0.0, "rad/s or 1/s", "The fastest change; 0 for any.")
+    out_min: Number = key(-1e12, "rad or 1", "The least output.")
+    out_max: Number = key(1e12, "rad or 1", "The greatest output.")
 
     @model_validator(mode="after")
     def _has_a_range(self) -> "Channel":
@@ -37,33 +43,37 @@ class Channel(Schema):
 
 
 class ServoFriction(Schema):
-    """LuGre friction: Coulomb torque `Tc`, and `Ts` at rest, fading at the rate `ws`."""
+    """A steering servo's LuGre friction. It leaves a dead band of `Ts` / `servo_kp`."""
 
-    sigma0: Positive = 1e4
-    sigma1: NotNegative = 100.0
-    sigma2: NotNegative = 0.4
-    Tc: Positive = 1.0
-    Ts: Positive = 1.6
-    ws: Positive = 0.05
+    sigma0: Positive = key(1e4, "N m/rad", "The bristle's stiffness.")
+    sigma1: NotNegative = key(100.0, "N m s/rad", "The bristle's damping.")
+    sigma2: NotNegative = key(0.4, "N m s/rad", "The viscous friction.")
+    Tc: Positive = key(1.0, "N m", "The Coulomb torque, while it moves.")
+    Ts: Positive = key(1.6, "N m", "The static torque, at rest.")
+    ws: Positive = key(0.05, "rad/s", "The speed over which `Ts` fades to `Tc`.")
 
 
 class SteerChannel(Channel):
-    """With `friction`, a servo takes the place of the lag."""
+    """The steering's stages. With `friction`, a PD servo takes the place of the lag."""
 
-    friction: ServoFriction | None = None
-    inertia: Positive = 0.02
-    servo_kp: Positive = 60.0
-    servo_kd: NotNegative = 6.0
+    friction: ServoFriction | None = key(
+        None, "", "Selects the servo. `{}` takes the defaults, whose dead band is 0.027 rad."
+    )
+    inertia: Positive = key(0.02, "kg m^2", "The inertia that the servo moves.")
+    servo_kp: Positive = key(60.0, "N m/rad", "The servo's proportional gain.")
+    servo_kd: NotNegative = key(6.0, "N m s/rad", "The servo's derivative gain.")
 
 
 class BrakeHeat(Schema):
-    """Fade. `mu_T_scale` scales the brake at each temperature of `mu_T_temp`."""
+    """Brake fade: dT/dt = `heat_coeff` · brake · speed − `cool_coeff` · (T − `T_ambient`)."""
 
-    heat_coeff: NotNegative = 0.0
-    cool_coeff: NotNegative = 0.0
-    T_ambient: Number = 40.0
-    mu_T_temp: Annotated[tuple[Number, ...], ASCENDING] = ()
-    mu_T_scale: tuple[NotNegative, ...] = ()
+    heat_coeff: NotNegative = key(0.0, "K/m", "The heating per metre at full brake.")
+    cool_coeff: NotNegative = key(0.0, "1/s", "The rate of cooling.")
+    T_ambient: Number = key(40.0, "°C", "The air's temperature, and the brakes' at first.")
+    mu_T_temp: Annotated[tuple[Number, ...], ASCENDING] = key(
+        (), "°C", "The rising temperatures of the fade table."
+    )
+    mu_T_scale: tuple[NotNegative, ...] = key((), "1", "The brake's factor at each of them.")
 
     @model_validator(mode="after")
     def _is_a_table(self) -> "BrakeHeat":
@@ -74,14 +84,14 @@ class BrakeHeat(Schema):
 
 
 class BrakeChannel(Channel):
-    """With `thermal`, the brakes fade."""
+    """The brake's stages, after which it may fade."""
 
-    thermal: BrakeHeat | None = None
+    thermal: BrakeHeat | None = key(None, "", "Makes the brakes fade as they heat up.")
 
 
 class Actuators(Schema):
-    """The three chains."""
+    """What lies between the commands and the wheels. The state's `*_applied` show the outputs."""
 
-    steer: SteerChannel = SteerChannel.model_construct()
-    throttle: Channel = Channel.model_construct()
-    brake: BrakeChannel = BrakeChannel.model_construct()
+    steer: SteerChannel = key(SteerChannel.model_construct(), "", "The steering's stages.")
+    throttle: Channel = key(Channel.model_construct(), "", "The throttle's stages.")
+    brake: BrakeChannel = key(BrakeChannel.model_construct(), "", "The brake's stages.")

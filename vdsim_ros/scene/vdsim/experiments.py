@@ -1,17 +1,35 @@
 """VDSim's experiment and maneuver files, rewritten as the scenes that they stand for."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
+from vdsim_ros.formats.schema import Number, OneOf, Positive, Schema, key
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
+from vdsim_ros.scene.driving.maneuvers import ControlRow, Maneuver, MuRow
 from vdsim_ros.scene.files.finder import Finder
 from vdsim_ros.scene.keys import SceneFile
 
 AGENT_LISTS = ("vehicles", "agents", "fleet")
-_EXPERIMENT_KEYS = ("maneuver", "duration", "kinematics", "overrides")
 _TABLE_KEYS = ("initial_vx", "controls", "interpolation", "mu_profile")
 _AXLES = ("front", "rear")
 _DURATION_S = 10.0
+
+
+class ExperimentFile(Schema):
+    """One car in a test, or under a table of inputs. It takes a scene's top-level keys too.
+
+    Its `vehicle` is `sedan` by default, and its `tire` is the vehicle's own.
+    """
+
+    maneuver: str | Maneuver | None = key(None, "", "The test that drives the car.")
+    duration: Positive = key(_DURATION_S, "s", "The run's length, as `sim.t_end`.")
+    kinematics: dict[str, str] | None = key(None, "", "Hardpoint files, as `front` and `rear`.")
+    overrides: dict[str, Any] | None = key(None, "", "Parameters that win over the vehicle's.")
+    initial_vx: Number = key(0.0, "m/s", "A table's speed at the start.")
+    controls: tuple[ControlRow, ...] = key((), "", "A table's inputs, by rising time.")
+    interpolation: Annotated[str, OneOf("zoh", "linear")] = key("zoh", "", "As in a maneuver.")
+    mu_profile: tuple[MuRow, ...] = key((), "", "A table's road friction, by rising time.")
+    dt: Positive | None = key(None, "s", "The step, as `sim.dt`.")
 
 
 def as_scene(
@@ -20,10 +38,10 @@ def as_scene(
     """A scene stays as it is. With `always`, a map without agents is taken for an experiment."""
     keys = document.items()
     is_filed = bool(document.file and document.file.parent.name in ("experiments", "maneuvers"))
-    is_known = keys.keys() & {*_EXPERIMENT_KEYS, *_TABLE_KEYS}
+    is_known = keys.keys() & (ExperimentFile.model_fields.keys() - {"dt"})
     if keys.keys() & {*AGENT_LISTS, "factory"} or not (always or is_filed or is_known):
         return document
-    own = [*_EXPERIMENT_KEYS, *_TABLE_KEYS, "dt", *SceneFile.model_fields]
+    own = [*ExperimentFile.model_fields, *SceneFile.model_fields]
     for name in [name for name in keys if name not in own]:
         report.unknown_key(keys.pop(name), name, [key for key in own if key not in AGENT_LISTS])
 

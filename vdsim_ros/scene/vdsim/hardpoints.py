@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import model_validator
 
-from vdsim_ros.formats.schema import AtKeyError, OneOf, Point3, Positive, Schema
+from vdsim_ros.formats.schema import NO_EFFECT, AtKeyError, OneOf, Point3, Positive, Schema, key
 
 _WIDEST_M = 5.0
 # The blocks that each type of linkage needs.
@@ -17,11 +17,11 @@ BLOCKS = {
 
 
 class Wheel(Schema):
-    """At rest. A tilted `spin_axis` gives static toe and camber."""
+    """The wheel of a linkage, at rest."""
 
-    center: Point3
-    spin_axis: Point3 = (0.0, 1.0, 0.0)
-    static_radius: Positive | None = None
+    center: Point3 = key(..., "m", "The wheel's centre.")
+    spin_axis: Point3 = key((0.0, 1.0, 0.0), "1", "Its axis. A tilt gives toe and camber.")
+    static_radius: Positive | None = key(None, "m", NO_EFFECT)
 
     @model_validator(mode="after")
     def _points_sideways(self) -> "Wheel":
@@ -32,71 +32,76 @@ class Wheel(Schema):
 
 
 class Wishbone(Schema):
-    """Two pivots on the body, and a ball joint."""
+    """A control arm with two pivots on the body, and a ball joint."""
 
-    chassis_front: Point3
-    chassis_rear: Point3
-    knuckle: Point3
+    chassis_front: Point3 = key(..., "m", "The front pivot on the body.")
+    chassis_rear: Point3 = key(..., "m", "The rear pivot on the body.")
+    knuckle: Point3 = key(..., "m", "The ball joint on the knuckle.")
 
 
 class Strut(Schema):
-    """Slides through `top`, and is fixed to the knuckle at `bottom`."""
+    """A MacPherson strut."""
 
-    top: Point3
-    bottom: Point3
+    top: Point3 = key(..., "m", "The mount on the body, through which it slides.")
+    bottom: Point3 = key(..., "m", "Where it is fixed to the knuckle.")
 
 
 class TieRod(Schema):
-    """On a front axle, the rack moves it along y."""
+    """The rod that holds a wheel's toe."""
 
-    rack: Point3
-    knuckle: Point3
+    rack: Point3 = key(..., "m", "Its inner joint. On a front axle, the rack moves it along y.")
+    knuckle: Point3 = key(..., "m", "Its joint on the knuckle.")
 
 
 class SpringMount(Schema):
-    """Where the spring and damper sit."""
+    """Where the spring and damper sit. It has no effect: rates are given at the wheel."""
 
-    chassis: Point3
-    lca: Point3
+    chassis: Point3 = key(..., "m", NO_EFFECT)
+    lca: Point3 = key(..., "m", NO_EFFECT)
 
 
 class ArmPivot(Schema):
     """The axis about which a trailing arm swings."""
 
-    chassis_inboard: Point3
-    chassis_outboard: Point3
+    chassis_inboard: Point3 = key(..., "m", "The inner pivot on the body.")
+    chassis_outboard: Point3 = key(..., "m", "The outer pivot on the body.")
 
 
 class Link(Schema):
     """A rod between two ball joints."""
 
-    chassis: Point3
-    knuckle: Point3
+    chassis: Point3 = key(..., "m", "Its joint on the body.")
+    knuckle: Point3 = key(..., "m", "Its joint on the knuckle.")
 
 
 class Links(Schema):
-    """On a front axle, the rack moves `toe_link`."""
+    """The rods of a five-link suspension."""
 
-    upper_fore: Link
-    upper_aft: Link
-    lower_fore: Link
-    lower_aft: Link
-    toe_link: Link
+    upper_fore: Link = key(..., "", "The upper front rod.")
+    upper_aft: Link = key(..., "", "The upper rear rod.")
+    lower_fore: Link = key(..., "", "The lower front rod.")
+    lower_aft: Link = key(..., "", "The lower rear rod.")
+    toe_link: Link = key(..., "", "The rod that holds the toe. At the front, the rack moves it.")
 
 
 class Hardpoints(Schema):
-    """The other wheel of the axle is the mirror image."""
+    """One wheel's linkage, which gives toe and camber. The axle's other is its mirror image.
 
-    type: Annotated[str, OneOf(*BLOCKS)]
-    side: Annotated[str, OneOf("left", "right")] = "left"
-    wheel: Wheel
-    lca: Wishbone | None = None
-    uca: Wishbone | None = None
-    strut: Strut | None = None
-    tie_rod: TieRod | None = None
-    spring_damper: SpringMount | None = None
-    arm_pivot: ArmPivot | None = None
-    links: Links | None = None
+    Points are `[x, y, z]`, with y to the left and z up. Only their differences count.
+    """
+
+    type: Annotated[str, OneOf(*BLOCKS)] = key(..., "", "The kind of linkage.")
+    side: Annotated[str, OneOf("left", "right")] = key(
+        "left", "", "The wheel whose points these are."
+    )
+    wheel: Wheel = key(..., "", "The wheel at rest.")
+    lca: Wishbone | None = key(None, "", "The lower arm of `macpherson` and `double_wishbone`.")
+    uca: Wishbone | None = key(None, "", "The upper arm of `double_wishbone`.")
+    strut: Strut | None = key(None, "", "The strut of `macpherson`.")
+    tie_rod: TieRod | None = key(None, "", "The tie rod of `macpherson` and `double_wishbone`.")
+    spring_damper: SpringMount | None = key(None, "", NO_EFFECT)
+    arm_pivot: ArmPivot | None = key(None, "", "The axis of `trailing_arm`.")
+    links: Links | None = key(None, "", "The rods of `five_link`.")
 
     @model_validator(mode="after")
     def _is_complete(self) -> "Hardpoints":

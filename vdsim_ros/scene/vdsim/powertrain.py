@@ -16,18 +16,28 @@ from vdsim_ros.formats.schema import (
     Schema,
     at_least,
     bounded,
+    key,
 )
 
 
 class EngineMap(Schema):
-    """`torque_map` [N m] has a row for each throttle break, and a column for each rpm break."""
+    """An engine's torque over its speed and its throttle; bilinear, and held at the edges."""
 
-    idle_rpm: NotNegative = 800.0
-    redline_rpm: Positive = 6500.0
-    inertia: NotNegative = 0.25
-    rpm_breaks: Annotated[tuple[NotNegative, ...], at_least(2), ASCENDING]
-    throttle_breaks: Annotated[tuple[Fraction, ...], at_least(1), ASCENDING]
-    torque_map: tuple[tuple[Number, ...], ...]
+    idle_rpm: NotNegative = key(
+        800.0,
+        "rpm",
+        "From below this speed, the clutch slips and passes no braking, until the gearbox meets "
+        "the engine, which full throttle holds at half the redline.",
+    )
+    redline_rpm: Positive = key(6500.0, "rpm", "The fuel is cut within 2 % above this speed.")
+    inertia: NotNegative = key(0.25, "kg m^2", "The engine's rotating inertia.")
+    rpm_breaks: Annotated[tuple[NotNegative, ...], at_least(2), ASCENDING] = key(
+        ..., "rpm", "The rising engine speeds of the map's columns."
+    )
+    throttle_breaks: Annotated[tuple[Fraction, ...], at_least(1), ASCENDING] = key(
+        ..., "1", "The rising throttle positions of the map's rows."
+    )
+    torque_map: tuple[tuple[Number, ...], ...] = key(..., "N m", "A row for each throttle break.")
 
     @model_validator(mode="after")
     def _is_an_engine(self) -> "EngineMap":
@@ -44,22 +54,39 @@ class EngineMap(Schema):
 
 
 class Gearbox(Schema):
-    """Ratios are engine turns per output turn, from first gear up."""
+    """A gearbox and its final drive. A ratio is input turns per output turn."""
 
-    gear_ratios: Annotated[tuple[Positive, ...], at_least(1)] = (3.5, 2.1, 1.4, 1.0, 0.8)
-    reverse_ratio: Positive = 3.2
-    final_drive: Positive = 4.1
-    efficiency: Annotated[float, bounded(gt=0, le=1), NO_BOOL] = 0.92
-    shift_time: NotNegative = 0.3
+    gear_ratios: Annotated[tuple[Positive, ...], at_least(1)] = key(
+        (3.5, 2.1, 1.4, 1.0, 0.8), "1", "The forward gears, from the first up."
+    )
+    reverse_ratio: Positive = key(3.2, "1", "The reverse gear's ratio.")
+    final_drive: Positive = key(4.1, "1", "The final drive's ratio.")
+    efficiency: Annotated[float, bounded(gt=0, le=1), NO_BOOL] = key(
+        0.92, "1", "The share of the torque that it passes on."
+    )
+    shift_time: NotNegative = key(
+        0.3, "s", "A shift's time without torque or another shift. The engine's speed jumps."
+    )
 
 
 class Shift(Schema):
-    """The built-in drivers shift a manual gearbox at the same engine speeds."""
+    """When gears change.
 
-    mode: Annotated[str, OneOf("manual", "auto_rpm", "auto")] = "manual"
-    upshift_rpm: Positive = 5500.0
-    downshift_rpm: NotNegative = 1800.0
-    start_gear: Annotated[int, Field(ge=-1), NO_BOOL] = 1
+    Internal drivers, and speed, twist and acceleration commands, shift a manual gearbox at the same
+    engine speeds.
+    """
+
+    mode: Annotated[str, OneOf("manual", "auto_rpm", "auto")] = key(
+        "manual",
+        "",
+        "`manual` takes a command's gear, if the gearbox has it. `auto`, or `auto_rpm`, takes only"
+        " forward, neutral or reverse from it.",
+    )
+    upshift_rpm: Positive = key(5500.0, "rpm", "The engine speed at which it shifts up.")
+    downshift_rpm: NotNegative = key(1800.0, "rpm", "The engine speed at which it shifts down.")
+    start_gear: Annotated[int, Field(ge=-1), NO_BOOL] = key(
+        1, "1", "The gear at the start; 0 is neutral, and -1 reverse."
+    )
 
     @model_validator(mode="after")
     def _has_a_band(self) -> "Shift":
@@ -71,11 +98,11 @@ class Shift(Schema):
 
 
 class Powertrain(Schema):
-    """Takes the place of the flat motor torque."""
+    """An engine and a gearbox. The three blocks may come from different parts."""
 
-    engine: EngineMap
-    gearbox: Gearbox = Gearbox.model_construct()
-    shift: Shift = Shift.model_construct()
+    engine: EngineMap = key(..., "", "The engine's torque map.")
+    gearbox: Gearbox = key(Gearbox.model_construct(), "", "The gears' ratios.")
+    shift: Shift = key(Shift.model_construct(), "", "When gears change.")
 
     @model_validator(mode="after")
     def _can_shift(self) -> "Powertrain":

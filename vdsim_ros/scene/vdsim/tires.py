@@ -5,6 +5,7 @@ from typing import Annotated
 
 from vdsim_ros.formats.schema import (
     NO_BOOL,
+    NO_EFFECT,
     Fraction,
     NotNegative,
     Number,
@@ -13,6 +14,7 @@ from vdsim_ros.formats.schema import (
     Schema,
     Text,
     bounded,
+    key,
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
@@ -32,59 +34,76 @@ MIN_LOAD_FACTOR = 0.3
 
 
 class LuGre(Schema):
-    """The bristles between the tire and the road."""
+    """The bristles between the tire and the road, which give it its lag and hold it at rest."""
 
-    enabled: bool = True
-    sigma0: Positive = 9e4
-    sigma1: NotNegative = 0.0
-    sigma2: NotNegative = 75.0
-    m_eff: Positive = 40.0
+    enabled: bool = key(True, "", "Whether the bristles have this stiffness and damping.")
+    sigma0: Positive = key(9e4, "N/m", "The bristles' stiffness.")
+    sigma1: NotNegative = key(0.0, "N s/m", "Their damping; 0 for critical with `m_eff`.")
+    sigma2: NotNegative = key(75.0, "N s/m", "Further damping, which is added to `sigma1`.")
+    m_eff: Positive = key(40.0, "kg", "The mass for which a `sigma1` of 0 is critical.")
 
 
 class Belt(Schema):
-    """The carcass's give, as the distances over which a force builds up."""
+    """The carcass's give: a spring in series with LuGre's bristles, if those are on."""
 
-    enabled: bool = False
-    sigma_lat: Positive = 0.5
-    sigma_long: Positive = 0.5
+    enabled: bool = key(False, "", "Whether the carcass gives.")
+    sigma_lat: Positive = key(0.5, "m", "The distance over which a side force builds up.")
+    sigma_long: Positive = key(0.5, "m", "The same for a longitudinal force.")
 
 
 class TireParams(Schema):
-    """A tire. Once it is loaded, `tir` holds the coefficients of `tir_path`."""
+    """A tire: a steady force law, behind bristles that give it its lag.
 
-    backend: Annotated[str, OneOf("mf96", "linear", "mf2002", "magic_formula")] = "mf96"
-    tir_path: Text = ""
-    tir: Coefficients | None = None
-    B_long: Positive = 10.0
-    C_long: Shape = 1.65
-    D_long: Positive = 1.0
-    E_long: Curvature = 0.97
-    B_lat: Positive = 8.0
-    C_lat: Shape = 1.3
-    D_lat: Positive = 1.0
-    E_lat: Curvature = -1.0
-    cornering_stiffness: Positive = 80000.0
-    mu_nominal: Positive = 1.0
-    Fz_nominal: Positive = 4000.0
-    load_sensitivity: NotNegative = 0.0
-    rolling_resistance: Fraction = 0.0
-    combined_slip_enabled: bool = True
-    pneumatic_trail: Number = 0.05
-    trail_falloff_alpha: Positive = 0.2
-    camber_stiffness: Number = 0.0
-    crown_radius: NotNegative = 0.0
-    tire_vertical_stiffness: Positive = 220000.0
-    reff_breff: NotNegative = 0.0
-    reff_dreff: Number = 0.0
-    reff_freff: Number = 0.0
-    relaxation_length_lat: NotNegative = 0.0
-    relaxation_length_long: NotNegative = 0.0
-    lugre: LuGre = LuGre.model_construct()
-    belt: Belt = Belt.model_construct()
-    # Read for the sake of VDSim's files. scene/unused_keys.py says why neither has an effect.
-    vlow_speed_eps: NotNegative = 0.15
-    low_speed_mode: Annotated[str, OneOf("kinematic_blend", "tire_vlow", "TireVlowOnly")] = (
-        "kinematic_blend"
+    `mf96` is F = D μ Fz sin(C atan(B s − E (B s − atan(B s)))) of the slip s. `mf2002` takes its
+    curves, grip, trail and camber thrust from the .tir file, and the other keys hold for every
+    backend. At K, only `rolling_resistance` acts.
+    """
+
+    backend: Annotated[str, OneOf("mf96", "linear", "mf2002", "magic_formula")] = key(
+        "mf96",
+        "",
+        "The force law: the Magic Formula `mf96`; `linear`, up to the ellipse of that formula's "
+        "peaks; or `mf2002`, also called `magic_formula`, the Magic Formula 5.2 of a .tir file.",
+    )
+    tir_path: Text = key("", "", "The .tir file of `mf2002`.")
+    tir: Coefficients | None = key(None, "", "Coefficients that win over the file's.")
+    B_long: Positive = key(10.0, "1", "The longitudinal stiffness factor.")
+    C_long: Shape = key(1.65, "1", "The longitudinal shape factor.")
+    D_long: Positive = key(1.0, "1", "The longitudinal peak factor.")
+    E_long: Curvature = key(0.97, "1", "The longitudinal curvature factor.")
+    B_lat: Positive = key(8.0, "1/rad", "The lateral stiffness factor.")
+    C_lat: Shape = key(1.3, "1", "The lateral shape factor.")
+    D_lat: Positive = key(1.0, "1", "The lateral peak factor.")
+    E_lat: Curvature = key(-1.0, "1", "The lateral curvature factor.")
+    cornering_stiffness: Positive = key(80000.0, "N/rad", "For `linear` only: Fy per slip angle.")
+    mu_nominal: Positive = key(1.0, "1", "The tire's friction, which multiplies the road's.")
+    Fz_nominal: Positive = key(4000.0, "N", "The load at which the friction is `mu_nominal`.")
+    load_sensitivity: NotNegative = key(
+        0.0, "1", "The friction is scaled by max(0.3, 1 − this · (Fz / `Fz_nominal` − 1))."
+    )
+    rolling_resistance: Fraction = key(0.0, "1", "The force against rolling, per load.")
+    combined_slip_enabled: bool = key(True, "", "Whether both axes share one grip.")
+    pneumatic_trail: Number = key(0.05, "m", "The lever of the aligning moment at small slip.")
+    trail_falloff_alpha: Positive = key(
+        0.2, "rad", "The trail is divided by √(1 + (tan(slip angle) / this)²)."
+    )
+    camber_stiffness: Number = key(0.0, "1/rad", "From L3, thrust per camber and μ Fz.")
+    crown_radius: NotNegative = key(0.0, "m", "From L3, the load shifts by this times sin(camber).")
+    tire_vertical_stiffness: Positive = key(220000.0, "N/m", "kt, the tire's spring rate.")
+    reff_breff: NotNegative = key(
+        0.0, "1", "B of the rolling radius R − (Fz0 / kt) (D atan(B Fz / Fz0) + F Fz / Fz0)."
+    )
+    reff_dreff: Number = key(0.0, "1", "D of the rolling radius; Fz0 is `Fz_nominal`.")
+    reff_freff: Number = key(0.0, "1", "F of the rolling radius.")
+    relaxation_length_lat: NotNegative = key(
+        0.0, "m", "Without LuGre and belt, the lag of Fy. 0 gives 2 cm, or what the substep allows."
+    )
+    relaxation_length_long: NotNegative = key(0.0, "m", "The same for the lag of Fx.")
+    lugre: LuGre = key(LuGre.model_construct(), "", "The bristles.")
+    belt: Belt = key(Belt.model_construct(), "", "The carcass's give.")
+    vlow_speed_eps: NotNegative = key(0.15, "m/s", NO_EFFECT)
+    low_speed_mode: Annotated[str, OneOf("kinematic_blend", "tire_vlow", "TireVlowOnly")] = key(
+        "kinematic_blend", "", NO_EFFECT
     )
 
     @property
@@ -121,9 +140,9 @@ def read_tire(written: SourceValue, finder: Finder, report: Report) -> TireParam
     keys = written.get("tir") or written.holding({})
     if tire.tir_path:
         file = finder.read(finder.find(written.value["tir_path"]), read_tir)
-        for name, key in TIRE_KEYS.items():
+        for name, own_key in TIRE_KEYS.items():
             if (entry := file.get(name)) and entry.value:
-                report.no_effect(entry, f"in a .tir file; the tire's {key} decides")
+                report.no_effect(entry, f"in a .tir file; the tire's {own_key} decides")
         read = {name: entry for name, entry in file.items().items() if name not in TIRE_KEYS}
         keys = completed(file.holding(read), keys.items(), report)
     else:

@@ -5,9 +5,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
-
-from vdsim_ros.formats.schema import OneOf, Raw, Schema, Text, Unsupported, read_schema
+from vdsim_ros.formats.schema import (
+    NO_EFFECT,
+    OneOf,
+    Raw,
+    Schema,
+    Text,
+    Unsupported,
+    key,
+    read_schema,
+)
 from vdsim_ros.formats.source_value import Report, SourceValue, is_remark
 from vdsim_ros.scene.agents.amr import SLOTS as AMR_SLOTS
 from vdsim_ros.scene.agents.amr import AmrParams
@@ -55,17 +62,20 @@ _PART_SCHEMAS = OneOf(
 
 
 class Part(Schema):
-    """A catalog part: parameters in an envelope."""
+    """A catalog part: parameters in VDSim's envelope. A file may also hold them bare."""
 
-    id: Text
-    type: Annotated[str, _PART_TYPES]
-    part_schema: Annotated[str, _PART_SCHEMAS, Field(alias="schema")]
-    version: Text
-    label: Text
-    tags: list[Text] = []  # noqa: RUF012
-    body: Annotated[SourceValue, Raw(dict[str, Any])]
-    # How VDSim's GUI shows it.
-    ui: Annotated[SourceValue | None, Raw(Any)] = None
+    id: Text = key(..., "", "Its id in the catalog, such as `tire.sport_grip`.")
+    type: Annotated[str, _PART_TYPES] = key(..., "", "The kind of slot that it fills.")
+    part_schema: Annotated[str, _PART_SCHEMAS] = key(
+        ..., "", "The kind of its `body`.", alias="schema"
+    )
+    version: Text = key(..., "", "Descriptive; has no effect.")
+    label: Text = key(..., "", "A line that describes it in lists.")
+    tags: list[Text] = key([], "", "Descriptive; have no effect.")
+    body: Annotated[SourceValue, Raw(dict[str, Any])] = key(
+        ..., "", "Its parameters; for hardpoints, their file as `path`."
+    )
+    ui: Annotated[SourceValue | None, Raw(Any)] = key(None, "", NO_EFFECT)
 
 
 Parts = Annotated[SourceValue | None, Raw(dict[str, str | dict[str, Any]])]
@@ -73,25 +83,32 @@ Overrides = Annotated[SourceValue | None, Raw(dict[str, Any])]
 
 
 class Blueprint(Schema):
-    """A car as a choice of parts."""
+    """A car or an AMR as a choice of parts, each a catalog id, a file or a map.
 
-    id: Text = ""
-    version: Text = ""
-    label: Text = ""
-    level: Level = "L2"
-    parts: Parts = None
-    overrides: Overrides = None
-    module_plugins: Annotated[None, Unsupported("native plug-ins", off=([],))] = None
+    A car needs the slots `body`, `aero`, `ride`, `brake`, `steering`, `drivetrain` and `tire`. It
+    may have `powertrain`, `actuator`, `front_chassis`, `rear_chassis`, `tire_fr`, `tire_rear`,
+    `tire_rl` and `tire_rr`. An AMR has `body`, `motor` and `wheel`.
+    """
+
+    id: Text = key("", "", "Its id in the catalog, such as `vehicle.van`.")
+    version: Text = key("", "", "Descriptive; has no effect.")
+    label: Text = key("", "", "A line that describes it in lists.")
+    level: Level = key("L2", "", "L3 and L4 require both chassis slots. It sets no agent's level.")
+    parts: Parts = key(None, "", "The part in each slot. Parts merge, and the last one wins.")
+    overrides: Overrides = key(None, "", "Parameters that win over the parts', by dotted key.")
+    module_plugins: Annotated[None, Unsupported("native plug-ins", off=([],))] = key(
+        None, "", "Not supported: a list of native plug-ins is refused unless it is empty."
+    )
 
 
 class VehicleFile(VehicleParams):
-    """A whole car's parameters, as in VDSim's `vehicles/`. `tire_yaml` names its tire."""
+    """A whole car's parameters in one map, as in VDSim's `vehicles/`."""
 
-    tire_yaml: Text | None = None
-    body_lwh_m: tuple[float, ...] | None = None
-    wheel_width_m: float | None = None
-    roll_stiffness_front: float | None = None
-    roll_stiffness_rear: float | None = None
+    tire_yaml: Text | None = key(None, "", "Its tire's file; `tire.default_pacejka` if absent.")
+    body_lwh_m: tuple[float, ...] | None = key(None, "m", NO_EFFECT)
+    wheel_width_m: float | None = key(None, "m", NO_EFFECT)
+    roll_stiffness_front: float | None = key(None, "N m/rad", NO_EFFECT)
+    roll_stiffness_rear: float | None = key(None, "N m/rad", NO_EFFECT)
 
 
 @dataclass(frozen=True)
@@ -132,15 +149,15 @@ class VehicleResolver:
                 raise reference.unknown(f"unknown key; an AMR has the slots {', '.join(AMR_SLOTS)}")
             part = self._catalog.load(reference, "part", slot, near=document.file)
             if part.get("schema"):
-                form = read_schema(Part, part, self._report)
-                if form.part_schema != f"amr_{slot}_v1":
-                    raise reference.error(f"expected an AMR's {slot} part, found {form.id}")
-                part = form.body
+                envelope = read_schema(Part, part, self._report)
+                if envelope.part_schema != f"amr_{slot}_v1":
+                    raise reference.error(f"expected an AMR's {slot} part, found {envelope.id}")
+                part = envelope.body
             merged |= self._report.known(part, AmrParams.model_fields)
         for layer in filter(None, layers):
-            for key, value in _changes(layer, [*AMR_SLOTS, *AmrParams.model_fields]):
+            for path, value in _changes(layer, [*AMR_SLOTS, *AmrParams.model_fields]):
                 # `motor.gear_ratio` is as good as `gear_ratio`.
-                merged[".".join(key[key[0] in AMR_SLOTS and len(key) > 1 :])] = value
+                merged[".".join(path[path[0] in AMR_SLOTS and len(path) > 1 :])] = value
         return document.holding(merged)
 
     def resolve(
@@ -187,14 +204,14 @@ class VehicleResolver:
         self, before: SourceValue, tires: list[SourceValue], layer: SourceValue | None
     ) -> tuple[SourceValue, list[SourceValue]]:
         car, changes = before, dict(_changes(layer, _OVERRIDDEN)) if layer else {}
-        for key, value in changes.items():
-            if key[0] in TIRE_SLOTS and len(key) > 1:
+        for path, value in changes.items():
+            if path[0] in TIRE_SLOTS and len(path) > 1:
                 tires = [
-                    _with(tire, key[1:], value) if key[0] in choices else tire
+                    _with(tire, path[1:], value) if path[0] in choices else tire
                     for tire, choices in zip(tires, _WHEEL_SLOTS, strict=True)
                 ]
             else:
-                car = _with(car, key, value)
+                car = _with(car, path, value)
         if ("mass",) in changes and ("mass_sprung",) not in changes:
             car = self._sprung_mass_following(before, car)
         return car, tires
@@ -202,14 +219,14 @@ class VehicleResolver:
     def _blueprint(
         self, document: SourceValue, swaps: dict[str, SourceValue]
     ) -> tuple[dict[str, SourceValue], list[SourceValue | None]]:
-        form = read_schema(Blueprint, document, self._report)
+        blueprint = read_schema(Blueprint, document, self._report)
         parts = document.value["parts"]
         slots = parts.items() | swaps
-        required = _REQUIRED_SLOTS + (_CHASSIS_SLOTS if form.level in ("L3", "L4") else ())
+        required = _REQUIRED_SLOTS + (_CHASSIS_SLOTS if blueprint.level in ("L3", "L4") else ())
         if missing := [slot for slot in required if slot not in slots]:
             older = "; split the older 'chassis' into body, aero and ride" * ("chassis" in slots)
             raise parts.error(f"no part in the required slots {', '.join(missing)}{older}")
-        return slots, [form.overrides]
+        return slots, [blueprint.overrides]
 
     def parameters(
         self, written: SourceValue, *, is_whole_car: bool = False
@@ -222,8 +239,8 @@ class VehicleResolver:
             # VDSim measures a wing's place from the front axle.
             origin = replace(aero, value="front_axle", text="front_axle")
             keys["aero"] = aero.holding({"x_from": origin} | aero.items())
-        for key in ("body_lwh_m", "wheel_width_m"):
-            report.no_effect(keys.get(key), "here: VDSim only draws it; see body_width")
+        for name in ("body_lwh_m", "wheel_width_m"):
+            report.no_effect(keys.get(name), "here: VDSim only draws it; see body_width")
         for axle in ("front", "rear"):
             reason = f"here or in VDSim; see arb_stiffness_{axle}"
             report.no_effect(keys.get(f"roll_stiffness_{axle}"), reason, warn=True)
@@ -296,8 +313,8 @@ def _dotted(
     overrides: SourceValue, prefix: tuple[str, ...] = ()
 ) -> Iterator[tuple[tuple[str, ...], SourceValue]]:
     """The leaves of an overrides map, whether its keys are dotted or nested."""
-    for key, value in overrides.without_remarks().items().items():
-        path = (*prefix, *key.split("."))
+    for name, value in overrides.without_remarks().items().items():
+        path = (*prefix, *name.split("."))
         if value.is_map and value.value:
             if prefix and value.holds_anchor:
                 # The map itself first, which may be there only for its anchor.

@@ -19,6 +19,7 @@ from vdsim_ros.formats.schema import (
     Unsupported,
     at_least,
     bounded,
+    key,
     sized,
 )
 
@@ -35,19 +36,32 @@ _Waviness = Annotated[float, bounded(ge=0, le=10), NO_BOOL]
 
 
 class Stunt(Schema):
-    """A ramp along x, the inside of a loop, or a cone, whose `center_z` is its y."""
+    """A ground for stunts, in place of the plane or the terrain.
 
-    ground: Annotated[str, OneOf(*STUNT_KEYS)] | None = None
-    x_start: Number = 20.0
-    x_top: Number = 24.0
-    height_m: NotNegative = 0.6
-    lip_m: NotNegative = 0.4
-    # So often, the cars that drive themselves start again from their spawns.
-    repeat_s: Annotated[Number, Field(ge=1, le=1e6)] | None = None
-    center_x: Number = 50.0
-    center_z: Number = 15.0
-    radius_m: Annotated[Number, Field(ge=2)] = 10.0
-    rail_guide: Annotated[None, Unsupported("a guide rail", off=(False,))] = None
+    A `ramp` rises along x as a half cosine, is level for its lip, and ends in a wall down. K, L1
+    and L2 cannot jump, and snap down it. A `loop` is the inside of a cylinder along y. It is the
+    only ground, and takes L5 cars that spawn within half a radius of its lowest line. `banked` is a
+    cone of height (distance − `radius_m`) tan(`bank`), with the scene's `bank`.
+    """
+
+    ground: Annotated[str, OneOf(*STUNT_KEYS)] | None = key(
+        None, "", "The kind of stunt. Without it, the other keys have no effect."
+    )
+    x_start: Number = key(20.0, "m", "Where the ramp begins to rise.")
+    x_top: Number = key(24.0, "m", "Where the ramp reaches its height.")
+    height_m: NotNegative = key(0.6, "m", "The ramp's height.")
+    lip_m: NotNegative = key(0.4, "m", "The length of the ramp's level top.")
+    repeat_s: Annotated[Number, Field(ge=1, le=1e6)] | None = key(
+        None, "s", "On a ramp, cars that drive themselves start again this often; never if absent."
+    )
+    center_x: Number = key(50.0, "m", "The x of the loop's or the cone's axis.")
+    center_z: Number = key(15.0, "m", "The z of the loop's axis, but the y of the cone's.")
+    radius_m: Annotated[Number, Field(ge=2)] = key(
+        10.0, "m", "The loop's radius, or the cone's at height 0."
+    )
+    rail_guide: Annotated[None, Unsupported("a guide rail", off=(False,))] = key(
+        None, "", "Not supported: a guide rail is refused unless this is false."
+    )
 
     @model_validator(mode="after")
     def _rises(self) -> "Stunt":
@@ -57,16 +71,26 @@ class Stunt(Schema):
 
 
 class Psd(Schema):
-    """The spectrum of a road's height [m^3] over n [cycles/m]: one or two slopes, or a table."""
+    """The spectrum Gd(n) of a road's height: one or two slopes, or a table."""
 
-    type: Annotated[str, OneOf("analytic", "table")] = "analytic"
-    gd_n0: Annotated[float, bounded(ge=0, le=10), NO_BOOL] | None = None
-    waviness: _Waviness = 2.0
-    n_break: NotNegative = 0.0
-    waviness_high: _Waviness = 2.0
-    n: Annotated[tuple[Positive, ...], ASCENDING] = ()
-    gd: tuple[Positive, ...] = ()
-    n_max: Annotated[float, bounded(gt=LONGEST_WAVE, le=50), NO_BOOL] | None = None
+    type: Annotated[str, OneOf("analytic", "table")] = key(
+        "analytic", "", "Slopes, or the table of `n` and `gd`."
+    )
+    gd_n0: Annotated[float, bounded(ge=0, le=10), NO_BOOL] | None = key(
+        None, "m^3", "Gd(n) = `gd_n0` (n / 0.1)^−`waviness`. Required unless it is a table."
+    )
+    waviness: _Waviness = key(2.0, "1", "The spectrum's falling slope, log-log.")
+    n_break: NotNegative = key(0.0, "cycles/m", "Where the second slope begins; 0 for none.")
+    waviness_high: _Waviness = key(2.0, "1", "The slope above `n_break`.")
+    n: Annotated[tuple[Positive, ...], ASCENDING] = key(
+        (), "cycles/m", "The table's rising spatial frequencies."
+    )
+    gd: tuple[Positive, ...] = key(
+        (), "m^3", "Gd at each `n`; interpolated log-log, and held at the ends."
+    )
+    n_max: Annotated[float, bounded(gt=LONGEST_WAVE, le=50), NO_BOOL] | None = key(
+        None, "cycles/m", "The band's upper edge; if absent, 4, or 10 for a table."
+    )
 
     @model_validator(mode="after")
     def _is_complete(self) -> "Psd":
@@ -84,12 +108,14 @@ def iso_8608(road_class: int) -> Psd:
 
 
 class Patch(Schema):
-    """An area of another friction, which it reaches `blend` metres inside its edge."""
+    """An area of another friction."""
 
-    name: Text = ""
-    polygon: Annotated[tuple[Annotated[tuple[Number, ...], sized(2)], ...], at_least(3)]
-    mu: NotNegative
-    blend: NotNegative = 0.0
+    name: Text = key("", "", "Descriptive; has no effect.")
+    polygon: Annotated[tuple[Annotated[tuple[Number, ...], sized(2)], ...], at_least(3)] = key(
+        ..., "m", "The x and y of at least three corners."
+    )
+    mu: NotNegative = key(..., "1", "The friction inside it.")
+    blend: NotNegative = key(0.0, "m", "It reaches `mu` smoothly, this far inside its edge.")
 
     @model_validator(mode="after")
     def _has_an_area(self) -> "Patch":

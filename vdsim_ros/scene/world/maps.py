@@ -4,16 +4,16 @@ import re
 from dataclasses import replace
 from typing import Annotated, NamedTuple
 
-from pydantic import Field
-
 from vdsim_ros.formats.nav2_map import OccupancyMap, read_nav2_map
 from vdsim_ros.formats.schema import (
+    NO_EFFECT,
     NotNegative,
     OneOf,
     Positive,
     Raw,
     Schema,
     Text,
+    key,
     not_supported,
     read_schema,
 )
@@ -34,51 +34,64 @@ from vdsim_ros.scene.world.ground import ISO_CLASSES, Patch, Psd, iso_8608
 class RoadFile(Schema):
     """A road's friction and roughness."""
 
-    name: Text = ""
-    description: Text = ""
-    mu: NotNegative = 1.0
-    psd: Psd
+    name: Text = key("", "", "Descriptive; has no effect.")
+    description: Text = key("", "", "A line that describes it in lists.")
+    mu: NotNegative = key(1.0, "1", "The friction. If written, it wins over the surface's.")
+    psd: Psd = key(..., "", "The spectrum of its roughness.")
 
 
 class Surface(Schema):
-    """`ref` is `flat`, `iso8608` with a `class`, or a road file."""
+    """The roughness and the friction of a map's road."""
 
-    ref: Annotated[SourceValue | None, Raw(str | RoadFile)] = None
-    road_class: Annotated[str | None, OneOf(*ISO_CLASSES), Field(alias="class")] = None
-    mu: NotNegative | None = None
+    ref: Annotated[SourceValue | None, Raw(str | RoadFile)] = key(
+        None, "", "`flat`, as if absent; `iso8608`; or a road: a name in `roads/`, a file or a map."
+    )
+    road_class: Annotated[str | None, OneOf(*ISO_CLASSES)] = key(
+        None, "", "The roughness class of `iso8608`; C if absent.", alias="class"
+    )
+    mu: NotNegative | None = key(None, "1", "The friction, unless the scene has its own.")
 
 
 class Road(Schema):
     """A map's road."""
 
-    surface: Surface = Surface.model_construct()
-    friction_patches: tuple[Patch, ...] = ()
+    surface: Surface = key(Surface.model_construct(), "", "Its roughness and its friction.")
+    friction_patches: tuple[Patch, ...] = key((), "", "Areas of another friction.")
 
 
 class DrivingLine(Schema):
-    """A map's reference line, in either of VDSim's spellings."""
+    """A map's line: a `straight`, its `points`, a path as `source`, or else a `shape`.
 
-    type: Annotated[str, OneOf("shape", "straight", "waypoints")] = "shape"
-    source: Annotated[SourceValue | None, Raw(str)] = None
-    length: Positive = 500.0
-    points: Points = None
-    closed: bool | None = None
-    path: Text = ""
-    shape: ShapeName = "oval"
-    R: Positive = 50.0
-    L: NotNegative = 150.0
-    n: PointCount = 160
+    It is drawn as the road, and agents without a path are measured against it.
+    """
+
+    type: Annotated[str, OneOf("shape", "straight", "waypoints")] = key(
+        "shape",
+        "",
+        "`straight` runs along x from the origin; `waypoints` needs `points` or `source`.",
+    )
+    source: Annotated[SourceValue | None, Raw(str)] = key(
+        None, "", "A path's name or file. VDSim's `xodr` and `rd5` are refused."
+    )
+    length: Positive = key(500.0, "m", "The length of a `straight`.")
+    points: Points = key(None, "m, m, m/s", "The line's points, or a CSV file, as in a path.")
+    closed: bool | None = key(None, "", "Whether it is a loop; as its path is, if absent.")
+    path: Text = key("", "", NO_EFFECT)
+    shape: ShapeName = key("oval", "", "A generated line, as in a path.")
+    R: Positive = key(50.0, "m", "The shape's radius.")
+    L: NotNegative = key(150.0, "m", "The length of an oval's straights.")
+    n: PointCount = key(160, "1", "The number of the shape's points.")
 
 
 class MapFile(Schema):
     """A road that all agents share."""
 
-    id: Text = ""
-    name: Text = ""
-    label: Text = ""
-    description: Text = ""
-    road: Road = Road.model_construct()
-    driving_line: DrivingLine | None = None
+    id: Text = key("", "", "Descriptive; has no effect.")
+    name: Text = key("", "", "Describes it in lists, without a `label` or `description`.")
+    label: Text = key("", "", "A line that describes it in lists.")
+    description: Text = key("", "", "Stands in for `label`.")
+    road: Road = key(Road.model_construct(), "", "Its surface.")
+    driving_line: DrivingLine | None = key(None, "", "Its reference line.")
 
 
 class Map(NamedTuple):
@@ -96,13 +109,13 @@ def read_map(reference: SourceValue, finder: Finder, report: Report) -> Map:
     document = finder.load(reference, "maps")
     if document.get("image") and document.get("resolution"):
         raise reference.error("this is a Nav2 map; name it as 'occupancy_map'")
-    form = read_schema(MapFile, document, report)
-    road = _surface(form.road.surface, document, finder, report)
+    keys = read_schema(MapFile, document, report)
+    road = _surface(keys.road.surface, document, finder, report)
     line = None
-    if form.driving_line:
+    if keys.driving_line:
         paths = PathReader(finder, report)
-        line = _line(form.driving_line, document.value["driving_line"], paths, report)
-    return road._replace(friction_patches=form.road.friction_patches, line=line)
+        line = _line(keys.driving_line, document.value["driving_line"], paths, report)
+    return road._replace(friction_patches=keys.road.friction_patches, line=line)
 
 
 def _surface(surface: Surface, document: SourceValue, finder: Finder, report: Report) -> Map:
@@ -123,8 +136,8 @@ def _surface(surface: Surface, document: SourceValue, finder: Finder, report: Re
         reason = f"beside the road file's own {mu:g}; the scene's mu wins over both"
         report.no_effect(document.at("road.surface.mu"), reason, warn=True)
     analytic = ("gd_n0", "waviness", "n_break", "waviness_high")
-    for key in analytic if road.psd.type == "table" else ("n", "gd"):
-        report.no_effect(file.at(f"psd.{key}"), f"in a spectrum of type {road.psd.type}")
+    for name in analytic if road.psd.type == "table" else ("n", "gd"):
+        report.no_effect(file.at(f"psd.{name}"), f"in a spectrum of type {road.psd.type}")
     return Map(mu, road.psd, ref)
 
 
@@ -143,9 +156,9 @@ def _line(line: DrivingLine, entry: SourceValue, paths: PathReader, report: Repo
     else:
         route = shape_route(Shape(type=line.shape, R=line.R, L=line.L, n=line.n), entry)
         read = "shape R L n"
-    for key in DrivingLine.model_fields:
-        if key not in ("type", "source", "closed", *read.split()):
-            report.no_effect(entry.get(key), "in this kind of driving line")
+    for name in DrivingLine.model_fields:
+        if name not in ("type", "source", "closed", *read.split()):
+            report.no_effect(entry.get(name), "in this kind of driving line")
     return route if line.closed is None else replace(route, closed=line.closed)
 
 

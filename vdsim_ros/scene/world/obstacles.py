@@ -17,7 +17,17 @@ from vdsim_ros.core.names import is_one_line
 from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.images import MAX_TEXELS, Texture, read_texture
 from vdsim_ros.formats.meshes import mesh_proxy
-from vdsim_ros.formats.schema import NO_BOOL, OneOf, Raw, Schema, Text, bounded, read_schema, sized
+from vdsim_ros.formats.schema import (
+    NO_BOOL,
+    OneOf,
+    Raw,
+    Schema,
+    Text,
+    bounded,
+    key,
+    read_schema,
+    sized,
+)
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
 from vdsim_ros.scene.files.finder import Finder
 
@@ -55,25 +65,34 @@ Color = Annotated[Any, PlainValidator(_color, json_schema_input_type=str | list[
 
 
 class Placement(Schema):
-    """The centre in the world, and roll, pitch and yaw in radians."""
+    """An obstacle's pose in the world."""
 
-    pos: _Place | None = None
-    rpy: _Place | None = None
+    pos: _Place | None = key(None, "m", "Its centre, or a mesh's own origin.")
+    rpy: _Place | None = key(None, "rad", "Its roll, pitch and yaw; zeros if absent.")
 
 
 class ObstacleEntry(Placement):
-    """A box of full extent `size`, a cylinder along its own z, or an STL or OBJ `file`."""
+    """A box, a cylinder or a mesh. It stays where it is put, on the ground or not."""
 
-    id: Text | None = None
-    shape: Annotated[str, OneOf(*_SIZE_KEYS)]
-    pos: _Place
-    size: Annotated[tuple[_Extent, ...], sized(3)] | None = None
-    radius: _Extent | None = None
-    height: _Extent | None = None
-    file: Annotated[SourceValue | None, Raw(str)] = None
-    scale: _Extent = 1.0
-    color: Color = None
-    texture: Annotated[SourceValue | None, Raw(str | dict[str, str])] = None
+    id: Text | None = key(None, "", "Unique, of up to 200 characters; `obstacle<index>` if absent.")
+    shape: Annotated[str, OneOf(*_SIZE_KEYS)] = key(
+        ..., "", "A `mesh` acts as the box or the upright cylinder around it."
+    )
+    pos: _Place = key(..., "m", "Its centre in the world, or a mesh's own origin.")
+    size: Annotated[tuple[_Extent, ...], sized(3)] | None = key(None, "m", "A box's full extent.")
+    radius: _Extent | None = key(None, "m", "A cylinder's radius.")
+    height: _Extent | None = key(None, "m", "A cylinder's length, along its own z.")
+    file: Annotated[SourceValue | None, Raw(str)] = key(None, "", "A mesh's STL or OBJ file.")
+    scale: _Extent = key(1.0, "m", "The length of one unit of a mesh's file.")
+    color: Color = key(
+        None, "1", "A CSS name, `'#rrggbb'` in quotes, or `[r, g, b]` from 0 to 1; grey if absent."
+    )
+    texture: Annotated[SourceValue | None, Raw(str | dict[str, str])] = key(
+        None,
+        "",
+        "An image for every face, or images by face: `top` and `bottom`; a box's `front`, `back`, "
+        "`left` and `right`; a cylinder's `side`.",
+    )
 
 
 @dataclass(frozen=True)
@@ -131,37 +150,37 @@ class ObstacleReader:
             raise
 
     def _read(self, entry: SourceValue, default_id: str) -> Obstacle:
-        form = read_schema(ObstacleEntry, entry, self._report)
-        needed = _SIZE_KEYS[form.shape]
-        rule = f"a {form.shape} takes {' and '.join(needed)}"
-        for key in ("size", "radius", "height", "file"):
-            if (getattr(form, key) is None) == (key in needed):
+        keys = read_schema(ObstacleEntry, entry, self._report)
+        needed = _SIZE_KEYS[keys.shape]
+        rule = f"a {keys.shape} takes {' and '.join(needed)}"
+        for name in ("size", "radius", "height", "file"):
+            if (getattr(keys, name) is None) == (name in needed):
                 raise entry.error_at(
-                    key, f"missing; {rule}" if key in needed else f"{rule} instead"
+                    name, f"missing; {rule}" if name in needed else f"{rule} instead"
                 )
-        if form.id is not None and not (0 < len(form.id) <= 200 and is_one_line(form.id)):
+        if keys.id is not None and not (0 < len(keys.id) <= 200 and is_one_line(keys.id)):
             raise entry.error_at("id", "expected 1 to 200 characters on one line")
         if (color := entry.value.get("color")) and color.value is None and not color.text:
             self._report.warn(color, "is empty; '#' starts a comment, so put '#rrggbb' in quotes")
-        diameter, shape, offset = 2 * (form.radius or 0.0), form.shape, _ZERO
-        size = as_vector(form.size or (diameter, diameter, form.height or 0.0))
-        if form.file:
-            shape, size, offset = self._proxy(self._finder.find(form.file), form.scale)
+        diameter, shape, offset = 2 * (keys.radius or 0.0), keys.shape, _ZERO
+        size = as_vector(keys.size or (diameter, diameter, keys.height or 0.0))
+        if keys.file:
+            shape, size, offset = self._proxy(self._finder.find(keys.file), keys.scale)
             if max(size) > _LARGEST_MESH_M and not entry.get("scale"):
                 self._report.warn(
-                    form.file, f"is {max(size):.0f} m across; for millimetres, set 'scale: 0.001'"
+                    keys.file, f"is {max(size):.0f} m across; for millimetres, set 'scale: 0.001'"
                 )
         else:
             self._report.no_effect(entry.get("scale"), "but on a mesh", warn=True)
-        rpy = as_vector(form.rpy or _ZERO)
+        rpy = as_vector(keys.rpy or _ZERO)
         return Obstacle(
-            id=form.id or default_id,
+            id=keys.id or default_id,
             shape=shape,
             size=size,
-            pos=_shifted(form.pos, rpy, offset, 1),
+            pos=_shifted(keys.pos, rpy, offset, 1),
             rpy=rpy,
-            color=form.color or (0.7, 0.7, 0.7),
-            textures=self._faces(form.texture, shape) if form.texture else (),
+            color=keys.color or (0.7, 0.7, 0.7),
+            textures=self._faces(keys.texture, shape) if keys.texture else (),
             offset=offset,
         )
 
@@ -202,7 +221,7 @@ def new_obstacle(
 
 def moved_obstacle(obstacle: Obstacle, pos: object, rpy: object) -> Obstacle:
     """None keeps a value. Raises SceneError."""
-    form = read_schema(Placement, source_value_of({"pos": pos, "rpy": rpy}), Report(strict=True))
-    origin = form.pos or _shifted(obstacle.pos, obstacle.rpy, obstacle.offset, -1)
-    turned = as_vector(form.rpy or obstacle.rpy)
+    keys = read_schema(Placement, source_value_of({"pos": pos, "rpy": rpy}), Report(strict=True))
+    origin = keys.pos or _shifted(obstacle.pos, obstacle.rpy, obstacle.offset, -1)
+    turned = as_vector(keys.rpy or obstacle.rpy)
     return replace(obstacle, pos=_shifted(origin, turned, obstacle.offset, 1), rpy=turned)
