@@ -18,24 +18,28 @@ if TYPE_CHECKING:
     )
     from vdsim_ros.core.errors import RunError, SceneError
     from vdsim_ros.core.state import State
-    from vdsim_ros.formats.schema import key
+    from vdsim_ros.formats.schema import Schema, key
     from vdsim_ros.messages.diagnostics import Status
     from vdsim_ros.messages.template import serialise
     from vdsim_ros.messages.topic import Input, Service, Topic
     from vdsim_ros.results.recorder import Recorder
     from vdsim_ros.sim.simulation import Simulation
     from vdsim_ros.topics.profiles.base import Profile, StockSensor
+    from vdsim_ros.wire.codec import Codec, CommandPacket
 
 __all__ = [
     "AccelCommand",
     "AutowareControl",
     "AutowareGear",
+    "Codec",
     "Command",
+    "CommandPacket",
     "Input",
     "Profile",
     "Recorder",
     "RunError",
     "SceneError",
+    "Schema",
     "Service",
     "Simulation",
     "SpeedCommand",
@@ -64,6 +68,9 @@ _HOMES = {
     "Profile": "topics.profiles.base",
     "StockSensor": "topics.profiles.base",
     "key": "formats.schema",
+    "Schema": "formats.schema",
+    "Codec": "wire.codec",
+    "CommandPacket": "wire.codec",
 }
 
 

@@ -14,7 +14,7 @@ from sockets import Port
 from vdsim_ros import Recorder, Simulation
 from vdsim_ros.core.drops import DropCounter
 from vdsim_ros.scene.loader import load_scene
-from vdsim_ros.wire.endpoint import Endpoint
+from vdsim_ros.wire.endpoint import Endpoint, SampleSource
 from vdsim_ros.wire.routing import UdpOptions, route
 
 UTM = {"x": 691234, "y": 5334567}
@@ -85,7 +85,10 @@ def test_nmea_and_json_carry_no_fix(caplog):
     ]
     scene = load_scene(one_car(comms={"channels": channels}))
     with closing(Endpoint(scene, route(scene, UdpOptions()), DropCounter())) as endpoint:
-        endpoint.send_sample((0, "gnss"), 0.0, [*UTM.values(), 0, 0, 0, 0])
+        for channel in endpoint.sensor_channels:
+            endpoint.send_sample(
+                channel, SampleSource(0, "gnss", "gnss"), 0.0, [*UTM.values(), 0, 0, 0, 0]
+            )
     sentence, frame = pynmea2.parse(port.read().decode()), json.loads(port.read())
     assert (sentence.gps_qual, sentence.lat, frame["lat"], frame["alt"]) == (0, "", None, None)
     assert "GNSS has no fix, because" in caplog.text

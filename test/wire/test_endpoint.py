@@ -125,6 +125,43 @@ def test_channels_fan_out_and_share_one_counter(serve):
     assert len(old.read()) == 372
 
 
+def test_a_channel_follows_the_id_or_the_name_that_it_was_given(serve):
+    by_id, by_name = Port(), Port()
+    endpoint = serve(
+        [
+            {"source": "5.state", "to": [by_id.address]},
+            {"source": "agent9.state", "to": [by_name.address]},
+        ]
+    )
+
+    def received(*agents):
+        endpoint.follow(agents)
+        endpoint.send_states(STATES[: len(agents)])
+        packets = (map(decode_state, port.drain()) for port in (by_id, by_name))
+        return [[(p.vehicle_id, p.state.x) for p in each] for each in packets]
+
+    assert received((4, "agent4"), (9, "agent9")) == [[], [(9, 1)]]
+    assert received((9, "other"), (5, "late")) == [[(5, 1)], []]
+    assert received((6, "agent9")) == [[], [(6, 0)]]
+
+
+def test_single_port_mode_serves_a_spawned_agent_whose_numbering_starts_afresh(serve):
+    port, client = free_port(), Port()
+    endpoint = serve(cmd_port=port, state_port=client.number)
+
+    def accepted(seq, is_internal):
+        endpoint.inbox.follow(is_internal)
+        client.send(encode_cmd(Command(), 5, seq), port)
+        return bool(endpoint.receive())
+
+    present = {5: False}
+    tries = [(9, {}), (9, present), (1, present), (1, {}), (1, present), (2, {5: True})]
+    assert [accepted(*each) for each in tries] == [False, True, False, False, True, False]
+    endpoint.follow([(5, "late")])
+    endpoint.send_states(STATES[:1])
+    assert [decode_state(packet).vehicle_id for packet in client.drain()] == [5]
+
+
 def test_a_text_frame_that_is_too_long_is_dropped_whole(serve, caplog):
     reader = Port()
     serve([{"source": "9.state", "template": "json", "to": [reader.address]}]).send_states(
@@ -225,7 +262,7 @@ def test_only_a_named_address_opens_the_command_port_to_all(ips, destination, ar
     channels = [{"listen": {"port": 7001} | ({"ip": ip} if ip else {})} for ip in ips]
     channels += [{"source": "4.state", "to": [{"ip": destination, "port": 7002}]}]
     routing = route(scene_with(channels), UdpOptions(listen_ip=argument))
-    assert routing.listeners == tuple((ip, 7001, hosts) for ip, hosts in expected)
+    assert routing.listeners == tuple(Listener(ip, 7001, hosts) for ip, hosts in expected)
     assert routing.dds_ports == ([7001, 7002] if destination == "127.0.0.1" else [7001])
 
 

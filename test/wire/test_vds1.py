@@ -11,7 +11,12 @@ from hypothesis import strategies as st
 
 from vdsim_ros import Command, State
 from vdsim_ros.core.state import state_from_row
-from vdsim_ros.wire import json_text, vds1
+from vdsim_ros.scene.loader import load_scene
+from vdsim_ros.scene.vdsim.comms import Channel
+from vdsim_ros.wire import vds1
+from vdsim_ros.wire.json_text import Json
+
+JSON = Json(Channel("json"), load_scene({"agents": [{"id": 0}]}))
 
 DECODERS = {"CMD": vds1.decode_cmd, "STATE": vds1.decode_state}
 U32 = st.integers(0, 2**32 - 1)
@@ -63,7 +68,7 @@ def test_golden_edge_cases(golden):
 
 def test_the_golden_state_as_json(golden):
     values = next(p["values"] for p in golden["packets"] if p["name"] == "state_v5_cornering")
-    assert json_text.encode_state(state_of(values), 1, values["timestamp"]) == (
+    assert JSON.encode_state(state_of(values), 1, 0, values["timestamp"]) == (
         b'{"id":1,"t":86400.125,"x":12.50,"y":-3.25,"yaw":0.7854,"vx":15.10,"vy":-0.21,"r":0.2500,'
         b'"ax":0.31,"ay":3.77,"Fz":[3050,5030,2320,4310],"alpha":[-0.0440,-0.0430,-0.0390,-0.0380],'
         b'"kappa":[-0.0010,-0.0020,0.0120,0.0070]}'
@@ -124,6 +129,6 @@ def test_garbage_raises_only_packet_errors(start, rest):
 @given(st.tuples(*[st.floats()] * 53))
 def test_json_is_valid_and_has_null_for_what_is_not_finite(row):
     state = state_from_row(row)
-    frame = json.loads(json_text.encode_state(state, 0, 0.0), parse_constant=pytest.fail)
+    frame = json.loads(JSON.encode_state(state, 0, 0, 0.0), parse_constant=pytest.fail)
     assert [value is None for value in frame["Fz"]] == list(~np.isfinite(state.Fz))
     assert (frame["x"] is None) == (not np.isfinite(state.x))

@@ -29,7 +29,7 @@ from vdsim_ros.scene.files.kinds import SCENE, kind_of
 from vdsim_ros.scene.files.plugin_source import check_source
 from vdsim_ros.scene.loader import load_scene, resolve_scene
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.scene.vdsim.comms import Comms, read_comms
+from vdsim_ros.scene.vdsim.comms import RECEIVING, Comms, read_comms
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.topics.naming import check_names, frame_name, sensor_leaves, topic_name
@@ -61,7 +61,7 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
         shown += [partial(print_table, [kind, path.name], []), partial(_print_agents, scene)]
     elif kind == "comms":
         comms = read_comms(document, None, report)
-        warnings, resolved = report.warnings, {"comms": comms and _as_written(comms)}
+        warnings, resolved = report.warnings, {"comms": comms and comms_to_dict(comms)}
         shown.append(partial(_print_comms, comms))
     else:
         from vdsim_ros.cli.check_files import FileCheck
@@ -213,14 +213,6 @@ def _sensor_type(sensor: Sensor) -> str:
     return f"camera, {optics.width} by {optics.height}" if optics else sensor.type
 
 
-def _as_written(comms: Comms) -> dict[str, Any]:
-    """Without a scene, a source cannot be resolved to an id."""
-    data = comms_to_dict(comms)
-    for channel, sender in zip(data["channels"], comms.senders, strict=False):
-        channel["source"] = sender.source
-    return data
-
-
 def _files(scene: Scene) -> list[dict[str, str]]:
     pairs = dict.fromkeys((found.reference.text, str(found.path)) for found in scene.found)
     return [{"reference": reference, "file": file} for reference, file in pairs]
@@ -354,10 +346,10 @@ def _print_comms(comms: Comms | None) -> None:
         print("UDP: no channels, so single-port mode\n")
         return
     rows = [
-        ("in", "vds1_cmd", f"{listen.ip or 'port '}{':' * bool(listen.ip)}{listen.port}")
-        for listen in comms.listeners
+        ("in", channel.template + RECEIVING, f"{at.ip}:{at.port}" if at.ip else f"port {at.port}")
+        for at, channel in comms.listeners
     ]
     for sender in comms.senders:
         places = ", ".join(f"{ip}:{port}" for ip, port in sender.destinations)
-        rows.append((sender.source, sender.template, places))
+        rows.append((str(sender.source), sender.template, places))
     print_table(["channel", "template", "address"], rows)

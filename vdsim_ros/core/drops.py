@@ -16,6 +16,7 @@ class Drop(Enum):
     BAD_VERSION = "send a version from 1 to 5"
     NOT_A_COMMAND = "this port takes msg_type 1 (CMD) only"
     BAD_CRC = "append zlib's CRC-32 of the first 72 bytes, little-endian"
+    MALFORMED = "send what the template of the port's channel decodes"
     UNKNOWN_VEHICLE = "set vehicle_id to the id of an agent of the scene"
     STALE_SEQ = "raise seq with every packet, or send seq 0 once to restart the numbering"
     NOT_FINITE = "send no NaN or infinity; the last good command stays in force"

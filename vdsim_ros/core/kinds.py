@@ -6,10 +6,17 @@ from vdsim_ros.core.registry import Registry
 
 if TYPE_CHECKING:
     from vdsim_ros.topics.profiles.base import Profile
+    from vdsim_ros.wire.codec import Codec
 
 PROFILES: "Registry[type[Profile]]" = Registry(
     "vdsim_ros.profiles",
     native="topics.profiles.native:Native",
     autoware="topics.profiles.autoware.profile:Autoware",
     nav2="topics.profiles.nav2:Nav2",
+)
+CODECS: "Registry[type[Codec]]" = Registry(
+    "vdsim_ros.codecs",
+    vds1="wire.vds1:Vds1",
+    json="wire.json_text:Json",
+    nmea_gga="wire.nmea:NmeaGga",
 )

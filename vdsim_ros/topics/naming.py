@@ -66,11 +66,6 @@ def own_map_leaf(agent: Agent) -> str:
     return "own_map" if _reads_scene_map(agent) else "map"
 
 
-def sample_topic(agent: Agent, sensor_name: str) -> str:
-    """The hidden topic on which a bridge reads a sensor."""
-    return f"/{agent.name}/{sensor_name}/_sample"
-
-
 def is_hidden(topic: str) -> bool:
     """Whether it is only between our own nodes."""
     return "/_" in topic

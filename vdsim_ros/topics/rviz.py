@@ -1,6 +1,5 @@
 """An rviz configuration that shows one scene's lidars and cameras."""
 
-import struct
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,7 @@ from vdsim_ros.topics.naming import (
     topic_name,
 )
 
-_LEFT, _BOTTOM = 0, 3
-_ACROSS, _DOWN = 1, 2
+_LIDAR = ("scan", "points")
 _POINTS = {"Style": "Points", "Size (Pixels)": 3}
 # By topic, the display's class and settings.
 _DISPLAYS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -29,7 +27,6 @@ _DISPLAYS: dict[str, tuple[str, dict[str, Any]]] = {
     "hits": ("PointCloud2", {**_POINTS, "Color Transformer": "RGB8"}),
     "route": ("Path", {"Color": "40; 220; 80", "Offset": {"X": 0, "Y": 0, "Z": 0.03}}),
     "image_raw": ("Image", {}),
-    "depth": ("Image", {"Enabled": False, "Normalize Range": False, "Max Value": 50}),
 }
 
 
@@ -42,16 +39,16 @@ def sensor_displays(scene: Scene) -> list[dict[str, Any]]:
         if has_own_tree(agent):
             # Its sensors' frames are not those of /tf.
             leaves = []
-        if is_pilot := agent.amr and agent.internal:
+        if is_autonomous := agent.amr and agent.internal:
             leaves += [own_map_leaf(agent), "hits", "route"]
         for leaf in leaves:
             if (last := leaf.rpartition("/")[2].removeprefix("own_")) in _DISPLAYS:
                 (kind, settings), topic = _DISPLAYS[last], topic_name(agent, leaf)
                 # A robot's hits stand for its scans, and every robot's route is shown.
-                shown = last == "route" or (
-                    enabled and not (is_pilot and last in ("scan", "points"))
-                )
-                displays.append(_display(kind, topic, is_shown=shown) | settings)
+                shown = last == "route" or (enabled and not (is_autonomous and last in _LIDAR))
+                # rviz switches on every image whose panel the window's layout does not hide.
+                if shown or kind != "Image":
+                    displays.append(_display(kind, topic, is_shown=shown) | settings)
     if factory := scene.factory:
         topics = {CARGO_TOPIC: "MarkerArray"} | {
             f"/{c.id}/image_raw": "Image" for c in factory.keys.cameras
@@ -75,9 +72,7 @@ def rviz_configuration(scene: Scene) -> str:
     manager = config["Visualization Manager"]
     displays = {display["Name"]: display for display in manager["Displays"]}
     displays["Map"]["Enabled"] = bool(scene.occupancy_map)
-    displays["Sensors"]["Displays"] = sensors = sensor_displays(scene)
-    images = {d["Name"]: d["Enabled"] for d in sensors if d["Class"].endswith("/Image")}
-    config["Window Geometry"]["QMainWindow State"] = _window_state(images)
+    displays["Sensors"]["Displays"] = sensor_displays(scene)
     view = manager["Views"]["Current"]
     for watched in [a for a in scene.agents if any(s.optics for s in a.sensors)][
         :1
@@ -102,29 +97,3 @@ def rviz_configuration(scene: Scene) -> str:
             {"Class": "rviz_default_plugins/SetGoal", "Topic": {"Value": GOAL_TOPIC}}
         )
     return yaml.safe_dump(config, sort_keys=False)
-
-
-def _window_state(images: dict[str, bool]) -> str:
-    """Qt's saved layout, in hex. Without one, an image's panel takes most of the window.
-
-    `images` says by name whether each is shown.
-    """
-
-    def dock(area: int, width: int, height: int, run: int, panels: dict[str, bool]) -> bytes:
-        data = struct.pack(">3i2Bi", area, width, height, 0xFC, run, len(panels))
-        for name, shown in panels.items():
-            text = name.encode("utf-16-be")
-            data += struct.pack(
-                f">Bi{len(text)}sB4i", 0xFB, len(text), text, shown, 0, 300, 0, 2**24 - 1
-            )
-        return data
-
-    left = dock(_LEFT, 400, 760, _DOWN, {"Displays": True, "Views": False, **images})
-    bottom = dock(_BOTTOM, 1400, 60, _ACROSS, {"Time": True})
-    # The 3D view's size, and which dock has each corner.
-    rest = struct.pack(">6i", 950, 760, 4, 4, 8, 8)
-    # One line of toolbars at the top, with one shown in it.
-    rest += struct.pack(
-        ">B4i10sB4i", 0xFC, 1, 2, 1, 10, "Tools".encode("utf-16-be"), 1, 0, -1, 0, 0
-    )
-    return (struct.pack(">2iBi", 0xFF, 0, 0xFD, 2) + left + bottom + rest).hex()

@@ -13,7 +13,6 @@ from vdsim_ros.messages.types import (
     CLOCK_TYPE,
     FLEET_TYPE,
     JOINT_STATE_TYPE,
-    SAMPLE_TYPE,
     STATE_TYPE,
     STRING_TYPE,
 )
@@ -25,8 +24,9 @@ from vdsim_ros.topics.measurements import sensor_condition, sensor_message
 from vdsim_ros.topics.naming import topic_name
 from vdsim_ros.topics.ray_messages import ray_message
 from vdsim_ros.topics.stamps import on_its_time
-from vdsim_ros.topics.states import fleet_template, sample_template, state_fields
+from vdsim_ros.topics.states import fleet_template, state_fields
 from vdsim_ros.topics.transforms import transform_topics
+from vdsim_ros.topics.udp import udp_topics
 from vdsim_ros.topics.urdf import joint_names, robot_description
 from vdsim_ros.topics.world_topics import world_topics
 
@@ -71,7 +71,7 @@ def scene_topics(sim: Simulation) -> list[Topic]:
     for row, agent in enumerate(scene.agents):
         if naming.has_own_topics(agent, scene):
             topics += [on_its_time(agent, topic) for topic in _agent_topics(sim, row, agent)]
-    return [*topics, *_sample_topics(sim), *world_topics(sim)]
+    return [*topics, *udp_topics(sim), *world_topics(sim)]
 
 
 def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
@@ -122,14 +122,3 @@ def _sensor_topics(sim: Simulation, agent: Agent) -> Iterator[Topic]:
             depth = _LARGE_DEPTH if sensor.optics else DEEP // 4
             name = topic_name(agent, f"{sensor.name}/{leaf}")
             yield Topic(name, kind, render, sensor_row=row, when=when, depth=depth)
-
-
-def _sample_topics(sim: Simulation) -> Iterator[Topic]:
-    agents = {agent.id: agent for agent in sim.scene.agents}
-    senders = sim.scene.comms.senders if sim.scene.comms else ()
-    for agent_id, name in dict.fromkeys((s.agent_id, s.sensor) for s in senders if s.sensor):
-        if (row := sim.sensors.rows.get((agent_id, name))) is not None:
-            render = sample_template(sim.sensors.table["sample"][row]).render
-            hidden = naming.sample_topic(agents[agent_id], name)
-            topic = Topic(hidden, SAMPLE_TYPE, render, sensor_row=row, depth=DEEP)
-            yield on_its_time(agents[agent_id], topic)

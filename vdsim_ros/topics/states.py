@@ -1,4 +1,4 @@
-"""The messages that carry states and raw samples. The bridges read them back the same way."""
+"""The messages that carry states. The bridges read them back the same way."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,11 +8,9 @@ import numpy as np
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.state import FIELD_INDEX, STATE_WIDTH
 from vdsim_ros.messages.template import Template, header, slots, typestore
-from vdsim_ros.messages.types import FLEET_TYPE, SAMPLE_TYPE
+from vdsim_ros.messages.types import FLEET_TYPE
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.naming import WORLD_FRAME
-
-SAMPLE_WIDTH = 6
 
 
 class Member(NamedTuple):
@@ -42,9 +40,3 @@ def members_of(fleet: bytes) -> list[Member]:
     """From a serialised FleetState."""
     message: Any = typestore(FLEET_TYPE).deserialize_cdr(fleet, FLEET_TYPE)
     return [Member(s.vehicle_id, n) for s, n in zip(message.states, message.names, strict=True)]
-
-
-def sample_template(source: Floats) -> Template:
-    """Over an array that starts with a sample's channels."""
-    fields = {"header": header(""), "channels": slots(np.arange(SAMPLE_WIDTH))}
-    return Template(SAMPLE_TYPE, fields, source)

@@ -1,1 +1,1 @@
-"""VDS1, JSON and NMEA bytes, and the UDP endpoint that `realtime` and the bridges share."""
+"""The UDP codecs, and the endpoint that `realtime` and the bridges share."""

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.scene.vdsim.comms import Address
+from vdsim_ros.scene.vdsim.comms import DEFAULT_TEMPLATE, Address
 from vdsim_ros.wire.routing import Routing
 
 # Each claim costs a file descriptor, and the first few show a second run of the same channels.
@@ -24,13 +24,14 @@ def claimed(routing: Routing) -> Iterator[Routing]:
     """
     streams = sorted(
         {
-            (to, f"agent {sender.agent_id} as {sender.template}")
+            (to, f"agent {sender.resolved.agent} as {sender.template}")
             for sender in routing.senders
             for to in sender.destinations
         }
     )
     if client := routing.subscriber:
-        streams = [(client, _ANY), *((client, f"agent {k} as vds1") for k in routing.agent_ids)]
+        states = (f"agent {agent_id} as {DEFAULT_TEMPLATE}" for agent_id in routing.agent_ids)
+        streams = [(client, source) for source in (_ANY, *states)]
     with ExitStack() as claims:
         for to, source in streams[:_MOST_CLAIMS]:
             if _claim(claims, to, source):

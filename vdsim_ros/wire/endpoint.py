@@ -6,91 +6,100 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from math import inf, isfinite
+from math import inf
+from typing import NamedTuple
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.commands import Command
 from vdsim_ros.core.drops import DropCounter
 from vdsim_ros.core.samples import make_sample
-from vdsim_ros.core.state import NS_PER_S, state_from_row
-from vdsim_ros.scene.model import Scene
-from vdsim_ros.scene.vdsim.comms import Address, Sender
-from vdsim_ros.wire import json_text, nmea, vds1
+from vdsim_ros.core.state import NS_PER_S
+from vdsim_ros.scene.agents.sensors import Sensor
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.vdsim.comms import Address, Channel
 from vdsim_ros.wire.claims import claimed
+from vdsim_ros.wire.codec import Codec
 from vdsim_ros.wire.inbox import Inbox
 from vdsim_ros.wire.routing import Routing
 
 log = logging.getLogger(__name__)
 
-TEMPLATES = ("vds1", "json", "nmea_gga")
 MAX_SUBSCRIBERS = 16
 _SUBSCRIPTION_S = 2.0
-_MAX_TEXT_BYTES = 511
+
+
+class SampleSource(NamedTuple):
+    """What a channel needs to know of the sensor that feeds it."""
+
+    agent_id: int
+    name: str
+    kind: str
+
+    @classmethod
+    def of(cls, agent: Agent, sensor: Sensor) -> "SampleSource":
+        return cls(agent.id, sensor.name, sensor.kind)
 
 
 class Endpoint:
-    """Serves the channels of some templates. Commands and single-port mode go with `vds1`."""
+    """Serves the channels of one bridge, or with no `bridge` all of them.
+
+    A channel's number is its place among the routing's senders.
+    """
 
     def __init__(
-        self,
-        scene: Scene,
-        routing: Routing,
-        drops: DropCounter,
-        templates: Sequence[str] = TEMPLATES,
+        self, scene: Scene, routing: Routing, drops: DropCounter, bridge: str = ""
     ) -> None:
-        self._scene = scene
-        self._templates = templates
+        def serves(channel: Channel) -> bool:
+            return bridge in ("", channel.codec.bridge)
+
         self.dds_ports = routing.dds_ports
-        if "vds1" not in templates:
-            routing = replace(routing, listeners=(), single_port=False, subscriber=None)
-        own = tuple(sender for sender in routing.senders if sender.template in templates)
+        self._senders = routing.senders
+        self._codecs = {k: s.codec(s, scene) for k, s in enumerate(routing.senders) if serves(s)}
+        self.sensor_channels = [k for k in self._codecs if self._senders[k].source.sensor]
+        default = Channel()
+        is_single_port = routing.single_port and serves(default)
+        self._single_port = default.codec(default, scene) if is_single_port else None
+        own = replace(
+            routing,
+            senders=tuple(filter(serves, routing.senders)),
+            listeners=tuple(each for each in routing.listeners if serves(each.channel)),
+            subscriber=routing.subscriber if is_single_port else None,
+            warnings=(),
+        )
         with ExitStack() as stack:
-            free = stack.enter_context(claimed(replace(routing, senders=own, warnings=())))
-            self.inbox = Inbox(scene, free, drops)
-            self._claims = stack.pop_all()
-        for warning in free.warnings:
-            log.warning("%s", warning)
-        self._single_port = routing.single_port
-        self._permanent = [free.subscriber] if free.subscriber else []
+            own = stack.enter_context(claimed(own))
+            self.inbox = Inbox(scene, own, drops)
+            self._own_socket = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            self._resources = stack.pop_all()
+        self._own_socket.setblocking(False)
+        # A single-port client may accept packets only from the port that it sends to.
+        is_replying = is_single_port and self.inbox.sockets
+        self._socket = self.inbox.sockets[0] if is_replying else self._own_socket
+        self._permanent = [own.subscriber] if own.subscriber else []
         self._heard_at: dict[Address, float] = {}
         self._timing = scene.timing
         # A controller in lockstep is silent for as long as it waits for a state.
         self._subscription_s = inf if scene.timing.lockstep else _SUBSCRIPTION_S
-        # An answer echoes its state's stamp to the nanosecond.
-        self._t_decimals = 9 if scene.timing.lockstep else 3
-        self._names = {agent.id: agent.name for agent in scene.agents}
-        self.follow(list(self._names))
-        self._state_senders = [sender for sender in routing.senders if not sender.sensor]
-        # The channels of each (agent id, sensor name).
-        self.sensor_senders: dict[tuple[int, str], list[Sender]] = {}
-        for sender in routing.senders:
-            if sender.template in templates:
-                log.info("Sending %s", self._described(sender))
-                if sender.sensor:
-                    self.sensor_senders.setdefault((sender.agent_id, sender.sensor), []).append(
-                        sender
-                    )
-        self._kinds = {(a.id, s.name): s.kind for a in scene.agents for s in a.sensors}
-        self._own_socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        self._own_socket.setblocking(False)
-        # A single-port client may accept packets only from the port that it sends to.
-        replying = self._single_port and self.inbox.sockets
-        self._socket = self.inbox.sockets[0] if replying else self._own_socket
+        self._warned: set[object] = set()
+        self._seq = self.sent = self.unsent = 0
+        self.follow([(agent.id, agent.name) for agent in scene.agents])
+        for warning in own.warnings:
+            log.warning("%s", warning)
+        for sender in own.senders:
+            log.info("Sending %s", sender.label)
         for address in self._permanent:
             log.info("Sending every agent's state to %s:%d and to whoever commands", *address)
-        self._seq = 0
-        self._warned: set[object] = set()
-        self.sent = 0
-        self.unsent = 0
 
-    def _described(self, sender: Sender) -> str:
-        name = self._names[sender.agent_id]
-        places = ", ".join(f"{ip}:{port}" for ip, port in sender.destinations)
-        return f"{name}'s {sender.sensor or 'state'} as {sender.template} to UDP {places}"
-
-    def follow(self, agent_ids: Sequence[int]) -> None:
-        """Whose rows `send_states` gets from now on. Only the scene's own agents are served."""
-        self._rows = {number: row for row, number in enumerate(agent_ids) if number in self._names}
+    def follow(self, agents: Sequence[tuple[int, str]]) -> None:
+        """Takes the id and the name of each agent whose row `send_states` gets from now on."""
+        self._agent_ids = [agent_id for agent_id, _ in agents]
+        rows = {handle: row for row, agent in enumerate(agents) for handle in agent}
+        # With those of the other bridge and of absent agents, which raise `seq` too.
+        self._state_channels = [
+            (self._codecs.get(number), rows.get(sender.source.agent), sender.destinations)
+            for number, sender in enumerate(self._senders)
+            if not sender.source.sensor
+        ]
 
     def receive(self) -> dict[int, Command]:
         """Each external agent's newest command since the last call. Never blocks."""
@@ -112,58 +121,42 @@ class Endpoint:
         return commands
 
     def send_states(self, states: Floats, time_ns: int = 0) -> None:
-        """One tick's packets, from each agent's flat row. In lockstep, only those to answer."""
+        """Sends one step, from each agent's flat row. In lockstep, only a step to answer."""
         if time_ns % (self._timing.control_steps * self._timing.dt_ns):
             return
         now = time.monotonic()
         stamp = time_ns / NS_PER_S if self._timing.lockstep else now
-        if self._single_port:
+        if codec := self._single_port:
             recent = (a for a, at in self._heard_at.items() if now - at <= self._subscription_s)
-            subscribers, rows = [*self._permanent, *recent], states.tolist()
-            for agent_id, row in self._rows.items():
-                self._send(vds1.encode_state(rows[row], agent_id, self._seq, stamp), subscribers)
+            subscribers = [*self._permanent, *recent]
+            for agent_id, numbers in zip(self._agent_ids, states.tolist(), strict=True):
+                self._send(
+                    codec, codec.encode_row(numbers, agent_id, self._seq, stamp), subscribers
+                )
                 self._seq += 1
-        for sender in self._state_senders:
-            if sender.template in self._templates and sender.agent_id in self._rows:
-                own = states[self._rows[sender.agent_id]].tolist()
-                self._send(self._state_datagram(sender, own, stamp), sender.destinations)
+        for codec, row, destinations in self._state_channels:
+            if codec and row is not None:
+                agent_id, numbers = self._agent_ids[row], states[row].tolist()
+                self._send(
+                    codec, codec.encode_row(numbers, agent_id, self._seq, stamp), destinations
+                )
             self._seq += 1
 
-    def _state_datagram(self, sender: Sender, row: list[float], now: float) -> bytes:
-        if sender.template == "vds1":
-            return vds1.encode_state(row, sender.agent_id, self._seq, now, version=sender.version)
-        state = state_from_row(tuple(row))
-        if sender.template == "json":
-            return json_text.encode_state(state, sender.agent_id, now, self._t_decimals)
-        return self._gga(sender, (state.m_gnss_x, state.m_gnss_y, state.z), now)
-
     def send_sample(
-        self, source: tuple[int, str], sim_time: float, channels: Sequence[float]
+        self, channel: int, source: SampleSource, sim_time: float, numbers: Sequence[float]
     ) -> None:
-        """One sample of the sensor with this (agent id, name), on each of its channels."""
+        """Sends a sample, given as its raw numbers, on one of the `sensor_channels`."""
+        codec = self._codecs[channel]
+        sample = make_sample(source.kind, sim_time, numbers, codec.georeference)
         stamp = sim_time if self._timing.lockstep else time.monotonic()
-        for sender in self.sensor_senders[source]:
-            if sender.template == "nmea_gga":
-                datagram = self._gga(sender, channels[:3], stamp)
-            else:
-                earth = sender.origin or self._scene.georeference
-                sample = make_sample(self._kinds[source], sim_time, channels, earth)
-                datagram = json_text.encode_sample(sample, *source, stamp, self._t_decimals)
-            self._send(datagram, sender.destinations)
+        datagram = codec.encode_sample(sample, source.agent_id, source.name, stamp)
+        self._send(codec, datagram, self._senders[channel].destinations)
 
-    def _gga(self, sender: Sender, position: Sequence[float], stamp: float) -> bytes:
-        east, north, up = position
-        earth = sender.origin or self._scene.georeference
-        if isfinite(east + north) and not earth.coverage.has(east, north):
-            reason = earth.coverage.no_fix_reason(east, north)
-            self._warn_once(("fix", sender.agent_id), f"{self._described(sender)}: {reason}")
-        utc_s = stamp if self._timing.lockstep else time.time()
-        return nmea.encode_gga(earth.geodetic(east, north, up), utc_s)
-
-    def _send(self, datagram: bytes, destinations: Iterable[Address]) -> None:
-        if len(datagram) > _MAX_TEXT_BYTES:
+    def _send(self, codec: Codec, datagram: bytes, destinations: Iterable[Address]) -> None:
+        if len(datagram) > codec.max_bytes:
             self.unsent += 1
-            self._warn_once("long", f"A text frame of {len(datagram)} bytes is too long to send")
+            frame = f"A {codec.channel.template} frame of {len(datagram)} bytes"
+            self._warn_once(codec.channel.template, f"{frame} is too long to send")
             return
         for destination in destinations:
             try:
@@ -181,5 +174,4 @@ class Endpoint:
 
     def close(self) -> None:
         self.inbox.close()
-        self._own_socket.close()
-        self._claims.close()
+        self._resources.close()

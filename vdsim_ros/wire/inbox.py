@@ -1,8 +1,9 @@
-"""Receives CMD packets, and applies the address and sequence rules."""
+"""Receives commands, and applies the address and sequence rules."""
 
 import errno
 import logging
 import socket
+from collections.abc import Mapping
 from math import isfinite
 
 from vdsim_ros.core.commands import Command
@@ -11,13 +12,12 @@ from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.scene.vdsim.comms import Address
-from vdsim_ros.wire import vds1
 from vdsim_ros.wire.claims import other_ports_cure
+from vdsim_ros.wire.codec import Codec, PacketError
 from vdsim_ros.wire.routing import DDS_PORTS, Listener, Routing, is_loopback
 
 log = logging.getLogger(__name__)
 
-_MAX_DATAGRAM = 512
 # A pass reads at most this many datagrams from a socket, and two more for each agent.
 _DATAGRAMS_PER_PASS = 32
 
@@ -27,25 +27,31 @@ class Inbox:
 
     def __init__(self, scene: Scene, routing: Routing, drops: DropCounter) -> None:
         self._drops = drops
-        self._internal = {agent.id: agent.internal for agent in scene.agents}
-        # There the timestamp says what a packet answers, and every packet that answers counts.
+        # In lockstep the timestamp says what a packet answers, and every answer counts.
         self._lockstep = scene.timing.lockstep
         self._first_id = scene.agents[0].id if scene.agents else None
-        self._last_seq = dict.fromkeys(self._internal, 0)
-        self._per_pass = _DATAGRAMS_PER_PASS + 2 * len(scene.agents)
-        self.sockets: list[socket.socket] = []
-        self._listeners: list[Listener] = []
+        self._last_seq: dict[int, int] = {}
         self._timestamps: dict[int, float] = {}
+        self.follow({agent.id: agent.internal for agent in scene.agents})
+        self.sockets: list[socket.socket] = []
+        self._listeners: list[tuple[Listener, Codec]] = []
         self.accepted = 0
         self.flooded = False
         try:
             for listener in routing.listeners:
-                self._listen(listener, routing)
+                self._listen(listener, listener.channel.codec(listener.channel, scene), routing)
         except RunError:
             self.close()
             raise
 
-    def _listen(self, listener: Listener, routing: Routing) -> None:
+    def follow(self, is_internal: Mapping[int, bool]) -> None:
+        """Takes the agents that there are now, by id. A new one's `seq` starts afresh."""
+        self._internal = is_internal
+        self._last_seq = {agent_id: self._last_seq.get(agent_id, 0) for agent_id in is_internal}
+        if self._first_id is None:
+            self._first_id = next(iter(is_internal), None)
+
+    def _listen(self, listener: Listener, codec: Codec, routing: Routing) -> None:
         address = (listener.ip, listener.port)
         opened = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         try:
@@ -66,28 +72,32 @@ class Inbox:
             return
         opened.setblocking(False)
         self.sockets.append(opened)
-        self._listeners.append(listener)
+        self._listeners.append((listener, codec))
         if listener.hosts:
             reach = f"this host and {', '.join(sorted(listener.hosts))} only"
         elif is_loopback(listener.ip):
             reach = "this host only; listen_ip 0.0.0.0 opens it"
         else:
             reach = "open to other hosts"
-        log.info("Listening for VDS1 commands on UDP %s:%d (%s)", *address, reach)
+        template = listener.channel.template.upper()
+        log.info("Listening for %s commands on UDP %s:%d (%s)", template, *address, reach)
 
     def receive(self) -> tuple[dict[int, Command], set[Address]]:
         """Each external agent's newest command, and who sent an accepted packet."""
         commands: dict[int, Command] = {}
         senders: set[Address] = set()
         self.flooded = False
-        for opened, listener in zip(self.sockets, self._listeners, strict=True):
-            for _ in range(self._per_pass):
+        most = _DATAGRAMS_PER_PASS + 2 * len(self._internal)
+        for opened, (listener, codec) in zip(self.sockets, self._listeners, strict=True):
+            for _ in range(most):
                 try:
-                    datagram, sender = opened.recvfrom(_MAX_DATAGRAM)
+                    datagram, sender = opened.recvfrom(codec.max_bytes)
                 except OSError:
                     break
-                is_known = listener.accepts(sender[0])
-                if reason := self._take(datagram, commands) if is_known else Drop.UNKNOWN_HOST:
+                reason: Drop | None = Drop.UNKNOWN_HOST
+                if listener.accepts(sender[0]):
+                    reason = self._take(datagram, codec, commands)
+                if reason:
                     self._drops.add(reason, f"UDP {sender[0]}:{sender[1]}")
                 # Commanding an internal agent is how a client asks to watch it.
                 if reason in (None, Drop.INTERNAL_AGENT):
@@ -96,12 +106,17 @@ class Inbox:
                 self.flooded = True
         return commands, senders
 
-    def _take(self, datagram: bytes, commands: dict[int, Command]) -> Drop | None:
+    def _take(self, datagram: bytes, codec: Codec, commands: dict[int, Command]) -> Drop | None:
+        """Puts the datagram's command among `commands`, or returns why it is dropped."""
         try:
-            packet = vds1.decode_cmd(datagram)
-        except vds1.PacketError as error:
+            packet = codec.decode_command(datagram)
+        except PacketError as error:
             return error.reason
-        agent_id = self._first_id if packet.vehicle_id is None else packet.vehicle_id
+        except Exception as error:  # noqa: BLE001 - no datagram may end a run
+            if not self._drops.counts[Drop.MALFORMED]:
+                log.warning("%s cannot decode a datagram: %r", codec.channel.template, error)
+            return Drop.MALFORMED
+        agent_id = self._first_id if packet.agent_id is None else packet.agent_id
         command = packet.command
         if agent_id is None or agent_id not in self._last_seq:
             return Drop.UNKNOWN_VEHICLE

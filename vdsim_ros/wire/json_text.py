@@ -1,9 +1,12 @@
 """The `json` template: one object per datagram, in fixed point, with null for NaN."""
+# ruff: noqa: ARG002
 
+from collections.abc import Iterable
 from math import isfinite
+from typing import Any
 
-from vdsim_ros.core.samples import SignalSample
 from vdsim_ros.core.state import State
+from vdsim_ros.wire.codec import Codec
 
 # Key, field of the state, decimals.
 _STATE_KEYS = (
@@ -22,24 +25,28 @@ _STATE_KEYS = (
 _SAMPLE_DECIMALS = {"lat": 9, "lon": 9, "position": 3, "velocity": 3, "alt": 3}
 
 
-def encode_state(state: State, vehicle_id: int, timestamp: float, t_decimals: int = 3) -> bytes:
-    """VDSim's frame of true values."""
-    fields = (
-        f'"{key}":{_value(getattr(state, name), decimals)}' for key, name, decimals in _STATE_KEYS
-    )
-    return f'{{"id":{vehicle_id},"t":{_value(timestamp, t_decimals)},{",".join(fields)}}}'.encode()
+class Json(Codec):
+    """Sends VDSim's frame of true values, or a sample under the names of its fields."""
 
+    sends_state = sends_sensors = True
+    max_bytes = 511
 
-def encode_sample(
-    sample: SignalSample, vehicle_id: int, sensor_name: str, timestamp: float, t_decimals: int = 3
-) -> bytes:
-    """A sensor's sample under the names of `Simulation.measure`. A valid name needs no escapes."""
-    fields = (
-        f'"{key}":{_value(value, _SAMPLE_DECIMALS.get(key, 6))}'
-        for key, value in sample._asdict().items()
-    )
-    head = f'"id":{vehicle_id},"t":{_value(timestamp, t_decimals)},"sensor":"{sensor_name}"'
-    return f"{{{head},{','.join(fields)}}}".encode()
+    def encode_state(self, state: State, agent_id: int, seq: int, timestamp: float) -> bytes:
+        fields = (f'"{key}":{_value(getattr(state, name), n)}' for key, name, n in _STATE_KEYS)
+        return self._frame(agent_id, timestamp, fields)
+
+    def encode_sample(self, sample: Any, agent_id: int, sensor: str, timestamp: float) -> bytes:
+        fields = (
+            f'"{key}":{_value(value, _SAMPLE_DECIMALS.get(key, 6))}'
+            for key, value in sample._asdict().items()
+        )
+        # A sensor's name needs no escapes.
+        return self._frame(agent_id, timestamp, [f'"sensor":"{sensor}"', *fields])
+
+    def _frame(self, agent_id: int, timestamp: float, fields: Iterable[str]) -> bytes:
+        # In lockstep, an answer echoes its state's stamp to the nanosecond.
+        stamp = _value(timestamp, 9 if self.lockstep else 3)
+        return f'{{"id":{agent_id},"t":{stamp},{",".join(fields)}}}'.encode()
 
 
 def _value(value: float | tuple[float, ...], decimals: int) -> str:

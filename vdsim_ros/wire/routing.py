@@ -6,7 +6,7 @@ from ipaddress import IPv4Address
 from typing import NamedTuple
 
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.scene.vdsim.comms import LOOPBACK, Address, Sender
+from vdsim_ros.scene.vdsim.comms import LOOPBACK, Address, Channel, Sender
 
 DEFAULT_CMD_PORT = 7001
 DEFAULT_STATE_PORT = 7002
@@ -17,7 +17,7 @@ EVERYWHERE = "0.0.0.0"
 
 @dataclass(frozen=True)
 class UdpOptions:
-    """What the user gave on the command line. None where they gave nothing."""
+    """The UDP flags of the command line. None where the user gave none."""
 
     listen_ip: str | None = None
     cmd_port: int | None = None
@@ -31,6 +31,7 @@ class Listener(NamedTuple):
     ip: str
     port: int
     hosts: frozenset[str] = frozenset()
+    channel: Channel = Channel()
 
     def accepts(self, host: str) -> bool:
         return not self.hosts or host in self.hosts or is_loopback(host)
@@ -56,6 +57,12 @@ class Routing:
         return [self.subscriber] if self.subscriber else listed
 
     @property
+    def bridges(self) -> set[str]:
+        """The nodes that serve these sockets under ROS."""
+        channels = (*self.senders, *(listener.channel for listener in self.listeners))
+        return {channel.codec.bridge for channel in channels}
+
+    @property
     def dds_ports(self) -> list[int]:
         """This host's ports that a starting ROS node could take."""
         local = {port for ip, port in self.destinations if is_loopback(ip)}
@@ -73,7 +80,7 @@ def route(scene: Scene, options: UdpOptions) -> Routing:
         subscriber = (options.state_ip or LOOPBACK, options.state_port or DEFAULT_STATE_PORT)
         port = options.cmd_port or DEFAULT_CMD_PORT
         return Routing(
-            _listeners(port, {options.listen_ip}, _other_hosts([subscriber])),
+            _listeners(port, Channel(), {options.listen_ip}, _other_hosts([subscriber])),
             single_port=True,
             subscriber=subscriber,
             agent_ids=tuple(agent.id for agent in scene.agents),
@@ -82,15 +89,16 @@ def route(scene: Scene, options: UdpOptions) -> Routing:
         )
     senders = scene.comms.senders
     hosts = _other_hosts(address for sender in senders for address in sender.destinations)
+    channels = {listen.port: channel for listen, channel in scene.comms.listeners}
     ips: dict[int, set[str | None]] = {}
-    for listen in scene.comms.listeners:
+    for listen, _ in scene.comms.listeners:
         ips.setdefault(listen.port, set()).add(options.listen_ip or listen.ip)
     warnings = tuple(
         f"{name} is ignored, because the scene's comms channels say where packets go"
         for name in ("cmd_port", "state_ip", "state_port")
         if getattr(options, name) is not None
     )
-    listeners = tuple(each for port in ips for each in _listeners(port, ips[port], hosts))
+    listeners = tuple(each for k in ips for each in _listeners(k, channels[k], ips[k], hosts))
     return Routing(listeners, senders, warnings=warnings)
 
 
@@ -104,10 +112,14 @@ def _other_hosts(destinations: Iterable[Address]) -> frozenset[str]:
     )
 
 
-def _listeners(port: int, ips: set[str | None], hosts: frozenset[str]) -> tuple[Listener, ...]:
+def _listeners(
+    port: int, channel: Channel, ips: set[str | None], hosts: frozenset[str]
+) -> tuple[Listener, ...]:
     """The sockets of one port. None among `ips` is a channel that names no address."""
     if EVERYWHERE in ips:
-        return (Listener(EVERYWHERE, port),)
+        return (Listener(EVERYWHERE, port, channel=channel),)
     if hosts and None in ips and all(is_loopback(ip) for ip in ips if ip):
-        return (Listener(EVERYWHERE, port, hosts),)
-    return tuple(Listener(ip, port) for ip in sorted({ip or LOOPBACK for ip in ips}))
+        return (Listener(EVERYWHERE, port, hosts, channel),)
+    return tuple(
+        Listener(ip, port, channel=channel) for ip in sorted({ip or LOOPBACK for ip in ips})
+    )

@@ -1,4 +1,4 @@
-"""VDSim's binary packets, both ways. See docs/udp.md for the layout."""
+"""The `vds1` template: VDSim's binary packets, both ways. See docs/udp.md for the layout."""
 
 import struct
 import zlib
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from vdsim_ros.core.commands import Command
 from vdsim_ros.core.drops import Drop
 from vdsim_ros.core.state import STATE_WIDTH, State, row_from_state, state_from_row
+from vdsim_ros.wire.codec import Codec, CommandPacket, PacketError
 
 MAGIC = 0x56445331
 VERSION = 5
@@ -25,12 +26,16 @@ _STATE_PAYLOADS = {
 }
 
 
-class PacketError(ValueError):
-    """A datagram that is not the packet that it should be."""
+class Vds1(Codec):
+    """Sends STATE packets, and receives CMD packets."""
 
-    def __init__(self, reason: Drop, problem: str) -> None:
-        super().__init__(problem)
-        self.reason = reason
+    sends_state = receives_commands = True
+
+    def encode_row(self, row: Sequence[float], agent_id: int, seq: int, timestamp: float) -> bytes:
+        return encode_state(row, agent_id, seq, timestamp, version=self.channel.version)
+
+    def decode_command(self, datagram: bytes) -> CommandPacket:
+        return CommandPacket._make(decode_cmd(datagram)[:4])
 
 
 class CmdPacket(NamedTuple):

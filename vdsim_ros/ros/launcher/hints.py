@@ -7,7 +7,7 @@ import sys
 from vdsim_ros.core.resources import share_dir
 from vdsim_ros.ros.startup import domain_id
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.scene.vdsim.comms import LOOPBACK
+from vdsim_ros.scene.vdsim.comms import DEFAULT_TEMPLATE, LOOPBACK, Source
 from vdsim_ros.topics.naming import topic_name
 from vdsim_ros.wire.routing import EVERYWHERE, Routing
 
@@ -45,11 +45,16 @@ def _example(name: str) -> list[str]:
 
 
 def _udp_example(agent: Agent, routing: Routing) -> list[str] | None:
-    ports = [port for ip, port, _ in routing.listeners if ip in (LOOPBACK, EVERYWHERE)]
+    """The command that runs the example client, which speaks the default template."""
+    ports = [
+        port
+        for ip, port, _, channel in routing.listeners
+        if ip in (LOOPBACK, EVERYWHERE) and channel.template == DEFAULT_TEMPLATE
+    ]
     states = [
         port
         for sender in routing.senders
-        if (sender.template, sender.agent_id) == ("vds1", agent.id)
+        if (sender.template, sender.resolved) == (DEFAULT_TEMPLATE, Source(agent.id))
         for ip, port in sender.destinations
         if ip == LOOPBACK
     ]

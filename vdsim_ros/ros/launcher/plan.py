@@ -35,10 +35,9 @@ from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.topics.naming import check_names
 from vdsim_ros.topics.rviz import rviz_configuration
 from vdsim_ros.wire.claims import claimed
+from vdsim_ros.wire.codec import BRIDGES
 from vdsim_ros.wire.routing import Routing, UdpOptions, route
 
-# The templates that each bridge carries.
-BRIDGES = {"vds1_bridge": ("vds1", "json"), "nmea_bridge": ("nmea_gga",)}
 # By the name of the launch file that starts it too.
 _STACKS = {"autoware": autoware.with_stack, "nav2": nav2.with_stack}
 # Only a node that hangs should be killed. One that is starting on a busy machine takes seconds.
@@ -126,7 +125,7 @@ def make_plan(options: Options, stack: Stack | None = None) -> Plan:
     claim_domain().close()
     udp = scene.mode != "api" if options.udp is None else options.udp
     routing = _free_routing(scene, options) if udp else None
-    bridges = _bridges(routing) if routing else []
+    bridges = sorted(routing.bridges, key=BRIDGES.index) if routing else []
     # The nodes get the file itself, so that they cannot find another.
     values = asdict(options) | {"scene": str(scene.file)}
     values |= {"out": out and str(out), "record": bag and str(bag)}
@@ -161,13 +160,6 @@ def view_arguments(options: Options) -> list[str]:
 def _rviz_arguments(scene: Scene) -> list[str]:
     file = cached_file("scene.rviz", rviz_configuration(scene)) or config_dir() / "scene.rviz"
     return ["-d", str(file), "--ros-args", "-p", "use_sim_time:=true"]
-
-
-def _bridges(routing: Routing) -> list[str]:
-    templates = {sender.template for sender in routing.senders}
-    if routing.listeners:
-        templates.add("vds1")
-    return [name for name, carried in BRIDGES.items() if templates & set(carried)]
 
 
 def _parameters(values: dict[str, Any], names: tuple[str, ...], **more: Any) -> list[str]:

@@ -7,25 +7,25 @@ import socket
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.commands import Command
 from vdsim_ros.core.drops import DropCounter
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.state import NS_PER_S, STATE_WIDTH
 from vdsim_ros.core.stopping import StoppedError, StopRequest
 from vdsim_ros.messages.diagnostics import OK, WARN, Status
-from vdsim_ros.messages.template import Template
 from vdsim_ros.messages.types import (
     FLEET_TYPE,
     SAMPLE_TYPE,
     STRING_TYPE,
     VEHICLE_COMMAND_TYPE,
 )
-from vdsim_ros.ros.launcher.plan import BRIDGES, routing_for, scene_for
+from vdsim_ros.ros.launcher.plan import routing_for, scene_for
 from vdsim_ros.ros.nodes.diagnostics import Diagnostics
 from vdsim_ros.ros.nodes.node import (
     READY_TOPIC,
@@ -39,16 +39,17 @@ from vdsim_ros.ros.nodes.node import (
 )
 from vdsim_ros.ros.options import BRIDGE_PARAMETERS
 from vdsim_ros.ros.startup import report_joined
-from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.topics.naming import FLEET_TOPIC, sample_topic, topic_name
-from vdsim_ros.topics.states import (
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.topics.naming import FLEET_TOPIC
+from vdsim_ros.topics.states import Member, fleet_template, members_of
+from vdsim_ros.topics.udp import (
+    ROUTES_TOPIC,
     SAMPLE_WIDTH,
-    Member,
-    fleet_template,
-    members_of,
+    read_routes,
     sample_template,
+    sample_topic,
 )
-from vdsim_ros.wire.endpoint import Endpoint
+from vdsim_ros.wire.endpoint import Endpoint, SampleSource
 
 try:
     # Ten times cheaper per message, and absent from Jazzy's first releases.
@@ -73,11 +74,9 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         if launcher:
             _wait_for_ports(launcher, stop)
         drops = DropCounter()
-        endpoint = Endpoint(scene, routing_for(scene, options), drops, BRIDGES[name])
-        try:
+        endpoint = Endpoint(scene, routing_for(scene, options), drops, name)
+        with closing(endpoint):
             _Bridge(node, name, scene, endpoint, drops).serve(stop)
-        finally:
-            endpoint.close()
 
 
 def _wait_for_ports(launcher: socket.socket, stop: StopRequest) -> None:
@@ -99,28 +98,45 @@ class _Bridge:
         self._heard_fleet = False
         self._other_scene = False
         self._is_lockstep = scene.timing.lockstep
-        self._follow(scene.agents)
-        agents = {agent.id: agent for agent in scene.agents}
-        self._command_publishers = {
-            agent.id: create_publisher(node, VEHICLE_COMMAND_TYPE, topic_name(agent, "cmd"), 10)
-            for agent in scene.agents
-            if endpoint.inbox.sockets and not agent.internal
-        }
-        for source in endpoint.sensor_senders:
-            channels = np.zeros(SAMPLE_WIDTH)
-            on_sample = partial(self._on_sample, source, sample_template(channels), channels)
-            topic = sample_topic(agents[source[0]], source[1])
-            create_subscription(node, SAMPLE_TYPE, topic, on_sample, _DEPTH, raw=True)
+        self._follow([Member(agent.id, agent.name) for agent in scene.agents])
+        self._sample = np.zeros(SAMPLE_WIDTH)
+        self._sample_template = sample_template(self._sample)
+        # The routes fill these. The lock keeps them from changing under the receiving thread.
+        self._heard_routes, self._routes_lock = threading.Event(), threading.Lock()
+        self._sources: dict[int, SampleSource] = {}
+        self._command_topics: dict[int, str] = {}
+        self._command_publishers: dict[str, Any] = {}
+        for channel in endpoint.sensor_channels:
+            on_sample = partial(self._on_sample, channel)
+            create_subscription(
+                node, SAMPLE_TYPE, sample_topic(channel), on_sample, _DEPTH, raw=True
+            )
+        create_subscription(node, STRING_TYPE, ROUTES_TOPIC, self._on_routes, latched_qos(_DEPTH))
         create_subscription(node, FLEET_TYPE, FLEET_TOPIC, self._on_fleet, _DEPTH, raw=True)
         self._ready = create_publisher(node, STRING_TYPE, READY_TOPIC, latched_qos())
         self._diagnostics = Diagnostics(
             node, self._statuses, drops if endpoint.inbox.sockets else None
         )
 
-    def _follow(self, members: Sequence[Agent | Member]) -> None:
+    def _follow(self, members: Sequence[Member]) -> None:
         self._states = np.zeros((len(members), STATE_WIDTH))
         self._fleet = fleet_template(members, self._states)
-        self._endpoint.follow([member.id for member in members])
+        self._endpoint.follow(members)
+
+    def _on_routes(self, message: Any) -> None:
+        topics, self._sources = read_routes(message.data)
+        inbox, publishers = self._endpoint.inbox, self._command_publishers
+        with self._routes_lock:
+            inbox.follow({agent_id: topic is None for agent_id, topic in topics.items()})
+            self._command_topics = {
+                k: topic for k, topic in topics.items() if topic and inbox.sockets
+            }
+            wanted = set(self._command_topics.values())
+            for topic in publishers.keys() - wanted:
+                self._node.destroy_publisher(publishers.pop(topic))
+            for topic in wanted - publishers.keys():
+                publishers[topic] = create_publisher(self._node, VEHICLE_COMMAND_TYPE, topic, 10)
+        self._heard_routes.set()
 
     def serve(self, stop: StopRequest) -> None:
         executor = Executor()
@@ -148,7 +164,8 @@ class _Bridge:
 
     def _is_connected(self) -> bool:
         commands = self._command_publishers.values()
-        return self._heard_fleet and all(p.get_subscription_count() for p in commands)
+        has_heard = self._heard_fleet and self._heard_routes.is_set()
+        return has_heard and all(p.get_subscription_count() for p in commands)
 
     def _on_fleet(self, data: bytes) -> None:
         stamp_ns = self._fleet.absorb(data)
@@ -166,29 +183,23 @@ class _Bridge:
         self._stamp_ns, self._heard_fleet = stamp_ns, True
         self._endpoint.send_states(self._states, stamp_ns)
 
-    def _on_sample(
-        self, source: tuple[int, str], template: Template, channels: Floats, data: bytes
-    ) -> None:
-        if (stamp_ns := template.absorb(data)) is not None:
-            self._endpoint.send_sample(source, stamp_ns / NS_PER_S, channels.tolist())
+    def _on_sample(self, channel: int, data: bytes) -> None:
+        stamp_ns, source = self._sample_template.absorb(data), self._sources.get(channel)
+        if source and stamp_ns is not None:
+            self._endpoint.send_sample(channel, source, stamp_ns / NS_PER_S, self._sample.tolist())
 
     def _forward_commands(self, done: threading.Event) -> None:
         inbox = self._endpoint.inbox
         message = message_class(VEHICLE_COMMAND_TYPE)()
         while inbox.sockets and not done.is_set():
+            if not self._heard_routes.wait(_WAKE_S):
+                continue
             select.select(inbox.sockets, [], [], _WAKE_S)
-            for agent_id, command in self._endpoint.receive().items():
-                stamp_ns = inbox.stamp_ns(agent_id) if self._is_lockstep else self._stamp_ns
-                message.header.stamp.sec, message.header.stamp.nanosec = divmod(
-                    -1 if stamp_ns is None else stamp_ns, NS_PER_S
-                )
-                message.steer, message.throttle, message.brake = (
-                    command.steer,
-                    command.throttle,
-                    command.brake,
-                )
-                message.gear, message.handbrake = command.gear, command.handbrake
-                publish(self._command_publishers[agent_id], message)
+            with self._routes_lock:
+                for agent_id, command in self._endpoint.receive().items():
+                    stamp_ns = inbox.stamp_ns(agent_id) if self._is_lockstep else self._stamp_ns
+                    _fill(message, command, -1 if stamp_ns is None else stamp_ns)
+                    publish(self._command_publishers[self._command_topics[agent_id]], message)
             if inbox.flooded:
                 time.sleep(_FLOOD_REST_S)
 
@@ -204,3 +215,11 @@ class _Bridge:
         lossy = endpoint.unsent or self._missed_steps
         message = "some datagrams were not sent" if lossy else "running"
         return [Status("udp", WARN if lossy else OK, message, counts)]
+
+
+def _fill(message: Any, command: Command, stamp_ns: int) -> None:
+    message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp_ns, NS_PER_S)
+    # A plug-in's codec may give whole numbers, on which rclpy would abort.
+    message.steer, message.throttle = float(command.steer), float(command.throttle)
+    message.brake = float(command.brake)
+    message.gear, message.handbrake = int(command.gear), bool(command.handbrake)

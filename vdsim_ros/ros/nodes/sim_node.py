@@ -13,7 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.stopping import StopRequest
-from vdsim_ros.ros.launcher.plan import BRIDGES, output_folders, scene_for
+from vdsim_ros.ros.launcher.plan import output_folders, scene_for
 from vdsim_ros.ros.nodes.node import declare_options, running_node
 from vdsim_ros.ros.nodes.overrides import refuse_unknown_sensors
 from vdsim_ros.ros.options import CHANGEABLE, SIM_PARAMETERS, Options
@@ -21,6 +21,7 @@ from vdsim_ros.ros.packages import missing_for_profiles
 from vdsim_ros.ros.startup import claim_domain, report_joined
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.topics.naming import check_names
+from vdsim_ros.wire.codec import BRIDGES
 
 if TYPE_CHECKING:
     from vdsim_ros.sim.live.loop import LiveLoop

@@ -63,7 +63,10 @@ def read_added_agent(entry: SourceValue, scene: Scene, report: Report) -> Agent:
     reader = AgentReader(scene.form, 1 / scene.timing.dt, Finder(scene.file), report, scene.kit)
     shared = {a.ros.name for a in scene.agents if a.ros} if entry.get("ros") else ()
     layout = FleetAgent if entry.get("blueprint") else NestedAgent
-    return reader.read(entry, 0, layout, shared)
+    agent = reader.read(entry, 0, layout, shared)
+    for problem in scene.comms.warnings_for(agent) if scene.comms else ():
+        report.warn(entry, f"{agent.name} {problem}")
+    return agent
 
 
 class AgentReader:

@@ -1,6 +1,7 @@
 """Writes a resolved scene as a scene file that names no file but images, a height map and code."""
 
 from dataclasses import asdict
+from itertools import starmap
 from typing import Any
 
 import yaml
@@ -14,7 +15,7 @@ from vdsim_ros.scene.driving.courses import CONE_PREFIX, COURSES
 from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.vdsim.aero import WHOLE_CAR_KEYS
-from vdsim_ros.scene.vdsim.comms import Comms, Sender
+from vdsim_ros.scene.vdsim.comms import RECEIVING, Channel, Comms, Listen, Sender
 from vdsim_ros.scene.vdsim.parameters import VehicleParams
 from vdsim_ros.scene.vdsim.vehicle import Vehicle
 from vdsim_ros.scene.world.ground import Ground
@@ -70,8 +71,7 @@ def dumped(data: dict[str, Any]) -> str:
 
 def comms_to_dict(comms: Comms) -> dict[str, Any]:
     """The channels that run, as a comms file."""
-    listeners = [{"template": "vds1_cmd", "listen": _form(listen)} for listen in comms.listeners]
-    return {"channels": [*map(_sender, comms.senders), *listeners]}
+    return {"channels": [*map(_sender, comms.senders), *starmap(_listener, comms.listeners)]}
 
 
 def _without_nulls(**keys: Any) -> dict[str, Any]:
@@ -174,9 +174,17 @@ def _optics(optics: Lidar | Camera) -> dict[str, Any]:
 
 def _sender(sender: Sender) -> dict[str, Any]:
     return _without_nulls(
-        source=f"{sender.agent_id}." + (f"sensor.{sender.sensor}" if sender.sensor else "state"),
+        source=str(sender.resolved),
         template=sender.template,
         to=[{"ip": ip, "port": port} for ip, port in sender.destinations],
         origin=sender.origin and asdict(sender.origin),
         version=sender.version,
+        params=sender.params and _form(sender.params),
+    )
+
+
+def _listener(listen: Listen, channel: Channel) -> dict[str, Any]:
+    params = channel.params and _form(channel.params)
+    return _without_nulls(
+        template=channel.template + RECEIVING, listen=_form(listen), params=params
     )

@@ -5,22 +5,32 @@ from contextlib import closing
 from vdsim_ros.core.bodies import flat_rows
 from vdsim_ros.core.state import NS_PER_S, STATE_WIDTH
 from vdsim_ros.core.stopping import StopRequest
+from vdsim_ros.scene.vdsim.comms import sensor_channels
 from vdsim_ros.sim.live.loop import LiveLoop
-from vdsim_ros.wire.endpoint import Endpoint
+from vdsim_ros.wire.endpoint import Endpoint, SampleSource
 from vdsim_ros.wire.routing import Routing
 
 
-class _UdpFrontend:
+class UdpFrontend:
+    """Connects the live loop to the UDP endpoint."""
+
     def __init__(self, loop: LiveLoop, endpoint: Endpoint) -> None:
         self._loop = loop
         self._endpoint = endpoint
-        sim = loop.sim
+        self._sent_steps: dict[int, int] = {}
+        self._follow_agents()
+
+    def _follow_agents(self) -> None:
+        sim = self._loop.sim
+        self._agents = sim.scene.agents
         self._states = flat_rows(sim.bodies)[:, :STATE_WIDTH]
-        self._sensors = {
-            key: sim.sensors.table[sim.sensors.rows[key]] for key in endpoint.sensor_senders
-        }
-        self._agents = {agent.id: agent for agent in sim.scene.agents}
-        self._sent_steps = dict.fromkeys(self._sensors, -1)
+        self._endpoint.follow([(agent.id, agent.name) for agent in self._agents])
+        self._endpoint.inbox.follow({agent.id: agent.internal for agent in self._agents})
+        table, rows = sim.sensors.table, sim.sensors.rows
+        self._sensors = [
+            (channel, agent, SampleSource.of(agent, sensor), table[rows[agent.id, sensor.name]])
+            for channel, (agent, sensor) in sensor_channels(sim.scene).items()
+        ]
 
     def is_ready(self) -> bool:
         return True
@@ -36,17 +46,20 @@ class _UdpFrontend:
 
     def publish(self, *, stepped: bool) -> None:
         sim = self._loop.sim
+        if sim.scene.agents is not self._agents:
+            self._follow_agents()
         self._endpoint.send_states(self._states, sim.time_ns)
         # A controller that is being asked again may have lost this step's samples too.
         repeated = sim.steps if self._loop.lockstep and not stepped else None
-        for source, sensor in self._sensors.items():
-            if (step := int(sensor["sample_step"])) != self._sent_steps[source] or step == repeated:
-                self._sent_steps[source] = step
-                time_ns = self._agents[source[0]].sample_time_ns(step * sim.scene.timing.dt_ns)
-                self._endpoint.send_sample(source, time_ns / NS_PER_S, sensor["sample"].tolist())
+        for channel, agent, source, sensor in self._sensors:
+            step = int(sensor["sample_step"])
+            if step >= 0 and (step != self._sent_steps.get(channel) or step == repeated):
+                self._sent_steps[channel] = step
+                time_s = agent.sample_time_ns(step * sim.scene.timing.dt_ns) / NS_PER_S
+                self._endpoint.send_sample(channel, source, time_s, sensor["sample"].tolist())
 
 
 def serve(loop: LiveLoop, routing: Routing, stop: StopRequest) -> None:
     """Runs until `t_end` or a stop. Raises RunError if a named port is busy."""
     with closing(Endpoint(loop.sim.scene, routing, loop.sim.drops)) as endpoint:
-        loop.run(_UdpFrontend(loop, endpoint), stop)
+        loop.run(UdpFrontend(loop, endpoint), stop)
