@@ -8,7 +8,7 @@ from builders import ROOT, write
 
 from vdsim_ros import SceneError
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.ros.launcher.plan import read_launch_arguments, scene_for
+from vdsim_ros.ros.launcher.plan import includes_for, read_launch_arguments, scene_for
 
 
 def costmap(name, layer):
@@ -28,8 +28,8 @@ def share(tmp_path, monkeypatch):
 
 
 def includes(name, **arguments):
-    options, stack = read_launch_arguments(name, [f"{k}:={v}" for k, v in arguments.items()])
-    return stack(scene_for(options), options)
+    options, passed_on = read_launch_arguments([f"{k}:={v}" for k, v in arguments.items()])
+    return includes_for(name, scene_for(options), options, passed_on)
 
 
 def test_each_robot_gets_a_bringup_with_its_namespace_size_and_localisation(share, tmp_path):

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-STRING_TYPE, TF_TYPE = "std_msgs/msg/String", "tf2_msgs/msg/TFMessage"
 # Holds the steps of a loop that catches up, for readers that must miss none.
 DEEP = 100
 # A message's bytes, or work that gives the same bytes whenever and on whichever thread it is done.
@@ -15,49 +14,49 @@ Render = Callable[[int], Message]
 
 @dataclass(frozen=True)
 class Topic:
-    """Every topic is reliable and keep-last, which suits reliable and best-effort readers."""
+    """A published topic. It is reliable and keep-last, which suits best-effort readers too."""
 
     name: str
     type: str
     render: Render | None
+    """From a stamp in nanoseconds to the message's bytes, as `serialise` gives them."""
     every_steps: int = 1
-    # If set, the topic goes out when this row of the sensor table takes a sample.
     sensor_row: int | None = None
-    # If set, it goes out at first, and again when this gives another object, but not more often
-    # than `every_steps`.
+    """If set, the topic goes out when this row of the sensor table takes a sample."""
     subject: Callable[[], object] | None = None
-    # Whether that object stays the same until agents come or go.
+    """If set, it goes out at first and when this gives another object, at most `every_steps`."""
     constant: bool = False
-    # If set, it goes out only while this is true.
+    """Whether that object stays the same until agents come or go."""
     when: Callable[[], bool] | None = None
-    # In place of `render`: a message for each thing that happened in the last step.
+    """If set, it goes out only while this is true."""
     events: Callable[[], Sequence[Render]] | None = None
-    # Kept for readers that join later.
+    """In place of `render`: a message for each thing that happened in the last step."""
     latched: bool = False
-    # A latched topic that is sent again now and then, for readers that forget.
+    """Kept for readers that join later."""
     refreshed: bool = False
-    # Sent again while time stands still.
+    """A latched topic that is sent again now and then, for readers that forget."""
     repeats: bool = False
+    """Sent again while time stands still."""
     depth: int = 10
 
 
 class Input(NamedTuple):
-    """A subscription. With several `types`, it takes that of its newest publisher."""
+    """A subscription, whose messages go to `handle`. Of several `types`, the newest publisher's."""
 
     name: str
     types: tuple[str, ...]
-    handle: Callable[[Any], object]  # gets the message
-    # Best effort matches every publisher, but may lose what is sent once.
+    handle: Callable[[Any], object]
     reliable: bool = True
+    """Best effort matches every publisher, but may lose what is sent once."""
     depth: int = 1
 
 
 class Service(NamedTuple):
-    """A service that is answered between two steps."""
+    """A service, whose `handle` takes a request and returns the fields of the response."""
 
     name: str
     type: str
-    handle: Callable[[Any], dict[str, Any]]  # from the request to the response's fields
+    handle: Callable[[Any], dict[str, Any]]
 
 
 def constant_topic(name: str, message_type: str, render: Render, subject: object) -> Topic:

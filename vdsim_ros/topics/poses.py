@@ -26,17 +26,17 @@ class Pose(NamedTuple):
         return float(self.pos[0]), float(self.pos[1]), atan2(self.rot[1, 0], self.rot[0, 0])
 
     def then(self, inner: "Pose") -> "Pose":
-        """Of a frame that is given in this one."""
+        """The pose of a frame that is given in this one."""
         return Pose(self.pos + self.rot @ inner.pos, self.rot @ inner.rot)
 
 
 def xyz(message: Any) -> Floats:
-    """Of a Point or a Vector3."""
+    """The coordinates of a Point or a Vector3."""
     return np.array([message.x, message.y, message.z])
 
 
 def read_pose(message: Any) -> Pose:
-    """Raises PlacementError."""
+    """From a Pose message. Raises PlacementError."""
     pos, turn = xyz(message.position), message.orientation
     size = hypot(turn.w, turn.x, turn.y, turn.z)
     if not (np.abs(pos) <= _FARTHEST_M).all():

@@ -18,7 +18,7 @@ _TIMELESS_TYPES = ("vdsim_ros/", "rcl_interfaces/", "diagnostic_msgs/")
 
 
 def graph_findings(survey: Survey) -> Iterator[Finding]:
-    """Of every topic, since a command may be lost long before it reaches the simulator."""
+    """Looks at every topic, since a command may be lost long before it reaches the simulator."""
     for topic, publishers in survey.publishers.items():
         yield from _mismatches(topic, publishers, survey.subscribers[topic])
     if len(clocks := survey.publishers.get("/clock", [])) > 1:

@@ -1,7 +1,6 @@
 """What nav2.launch.py includes, and the parameter file that each robot's Nav2 gets."""
 
 import re
-from functools import partial
 from math import cos, hypot, sin
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.resources import cached_file, config_dir
 from vdsim_ros.formats.files import read_text
 from vdsim_ros.formats.yaml_file import read_yaml
-from vdsim_ros.ros.launcher.stacks import Include, Stack, driven_agents, required_share, whole_path
+from vdsim_ros.ros.launcher.stacks import Include, driven_agents, required_share, whole_path
 from vdsim_ros.ros.options import Options
 from vdsim_ros.ros.packages import install_hint
 from vdsim_ros.scene.model import Agent, Scene
@@ -26,19 +25,15 @@ _ROOT_TOPIC = re.compile(
 _INFLATION_BEYOND_BODY_M = 0.3
 
 
-def with_stack(options: Options, passed_on: dict[str, str]) -> tuple[Options, Stack]:
-    """Takes `params_file` out of the arguments that go on to Nav2."""
-    return options, partial(_includes, params_file=passed_on.pop("params_file", ""))
-
-
-def _includes(scene: Scene, _options: Options, *, params_file: str) -> list[Include]:
+def includes(scene: Scene, _options: Options, passed_on: dict[str, str]) -> list[Include]:
     """A bringup for each robot, with its localisation unless it has the ground truth."""
     robots = driven_agents(scene, "nav2")
     share = required_share("nav2_bringup", install_hint("nav2_bringup"))
-    includes = []
+    params_file, bringups = passed_on.pop("params_file", ""), []
     for robot in robots:
         if params_file:
-            params = _users_params(robot, whole_path(params_file))
+            read_yaml(whole_path(params_file)).items()  # refuses what is no YAML map
+            params = read_text(whole_path(params_file))
         else:
             params = _fitted_params(robot, share / "params/nav2_params.yaml")
         is_localised = not robot.profile.publishes_localization
@@ -47,26 +42,22 @@ def _includes(scene: Scene, _options: Options, *, params_file: str) -> list[Incl
             "use_namespace": str(bool(robot.namespace)),
             "use_sim_time": "True",
             "use_localization": str(is_localised),
-            "params_file": _written("nav2.yaml", params),
+            "params_file": _written(
+                "nav2.yaml", _ROOT_TOPIC.sub(rf"\g<1>{robot.namespace}", params)
+            ),
         }
         if is_localised:
             if not scene.occupancy_map or topic_name(robot, "map") in map_topics(scene):
                 raise robot.error("AMCL needs an occupancy_map, left to Nav2's own map server")
             arguments["map"] = _written("map.yaml", yaml.safe_dump(scene.occupancy_map.keys))
-        includes.append(Include(str(share / "launch/bringup_launch.py"), arguments, robot.name))
-    return includes
+        bringups.append(Include(str(share / "launch/bringup_launch.py"), arguments, robot.name))
+    return bringups
 
 
 def _written(name: str, text: str) -> str:
     if not (file := cached_file(name, text)):
         raise RunError(f"{name} cannot be written; set XDG_CACHE_HOME to a writable folder")
     return str(file)
-
-
-def _users_params(robot: Agent, file: Path) -> str:
-    """The user's file as it is, but for the topics at the root. Raises SceneError."""
-    read_yaml(file).items()
-    return _in_namespace(read_text(file), robot)
 
 
 def _fitted_params(robot: Agent, stock_file: Path) -> str:
@@ -87,11 +78,7 @@ def _fitted_params(robot: Agent, stock_file: Path) -> str:
             layer = costmap.setdefault("inflation_layer", {})
             reach = max(layer.get("inflation_radius", 0), radius + _INFLATION_BEYOND_BODY_M)
             costmap["robot_radius"], layer["inflation_radius"] = radius, reach
-    return _in_namespace(yaml.safe_dump(params, sort_keys=False), robot)
-
-
-def _in_namespace(text: str, robot: Agent) -> str:
-    return _ROOT_TOPIC.sub(rf"\g<1>{robot.namespace}", text)
+    return yaml.safe_dump(params, sort_keys=False)
 
 
 def _merge(target: dict[str, Any], changes: dict[str, Any]) -> None:

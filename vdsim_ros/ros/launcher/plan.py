@@ -16,7 +16,7 @@ from vdsim_ros.core.resources import cached_file, config_dir
 from vdsim_ros.results.folders import NEVER_REPLACED, require_unused
 from vdsim_ros.ros.launcher import autoware, nav2
 from vdsim_ros.ros.launcher.hints import hints
-from vdsim_ros.ros.launcher.stacks import Include, Stack
+from vdsim_ros.ros.launcher.stacks import Include
 from vdsim_ros.ros.launcher.viewing import check_view
 from vdsim_ros.ros.options import (
     ARGUMENTS,
@@ -29,7 +29,6 @@ from vdsim_ros.ros.options import (
 from vdsim_ros.ros.packages import missing_for_profiles, missing_ros
 from vdsim_ros.ros.shared_memory import sim_environment
 from vdsim_ros.ros.startup import claim_domain
-from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.topics.naming import check_names
@@ -39,7 +38,7 @@ from vdsim_ros.wire.codec import BRIDGES
 from vdsim_ros.wire.routing import Routing, UdpOptions, route
 
 # By the name of the launch file that starts it too.
-_STACKS = {"autoware": autoware.with_stack, "nav2": nav2.with_stack}
+_STACKS = {"autoware": autoware.includes, "nav2": nav2.includes}
 # Only a node that hangs should be killed. One that is starting on a busy machine takes seconds.
 _GRACE_S, _GRACE_TO_FINISH_S = 15.0, 300.0
 
@@ -61,31 +60,27 @@ class Plan:
     includes: list[Include]
 
 
-def read_launch_arguments(name: str, words: list[str]) -> tuple[Options, Stack | None]:
-    """Those of `<name>.launch.py`. The rest are for the included files. Raises SceneError."""
+def read_launch_arguments(words: list[str]) -> tuple[Options, dict[str, str]]:
+    """Our own, and the rest, which are for the included files. Raises SceneError."""
     passed_on = dict(word.split(":=", 1) for word in words)
-    options = parse_options({key: passed_on.pop(key) for key in ARGUMENTS if key in passed_on})
-    if name == "scene":
-        return options, None
-    options, stack = _STACKS[name](options, passed_on)
+    ours = {key: passed_on.pop(key) for key in ARGUMENTS if key in passed_on}
+    return parse_options(ours), passed_on
 
-    def includes(scene: Scene, options: Options) -> list[Include]:
-        """An include's arguments would otherwise overwrite those of the command line."""
-        return [
-            replace(own, arguments={k: passed_on.get(k, v) for k, v in own.arguments.items()})
-            for own in stack(scene, options)
-        ]
 
-    return options, includes
+def includes_for(
+    stack: str, scene: Scene, options: Options, given: dict[str, str]
+) -> list[Include]:
+    """With the command line's values, which an include's own arguments would overwrite."""
+    return [
+        replace(include, arguments={k: given.get(k, v) for k, v in include.arguments.items()})
+        for include in _STACKS[stack](scene, options, given)
+    ]
 
 
 def scene_for(options: Options) -> Scene:
     """The scene, with the arguments that outrank it."""
     names = ("seed", "t_end", "time_scale", "lockstep")
-    files, warnings = autoware.autoware_files(options)
-    scene = load_scene(options.scene, **{name: getattr(options, name) for name in names}, **files)
-    warnings += autoware.ignored_models(scene, options)
-    return replace(scene, warnings=(*scene.warnings, *warnings))
+    return autoware.load_with_files(options, **{name: getattr(options, name) for name in names})
 
 
 def routing_for(scene: Scene, options: Options) -> Routing:
@@ -96,7 +91,7 @@ def routing_for(scene: Scene, options: Options) -> Routing:
 
 
 def output_folders(options: Options) -> tuple[Path | None, Path | None]:
-    """Those of `out` and `record`. Raises SceneError unless they are free."""
+    """The folders of `out` and `record`. Raises SceneError unless they are free."""
     out, bag = (
         Path(text).expanduser().absolute() if text else None
         for text in (options.out, options.record)
@@ -110,10 +105,12 @@ def output_folders(options: Options) -> tuple[Path | None, Path | None]:
     return out, bag
 
 
-def make_plan(options: Options, stack: Stack | None = None) -> Plan:
+def make_plan(options: Options, passed_on: dict[str, str] | None = None, stack: str = "") -> Plan:
     """Raises SceneError or RunError if the run could not start."""
     scene = scene_for(options)
-    includes = stack(scene, options) if stack else []
+    includes = includes_for(stack, scene, options, passed_on or {}) if stack in _STACKS else []
+    if any("rviz" in include.arguments for include in includes):  # the stack starts its own
+        options = replace(options, rviz=False)
     check_names(scene)
     warnings = [*scene.warnings, *check_physics(scene)]
     if problem := missing_ros() or missing_for_profiles(scene.agents):
@@ -141,7 +138,7 @@ def make_plan(options: Options, stack: Stack | None = None) -> Plan:
         grace_s=_GRACE_TO_FINISH_S if must_finish else _GRACE_S,
         held_ports=routing.dds_ports if routing else [],
         warnings=warnings + list(routing.warnings if routing else ()),
-        hints=hints(scene, routing, with_stack=bool(stack)),
+        hints=hints(scene, routing, with_stack=bool(includes)),
         includes=includes,
     )
 
@@ -173,6 +170,6 @@ def _parameters(values: dict[str, Any], names: tuple[str, ...], **more: Any) -> 
 
 if __name__ == "__main__":
     try:
-        print(json.dumps(asdict(make_plan(*read_launch_arguments(sys.argv[1], sys.argv[2:])))))
+        print(json.dumps(asdict(make_plan(*read_launch_arguments(sys.argv[2:]), sys.argv[1]))))
     except (SceneError, RunError) as error:
         sys.exit(str(error))

@@ -1,12 +1,10 @@
 """What the launch files that also start a stack, such as Nav2, have in common."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from vdsim_ros.core.errors import RunError, SceneError
-from vdsim_ros.ros.options import Options
 from vdsim_ros.ros.packages import package_share
 from vdsim_ros.scene.model import Agent, Scene
 
@@ -18,9 +16,6 @@ class Include:
     file: str
     arguments: dict[str, str]
     group: str = ""
-
-
-Stack = Callable[[Scene, Options], list[Include]]
 
 
 def required_share(package: str, cure: str) -> Path:

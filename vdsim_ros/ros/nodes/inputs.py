@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from vdsim_ros.core.commands import AnyCommand
+from vdsim_ros.core.commands import AnyCommand, Command, SpeedCommand, TwistCommand
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.messages.topic import Input, Service
 from vdsim_ros.messages.types import ACKERMANN_TYPE, GOAL_TYPE, TWIST_TYPES, VEHICLE_COMMAND_TYPE
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.live.loop import LiveLoop
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics import commands
 from vdsim_ros.topics.naming import GOAL_TOPIC, has_own_topics, profile_topic_name, topic_name
 from vdsim_ros.topics.poses import read_map_pose
 
@@ -54,16 +54,34 @@ def _inputs_of(loop: LiveLoop, agent: Agent) -> Iterator[Input | Service]:
 
 def _command_inputs(loop: LiveLoop, agent: Agent) -> Iterator[Input]:
     def obey(convert: Callable[[Any], AnyCommand], topic: str, message: Any) -> None:
-        loop.command(agent.id, convert(message), topic, commands.stamp_ns(message))
+        stamp = message.header.stamp if hasattr(message, "header") else None
+        stamp_ns = stamp.sec * NS_PER_S + stamp.nanosec if stamp and stamp.sec >= 0 else None
+        loop.command(agent.id, convert(message), topic, stamp_ns)
 
     chosen = TWIST_TYPES.get(agent.profile.cmd_vel)
     for leaf, types, convert in (
-        ("cmd", (VEHICLE_COMMAND_TYPE,), commands.from_vehicle_command),
-        ("cmd_ackermann", (ACKERMANN_TYPE,), commands.from_ackermann),
-        ("cmd_vel", (chosen,) if chosen else TWIST_TYPES.values(), commands.from_twist),
+        ("cmd", (VEHICLE_COMMAND_TYPE,), _pedal_command),
+        ("cmd_ackermann", (ACKERMANN_TYPE,), _speed_command),
+        ("cmd_vel", (chosen,) if chosen else TWIST_TYPES.values(), _twist_command),
     ):
         topic = topic_name(agent, leaf)
         yield Input(topic, tuple(types), partial(obey, convert, topic), reliable=False)
+
+
+def _pedal_command(message: Any) -> Command:
+    return Command(message.steer, message.throttle, message.brake, message.gear, message.handbrake)
+
+
+def _speed_command(message: Any) -> SpeedCommand:
+    """An Ackermann message's rates are limits without a sign."""
+    drive = message.drive
+    limits = (abs(drive.acceleration), abs(drive.steering_angle_velocity))
+    return SpeedCommand(drive.speed, drive.steering_angle, *limits)
+
+
+def _twist_command(message: Any) -> TwistCommand:
+    twist = getattr(message, "twist", message)  # stamped or not
+    return TwistCommand(twist.linear.x, twist.angular.z)
 
 
 def _handle(topic: str, agent: Agent, handler: Callable[[Any], Any], message: Any) -> Any:

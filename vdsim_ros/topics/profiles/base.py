@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 
 class StockSensor(NamedTuple):
-    """What a stack calls its sensor of one type."""
+    """A stack's names for a type's sensor that has this `id`, or else the first that `fits`."""
 
-    id: str  # the sensor with this id gets the names, or else the first that `fits`
+    id: str
     frame: str
-    topics: Mapping[str, str]  # by their short names, such as `data` or `scan`
+    topics: Mapping[str, str]
+    """By their short names, such as `data` or `scan`."""
     fits: Callable[[Sensor], bool] = lambda _: True
 
 
