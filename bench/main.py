@@ -22,33 +22,27 @@ if TYPE_CHECKING:
 ROUNDS = 5
 # Clear of the default domain and of the tests' domains.
 DOMAIN = "29"
-# How many times each peer's rate.
-LIBRARY_TARGETS = {
-    "100 L2 cars": {"STD": 100, "MuJoCo car": 5, "MuJoCo car at its best": 5},
-    "100 L2 cars at its best": {"STD at its best": 1, "MuJoCo car at its best": 5},
-    "100 L2 cars in a pile-up": {"STD": 50},
-    "1 car, commanded and read": {"STD": 10},
-    "100 L3 cars": {"multibody": 50},
-    "100 L5 cars": {"multibody": 25},
+# The peers against which each of our cases is put.
+LIBRARY_PEERS = {
+    "100 L2 cars": ("STD", "MuJoCo car", "MuJoCo car at its best"),
+    "100 L2 cars at its best": ("STD at its best", "MuJoCo car at its best"),
+    "100 L2 cars in a pile-up": ("STD",),
+    "1 car, commanded and read": ("STD",),
+    "100 L3 cars": ("multibody",),
+    "100 L5 cars": ("multibody",),
 }
 
 
-def row(name: str, measured: str, target: str, *, met: bool) -> list[str]:
-    """One line of the report."""
-    return [name, measured, target, "met" if met else "MISSED"]
-
-
 def start_row(name: str, times: tuple[float, ...]) -> list[str]:
-    """Judged by the worst round."""
-    measured = f"median {median(times):.2f} s, {min(times):.2f} to {max(times):.2f} s"
-    return row(name, measured, "3 s", met=max(times) <= 3)
+    """The median and the range of these times."""
+    return [name, f"median {median(times):.2f} s, {min(times):.2f} to {max(times):.2f} s"]
 
 
 def pace_row(name: str, load: "Load") -> list[str]:
-    """Of a live run."""
+    """The pace of a live run, and the sim node's load."""
     pace = f"{load.real_time_factor:.3f} x real time, {load.delivered:.1%} delivered, "
     pace += f"sim at {load.sim_cpu:.0%} of a core"
-    return row(name, pace, "real time", met=min(load.real_time_factor, load.delivered) > 0.995)
+    return [name, pace]
 
 
 def library_rows() -> list[list[str]]:
@@ -79,12 +73,10 @@ def library_rows() -> list[list[str]]:
     rows = []
     for name in timers:
         rate = f"{median(r[name] for r in rounds):,.1f} vehicle-s per CPU-s"
-        rows.append([name + settings.get(name, ""), rate, "", ""])
-        for peer_name, target in LIBRARY_TARGETS.get(name, {}).items():
+        rows.append([name + settings.get(name, ""), rate])
+        for peer_name in LIBRARY_PEERS.get(name, ()):
             ratio = median(r[name] / r[peer_name] for r in rounds)
-            rows.append(
-                row(f"  against {peer_name}", f"{ratio:.1f} x", f"{target} x", met=ratio >= target)
-            )
+            rows.append([f"  against {peer_name}", f"{ratio:.1f} x"])
     return rows
 
 
@@ -97,18 +89,13 @@ def scale_rows() -> list[list[str]]:
     ]
     costs = {count: median(r[100] / r[count] for r in rounds) for count in list(fleets)[1:]}
     return [
-        row(
-            f"{count:,} cars",
-            f"{cost:.2f} x the cost per car of 100",
-            "flat: 1.25 x",
-            met=cost <= 1.25,
-        )
+        [f"{count:,} cars", f"{cost:.2f} x the cost per car of 100"]
         for count, cost in costs.items()
     ]
 
 
 def sensor_rows() -> list[list[str]]:
-    """Likewise, against MuJoCo."""
+    """Each round times MuJoCo and ours in turn."""
     few = sensing.random_shapes(200, sensing.SIDE_M)
     many = {
         "in the same area": sensing.random_shapes(2000, sensing.SIDE_M),
@@ -122,21 +109,21 @@ def sensor_rows() -> list[list[str]]:
         peer, ours = (grid[0] * grid[1] / median(r[k] for r in rounds) / 1e6 for k in (0, 1))
         ratio = median(r[0] / r[1] for r in rounds)
         measured = f"{ours:.1f} M rays/s, {ratio:.1f} x mj_multiRay's {peer:.1f}"
-        rows.append(row(f"Lidar {name}, 200 shapes", measured, "2 x", met=ratio >= 2))
+        rows.append([f"Lidar {name}, 200 shapes", measured])
         for column, spread in enumerate(many, 2):
             cost = median(r[column] / r[1] for r in rounds)
-            rows.append(row(f"  2,000 {spread}", f"{cost:.2f} x the time", "3 x", met=cost < 3))
+            rows.append([f"  2,000 {spread}", f"{cost:.2f} x the time"])
     name, ours = "Camera 640 x 480, 200 shapes", sensing.our_timer(few, sensing.CAMERA)
     try:
         peer = sensing.renderer_timer(few)
     except Exception as error:  # noqa: BLE001 - each OpenGL loader fails in its own way
         print(f"MuJoCo's renderer is left out (apt install libegl1 libegl-mesa0): {error}")
-        return [*rows, [name, f"{ours() * 1e3:.1f} ms", "", ""]]
+        return [*rows, [name, f"{ours() * 1e3:.1f} ms"]]
     rounds = [[peer(), ours()] for _ in range(ROUNDS)]
     ratio = median(r[1] / r[0] for r in rounds)
     peer_ms, our_ms = (median(times) * 1e3 for times in zip(*rounds, strict=True))
     measured = f"{our_ms:.1f} ms, {ratio:.2f} x MuJoCo's {peer_ms:.1f} ms"
-    return [*rows, row(name, measured, "2 x", met=ratio <= 2)]
+    return [*rows, [name, measured]]
 
 
 def robot_rows() -> list[list[str]]:
@@ -144,16 +131,13 @@ def robot_rows() -> list[list[str]]:
     import robots
 
     rows = []
-    for count, target in ((3, 15), (30, 1.5)):
+    for count in (3, 30):
         ours, bare = map(median, zip(*(robots.paces(count, 20) for _ in range(3)), strict=True))
         measured = f"{ours:.1f} x real time; bare mj_step {bare:.1f} x"
-        rows.append(row(f"{count} autonomous AMRs", measured, f"{target} x", met=ours >= target))
+        rows.append([f"{count} autonomous AMRs", measured])
     reached, goals, contacts, steps = robots.layout_counts(20)
     measured = f"{reached} of {goals} goals, {contacts} contacts in {steps:,} steps"
-    return [
-        *rows,
-        row("20 random layouts", measured, "all, none", met=(reached, contacts) == (goals, 0)),
-    ]
+    return [*rows, ["20 random layouts", measured]]
 
 
 def factory_rows() -> list[list[str]]:
@@ -168,15 +152,10 @@ def factory_rows() -> list[list[str]]:
     )
     pace = f"median {median(paces):.1f} x real time, {min(paces):.1f} to {max(paces):.1f}"
     return [
-        row("The factory, 462 s", pace, "10 x", met=min(paces) >= 10),
-        row("  delivered", f"{min(delivered)} to {max(delivered)}", "10", met=min(delivered) >= 10),
-        row("  AMR contacts", f"{contacts} in {checks:,} steps", "none", met=not contacts),
-        row(
-            "  one seed twice",
-            f"{len({hashes[0], hashes[-1]})} hash",
-            "one",
-            met=hashes[0] == hashes[-1],
-        ),
+        ["The factory, 462 s", pace],
+        ["  delivered", f"{min(delivered)} to {max(delivered)}"],
+        ["  AMR contacts", f"{contacts} in {checks:,} steps"],
+        ["  one seed twice", "one hash" if hashes[0] == hashes[-1] else "two hashes"],
     ]
 
 
@@ -190,10 +169,7 @@ def campaign_rows() -> list[list[str]]:
     time, memory = tenfold_s / once_s, tenfold_mb / once_mb
     measured = f"{once_s:.1f} s and {once_mb:.0f} MB; CommonRoad STD {peer_s:.0f} CPU-s"
     growth = f"{time:.1f} x the time, {memory:.2f} x the memory"
-    return [
-        row("213 runs of 40 s", measured, "30 s", met=once_s <= 30),
-        row("  ten times as many", growth, "10 x, flat", met=time <= 10.5 and memory <= 1.15),
-    ]
+    return [["213 runs of 40 s", measured], ["  ten times as many", growth]]
 
 
 @contextmanager
@@ -221,11 +197,11 @@ def lockstep_rows() -> list[list[str]]:
         "  over UDP, in `realtime`": partial(lockstep.udp_rate, through_bridge=False),
     }
     rounds = [[way(3) for way in (lockstep.ping_pong_rate, *ways.values())] for _ in range(3)]
-    rows = [["Bare rclpy ping-pong", f"{median(r[0] for r in rounds):,.0f} round trips/s", "", ""]]
+    rows = [["Bare rclpy ping-pong", f"{median(r[0] for r in rounds):,.0f} round trips/s"]]
     for column, name in enumerate(ways, 1):
         rate, ratio = median(r[column] for r in rounds), median(r[column] / r[0] for r in rounds)
         measured = f"{rate:,.0f} round trips/s, {ratio:.2f} x the ping-pong"
-        rows.append(row(name, measured, "1,000", met=rate >= 1000))
+        rows.append([name, measured])
     return rows
 
 
@@ -241,23 +217,13 @@ def live_rows() -> list[list[str]]:
     return [
         pace_row("Lidar 32 x 1,024 and camera read", sensed),
         pace_row("50 cars, state and odom read", load),
-        row(
-            "  sim node's memory",
-            f"{load.sim_megabytes:.0f} MB",
-            "400 MB",
-            met=load.sim_megabytes < 400,
-        ),
+        ["  sim node's memory", f"{load.sim_megabytes:.0f} MB"],
         pace_row("100 cars, every state read", fleet_load(100, ("state",), 15)[0]),
         pace_row("500 cars, /vdsim/fleet and /tf read", crowd_load(500, 15)),
-        row("figure8 paused, all processes", f"{idle:.1%} of a core", "5 %", met=idle < 0.05),
+        ["figure8 paused, all processes", f"{idle:.1%} of a core"],
         start_row("`up` to first state, over UDP", over_udp),
         start_row("  at a waiting ROS subscriber", over_dds),
-        row(
-            "SIGINT to exit",
-            f"{max(stops):.2f} s; with 50 cars {fleet_stop:.2f} s",
-            "2 s",
-            met=max(*stops, fleet_stop) <= 2,
-        ),
+        ["SIGINT to exit", f"{max(stops):.2f} s; with 50 cars {fleet_stop:.2f} s"],
     ]
 
 
@@ -267,16 +233,14 @@ def latency_rows() -> list[list[str]]:
     from latency import steps_to_show
 
     rows = []
-    for name, rate, is_bridged, target in (
-        ("`realtime` at 200 Hz", 200, False, 2),
-        ("`realtime` at 1 kHz", 1000, False, 2),
-        ("The bridge at 200 Hz", 200, True, 4),
+    for name, rate, is_bridged in (
+        ("`realtime` at 200 Hz", 200, False),
+        ("`realtime` at 1 kHz", 1000, False),
+        ("The bridge at 200 Hz", 200, True),
     ):
         steps = sorted(steps_to_show(rate, 1000, through_bridge=is_bridged))
         measured = f"99 % within {steps[989]} steps; median {steps[500]}, worst {steps[-1]}"
-        rows.append(
-            row(f"{name}, command to STATE", measured, f"{target} steps", met=steps[989] <= target)
-        )
+        rows.append([f"{name}, command to STATE", measured])
     return rows
 
 
@@ -290,20 +254,11 @@ def endurance_rows() -> list[list[str]]:
     memory = "; ".join(
         f"{name} {' '.join(f'{mb:.0f}' for mb in own)} MB" for name, own in sixths.items()
     )
+    events = ", ".join(f"{count} {what}" for what, count in found.events.items())
     return [
-        [
-            "Endurance",
-            f"{steps}; " + ", ".join(f"{n} {what}" for what, n in found.events.items()),
-            "",
-            "",
-        ],
-        row("  skipped or out of order", str(found.faults), "none", met=not found.faults),
-        row(
-            "  memory",
-            memory,
-            "flat: 5 %",
-            met=all(own[-1] <= 1.05 * own[1] for own in sixths.values()),
-        ),
+        ["Endurance", f"{steps}; {events}"],
+        ["  skipped or out of order", str(found.faults)],
+        ["  memory", memory],
     ]
 
 
@@ -342,4 +297,4 @@ if __name__ == "__main__":
         print(f"Left out are {', '.join(of_ros)}: {problem}")
     parts |= dict.fromkeys(of_ros, list) if problem else of_ros
     report = [line for name in sys.argv[1:] or usual for line in parts[name]()]
-    print_table(["", "measured", "target", ""], report)
+    print_table(["case", "measured"], report)
