@@ -6,7 +6,10 @@ from enum import IntEnum
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    """Pedals from 0 to 1. `gear` is 1 forward, 0 neutral or -1 reverse."""
+    """Sets the pedals, from 0 to 1, and the mean road-wheel angle `steer`, positive to the left.
+
+    `gear` is 1 to drive, 0 to coast, or negative to reverse. Higher ones count in a manual gearbox.
+    """
 
     steer: float = 0.0
     throttle: float = 0.0
@@ -17,7 +20,10 @@ class Command:
 
 @dataclass(frozen=True, slots=True)
 class AccelCommand:
-    """`accel` [m/s^2] speeds the car up in its gear's direction, or brakes when negative."""
+    """Asks for the whole acceleration [m/s^2], so it makes up for a slope.
+
+    A positive `accel` speeds the car up in its gear's direction. A negative one brakes, then holds.
+    """
 
     accel: float = 0.0
     steer: float = 0.0
@@ -31,7 +37,10 @@ class LevelAccelCommand(AccelCommand):
 
 @dataclass(frozen=True, slots=True)
 class SpeedCommand:
-    """`speed` [m/s] is negative to reverse. A limit of 0 leaves it to the car."""
+    """Asks for a speed [m/s]. A negative one reverses, after a stop.
+
+    A limit of 0 is left to the car, which accelerates at up to 3 m/s^2, or less on a slippery road.
+    """
 
     speed: float = 0.0
     steer: float = 0.0
@@ -41,7 +50,7 @@ class SpeedCommand:
 
 @dataclass(frozen=True, slots=True)
 class TwistCommand:
-    """Forward speed [m/s] and yaw rate [rad/s]."""
+    """Asks for a forward speed [m/s] and a yaw rate [rad/s]. A car cannot turn on the spot."""
 
     linear: float = 0.0
     angular: float = 0.0

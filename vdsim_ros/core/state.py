@@ -15,10 +15,11 @@ Vector = tuple[float, float, float]
 
 
 class State(NamedTuple):
-    """The centre of gravity, in SI units.
+    """The true state of an agent's centre of gravity, with the fields of `VehicleState`.
 
     Position and attitude are in the world (east, north, up); everything else is in body axes
-    (forward, left, up). Wheels run FL, FR, RL, RR. The `m_*` fields carry sensor noise.
+    (forward, left, up). Wheels run FL, FR, RL, RR. The `m_*` fields carry sensor noise. The forces
+    are spelt `Fx`, `Fy` and `Fz`, as in VDSim. msg/VehicleState.msg gives each unit and sign.
     """
 
     x: float

@@ -24,14 +24,14 @@ _STILL = (0.0, 0.0, 0.0)
 
 
 class ToolPose(NamedTuple):
-    """Roll, pitch and yaw are about the fixed axes."""
+    """The pose of an arm's tool point. Roll, pitch and yaw are about the fixed axes."""
 
     pos: Vector
     rpy: Vector
 
 
 class CargoState(NamedTuple):
-    """`place` is a belt, a buffer, a robot or an arm, and empty elsewhere. `pos` is its middle."""
+    """A box, with its middle at `pos`. `place` is a belt, buffer, robot or arm, or else empty."""
 
     order: str
     product: str
@@ -47,18 +47,18 @@ def _known(name: str, kind: str, names: Mapping[str, Any]) -> str:
 
 
 class FactoryAccess:
-    """An unknown name raises KeyError."""
+    """What `sim.factory` returns. An unknown camera's or arm's name raises KeyError."""
 
     def __init__(self, works: Callable[[], FactorySystem]) -> None:
         self._works = works
 
     def counts(self) -> dict[str, float | None]:
-        """The figures of `factory` in summary.json."""
+        """Returns the figures of `factory` in summary.json."""
         return self._works().counts()
 
     @property
     def events(self) -> list[Event]:
-        """Oldest first."""
+        """The factory's log, with the oldest event first."""
         return list(self._works().state.events)
 
     @property
@@ -78,18 +78,19 @@ class FactoryAccess:
         ]
 
     def measure(self, camera: str) -> CameraSample:
-        """A station camera's latest frame."""
+        """Returns a station camera's latest frame."""
         inspection = self._works().inspection
         return inspection.image(_known(camera, "camera", inspection.periods))
 
     def arm(self, name: str) -> "ArmAccess":
+        """Returns the arm with this id."""
         return ArmAccess(self._works, _known(name, "arm", self._works().state.arms))
 
 
 class ArmAccess:
-    """A command replaces the last, and suspends the arm's own work until `resume`.
+    """An arm. Each command replaces the last, and suspends the arm's own work until `resume`.
 
-    One that is refused raises SceneError, and changes nothing.
+    A command that is refused raises SceneError, and changes nothing.
     """
 
     def __init__(self, works: Callable[[], FactorySystem], name: str) -> None:
@@ -101,19 +102,22 @@ class ArmAccess:
 
     @property
     def joints(self) -> tuple[float, ...]:
+        """The six joint angles [rad]."""
         return tuple(self._arm.joints.tolist())
 
     @property
     def speeds(self) -> tuple[float, ...]:
+        """The six joint speeds [rad/s]."""
         return tuple(self._arm.speeds.tolist())
 
     @property
     def is_busy(self) -> bool:
+        """Whether the arm has a move, a jog or a program's step still to finish."""
         return self._arm.is_busy
 
     @property
     def refusal(self) -> str:
-        """Why its last jog stopped early, or its last grip took nothing."""
+        """Why the arm's last jog stopped early, or why its last grip took nothing."""
         return self._arm.refusal
 
     @refusal.setter
@@ -122,17 +126,17 @@ class ArmAccess:
 
     @property
     def holds(self) -> str | None:
-        """The order whose cargo it holds."""
+        """The id of the order whose cargo the arm holds."""
         state = self._works().state
         return state.items[grip.box].order.id if (grip := state.grips.get(self.name)) else None
 
     @property
     def poses(self) -> dict[str, tuple[float, ...]]:
-        """The joints of each that it has been taught."""
+        """The joint angles of each pose that the arm has been taught, by name."""
         return {name: tuple(joints.tolist()) for name, joints in self._arm.poses.items()}
 
     def forward(self, joints: Sequence[float] | None = None, *, frame: str = "base") -> ToolPose:
-        """The tool point at these joint angles, or now; in its `base` frame or in the `world`."""
+        """Returns the tool's pose at these joint angles, or now, in the `base` or `world` frame."""
         if frame not in ("base", "world"):
             raise SceneError(f"expected base or world, found {frame!r}", key="frame")
         chain = self._arm.chain
@@ -140,25 +144,25 @@ class ArmAccess:
         return _tool_pose(chain.base_w @ tool if frame == "world" else tool)
 
     def inverse(self, **pose: Any) -> tuple[float, ...]:
-        """The joints nearest to its own, for `pos`, `rpy` and `frame` as in a scene's poses."""
+        """Returns the joint angles nearest to the present ones, for a `pos`, `rpy` and `frame`."""
         keys = read_schema(
             TaughtPose, source_value_of({"id": "target", **pose}), Report(strict=True)
         )
         return tuple(self._arm.joints_for(keys, self._arm.joints).tolist())
 
     def move(self, *, seconds: float | None = None, **pose: Any) -> None:
-        """To `joints`, or to `pos`, `rpy` and `frame`."""
+        """Starts a move to `joints`, or to a `pos`, `rpy` and `frame` as in a scene's poses."""
         seconds = _seconds(self._arm.keys.move_seconds if seconds is None else seconds)
         self._arm.command([Move(np.array(self.inverse(**pose)), seconds)])
 
     def teach(self, name: str, **pose: Any) -> None:
-        """Names a pose: this one, or where it is now."""
+        """Gives a name to this pose or, without one, to the arm's present pose."""
         pose = pose or {"joints": self.joints}
         read_schema(TaughtPose, source_value_of({"id": name, **pose}), Report(strict=True))
         self._arm.poses[name] = np.array(self.inverse(**pose))
 
     def play(self, *steps: str | Mapping[str, Any]) -> None:
-        """The steps of a scene's `program`."""
+        """Starts to play these steps, which are written as in a scene's `program`."""
         entries = spelt_out(source_value_of(steps, "steps")).elements()
         forms = [read_schema(Step, entry, Report(strict=True)) for entry in entries]
         for entry, form in zip(entries, forms, strict=True):
@@ -174,17 +178,18 @@ class ArmAccess:
         angular: Sequence[float] = _STILL,
         seconds: float = _JOG_S,
     ) -> None:
-        """The rates of x, y and z, and of roll, pitch and yaw, in its base frame."""
+        """Moves the tool at these rates of x, y, z and of roll, pitch, yaw, in the base frame."""
         rates = np.hstack([linear, angular]).astype(float)
         if np.shape(linear) != (3,) or np.shape(angular) != (3,) or not np.isfinite(rates).all():
             raise SceneError(f"expected twice three finite rates, found {linear} and {angular}")
         self._arm.jog(rates / max(np.abs(rates).max(), 1.0), _seconds(seconds))
 
     def stop(self) -> None:
+        """Stops the arm at once."""
         self._arm.command(())
 
     def resume(self) -> None:
-        """It goes on with its program or its stations, from where it is now."""
+        """Lets the arm go on with its program or its stations, from where it is now."""
         if self._arm.manual is not None:
             self._arm.command(None)
 

@@ -25,7 +25,7 @@ WORKING = ("running", "reading", "working", "moving", "jogging", "driving")
 
 
 class Event(NamedTuple):
-    """`who` is the equipment or the robot, and `order` may be empty."""
+    """An entry of the factory's log. `who` is equipment or a robot, and `order` may be empty."""
 
     time: float
     kind: str
@@ -35,7 +35,7 @@ class Event(NamedTuple):
 
 
 class Activity(NamedTuple):
-    """One word, and why if it stands."""
+    """What a robot or a piece of equipment does, in one word, and why if it stands."""
 
     state: str
     reason: str = ""

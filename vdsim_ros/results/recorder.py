@@ -42,7 +42,7 @@ class Recorder:
         *,
         file_bytes: int = FILE_BYTES,
     ) -> None:
-        """Raises SceneError unless the folder is new or empty. A node shares its own `topics`.
+        """The folder must be new or empty, or SceneError is raised. Only a node passes `topics`.
 
         The bag goes on in another file when one has `file_bytes`.
         """
@@ -84,7 +84,7 @@ class Recorder:
         self.close()
 
     def close(self) -> None:
-        """Writes what is left. Raises RunError if that fails."""
+        """Writes what is left, as leaving a `with` block does. Raises RunError if that fails."""
         if self._record not in self._sim.observers:
             return
         self._sim.observers.remove(self._record)

@@ -1,4 +1,4 @@
-"""The `vds1` template: VDSim's binary packets, both ways. See docs/udp.md for the layout."""
+"""The `vds1` template: VDSim's binary packets, whose layout is in docs/reference/udp.md."""
 
 import struct
 import zlib
@@ -27,7 +27,7 @@ _STATE_PAYLOADS = {
 
 
 class Vds1(Codec):
-    """Sends STATE packets, and receives CMD packets."""
+    """Internal: the codec that sends STATE packets, and receives CMD packets."""
 
     sends_state = receives_commands = True
 
@@ -39,7 +39,7 @@ class Vds1(Codec):
 
 
 class CmdPacket(NamedTuple):
-    """`vehicle_id` is None below version 4. The `aux` targets are advisory and unused."""
+    """A decoded CMD. `vehicle_id` is None below version 4, and the `aux` targets are unused."""
 
     command: Command
     vehicle_id: int | None
@@ -51,7 +51,7 @@ class CmdPacket(NamedTuple):
 
 
 class StatePacket(NamedTuple):
-    """`vehicle_id` is None below version 4. Fields that the version lacks are NaN."""
+    """A decoded STATE. `vehicle_id` is None below version 4, and fields that it lacks are NaN."""
 
     state: State
     vehicle_id: int | None
@@ -70,14 +70,14 @@ def encode_cmd(
     aux_accel: float = nan,
     aux_speed: float = nan,
 ) -> bytes:
-    """A CMD packet. With `seq` 0 it is always accepted."""
+    """Builds a CMD packet. With `seq` 0 it is always accepted."""
     pedals = (command.steer, command.throttle, command.brake, command.gear, bool(command.handbrake))
     payload = _CMD_PAYLOAD.pack(*pedals, aux_accel, aux_speed)
     return _framed(version, _CMD, seq, vehicle_id, timestamp, payload)
 
 
 def decode_cmd(datagram: bytes) -> CmdPacket:
-    """Raises PacketError. Bytes after the packet are ignored."""
+    """Reads a CMD packet, and ignores any bytes after it. Raises PacketError."""
     if len(datagram) < CMD_SIZE:
         raise PacketError(Drop.TOO_SHORT, f"expected {CMD_SIZE} bytes, found {len(datagram)}")
     version, seq, vehicle_id, timestamp = _header(datagram, _CMD)
@@ -95,7 +95,7 @@ def encode_state(
     *,
     version: int = VERSION,
 ) -> bytes:
-    """A STATE packet, from a State or from its flat row."""
+    """Builds a STATE packet, from a State or from its flat row."""
     row = row_from_state(state) if isinstance(state, State) else state
     payload = _state_payload(version)
     return _framed(
@@ -104,7 +104,7 @@ def encode_state(
 
 
 def decode_state(datagram: bytes) -> StatePacket:
-    """Raises PacketError."""
+    """Reads a STATE packet of any version. Raises PacketError."""
     if len(datagram) < _HEADER.size:
         raise PacketError(Drop.TOO_SHORT, f"expected a header, found {len(datagram)} bytes")
     version, seq, vehicle_id, timestamp = _header(datagram, _STATE)

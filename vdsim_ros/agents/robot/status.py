@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class AmrStatus(NamedTuple):
-    """The fields of vdsim_ros/AmrStatus, which gives their meanings and units."""
+    """What an AMR is doing, and why. msg/AmrStatus.msg gives each field's meaning and unit."""
 
     state: str
     reason: str

@@ -1,4 +1,4 @@
-"""Counts and times an agent's laps. docs/roads.md says which of them count.
+"""Counts and times an agent's laps. docs/guides/paths.md says which of them count.
 
 A lap's progress follows the agent only while it is near its route. When it comes back, what it
 has skipped is compared with what it has driven.

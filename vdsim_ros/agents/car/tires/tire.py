@@ -1,4 +1,4 @@
-"""A combined-slip tire on bristles, for any chassis. See docs/tires.md.
+"""A combined-slip tire on bristles, for any chassis. See docs/tire-model.md.
 
 The chassis writes `road_mu` for a step, and calls `update_grip` after it writes `load`. At each
 stage it writes `vx`, `vy` and `rim_speed`, calls `update_forces`, and reads `force` and `moment`.
