@@ -10,6 +10,7 @@ from pydantic.json_schema import models_json_schema
 
 from vdsim_ros.batch.definition.keys import CampaignFile
 from vdsim_ros.formats.json_schema import Generator, json_schema
+from vdsim_ros.formats.schema import HUGE
 from vdsim_ros.scene.driving.maneuvers import DEFAULTS as MANEUVER_DEFAULTS
 from vdsim_ros.scene.files.catalog import Manifest
 from vdsim_ros.scene.keys import AgentKeys, FlatSpawn, SceneFile
@@ -54,7 +55,6 @@ the schema that `vdsim-ros schema` prints, which has your installed plug-ins in 
 """
 _TYPES = {"boolean": "boolean", "integer": "integer", "number": "number", "string": "text"}
 _BOUNDS = {"exclusiveMinimum": ">", "minimum": "≥", "exclusiveMaximum": "<", "maximum": "≤"}
-_LARGEST_BOUND = 1e12
 # A base class with fewer keys is easier to read among its heir's own.
 _FEWEST_SHARED_KEYS = 6
 
@@ -126,7 +126,7 @@ def _range(key: Json) -> str:
         f"{sign} {_plain(part[name])}"
         for part in parts_of(key)
         for name, sign in _BOUNDS.items()
-        if abs(part.get(name, _LARGEST_BOUND)) < _LARGEST_BOUND
+        if abs(part.get(name, HUGE)) < HUGE
     )
     return ", ".join(dict.fromkeys(bounds))
 
@@ -202,13 +202,13 @@ class Reference:
     def _section(self, name: str, page: str) -> list[str]:
         block = self._blocks[name]
         paragraphs = block.get("description", "").split("\n\n")
-        holders = [
-            f"`{key_name}` of {self._link(holder, page)}"
-            for holder in self._page_of
-            for key_name, _, key in self._own_keys(holder)
-            if name in _blocks_in(key)
-        ]
-        notes = [f"It is written under {', '.join(dict.fromkeys(holders))}."] * bool(holders)
+        places = []
+        for holder in self._page_of:
+            keys = {
+                f"`{k}`": None for k, _, key in self._own_keys(holder) if name in _blocks_in(key)
+            }
+            places += [f"{', '.join(keys)} of {self._link(holder, page)}"] * bool(keys)
+        notes = [f"It is written under {'; '.join(places)}."] * bool(places)
         if bases := [self._link(base, page) for base in self._bases(name)]:
             notes.append(f"It also has the keys of {', '.join(bases)}.")
         rows = [

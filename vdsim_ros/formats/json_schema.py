@@ -34,7 +34,7 @@ class Generator(GenerateJsonSchema):
         return block | {"patternProperties": {own_keys: {}}}
 
     def _add_kind(self, block: dict[str, Any], kind: KindKeys) -> None:
-        reference = self.generate_inner(TypeAdapter(list[kind.keys]).core_schema)["items"]  # type: ignore[name-defined, arg-type]
+        reference = self.generate_inner(TypeAdapter(list[kind.keys]).core_schema)["items"]  # type: ignore[name-defined]
         nested = self.resolve_ref_schema(reference)
         keys = {k: v for k, v in nested["properties"].items() if block["properties"].get(k) != v}
         if kind.under:

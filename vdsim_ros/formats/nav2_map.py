@@ -12,17 +12,7 @@ from pydantic import BeforeValidator
 
 from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.images import Pixels, read_pixels
-from vdsim_ros.formats.schema import (
-    NO_BOOL,
-    Number,
-    OneOf,
-    Point3,
-    Raw,
-    Schema,
-    bounded,
-    key,
-    read_schema,
-)
+from vdsim_ros.formats.schema import Number, OneOf, Point3, Raw, Schema, bounded, key, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
 
 MAX_CELLS = 8192 * 8192
@@ -42,9 +32,7 @@ class OccupancyFile(Schema):
     image: Annotated[SourceValue, Raw(str)] = key(
         ..., "", "The image, relative to the map's file and looked for nowhere else."
     )
-    resolution: Annotated[float, bounded(ge=1e-4, le=1e3), NO_BOOL] = key(
-        ..., "m", "The side of a pixel."
-    )
+    resolution: Annotated[float, bounded(ge=1e-4, le=1e3)] = key(..., "m", "The side of a pixel.")
     origin: Point3 = key(
         ...,
         "m, m, rad",

@@ -15,6 +15,7 @@ from pydantic import (
     Field,
     GetCoreSchemaHandler,
     GetJsonSchemaHandler,
+    GetPydanticSchema,
     TypeAdapter,
     ValidationError,
     WithJsonSchema,
@@ -57,6 +58,7 @@ def key(default: Any, unit: str, description: str, **options: Any) -> Any:
 
 NO_EFFECT = "Has no effect; VDSim's files may have it."
 _Schema = TypeVar("_Schema", bound=Schema)
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class Unsupported:
         return core_schema.no_info_plain_validator_function(self._refuse)
 
     def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
-        return {"description": f"Not supported yet: {self.feature}", "enum": [*self.off, None]}
+        return {"enum": [*self.off, None]}
 
     def _refuse(self, value: Any) -> None:
         if value not in self.off:
@@ -102,19 +104,26 @@ def _no_bool(value: Any) -> Any:
     return value
 
 
-def bounded(**bounds: Any) -> Any:
-    """Annotates a finite number with pydantic's `gt`, `ge`, `lt` or `le`."""
-    return Field(allow_inf_nan=False, **bounds)
+def bounded(**bounds: Any) -> GetPydanticSchema:
+    """Annotates an int or a float with `gt`, `ge`, `lt` or `le`. It is finite, and no bool."""
+
+    def build(kind: type, _: Any) -> CoreSchema:
+        finite = core_schema.float_schema(allow_inf_nan=False, **bounds)
+        number = core_schema.int_schema(**bounds) if kind is int else finite
+        return core_schema.no_info_before_validator_function(_no_bool, number)
+
+    return GetPydanticSchema(build)
 
 
 NO_BOOL = BeforeValidator(_no_bool)
 # Far above any physical value, and low enough that products of a few stay finite.
-_HUGE = 1e12
-Number = Annotated[float, bounded(ge=-_HUGE, le=_HUGE), NO_BOOL]
-Positive = Annotated[float, bounded(gt=0, le=_HUGE), NO_BOOL]
-NotNegative = Annotated[float, bounded(ge=0, le=_HUGE), NO_BOOL]
-Fraction = Annotated[float, bounded(ge=0, le=1), NO_BOOL]
-Seed = Annotated[int, Field(ge=0, lt=2**64), NO_BOOL]
+HUGE = 1e12
+Number = Annotated[float, bounded(ge=-HUGE, le=HUGE)]
+Positive = Annotated[float, bounded(gt=0, le=HUGE)]
+NotNegative = Annotated[float, bounded(ge=0, le=HUGE)]
+Fraction = Annotated[float, bounded(ge=0, le=1)]
+Coordinate = Annotated[float, bounded(ge=-1e9, le=1e9)]
+Seed = Annotated[int, bounded(ge=0, lt=2**64)]
 Text = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
 
 
@@ -156,7 +165,9 @@ def _ascending(values: tuple[float, ...]) -> tuple[float, ...]:
 
 
 ASCENDING = AfterValidator(_ascending)
-Point3 = Annotated[tuple[Number, ...], sized(3)]
+Pair = Annotated[tuple[_Item, ...], sized(2)]
+Triple = Annotated[tuple[_Item, ...], sized(3)]
+Point3 = Triple[Number]
 
 
 class AtKeyError(ValueError):

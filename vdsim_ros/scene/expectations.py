@@ -12,12 +12,12 @@ from vdsim_ros.formats.schema import (
     AtKeyError,
     Number,
     OneOf,
+    Pair,
     Positive,
     Schema,
     Text,
     key,
     read_schema,
-    sized,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
 
@@ -47,9 +47,7 @@ class Expectation(Schema):
     touching: Text | None = key(
         None, "", "Counts `contacts` only with this agent, obstacle of the scene, or `map`."
     )
-    reach: Annotated[tuple[Number, ...], sized(2)] | None = key(
-        None, "m", "The x and y that the centre of gravity must come near."
-    )
+    reach: Pair[Number] | None = key(None, "m", "The x and y for the centre of gravity to reach.")
     radius: Positive | None = key(None, "m", "How near to `reach` it must come; 1 if absent.")
     by: Positive | None = key(None, "s", "The simulation time by which it must; any if absent.")
 

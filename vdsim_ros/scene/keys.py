@@ -10,7 +10,6 @@ from vdsim_ros.formats.autoware.projection import ProjectionFile
 from vdsim_ros.formats.autoware.vehicle_info import VehicleInfo
 from vdsim_ros.formats.nav2_map import OccupancyFile
 from vdsim_ros.formats.schema import (
-    NO_BOOL,
     NO_EFFECT,
     NotNegative,
     Number,
@@ -42,12 +41,12 @@ from vdsim_ros.scene.world.ground import ISO_CLASSES, Patch, Stunt
 from vdsim_ros.scene.world.maps import MapFile
 from vdsim_ros.scene.world.obstacles import ObstacleEntry
 
-AgentId = Annotated[int, Field(ge=0, lt=2**32), NO_BOOL]
-Step = Annotated[float, bounded(ge=1e-6, le=1), NO_BOOL]
-Rate = Annotated[float, bounded(ge=1, le=1e6), NO_BOOL]
-Slope = Annotated[float, bounded(gt=-pi / 2, lt=pi / 2), NO_BOOL]
-Speed = Annotated[float, bounded(ge=-1000, le=1000), NO_BOOL]
-Drop = Annotated[float, bounded(ge=0, le=1000), NO_BOOL]
+AgentId = Annotated[int, bounded(ge=0, lt=2**32)]
+Step = Annotated[float, bounded(ge=1e-6, le=1)]
+Rate = Annotated[float, bounded(ge=1, le=1e6)]
+Slope = Annotated[float, bounded(gt=-pi / 2, lt=pi / 2)]
+Speed = Annotated[float, bounded(ge=-1000, le=1000)]
+Drop = Annotated[float, bounded(ge=0, le=1000)]
 _Calibration = str | dict[str, dict[str, FramePose]]
 _OVERRIDES = "Parameters that win over the parts', by dotted key, such as `tire.mu_nominal`."
 _SENSORS = "Its sensors; if absent, `imu` and `gnss` at the centre of gravity, and an AMR's lidar."
@@ -105,7 +104,7 @@ class Solver(Schema):
         "A step is cut into equal substeps of at most this length; 0.001 if absent. A substep that"
         " is too long to be stable is refused.",
     )
-    max_substeps: Annotated[int, Field(gt=0, le=100_000), NO_BOOL] | None = key(
+    max_substeps: Annotated[int, bounded(gt=0, le=100_000)] | None = key(
         None, "1", "The most substeps in a step; 10 if absent. Needing more warns."
     )
     l5_spatial_suspension: bool = key(False, "", NO_EFFECT)
@@ -130,7 +129,7 @@ class SimBlock(Solver):
         None, "", "A solver file: `rk4_1ms`, `euler_1ms`, `rk4_fine` or your own."
     )
     stunt_physics: bool = key(False, "", NO_EFFECT)
-    control_rate: Annotated[float, bounded(ge=1e-3, le=1e6), NO_BOOL] | None = key(
+    control_rate: Annotated[float, bounded(ge=1e-3, le=1e6)] | None = key(
         None, "Hz", "How often lockstep asks for a command; at every step if absent."
     )
 
@@ -139,9 +138,7 @@ class RunBlock(Schema):
     """How the scene is meant to be driven."""
 
     mode: Annotated[str, OneOf("rt_comms", "api")] = key(
-        "rt_comms",
-        "",
-        "With `api`, `up` starts no UDP bridges unless asked, and `realtime` refuses.",
+        "rt_comms", "", "With `api`, `up` starts no bridges unless asked, and `realtime` refuses."
     )
     comms: CommsReference = key(None, "", "The UDP channels, unless the top level has `comms`.")
 
@@ -152,9 +149,7 @@ class Environment(Schema):
     mu: NotNegative | None = key(None, "1", "The road's friction; if absent, the map's, else 1.")
     grade: Slope | None = key(None, "rad", "A plane ground rises by x tan(grade); level if absent.")
     bank: Slope | None = key(
-        None,
-        "rad",
-        "A plane ground rises by y tan(bank), and a banked stunt outwards; 0 if absent.",
+        None, "rad", "A plane rises by y tan(bank), and a banked stunt outwards; 0 if absent."
     )
 
 
@@ -167,7 +162,7 @@ class Spawn(Schema):
     yaw: Number = key(0.0, "rad", "The heading, counter-clockwise from the world's x.")
     vx: Speed = key(0.0, "m/s", "The forward speed, in the body's axes.")
     vy: Speed = key(0.0, "m/s", "The speed to the left, in the body's axes.")
-    yaw_rate: Annotated[float, bounded(ge=-100, le=100), NO_BOOL] = key(
+    yaw_rate: Annotated[float, bounded(ge=-100, le=100)] = key(
         0.0, "rad/s", "The rate of turn, positive to the left."
     )
     drop: Drop = key(0.0, "m", "From L3, a car starts this far above its place of rest.")
@@ -215,10 +210,7 @@ class VehicleKeys(Schema):
         None, "", "Autoware's `vehicle_info.param.yaml`, which resizes the car."
     )
     calibration: Annotated[SourceValue | None, Raw(_Calibration | list[_Calibration])] = key(
-        None,
-        "",
-        "A sensor kit's files, which place the `autoware` profile's sensors; AWSIM's kit if "
-        "absent.",
+        None, "", "A sensor kit's files, for the `autoware` profile's mounts; AWSIM's if absent."
     )
     overrides: Overrides = key(None, "", _OVERRIDES)
     sensors: Sensors = key(None, "", _SENSORS)
@@ -255,9 +247,7 @@ class WorldAgent(AgentKeys, FlatSpawn):
 
     id: AgentId | None = key(None, "1", "The `vehicle_id` in UDP packets; its index if absent.")
     vehicle: Annotated[SourceValue, Raw(str | VehicleFile)] = key(..., "", "The car's parameters.")
-    tire: TireReference = key(
-        None, "", "All four tires; if absent, the scene's, else the car's own."
-    )
+    tire: TireReference = key(None, "", "All tires; if absent, the scene's, else the car's own.")
     tire_rear: TireReference = key(None, "", "The rear tires, in place of `tire`.")
     tire_fr: TireReference = key(None, "", "The front right tire, in place of `tire`.")
     tire_rl: TireReference = key(None, "", "The rear left tire; wins over `tire_rear`.")
@@ -309,12 +299,10 @@ class SceneFile(Environment):
     cmd_timeout: Number | None = key(None, "s", "Stands in for `sim.cmd_timeout`.")
     run: RunBlock = key(RunBlock.model_construct(), "", "How the scene is meant to be driven.")
     seed: Seed = key(1, "1", "Seeds all noise, a rough road and a factory's orders.")
-    origin: Origin = key(
-        Origin.model_construct(), "", "Where the world's origin lies on the earth."
-    )
+    origin: Origin = key(Origin.model_construct(), "", "The world's origin on the earth.")
     comms: CommsReference = key(None, "", "The UDP channels; single-port mode if absent.")
     sensors: NoiseReference = key(None, "", "A noise file for all agents; no noise if absent.")
-    sensor_delay: Annotated[float, bounded(ge=0, le=MAX_DELAY_S), NO_BOOL] = key(
+    sensor_delay: Annotated[float, bounded(ge=0, le=MAX_DELAY_S)] = key(
         0.0,
         "s",
         "Delays the feedback on which speed, twist and acceleration commands are tracked. Sensors "
@@ -337,7 +325,7 @@ class SceneFile(Environment):
     environment: Environment = key(
         Environment.model_construct(), "", "Wins over the top-level `mu`, `grade` and `bank`."
     )
-    ground_height: Annotated[float, bounded(ge=-1e5, le=1e5), NO_BOOL] = key(
+    ground_height: Annotated[float, bounded(ge=-1e5, le=1e5)] = key(
         0.0, "m", "The height of a plane ground at the world's origin."
     )
     mu_right: Number = key(-1.0, "1", "The friction where y < `mu_boundary`; `mu` if negative.")
@@ -346,7 +334,7 @@ class SceneFile(Environment):
     rough_amp: NotNegative = key(
         0.0, "m", "A roughness of this times sin(2π x / W) + 0.5 sin(2π x / (0.37 W) + 1.3)."
     )
-    iso_class: Annotated[int, Field(ge=-1, le=7), NO_BOOL, _CLASS_BY_LETTER] = key(
+    iso_class: Annotated[int, bounded(ge=-1, le=7), _CLASS_BY_LETTER] = key(
         -1,
         "1",
         "ISO 8608's roughness class, `A` to `H` or 0 to 7; -1 for none. Its spectrum is Gd(n) = "

@@ -11,7 +11,7 @@ from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.formats.autoware.projection import read_projection
 from vdsim_ros.formats.detection import unread_by_name
 from vdsim_ros.formats.height_map import read_height_map
-from vdsim_ros.formats.schema import NotNegative, Number, Raw, Schema, Seed, read_schema
+from vdsim_ros.formats.schema import NotNegative, Number, Raw, Schema, Seed, key_names, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
 from vdsim_ros.formats.yaml_file import read_yaml
 from vdsim_ros.scene.agents.amr import AmrParams
@@ -81,46 +81,46 @@ def resolve_scene(
 ) -> Scene:
     """From a scene's keys. Raises SceneError."""
     document = migrated(document, report)
-    form = read_schema(SceneFile, document, report)
+    keys = read_schema(SceneFile, document, report)
     lists = [key for key in AGENT_LISTS if (entry := document.get(key)) and entry.value]
     # VDSim's world files may keep the `fleet` from which their `vehicles` were made.
     if len(lists) > 1 and "agents" in lists:
         problem = f"cannot stand beside '{lists[0]}:'; list all agents under one of them"
         raise document.error_at(lists[1], problem)
-    _check_defaults(form, finder, report)
-    timing = _timing(form, given, document, finder, report)
-    road = read_map(form.map, finder, report) if form.map else Map()
-    seed = _first(given.seed, default=form.seed)
-    ground = _ground(form, road, seed, finder)
+    _check_defaults(keys, finder, report)
+    timing = _timing(keys, given, document, finder, report)
+    road = read_map(keys.map, finder, report) if keys.map else Map()
+    seed = _first(given.seed, default=keys.seed)
+    ground = _ground(keys, road, seed, finder)
     kit = Kit(given.vehicle_info, given.calibration)
 
     def driven(first: Agent) -> Agent:
         first = (
-            maneuvering(first, form.maneuver, road.line, ground.mu, report)
-            if form.maneuver
+            maneuvering(first, keys.maneuver, road.line, ground.mu, report)
+            if keys.maneuver
             else first
         )
-        return replace(first, internal=False) if form.controller else first
+        return replace(first, internal=False) if keys.controller else first
 
-    agents = AgentReader(form, 1 / timing.dt, finder, report, kit).read_all(document, driven)
+    agents = AgentReader(keys, 1 / timing.dt, finder, report, kit).read_all(document, driven)
     factory = None
-    if form.factory:
-        factory, agents = read_factory(form.factory, agents, finder, report)
+    if keys.factory:
+        factory, agents = read_factory(keys.factory, agents, finder, report)
         if not ground.is_level:
-            raise form.factory.error("needs flat ground, without grade, bank, terrain or stunt")
-    if not agents and (driver := form.maneuver or form.controller):
+            raise keys.factory.error("needs flat ground, without grade, bank, terrain or stunt")
+    if not agents and (driver := keys.maneuver or keys.controller):
         raise driver.error("needs an agent to drive")
-    if form.projection and document.get("origin"):
+    if keys.projection and document.get("origin"):
         raise document.error_at("origin", "cannot stand beside projection; keep one of them")
-    projection = given.projection or form.projection
-    if form.comms:
-        report.no_effect(form.run.comms, "beside the top-level comms", warn=True)
+    projection = given.projection or keys.projection
+    if keys.comms:
+        report.no_effect(keys.run.comms, "beside the top-level comms", warn=True)
     comms = None
-    if reference := form.comms or form.run.comms:
+    if reference := keys.comms or keys.run.comms:
         comms = read_comms(finder.load(reference, "comms"), agents, report)
     note_scene_keys(document, ground, road, agents, report)
     obstacles: tuple[Obstacle, ...] = ()
-    if listed := form.obstacles:
+    if listed := keys.obstacles:
         obstacles = finder.once(listed, lambda: ObstacleReader(finder, report).read_all(listed))
     obstacles += tuple(cone for first in agents[:1] for cone in cones(first, ground.height))
     if factory:
@@ -129,13 +129,13 @@ def resolve_scene(
             raise factory.entry.error(f"repeated id '{name}'; an obstacle has it too")
         obstacles += parts
     grid = None
-    if plan := form.occupancy_map:
+    if plan := keys.occupancy_map:
         grid = finder.once(plan, lambda: read_occupancy_map(plan, finder, report), "map")
     names = {key: agent.name for agent in agents for key in (str(agent.id), agent.name)}
     touchable = [*(o.id for o in obstacles), *([MAP_WALLS] if grid else [])]
     return Scene(
-        id=form.id or form.name or (file.stem if file else "scene"),
-        label=form.label,
+        id=keys.id or keys.name or (file.stem if file else "scene"),
+        label=keys.label,
         agents=agents,
         timing=timing,
         ground=ground,
@@ -143,34 +143,34 @@ def resolve_scene(
         obstacles=obstacles,
         occupancy_map=grid,
         factory=factory,
-        expect=read_expectations(form.expect, names, touchable, has_factory=bool(factory))
-        if form.expect
+        expect=read_expectations(keys.expect, names, touchable, has_factory=bool(factory))
+        if keys.expect
         else (),
-        origin=form.origin.datum(),
+        origin=keys.origin.datum(),
         projection=read_projection(finder.load(projection), report) if projection else None,
         seed=seed,
-        sensor_delay=form.sensor_delay,
-        mode=form.run.mode,
+        sensor_delay=keys.sensor_delay,
+        mode=keys.run.mode,
         comms=comms,
-        controller=read_controller(form.controller, finder, report) if form.controller else None,
+        controller=read_controller(keys.controller, finder, report) if keys.controller else None,
         file=file,
         found=tuple(finder.found),
         warnings=tuple(report.warnings),
         unused=tuple(dict.fromkeys(report.unused)),
-        form=form,
+        form=keys,
         kit=kit,
         first_count=len(agents),
     )
 
 
-def _check_defaults(form: SceneFile, finder: Finder, report: Report) -> None:
+def _check_defaults(keys: SceneFile, finder: Finder, report: Report) -> None:
     """The top-level `vehicle` and `tire`, which are not read if every agent names its own."""
-    for entry, forms in (
-        (form.vehicle, (Blueprint, VehicleFile, AmrParams)),
-        (form.tire, (Part, TireParams)),
+    for entry, schemas in (
+        (keys.vehicle, (Blueprint, VehicleFile, AmrParams)),
+        (keys.tire, (Part, TireParams)),
     ):
         if entry and entry.is_map:
-            report.known(entry, [f.alias or k for m in forms for k, f in m.model_fields.items()])
+            report.known(entry, key_names(*schemas))
         elif entry and unread_by_name(entry.text):
             finder.find(entry)
         elif entry and finder.is_missing_yaml(entry):
@@ -183,15 +183,15 @@ def _first(*choices: _Value | None, default: _Value) -> _Value:
 
 
 def _timing(
-    form: SceneFile, given: Arguments, document: SourceValue, finder: Finder, report: Report
+    keys: SceneFile, given: Arguments, document: SourceValue, finder: Finder, report: Report
 ) -> Timing:
-    sim = form.sim
+    sim = keys.sim
     solver_keys = finder.load(sim.solver, "solvers") if sim.solver else SourceValue({})
     solver = read_schema(Solver, solver_keys, report)
-    for keys in (solver_keys, document.get("sim") or solver_keys):
-        report.no_effect(keys.get("l5_spatial_suspension"), "here: L5 always has its suspension")
+    for block in (solver_keys, document.get("sim") or solver_keys):
+        report.no_effect(block.get("l5_spatial_suspension"), "here: L5 always has its suspension")
     # The tolerance lets a dt of 0.003333 stand beside a rate of 300.
-    rate = sim.rate or form.rate
+    rate = sim.rate or keys.rate
     if sim.dt and rate and abs(sim.dt * rate - 1) > 1e-3:
         other = "sim.rate" if sim.rate else "the top-level rate"
         raise (
@@ -206,8 +206,8 @@ def _timing(
         max_substep_dt=_first(sim.max_substep_dt, solver.max_substep_dt, default=1e-3),
         max_substeps=_first(sim.max_substeps, solver.max_substeps, default=10),
         t_end=_first(given.t_end, sim.t_end, default=0.0),
-        time_scale=_first(given.time_scale, sim.time_scale, form.time_scale, default=1.0),
-        cmd_timeout=_first(given.cmd_timeout, sim.cmd_timeout, default=form.cmd_timeout),
+        time_scale=_first(given.time_scale, sim.time_scale, keys.time_scale, default=1.0),
+        cmd_timeout=_first(given.cmd_timeout, sim.cmd_timeout, default=keys.cmd_timeout),
         control_rate=sim.control_rate,
         lockstep=given.lockstep,
     )
@@ -225,26 +225,26 @@ def _timing(
     return timing
 
 
-def _ground(form: SceneFile, road: Map, seed: int, finder: Finder) -> Ground:
-    environment = form.environment
-    mu = _first(environment.mu, form.mu, road.mu, default=1.0)
-    stunt = form.stunt if form.stunt and form.stunt.ground else None
+def _ground(keys: SceneFile, road: Map, seed: int, finder: Finder) -> Ground:
+    environment = keys.environment
+    mu = _first(environment.mu, keys.mu, road.mu, default=1.0)
+    stunt = keys.stunt if keys.stunt and keys.stunt.ground else None
     terrain = None
-    if (heights := form.terrain) and heights.value != "" and not stunt:
+    if (heights := keys.terrain) and heights.value != "" and not stunt:
         terrain = finder.once(heights, lambda: read_height_map(finder.find(heights)), "terrain")
-    by_class = form.iso_class >= 0
+    by_class = keys.iso_class >= 0
     return Ground(
         mu=mu,
-        mu_right=form.mu_right if form.mu_right >= 0 else mu,
-        mu_boundary=form.mu_boundary,
-        friction_patches=road.friction_patches + form.friction_patches,
-        height=0.0 if stunt or terrain else form.ground_height,
-        grade=_first(environment.grade, form.grade, default=0.0),
-        bank=_first(environment.bank, form.bank, default=0.0),
+        mu_right=keys.mu_right if keys.mu_right >= 0 else mu,
+        mu_boundary=keys.mu_boundary,
+        friction_patches=road.friction_patches + keys.friction_patches,
+        height=0.0 if stunt or terrain else keys.ground_height,
+        grade=_first(environment.grade, keys.grade, default=0.0),
+        bank=_first(environment.bank, keys.bank, default=0.0),
         stunt=stunt,
         terrain=terrain,
-        rough_amp=0.0 if by_class else form.rough_amp,
-        rough_wl=form.rough_wl,
-        rough_seed=_first(form.rough_seed, default=seed),
-        psd=iso_8608(form.iso_class) if by_class else None if form.rough_amp else road.psd,
+        rough_amp=0.0 if by_class else keys.rough_amp,
+        rough_wl=keys.rough_wl,
+        rough_seed=_first(keys.rough_seed, default=seed),
+        psd=iso_8608(keys.iso_class) if by_class else None if keys.rough_amp else road.psd,
     )

@@ -25,7 +25,7 @@ from vdsim_ros.scene.files.plugins import Plugin, read_plugin
 from vdsim_ros.scene.vdsim.experiments import AGENT_LISTS
 
 CAMPAIGN_KEYS = {"runs", "base", "sweep", "metrics", "output"}
-# Of summary.csv.
+# The columns of summary.csv that are no metric.
 OWN_COLUMNS = ("run_id", "ok", "passed", "note", "error")
 # By name: the user's function, or None for one of ours.
 Metrics = dict[str, Plugin | None]

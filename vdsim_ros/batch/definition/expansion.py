@@ -72,10 +72,12 @@ def read_block(
 
 def overrides_in(entry: SourceValue | None) -> Overrides:
     """An empty value is refused, since it would leave the base as it is."""
-    entry = entry and entry.without_remarks()
-    for value in entry.value.values() if entry and entry.items() is not None else ():
+    if entry is None:
+        return {}
+    overrides = entry.without_remarks().items()
+    for value in entry.without_remarks().value.values():
         _require_value(value)
-    return entry.items() if entry else {}
+    return overrides
 
 
 def _require_value(entry: SourceValue) -> SourceValue:
@@ -85,7 +87,7 @@ def _require_value(entry: SourceValue) -> SourceValue:
 
 
 def single(base: SourceValue) -> Block:
-    """The base as it is."""
+    """One run of the base as it is."""
     return Block(base, 1, lambda: [("", {})], {})
 
 

@@ -2,10 +2,9 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from vdsim_ros.formats.schema import (
-    NO_BOOL,
     NO_EFFECT,
     AtKeyError,
     NotNegative,
@@ -16,6 +15,7 @@ from vdsim_ros.formats.schema import (
     Schema,
     Seed,
     Text,
+    bounded,
     key,
 )
 from vdsim_ros.formats.source_value import SourceValue
@@ -25,7 +25,7 @@ from vdsim_ros.scene.vdsim.experiments import ExperimentFile
 
 MOST_RUNS = 1_000_000
 MOST_ENTRIES, MOST_THRESHOLDS, MOST_OVERRIDES = 10_000, 100, 1_000
-_Count = Annotated[int, Field(ge=1, le=MOST_RUNS), NO_BOOL]
+_Count = Annotated[int, bounded(ge=1, le=MOST_RUNS)]
 _Base = Annotated[SourceValue | None, Raw(str | ExperimentFile)]
 _Overrides = Annotated[SourceValue | None, Raw(dict[str, Any])]
 _BASE = "What the runs vary; the campaign's if absent."
@@ -35,9 +35,7 @@ _PARAMETERS = {"normal": ("mean", "std"), "uniform": ("lo", "hi")}
 class Distribution(Schema):
     """How a key is drawn. The draws are VDSim's own, and are not truncated."""
 
-    dist: Annotated[str, OneOf(*_PARAMETERS)] | None = key(
-        None, "", "If absent, `normal` with a `mean`, else `uniform`."
-    )
+    dist: Annotated[str, OneOf(*_PARAMETERS)] | None = key(None, "", "If absent, told by its keys.")
     mean: Number | None = key(None, "as the key", "The mean of a normal distribution.")
     std: NotNegative | None = key(None, "as the key", "Its standard deviation.")
     lo: Number | None = key(None, "as the key", "The lower end of a uniform distribution.")
@@ -91,9 +89,7 @@ class RunsEntry(Schema):
     monte_carlo: Annotated[SourceValue | None, Raw(MonteCarlo)] = key(
         None, "", "Runs with values that are drawn at random."
     )
-    fixed: _Overrides = key(
-        None, "", "Overrides for these runs, which win over the campaign's.", alias="set"
-    )
+    fixed: _Overrides = key(None, "", "Overrides that win over the campaign's.", alias="set")
 
 
 class Threshold(Schema):
@@ -152,12 +148,8 @@ class CampaignFile(Schema):
         None, "", "The results' folder, from the working directory; `results/<name>` if absent."
     )
     out: Text | None = key(None, "", "Stands for an `output` of `<out>/<name>`.")
-    parallel: _Count | None = key(
-        None, "1", "The most worker processes. Never more than the cores, as if absent."
-    )
+    parallel: _Count | None = key(None, "1", "The most workers; at most, and if absent, the cores.")
     jobs: _Count | None = key(None, "1", "Stands in for `parallel`.")
     bag: bool = key(False, "", "Whether each run records a bag.")
-    timeout: Positive = key(
-        60.0, "s", "A run has hung after this long on the wall clock without a step."
-    )
+    timeout: Positive = key(60.0, "s", "A run hangs after so long on the wall clock with no step.")
     render: Annotated[SourceValue | None, Raw(Any)] = key(None, "", NO_EFFECT)

@@ -43,7 +43,7 @@ _SHORT_FOR = {"controller": "path", "maneuver": "type"}
 
 
 def in_order(*layers: dict[str, SourceValue]) -> list[tuple[str, SourceValue]]:
-    """As they are to be applied: later layers win, but whole things come before their parts."""
+    """The overrides in the order to apply them: later layers win, but wholes precede parts."""
     meant = (pair for layer in layers for pair in layer.items() if not _is_users_own(*pair))
     flat = (pair for key, value in meant for pair in _flat(key, value))
     if len(pairs := list(islice(flat, MOST_OVERRIDES + 1))) > MOST_OVERRIDES:
@@ -78,7 +78,7 @@ def _unaliased(path: _Path) -> _Path:
 
 
 def overridden(scene: SourceValue, key: str, value: SourceValue, finder: Finder) -> SourceValue:
-    """A copy. Raises SceneError."""
+    """A copy of the scene with one override written in. Raises SceneError."""
     path = tuple(key.split("."))
     if not all(path):
         raise value.unknown(f"expected a dotted key such as vehicle.mass, found '{key}'")
@@ -164,7 +164,7 @@ def _put(target: SourceValue, path: _Path, value: SourceValue, finder: Finder) -
 
 
 def _element(elements: list[SourceValue], label: str, value: SourceValue) -> int:
-    """By its id, its name or its place."""
+    """The index of a list's entry, by its id, its name or its place."""
     indices = {str(index): index for index in range(len(elements))}
     for key in ("type", "name", "id"):
         indices |= {

@@ -46,7 +46,7 @@ class Resolved:
     metrics: Metrics
     text: str
     files: dict[str, Path]
-    # Of all that its results depend on.
+    # A hash of all that its results depend on.
     fingerprint: str
 
 

@@ -6,7 +6,6 @@ from pydantic import model_validator
 
 from vdsim_ros.core.math.projection import Projection, mgrs_corner
 from vdsim_ros.formats.schema import (
-    NO_BOOL,
     AtKeyError,
     Number,
     OneOf,
@@ -25,10 +24,10 @@ _KINDS = OneOf("MGRS", "LocalCartesianUTM", "LocalCartesian", "TransverseMercato
 class MapOrigin(Schema):
     """The point on the earth at which a map's x and y are 0."""
 
-    latitude: Annotated[float, bounded(ge=-90, le=90), NO_BOOL] = key(
+    latitude: Annotated[float, bounded(ge=-90, le=90)] = key(
         ..., "deg", "Its latitude, positive to the north."
     )
-    longitude: Annotated[float, bounded(ge=-360, le=360), NO_BOOL] = key(
+    longitude: Annotated[float, bounded(ge=-360, le=360)] = key(
         ..., "deg", "Its longitude, positive to the east."
     )
     altitude: Number = key(0.0, "m", "Has no effect, here or in Autoware.")
@@ -45,7 +44,7 @@ class ProjectionFile(Schema):
     )
     mgrs_grid: Text | None = key(None, "", "The 100 km square of `MGRS`, such as `54SUE`.")
     map_origin: MapOrigin | None = key(None, "", "The origin, for all but `MGRS` and `Local`.")
-    scale_factor: Annotated[float, bounded(ge=0.5, le=2), NO_BOOL] = key(
+    scale_factor: Annotated[float, bounded(ge=0.5, le=2)] = key(
         0.9996, "1", "The scale on the central meridian of `TransverseMercator`."
     )
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from vdsim_ros.formats.schema import NO_BOOL, NotNegative, Positive, Schema, bounded, key
+from vdsim_ros.formats.schema import NotNegative, Positive, Schema, bounded, key
 
 
 class VehicleInfo(Schema):
@@ -20,6 +20,6 @@ class VehicleInfo(Schema):
     left_overhang: NotNegative = key(..., "m", "From the left wheels' centres to the side.")
     right_overhang: NotNegative = key(..., "m", "From the right wheels' centres to the side.")
     vehicle_height: Positive = key(..., "m", "Sets `body_height`.")
-    max_steer_angle: Annotated[float, bounded(gt=0, le=1.5), NO_BOOL] = key(
+    max_steer_angle: Annotated[float, bounded(gt=0, le=1.5)] = key(
         ..., "rad", "Sets `max_steer_angle_wheel`."
     )

@@ -7,7 +7,15 @@ from typing import Annotated
 from pydantic import model_validator
 
 from vdsim_ros.core.state import Vector
-from vdsim_ros.formats.schema import NO_BOOL, AtKeyError, Schema, bounded, key, read_schema, sized
+from vdsim_ros.formats.schema import (
+    AtKeyError,
+    Coordinate,
+    Schema,
+    Triple,
+    bounded,
+    key,
+    read_schema,
+)
 from vdsim_ros.formats.source_value import Report, SourceValue
 
 LEVEL = "AMR"
@@ -15,12 +23,11 @@ SLOTS = ("body", "motor", "wheel")
 # MuJoCo's step, whatever the scene's.
 STEP_NS = 2_000_000
 
-_Length = Annotated[float, bounded(ge=0.01, le=10), NO_BOOL]
-_Offset = Annotated[tuple[Annotated[float, bounded(ge=-10, le=10), NO_BOOL], ...], sized(3)]
-_Friction = Annotated[float, bounded(ge=0, le=3), NO_BOOL]
-_Restitution = Annotated[float, bounded(ge=0, le=0.9), NO_BOOL]
-Load = Annotated[float, bounded(ge=0, le=1e5), NO_BOOL]
-_Coordinate = Annotated[float, bounded(ge=-1e9, le=1e9), NO_BOOL]
+_Length = Annotated[float, bounded(ge=0.01, le=10)]
+_Offset = Triple[Annotated[float, bounded(ge=-10, le=10)]]
+_Friction = Annotated[float, bounded(ge=0, le=3)]
+_Restitution = Annotated[float, bounded(ge=0, le=0.9)]
+Load = Annotated[float, bounded(ge=0, le=1e5)]
 _LIGHTEST_CARGO_KG = 0.01
 
 
@@ -34,35 +41,31 @@ class AmrParams(Schema):
     length: _Length = key(..., "m", "The body's length.")
     width: _Length = key(..., "m", "The body's width.")
     height: _Length = key(..., "m", "The height of the deck.")
-    mass: Annotated[float, bounded(ge=0.1, le=1e5), NO_BOOL] = key(
-        ..., "kg", "The robot's mass, without cargo."
-    )
+    mass: Annotated[float, bounded(ge=0.1, le=1e5)] = key(..., "kg", "Its mass, without cargo.")
     center_of_mass: _Offset | None = key(
-        None,
-        "m",
-        "The point of the spawn and the state, from base_link; at 45 % of the height if absent.",
+        None, "m", "Its spawn's and state's point, from base_link; 45 % of the height if absent."
     )
     friction: _Friction = key(0.3, "1", "The body's friction against what it hits.")
     restitution: _Restitution = key(0.1, "1", "The body's restitution against what it hits.")
     rated_payload_kg: Load | None = key(
         None, "kg", "With more cargo, its autonomy does not drive. No limit if absent."
     )
-    motor_rpm: Annotated[float, bounded(gt=0, le=1e6), NO_BOOL] = key(
+    motor_rpm: Annotated[float, bounded(gt=0, le=1e6)] = key(
         ..., "rpm", "The top speed of each of the two motors, before its gear."
     )
-    motor_torque: Annotated[float, bounded(gt=0, le=1e5), NO_BOOL] = key(
+    motor_torque: Annotated[float, bounded(gt=0, le=1e5)] = key(
         ..., "N m", "The most torque of each motor, before its gear."
     )
-    gear_ratio: Annotated[float, bounded(gt=0, le=1e4), NO_BOOL] = key(
+    gear_ratio: Annotated[float, bounded(gt=0, le=1e4)] = key(
         ..., "1", "Motor turns per wheel turn."
     )
-    efficiency: Annotated[float, bounded(gt=0, le=1), NO_BOOL] = key(
+    efficiency: Annotated[float, bounded(gt=0, le=1)] = key(
         ..., "1", "The share of the motor's torque that the gear passes on."
     )
     wheel_radius: _Length = key(..., "m", "The drive wheels' radius.")
     wheel_separation: _Length = key(..., "m", "The distance between the drive wheels.")
     wheel_friction: _Friction = key(0.8, "1", "Multiplies the floor's friction under a wheel.")
-    rolling_resistance: Annotated[float, bounded(ge=0, le=0.5), NO_BOOL] = key(
+    rolling_resistance: Annotated[float, bounded(ge=0, le=0.5)] = key(
         0.015, "1", "The force against rolling, as a share of the weight."
     )
 
@@ -105,11 +108,8 @@ class AmrParams(Schema):
 class Payload(Schema):
     """A box that lies loose on an AMR's deck, so that it can slide, tip and fall off."""
 
-    size: Annotated[tuple[_Length, ...], sized(3)] | None = key(
-        None,
-        "m",
-        "Its length, width and height; if absent, 70 % of the deck, and half the robot's width "
-        "high.",
+    size: Triple[_Length] | None = key(
+        None, "m", "Its full extent; if absent, 70 % of the deck, and half the robot's width high."
     )
     friction: _Friction = key(0.6, "1", "Its friction, which wins over a body's.")
     restitution: _Restitution = key(0.1, "1", "Its restitution, which wins over a body's.")
@@ -174,9 +174,9 @@ class Goal:
 class GoalEntry(Schema):
     """A goal for an AMR's base_link, also written as `[x, y]` or `[x, y, yaw]`."""
 
-    x: _Coordinate = key(..., "m", "The position along the world's x.")
-    y: _Coordinate = key(..., "m", "The position along the world's y.")
-    yaw: _Coordinate | None = key(None, "rad", "The heading there; any if absent.")
+    x: Coordinate = key(..., "m", "The position along the world's x.")
+    y: Coordinate = key(..., "m", "The position along the world's y.")
+    yaw: Coordinate | None = key(None, "rad", "The heading there; any if absent.")
 
 
 def read_goal(entry: SourceValue, report: Report) -> Goal:

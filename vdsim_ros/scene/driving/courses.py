@@ -54,7 +54,7 @@ def maneuvering(
 
 
 def _cornering(agent: Agent, speed: float, radius: float, mu: float) -> dict[str, float]:
-    """Near the steady turn. A car that began straight would overshoot to regain the circle."""
+    """A spawn near the steady turn. A car that began straight would overshoot the circle."""
     car, tire = agent.vehicle.params, agent.vehicle.tires[-1]
     load = car.mass * GRAVITY * car.cg_to_front / car.wheelbase / 2
     grip = mu * tire.traction_mu
@@ -68,7 +68,7 @@ def _cornering(agent: Agent, speed: float, radius: float, mu: float) -> dict[str
 
 
 def cones(agent: Agent, ground_height: float) -> list[Obstacle]:
-    """None but on a double lane change."""
+    """The cones of a double lane change; no other maneuver has any."""
     if not (agent.maneuver and agent.maneuver.type == "double_lane_change"):
         return []
     places = cone_places(agent.vehicle.params.body_width)
@@ -90,7 +90,7 @@ def _placed(points: Iterable[tuple[float, float]], spawn: Spawn) -> list[tuple[f
 
 @lru_cache(maxsize=16)
 def _circle(x: float, y: float, yaw: float, radius: float) -> Route:
-    """To the left. The runs of a campaign share one."""
+    """A circle that turns to the left. The runs of a campaign share one."""
     angles = (2 * pi * k / _CIRCLE_POINTS for k in range(_CIRCLE_POINTS))
     points = ((radius * sin(angle), radius * (1 - cos(angle))) for angle in angles)
     start = Spawn.model_construct(x=x, y=y, yaw=yaw)

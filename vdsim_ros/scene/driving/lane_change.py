@@ -15,13 +15,13 @@ CONES_PER_SIDE = 5
 _RUN_OUT_M = 40.0
 _NODE_M = 0.5
 _MARGIN_M = 0.15
-# Of the line's cost: how hard a lane's edge pushes, and what a change of curvature weighs.
+# In the line's cost: how hard a lane's edge pushes, and what a change of curvature weighs.
 _STIFFNESS, _JERK_WEIGHT_M2 = 1e-3, 6.0
 _ROUNDS = 2000
 
 
 class Lane(NamedTuple):
-    """Between two rows of cones."""
+    """A stretch between two rows of cones."""
 
     start: float
     end: float
@@ -43,7 +43,7 @@ class Outline(NamedTuple):
 
 
 def lanes(width: float) -> tuple[Lane, Lane, Lane]:
-    """For a car of this width."""
+    """The three lanes for a car of this width."""
     half = (1.1 * width + 0.25) / 2
     return (
         Lane(ENTRY_M, ENTRY_M + 12.0, -half, half),
@@ -64,7 +64,7 @@ def cone_places(width: float) -> list[tuple[float, float, int]]:
 
 @lru_cache(maxsize=64)
 def smoothest_line(body: Outline) -> tuple[tuple[float, float], ...]:
-    """For the centre of gravity: the one that bends least, and keeps the body in the lanes."""
+    """The centre of gravity's line that bends least, and keeps the body in the lanes."""
     x = np.arange(0.0, lanes(body.width)[-1].end + _RUN_OUT_M, _NODE_M)
     eye = np.eye(len(x))
     bend, twist = np.diff(eye, 2, axis=0) / _NODE_M**2, np.diff(eye, 3, axis=0) / _NODE_M**3

@@ -3,11 +3,11 @@
 from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from vdsim_ros.formats.schema import (
-    NO_BOOL,
     AtKeyError,
+    Fraction,
     NotNegative,
     Number,
     OneOf,
@@ -18,7 +18,7 @@ from vdsim_ros.formats.schema import (
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
 
-_Angle = Annotated[float, bounded(ge=-1.5, le=1.5), NO_BOOL]
+_Angle = Annotated[float, bounded(ge=-1.5, le=1.5)]
 # Each type's keys, with their defaults. The first five are VDSim's.
 DEFAULTS: dict[str, dict[str, Any]] = {
     "constant_speed": {"v": 20.0, "speed_hold": "throttle"},
@@ -42,7 +42,7 @@ class ControlRow(Schema):
     throttle: Number = key(0.0, "1", "The throttle, clamped to 0 to 1.")
     brake: Number = key(0.0, "1", "The brake, clamped to 0 to 1.")
     steer: Number = key(0.0, "rad", "The steering angle, positive to the left.")
-    gear: Annotated[int, Field(ge=-100, le=100), NO_BOOL] = key(
+    gear: Annotated[int, bounded(ge=-100, le=100)] = key(
         1, "1", "0 is neutral, and -1 reverse. It is held, never interpolated."
     )
 
@@ -63,29 +63,22 @@ class Maneuver(Schema):
         "The test. If absent: `table` with `controls`, `path` if the agent has a path, else "
         "`constant_speed`.",
     )
-    v: Annotated[float, bounded(ge=-1000, le=1000), NO_BOOL] = key(
+    v: Annotated[float, bounded(ge=-1000, le=1000)] = key(
         20.0,
         "m/s",
         "The speed at the start, or that `accel_brake` reaches. If absent, the agent's own speed "
         "unless that is 0, else the type's.",
     )
     speed_hold: Annotated[str, OneOf("throttle", "exact")] = key(
-        "exact",
-        "",
-        "`throttle` is VDSim's law, which never brakes and settles a little below `v`. The type's "
-        "if absent.",
+        "exact", "", "VDSim's `throttle` never brakes, and settles below `v`. The type's if absent."
     )
     steer: _Angle = key(0.0, "rad", "The step's angle, or the sine's; the type's if absent.")
     at: NotNegative = key(0.0, "s", "When the step or the sine begins; 2 if absent.")
-    brake: Annotated[float, bounded(ge=0, le=1), NO_BOOL] = key(
-        0.0, "1", "The brake pedal while it brakes; the type's if absent."
-    )
-    radius: Annotated[float, bounded(ge=1, le=1e4), NO_BOOL] = key(
+    brake: Fraction = key(0.0, "1", "The brake pedal while it brakes; the type's if absent.")
+    radius: Annotated[float, bounded(ge=1, le=1e4)] = key(
         150.0, "m", "The radius of the skidpad's left turn."
     )
-    frequency: Annotated[float, bounded(ge=0.01, le=100), NO_BOOL] = key(
-        0.7, "Hz", "The sine's frequency."
-    )
+    frequency: Annotated[float, bounded(ge=0.01, le=100)] = key(0.7, "Hz", "The sine's frequency.")
     dwell: NotNegative = key(0.5, "s", "How long the sine rests at its second peak.")
     interpolation: Annotated[str, OneOf("zoh", "linear")] = key(
         "zoh", "", "Whether a table's inputs are held or interpolated between rows."
@@ -105,7 +98,7 @@ class Maneuver(Schema):
 
     @property
     def steering_ends(self) -> float:
-        """Of a sine with dwell."""
+        """The time at which a sine with dwell ends."""
         return self.at + 1 / self.frequency + self.dwell
 
     def written(self) -> dict[str, Any]:

@@ -6,19 +6,18 @@ from itertools import pairwise
 from math import cos, dist, pi, sin
 from typing import Annotated, Any
 
-from pydantic import Field
-
 from vdsim_ros.core.limits import MAX_LIST, MAX_PATH_POINTS_IN_ALL
 from vdsim_ros.formats.csv.path import read_path_csv
 from vdsim_ros.formats.csv.sheet import SUFFIXES
 from vdsim_ros.formats.schema import (
-    NO_BOOL,
+    NotNegative,
     Number,
     OneOf,
     Positive,
     Raw,
     Schema,
     Text,
+    bounded,
     key,
     read_schema,
 )
@@ -28,9 +27,9 @@ from vdsim_ros.scene.files.finder import Finder
 
 # x, y, and the speed there, which is 0 at a stop and where the agent's own applies.
 Point = tuple[float, float, float]
-PointCount = Annotated[int, Field(ge=3, le=MAX_LIST), NO_BOOL]
+PointCount = Annotated[int, bounded(ge=3, le=MAX_LIST)]
 ShapeName = Annotated[str, OneOf("oval", "circle", "figure8")]
-# Of the road that is drawn along a map's line.
+# The width of the road that is drawn along a map's line.
 ROAD_WIDTH_M = 7.0
 _SAME_PLACE_M = 1e-6
 _GAP_PER_STEP = 1.5
@@ -70,7 +69,7 @@ class Route:
         return next((self.points[k] for k in self.stops if k + 1 in ends), None)
 
     def written(self) -> dict[str, Any]:
-        """Its `points` and `closed`, which load as an equal route."""
+        """The route as `points` and `closed`, which load as an equal route."""
         stops = set(self.stops)
         points = [list(p if p[2] or k in stops else p[:2]) for k, p in enumerate(self.points)]
         return {"points": points, "closed": self.closed}
@@ -81,22 +80,17 @@ class Waypoint(Schema):
 
     x: Number = key(..., "m", "The position along the world's x.")
     y: Number = key(..., "m", "The position along the world's y.")
-    vx: Number | None = key(
-        None, "m/s", "The speed there, with 0 for a stop; the spawn's if absent."
-    )
+    vx: Number | None = key(None, "m/s", "The speed there; the spawn's if absent. 0 is a stop.")
 
 
 class Shape(Schema):
     """A generated path."""
 
     type: ShapeName = key(
-        "oval",
-        "",
-        "An `oval` or a `circle` runs counter-clockwise about the origin; a `figure8` about (R, "
-        "0).",
+        "oval", "", "An `oval` or `circle` runs anticlockwise about 0, 0; a `figure8` about R, 0."
     )
-    R: Positive = key(50.0, "m", "The radius of its turns.")
-    L: Annotated[Number, Field(ge=0)] = key(150.0, "m", "The length of an oval's straights.")
+    R: Positive = key(50.0, "m", "The radius; half the width of a `figure8`.")
+    L: NotNegative = key(150.0, "m", "The length of an oval's straights.")
     n: PointCount = key(160, "1", "The number of its points.")
 
 

@@ -127,7 +127,7 @@ def _is_tangled(points: list[Sample], radius: float) -> bool:
 
 
 def _steps(points: list[Sample]) -> Iterator[tuple[float, float]]:
-    """The heading and the length of each that has a length."""
+    """The heading and the length of each step that has a length."""
     for a, b in pairwise(points):
         if length := _gap(a, b):
             yield atan2(b[1] - a[1], b[0] - a[0]), length

@@ -6,15 +6,17 @@ from typing import Annotated
 from pydantic import model_validator
 
 from vdsim_ros.formats.schema import (
-    NO_BOOL,
     AtKeyError,
+    Coordinate,
     Name,
     Number,
     OneOf,
+    Pair,
     Point3,
     Positive,
     Schema,
     Text,
+    Triple,
     bounded,
     key,
     sized,
@@ -27,9 +29,8 @@ JOINTS = 6
 TOOL_ACTIONS = ("grip", "release")
 HOME = "home"
 _Six = Annotated[tuple[Number, ...], sized(JOINTS)]
-_Offset = Annotated[tuple[Annotated[float, bounded(ge=-10, le=10), NO_BOOL], ...], sized(3)]
-Seconds = Annotated[float, bounded(ge=0, le=1e6), NO_BOOL]
-Coordinate = Annotated[float, bounded(ge=-1e9, le=1e9), NO_BOOL]
+_Offset = Triple[Annotated[float, bounded(ge=-10, le=10)]]
+Seconds = Annotated[float, bounded(ge=0, le=1e6)]
 _ZERO = (0.0, 0.0, 0.0)
 
 
@@ -39,13 +40,11 @@ class Joint(Schema):
     pos: _Offset = key(_ZERO, "m", "Its origin in the frame of the joint before it.")
     rpy_deg: Point3 = key(_ZERO, "deg", "Its roll, pitch and yaw in that frame.")
     axis: Point3 = key((0.0, 0.0, 1.0), "1", "The unit vector about which it turns.")
-    range_deg: Annotated[tuple[Annotated[float, bounded(ge=-3600, le=3600)], ...], sized(2)] = key(
+    range_deg: Pair[Annotated[float, bounded(ge=-3600, le=3600)]] = key(
         ..., "deg", "Its lower and its upper limit."
     )
-    speed_deg_s: Annotated[float, bounded(ge=0.01, le=1e4), NO_BOOL] = key(
-        ..., "deg/s", "Its speed limit."
-    )
-    radius: Annotated[float, bounded(ge=0.005, le=1), NO_BOOL] = key(
+    speed_deg_s: Annotated[float, bounded(ge=0.01, le=1e4)] = key(..., "deg/s", "Its speed limit.")
+    radius: Annotated[float, bounded(ge=0.005, le=1)] = key(
         0.05, "m", "The radius of the tube that stands for its link."
     )
     via: tuple[_Offset, ...] = key((), "m", "Points in its frame through which the tube runs.")
@@ -117,14 +116,14 @@ class ArmKeys(Schema):
     model: Annotated[ArmModel, written_as(str | ArmModel)] = key(
         ..., "", "`arm.ur10e`, `arm.kr6_r900`, a file or a map."
     )
-    pos: Annotated[tuple[Coordinate, ...], sized(3)] = key(
+    pos: Triple[Coordinate] = key(
         ..., "m", "Its base, with z above the floor. A pedestal fills the gap."
     )
     yaw: Number = key(0.0, "rad", "The heading of its base.")
-    tool_length: Annotated[float, bounded(ge=0, le=2), NO_BOOL] = key(
+    tool_length: Annotated[float, bounded(ge=0, le=2)] = key(
         0.15, "m", "From the flange to the tool point."
     )
-    speed: Annotated[float, bounded(ge=0.01, le=1), NO_BOOL] = key(
+    speed: Annotated[float, bounded(ge=0.01, le=1)] = key(
         1.0, "1", "The share of the joints' speed limits that moves use."
     )
     move_seconds: Seconds = key(1.0, "s", "The least time of a move.")

@@ -12,21 +12,21 @@ from vdsim_ros.scene.factory.keys import Factory, StationCamera
 from vdsim_ros.scene.world.obstacles import Obstacle, as_vector
 
 BELT_M = 0.05
-# Of the pad that pictures show.
+# The size of the pad that pictures show at a dock.
 DOCK_SIZE = (1.1, 0.8, 0.004)
 _STEEL, _TABLE, _DARK = (0.55, 0.58, 0.62), (0.72, 0.66, 0.55), (0.2, 0.21, 0.24)
 _HOUSING_M, _POST_M = 0.1, 0.05
 
 
 class Mount(NamedTuple):
-    """In the world. x is along the optical axis."""
+    """A camera's pose in the world. x is along the optical axis."""
 
     pos: Vector
     rpy: Vector
 
 
 def camera_mount(factory: Factory, camera: StationCamera, floor_z: float) -> Mount:
-    """It aims at the top of the tallest cargo. A tilt moves it to the left of the belt."""
+    """The camera aims at the top of the tallest cargo. A tilt moves it to the left of the belt."""
     belt, tilt = factory.conveyors[camera.conveyor], radians(camera.tilt_deg)
     x, y = belt.point(camera.at, (camera.height - factory.largest[2]) * tan(tilt))
     return Mount(
@@ -35,7 +35,7 @@ def camera_mount(factory: Factory, camera: StationCamera, floor_z: float) -> Mou
 
 
 def equipment(factory: Factory, floor_z: float) -> Iterator[Obstacle]:
-    """Each has the id of its part of the factory, or begins with it."""
+    """The obstacles. Each has the id of its part of the factory, or begins with it."""
 
     def standing(
         name: str, shape: str, place: tuple[float, ...], size: Vector, yaw: float, color: Vector

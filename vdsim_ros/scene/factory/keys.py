@@ -6,57 +6,53 @@ from functools import cached_property
 from math import atan2, cos, dist, hypot, sin
 from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from vdsim_ros.formats.images import Texture
 from vdsim_ros.formats.schema import (
-    NO_BOOL,
     AtKeyError,
+    Coordinate,
+    Fraction,
     Name,
     Number,
+    Pair,
     Schema,
     Text,
+    Triple,
     bounded,
     key,
-    sized,
     written_as,
 )
 from vdsim_ros.formats.source_value import SourceValue
 from vdsim_ros.scene.agents.amr import Cargo
 from vdsim_ros.scene.agents.sensor_params import Camera
-from vdsim_ros.scene.factory.arms import ArmKeys, Coordinate, Seconds
+from vdsim_ros.scene.factory.arms import ArmKeys, Seconds
 from vdsim_ros.scene.factory.line import Line
 from vdsim_ros.scene.world.obstacles import Color
 
 MOST_ORDERS = 100_000
 # Where cargo is while any robot has it.
 ROBOTS = "a robot"
-# Around cargo, at the ends of a belt and in a buffer.
+# The room around cargo, at the ends of a belt and in a buffer.
 _SPARE_M = 0.05
 _ID = "A ROS name, unique among equipment and agents."
-_Place = Annotated[tuple[Coordinate, ...], sized(2)]
-_Pose = Annotated[tuple[Coordinate, ...], sized(3)]
-_Length = Annotated[float, bounded(ge=0.02, le=10), NO_BOOL]
-_Height = Annotated[float, bounded(ge=0.1, le=10), NO_BOOL]
+_Place = Pair[Coordinate]
+_Pose = Triple[Coordinate]
+_Length = Annotated[float, bounded(ge=0.02, le=10)]
+_Height = Annotated[float, bounded(ge=0.1, le=10)]
 
 
 class Product(Schema):
     """A kind of cargo: a box with a label on top."""
 
     id: Name = key(..., "", "A ROS name, by which orders ask for it.")
-    size: Annotated[tuple[_Length, ...], sized(3)] = key(
-        (0.3, 0.24, 0.16), "m", "Its length, width and height."
-    )
-    mass: Annotated[float, bounded(ge=0.05, le=1e4), NO_BOOL] = key(
-        3.0, "kg", "The mass of one box."
-    )
-    friction: Annotated[float, bounded(ge=0.01, le=3), NO_BOOL] = key(
+    size: Triple[_Length] = key((0.3, 0.24, 0.16), "m", "Its length, width and height.")
+    mass: Annotated[float, bounded(ge=0.05, le=1e4)] = key(3.0, "kg", "The mass of one box.")
+    friction: Annotated[float, bounded(ge=0.01, le=3)] = key(
         0.6, "1", "Its friction on belts, tables and decks."
     )
     color: Color = key(..., "1", "A CSS name, `'#rrggbb'` or `[r, g, b]` from 0 to 1.")
-    seen_as: Text | None = key(
-        None, "", "What cameras must call its colour, if `color` is not that name."
-    )
+    seen_as: Text | None = key(None, "", "What cameras must call its colour, if not `color`.")
     label_size: _Length = key(0.1, "m", "The side of its square label.")
 
     @model_validator(mode="after")
@@ -76,7 +72,7 @@ class Orders(Schema):
     """A series of orders, each for one box."""
 
     id: Text = key("order", "", "The orders' id, which gets a number if there are several.")
-    count: Annotated[int, Field(ge=0, le=MOST_ORDERS), NO_BOOL] = key(
+    count: Annotated[int, bounded(ge=0, le=MOST_ORDERS)] = key(
         1, "1", "How many orders are issued."
     )
     start: Seconds = key(0.0, "s", "When the first order is due.")
@@ -101,7 +97,7 @@ class Conveyor(Schema):
     to: _Place = key(..., "m", "The x and y at which it ends.")
     width: _Length = key(0.5, "m", "The belt's width.")
     height: _Height = key(0.6, "m", "The height of its surface above the floor.")
-    speed: Annotated[float, bounded(ge=0.001, le=2), NO_BOOL] = key(
+    speed: Annotated[float, bounded(ge=0.001, le=2)] = key(
         0.4, "m/s", "The belt's speed while it runs."
     )
     gap: _Length = key(0.25, "m", "The room that it keeps between boxes.")
@@ -128,12 +124,10 @@ class Buffer(Schema):
     pos: _Place = key(..., "m", "The x and y of its middle.")
     yaw: Number = key(0.0, "rad", "The direction of its length.")
     height: _Height = key(0.6, "m", "The height of its top above the floor.")
-    slots: Annotated[tuple[Annotated[int, Field(ge=1, le=10), NO_BOOL], ...], sized(2)] = key(
+    slots: Pair[Annotated[int, bounded(ge=1, le=10)]] = key(
         (1, 1), "1", "How many slots it has along its length, and across it."
     )
-    dwell: Seconds | None = key(
-        None, "s", "What is delivered here is taken away after this long; it stays if absent."
-    )
+    dwell: Seconds | None = key(None, "s", "How long a delivered box stays; for good if absent.")
 
 
 class Dock(Schema):
@@ -150,8 +144,8 @@ class Dock(Schema):
 class StationOptics(Camera):
     """A camera's `params`, with a reader's defaults."""
 
-    height: Annotated[int, Field(ge=1, le=8192), NO_BOOL] = 640
-    fov_deg: Annotated[float, bounded(ge=0.01, le=179), NO_BOOL] = 40.0
+    height: Annotated[int, bounded(ge=1, le=8192)] = 640
+    fov_deg: Annotated[float, bounded(ge=0.01, le=179)] = 40.0
 
 
 class StationCamera(Schema):
@@ -159,24 +153,16 @@ class StationCamera(Schema):
 
     id: Name = key(..., "", _ID)
     conveyor: Text = key(..., "", "The belt that it looks at.")
-    at: Annotated[float, bounded(ge=0, le=1e5), NO_BOOL] = key(
-        ..., "m", "How far along the belt it looks."
-    )
-    height: Annotated[float, bounded(ge=0.1, le=50), NO_BOOL] = key(
-        0.9, "m", "Its height above the belt."
-    )
-    tilt_deg: Annotated[float, bounded(ge=-85, le=85), NO_BOOL] = key(
+    at: Annotated[float, bounded(ge=0, le=1e5)] = key(..., "m", "How far along the belt it looks.")
+    height: Annotated[float, bounded(ge=0.1, le=50)] = key(0.9, "m", "Its height above the belt.")
+    tilt_deg: Annotated[float, bounded(ge=-85, le=85)] = key(
         0.0, "deg", "Its tilt from the vertical, which moves it to the belt's left."
     )
-    rate: Annotated[float, bounded(ge=0.1, le=1e3), NO_BOOL] = key(10.0, "Hz", "Its frame rate.")
+    rate: Annotated[float, bounded(ge=0.1, le=1e3)] = key(10.0, "Hz", "Its frame rate.")
     params: StationOptics = key(StationOptics.model_construct(), "", "Its image and its lens.")
     model: Text | None = key(None, "", "Your own ONNX colour model; the shipped one if absent.")
-    classes: tuple[Text, ...] = key(
-        (), "", "The names of the model's classes, unless its metadata has them."
-    )
-    min_confidence: Annotated[float, bounded(ge=0, le=1), NO_BOOL] = key(
-        0.8, "1", "Under this probability, the colour is `unsure`."
-    )
+    classes: tuple[Text, ...] = key((), "", "The model's classes, unless its metadata names them.")
+    min_confidence: Fraction = key(0.8, "1", "Under this probability, the colour is `unsure`.")
 
 
 class Station(Schema):
@@ -185,7 +171,7 @@ class Station(Schema):
     arm: Text = key(..., "", "The arm's id. An arm may have several stations.")
     source: Text = key(..., "", "A conveyor's end, a buffer or a dock.", alias="from")
     to: Text = key(..., "", "A conveyor's start, a buffer or a dock.")
-    lift: Annotated[float, bounded(ge=0.01, le=2), NO_BOOL] = key(
+    lift: Annotated[float, bounded(ge=0.01, le=2)] = key(
         0.15, "m", "How far the box is lifted above the higher of the two places."
     )
 
@@ -196,14 +182,14 @@ class FactoryKeys(Schema):
     Every internal AMR without goals or payload works for the factory, also one that is added later.
     """
 
-    robots: Annotated[int, Field(ge=0, le=1000), NO_BOOL] | None = key(
+    robots: Annotated[int, bounded(ge=0, le=1000)] | None = key(
         None,
         "1",
         "How many AMRs work for it, so that a campaign can vary that. Fewer than the scene has "
         "leave the last ones out, and more are copies of the last, at `parking`.",
     )
     parking: tuple[_Pose, ...] = key((), "m, m, rad", "The x, y and yaw of each added robot.")
-    in_line: Annotated[int, Field(ge=1, le=100), NO_BOOL] = key(
+    in_line: Annotated[int, bounded(ge=1, le=100)] = key(
         12,
         "1",
         "The most boxes in the hall at once, with those that lie delivered or fallen. Each costs "
@@ -240,7 +226,7 @@ class Factory:
 
     @property
     def names(self) -> list[str]:
-        """Of all its equipment."""
+        """The ids of all its equipment."""
         return [*self.places, *(c.id for c in self.keys.cameras), *(a.id for a in self.keys.arms)]
 
     @cached_property

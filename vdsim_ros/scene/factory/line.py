@@ -8,12 +8,12 @@ from pydantic import Field
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.formats.csv.line import read_line_csv
 from vdsim_ros.formats.csv.sheet import SUFFIXES
-from vdsim_ros.formats.schema import NO_BOOL, Schema, Text, at_least, bounded, key, read_schema
+from vdsim_ros.formats.schema import Schema, Text, at_least, bounded, key, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.formats.yaml_file import read_yaml
 
 _MOST_STEPS = 10_000
-_Time = Annotated[float, bounded(gt=0, le=1e9), NO_BOOL]
+_Time = Annotated[float, bounded(gt=0, le=1e9)]
 
 
 class LineStep(Schema):
@@ -21,9 +21,7 @@ class LineStep(Schema):
 
     name: Text = key("", "", "What the review calls it.")
     time: _Time = key(..., "s", "How long one piece takes at one station.")
-    stations: Annotated[int, Field(ge=1, le=10**6), NO_BOOL] = key(
-        1, "1", "How many stations do this step in parallel."
-    )
+    stations: Annotated[int, bounded(ge=1, le=10**6)] = key(1, "1", "Its parallel stations.")
 
 
 class Line(Schema):

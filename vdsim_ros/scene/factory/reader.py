@@ -25,7 +25,7 @@ _MOST_LABEL_PIXELS = 1024 * 1024
 
 
 def own_color_model() -> Path:
-    """That of a camera which names none."""
+    """The colour model of a camera that names none."""
     return config_dir() / "models/colors.onnx"
 
 

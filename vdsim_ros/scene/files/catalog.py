@@ -66,7 +66,7 @@ class Catalog:
 
     @property
     def listings(self) -> dict[str, Listing]:
-        """Of the scene's tree, and the built-in ones."""
+        """The ids of the scene's tree, and the built-in ones."""
         root = self._finder.root
         return self._tree(config_dir()) | (self._tree(root / "configs") if root else {})
 
@@ -114,7 +114,7 @@ class Catalog:
         return self._by_own_id(reference, ids, known, kind, prefix)
 
     def _find_trees(self, naming_file: Path | None, near: Path | None) -> list[Path]:
-        """Their `configs/`, in the order in which they are asked."""
+        """The trees' `configs/` folders, in the order in which they are asked."""
         finder = self._finder
         roots = (finder.root_of(naming_file), finder.root, finder.root_of(near))
         here = finder.root_of(Path.cwd() / "scene.yaml")
@@ -132,7 +132,7 @@ class Catalog:
         kind: Kind,
         prefix: str,
     ) -> SourceValue:
-        """The last resort, since a forgotten copy of a part has that part's id too."""
+        """Finds a file by the id in it. That comes last, since a forgotten copy has the id too."""
         fitting = []
         for listing in (listing for listing in known.values() if listing.line is None):
             with suppress(SceneError):
@@ -148,14 +148,14 @@ class Catalog:
         raise reference.error(f"unknown {kind} '{reference.text}'{hint}")
 
     def listed_in(self, manifest: Path) -> dict[str, Listing]:
-        """One manifest's own. A package's paths count from its folder."""
+        """The ids that one manifest lists. A package's paths count from its folder."""
         listings: dict[str, Listing] = {}
         base = manifest.parent.parent if manifest.match(MANIFEST) else manifest.parent
         self._read_manifest(manifest, base, listings)
         return listings
 
     def open(self, name: str, listing: Listing) -> SourceValue:
-        """The map in its file. Raises SceneError."""
+        """The map in a listing's file. Raises SceneError."""
         if listing.line and not is_file(listing.path):
             raise listing.line.error(f"the file of '{name}' is missing: {listing.path}")
         document = self._finder.read(listing.path)

@@ -10,7 +10,9 @@ import yaml
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.resources import config_dir, schema_file
 from vdsim_ros.formats.files import read_text
+from vdsim_ros.formats.json_schema import json_schema
 from vdsim_ros.scene.files.finder import MANIFEST, Finder, Found
+from vdsim_ros.scene.keys import SceneFile
 from vdsim_ros.scene.model import Scene
 
 _SCHEMA_LINE = f"# yaml-language-server: $schema={schema_file().name}\n"
@@ -62,7 +64,7 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
     own_text = texts[Path("scene.yaml")].removeprefix(_SCHEMA_LINE).removeprefix(_HEADER)
     texts[Path("scene.yaml")] = _SCHEMA_LINE + _HEADER + own_text
     texts[Path("configs", MANIFEST)] = _manifest(by_id, places)
-    texts[Path(schema_file().name)] = read_text(schema_file())
+    texts[Path(schema_file().name)] = json_schema(SceneFile)
     contents = {place: path.read_bytes() for path, place in places.items()}
     contents |= {place: text.encode() for place, text in texts.items()}
     for place, content in contents.items():

@@ -76,7 +76,7 @@ def tree_root(start: Path) -> Path | None:
 
 
 def _own_folders(file: Path) -> list[Path]:
-    """Where it is named and, if that is through a link, where it really is."""
+    """The folder in which a file is named and, if that is through a link, where it really is."""
     return [file.absolute().parent, Path(os.path.realpath(file)).parent]
 
 

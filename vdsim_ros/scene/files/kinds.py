@@ -42,7 +42,7 @@ _SCHEMAS: dict[str, tuple[type[Schema], ...]] = {
     "agent": (NestedAgent, FleetAgent),
     "obstacle": (ObstacleEntry,),
 }
-# These say nothing by themselves.
+# Keys that tell no kind by themselves.
 _COMMON = {"id", "name", "label", "version", "level", "type", "seed", "mu"}
 
 

@@ -7,7 +7,7 @@ VEHICLE_INFO, CALIBRATION = "vehicle info", "sensor calibration"
 
 
 def foreign_kind(document: SourceValue) -> str:
-    """Which of them a file's map is, or nothing."""
+    """The kind of Nav2 or Autoware file that a map is, or "" for any other."""
     if document.get("image") and document.get("resolution"):
         return NAV2_MAP
     if document.get("projector_type"):

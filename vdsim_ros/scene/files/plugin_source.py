@@ -33,7 +33,7 @@ def check_source(plugin: Plugin) -> None:
 
 
 def _module_source(plugin: Plugin) -> bytes | None:
-    """None where only an import would tell. `find_spec` imports a dotted name's packages."""
+    """The module's text, or None if only an import would tell. No package is imported."""
     first, *inner = plugin.module.split(".")
     spec = PathFinder.find_spec(first, list(map(str, plugin.folders)))
     if not (spec and spec.origin) and first not in sys.modules:
@@ -48,7 +48,7 @@ def _module_source(plugin: Plugin) -> bytes | None:
 
 
 def _bound_names(module: ast.Module) -> list[str]:
-    """At any depth, since an `if` or a `try` may hold the definition."""
+    """The names that a module binds at any depth, since an `if` may hold a definition."""
     names = []
     for node in ast.walk(module):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
@@ -61,7 +61,7 @@ def _bound_names(module: ast.Module) -> list[str]:
 
 
 def _arguments(holder: ast.Module | ast.ClassDef, name: str) -> ast.arguments | None:
-    """Of a function, or of a class's own `__init__`, unless a decorator may change them."""
+    """The arguments of a function or a class's own `__init__`, unless it has a decorator."""
     for node in holder.body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == name:
             if node.decorator_list:

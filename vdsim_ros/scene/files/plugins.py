@@ -14,9 +14,7 @@ from vdsim_ros.scene.files.finder import Finder, is_file
 class ControllerEntry(Schema):
     """Your own Python, which is called before each step and drives the first agent."""
 
-    path: Annotated[SourceValue, Raw(str)] = key(
-        ..., "", "A class or a function, as `module:name` or `file.py:name`."
-    )
+    path: Annotated[SourceValue, Raw(str)] = key(..., "", "As `module:name` or `file.py:name`.")
     params: Annotated[SourceValue | None, Raw(dict[str, Any])] = key(
         None, "", "Its keyword arguments."
     )
@@ -40,7 +38,7 @@ class Plugin:
         return f"{self.file or self.module}:{self.name}"
 
     def named_files(self) -> list[Path]:
-        """Those that a text among its `params` may stand for."""
+        """The files that a text among its `params` may stand for."""
         places = (folder / text for text in _texts(self.params) for folder in self.folders)
         return list(filter(is_file, places))
 
@@ -76,7 +74,7 @@ def read_plugin(
 
 
 def read_controller(entry: SourceValue, finder: Finder, report: Report) -> Plugin:
-    """From an import path, or a map of `path` and `params`."""
+    """The controller, from an import path, or a map of `path` and `params`."""
     if not entry.is_map:
         return read_plugin(entry, finder)
     keys = read_schema(ControllerEntry, entry, report)

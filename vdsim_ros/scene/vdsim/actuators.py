@@ -6,7 +6,6 @@ from pydantic import model_validator
 
 from vdsim_ros.formats.schema import (
     ASCENDING,
-    NO_BOOL,
     AtKeyError,
     NotNegative,
     Number,
@@ -16,7 +15,7 @@ from vdsim_ros.formats.schema import (
     key,
 )
 
-DeadTime = Annotated[float, bounded(ge=0, le=10), NO_BOOL]
+DeadTime = Annotated[float, bounded(ge=0, le=10)]
 
 
 class Channel(Schema):
@@ -25,7 +24,7 @@ class Channel(Schema):
     The signal is an angle in radians for the steering, and from 0 to 1 for a pedal.
     """
 
-    dead_zone: Annotated[float, bounded(ge=0, lt=1), NO_BOOL] = key(
+    dead_zone: Annotated[float, bounded(ge=0, lt=1)] = key(
         0.0, "1", "A pedal gives 0 up to this, and then rises to 1. No effect on the steering."
     )
     dead_time_s: DeadTime = key(0.0, "s", "A delay, interpolated between steps.")

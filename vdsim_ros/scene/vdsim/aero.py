@@ -12,7 +12,7 @@ WHOLE_CAR_KEYS = (
 
 
 class AirLoads(NamedTuple):
-    """Per (m/s)^2 of forward speed. Moments are about the ground under the centre of gravity."""
+    """The loads per (m/s)^2 of speed. Moments are about the ground under the centre of gravity."""
 
     drag: float
     downforce: float

@@ -91,9 +91,7 @@ class Hardpoints(Schema):
     """
 
     type: Annotated[str, OneOf(*BLOCKS)] = key(..., "", "The kind of linkage.")
-    side: Annotated[str, OneOf("left", "right")] = key(
-        "left", "", "The wheel whose points these are."
-    )
+    side: Annotated[str, OneOf("left", "right")] = key("left", "", "The wheel that is described.")
     wheel: Wheel = key(..., "", "The wheel at rest.")
     lca: Wishbone | None = key(None, "", "The lower arm of `macpherson` and `double_wishbone`.")
     uca: Wishbone | None = key(None, "", "The upper arm of `double_wishbone`.")

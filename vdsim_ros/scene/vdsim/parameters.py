@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from vdsim_ros.formats.schema import (
-    NO_BOOL,
     NO_EFFECT,
     Fraction,
     NotNegative,
@@ -14,6 +13,7 @@ from vdsim_ros.formats.schema import (
     Positive,
     Schema,
     Text,
+    Triple,
     bounded,
     key,
     sized,
@@ -23,14 +23,14 @@ from vdsim_ros.scene.vdsim.hardpoints import Hardpoints
 from vdsim_ros.scene.vdsim.powertrain import Powertrain
 
 
-def _same_on_all_wheels(value: Any) -> Any:
-    return [value] * 4 if isinstance(value, int | float) else value
+def _one_or_four(number: Any) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: [value] * 4 if isinstance(value, int | float) else value,
+        json_schema_input_type=number | Annotated[list[number], sized(4)],
+    )
 
 
-_ONE_OR_FOUR = BeforeValidator(
-    _same_on_all_wheels, json_schema_input_type=float | Annotated[list[float], sized(4)]
-)
-PerWheel = Annotated[tuple[NotNegative, ...], sized(4), _ONE_OR_FOUR]
+PerWheel = Annotated[tuple[NotNegative, ...], sized(4), _one_or_four(NotNegative)]
 Reaction = Annotated[str, OneOf("sprung", "unsprung")]
 
 
@@ -57,23 +57,19 @@ class Aero(Schema):
 class VehicleParams(Schema):
     """A car without its tires. A per-wheel key takes one number, or four: FL, FR, RL and RR.
 
-    Any part may hold any key. In order, they usually lie in `body`, `aero`, `ride`, `brake`,
-    `steering` and `drivetrain`. R is `wheel_radius_nominal`. `check` lists the keys that have no
-    effect at a car's level.
+    Any part may hold any key. Usually `body` has the masses and sizes, `ride` the suspension, and
+    `aero`, `brake`, `steering` and `drivetrain` the rest. R is `wheel_radius_nominal`. `check`
+    lists the keys that have no effect at a car's level.
     """
 
     mass: Positive = key(1500.0, "kg", "The whole car's mass.")
     mass_sprung: Positive = key(
         1350.0, "kg", "The sprung mass at L2; `mass` less the unsprung masses if absent."
     )
-    inertia_diag: Annotated[tuple[Positive, ...], sized(3)] = key(
-        (500.0, 2000.0, 2500.0),
-        "kg m^2",
-        "The body's roll and pitch inertia, and the whole car's yaw inertia.",
+    inertia_diag: Triple[Positive] = key(
+        (500.0, 2000.0, 2500.0), "kg m^2", "The body's in roll and pitch; the whole car's in yaw."
     )
-    wheelbase: Positive = key(
-        2.7, "m", "Only checked against `cg_to_front` + `cg_to_rear`, which it is if absent."
-    )
+    wheelbase: Positive = key(2.7, "m", "Only checked; `cg_to_front` + `cg_to_rear` if absent.")
     cg_to_front: Positive = key(1.2, "m", "From the centre of gravity to the front axle.")
     cg_to_rear: Positive = key(1.5, "m", "From the centre of gravity to the rear axle.")
     track_front: Positive = key(1.55, "m", "The distance between the front wheels.")
@@ -82,9 +78,7 @@ class VehicleParams(Schema):
     wheel_radius_nominal: Positive = key(0.32, "m", "R, the wheels' loaded radius at rest.")
     unsprung_mass: PerWheel = key((40.0,) * 4, "kg", "The unsprung mass, per wheel.")
     wheel_inertia: PerWheel = key(
-        (0.0,) * 4,
-        "kg m^2",
-        "The spin inertia, per wheel. 0 stands for half the unsprung mass at R.",
+        (0.0,) * 4, "kg m^2", "The spin inertia per wheel; 0 for half the unsprung mass at R."
     )
     front_overhang: NotNegative = key(0.0, "m", "Ahead of the axle; 0.32 wheelbases if absent.")
     rear_overhang: NotNegative = key(0.0, "m", "Behind the axle; 0.35 wheelbases if absent.")
@@ -103,7 +97,7 @@ class VehicleParams(Schema):
     aero_drag_height: Number = key(0.0, "m", "How far above the ground the drag acts.")
     aero: Aero | None = key(None, "", "Single wings and bodies, in place of coefficients.")
 
-    spring_stiffness: Annotated[tuple[Positive, ...], sized(4), _ONE_OR_FOUR] = key(
+    spring_stiffness: Annotated[tuple[Positive, ...], sized(4), _one_or_four(Positive)] = key(
         (30000.0,) * 4, "N/m", "From L2, the spring's rate at the wheel, per wheel."
     )
     arb_stiffness_front: NotNegative = key(0.0, "N m/rad", "From L2, the anti-roll bar's rate.")
@@ -123,7 +117,7 @@ class VehicleParams(Schema):
     brake_bias_front: Fraction = key(0.5, "1", "The front axle's share of the brake torque.")
     brake_ebd_enabled: bool = key(False, "", "Shares the brake torque by axle load instead.")
     brake_abs_enabled: bool = key(False, "", "An ideal ABS, which lets go below 1 m/s.")
-    brake_abs_slip: Annotated[float, bounded(ge=0.01, le=0.9), NO_BOOL] = key(
+    brake_abs_slip: Annotated[float, bounded(ge=0.01, le=0.9)] = key(
         0.12, "1", "The slip ratio that the ABS holds."
     )
     brake_deadtime_s: DeadTime = key(0.0, "s", "Stands in for the actuator's `dead_time_s`.")
@@ -132,10 +126,10 @@ class VehicleParams(Schema):
     )
 
     steering_ratio: Positive = key(15.0, "1", "Divides the aligning moments into `rack_torque`.")
-    max_steer_angle_wheel: Annotated[float, bounded(gt=0, le=1.5), NO_BOOL] = key(
+    max_steer_angle_wheel: Annotated[float, bounded(gt=0, le=1.5)] = key(
         0.5, "rad", "The largest steering angle, at the wheels."
     )
-    ackerman_percent: Annotated[float, bounded(ge=0, le=100), NO_BOOL] = key(
+    ackerman_percent: Annotated[float, bounded(ge=0, le=100)] = key(
         0.0, "%", "From L2: 0 steers both wheels alike, and 100 is ideal Ackermann geometry."
     )
     steer_deadtime_s: NotNegative = key(0.0, "s", "Stands in for the actuator's lag `tau_s`.")
@@ -144,9 +138,7 @@ class VehicleParams(Schema):
     differential: Annotated[str, OneOf("Open", "Locked", "LSD")] = key(
         "Open", "", "From L2, the differential of each driven axle."
     )
-    lsd_preload: NotNegative = key(
-        0.1, "1", "The share of drive torque that an LSD can always move."
-    )
+    lsd_preload: NotNegative = key(0.1, "1", "An LSD's least share of drive torque to move across.")
     lsd_ramp: NotNegative = key(
         0.2, "s/rad", "What the wheels' speed difference adds to that share, up to 0.45 in all."
     )
@@ -186,6 +178,6 @@ class VehicleParams(Schema):
 
     @property
     def drive_shares(self) -> tuple[float, float]:
-        """Of the drive torque, for the front and the rear axle."""
+        """The front and the rear axle's shares of the drive torque."""
         front = {"FWD": 1.0, "AWD": self.drive_split_front, "RWD": 0.0}[self.drive_type]
         return front, 1.0 - front

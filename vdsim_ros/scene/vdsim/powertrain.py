@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from vdsim_ros.formats.schema import (
     ASCENDING,
-    NO_BOOL,
     AtKeyError,
     Fraction,
     NotNegative,
@@ -61,7 +60,7 @@ class Gearbox(Schema):
     )
     reverse_ratio: Positive = key(3.2, "1", "The reverse gear's ratio.")
     final_drive: Positive = key(4.1, "1", "The final drive's ratio.")
-    efficiency: Annotated[float, bounded(gt=0, le=1), NO_BOOL] = key(
+    efficiency: Annotated[float, bounded(gt=0, le=1)] = key(
         0.92, "1", "The share of the torque that it passes on."
     )
     shift_time: NotNegative = key(
@@ -84,9 +83,7 @@ class Shift(Schema):
     )
     upshift_rpm: Positive = key(5500.0, "rpm", "The engine speed at which it shifts up.")
     downshift_rpm: NotNegative = key(1800.0, "rpm", "The engine speed at which it shifts down.")
-    start_gear: Annotated[int, Field(ge=-1), NO_BOOL] = key(
-        1, "1", "The gear at the start; 0 is neutral, and -1 reverse."
-    )
+    start_gear: Annotated[int, bounded(ge=-1)] = key(1, "1", "The gear at the start; 0 is neutral.")
 
     @model_validator(mode="after")
     def _has_a_band(self) -> "Shift":

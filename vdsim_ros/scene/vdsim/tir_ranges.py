@@ -9,7 +9,7 @@ from typing import Any
 
 _MOST_NOMINAL_LOADS = 3.0
 _MOST_CAMBER = 0.5
-# Of the friction and of the cornering stiffness.
+# The share by which camber may change the friction and the cornering stiffness.
 _MOST_CHANGE_BY_CAMBER = 0.25
 
 

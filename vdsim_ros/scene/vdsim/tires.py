@@ -4,7 +4,6 @@ from math import atan, exp, sin
 from typing import Annotated
 
 from vdsim_ros.formats.schema import (
-    NO_BOOL,
     NO_EFFECT,
     Fraction,
     NotNegative,
@@ -18,18 +17,12 @@ from vdsim_ros.formats.schema import (
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
-from vdsim_ros.formats.tir import (
-    TIRE_KEYS,
-    Coefficients,
-    check_coefficients,
-    completed,
-    read_tir,
-)
+from vdsim_ros.formats.tir import TIRE_KEYS, Coefficients, check_coefficients, completed, read_tir
 from vdsim_ros.scene.files.finder import Finder
 from vdsim_ros.scene.vdsim.tir_ranges import largest_load
 
-Shape = Annotated[float, bounded(gt=0, le=3), NO_BOOL]
-Curvature = Annotated[float, bounded(ge=-100, le=1), NO_BOOL]
+Shape = Annotated[float, bounded(gt=0, le=3)]
+Curvature = Annotated[float, bounded(ge=-100, le=1)]
 MIN_LOAD_FACTOR = 0.3
 
 

@@ -231,7 +231,7 @@ class VehicleResolver:
     def parameters(
         self, written: SourceValue, *, is_whole_car: bool = False
     ) -> dict[str, SourceValue]:
-        """Those of a car's file or of a part that act."""
+        """The keys of a car's file or of a part that are parameters. The rest have no effect."""
         report, keys = self._report, self._report.known(written, VehicleFile.model_fields)
         if not is_whole_car:
             report.no_effect(keys.get("tire_yaml"), "in a part; fill the slot 'tire'", warn=True)
@@ -300,7 +300,7 @@ def _merged(car: dict[str, SourceValue], keys: dict[str, SourceValue]) -> dict[s
 def _changes(
     overrides: SourceValue, known: Collection[str]
 ) -> Iterator[tuple[tuple[str, ...], SourceValue]]:
-    """Less the maps that only hold an anchor, which their leaves would not show."""
+    """The overrides by path, less the maps that only hold an anchor."""
     meant = {
         key: value
         for key, value in overrides.items().items()

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from vdsim_ros.formats.height_map import HeightMap
 from vdsim_ros.formats.schema import (
     ASCENDING,
-    NO_BOOL,
+    HUGE,
     AtKeyError,
     NotNegative,
     Number,
     OneOf,
+    Pair,
     Positive,
     Schema,
     Text,
@@ -20,7 +21,6 @@ from vdsim_ros.formats.schema import (
     at_least,
     bounded,
     key,
-    sized,
 )
 
 ISO_CLASSES = "ABCDEFGH"
@@ -32,7 +32,7 @@ STUNT_KEYS = {
     "loop": ("center_x", "center_z", "radius_m", "rail_guide"),
     "banked": ("center_x", "center_z", "radius_m"),
 }
-_Waviness = Annotated[float, bounded(ge=0, le=10), NO_BOOL]
+_Waviness = Annotated[float, bounded(ge=0, le=10)]
 
 
 class Stunt(Schema):
@@ -51,12 +51,12 @@ class Stunt(Schema):
     x_top: Number = key(24.0, "m", "Where the ramp reaches its height.")
     height_m: NotNegative = key(0.6, "m", "The ramp's height.")
     lip_m: NotNegative = key(0.4, "m", "The length of the ramp's level top.")
-    repeat_s: Annotated[Number, Field(ge=1, le=1e6)] | None = key(
+    repeat_s: Annotated[float, bounded(ge=1, le=1e6)] | None = key(
         None, "s", "On a ramp, cars that drive themselves start again this often; never if absent."
     )
     center_x: Number = key(50.0, "m", "The x of the loop's or the cone's axis.")
     center_z: Number = key(15.0, "m", "The z of the loop's axis, but the y of the cone's.")
-    radius_m: Annotated[Number, Field(ge=2)] = key(
+    radius_m: Annotated[float, bounded(ge=2, le=HUGE)] = key(
         10.0, "m", "The loop's radius, or the cone's at height 0."
     )
     rail_guide: Annotated[None, Unsupported("a guide rail", off=(False,))] = key(
@@ -76,7 +76,7 @@ class Psd(Schema):
     type: Annotated[str, OneOf("analytic", "table")] = key(
         "analytic", "", "Slopes, or the table of `n` and `gd`."
     )
-    gd_n0: Annotated[float, bounded(ge=0, le=10), NO_BOOL] | None = key(
+    gd_n0: Annotated[float, bounded(ge=0, le=10)] | None = key(
         None, "m^3", "Gd(n) = `gd_n0` (n / 0.1)^−`waviness`. Required unless it is a table."
     )
     waviness: _Waviness = key(2.0, "1", "The spectrum's falling slope, log-log.")
@@ -85,10 +85,8 @@ class Psd(Schema):
     n: Annotated[tuple[Positive, ...], ASCENDING] = key(
         (), "cycles/m", "The table's rising spatial frequencies."
     )
-    gd: tuple[Positive, ...] = key(
-        (), "m^3", "Gd at each `n`; interpolated log-log, and held at the ends."
-    )
-    n_max: Annotated[float, bounded(gt=LONGEST_WAVE, le=50), NO_BOOL] | None = key(
+    gd: tuple[Positive, ...] = key((), "m^3", "Gd at each `n`; log-log, and held at the ends.")
+    n_max: Annotated[float, bounded(gt=LONGEST_WAVE, le=50)] | None = key(
         None, "cycles/m", "The band's upper edge; if absent, 4, or 10 for a table."
     )
 
@@ -103,7 +101,7 @@ class Psd(Schema):
 
 
 def iso_8608(road_class: int) -> Psd:
-    """The middle of a class; 0 is A."""
+    """The spectrum at the middle of a roughness class; 0 is A."""
     return Psd(gd_n0=16e-6 * 4**road_class)
 
 
@@ -111,7 +109,7 @@ class Patch(Schema):
     """An area of another friction."""
 
     name: Text = key("", "", "Descriptive; has no effect.")
-    polygon: Annotated[tuple[Annotated[tuple[Number, ...], sized(2)], ...], at_least(3)] = key(
+    polygon: Annotated[tuple[Pair[Number], ...], at_least(3)] = key(
         ..., "m", "The x and y of at least three corners."
     )
     mu: NotNegative = key(..., "1", "The friction inside it.")
@@ -155,5 +153,5 @@ class Ground:
 
     @property
     def is_level(self) -> bool:
-        """Apart from its roughness."""
+        """Whether the ground is a level plane, apart from its roughness."""
         return self.shape == "plane" and not (self.grade or self.bank)

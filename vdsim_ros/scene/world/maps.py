@@ -66,9 +66,7 @@ class DrivingLine(Schema):
     """
 
     type: Annotated[str, OneOf("shape", "straight", "waypoints")] = key(
-        "shape",
-        "",
-        "`straight` runs along x from the origin; `waypoints` needs `points` or `source`.",
+        "shape", "", "A `straight` runs along x. `waypoints` needs `points` or `source`."
     )
     source: Annotated[SourceValue | None, Raw(str)] = key(
         None, "", "A path's name or file. VDSim's `xodr` and `rd5` are refused."

@@ -18,15 +18,15 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.images import MAX_TEXELS, Texture, read_texture
 from vdsim_ros.formats.meshes import mesh_proxy
 from vdsim_ros.formats.schema import (
-    NO_BOOL,
+    Coordinate,
     OneOf,
     Raw,
     Schema,
     Text,
+    Triple,
     bounded,
     key,
     read_schema,
-    sized,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
 from vdsim_ros.scene.files.finder import Finder
@@ -40,8 +40,8 @@ _SIZE_KEYS = {"box": ("size",), "cylinder": ("radius", "height"), "mesh": ("file
 _MAX_TEXELS_IN_ALL = 8 * MAX_TEXELS
 _LARGEST_MESH_M = 100.0
 _ZERO = (0.0, 0.0, 0.0)
-_Extent = Annotated[float, bounded(ge=1e-6, le=1e6), NO_BOOL]
-_Place = Annotated[tuple[Annotated[float, bounded(ge=-1e9, le=1e9), NO_BOOL], ...], sized(3)]
+_Extent = Annotated[float, bounded(ge=1e-6, le=1e6)]
+_Place = Triple[Coordinate]
 
 
 def _color(value: Any) -> Vector:
@@ -79,13 +79,13 @@ class ObstacleEntry(Placement):
         ..., "", "A `mesh` acts as the box or the upright cylinder around it."
     )
     pos: _Place = key(..., "m", "Its centre in the world, or a mesh's own origin.")
-    size: Annotated[tuple[_Extent, ...], sized(3)] | None = key(None, "m", "A box's full extent.")
+    size: Triple[_Extent] | None = key(None, "m", "A box's full extent.")
     radius: _Extent | None = key(None, "m", "A cylinder's radius.")
     height: _Extent | None = key(None, "m", "A cylinder's length, along its own z.")
     file: Annotated[SourceValue | None, Raw(str)] = key(None, "", "A mesh's STL or OBJ file.")
     scale: _Extent = key(1.0, "m", "The length of one unit of a mesh's file.")
     color: Color = key(
-        None, "1", "A CSS name, `'#rrggbb'` in quotes, or `[r, g, b]` from 0 to 1; grey if absent."
+        None, "1", "A CSS name, `'#rrggbb'` or `[r, g, b]` from 0 to 1; light grey if absent."
     )
     texture: Annotated[SourceValue | None, Raw(str | dict[str, str])] = key(
         None,
@@ -208,7 +208,7 @@ class ObstacleReader:
 def new_obstacle(
     keys: Mapping[str, Any] | SourceValue, taken: Collection[str], scene: Path | None
 ) -> Obstacle:
-    """One more. Its images are looked for as the scene's are. Raises SceneError."""
+    """An obstacle to add. Its images are looked for as the scene's are. Raises SceneError."""
     entry = keys if isinstance(keys, SourceValue) else source_value_of(keys)
     free_id = next(name for k in count(len(taken)) if (name := f"obstacle{k}") not in taken)
     obstacle = ObstacleReader(Finder(scene), Report(strict=True)).read(entry, free_id)
@@ -220,7 +220,7 @@ def new_obstacle(
 
 
 def moved_obstacle(obstacle: Obstacle, pos: object, rpy: object) -> Obstacle:
-    """None keeps a value. Raises SceneError."""
+    """The obstacle at another pose, in which None keeps a value. Raises SceneError."""
     keys = read_schema(Placement, source_value_of({"pos": pos, "rpy": rpy}), Report(strict=True))
     origin = keys.pos or _shifted(obstacle.pos, obstacle.rpy, obstacle.offset, -1)
     turned = as_vector(keys.rpy or obstacle.rpy)
