@@ -5,10 +5,7 @@ import pytest
 from builders import ROOT
 
 # The blocks whose keys are not described yet.
-OPEN = (
-    "Mount SensorEntry SensorSuite Noise NoiseModel WhiteNoise Lidar Camera StationOptics "
-    "Origin Destination Listen ChannelForm CommsFile"
-)
+OPEN = "Mount SensorEntry SensorSuite Noise NoiseModel WhiteNoise Lidar Camera StationOptics"
 
 
 @pytest.fixture(scope="module")

@@ -94,7 +94,7 @@ class Endpoint:
         """Takes the id and the name of each agent whose row `send_states` gets from now on."""
         self._agent_ids = [agent_id for agent_id, _ in agents]
         rows = {handle: row for row, agent in enumerate(agents) for handle in agent}
-        # With those of the other bridge and of absent agents, which raise `seq` too.
+        # The other bridge's channels and those of absent agents are listed, since they raise `seq`.
         self._state_channels = [
             (self._codecs.get(number), rows.get(sender.source.agent), sender.destinations)
             for number, sender in enumerate(self._senders)
@@ -113,9 +113,8 @@ class Endpoint:
                 if sender in heard or len(heard) < MAX_SUBSCRIBERS:
                     heard[sender] = now
                 else:
-                    self._warn_once(
-                        "full", f"{MAX_SUBSCRIBERS} clients get state already; no more do"
-                    )
+                    problem = f"{MAX_SUBSCRIBERS} clients get state already; no more do"
+                    self._warn_once("full", problem)
             # Replaced whole, because a bridge sends from another thread.
             self._heard_at = heard
         return commands
@@ -130,16 +129,14 @@ class Endpoint:
             recent = (a for a, at in self._heard_at.items() if now - at <= self._subscription_s)
             subscribers = [*self._permanent, *recent]
             for agent_id, numbers in zip(self._agent_ids, states.tolist(), strict=True):
-                self._send(
-                    codec, codec.encode_row(numbers, agent_id, self._seq, stamp), subscribers
-                )
+                datagram = codec.encode_row(numbers, agent_id, self._seq, stamp)
+                self._send(codec, datagram, subscribers)
                 self._seq += 1
         for codec, row, destinations in self._state_channels:
             if codec and row is not None:
                 agent_id, numbers = self._agent_ids[row], states[row].tolist()
-                self._send(
-                    codec, codec.encode_row(numbers, agent_id, self._seq, stamp), destinations
-                )
+                datagram = codec.encode_row(numbers, agent_id, self._seq, stamp)
+                self._send(codec, datagram, destinations)
             self._seq += 1
 
     def send_sample(

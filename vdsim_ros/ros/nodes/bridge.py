@@ -19,12 +19,7 @@ from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.state import NS_PER_S, STATE_WIDTH
 from vdsim_ros.core.stopping import StoppedError, StopRequest
 from vdsim_ros.messages.diagnostics import OK, WARN, Status
-from vdsim_ros.messages.types import (
-    FLEET_TYPE,
-    SAMPLE_TYPE,
-    STRING_TYPE,
-    VEHICLE_COMMAND_TYPE,
-)
+from vdsim_ros.messages.types import FLEET_TYPE, SAMPLE_TYPE, STRING_TYPE, VEHICLE_COMMAND_TYPE
 from vdsim_ros.ros.launcher.plan import routing_for, scene_for
 from vdsim_ros.ros.nodes.diagnostics import Diagnostics
 from vdsim_ros.ros.nodes.node import (
@@ -40,15 +35,9 @@ from vdsim_ros.ros.nodes.node import (
 from vdsim_ros.ros.options import BRIDGE_PARAMETERS
 from vdsim_ros.ros.startup import report_joined
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.topics import udp
 from vdsim_ros.topics.naming import FLEET_TOPIC
 from vdsim_ros.topics.states import Member, fleet_template, members_of
-from vdsim_ros.topics.udp import (
-    ROUTES_TOPIC,
-    SAMPLE_WIDTH,
-    read_routes,
-    sample_template,
-    sample_topic,
-)
 from vdsim_ros.wire.endpoint import Endpoint, SampleSource
 
 try:
@@ -99,19 +88,18 @@ class _Bridge:
         self._other_scene = False
         self._is_lockstep = scene.timing.lockstep
         self._follow([Member(agent.id, agent.name) for agent in scene.agents])
-        self._sample = np.zeros(SAMPLE_WIDTH)
-        self._sample_template = sample_template(self._sample)
+        self._sample = np.zeros(udp.SAMPLE_WIDTH)
+        self._sample_template = udp.sample_template(self._sample)
         # The routes fill these. The lock keeps them from changing under the receiving thread.
         self._heard_routes, self._routes_lock = threading.Event(), threading.Lock()
         self._sources: dict[int, SampleSource] = {}
-        self._command_topics: dict[int, str] = {}
-        self._command_publishers: dict[str, Any] = {}
+        self._command_topics: dict[int, str | None] = {}
+        self._command_publishers: dict[str | None, Any] = {}
         for channel in endpoint.sensor_channels:
-            on_sample = partial(self._on_sample, channel)
-            create_subscription(
-                node, SAMPLE_TYPE, sample_topic(channel), on_sample, _DEPTH, raw=True
-            )
-        create_subscription(node, STRING_TYPE, ROUTES_TOPIC, self._on_routes, latched_qos(_DEPTH))
+            topic, on_sample = udp.sample_topic(channel), partial(self._on_sample, channel)
+            create_subscription(node, SAMPLE_TYPE, topic, on_sample, _DEPTH, raw=True)
+        routes_qos = latched_qos(_DEPTH)
+        create_subscription(node, STRING_TYPE, udp.ROUTES_TOPIC, self._on_routes, routes_qos)
         create_subscription(node, FLEET_TYPE, FLEET_TOPIC, self._on_fleet, _DEPTH, raw=True)
         self._ready = create_publisher(node, STRING_TYPE, READY_TOPIC, latched_qos())
         self._diagnostics = Diagnostics(
@@ -124,14 +112,12 @@ class _Bridge:
         self._endpoint.follow(members)
 
     def _on_routes(self, message: Any) -> None:
-        topics, self._sources = read_routes(message.data)
+        topics, self._sources = udp.read_routes(message.data)
         inbox, publishers = self._endpoint.inbox, self._command_publishers
         with self._routes_lock:
             inbox.follow({agent_id: topic is None for agent_id, topic in topics.items()})
-            self._command_topics = {
-                k: topic for k, topic in topics.items() if topic and inbox.sockets
-            }
-            wanted = set(self._command_topics.values())
+            self._command_topics = topics
+            wanted = {topic for topic in topics.values() if topic and inbox.sockets}
             for topic in publishers.keys() - wanted:
                 self._node.destroy_publisher(publishers.pop(topic))
             for topic in wanted - publishers.keys():
