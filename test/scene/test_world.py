@@ -79,7 +79,7 @@ def test_a_yaw_and_a_map_without_walls_warn(tmp_path):
     ("name", "free", "occupied"), [("tb3_sandbox", 7903, 870), ("warehouse", 1422292, 30951)]
 )
 def test_nav2s_own_maps_have_map_servers_counts(name, free, occupied):
-    file = sample(f"nav2-maps/nav2_bringup/{name}.yaml")
+    file = sample(f"samples/robots/navigation2/nav2_bringup/maps/{name}.yaml")
     grid = load_scene(one_car(occupancy_map=file), strict=True).occupancy_map.grid
     assert ((grid == 0).sum(), (grid == 100).sum()) == (free, occupied)
 
