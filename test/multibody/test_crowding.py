@@ -129,6 +129,6 @@ def test_cargo_that_flies_off_a_stopped_robot_meets_the_wall():
 
 def test_a_long_run_keeps_every_event():
     sim = Simulation.load(numbered(amr()))
-    event = Contact(0.0, "arm", "floor", "floor", (0.0, 0.0, 0.0), 0.0)
+    event = Contact(0.0, "arm", "floor", "floor", (0.0, 0.0, 0.0), 0.0, (0.0, 0.0, 1.0), 0.01)
     sim.engine.touches.update(1.0, sim.dt, of_arms=[event] * 150_000)
     assert len(sim.contacts) == 150_000

@@ -9,6 +9,8 @@ class Contact(NamedTuple):
     """`kind` says what `other` names: an `agent`, an `obstacle`, or the `map` with all its walls.
 
     `position` is in the world. `speed` is that of the agent's base_link relative to the other.
+    `normal` is a unit vector in the world, from the other towards the agent, and `depth` is how far
+    they overlap along it [m].
     """
 
     time: float
@@ -17,3 +19,5 @@ class Contact(NamedTuple):
     kind: str
     position: Vector
     speed: float
+    normal: Vector
+    depth: float

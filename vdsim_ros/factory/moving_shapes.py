@@ -32,6 +32,8 @@ class Meeting(NamedTuple):
     kind: str
     other: str
     position: Vector
+    normal: Vector
+    depth: float
 
 
 class MovingShapes:
@@ -85,21 +87,21 @@ class MovingShapes:
     def met(
         self, arm: str, moving: ShapeSet, world: World, agents: ShapeSet, agent_names: Sequence[str]
     ) -> Iterator[Meeting]:
-        """By an arm, but for its base, and by what it holds. `moving` is from `now`."""
+        """The contacts of an arm, but for its base, and of its cargo. `moving` is from `now`."""
         entity = self._arms[arm]
         rows = (moving.table["entity"] == entity).nonzero()[0].tolist()
         del rows[-len(self.pieces[arm])]
-        own = moving.table[rows]
-        for row, position in hits(own, moving, entity):
-            yield Meeting(*self._names[int(moving.table["entity"][row])], position)
-        obstacles = world.obstacles.shapes
-        for row, position in hits(own, obstacles):
-            yield Meeting("obstacle", obstacles.obstacles[row].id, position)
-        for _, position in hits(own, world.walls):
-            yield Meeting("map", MAP_WALLS, position)
-        for row, position in hits(own, agents):
-            yield Meeting("agent", agent_names[agents.table["owner"][row]], position)
-        if (row := first_below(own, self._floor_z)) >= 0:
-            yield Meeting(
-                "floor", "floor", as_vector((*own["pos"][row, :2].tolist(), self._floor_z))
-            )
+        own, obstacles = moving.table[rows], world.obstacles.shapes
+        for hit in hits(own, moving, entity):
+            kind, other = self._names[int(moving.table["entity"][hit.row])]
+            yield Meeting(kind, other, *hit[1:])
+        for hit in hits(own, obstacles):
+            yield Meeting("obstacle", obstacles.obstacles[hit.row].id, *hit[1:])
+        for hit in hits(own, world.walls):
+            yield Meeting("map", MAP_WALLS, *hit[1:])
+        for hit in hits(own, agents):
+            yield Meeting("agent", agent_names[agents.table["owner"][hit.row]], *hit[1:])
+        row, depth = first_below(own, self._floor_z)
+        if row >= 0:
+            position = as_vector((*own["pos"][row, :2].tolist(), self._floor_z))
+            yield Meeting("floor", "floor", position, (0.0, 0.0, 1.0), depth)

@@ -197,12 +197,12 @@ class FactorySystem:
         since = state.time - max(LET_GO_S, 2 * self._period * self.scene.timing.dt)
         for name in arms:
             state.unsearched_rad[name] = 0.0
-            for kind, other, position in self.shapes.met(name, *around):
+            for kind, other, position, (x, y, z), depth in self.shapes.met(name, *around):
                 first, second = sorted((name, other)) if kind == "arm" else (name, other)
                 if state.touching.get((first, kind, second), -np.inf) < since:
-                    new.append(
-                        Contact(0.0, first, second, kind, position, state.arms[name].tool_speed)
-                    )
+                    normal = (x, y, z) if first == name else (-x, -y, -z)
+                    speed = state.arms[name].tool_speed
+                    new.append(Contact(0.0, first, second, kind, position, speed, normal, depth))
                 state.touching[first, kind, second] = state.time
         return new
 

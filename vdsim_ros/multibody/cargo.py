@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Table, record_of_floats
+from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from, quaternion_from
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.math.vectors import axes_of, into, length, minus, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.multibody.model import CARGO_BITS, SOLID, box_count, fit_boxes
-from vdsim_ros.multibody.robots import RUNAWAY_M_S
+from vdsim_ros.multibody.robots import RUNAWAY_M_S, free_joint_quaternion
 from vdsim_ros.scene.factory.keys import Factory, Product
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.world.geometry.shapes import BOX, NOBODY, SHAPE, Solid, reach_along_frame, solid_of
+from vdsim_ros.world.geometry.shapes import BOX, NOBODY, SHAPE, Solid, put_solid, reach_along_frame
 from vdsim_ros.world.rays.grid import Counts
 
 # `surface` is the row of what it lies on, or -1; `along` is from that one's rear end.
@@ -56,7 +56,7 @@ class Boxes:
             self.store(index)
 
     def attach(self, model: Any, data: Any) -> None:
-        """To a model that is new."""
+        """Takes views of a new model and its data."""
         count, belts = len(self.table), len(self.belts)
         self._model, self._fitted = model, [-1] * count
         geom = body = place = dof = belt = 0
@@ -75,7 +75,7 @@ class Boxes:
         self.fit_model()
 
     def tables(self) -> list[Table]:
-        """They have the same shapes whatever agents there are."""
+        """The arrays that a step changes. They have the same shapes whatever agents there are."""
         own = [self.table, self.belts, self.shapes, self._qpos, self._qvel, self._warm_start]
         return [*own, *self._types, *self._affinities]
 
@@ -83,7 +83,7 @@ class Boxes:
         return self._products[int(self.table["product"][index])]
 
     def fit_model(self) -> None:
-        """After the table has been written."""
+        """Gives the model's boxes the sizes and masses of the products in the table."""
         wanted = self.table["product"].tolist()
         if changed := [k for k, own in enumerate(wanted) if own != self._fitted[k]]:
             fit_boxes(self._model, {k: self.product(k) for k in changed})
@@ -95,7 +95,7 @@ class Boxes:
         return pose
 
     def bring(self, index: int, product: Product, pose_w: Floats, velocity_w: Vector) -> None:
-        """Into the hall."""
+        """Puts a box into the hall, as this product."""
         self.table[index] = (True, False, self._products.index(product), NOBODY, 0.0, 0.0)
         self.shapes["half_size"][index] = np.divide(product.size, 2)
         self.shapes["color"][index] = product.color
@@ -105,19 +105,19 @@ class Boxes:
         self._switch(index, is_solid=True)
 
     def store(self, index: int) -> None:
-        """Out of the hall."""
+        """Takes a box out of the hall."""
         self.table[index] = (False, False, self.table["product"][index], NOBODY, 0.0, 0.0)
         self._put(index, np.eye(4))
         self.shapes["pos"][index, 2] = self._qpos[index, 2] = self._stored_z
         self._switch(index, is_solid=False)
 
     def hold(self, index: int, *, is_held: bool) -> None:
-        """One that is let go keeps the speed that it was given."""
+        """Grips a box or lets it go, when it keeps the speed that it was given."""
         self.table["is_held"][index] = is_held
         self._switch(index, is_solid=not is_held)
 
     def carry(self, index: int, pose_w: Floats, dt: float) -> None:
-        """Of a held box, after each step."""
+        """Moves a held box, after each step."""
         shape = self.shapes[index]
         turn = shape["rot"].T @ pose_w[:3, :3]
         spin_b = (turn - turn.T)[(2, 0, 1), (1, 2, 0)] / 2
@@ -128,7 +128,7 @@ class Boxes:
         _ramp_belts(self.belts, dt, self._belt_velocities)
 
     def read_out(self, bodies: Table, row_of_geom: Counts) -> bool:
-        """A box on a deck counts as a part of that robot. Returns whether all are sound."""
+        """Reads the boxes' poses; False if one ran away. One on a deck is a part of that robot."""
         motion, carriers = (self._qpos, self._qvel), row_of_geom[self.geoms]
         return _read_out(self.table, self.shapes, self._surfaces, bodies, *motion, carriers)
 
@@ -160,7 +160,7 @@ def _surfaces(
 
 @kernel
 def _quaternion(pose: Floats) -> tuple[float, float, float, float]:
-    """MuJoCo keeps w first."""
+    """A pose's quaternion in MuJoCo's order, with w first."""
     x, y, z, w = quaternion_from(axes_of(pose))
     return w, x, y, z
 
@@ -186,11 +186,8 @@ def _read_out(
     for surface in surfaces:
         if surface.row != NOBODY:
             body = bodies[surface.row]
-            surface.pos[0], surface.pos[1], surface.yaw = (
-                body.base_pos_w[0],
-                body.base_pos_w[1],
-                body.yaw,
-            )
+            surface.pos[0], surface.pos[1], _ = vector(body.base_pos_w)
+            surface.yaw = body.yaw
     for k in range(len(boxes)):
         box, shape = boxes[k], shapes[k]
         box.surface = carriers[k] = shape.owner = NOBODY
@@ -201,25 +198,24 @@ def _read_out(
         if not box.speed < RUNAWAY_M_S:
             return False
         if not box.is_held:
-            axes = axes_from((qpos[k, 4], qpos[k, 5], qpos[k, 6], qpos[k, 3]))
-            for axis in range(3):
-                shape.pos[axis] = qpos[k, axis]
-                shape.rot[0, axis], shape.rot[1, axis], shape.rot[2, axis] = axes[axis]
-        box.surface, box.along = _lying_on(solid_of(shape), surfaces)
+            axes = axes_from(free_joint_quaternion(qpos[k], 0))
+            put_solid(shape, Solid(BOX, vector(qpos[k]), axes, vector(shape.half_size)))
+        box.surface, box.along = _lying_on(shape, surfaces)
         if box.surface != NOBODY:
             carriers[k] = shape.owner = surfaces[box.surface].row
     return True
 
 
 @inlined
-def _lying_on(box: Solid, surfaces: Table) -> tuple[int, float]:
-    """A belt reaches a little past its end, so that a box is on one of two that meet."""
+def _lying_on(box: Record, surfaces: Table) -> tuple[int, float]:
+    """The surface under a box, and how far along it. Ends overlap, to leave no gap in a line."""
+    half_height = reach_along_frame(axes_of(box.rot), vector(box.half_size))[2]
     for index in range(len(surfaces)):
         surface = surfaces[index]
         c, s = cos(surface.yaw), sin(surface.yaw)
         level = ((c, s, 0.0), (-s, c, 0.0), (0.0, 0.0, 1.0))
-        x, y, z = into(level, minus(box.centre, vector(surface.pos)))
+        x, y, z = into(level, minus(vector(box.pos), vector(surface.pos)))
         is_over = abs(x) <= surface.half_size[0] + _LYING_M and abs(y) <= surface.half_size[1]
-        if is_over and abs(z - reach_along_frame(box.axes, box.half)[2]) <= _LYING_M:
+        if is_over and abs(z - half_height) <= _LYING_M:
             return index, x + surface.half_size[0]
     return NOBODY, 0.0

@@ -1,4 +1,4 @@
-"""Lends MuJoCo the world's shapes that a robot or its cargo could touch in the next steps.
+"""Proxy bodies in MuJoCo, for the world's shapes that a robot or cargo could touch soon.
 
 So the model grows only with what is in reach, and no change of an obstacle has it compiled again.
 """
@@ -11,19 +11,11 @@ import numpy as np
 from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from, quaternion_from
-from vdsim_ros.core.math.vectors import cross, into, length, out_of, plus, vector
+from vdsim_ros.core.math.vectors import ZERO, cross, into, length, out_of, plus, vector
 from vdsim_ros.multibody.model import SOLID
-from vdsim_ros.multibody.robots import RUNAWAY_M_S
+from vdsim_ros.multibody.robots import RUNAWAY_M_S, free_joint_quaternion
 from vdsim_ros.world.geometry.convex import boxes_apart
-from vdsim_ros.world.geometry.shapes import (
-    BOX,
-    STACK_SIZE,
-    Indices,
-    ShapeSet,
-    Solid,
-    next_near,
-    solid_of,
-)
+from vdsim_ros.world.geometry.shapes import BOX, Indices, ShapeSet, Solid, next_near, solid_of
 from vdsim_ros.world.rays.grid import Counts
 
 _BOX, _CYLINDER = int(mujoco.mjtGeom.mjGEOM_BOX), int(mujoco.mjtGeom.mjGEOM_CYLINDER)
@@ -58,20 +50,19 @@ class FreeBoxes:
         self._free = _Free(places.astype(np.int64), np.zeros(len(places)), *arrays)
         self._bounds = (model.geom_aabb, model.geom_rbound)
 
-    def survey(self) -> float:
-        """Notes each one's speed for the calls below, and returns the highest."""
-        return _survey(self._free, *self._bounds)
+    def update_speeds(self) -> float:
+        """Notes each box's speed for the calls below, and returns the highest."""
+        return _update_speeds(self._free, *self._bounds)
 
     def in_reach(self, shapes: ShapeSet | None, spare_speed: float, seconds: float) -> Indices:
-        """The rows of the shapes that any could touch, were it this much faster."""
+        """The rows of the shapes that any box could touch, were it this much faster."""
         if not (shapes and len(shapes.table)):
             return _NONE
-        tree = (shapes.table, shapes.leaves, shapes.bounds)
-        rows = _in_reach(self._free, spare_speed, seconds, *tree)
+        rows = _in_reach(self._free, spare_speed, seconds, *shapes.tree)
         return np.unique(rows) if len(rows) > 1 else rows
 
-    def any_has_gained(self, spare_speed: float) -> bool:
-        return _any_has_gained(self._free, spare_speed)
+    def any_has_sped_up(self, spare_speed: float) -> bool:
+        return _any_has_sped_up(self._free, spare_speed)
 
 
 class CollisionProxies:
@@ -87,12 +78,12 @@ class CollisionProxies:
         self._geoms += (data.mocap_pos, data.mocap_quat)
         self._count = -1
 
-    def lend(self, shapes: Table, rows: Indices, start: int) -> None:
-        """Those from `start` on stand for these rows."""
-        _shape(shapes, rows, start, *self._geoms)
+    def assign(self, shapes: Table, rows: Indices, start: int) -> None:
+        """Makes the proxies from `start` on stand for these rows of a table of shapes."""
+        _write_geoms(shapes, rows, start, *self._geoms)
 
     def use(self, count: int) -> None:
-        """The rest meet nothing."""
+        """Switches this many proxies on, and the rest off."""
         if count != self._count:
             self._count = count
             for switches in self._switches:
@@ -101,10 +92,10 @@ class CollisionProxies:
 
 @inlined
 def _box_and_speed(free: _Free, k: int) -> tuple[Solid, float]:
-    """No point of it is faster, unless it has run away, when it must not reach for the world."""
+    """A free box and its fastest point's speed, capped lest a runaway reach every shape."""
     geom, start, dof = free.places[k, _GEOM], free.places[k, _QPOS], free.places[k, _DOF]
     qpos, offset, half = free.qpos, vector(free.offsets[geom]), vector(free.sizes[geom])
-    axes = axes_from((qpos[start + 4], qpos[start + 5], qpos[start + 6], qpos[start + 3]))
+    axes = axes_from(free_joint_quaternion(qpos, start))
     spin = vector(free.qvel[dof + 3 :])
     velocity = plus(into(axes, vector(free.qvel[dof:])), cross(spin, offset))
     speed = length(velocity) + length(spin) * length(half)
@@ -113,7 +104,7 @@ def _box_and_speed(free: _Free, k: int) -> tuple[Solid, float]:
 
 
 @kernel
-def _survey(free: _Free, boxes: Floats, radii: Floats) -> float:
+def _update_speeds(free: _Free, boxes: Floats, radii: Floats) -> float:
     fastest = 0.0
     for k in range(len(free.places)):
         geom = free.places[k, _GEOM]
@@ -128,7 +119,7 @@ def _survey(free: _Free, boxes: Floats, radii: Floats) -> float:
 
 
 @kernel
-def _any_has_gained(free: _Free, spare_speed: float) -> bool:
+def _any_has_sped_up(free: _Free, spare_speed: float) -> bool:
     for k in range(len(free.places)):
         gain = _box_and_speed(free, k)[1] - free.speeds[k]
         if free.is_solid[free.places[k, _GEOM]] and gain > spare_speed:
@@ -140,25 +131,24 @@ def _any_has_gained(free: _Free, spare_speed: float) -> bool:
 def _in_reach(
     free: _Free, spare_speed: float, seconds: float, shapes: Table, leaves: Indices, bounds: Floats
 ) -> Indices:
-    """A row repeats for each box that it is near."""
-    rows, stack, still = [], np.empty(STACK_SIZE, np.int64), (0.0, 0.0, 0.0)
+    """The rows of the shapes in reach. A row repeats for each box that it is near."""
+    rows = []
     for k in range(len(free.places)):
         if not free.is_solid[free.places[k, _GEOM]]:
             continue
         kind, centre, axes, half = _box_and_speed(free, k)[0]
         margin = _MARGIN_M + (free.speeds[k] + spare_speed) * seconds
         reach = Solid(kind, centre, axes, plus(half, (margin, margin, margin)))
-        stack[0] = 1
-        index, waiting = next_near(leaves, bounds, reach, still, stack, 1)
-        while index >= 0:
-            if not boxes_apart(reach, solid_of(shapes[index]), still):
-                rows.append(index)
-            index, waiting = next_near(leaves, bounds, reach, still, stack, waiting)
+        leaf = next_near(leaves, bounds, reach, ZERO, -1)
+        while leaf >= 0:
+            if not boxes_apart(reach, solid_of(shapes[leaves[leaf]]), ZERO):
+                rows.append(leaves[leaf])
+            leaf = next_near(leaves, bounds, reach, ZERO, leaf)
     return np.array(rows, np.int64)
 
 
 @kernel
-def _shape(
+def _write_geoms(
     shapes: Table,
     rows: Indices,
     start: int,

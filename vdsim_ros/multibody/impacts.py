@@ -1,6 +1,6 @@
 """The law of contacts while a car is near or a body is fast, when MuJoCo's springs would be wrong.
 
-A stand-in has no speed for MuJoCo, so a car would act only by how far it has sunk in. And a fast
+A proxy body has no speed for MuJoCo, so a car would act only by how far it has sunk in. And a fast
 body sinks so far into a spring that it leaves by another side. So each contact is given the
 acceleration that ends its slip and turns its approach round in one substep, by Newton's law of
 restitution, and MuJoCo's solver finds the forces.
@@ -31,7 +31,7 @@ _SETTLED_M_S, _MOST_ROUNDS = 1e-3, 50
 def apply_impact_law(
     model: Any, data: Any, first_car_geom: int, motions: Floats, dt: float
 ) -> None:
-    """Between the halves of a step. `motions` are those of the geoms from `first_car_geom` on."""
+    """Call between the halves of a step. `motions` are of the geoms from `first_car_geom` on."""
     if not data.ncon:
         return
     contact = data.contact
@@ -63,7 +63,7 @@ def _rebound(
     motions: Floats,
     dt: float,
 ) -> None:
-    """A contact's rows are its normal and two tangents, for its second geom against its first."""
+    """Sets the accelerations of each contact's normal and tangents: of its second geom."""
     is_run_over = np.zeros(first_car_geom, np.bool_)
     for k in range(len(geoms)):
         if max(geoms[k, 0], geoms[k, 1]) >= first_car_geom and gaps[k] < -_RUN_OVER_M:
@@ -80,10 +80,11 @@ def _rebound(
         if part >= 0:
             pushing_out = -_RECOVERY_PER_S * gaps[k] / dt
             arm = minus(vector(points[k]), vector(motions[part, CENTRE]))
-            of_car = plus(vector(motions[part, VELOCITY]), cross(vector(motions[part, SPIN]), arm))
+            swing = cross(vector(motions[part, SPIN]), arm)
+            car_velocity = plus(vector(motions[part, VELOCITY]), swing)
             sense = 1.0 if geoms[k, 1] > geoms[k, 0] else -1.0
             for axis in range(dimensions[k]):
-                speeds[row + axis] += sense * dot(vector(frames[k, 3 * axis :]), of_car)
+                speeds[row + axis] += sense * dot(vector(frames[k, 3 * axis :]), car_velocity)
         rebound = -restitution_of(springs[k, 1]) * speeds[row] / dt
         for axis in range(dimensions[k]):
             wanted[row + axis] = -speeds[row + axis] / dt

@@ -32,26 +32,20 @@ _BOX, _SPHERE = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_SPHERE
 
 
 def box_count(factory: Factory) -> int:
-    """As many as can be in the hall at once."""
+    """The most boxes that can be in the hall at once."""
     return min(factory.keys.in_line, sum(orders.count for orders in factory.keys.orders))
 
 
 def fit_boxes(model: Any, products: Mapping[int, Product]) -> None:
     """Makes these of the model's boxes into these products."""
     for index, product in products.items():
-        body, geom, size = (
-            model.body(f"box{index}"),
-            model.geom(f"box{index}"),
-            np.array(product.size),
-        )
+        body, geom = model.body(f"box{index}"), model.geom(f"box{index}")
+        size = np.array(product.size)
         body.mass, body.inertia = product.mass, _box_inertia(size, product.mass)
-        geom.size, geom.rbound, geom.friction[0] = (
-            size / 2,
-            np.linalg.norm(size / 2),
-            product.friction,
-        )
+        geom.size, geom.rbound = size / 2, np.linalg.norm(size / 2)
+        geom.friction[0] = product.friction
         model.geom_aabb[geom.id, 3:] = size / 2
-    # It would undo our tolerance, and take belts that stand for ones that never run.
+    # mj_setConst would undo our tolerance, and take belts that stand for ones that never run.
     kept = model.stat.meaninertia, model.flg_surfacevel
     mujoco.mj_setConst(model, mujoco.MjData(model))
     model.stat.meaninertia, model.flg_surfacevel = kept
@@ -62,15 +56,11 @@ def _box_inertia(size: Any, mass: float) -> Any:
 
 
 def build_model(
-    robots: Mapping[int, Agent],
-    floor_height: float,
-    factory: Factory | None,
-    stand_ins: int,
-    memory: int,
+    robots: Mapping[int, Agent], floor_z: float, factory: Factory | None, proxies: int, memory: int
 ) -> Any:
-    """Bodies, joints and geoms are named `<row>/<part>`.
+    """Compiles the model. A robot's bodies, joints and geoms are named `<row>/<part>`.
 
-    The stand-ins come last, so that nothing else has its number from how many they are.
+    The proxies come last, so that nothing else has its number from how many they are.
     """
     spec = mujoco.MjSpec()
     spec.memory = memory
@@ -80,13 +70,13 @@ def build_model(
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 10
     spec.option.tolerance = 1e-6
-    # It would silently put the whole world back to its start.
+    # An automatic reset would silently put the whole world back to its start.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
-    # Its boxes around each body's geoms are fixed when compiling, and stand-ins change size.
+    # The midphase's bounding boxes are fixed when compiling, and proxies change size.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE
     spec.worldbody.add_geom(
         type=mujoco.mjtGeom.mjGEOM_PLANE,
-        pos=[0, 0, floor_height],
+        pos=[0, 0, floor_z],
         size=[0, 0, 1],
         contype=0,
         conaffinity=ON_FLOOR,
@@ -94,12 +84,12 @@ def build_model(
     )
     masses = [agent.amr.params.mass for agent in robots.values() if agent.amr]
     if factory:
-        _add_factory(spec, factory, floor_height)
+        _add_factory(spec, factory, floor_z)
         masses += [product.mass for product in factory.keys.products]
     for row, agent in robots.items():
         if amr := agent.amr:
             _add_robot(spec, f"{row}/", amr)
-    for _ in range(stand_ins):
+    for _ in range(proxies):
         spec.worldbody.add_body(mocap=True).add_geom(
             type=_BOX, size=[1] * 3, contype=SOLID, conaffinity=0
         )
@@ -109,7 +99,7 @@ def build_model(
     return model
 
 
-def _add_factory(spec: Any, factory: Factory, floor_height: float) -> None:
+def _add_factory(spec: Any, factory: Factory, floor_z: float) -> None:
     """The belts come first, and then the boxes, as `belt<k>` and `box<k>`."""
     belts = spec.worldbody.add_body(name="belts")
     for k, belt in enumerate(factory.keys.conveyors):
@@ -117,7 +107,7 @@ def _add_factory(spec: Any, factory: Factory, floor_height: float) -> None:
             name=f"belt{k}",
             type=_BOX,
             size=[belt.length / 2, belt.width / 2, BELT_M / 2],
-            pos=[*belt.point(belt.length / 2), floor_height + belt.height - BELT_M / 2],
+            pos=[*belt.point(belt.length / 2), floor_z + belt.height - BELT_M / 2],
             quat=[cos(belt.yaw / 2), 0, 0, sin(belt.yaw / 2)],
             contype=0,
             conaffinity=ON_BELT,
@@ -125,9 +115,9 @@ def _add_factory(spec: Any, factory: Factory, floor_height: float) -> None:
             surfacevel=[belt.speed, 0, 0, 0, 0, 0],
         )
     for k in range(box_count(factory)):
-        cargo = factory.keys.products[0].as_load
-        solid = (np.array(cargo.size), cargo.mass, np.zeros(3), cargo.friction, cargo.restitution)
-        _add_free_box(spec, f"box{k}", *solid, priority=2).geoms[0].contype = CARGO_BITS
+        load = factory.keys.products[0].as_load
+        box = _add_free_box(spec, f"box{k}", np.array(load.size), load.mass, np.zeros(3), load)
+        box.geoms[0].contype = CARGO_BITS
 
 
 def _add_robot(spec: Any, name: str, amr: Amr) -> None:
@@ -135,7 +125,7 @@ def _add_robot(spec: Any, name: str, amr: Amr) -> None:
     size = np.array([p.length, p.width, p.height - p.ground_clearance])
     mass = p.mass - 2 * p.wheel_mass
     cg = (p.mass * np.array(p.cg) - [0, 0, 2 * p.wheel_mass * p.wheel_radius]) / mass
-    body = _add_free_box(spec, f"{name}body", size, mass, cg, p.friction, p.restitution, priority=1)
+    body = _add_free_box(spec, f"{name}body", size, mass, cg, p, priority=1)
     body.geoms[0].pos = [0, 0, p.height - size[2] / 2]
     caster_radius = p.wheel_radius / 2
     for foot, x in (("front", p.caster_x), ("rear", -p.caster_x)):
@@ -145,11 +135,8 @@ def _add_robot(spec: Any, name: str, amr: Amr) -> None:
     for k, side in enumerate(SIDES):
         _add_drive(spec, body, flywheels, name + side, amr, 1 - 2 * k)
     if cargo := amr.cargo:
-        surface = (cargo.friction, cargo.restitution)
         centre = np.array(cargo.center_of_mass)
-        _add_free_box(
-            spec, f"{name}cargo", np.array(cargo.size), cargo.mass, centre, *surface, priority=2
-        )
+        _add_free_box(spec, f"{name}cargo", np.array(cargo.size), cargo.mass, centre, cargo)
 
 
 def _add_drive(spec: Any, body: Any, flywheels: Any, name: str, amr: Amr, to_left: int) -> None:
@@ -179,32 +166,17 @@ def _add_drive(spec: Any, body: Any, flywheels: Any, name: str, amr: Amr, to_lef
 
 def _add_foot(body: Any, name: str, radius: float, **options: Any) -> None:
     """A ball, because a wheel meets a flat floor in one point and nothing else at all."""
-    solver = {"solref": [0.01, 1.0], "solimp": _FIRM, "priority": 1}
-    body.add_geom(
-        name=name,
-        type=_SPHERE,
-        size=[radius] * 3,
-        contype=ON_FLOOR,
-        conaffinity=0,
-        **solver,
-        **options,
-    )
+    contact = {"contype": ON_FLOOR, "conaffinity": 0, "solref": [0.01, 1.0], "solimp": _FIRM}
+    body.add_geom(name=name, type=_SPHERE, size=[radius] * 3, priority=1, **contact, **options)
 
 
 def _add_free_box(
-    spec: Any,
-    name: str,
-    size: Any,
-    mass: float,
-    cg: Any,
-    friction: float,
-    restitution: float,
-    priority: int,
+    spec: Any, name: str, size: Any, mass: float, cg: Any, material: Any, priority: int = 2
 ) -> Any:
-    """Of two that touch, the higher priority gives the friction and the restitution."""
+    """Of two boxes that touch, the higher priority gives its `friction` and its `restitution`."""
     body = spec.worldbody.add_body(name=name, **_inertial(mass, _box_inertia(size, mass), cg))
     body.add_freejoint(name=name)
-    damping = _damping_ratio(restitution)
+    friction, damping = material.friction, _damping_ratio(material.restitution)
     body.add_geom(
         name=name,
         type=_BOX,
@@ -226,7 +198,7 @@ def _inertial(mass: float, inertia: Any, cg: Any = (0, 0, 0)) -> dict[str, Any]:
 
 @kernel
 def restitution_of(damping_ratio: float) -> float:
-    """Of a spring and damper that only push. The most damping that there is stands for none."""
+    """The restitution of a spring and damper that only push; 0 at the most damping."""
     if damping_ratio >= _MOST_DAMPING:
         return 0.0
     ratio = damping_ratio + 1e-12
@@ -235,7 +207,7 @@ def restitution_of(damping_ratio: float) -> float:
 
 
 def _damping_ratio(restitution: float) -> float:
-    """The inverse. A spring gives at least 0.05."""
+    """The inverse of `restitution_of`. A spring gives a restitution of at least 0.05."""
     low, high = 0.0, _MOST_DAMPING
     for _ in range(30):
         ratio = (low + high) / 2 + 1e-12
@@ -244,6 +216,6 @@ def _damping_ratio(restitution: float) -> float:
 
 
 def base_at_spawn(agent: Agent, p: AmrParams) -> tuple[float, float]:
-    """The spawn is the centre of gravity's."""
+    """Where a robot's base_link starts, since the spawn places its centre of gravity."""
     spawn = agent.spawn
     return beside((spawn.x, spawn.y), spawn.yaw, -p.cg[0], -p.cg[1])

@@ -7,21 +7,12 @@ from math import atan2, copysign, cos, sin
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.bodies import Floats, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel
-from vdsim_ros.core.math.quaternions import axes_from, conjugate, product
+from vdsim_ros.core.math import vectors
+from vdsim_ros.core.math.quaternions import axes_from, conjugate, product, quaternion
 from vdsim_ros.core.math.rotation import Quaternion
-from vdsim_ros.core.math.vectors import (
-    cross,
-    into,
-    length,
-    minus,
-    moved,
-    out_of,
-    plus,
-    times,
-    vector,
-)
+from vdsim_ros.core.math.vectors import length, minus, moved, out_of, plus, store, times, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.agent_parts import AgentParts, placed
 from vdsim_ros.world.geometry.shapes import (
@@ -34,90 +25,76 @@ from vdsim_ros.world.geometry.shapes import (
     put_solid,
 )
 
-# Of base_link: the pose before the step, and the motion in it.
-_WAY = np.dtype(
-    [
-        ("row", "i8"),
-        ("pos_w", "f8", 3),
-        ("quat_w", "f8", 4),
-        ("vel_w", "f8", 3),
-        ("spin_w", "f8", 3),
-    ]
-)
+# A car's row, the pose of its base_link before the step, and the motion of that in the step.
+_PATH = np.dtype([("row", "i8"), *record_of_floats(pos_w=3, quat_w=4, vel_w=3, spin_w=3).descr])
 # The columns of a part's motion: its centre, the velocity of that, and its angular velocity.
 CENTRE, VELOCITY, SPIN = range(3)
 
 
 class MovingCars:
-    """A car is named by its row in the set that `swept` gives."""
+    """The cars as MuJoCo meets them. A car is named by its row in the set that `swept` gives."""
 
     def __init__(self, agents: AgentParts, bodies: Table) -> None:
         self._agents, self._bodies = agents, bodies
         rows = np.flatnonzero(agents.hulls["first"] < agents.hulls["end"])
-        self._ways: Table = np.zeros(len(rows), _WAY)
-        self._ways["row"], self._leaves = rows, leaves_in_order(len(rows))
+        self._paths: Table = np.zeros(len(rows), _PATH)
+        self._paths["row"], self._leaves = rows, leaves_in_order(len(rows))
 
     def note_poses(self) -> None:
-        if len(self._ways):
-            _note_poses(self._ways, self._bodies)
+        if len(self._paths):
+            _note_poses(self._paths, self._bodies)
 
     def swept(self, dt: float, seconds: float) -> ShapeSet | None:
-        """Boxes around their ways in the last `seconds`, after a step of `dt`, if any."""
-        if not len(self._ways):
+        """Boxes around the cars' paths in the last `seconds`, after a step of `dt`, if any."""
+        if not len(self._paths):
             return None
-        table = np.empty(len(self._ways), SHAPE)
-        _sweep(self._ways, self._agents.hulls, self._bodies, dt, seconds, table)
+        table = np.empty(len(self._paths), SHAPE)
+        _sweep(self._paths, self._agents.hulls, self._bodies, dt, seconds, table)
         return ShapeSet(table, self._leaves)
 
     def parts(self, cars: Indices, seconds_ago: float) -> tuple[Table, Floats]:
         """The shapes of these cars, and the motion of each. One that has diverged has none."""
         agents = self._agents
-        return _parts(self._ways, cars, agents.hulls, agents.parts, self._bodies, seconds_ago)
+        return _parts(self._paths, cars, agents.hulls, agents.parts, self._bodies, seconds_ago)
 
 
 @inlined
-def _quaternion(values: Floats) -> Quaternion:
-    return values[0], values[1], values[2], values[3]
-
-
-@inlined
-def _turn_of(quat: Quaternion) -> Vector:
-    """The shorter way, as its axis times its angle."""
+def _rotation_vector(quat: Quaternion) -> Vector:
+    """The axis times the angle of the shorter of a quaternion's two rotations."""
     axis = (quat[0], quat[1], quat[2])
     sine = max(length(axis), 1e-150)
     return times(copysign(2 * atan2(sine, abs(quat[3])) / sine, quat[3]), axis)
 
 
 @inlined
-def _quaternion_of(turn: Vector) -> Quaternion:
-    angle = max(length(turn), 1e-150)
-    x, y, z = times(sin(angle / 2) / angle, turn)
+def _quaternion_of(rotation: Vector) -> Quaternion:
+    angle = max(length(rotation), 1e-150)
+    x, y, z = times(sin(angle / 2) / angle, rotation)
     return x, y, z, cos(angle / 2)
 
 
 @kernel
-def _note_poses(ways: Table, bodies: Table) -> None:
-    for way in ways:
-        body = bodies[way.row]
-        way.pos_w[0], way.pos_w[1], way.pos_w[2] = vector(body.base_pos_w)
-        way.quat_w[0], way.quat_w[1], way.quat_w[2], way.quat_w[3] = _quaternion(body.base_quat_w)
+def _note_poses(paths: Table, bodies: Table) -> None:
+    for path in paths:
+        store(path.pos_w, vector(bodies[path.row].base_pos_w))
+        store(path.quat_w, quaternion(bodies[path.row].base_quat_w))
 
 
 @kernel
 def _sweep(
-    ways: Table, hulls: Table, bodies: Table, dt: float, seconds: float, boxes: Table
+    paths: Table, hulls: Table, bodies: Table, dt: float, seconds: float, boxes: Table
 ) -> None:
-    for k in range(len(ways)):
-        way, body, hull = ways[k], bodies[ways[k].row], hulls[ways[k].row]
+    for k in range(len(paths)):
+        path, body, hull = paths[k], bodies[paths[k].row], hulls[paths[k].row]
         velocity = spin = (0.0, 0.0, 0.0)
         if dt:
-            turned = product(_quaternion(body.base_quat_w), conjugate(_quaternion(way.quat_w)))
-            velocity = times(1 / dt, minus(vector(body.base_pos_w), vector(way.pos_w)))
-            spin = times(1 / dt, _turn_of(turned))
-        way.vel_w[0], way.vel_w[1], way.vel_w[2] = velocity
-        way.spin_w[0], way.spin_w[1], way.spin_w[2] = spin
+            turned = product(quaternion(body.base_quat_w), conjugate(quaternion(path.quat_w)))
+            velocity = times(1 / dt, minus(vector(body.base_pos_w), vector(path.pos_w)))
+            spin = times(1 / dt, _rotation_vector(turned))
+        store(path.vel_w, velocity)
+        store(path.spin_w, spin)
         _, centre, axes, half = placed(hull, body)
-        x, y, z = into(axes, times(seconds / 2, velocity))
+        x, y, z = vectors.into(axes, times(seconds / 2, velocity))
         swing = length(spin) * seconds * (length(vector(hull.pos)) + length(half))
         half = plus(half, (abs(x) + swing, abs(y) + swing, abs(z) + swing))
         put_solid(boxes[k], Solid(BOX, moved(centre, -seconds / 2, velocity), axes, half))
@@ -125,15 +102,15 @@ def _sweep(
 
 @kernel
 def _parts(
-    ways: Table, cars: Indices, hulls: Table, parts: Table, bodies: Table, seconds_ago: float
+    paths: Table, cars: Indices, hulls: Table, parts: Table, bodies: Table, seconds_ago: float
 ) -> tuple[Table, Floats]:
     most = 0
     for car in cars:
-        most += hulls[ways[car].row].end - hulls[ways[car].row].first
+        most += hulls[paths[car].row].end - hulls[paths[car].row].first
     shapes, motions, count = np.empty(most, SHAPE), np.empty((most, 3, 3)), 0
     for car in cars:
-        way, body, hull = ways[car], bodies[ways[car].row], hulls[ways[car].row]
-        base, velocity, spin = vector(body.base_pos_w), vector(way.vel_w), vector(way.spin_w)
+        path, body, hull = paths[car], bodies[paths[car].row], hulls[paths[car].row]
+        base, velocity, spin = vector(body.base_pos_w), vector(path.vel_w), vector(path.spin_w)
         back = axes_from(_quaternion_of(times(-seconds_ago, spin)))
         for index in range(hull.first, hull.first if body.diverged else hull.end):
             kind, centre, (x, y, z), half = placed(parts[index], body)
@@ -141,9 +118,9 @@ def _parts(
             centre = plus(moved(base, -seconds_ago, velocity), arm)
             axes = (out_of(back, x), out_of(back, y), out_of(back, z))
             put_solid(shapes[count], Solid(kind, centre, axes, half))
-            shapes[count].entity, own = way.row, plus(velocity, cross(spin, arm))
-            for k in range(3):
-                motions[count, CENTRE, k], motions[count, VELOCITY, k] = centre[k], own[k]
-                motions[count, SPIN, k] = spin[k]
+            shapes[count].entity = path.row
+            store(motions[count, CENTRE], centre)
+            store(motions[count, VELOCITY], plus(velocity, vectors.cross(spin, arm)))
+            store(motions[count, SPIN], spin)
             count += 1
     return shapes[:count], motions[:count]

@@ -9,7 +9,7 @@ from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.quaternions import axes_from, conjugate, product
 from vdsim_ros.core.math.rotation import Quaternion
 from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.core.math.vectors import cross, into, minus, out_of, plus, times, vector
+from vdsim_ros.core.math.vectors import cross, into, minus, out_of, plus, store, times, vector
 from vdsim_ros.core.readout import write_attitude
 from vdsim_ros.core.state import CREEP_SPEED, Vector
 from vdsim_ros.world.ground.friction import friction
@@ -66,9 +66,8 @@ def drive(
         angular = _ramp(robot.ramped_angular, robot.angular, robot.max_turn_accel * dt)
         robot.ramped_linear, robot.ramped_angular = linear, angular
         # Both wheels give way alike, which keeps the curve.
-        share = robot.top_speed / max(
-            abs(linear) + abs(angular) * robot.half_track, robot.top_speed
-        )
+        fastest_rim = abs(linear) + abs(angular) * robot.half_track
+        share = robot.top_speed / max(fastest_rim, robot.top_speed)
         body.road_mu = 0.0
         for side in range(2):
             y = robot.half_track * (1 - 2 * side)
@@ -89,8 +88,8 @@ def _ramp(now: float, wanted: float, most: float) -> float:
 
 
 @inlined
-def _quaternion_at(qpos: Floats, start: int) -> Quaternion:
-    """MuJoCo keeps w first."""
+def free_joint_quaternion(qpos: Floats, start: int) -> Quaternion:
+    """The attitude of the free joint at `start` of MuJoCo's positions, where w comes first."""
     return qpos[start + 4], qpos[start + 5], qpos[start + 6], qpos[start + 3]
 
 
@@ -107,45 +106,34 @@ def read_out(
     for k in range(len(robots)):
         robot, at = robots[k], places[k]
         body = bodies[at.row]
-        pos, quat = vector(qpos[at.qpos :]), _quaternion_at(qpos, at.qpos)
-        _motion(robot, body, pos, quat, vector(qvel[at.dof :]), vector(qvel[at.dof + 3 :]), dt)
-        _wheels(robot, body, qpos[at.qpos + 7 :], qvel[at.dof + 6 :])
+        pos, quat = vector(qpos[at.qpos :]), free_joint_quaternion(qpos, at.qpos)
+        _write_motion(robot, body, pos, quat, qvel[at.dof :], dt)
+        _write_wheels(robot, body, qpos[at.qpos + 7 :], qvel[at.dof + 6 :])
         if at.cargo_qpos != NO_CARGO:
             offset = into(axes_from(quat), minus(vector(qpos[at.cargo_qpos :]), pos))
-            _put(body.cargo_pos_b, offset)
-            _put(body.cargo_quat_b, product(conjugate(quat), _quaternion_at(qpos, at.cargo_qpos)))
+            store(body.cargo_pos_b, offset)
+            cargo_quat_w = free_joint_quaternion(qpos, at.cargo_qpos)
+            store(body.cargo_quat_b, product(conjugate(quat), cargo_quat_w))
     return -1
 
 
-@inlined
-def _put(array: Floats, values: tuple[float, ...]) -> None:
-    for k in range(len(values)):
-        array[k] = values[k]
-
-
 @subroutine
-def _motion(
-    robot: Record,
-    body: Record,
-    pos: Vector,
-    quat: Quaternion,
-    vel_w: Vector,
-    spin: Vector,
-    dt: float,
+def _write_motion(
+    robot: Record, body: Record, pos: Vector, quat: Quaternion, qvel: Floats, dt: float
 ) -> None:
     axes, cg = axes_from(quat), vector(body.cg_pos_b)
-    base_vel = into(axes, vel_w)
+    base_vel, spin = into(axes, vector(qvel)), (qvel[3], qvel[4], qvel[5])
     cg_vel = plus(base_vel, cross(spin, cg))
     cg_vel_w = out_of(axes, cg_vel)
     # Means over the step, as an integrating IMU gives them.
     per_second = 1 / dt if dt else 0.0
     accel = into(axes, times(per_second, minus(cg_vel_w, vector(robot.cg_vel_w))))
-    _put(body.ang_accel_b, times(per_second, minus(spin, vector(body.ang_vel_b))))
-    _put(robot.cg_vel_w, cg_vel_w)
-    _put(body.base_pos_w, pos)
-    _put(body.base_quat_w, quat)
-    _put(body.base_vel_b, base_vel)
-    _put(body.ang_vel_b, spin)
+    store(body.ang_accel_b, times(per_second, minus(spin, vector(body.ang_vel_b))))
+    store(robot.cg_vel_w, cg_vel_w)
+    store(body.base_pos_w, pos)
+    store(body.base_quat_w, quat)
+    store(body.base_vel_b, base_vel)
+    store(body.ang_vel_b, spin)
     write_attitude(body, axes)
     body.x, body.y, body.z = plus(pos, out_of(axes, cg))
     body.vx, body.vy, body.vz = cg_vel
@@ -154,7 +142,7 @@ def _motion(
 
 
 @subroutine
-def _wheels(robot: Record, body: Record, angles: Floats, spins: Floats) -> None:
+def _write_wheels(robot: Record, body: Record, angles: Floats, spins: Floats) -> None:
     for side in range(2):
         body.joint_angle[side] = angles[side]
         body.joint_rate[side] = body.wheel_spin[side] = spins[side]
@@ -173,7 +161,7 @@ def read_loads(
     addresses: Counts,
     forces: Floats,
 ) -> None:
-    """The floor's force on each foot. `foot_of_geom` counts four for each robot."""
+    """Writes the floor's force on each wheel and caster. `foot_of_geom` counts four a robot."""
     for at in places:
         body = bodies[at.row]
         for foot in range(4):
@@ -185,8 +173,7 @@ def read_loads(
             body = bodies[places[index].row]
             body.Fz[foot] = forces[addresses[contact]]
             for tangent in range(1, 3 if foot < 2 else 1):
-                force = times(
-                    forces[addresses[contact] + tangent], vector(frames[contact, 3 * tangent :])
-                )
+                direction = vector(frames[contact, 3 * tangent :])
+                force = times(forces[addresses[contact] + tangent], direction)
                 body.Fx[foot] += force[0] * body.base_rot_w[0, 0] + force[1] * body.base_rot_w[1, 0]
                 body.Fy[foot] += force[0] * body.base_rot_w[0, 1] + force[1] * body.base_rot_w[1, 1]

@@ -10,7 +10,7 @@ from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.state import NS_PER_S, Vector
 from vdsim_ros.multibody.cargo import Boxes
 from vdsim_ros.multibody.model import FEET, SIDES, STEP_S, base_at_spawn, build_model
-from vdsim_ros.multibody.physics import Met, Physics
+from vdsim_ros.multibody.physics import Physics
 from vdsim_ros.multibody.robots import NO_CARGO, PLACES, ROBOT, drive, read_loads, read_out
 from vdsim_ros.scene.agents.amr import STEP_NS, Amr
 from vdsim_ros.scene.agents.drive import drive_limits
@@ -88,9 +88,8 @@ class MujocoSystem:
         if count := self.mujoco_steps - before:
             self._drive(count * STEP_S)
             lag_ns = int(self._time_ns[0]) % STEP_NS
-            met = self.physics.advance(count, self._dt_ns / NS_PER_S, lag_ns / NS_PER_S)
+            self.touches = self.physics.advance(count, self._dt_ns / NS_PER_S, lag_ns / NS_PER_S)
             self.checked_steps += count
-            self.touches = self._touches(met)
             self._read_out(count * STEP_S)
         return 0
 
@@ -126,7 +125,7 @@ class MujocoSystem:
 
     def overlaps(self) -> list[ContactPoint]:
         """What the robots touch where they are now."""
-        return self._touches(self.physics.overlaps())
+        return self.physics.overlaps()
 
     def _configure(self, index: int, row: int, agent: Agent, amr: Amr) -> None:
         model, p, at = self.physics.model, amr.params, self._places[index]
@@ -196,13 +195,6 @@ class MujocoSystem:
         drive(self.robots, self._places, self._bodies, surface.table, surface.data, dt, *arrays)
         if self.boxes:
             self.boxes.drive_belts(dt)
-
-    def _touches(self, met: Met) -> list[ContactPoint]:
-        """Before the read-out, while the body table still has the speeds of the approach."""
-        return [
-            ContactPoint.between(self._bodies, kind, row, entity, point)
-            for (row, kind, entity), point in met.items()
-        ]
 
     def _read_out(self, dt: float) -> None:
         data = self.physics.data

@@ -82,7 +82,7 @@ def world_topics(sim: Simulation) -> list[Topic]:
 
 def _contact(event: Contact, stamp_ns: int) -> bytes:
     fields = event._asdict() | {"header": stamped(naming.WORLD_FRAME, stamp_ns)}
-    del fields["time"]
+    del fields["time"], fields["normal"], fields["depth"]
     return serialise(CONTACT_TYPE, fields)
 
 

@@ -3,7 +3,9 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
 from math import hypot
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +13,9 @@ import numpy as np
 from vdsim_ros.core.bodies import Table
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.state import Vector
-from vdsim_ros.world.geometry.collision import (
-    pair_number,
-    pair_of,
-    touching_agents,
-    touching_shapes,
-)
-from vdsim_ros.world.geometry.shapes import ShapeSet
+from vdsim_ros.world.geometry import collision
+from vdsim_ros.world.geometry.collision import pair_number, pair_of
+from vdsim_ros.world.geometry.shapes import Indices, ShapeSet
 from vdsim_ros.world.world import World
 
 log = logging.getLogger(__name__)
@@ -25,6 +23,8 @@ log = logging.getLogger(__name__)
 _MOST_LOGGED = 10
 # A body that presses on another bounces; it has let go only after this long.
 LET_GO_S = 0.25
+_NO_PAIRS: Indices = np.zeros(0, np.int64)
+_PAIR, _EARLINESS = attrgetter("pair"), attrgetter("overlap_share", "depth")
 
 
 class ContactPoint(NamedTuple):
@@ -35,16 +35,21 @@ class ContactPoint(NamedTuple):
     entity: int
     position: Vector
     speed: float
+    normal: Vector
+    depth: float
 
     @classmethod
     def between(
-        cls, bodies: Table, kind: str, row: int, entity: int, position: Vector
+        cls, bodies: Table, pair: tuple[str, int, int], point: Vector, normal: Vector, depth: float
     ) -> "ContactPoint":
+        """`pair` is the kind, the row and the entity. `normal` points towards that row's agent."""
+        kind, row, entity = pair
         velocity = bodies["base_rot_w"][row] @ bodies["base_vel_b"][row]
         if kind == "agent":
             velocity -= bodies["base_rot_w"][entity] @ bodies["base_vel_b"][entity]
-            row, entity = sorted((row, entity))
-        return cls(kind, row, entity, position, hypot(*velocity))
+            if entity < row:
+                row, entity, normal = entity, row, (-normal[0], -normal[1], -normal[2])
+        return cls(kind, row, entity, point, hypot(*velocity.tolist()), normal, depth)
 
 
 class Contacts:
@@ -57,11 +62,10 @@ class Contacts:
         self._names = names
         self._world = world
         self._bodies = bodies
-        self._touching: dict[str, frozenset[int]] = {}  # by kind
+        self._touching: dict[str, Indices] = {}  # by kind, the sorted numbers of the pairs
         self._last_felt: dict[tuple[str, int, int], float] = {}
         hulls = world.agents.hulls
         self._cars = int((hulls["first"] < hulls["end"]).sum())
-        self._pairs, self._points = np.empty(64, np.int64), np.empty((64, 3))
 
     def update(
         self,
@@ -73,13 +77,13 @@ class Contacts:
         """After a step of `dt`, in which bodies with contact physics have `felt` these."""
         self.latest = [contact._replace(time=time) for contact in of_arms]
         if self._cars > 1:
-            self._find("agent", touching_agents, None, time, dt)
+            self._find("agent", collision.touching_agents, None, time, dt)
         for kind, shapes in (
             ("obstacle", self._world.obstacles.shapes),
             ("map", self._world.walls),
         ):
-            if self._cars and (len(shapes.table) or self._touching.get(kind)):
-                self._find(kind, touching_shapes, shapes, time, dt)
+            if self._cars and (len(shapes.table) or len(self._touching.get(kind, ()))):
+                self._find(kind, collision.touching_shapes, shapes, time, dt)
         if self._last_felt:
             since = time - dt - LET_GO_S
             self._last_felt = {
@@ -134,7 +138,10 @@ class Contacts:
         self.restore(old.saved())
         self.latest = old.latest
         self._touching = {
-            kind: frozenset(pair_number(*new) for p in pairs if (new := moved(kind, *pair_of(p))))
+            kind: np.array(
+                [pair_number(*new) for p in pairs.tolist() if (new := moved(kind, *pair_of(p)))],
+                np.int64,
+            )
             for kind, pairs in self._touching.items()
         }
         self._last_felt = {
@@ -147,25 +154,20 @@ class Contacts:
         self._last_felt = {pair: last + seconds for pair, last in self._last_felt.items()}
 
     def _find(
-        self, kind: str, search: Callable[..., int], shapes: ShapeSet | None, time: float, dt: float
+        self, kind: str, search: Callable[..., Any], shapes: ShapeSet | None, time: float, dt: float
     ) -> None:
-        agents = self._world.agents
-        tree = (shapes.table, shapes.leaves, shapes.bounds) if shapes else ()
-        while True:
-            found = self._pairs, self._points
-            count = search(agents.hulls, agents.parts, self._bodies, dt, *found, *tree)
-            if count <= len(self._pairs):
-                break
-            self._pairs, self._points = np.empty(2 * count, np.int64), np.empty((2 * count, 3))
-        before = self._touching.get(kind, frozenset())
-        if not (count or before):
+        agents, known = self._world.agents, self._touching.get(kind, _NO_PAIRS)
+        tree = shapes.tree if shapes else ()
+        pairs, new = search(agents.hulls, agents.parts, self._bodies, dt, known, *tree)
+        if not new and len(set(pairs)) == len(known):
             return
-        # Backwards, so that each pair keeps its first point.
-        firsts = dict(zip(self._pairs[:count].tolist()[::-1], range(count)[::-1], strict=True))
-        self._touching[kind] = frozenset(firsts)
-        for pair in sorted(self._touching[kind] - before):
-            x, y, z = self._points[firsts[pair]].tolist()
-            touch = ContactPoint.between(self._bodies, kind, *pair_of(pair), (x, y, z))
+        self._touching[kind] = np.array(sorted(set(pairs)), np.int64)
+        for number, group in groupby(sorted(new, key=_PAIR), _PAIR):
+            _, points, penetrations = zip(*group, strict=True)
+            # Of a wall's pieces, only the one that was touched first is sure to show an outer face.
+            normal, depth, _ = max(penetrations, key=_EARLINESS)
+            pair = (kind, *pair_of(number))
+            touch = ContactPoint.between(self._bodies, pair, points[0], normal, depth)
             self.latest.append(self.described(time, touch))
 
     def described(self, time: float, touch: ContactPoint) -> Contact:
@@ -174,7 +176,7 @@ class Contacts:
             shapes = self._world.obstacles.shapes
             other = shapes.obstacles[np.searchsorted(shapes.table["entity"], touch.entity)].id
         agent = self._names[touch.row]
-        return Contact(time, agent, other, touch.kind, touch.position, touch.speed)
+        return Contact(time, agent, other, touch.kind, *touch[3:])
 
 
 def log_contacts(contacts: Contacts) -> None:

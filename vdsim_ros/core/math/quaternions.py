@@ -2,9 +2,16 @@
 
 from math import copysign, cos, sin, sqrt
 
+from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import inlined
 from vdsim_ros.core.math.rotation import Quaternion
 from vdsim_ros.core.math.vectors import Axes, cross, dot, moved, plus, times
+
+
+@inlined
+def quaternion(values: Floats) -> Quaternion:
+    """An array's first four numbers."""
+    return values[0], values[1], values[2], values[3]
 
 
 @inlined
@@ -29,7 +36,7 @@ def product(a: Quaternion, b: Quaternion) -> Quaternion:
 
 @inlined
 def axes_from(q: Quaternion) -> Axes:
-    """The turned frame's."""
+    """The axes of the turned frame."""
     x, y, z, w = q
     return (
         (1 - 2 * (y * y + z * z), 2 * (x * y + z * w), 2 * (x * z - y * w)),

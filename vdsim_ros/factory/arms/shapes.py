@@ -1,6 +1,5 @@
 """The tubes that an arm is made of, and what they touch."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,16 +7,17 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.jit import kernel
-from vdsim_ros.core.math.vectors import axes_of, minus, out_of, plus, vector
+from vdsim_ros.core.math.vectors import ZERO, axes_of, minus, out_of, plus, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.factory.arms.kinematics import Chain, composed, origin_of
 from vdsim_ros.scene.factory.arms import JOINTS, ArmKeys
 from vdsim_ros.world.geometry.convex import meet
+from vdsim_ros.world.geometry.penetration import penetration
+from vdsim_ros.world.geometry.primitives import support_point
 from vdsim_ros.world.geometry.shapes import (
     CYLINDER,
     NOBODY,
     SHAPE_FIELDS,
-    STACK_SIZE,
     Indices,
     ShapeSet,
     Solid,
@@ -35,10 +35,12 @@ _ALLOWED_M = 0.003
 
 
 class Hit(NamedTuple):
-    """`row` is in the set that was searched."""
+    """A contact with the shape in this `row` of a set. `normal` points away from that shape."""
 
     row: int
     position: Vector
+    normal: Vector
+    depth: float
 
 
 def pieces_of(keys: ArmKeys, chain: Chain) -> Table:
@@ -92,40 +94,37 @@ def place_pieces(pieces: Table, frames_w: Floats, shapes: Table) -> None:
                 shape.rot[k, axis] = axes[axis][k]
 
 
-def hits(own: Table, others: ShapeSet, but_entity: int = NOBODY) -> Iterator[Hit]:
-    """The shapes of a set that any of these meets."""
-    if len(others.table):
-        yield from map(
-            Hit._make, _meet_set(own, others.table, others.leaves, others.bounds, but_entity)
-        )
+def hits(own: Table, others: ShapeSet, but_entity: int = NOBODY) -> list[Hit]:
+    """The first contact of these shapes with each entity of a set."""
+    return _hits(own, *others.tree, but_entity) if len(others.table) else []
 
 
 @kernel
-def first_below(own: Table, floor_z: float) -> int:
-    """The first of these that reaches into the floor, or -1."""
+def first_below(own: Table, floor_z: float) -> tuple[int, float]:
+    """The row of the first of these shapes that reaches into the floor, or -1, and its depth."""
     for index in range(len(own)):
         solid = solid_of(own[index])
         if solid.centre[2] - reach_along_frame(solid.axes, solid.half)[2] < floor_z - _ALLOWED_M:
-            return index
-    return -1
+            lowest = solid.centre[2] + support_point(solid, (0.0, 0.0, -1.0))[2]
+            return index, max(floor_z - lowest, 0.0)
+    return -1, 0.0
 
 
 @kernel
-def _meet_set(
-    own: Table, shapes: Table, leaves: Indices, bounds: Floats, but_entity: int
-) -> list[tuple[int, Vector]]:
-    found, stack, still = [], np.empty(STACK_SIZE, np.int64), (0.0, 0.0, 0.0)
+def _hits(own: Table, shapes: Table, leaves: Indices, bounds: Floats, but_entity: int) -> list[Hit]:
+    found, skipped = [], [but_entity]
     for shape in own:
         kind, centre, axes, half = solid_of(shape)
-        solid = Solid(
-            kind, centre, axes, minus(half, (_ALLOWED_M, _ALLOWED_M, min(_ALLOWED_M, half[2] / 2)))
-        )
-        stack[0] = 1
-        index, waiting = next_near(leaves, bounds, solid, still, stack, 1)
-        while index >= 0:
-            if shapes[index].entity != but_entity:
-                touches, point = meet(solid, solid_of(shapes[index]), still)
+        allowed = (_ALLOWED_M, _ALLOWED_M, min(_ALLOWED_M, half[2] / 2))
+        shrunk = Solid(kind, centre, axes, minus(half, allowed))
+        leaf = next_near(leaves, bounds, shrunk, ZERO, -1)
+        while leaf >= 0:
+            other = shapes[leaves[leaf]]
+            if other.entity not in skipped:
+                touches, point = meet(shrunk, solid_of(other), ZERO)
                 if touches:
-                    found.append((index, point))
-            index, waiting = next_near(leaves, bounds, solid, still, stack, waiting)
+                    normal, depth, _ = penetration(solid_of(shape), solid_of(other), ZERO)
+                    found.append(Hit(leaves[leaf], point, normal, depth))
+                    skipped.append(other.entity)
+            leaf = next_near(leaves, bounds, shrunk, ZERO, leaf)
     return found

@@ -64,7 +64,7 @@ def sweeps_of(scene: Scene, factory: Factory, world: World, bodies: Table) -> li
             moving = shapes.now(box[:is_laden], dict.fromkeys(range(is_laden), name))
             swept[name].append((during, moving.table[moving.table["entity"] == 0]))
             for met in shapes.met(name, moving, world, *agents):
-                found.setdefault((name, *met[:2]), Sweep(name, during, *met))
+                found.setdefault((name, *met[:2]), Sweep(name, during, *met[:3]))
     # Their moves need not keep in step, so any two places count.
     for one, other in combinations(arms, 2):
         others = _as_set([table for _, table in swept[other]])

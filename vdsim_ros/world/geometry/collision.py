@@ -1,10 +1,11 @@
 """Finds the cars that touch a shape or each other.
 
-A kernel returns how many pairs there are, and writes as many as fit: in `pairs` a number for each
-(`pair_of` reads it), and in `points` where they meet.
+A kernel returns the numbers of all pairs that touch (`pair_of` reads one), and the contacts of the
+pairs that are not in the sorted array `known`. Only those are worth a normal and a depth.
 """
 
 from math import floor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,20 +15,23 @@ from vdsim_ros.core.math.vectors import axes_of, dot, length, minus, out_of, tim
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.agent_parts import FIXED, placed
 from vdsim_ros.world.geometry.convex import boxes_apart, meet
-from vdsim_ros.world.geometry.shapes import (
-    STACK_SIZE,
-    Indices,
-    Solid,
-    next_near,
-    solid_of,
-)
+from vdsim_ros.world.geometry.penetration import Penetration, penetration
+from vdsim_ros.world.geometry.shapes import Indices, Solid, next_near, solid_of
 
 # A tire rolls over what is lower than the rest of its radius.
-_FELT_RADIUS = 0.8
+_CONTACT_RADIUS = 0.8
 # Not even a wheel can pass through anything in a shorter step, so those are tested where they end.
 _LONG_STEP_M = 0.15
 # Odd, so that the numbers spread well in a set.
 _ENTITIES = 10**12 + 39
+
+
+class NewContact(NamedTuple):
+    """Where a pair that has begun to touch meets, and how the agent has entered the other."""
+
+    pair: int
+    position: Vector
+    penetration: Penetration
 
 
 def pair_of(number: int) -> tuple[int, int]:
@@ -56,29 +60,30 @@ def _trail(velocity: Vector, dt: float) -> Vector:
 
 
 @subroutine
-def _felt(part: Record, body: Record) -> Solid:
+def _contact_solid(part: Record, body: Record) -> Solid:
     kind, centre, axes, half = placed(part, body)
-    share = 1.0 if part.wheel == FIXED else _FELT_RADIUS
+    share = 1.0 if part.wheel == FIXED else _CONTACT_RADIUS
     return Solid(kind, centre, axes, (share * half[0], share * half[1], half[2]))
 
 
 @subroutine
 def _agent_meets(
     hull: Record, parts: Table, body: Record, other: Solid, trail: Vector
-) -> tuple[bool, Vector]:
+) -> tuple[bool, Vector, Solid]:
+    """Whether an agent meets a solid, where, and with which of its parts."""
     if not boxes_apart(placed(hull, body), other, trail):
         for index in range(hull.first, hull.end):
-            meets, point = meet(_felt(parts[index], body), other, trail)
+            part = _contact_solid(parts[index], body)
+            meets, point = meet(part, other, trail)
             if meets:
-                return True, point
-    return False, other.centre
+                return True, point, part
+    return False, other.centre, other
 
 
-@inlined
-def _note(pairs: Indices, points: Floats, count: int, row: int, other: int, point: Vector) -> None:
-    if count < len(pairs):
-        pairs[count] = row * _ENTITIES + other
-        points[count, 0], points[count, 1], points[count, 2] = point
+@subroutine
+def _is_new(pair: int, known: Indices) -> bool:
+    index = np.searchsorted(known, pair)
+    return bool(index == len(known) or known[index] != pair)
 
 
 @kernel
@@ -87,79 +92,82 @@ def touching_shapes(
     parts: Table,
     bodies: Table,
     dt: float,
-    pairs: Indices,
-    points: Floats,
+    known: Indices,
     shapes: Table,
     leaves: Indices,
     bounds: Floats,
-) -> int:
-    """A pair repeats for each shape of its entity."""
-    count, stack = 0, np.empty(STACK_SIZE, np.int64)
+) -> tuple[list[int], list[NewContact]]:
+    """Finds the cars that touch a set's shapes. A pair repeats for each shape of its entity."""
+    pairs, new = [], []
     for row in range(len(bodies)):
         body = bodies[row]
         if not _takes_part(hulls[row], body):
             continue
-        hull, trail = placed(hulls[row], body), _trail(_velocity(body), dt)
-        stack[0] = 1
-        index, waiting = next_near(leaves, bounds, hull, trail, stack, 1)
-        while index >= 0:
-            meets, point = _agent_meets(hulls[row], parts, body, solid_of(shapes[index]), trail)
+        hull, velocity = placed(hulls[row], body), _velocity(body)
+        trail = _trail(velocity, dt)
+        leaf = next_near(leaves, bounds, hull, trail, -1)
+        while leaf >= 0:
+            shape = shapes[leaves[leaf]]
+            meets, point, part = _agent_meets(hulls[row], parts, body, solid_of(shape), trail)
             if meets:
-                _note(pairs, points, count, row, shapes[index].entity, point)
-                count += 1
-            index, waiting = next_near(leaves, bounds, hull, trail, stack, waiting)
-    return count
+                pairs.append(row * _ENTITIES + shape.entity)
+                if _is_new(pairs[-1], known):
+                    entered = penetration(part, solid_of(shape), times(-dt, velocity))
+                    new.append(NewContact(pairs[-1], point, entered))
+            leaf = next_near(leaves, bounds, hull, trail, leaf)
+    return pairs, new
 
 
 @kernel
 def touching_agents(
-    hulls: Table, parts: Table, bodies: Table, dt: float, pairs: Indices, points: Floats
-) -> int:
-    """The other is a later agent. Each meets the earlier ones in the grid cells around it."""
+    hulls: Table, parts: Table, bodies: Table, dt: float, known: Indices
+) -> tuple[list[int], list[NewContact]]:
+    """Finds the cars that touch a later one, by trying those in the grid cells around each."""
     # By row: the hull's centre, then the radius that holds it and its way.
-    balls, cell_m = np.empty((len(bodies), 4)), 0.0
+    spheres, cell_m = np.empty((len(bodies), 4)), 0.0
     for row in range(len(bodies)):
         hull = placed(hulls[row], bodies[row])
-        balls[row, 0], balls[row, 1], balls[row, 2] = hull.centre
-        balls[row, 3] = length(hull.half) + length(vector(bodies[row].base_vel_b)) * dt
-        cell_m = max(cell_m, 2 * balls[row, 3]) if _takes_part(hulls[row], bodies[row]) else cell_m
+        spheres[row, 0], spheres[row, 1], spheres[row, 2] = hull.centre
+        spheres[row, 3] = length(hull.half) + length(vector(bodies[row].base_vel_b)) * dt
+        if _takes_part(hulls[row], bodies[row]):
+            cell_m = max(cell_m, 2 * spheres[row, 3])
     # Cells share buckets, which are lists linked through `before`; neighbours never share one.
-    newest, before = np.empty(4 * len(bodies) + 1024, np.int64), np.empty(len(bodies), np.int64)
-    for bucket in range(len(newest)):
-        newest[bucket] = -1
-    count = 0
+    newest, before = np.full(4 * len(bodies) + 1024, -1), np.empty(len(bodies), np.int64)
+    pairs, new = [], []
     for later in range(len(bodies)):
         if not _takes_part(hulls[later], bodies[later]):
             continue
-        home = (floor(balls[later, 0] / cell_m) * 331 + floor(balls[later, 1] / cell_m)) % len(
-            newest
-        )
+        cell = floor(spheres[later, 0] / cell_m) * 331 + floor(spheres[later, 1] / cell_m)
+        home = cell % len(newest)
         for offset in (-332, -331, -330, -1, 0, 1, 330, 331, 332):
             bucket = home + offset
             row = newest[bucket - len(newest) if bucket >= len(newest) else bucket]
             while row >= 0:
-                between = minus(vector(balls[row]), vector(balls[later]))
-                if dot(between, between) <= (balls[row, 3] + balls[later, 3]) ** 2:
-                    meets, point = _agents_meet(hulls, parts, bodies, row, later, dt)
+                between = minus(vector(spheres[row]), vector(spheres[later]))
+                if dot(between, between) <= (spheres[row, 3] + spheres[later, 3]) ** 2:
+                    velocity = minus(_velocity(bodies[row]), _velocity(bodies[later]))
+                    trail = _trail(velocity, dt)
+                    meets, point, a, b = _agents_meet(hulls, parts, bodies, row, later, trail)
                     if meets:
-                        _note(pairs, points, count, row, later, point)
-                        count += 1
+                        pairs.append(row * _ENTITIES + later)
+                        if _is_new(pairs[-1], known):
+                            entered = penetration(a, b, times(-dt, velocity))
+                            new.append(NewContact(pairs[-1], point, entered))
                 row = before[row]
         before[later], newest[home] = newest[home], later
-    return count
+    return pairs, new
 
 
 @subroutine
 def _agents_meet(
-    hulls: Table, parts: Table, bodies: Table, row: int, other: int, dt: float
-) -> tuple[bool, Vector]:
-    body, other_body = bodies[row], bodies[other]
-    trail = _trail(minus(_velocity(body), _velocity(other_body)), dt)
-    if not boxes_apart(placed(hulls[row], body), placed(hulls[other], other_body), trail):
+    hulls: Table, parts: Table, bodies: Table, row: int, other: int, trail: Vector
+) -> tuple[bool, Vector, Solid, Solid]:
+    """Whether two agents meet, where, and with which part of each."""
+    hull = placed(hulls[other], bodies[other])
+    if not boxes_apart(placed(hulls[row], bodies[row]), hull, trail):
         for index in range(hulls[other].first, hulls[other].end):
-            meets, point = _agent_meets(
-                hulls[row], parts, body, _felt(parts[index], other_body), trail
-            )
+            other_part = _contact_solid(parts[index], bodies[other])
+            meets, point, part = _agent_meets(hulls[row], parts, bodies[row], other_part, trail)
             if meets:
-                return True, point
-    return False, trail
+                return True, point, part, other_part
+    return False, trail, hull, hull

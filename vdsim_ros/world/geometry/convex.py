@@ -3,23 +3,11 @@
 `trail` leads from the first solid back to where it was, and it counts as filling all of that way.
 """
 
-from math import copysign, sqrt
-
-from vdsim_ros.core.jit import inlined, subroutine
-from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.core.math.vectors import (
-    axes_into,
-    cross,
-    dot,
-    into,
-    minus,
-    moved,
-    out_of,
-    plus,
-    times,
-)
+from vdsim_ros.core.jit import subroutine
+from vdsim_ros.core.math.vectors import axes_into, cross, dot, into, minus, moved, plus, times
 from vdsim_ros.core.state import Vector
-from vdsim_ros.world.geometry.shapes import BOX, Solid, reach_along_frame
+from vdsim_ros.world.geometry.primitives import nearest_point, support_point
+from vdsim_ros.world.geometry.shapes import Solid, reach_along_frame
 
 _MOST_ROUNDS = 48
 _SAME_POINT_M2 = 1e-18
@@ -40,43 +28,19 @@ def boxes_apart(a: Solid, b: Solid, trail: Vector) -> bool:
 
 @subroutine
 def meet(a: Solid, b: Solid, trail: Vector) -> tuple[bool, Vector]:
-    """Whether they do, and a point of `b` that is in `a` or next to it."""
+    """Whether the solids meet, and a point of `b` that is in `a` or next to it."""
     if boxes_apart(a, b, trail):
         return False, a.centre
     point = a.centre
     # Stepping to the nearest point of each in turn ends in both, and at once if they cross deeply.
     for step in range(_MOST_ROUNDS):
-        on_b = _nearest(b, point)
-        point = _nearest(a, on_b)
+        on_b = nearest_point(b, point)
+        point = nearest_point(a, on_b)
         if dot(minus(point, on_b), minus(point, on_b)) < _SAME_POINT_M2:
             break
         if step == 0 and not _overlap(a, b, trail):
             return False, on_b
     return True, on_b
-
-
-@subroutine
-def _nearest(solid: Solid, point: Vector) -> Vector:
-    x, y, z = into(solid.axes, minus(point, solid.centre))
-    half = solid.half
-    if solid.kind == BOX:
-        x, y = clamp(x, -half[0], half[0]), clamp(y, -half[1], half[1])
-    else:
-        share = half[0] / max(sqrt(x * x + y * y), half[0])
-        x, y = share * x, share * y
-    return plus(solid.centre, out_of(solid.axes, (x, y, clamp(z, -half[2], half[2]))))
-
-
-@inlined
-def _farthest(solid: Solid, direction: Vector) -> Vector:
-    """From its centre."""
-    x, y, z = into(solid.axes, direction)
-    if solid.kind == BOX:
-        x, y = copysign(solid.half[0], x), copysign(solid.half[1], y)
-    else:
-        share = solid.half[0] / max(sqrt(x * x + y * y), 1e-150)
-        x, y = share * x, share * y
-    return out_of(solid.axes, (x, y, copysign(solid.half[2], z)))
 
 
 @subroutine
@@ -89,17 +53,17 @@ def _overlap(a: Solid, b: Solid, trail: Vector) -> bool:
     for _ in range(_MOST_ROUNDS):
         if dot(toward, toward) < 1e-60:
             return True
-        new = plus(between, plus(_farthest(a, toward), _farthest(b, toward)))
+        new = plus(between, plus(support_point(a, toward), support_point(b, toward)))
         new = plus(new, trail) if dot(trail, toward) > 0 else new
         if dot(new, toward) < 0:
             return False
-        home = times(-1.0, new)
+        to_origin = times(-1.0, new)
         if count == 3:
-            if dot(cross(minus(first, new), minus(second, new)), home) > 0:
+            if dot(cross(minus(first, new), minus(second, new)), to_origin) > 0:
                 pass
-            elif dot(cross(minus(second, new), minus(third, new)), home) > 0:
+            elif dot(cross(minus(second, new), minus(third, new)), to_origin) > 0:
                 first, second = second, third
-            elif dot(cross(minus(third, new), minus(first, new)), home) > 0:
+            elif dot(cross(minus(third, new), minus(first, new)), to_origin) > 0:
                 first, second = third, first
             else:
                 return True
@@ -107,12 +71,12 @@ def _overlap(a: Solid, b: Solid, trail: Vector) -> bool:
         if count > 1:
             other = minus(second, new)
             normal = cross(edge, other)
-            if dot(cross(normal, other), home) > 0 and dot(other, home) > 0:
+            if dot(cross(normal, other), to_origin) > 0 and dot(other, to_origin) > 0:
                 first, edge = second, other
-            elif dot(cross(edge, normal), home) <= 0:
-                above = dot(normal, home) > 0
+            elif dot(cross(edge, normal), to_origin) <= 0:
+                above = dot(normal, to_origin) > 0
                 second, third = (first, second) if above else (second, first)
                 first, count, toward = new, 3, normal if above else times(-1.0, normal)
                 continue
-        first, second, count, toward = new, first, 2, cross(cross(edge, home), edge)
+        first, second, count, toward = new, first, 2, cross(cross(edge, to_origin), edge)
     return True

@@ -29,8 +29,6 @@ SHAPE_FIELDS = [
     ("color", "f8", 3),
 ]
 SHAPE = np.dtype(SHAPE_FIELDS)
-# No tree is deeper, so a walk never holds more nodes than this.
-STACK_SIZE = 64
 
 Indices = NDArray[np.int64]
 
@@ -46,7 +44,7 @@ class Solid(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ShapeSet:
-    """Never changes, so a sample can keep it.
+    """A table of shapes with its tree. It never changes, so a sample can keep it.
 
     The tree's root is node 1, and node k has the children 2k and 2k + 1. Leaf k is node
     `len(leaves) + k` and holds the shape `leaves[k]`, or none if that is negative.
@@ -58,11 +56,11 @@ class ShapeSet:
     skins: tuple[tuple[Texture | None, ...], ...] = ()  # by row, in any other that has images
 
     @cached_property
-    def bounds(self) -> Floats:
-        """By node, the lowest and the highest corner."""
+    def tree(self) -> tuple[Table, Indices, Floats]:
+        """The table, the leaves, and the lowest and the highest corner of each node's bounds."""
         bounds = np.empty((2 * len(self.leaves), 2, 3))
-        _fit(self.table, self.leaves, bounds)
-        return bounds
+        _fit_bounds(self.table, self.leaves, bounds)
+        return self.table, self.leaves, bounds
 
 
 def leaves_in_order(count: int) -> Indices:
@@ -88,7 +86,7 @@ def leaves_by_place(centres: Floats) -> Indices:
 
 @inlined
 def solid_of(shape: Record) -> Solid:
-    """A row of a set's table."""
+    """The solid in a row of a set's table."""
     return Solid(shape.kind, vector(shape.pos), axes_of(shape.rot), vector(shape.half_size))
 
 
@@ -114,30 +112,31 @@ def reach_along_frame(axes: Axes, half: Vector) -> Vector:
 
 
 @inlined
-def next_near(
-    leaves: Indices, bounds: Floats, solid: Solid, trail: Vector, stack: Indices, waiting: int
-) -> tuple[int, int]:
-    """The next shape whose bounds meet those of a solid and its trail, or -1; and `waiting` anew.
-
-    A walk starts with the root alone on the stack.
-    """
+def next_near(leaves: Indices, bounds: Floats, solid: Solid, trail: Vector, leaf: int) -> int:
+    """The tree's next leaf whose bounds meet those of a solid and its trail. -1 starts and ends."""
     reach = reach_along_frame(solid.axes, solid.half)
-    while waiting:
-        waiting -= 1
-        node, near = stack[waiting], True
+    node = 1 if leaf < 0 else _next_branch(len(leaves) + leaf)
+    while node:
+        near = True
         for k in range(3):
             near &= solid.centre[k] + reach[k] + max(trail[k], 0.0) >= bounds[node, 0, k]
             near &= solid.centre[k] - reach[k] + min(trail[k], 0.0) <= bounds[node, 1, k]
         if near and node >= len(leaves):
-            return leaves[node - len(leaves)], waiting
-        if near:
-            stack[waiting], stack[waiting + 1] = 2 * node, 2 * node + 1
-            waiting += 2
-    return -1, 0
+            return node - len(leaves)
+        node = 2 * node + 1 if near else _next_branch(node)
+    return -1
+
+
+@inlined
+def _next_branch(node: int) -> int:
+    """Where a walk that takes odd children first goes on after a node's branch; 0 at its end."""
+    while node & 1 == 0:
+        node >>= 1
+    return node - 1
 
 
 @kernel
-def _fit(shapes: Table, leaves: Indices, bounds: Floats) -> None:
+def _fit_bounds(shapes: Table, leaves: Indices, bounds: Floats) -> None:
     for node in range(len(bounds) - 1, 0, -1):
         if node < len(leaves):
             for k in range(3):

@@ -4,7 +4,6 @@ It goes through the shapes, near ones first, and tries each only on the rays of 
 of the tree whose whole window is already covered by nearer things is left out.
 """
 
-from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,8 @@ from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.jit import inlined, long_kernel
 from vdsim_ros.core.math.vectors import Axes, axes_into, dot, into, minus, plus, times, vector
 from vdsim_ros.core.state import Vector
-from vdsim_ros.world.geometry.shapes import BOX, STACK_SIZE, Indices, Solid, solid_of
+from vdsim_ros.world.geometry.primitives import ray_to_box, ray_to_cylinder
+from vdsim_ros.world.geometry.shapes import BOX, Indices, Solid, solid_of
 from vdsim_ros.world.rays.grid import (
     Counts,
     RayGrid,
@@ -31,6 +31,8 @@ from vdsim_ros.world.world import WorldSnapshot
 _SKIN_M = 1e-10
 # Far from the origin, rounding opens joints by up to this share of a coordinate.
 _ROUNDING = 1e-15
+# No tree is deeper, so a walk never holds more nodes than this.
+_STACK_SIZE = 64
 _WORLD_AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
@@ -48,17 +50,9 @@ def cast(moment: WorldSnapshot, rays: RayGrid, eye: Floats, reach: float, blind_
     cast_ground(surface.table, surface.data, reach, *grid)
     first = 0
     for shapes in moment.shape_sets:
-        _cast_shapes(
-            shapes.table,
-            shapes.leaves,
-            shapes.bounds,
-            first,
-            blind_to,
-            rays.table,
-            rays.before,
-            *grid,
-        )
-        first += len(shapes.table)
+        table, leaves, bounds = shapes.tree
+        _cast_shapes(table, leaves, bounds, first, blind_to, rays.table, rays.before, *grid)
+        first += len(table)
     return hits
 
 
@@ -78,7 +72,7 @@ def _cast_shapes(
     what: Counts,
 ) -> None:
     grid, origin, own = grids[0], vector(eye[0]), eye_axes(eye)
-    stack = np.empty(STACK_SIZE, np.int64)
+    stack = np.empty(_STACK_SIZE, np.int64)
     stack[0], waiting = 1, 1
     while waiting:
         waiting -= 1
@@ -97,8 +91,8 @@ def _cast_shapes(
             seen = window(grid, before, origin, own, centre, _WORLD_AXES, half)
             if not _any_ray_reaches(seen, distance):
                 continue
-        swapped = _remoteness(bounds, 2 * node, origin) < _remoteness(bounds, 2 * node + 1, origin)
-        stack[waiting], stack[waiting + 1] = 2 * node + swapped, 2 * node + 1 - swapped
+        swap = _gap_squared(bounds, 2 * node, origin) < _gap_squared(bounds, 2 * node + 1, origin)
+        stack[waiting], stack[waiting + 1] = 2 * node + swap, 2 * node + 1 - swap
         waiting += 2
 
 
@@ -108,7 +102,7 @@ def _corner(bounds: Floats, node: int, end: int) -> Vector:
 
 
 @inlined
-def _remoteness(bounds: Floats, node: int, point: Vector) -> float:
+def _gap_squared(bounds: Floats, node: int, point: Vector) -> float:
     below, above = minus(_corner(bounds, node, 0), point), minus(point, _corner(bounds, node, 1))
     gap = max(below[0], above[0], 0.0), max(below[1], above[1], 0.0), max(below[2], above[2], 0.0)
     return dot(gap, gap)
@@ -120,10 +114,8 @@ def _spans(seen: Window, count: int) -> tuple[tuple[int, int], tuple[int, int]]:
     # In whole fours, since a vector of rays costs what one does.
     end = min(seen.column + (seen.column_end - seen.column + 3 & -4), count)
     wrapped = min(max(seen.column_end - count, 0), seen.column)
-    return (
-        (uint64(seen.column), uint64(end)),
-        (uint64(0), uint64(wrapped)),
-    )  # type: ignore[return-value]
+    first, second = (uint64(seen.column), uint64(end)), (uint64(0), uint64(wrapped))
+    return first, second  # type: ignore[return-value]
 
 
 @inlined
@@ -168,11 +160,11 @@ def _try_solid(
             # The same loop twice, because one that chose for each ray would compute both.
             if solid.kind == BOX:
                 for column in range(start, end):
-                    found = _to_box(origin, direction(terms, columns, column), half)
+                    found = ray_to_box(origin, direction(terms, columns, column), half)
                     _keep_nearer(distance, what, row, column, found, number)
             else:
                 for column in range(start, end):
-                    found = _to_cylinder(origin, direction(terms, columns, column), half)
+                    found = ray_to_cylinder(origin, direction(terms, columns, column), half)
                     _keep_nearer(distance, what, row, column, found, number)
 
 
@@ -183,41 +175,3 @@ def _keep_nearer(
     known, owner = distance[row, column], what[row, column]
     distance[row, column] = min(known, found)
     what[row, column] = np.int32(number) if found < known else owner
-
-
-@inlined
-def _between_planes(origin: float, rate: float, half: float) -> tuple[float, float]:
-    per_metre = 1.0 / rate
-    one, other = (-half - origin) * per_metre, (half - origin) * per_metre
-    return (one, other) if one < other else (other, one)
-
-
-@inlined
-def _common(a: tuple[float, float], b: tuple[float, float]) -> tuple[float, float]:
-    return max(b[0], a[0]), min(b[1], a[1])
-
-
-@inlined
-def _first_face(inside: tuple[float, float]) -> float:
-    """From within a solid, that is the face through which the ray leaves."""
-    enters, leaves = inside
-    found = enters if enters > 0 else leaves
-    return found if (enters <= leaves) & (found > 0) else inf
-
-
-@inlined
-def _to_box(origin: Vector, ray: Vector, half: Vector) -> float:
-    x, y = _between_planes(origin[0], ray[0], half[0]), _between_planes(origin[1], ray[1], half[1])
-    return _first_face(_common(_common(x, y), _between_planes(origin[2], ray[2], half[2])))
-
-
-@inlined
-def _to_cylinder(origin: Vector, ray: Vector, half: Vector) -> float:
-    # A ray along the axis must still have a side to pass on.
-    across = (ray[0] + 1e-40, ray[1], 0.0)
-    squares, passing = dot(across, across), origin[0] * across[1] - origin[1] * across[0]
-    room = half[0] * half[0] * squares - passing * passing
-    middle, chord, per_square = -dot(origin, across), sqrt(abs(room)), 1.0 / squares
-    side = ((middle - chord) * per_square, (middle + chord) * per_square)
-    found = _first_face(_common(side, _between_planes(origin[2], ray[2], half[2])))
-    return found if room >= 0 else inf

@@ -146,7 +146,8 @@ class _Linkage:
         return np.arctan2(-x, y), np.arctan2(-z, np.hypot(x, y))
 
     def _moved(self, poses: Floats, points: Floats) -> Floats:
-        return _rotated(poses[:, :3], points - self._hub) + self._hub + poses[:, None, 3:6]
+        turned = _rotated(poses[:, :3], points - self._hub)
+        return np.asarray(turned + self._hub + poses[:, None, 3:6])
 
 
 def _rotated(turns: Floats, vectors: Floats) -> Floats:
