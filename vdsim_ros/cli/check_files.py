@@ -34,17 +34,17 @@ from vdsim_ros.world.ground.roughness import rms_height
 Facts = dict[str, Any]
 
 
-def _written(form: Schema) -> Facts:
-    return form.model_dump(mode="json", exclude_unset=True, exclude_none=True, by_alias=True)
+def _written(keys: Schema) -> Facts:
+    return keys.model_dump(mode="json", exclude_unset=True, exclude_none=True, by_alias=True)
 
 
-def _piece_of(form: type[Schema]) -> type[Schema]:
-    """The form of a part, which may leave any of the keys to the other parts."""
+def _piece_of(schema: type[Schema]) -> type[Schema]:
+    """The schema of a part, which may leave any of the keys to the other parts."""
     fields: dict[str, Any] = {}
-    for name, field in form.model_fields.items():
+    for name, field in schema.model_fields.items():
         fields[name] = (field.annotation, optional := copy(field))
         optional.default = None
-    return create_model(form.__name__, __base__=Schema, **fields)
+    return create_model(schema.__name__, __base__=Schema, **fields)
 
 
 def _route(route: Route) -> Facts:
@@ -63,17 +63,17 @@ class FileCheck:
         checks: dict[str, Callable[[], Facts]] = {
             "part": self._part,
             "vehicle": lambda: self._car_part(self._keys),
-            "AMR": lambda: self._form(_piece_of(AmrParams), self._keys),
+            "AMR": lambda: self._checked(_piece_of(AmrParams), self._keys),
             "tire": lambda: self._tire(self._keys),
             "tire property file": self._tir,
-            "actuator": lambda: self._form(Actuators, self._keys),
-            "linkage": lambda: self._form(Hardpoints, self._keys),
+            "actuator": lambda: self._checked(Actuators, self._keys),
+            "linkage": lambda: self._checked(Hardpoints, self._keys),
             "arm": self._arm,
             "road": self._road,
             "map": lambda: self._map(self._name),
             "path": lambda: _route(PathReader(self.finder, self._report).read(self._name)),
             "noise model": lambda: _written(read_noise_file(self._keys, self.finder, self._report)),
-            "solver": lambda: self._form(Solver, self._keys),
+            "solver": lambda: self._checked(Solver, self._keys),
             "catalog manifest": self._manifest,
             "production line": self._line,
             "obstacle": self._obstacle,
@@ -88,8 +88,8 @@ class FileCheck:
     def _keys(self) -> SourceValue:
         return self.finder.load(self._name)
 
-    def _form(self, form: type[Schema], keys: SourceValue) -> Facts:
-        return _written(read_schema(form, keys, self._report))
+    def _checked(self, schema: type[Schema], keys: SourceValue) -> Facts:
+        return _written(read_schema(schema, keys, self._report))
 
     def _part(self) -> Facts:
         part = read_schema(Part, self._keys, self._report)
@@ -102,21 +102,21 @@ class FileCheck:
         if part.type == "tire":
             return about | self._tire(body)
         if part.type == "actuator":
-            return about | self._form(Actuators, body)
+            return about | self._checked(Actuators, body)
         if schema.startswith("amr_"):
-            return about | self._form(_piece_of(AmrParams), body)
+            return about | self._checked(_piece_of(AmrParams), body)
         if not schema.startswith("kinematics"):
             return about | self._car_part(body)
         if not (file := self._report.known(body, ["path"]).get("path")):
             raise body.error_at("path", "missing; it names the file of hardpoints")
-        return about | {"linkage": self._form(Hardpoints, self.finder.load(file))["type"]}
+        return about | {"linkage": self._checked(Hardpoints, self.finder.load(file))["type"]}
 
     def _car_part(self, body: SourceValue) -> Facts:
         """Engine and gearbox may come from two parts. What it does not set takes its default."""
         keys = VehicleResolver(self.finder, self._report).parameters(body)
         facts = {key: entry.plain() for key, entry in keys.items()}
         if (powertrain := keys.get("powertrain")) and not powertrain.get("engine"):
-            self._form(_piece_of(Powertrain), keys.pop("powertrain"))
+            self._checked(_piece_of(Powertrain), keys.pop("powertrain"))
         read_car(body.holding(keys), self._report)
         return facts
 
@@ -188,7 +188,7 @@ class FileCheck:
     def _calibration(self) -> Facts:
         """A kit's file does not reach base_link by itself, so each frame is given in its parent."""
         return {
-            f"{child} in {parent}": self._form(FramePose, pose)
+            f"{child} in {parent}": self._checked(FramePose, pose)
             for parent, children in self._keys.items().items()
             for child, pose in children.without_remarks().items().items()
         }

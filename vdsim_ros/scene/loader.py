@@ -157,7 +157,7 @@ def resolve_scene(
         found=tuple(finder.found),
         warnings=tuple(report.warnings),
         unused=tuple(dict.fromkeys(report.unused)),
-        form=keys,
+        keys=keys,
         kit=kit,
         first_count=len(agents),
     )

@@ -201,7 +201,7 @@ class Scene:
     warnings: tuple[str, ...] = field(compare=False)
     unused: tuple[Unused, ...] = field(compare=False, repr=False)
     # These hold the defaults of an agent that is added later.
-    form: SceneFile = field(compare=False, repr=False)
+    keys: SceneFile = field(compare=False, repr=False)
     kit: Kit = field(compare=False, repr=False)
     first_count: int = field(compare=False, repr=False)  # of its agents, when it was loaded
 

@@ -95,7 +95,7 @@ class Resolver:
             keys = overridden(keys, key, value, finder)
         scene = resolve_scene(keys, home, finder, self._report())
         # Not the campaign file's name, which must not change a run.
-        scene = replace(scene, id=scene.form.id or scene.form.name or block.label)
+        scene = replace(scene, id=scene.keys.id or scene.keys.name or block.label)
         steps = scene.timing.steps_to_reach(scene.timing.t_end)
         if not 0 < steps <= MOST_STEPS:
             problem = f"has {steps:,} steps, of at most {MOST_STEPS:,}" if steps else "has no end"

@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from vdsim_ros.topics.profiles.base import Profile
 
 # In order of precedence.
-_FORMS: dict[str, type[WorldAgent | NestedAgent | FleetAgent]] = {
+_SCHEMAS: dict[str, type[WorldAgent | NestedAgent | FleetAgent]] = {
     "vehicles": WorldAgent,
     "agents": NestedAgent,
     "fleet": FleetAgent,
@@ -60,10 +60,10 @@ def _as_it_is(agent: Agent) -> Agent:
 
 def read_added_agent(entry: SourceValue, scene: Scene, report: Report) -> Agent:
     """An entry of `agents:`, or of `fleet:` if it has a `blueprint`. Raises SceneError."""
-    reader = AgentReader(scene.form, 1 / scene.timing.dt, Finder(scene.file), report, scene.kit)
+    reader = AgentReader(scene.keys, 1 / scene.timing.dt, Finder(scene.file), report, scene.kit)
     shared = {a.ros.name for a in scene.agents if a.ros} if entry.get("ros") else ()
-    layout = FleetAgent if entry.get("blueprint") else NestedAgent
-    agent = reader.read(entry, 0, layout, shared)
+    schema = FleetAgent if entry.get("blueprint") else NestedAgent
+    agent = reader.read(entry, 0, schema, shared)
     for problem in scene.comms.warnings_for(agent) if scene.comms else ():
         report.warn(entry, f"{agent.name} {problem}")
     return agent
@@ -90,7 +90,7 @@ class AgentReader:
         self, document: SourceValue, finish_first: _Finish = _as_it_is
     ) -> tuple[Agent, ...]:
         """`finish_first` hands the first agent to a maneuver or a controller."""
-        lists = [key for key in _FORMS if (entry := document.get(key)) and entry.elements()]
+        lists = [key for key in _SCHEMAS if (entry := document.get(key)) and entry.elements()]
         if not lists and self._scene.factory:
             return ()
         if not lists:
@@ -107,7 +107,7 @@ class AgentReader:
             label = agent_label(written_id.text if written_id else index, name and name.text)
             with self._report.about(label):
                 finish = _as_it_is if index else finish_first
-                agent = self.read(entry, index, _FORMS[lists[0]], shared, finish)
+                agent = self.read(entry, index, _SCHEMAS[lists[0]], shared, finish)
                 for key, value in (("id", agent.id), ("name", agent.name)):
                     if (other := taken.setdefault(value, agent)) is not agent:
                         problem = f"repeated agent {key} '{value}'; {other.entry.key} has it too"
@@ -119,50 +119,52 @@ class AgentReader:
         self,
         entry: SourceValue,
         index: int,
-        layout: type[WorldAgent | NestedAgent | FleetAgent],
+        schema: type[WorldAgent | NestedAgent | FleetAgent],
         shared_profiles: Collection[str],
         finish: _Finish = _as_it_is,
     ) -> Agent:
         """`shared_profiles` names the profiles that other agents have too."""
-        form = read_schema(layout, entry, self._report)
-        agent_id = index if form.id is None else form.id
-        if form.name is not None and not is_valid_name(form.name):
-            raise entry.value["name"].error(f"expected {NAME_RULE}; found '{form.name}'")
-        if isinstance(form, NestedAgent):
-            keys: VehicleKeys | WorldAgent = form.vehicle
-            spawn, holder = form.spawn, entry.get("vehicle")
+        keys = read_schema(schema, entry, self._report)
+        agent_id = index if keys.id is None else keys.id
+        if keys.name is not None and not is_valid_name(keys.name):
+            raise entry.value["name"].error(f"expected {NAME_RULE}; found '{keys.name}'")
+        if isinstance(keys, NestedAgent):
+            vehicle: VehicleKeys | WorldAgent = keys.vehicle
+            spawn, holder = keys.spawn, entry.get("vehicle")
         else:
-            keys, holder = form, entry
+            vehicle, holder = keys, entry
             spawn = Spawn(
-                x=form.x0, y=form.y0, z=form.z0, yaw=form.yaw0, vx=form.vx0, drop=form.drop0
+                x=keys.x0, y=keys.y0, z=keys.z0, yaw=keys.yaw0, vx=keys.vx0, drop=keys.drop0
             )
-        ros = read_profile(form.ros, self._report) if form.ros else None
+        ros = read_profile(keys.ros, self._report) if keys.ros else None
         profile = ros or default_profile()
-        level = (form.level or self._scene.level).replace("L0", "K")
-        amr = self._amr(keys, holder) if isinstance(keys, VehicleKeys) and holder else None
-        model = amr or self._vehicle(keys, level, profile)
+        level = (keys.level or self._scene.level).replace("L0", "K")
+        amr = self._amr(vehicle, holder) if isinstance(vehicle, VehicleKeys) and holder else None
+        model = amr or self._vehicle(vehicle, level, profile)
         level = AMR_LEVEL if amr else level
         suite = self._suite(holder, model, level, profile)
         noise = (
-            read_noise_file(keys.noise, self._finder, self._report) if keys.noise else suite.noise
+            read_noise_file(vehicle.noise, self._finder, self._report)
+            if vehicle.noise
+            else suite.noise
         )
         goals = (
-            [read_goal(goal, self._report) for goal in form.goals.elements()] if form.goals else []
+            [read_goal(goal, self._report) for goal in keys.goals.elements()] if keys.goals else []
         )
         agent = Agent(
             id=agent_id,
-            name=form.name or f"agent{agent_id}",
+            name=keys.name or f"agent{agent_id}",
             level=level,
-            internal=form.control == "internal",
+            internal=keys.control == "internal",
             model=model,
             spawn=spawn,
             sensors=suite.sensors,
             noise=noise or self._noise,
-            route=self._paths.read(form.path, entry) if form.path else None,
-            lookahead=form.path_lookahead,
-            speed=form.speed,
+            route=self._paths.read(keys.path, entry) if keys.path else None,
+            lookahead=keys.path_lookahead,
+            speed=keys.speed,
             goals=tuple(goals),
-            repeat_goals=form.repeat_goals,
+            repeat_goals=keys.repeat_goals,
             ros=ros,
             entry=entry,
         )

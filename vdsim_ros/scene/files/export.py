@@ -50,9 +50,9 @@ def scene_to_dict(scene: Scene) -> dict[str, Any]:
         agents=[_agent(agent, routes.get(id(agent.route))) for agent in scene.agents],
         obstacles=[_obstacle(obstacle) for obstacle in obstacles if not obstacle.is_equipment]
         or None,
-        factory=scene.factory and _form(scene.factory.keys),
+        factory=scene.factory and _plain(scene.factory.keys),
         occupancy_map=scene.occupancy_map and scene.occupancy_map.keys,
-        expect=[_form(expectation) for expectation in scene.expect] or None,
+        expect=[_plain(expectation) for expectation in scene.expect] or None,
         map=_map(scene) or None,
     )
 
@@ -78,8 +78,8 @@ def _without_nulls(**keys: Any) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value is not None}
 
 
-def _form(form: Schema) -> dict[str, Any]:
-    return form.model_dump(mode="json", exclude_none=True, by_alias=True)
+def _plain(keys: Schema) -> dict[str, Any]:
+    return keys.model_dump(mode="json", exclude_none=True, by_alias=True)
 
 
 def _route(route: Route) -> dict[str, Any]:
@@ -89,8 +89,8 @@ def _route(route: Route) -> dict[str, Any]:
 def _ground(ground: Ground) -> dict[str, Any]:
     return {key: value for key, value in vars(ground).items() if key not in ("psd", "height")} | {
         "ground_height": ground.height or None,
-        "friction_patches": [_form(patch) for patch in ground.friction_patches] or None,
-        "stunt": ground.stunt and _form(ground.stunt),
+        "friction_patches": [_plain(patch) for patch in ground.friction_patches] or None,
+        "stunt": ground.stunt and _plain(ground.stunt),
         "terrain": ground.terrain and str(ground.terrain.file),
     }
 
@@ -98,7 +98,7 @@ def _ground(ground: Ground) -> dict[str, Any]:
 def _map(scene: Scene) -> dict[str, Any]:
     psd = scene.ground.psd
     return _without_nulls(
-        road=psd and {"surface": {"ref": {"psd": _form(psd)}}},
+        road=psd and {"surface": {"ref": {"psd": _plain(psd)}}},
         driving_line=scene.driving_line and scene.driving_line.written(),
     )
 
@@ -117,18 +117,18 @@ def _obstacle(obstacle: Obstacle) -> dict[str, Any]:
 
 
 def _car(car: VehicleParams) -> dict[str, Any]:
-    return {k: v for k, v in _form(car).items() if not (car.aero and k in WHOLE_CAR_KEYS)}
+    return {k: v for k, v in _plain(car).items() if not (car.aero and k in WHOLE_CAR_KEYS)}
 
 
 def _vehicle(vehicle: Vehicle) -> dict[str, Any]:
     slots, tires = ("tire", "tire_fr", "tire_rl", "tire_rr"), vehicle.tires
     pairs = zip(slots, tires, strict=True)
-    parts = {slot: _form(tire) for slot, tire in pairs if slot == "tire" or tire != tires[0]}
+    parts = {slot: _plain(tire) for slot, tire in pairs if slot == "tire" or tire != tires[0]}
     return {"blueprint": _car(vehicle.params), "parts": parts}
 
 
 def _amr(amr: Amr) -> dict[str, Any]:
-    keys: dict[str, Any] = {"blueprint": _form(amr.params)}
+    keys: dict[str, Any] = {"blueprint": _plain(amr.params)}
     if amr.cargo:
         payload = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(amr.cargo).items()}
         keys |= {"payload_kg": payload.pop("mass"), "payload": payload}
@@ -141,13 +141,13 @@ def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
         name=agent.name,
         level=None if agent.amr else agent.level,
         control="internal" if agent.internal else "external",
-        spawn=_form(agent.course_origin or agent.spawn),
+        spawn=_plain(agent.course_origin or agent.spawn),
         speed=agent.speed,
         ros=agent.ros and agent.ros.written(),
         vehicle={
             **(_amr(agent.amr) if agent.amr else _vehicle(agent.vehicle)),
             "sensors": [_sensor(sensor) for sensor in agent.sensors],
-            "noise": _form(agent.noise),
+            "noise": _plain(agent.noise),
         },
         goals=[_without_nulls(**asdict(goal)) for goal in agent.goals] or None,
         repeat_goals=agent.repeat_goals or None,
@@ -169,7 +169,7 @@ def _sensor(sensor: Sensor) -> dict[str, Any]:
 
 def _optics(optics: Lidar | Camera) -> dict[str, Any]:
     is_planar = isinstance(optics, Lidar) and optics.channels == 1
-    return {k: v for k, v in _form(optics).items() if not (is_planar and k.startswith("v_fov"))}
+    return {k: v for k, v in _plain(optics).items() if not (is_planar and k.startswith("v_fov"))}
 
 
 def _sender(sender: Sender) -> dict[str, Any]:
@@ -179,12 +179,12 @@ def _sender(sender: Sender) -> dict[str, Any]:
         to=[{"ip": ip, "port": port} for ip, port in sender.destinations],
         origin=sender.origin and asdict(sender.origin),
         version=sender.version,
-        params=sender.params and _form(sender.params),
+        params=sender.params and _plain(sender.params),
     )
 
 
 def _listener(listen: Listen, channel: Channel) -> dict[str, Any]:
-    params = channel.params and _form(channel.params)
+    params = channel.params and _plain(channel.params)
     return _without_nulls(
-        template=channel.template + RECEIVING, listen=_form(listen), params=params
+        template=channel.template + RECEIVING, listen=_plain(listen), params=params
     )

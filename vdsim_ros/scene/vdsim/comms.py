@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from ipaddress import IPv4Address
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
 from vdsim_ros.core.errors import suggestion
 from vdsim_ros.core.kinds import CODECS
@@ -14,7 +14,6 @@ from vdsim_ros.core.limits import MAX_CHANNELS
 from vdsim_ros.core.math.geodesy import Datum
 from vdsim_ros.core.names import is_valid_name
 from vdsim_ros.formats.schema import (
-    NO_BOOL,
     KindKeys,
     Number,
     OneOf,
@@ -54,13 +53,13 @@ def dotted_ipv4(text: str) -> str:
 
 Ip = Annotated[Text, AfterValidator(dotted_ipv4)]
 # A port of 0 or below is off.
-Port = Annotated[int, Field(le=65535), NO_BOOL]
+Port = Annotated[int, bounded(le=65535)]
 
 
 class Origin(Schema):
     """A GNSS datum: where on the earth the world's origin lies, on WGS84."""
 
-    lat: Annotated[float, bounded(ge=-90, le=90), NO_BOOL] = key(0.0, "deg", "The latitude.")
+    lat: Annotated[float, bounded(ge=-90, le=90)] = key(0.0, "deg", "The latitude.")
     lon: Number = key(0.0, "deg", "The longitude.")
     alt: Number = key(0.0, "m", "The height above the ellipsoid.")
 
@@ -124,7 +123,7 @@ class ChannelEntry(Schema):
     )
     origin: Origin | None = key(None, "", "This channel's GNSS datum, in place of the scene's.")
     listen: Listen | None = key(None, "", "Where it receives commands, for any agent.")
-    version: Annotated[int, Field(ge=1, le=_LATEST_VERSION), NO_BOOL] = key(
+    version: Annotated[int, bounded(ge=1, le=_LATEST_VERSION)] = key(
         _LATEST_VERSION, "1", "The version of the STATE packets that `vds1` sends."
     )
     params: Annotated[SourceValue | None, Raw(dict[str, Any])] = key(
