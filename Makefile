@@ -7,7 +7,7 @@ ifdef ROS_DISTRO
 export LD_LIBRARY_PATH := $(CURDIR)/.venv/lib$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PATH))
 endif
 
-.PHONY: run test check bench validation pictures setup deps schema lock python
+.PHONY: run test check docs bench validation pictures setup deps schema api lock python
 
 run: setup
 	@exec $(BIN)/vdsim-ros up --or-headless view:=true $(ARGS)
@@ -22,6 +22,9 @@ check: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: setup
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
 bench: setup
 	PYTHONPATH=.$(if $(PYTHONPATH),:$(PYTHONPATH)) $(BIN)/python bench/main.py $(ARGS)
 
@@ -29,10 +32,13 @@ validation: setup
 	$(BIN)/python -m validation docs
 
 pictures: setup
-	$(BIN)/python tools/take_pictures.py docs/pictures
+	$(BIN)/python tools/take_pictures.py docs/pictures $(ARGS)
 
 schema: setup
 	$(BIN)/python tools/make_reference.py
+
+api: setup
+	$(BIN)/python tools/make_api_reference.py
 
 setup deps: python
 	@$(PYTHON) tools/make_env.py $@

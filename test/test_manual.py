@@ -1,5 +1,8 @@
+import os
 import re
 import shlex
+import signal
+import sys
 import textwrap
 from pathlib import Path
 
@@ -7,21 +10,30 @@ import pytest
 import yaml
 from builders import ROOT, cli, write
 from campaigns import resolved
+from programs import domain, start  # noqa: F401
 from typer.main import get_command
 from worlds import map_keys, save_image
 
+import vdsim_ros
+from tools import make_api_reference, tutorial
 from vdsim_ros import Simulation
 from vdsim_ros.batch.definition.campaign import CAMPAIGN_KEYS
 from vdsim_ros.cli.app import app
 from vdsim_ros.ros.options import Options, parse_assignments
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks(language):
+    """But for the tutorial's, which only run together."""
     return [
-        textwrap.dedent(block)
+        pytest.param(textwrap.dedent(block), id=name_of(page))
         for page in PAGES
+        if page != tutorial.PAGE
         for block in re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
     ]
 
@@ -52,7 +64,7 @@ def test_the_manuals_yaml_loads(text):
     assert Simulation.load(scene, strict=True).warnings == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_manuals_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = (page.parent / target if target else page).read_text(errors="replace")
@@ -86,7 +98,7 @@ def test_the_manuals_commands_have_these_flags_and_arguments(words):
         assert isinstance(parse_assignments(words), Options)
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/factory.md"])
+@pytest.mark.parametrize("name", ["docs/guides/scenes.md", "docs/guides/factory.md"])
 def test_the_commands_that_make_a_scene_of_ones_own_run(name):
     for words in commands(ROOT / name):
         if words[0] in ("init", "check", "clearance", "run"):
@@ -95,8 +107,45 @@ def test_the_commands_that_make_a_scene_of_ones_own_run(name):
 
 
 def test_the_guides_controller_reaches_its_line(capsys):
-    exec(
-        re.search("```python\n(.*?)```", (ROOT / "docs/controller.md").read_text(), re.DOTALL)[1],
-        {},
-    )
+    page = (ROOT / "docs/guides/controllers.md").read_text()
+    exec(re.search("```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert abs(float(capsys.readouterr().out.split()[0])) < 0.01
+
+
+def test_the_tutorial_prints_what_its_page_shows(start, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    assert not list(Path.cwd().iterdir())
+    steps, running = list(tutorial.steps()), []
+    for step, following in zip(steps, [*steps[1:], None], strict=True):
+        if isinstance(step, tutorial.Listing):
+            step.save(Path.cwd())
+            continue
+        if step.line.startswith("vdsim-ros up"):
+            pytest.importorskip("rclpy", reason="the rest of the tutorial needs ROS")
+        running.append((step, start("bash", "-c", step.line)))
+        if isinstance(following, tutorial.ShellCommand) and following.is_in_second_terminal:
+            continue
+        for command, program in running:
+            if command.is_in_second_terminal:
+                program.process.send_signal(signal.SIGINT)
+            assert program.status() == 0, program.output
+            assert command.matches(program.output), f"$ {command.line}\n{program.output}"
+        running.clear()
+    assert Path("results/ice/junit.xml").read_text().count("<failure") == 1
+
+
+@pytest.mark.parametrize(
+    ("output", "is_match"),
+    [("a  1.5\nleft out\nend\n", True), ("a 1.6\nend", False), ("a 1.5\nend\nmore", False)],
+)
+def test_only_an_ellipsis_of_the_tutorial_stands_for_other_text(output, is_match):
+    assert tutorial.ShellCommand("", "a 1.5\n...\nend\n").matches(output) == is_match
+
+
+def test_the_api_reference_is_fresh_and_describes_every_public_member():
+    reference = make_api_reference.Reference()
+    page = reference.page()
+    assert reference.undocumented == []
+    assert page == make_api_reference.PAGE.read_text(encoding="utf-8"), "run `make api`"
+    for name in vdsim_ros.__all__:
+        assert f"\n### {name}\n" in page

@@ -1,6 +1,7 @@
-"""`make pictures`: the README's two pictures, from the view in headless Chromium."""
+"""`make pictures`: the pictures of the README and the tutorial, most from the view in Chromium."""
 
 import os
+import runpy
 import signal
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import rclpy
+import tutorial
 import yaml
 from browser import (
     NO_CHROMIUM,
@@ -22,9 +24,11 @@ from browser import (
     press,
     show_tab,
 )
+from matplotlib.figure import Figure
 from playwright.sync_api import Page
 from simulation_interfaces.srv import StepSimulation
 
+from vdsim_ros import Simulation, SpeedCommand
 from vdsim_ros.core.resources import config_dir
 
 _WIDTH, _HEIGHT = 1440, 810
@@ -34,11 +38,11 @@ _DRAWING_MS, _STRIDE_S = 10_000, 0.1
 
 
 @contextmanager
-def paused_view(scene: str | Path) -> Iterator[Page]:
-    """At time 0."""
+def open_scene(scene: str | Path, *arguments: str) -> Iterator[Page]:
+    """The view's page, on a run of the scene with these launch arguments."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    words = [f"scene:={scene}", "paused:=true", "udp:=false", "view:=true", f"view_port:={port}"]
+    words = [f"scene:={scene}", *arguments, "udp:=false", "view:=true", f"view_port:={port}"]
     command = [sys.executable, "-m", "vdsim_ros.cli", "up", *words]
     with subprocess.Popen(command) as system:
         try:
@@ -76,14 +80,14 @@ def cars(file: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         scene = Path(folder, "figure8.yaml")
         scene.write_text(yaml.safe_dump(keys))
-        with paused_view(scene) as page:
+        with open_scene(scene, "paused:=true") as page:
             run_for(7, 0.005, pace=0.5)
             shoot(page, file)
 
 
 def factory(file: Path) -> None:
     """As the second box is loaded."""
-    with paused_view("factory") as page:
+    with open_scene("factory", "paused:=true") as page:
         show_tab(page, "Watch")
         choose(page, "Chosen", "amr2")
         press(page, "Chase")
@@ -94,6 +98,56 @@ def factory(file: Path) -> None:
         shoot(page, file)
 
 
+@contextmanager
+def tutorial_folder() -> Iterator[Path]:
+    """A folder with the tutorial's files, as they are first written."""
+    with tempfile.TemporaryDirectory() as folder:
+        for step in tutorial.steps():
+            if isinstance(step, tutorial.Listing) and not step.is_appended:
+                step.save(Path(folder))
+        yield Path(folder)
+
+
+def tutorial_speed(file: Path) -> None:
+    """The car's speed along the road, without and with the tutorial's controller."""
+    with tutorial_folder() as folder:
+        sim = Simulation.load(folder / "scene.yaml")
+        target_speed = runpy.run_path(str(folder / "braking.py"))["target_speed"]
+    barrier = sim.obstacles["barrier"]
+    face = barrier.pos[0] - barrier.size[0] / 2
+    figure = Figure(figsize=(7.5, 3), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    for label, color in (("coasting", "gray"), ("with braking.py", "tab:blue")):
+        sim.reset()
+        samples = []
+        while sim.time < sim.scene.timing.t_end:
+            samples.append((sim.state("ego").x, sim.state("ego").vx))
+            if label != "coasting":
+                speed = target_speed(sim.measure("ego", "front").ranges)
+                sim.set_input("ego", SpeedCommand(speed=speed))
+            sim.step(10)
+        axes.plot(*zip(*samples, strict=True), label=label, color=color)
+    axes.axvline(face, color="firebrick", linewidth=3, label="the barrier")
+    axes.set(xlabel="x of the centre of gravity [m]", ylabel="speed [m/s]", xlim=(0, 120))
+    axes.legend(loc="lower left")
+    axes.grid(alpha=0.3)
+    figure.savefig(file, metadata={"Software": None})
+
+
+def tutorial_view(file: Path) -> None:
+    """As the tutorial's node brakes the car."""
+    with (
+        tutorial_folder() as folder,
+        open_scene(folder / "scene.yaml", "paused:=true", "lockstep:=true") as page,
+        subprocess.Popen([sys.executable, folder / "node.py"]) as node,
+    ):
+        try:
+            run_for(7, 0.005, pace=2)
+            shoot(page, file)
+        finally:
+            node.terminate()
+
+
 if __name__ == "__main__":
     if not chromium_path():
         sys.exit(NO_CHROMIUM)
@@ -101,5 +155,11 @@ if __name__ == "__main__":
     rclpy.init()
     out = Path(sys.argv[1])
     out.mkdir(exist_ok=True)
-    cars(out / "cars.jpg")
-    factory(out / "factory.jpg")
+    pictures = {
+        "cars.jpg": cars,
+        "factory.jpg": factory,
+        "tutorial_speed.png": tutorial_speed,
+        "tutorial_view.jpg": tutorial_view,
+    }
+    for name in sys.argv[2:] or pictures:
+        pictures[name](out / name)
