@@ -8,7 +8,7 @@ hooks: [tools/site_links.py]
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.footer, navigation.tabs, search.highlight]
+  features: [content.code.copy, navigation.footer, navigation.tabs, search.highlight, toc.integrate]
   palette:
     - {media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey}
     - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey}
@@ -26,6 +26,7 @@ markdown_extensions:
   - pymdownx.superfences
   - toc:
       permalink: true
+      toc_depth: 3
       # The anchors that the plain files have on GitHub.
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
 
