@@ -22,12 +22,11 @@ from vdsim_ros.core.bodies import BODY
 from vdsim_ros.factory.moving_shapes import BELT_COLOR
 from vdsim_ros.factory.vision.labels import top_of
 from vdsim_ros.factory.vision.reader import UNSURE, Reader, central_region
-from vdsim_ros.scene.factory.keys import Product, StationOptics
+from vdsim_ros.scene.factory.keys import Product, StationCameraParams
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.sensors.camera import CameraSensor
-from vdsim_ros.sensors.ray_sensors import ON_NO_BODY
-from vdsim_ros.sensors.rendering.shading import Painter
+from vdsim_ros.sensors.context import SensorContext
 from vdsim_ros.world.world import World
 
 TRAINING_SEED, TRIAL_SEED = 1, 2
@@ -48,7 +47,7 @@ _BELT_Z = 0.6
 
 def frames(seed: int, count: int, side_px: int) -> Iterator[tuple[Any, str]]:
     """Images and their classes. An empty belt, and a grey or a cyan box, are `unsure`."""
-    dice, scene, painter = np.random.default_rng(seed), load_scene({"factory": {}}), Painter(None)
+    dice, scene = np.random.default_rng(seed), load_scene({"factory": {}})
     for _ in range(count):
         name = CLASSES[dice.integers(len(CLASSES))]
         low, high, darkest = HUES.get(name, (170, 188, 0.1))
@@ -76,15 +75,10 @@ def frames(seed: int, count: int, side_px: int) -> Iterator[tuple[Any, str]]:
         if name != UNSURE or dice.random() < 0.8:
             shapes.append(Obstacle("box", "box", size, place, turn, color, faces))
         axes = euler2mat(0, pi / 2 - dice.uniform(0, 0.7), dice.uniform(-pi, pi))
-        eye = np.vstack(
-            [
-                (0, 0, _BELT_Z + size[2]) - dice.uniform(0.6, 1.8) * axes[:, 0],
-                CameraSensor.GRID_AXES @ axes.T,
-            ]
-        )
-        optics = StationOptics(width=side_px, height=side_px, fov_deg=dice.uniform(30, 70))
-        moment = World(scene, shapes).moment(np.zeros(0, BODY))
-        yield CameraSensor(optics, ON_NO_BODY, painter).take(moment, eye, 0, 0.0).rgb, name
+        pose = np.array([(0, 0, _BELT_Z + size[2]) - dice.uniform(0.6, 1.8) * axes[:, 0], *axes.T])
+        params = StationCameraParams(width=side_px, height=side_px, fov_deg=dice.uniform(30, 70))
+        context = SensorContext(World(scene, shapes).snapshot(np.zeros(0, BODY)), pose)
+        yield CameraSensor("camera", "camera", params).measure(context).rgb, name
 
 
 def trained(pixels: Any, classes: Any) -> list[Any]:

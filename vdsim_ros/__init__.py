@@ -20,9 +20,13 @@ if TYPE_CHECKING:
     from vdsim_ros.core.state import State
     from vdsim_ros.formats.schema import Schema, key
     from vdsim_ros.messages.diagnostics import Status
+    from vdsim_ros.messages.sensor_topic import SensorTopic
     from vdsim_ros.messages.template import serialise
     from vdsim_ros.messages.topic import Input, Service, Topic
     from vdsim_ros.results.recorder import Recorder
+    from vdsim_ros.sensors.context import SensorContext
+    from vdsim_ros.sensors.sensor_type import RangeParams, RayPattern, SensorType
+    from vdsim_ros.sensors.signal_sensor import Quantity, SignalSensor
     from vdsim_ros.sim.simulation import Simulation
     from vdsim_ros.topics.profiles.base import Profile, StockSensor
     from vdsim_ros.wire.codec import Codec, CommandPacket
@@ -36,11 +40,18 @@ __all__ = [
     "CommandPacket",
     "Input",
     "Profile",
+    "Quantity",
+    "RangeParams",
+    "RayPattern",
     "Recorder",
     "RunError",
     "SceneError",
     "Schema",
+    "SensorContext",
+    "SensorTopic",
+    "SensorType",
     "Service",
+    "SignalSensor",
     "Simulation",
     "SpeedCommand",
     "State",
@@ -71,6 +82,13 @@ _HOMES = {
     "Schema": "formats.schema",
     "Codec": "wire.codec",
     "CommandPacket": "wire.codec",
+    "SensorType": "sensors.sensor_type",
+    "RangeParams": "sensors.sensor_type",
+    "RayPattern": "sensors.sensor_type",
+    "SensorContext": "sensors.context",
+    "SensorTopic": "messages.sensor_topic",
+    "SignalSensor": "sensors.signal_sensor",
+    "Quantity": "sensors.signal_sensor",
 }
 
 

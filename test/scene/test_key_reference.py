@@ -4,9 +4,6 @@ import runpy
 import pytest
 from builders import ROOT
 
-# The blocks whose keys are not described yet.
-OPEN = "Mount SensorEntry SensorSuite Noise NoiseModel WhiteNoise Lidar Camera StationOptics"
-
 
 @pytest.fixture(scope="module")
 def tool():
@@ -19,7 +16,6 @@ def keys(tool):
         f"{block_name}.{name} {choice}".strip(): key
         for block_name, block in tool["all_blocks"]().items()
         for name, choice, key in tool["keys_of"](block)
-        if block_name not in OPEN.split()
     }
 
 

@@ -21,8 +21,6 @@ from vdsim_ros.formats.source_value import Report, SourceValue, Unused
 from vdsim_ros.formats.yaml_file import read_yaml
 from vdsim_ros.scene.agents.amr import Amr
 from vdsim_ros.scene.agents.drive import drive_limits
-from vdsim_ros.scene.agents.sensor_params import Lidar
-from vdsim_ros.scene.agents.sensors import Sensor
 from vdsim_ros.scene.files.export import comms_to_dict, scene_to_dict
 from vdsim_ros.scene.files.finder import Finder, find_scene, is_file, shipped_names
 from vdsim_ros.scene.files.kinds import SCENE, kind_of
@@ -32,7 +30,7 @@ from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.vdsim.comms import RECEIVING, Comms, read_comms
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.sim.checks import check_physics
-from vdsim_ros.topics.naming import check_names, frame_name, sensor_leaves, topic_name
+from vdsim_ros.topics.naming import check_names, frame_name, sensor_topics, topic_name
 from vdsim_ros.world.ground.roughness import rms_height
 
 log = logging.getLogger(__name__)
@@ -207,12 +205,6 @@ def _world(scene: Scene) -> str:
     return ", ".join(words)
 
 
-def _sensor_type(sensor: Sensor) -> str:
-    if isinstance(optics := sensor.optics, Lidar):
-        return f"lidar, {optics.channels} by {optics.beams}"
-    return f"camera, {optics.width} by {optics.height}" if optics else sensor.type
-
-
 def _files(scene: Scene) -> list[dict[str, str]]:
     pairs = dict.fromkeys((found.reference.text, str(found.path)) for found in scene.found)
     return [{"reference": reference, "file": file} for reference, file in pairs]
@@ -305,12 +297,10 @@ def _print_agents(scene: Scene) -> None:
         (
             agent.name,
             sensor.id,
-            _sensor_type(sensor),
+            sensor.summary(),
             f"{sensor.rate:.6g}",
             frame_name(agent, sensor.name),
-            " ".join(
-                topic_name(agent, f"{sensor.name}/{leaf}") for leaf in sensor_leaves(agent, sensor)
-            ),
+            " ".join(topic_name(agent, leaf) for leaf in sensor_topics(agent, sensor)),
         )
         for agent in scene.agents
         for sensor in agent.sensors

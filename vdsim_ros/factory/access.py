@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vdsim_ros.core.errors import SceneError, suggestion
-from vdsim_ros.core.samples import CameraSample
 from vdsim_ros.core.state import Vector
 from vdsim_ros.factory.arms.arm import Arm, Move
 from vdsim_ros.factory.arms.kinematics import coordinates_of
@@ -18,6 +17,7 @@ from vdsim_ros.formats.schema import read_schema
 from vdsim_ros.formats.source_value import Report, source_value_of
 from vdsim_ros.scene.factory.arms import Step, TaughtPose, spelt_out
 from vdsim_ros.scene.world.obstacles import as_vector
+from vdsim_ros.sensors.camera import CameraSample
 
 _JOG_S = 0.5
 _STILL = (0.0, 0.0, 0.0)

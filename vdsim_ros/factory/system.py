@@ -123,7 +123,7 @@ class FactorySystem:
             find_standstills(self.factory, state)
 
     def capture(self, cameras: Sequence[str], step: int, time: float) -> None:
-        self.inspection.capture(cameras, self._world.moment(self._bodies), step, time)
+        self.inspection.capture(cameras, self._world.snapshot(self._bodies), step, time)
 
     def counts(self) -> dict[str, float | None]:
         state, leads = self.state, list(self.state.delivered.values())

@@ -9,7 +9,6 @@ from importlib import metadata
 from pathlib import Path
 
 from vdsim_ros.core.resources import cached_file
-from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
 from vdsim_ros.scene.model import Scene
 
 # As Fast DDS 2 and 3 name it.
@@ -40,10 +39,9 @@ def sim_environment(scene: Scene) -> dict[str, str]:
     """What the sim node needs set: nothing for small messages, or beside the user's own profile."""
     if any(map(os.environ.get, _VARIABLES)) or any(Path(name).exists() for name in _FILES):
         return {}
-    burst = sum(
-        _bytes(s.optics, a.profile.cloud_point_bytes) for a in scene.agents for s in a.sensors
-    )
-    burst += sum(_bytes(c.params) for c in scene.factory.keys.cameras) if scene.factory else 0
+    sensors = [agent.profile.sensor_topics(s) for agent in scene.agents for s in agent.sensors]
+    sensors += [c.sensor.topics() for c in scene.factory.keys.cameras] if scene.factory else []
+    burst = sum(topic.size_bytes for topics in sensors for topic in topics.values())
     try:
         # A container may have only 64 MB, and a process that finds it full is killed.
         room = shutil.disk_usage("/dev/shm").free // 4
@@ -60,9 +58,3 @@ def _has_fast_dds_3() -> bool:
         return int(metadata.version("rclpy").partition(".")[0]) > _JAZZYS_RCLPY
     except metadata.PackageNotFoundError:
         return False
-
-
-def _bytes(optics: Lidar | Camera | None, point_bytes: int = 0) -> int:
-    if isinstance(optics, Lidar):
-        return point_bytes * optics.beams * optics.channels
-    return 7 * optics.width * optics.height if optics else 0

@@ -3,7 +3,7 @@
 from math import pi
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
 from vdsim_ros.formats.autoware.calibration import FramePose
 from vdsim_ros.formats.autoware.projection import ProjectionFile
@@ -21,13 +21,11 @@ from vdsim_ros.formats.schema import (
     Text,
     bounded,
     key,
-    sized,
 )
 from vdsim_ros.formats.source_value import SourceValue
 from vdsim_ros.scene.agents.amr import AmrParams, GoalEntry, Load, Payload
 from vdsim_ros.scene.agents.profiles import RosKeys
-from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
-from vdsim_ros.scene.agents.sensors import GROUPS, MAX_DELAY_S, NoiseModel
+from vdsim_ros.scene.agents.sensors import Delay, NoiseModel, SensorEntry, SensorSuite
 from vdsim_ros.scene.driving.maneuvers import Maneuver
 from vdsim_ros.scene.driving.paths import PathFile
 from vdsim_ros.scene.expectations import Expectation
@@ -52,39 +50,6 @@ _OVERRIDES = "Parameters that win over the parts', by dotted key, such as `tire.
 _SENSORS = "Its sensors; if absent, `imu` and `gnss` at the centre of gravity, and an AMR's lidar."
 _NOISE = "A noise file that replaces whatever the scene and `sensors` give the agent."
 _Unread = Annotated[SourceValue | None, Raw(Any)]
-_Triple = Annotated[list[float], sized(3)]
-
-
-class Mount(Schema):
-    """A sensor's pose, measured from base_link."""
-
-    pos: _Triple | None = None
-    rpy: _Triple | None = None
-
-
-class SensorEntry(Schema):
-    """A mounted sensor. `yaw` is in degrees."""
-
-    id: Text | None = None
-    type: Annotated[str, OneOf(*GROUPS)]
-    mount: Mount | _Triple | None = None
-    yaw: Number = 0.0
-    rate: NotNegative = 0.0
-    noise_std: NotNegative = 0.0
-    bias: Number = 0.0
-    bias_rw: Number = 0.0
-    params: Lidar | Camera | dict[str, float] | None = None
-
-
-class SensorSuite(Schema):
-    """A list of sensors with a noise switch and a seed."""
-
-    entries: list[SensorEntry] = Field(alias="list")
-    enabled: bool | None = None
-    seed: Seed = 1
-
-
-# The three forms above only describe the block to editors: scene/agents/sensors.py reads it.
 Sensors = Annotated[SourceValue | None, Raw(list[SensorEntry] | SensorSuite | str)]
 NoiseReference = Annotated[SourceValue | None, Raw(str | NoiseModel)]
 BlueprintReference = Annotated[SourceValue | None, Raw(str | Blueprint | VehicleFile | AmrParams)]
@@ -302,7 +267,7 @@ class SceneFile(Environment):
     origin: Origin = key(Origin.model_construct(), "", "The world's origin on the earth.")
     comms: CommsReference = key(None, "", "The UDP channels; single-port mode if absent.")
     sensors: NoiseReference = key(None, "", "A noise file for all agents; no noise if absent.")
-    sensor_delay: Annotated[float, bounded(ge=0, le=MAX_DELAY_S)] = key(
+    sensor_delay: Delay = key(
         0.0,
         "s",
         "Delays the feedback on which speed, twist and acceleration commands are tracked. Sensors "

@@ -13,7 +13,7 @@ from vdsim_ros.formats.nav2_map import OccupancyMap
 from vdsim_ros.formats.source_value import SourceValue, Unused
 from vdsim_ros.scene.agents.amr import STEP_NS, Amr, Goal
 from vdsim_ros.scene.agents.profiles import default_profile
-from vdsim_ros.scene.agents.sensors import NoiseModel, Sensor
+from vdsim_ros.scene.agents.sensors import NoiseModel
 from vdsim_ros.scene.driving.maneuvers import Maneuver
 from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.scene.expectations import Expectation
@@ -28,6 +28,7 @@ from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import Obstacle
 
 if TYPE_CHECKING:
+    from vdsim_ros.sensors.sensor_type import SensorType
     from vdsim_ros.topics.profiles.base import Profile
 
 
@@ -41,7 +42,7 @@ class Agent:
     internal: bool
     model: Vehicle | Amr
     spawn: Spawn
-    sensors: tuple[Sensor, ...]
+    sensors: tuple["SensorType", ...]
     noise: NoiseModel
     route: Route | None
     lookahead: float
@@ -216,7 +217,7 @@ class Scene:
             agent
             for agent in self.agents
             if not coverage.has(agent.spawn.x, agent.spawn.y)
-            and any(sensor.kind == "gnss" for sensor in agent.sensors)
+            and any(sensor.needs_fix for sensor in agent.sensors)
         ]
         others = f" (likewise for {len(lost) - 1} more)" if len(lost) > 1 else ""
         return [

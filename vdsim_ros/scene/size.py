@@ -16,7 +16,7 @@ def check_size(scene: Scene) -> None:
         problem = f"expectations times agents pass {MAX_VERDICTS:,}"
         raise SceneError(problem, str(scene.file or ""), key="expect")
     for agent in agents:
-        seconds = sum(dict(sensor.params).get("delay_s", 0.0) for sensor in agent.sensors)
+        seconds = sum(sensor.delay_s for sensor in agent.sensors)
         if not agent.amr:
             seconds += sum(
                 getattr(chain, "dead_time_s", 0.0) for _, chain in agent.vehicle.params.actuator

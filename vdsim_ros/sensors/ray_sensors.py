@@ -1,56 +1,58 @@
-"""Lidars and cameras keep the world of their sample step, and cast only when first read."""
+"""Sensors that keep the world of their sample's step, and measure only when it is first read."""
 
 import threading
 from collections.abc import Iterable, Mapping
-from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from transforms3d.euler import euler2mat
 
 from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.vectors import axes_of, out_of, plus, vector
-from vdsim_ros.core.samples import CameraSample, LidarSample
-from vdsim_ros.core.state import NS_PER_S
-from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
+from vdsim_ros.core.state import NS_PER_S, Vector
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.sensors.camera import CameraSensor
-from vdsim_ros.sensors.lidar import LidarSensor
-from vdsim_ros.sensors.rendering.shading import Painter
+from vdsim_ros.sensors.context import ON_NO_BODY, SensorContext
 from vdsim_ros.sensors.rig import SensorRig
+from vdsim_ros.sensors.sensor_type import SensorType
 from vdsim_ros.world.world import World, WorldSnapshot
 
-# In place of a row of the body table. It differs from the owner of what is nobody's.
-ON_NO_BODY = -2
+
+def pose_of(pos: Vector, rpy: Vector) -> Floats:
+    """Four rows: the position, and the x, y and z axes."""
+    return np.array([pos, *euler2mat(*rpy).T])
 
 
 class Mounted(NamedTuple):
-    """`eye_b` has its origin and its grid's axes, from base_link, or else in the world."""
+    """A sensor on a body. `pose_b` is from its base_link, or with no body, in the world."""
 
-    instrument: LidarSensor | CameraSensor
-    body_row: int
-    eye_b: Floats
+    sensor: SensorType
+    pose_b: Floats
+    body_row: int = ON_NO_BODY
+    noise_key: int = 0
+
+    def context(self, snapshot: WorldSnapshot, step: int, time: float) -> SensorContext:
+        pose = self.pose_b.copy()
+        if self.body_row != ON_NO_BODY:
+            _to_world(self.pose_b, snapshot.bodies, self.body_row, pose)
+        return SensorContext(snapshot, pose, self.body_row, self.noise_key, step, time)
 
 
 class LazySample:
     """One sample, which any thread may read, at any later time."""
 
-    def __init__(self, mounted: Mounted, moment: WorldSnapshot, step: int, time: float) -> None:
-        self._mounted, self._moment, self._when = mounted, moment, (step, time)
-        self._sample: LidarSample | CameraSample | None = None
+    def __init__(self, mounted: Mounted, snapshot: WorldSnapshot, step: int, time: float) -> None:
+        self._mounted, self._taken = mounted, (snapshot, step, time)
+        self._sample: Any = None
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return LazySample, (self._mounted, self._moment, *self._when)
+        return LazySample, (self._mounted, *self._taken)
 
-    def read(self) -> LidarSample | CameraSample:
+    def read(self) -> Any:
         with self._lock:
             if self._sample is None:
-                instrument, body_row, eye_b = self._mounted
-                eye = eye_b.copy()
-                if body_row != ON_NO_BODY:
-                    _place_eye(eye_b, self._moment.bodies, body_row, eye)
-                self._sample = instrument.take(self._moment, eye, *self._when)
+                self._sample = self._mounted.sensor.measure(self._mounted.context(*self._taken))
             return self._sample
 
 
@@ -65,46 +67,31 @@ class RaySensors:
         self._world = world
         self._bodies = bodies
         self._mounted: dict[int, Mounted] = {}
-        painter = cache(partial(Painter, scene.driving_line))
         for body_row, agent in enumerate(scene.agents):
-            for sensor in (sensor for sensor in agent.sensors if sensor.optics):
-                row = rig.rows[agent.id, sensor.name]
-                record = rig.table[row]
-                instrument: LidarSensor | CameraSensor
-                if isinstance(sensor.optics, Lidar):
-                    instrument = LidarSensor(sensor.optics, body_row, int(record["key"]))
-                elif isinstance(sensor.optics, Camera):
-                    instrument = CameraSensor(sensor.optics, body_row, painter())
-                eye_b = np.vstack([sensor.pos, instrument.GRID_AXES @ record["rot_b"].T])
-                self._mounted[row] = Mounted(instrument, body_row, eye_b)
+            for sensor in (sensor for sensor in agent.sensors if not sensor.quantities):
+                row, pose_b = rig.rows[agent.id, sensor.name], pose_of(sensor.pos, sensor.rpy)
+                self._mounted[row] = Mounted(sensor, pose_b, body_row, int(rig.table["key"][row]))
 
     def compile(self) -> None:
-        """Readies the kernels on one ray, for a caller that cannot wait at a first read."""
-        if not self._mounted:
-            return
-        moment = WorldSnapshot(self._world, self._world.agents.shapes(self._bodies), self._bodies)
-        kinds, eye = (
-            {type(mounted.instrument) for mounted in self._mounted.values()},
-            np.empty((4, 3)),
-        )
-        _place_eye(np.eye(4, 3, -1), self._bodies, 0, eye)
-        if LidarSensor in kinds:
-            _ = LidarSensor(Lidar(beams=1), 0, 0).take(moment, eye, 0, 0.0).points
-        if CameraSensor in kinds:
-            CameraSensor(Camera(width=1, height=1), 0, Painter(None)).take(moment, eye, 0, 0.0)
+        """Readies each type's kernels, for a caller that cannot wait at a first read."""
+        for mounted in {m.sensor.type: m for m in self._mounted.values()}.values():
+            # The agents stand in for obstacles, of which there may be none yet.
+            shapes = self._world.agents.shapes(self._bodies)
+            snapshot = WorldSnapshot(self._world, shapes, self._bodies)
+            mounted.sensor.warm_up(mounted.context(snapshot, 0, 0.0))
 
     def capture(self, step: int, among: Iterable[int] | None = None) -> None:
         """For those that the rig has sampled at this step."""
         sample_steps = self._sample_steps.tolist()
         rows = self._mounted if among is None else filter(self._mounted.__contains__, among)
         if due := [row for row in rows if sample_steps[row] == step]:
-            moment = self._world.moment(self._bodies)
+            snapshot = self._world.snapshot(self._bodies)
             for row in due:
                 mounted = self._mounted[row]
                 time_ns = self._agents[mounted.body_row].sample_time_ns(step * self._dt_ns)
-                self.samples[row] = LazySample(mounted, moment, step, time_ns / NS_PER_S)
+                self.samples[row] = LazySample(mounted, snapshot, step, time_ns / NS_PER_S)
 
-    def exposure(self, row: int) -> LazySample:
+    def latest(self, row: int) -> LazySample:
         return self.samples[row]
 
     def take_over(self, old: "RaySensors", old_rows: Mapping[int, int]) -> None:
@@ -116,8 +103,8 @@ class RaySensors:
 
 
 @kernel
-def _place_eye(eye_b: Floats, bodies: Table, row: int, eye: Floats) -> None:
+def _to_world(pose_b: Floats, bodies: Table, row: int, pose: Floats) -> None:
     body = bodies[row]
     for k in range(4):
-        turned = out_of(axes_of(body.base_rot_w), vector(eye_b[k]))
-        eye[k, 0], eye[k, 1], eye[k, 2] = turned if k else plus(turned, vector(body.base_pos_w))
+        turned = out_of(axes_of(body.base_rot_w), vector(pose_b[k]))
+        pose[k, 0], pose[k, 1], pose[k, 2] = turned if k else plus(turned, vector(body.base_pos_w))

@@ -9,22 +9,24 @@ from transforms3d.euler import euler2mat
 from vdsim_ros.core.bodies import Floats, Record, Share, Table, joined
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
-from vdsim_ros.scene.agents.sensors import Sensor, noise_of, orientation_std
+from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.scene.agents.sensors import NO_NOISE, Noise, NoiseModel
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sensors.noise import jitter, normal, stream_key
 from vdsim_ros.sensors.odometer import Odometers
-from vdsim_ros.sensors.signals import (
+from vdsim_ros.sensors.sensor_type import SensorType
+from vdsim_ros.sensors.signal_sensor import (
     CHANNELS,
-    GNSS,
-    INSTRUMENTS,
     LEAST_VARIANCE,
+    NOISE_GROUPS,
     NOISY_CHANNELS,
-    ONBOARD,
     ORIENTATION_VARIANCE,
-    RAYS,
     VARIANCES,
-    write_truth,
+    Quantity,
+    SignalSensor,
 )
+from vdsim_ros.sensors.signals import write_truth
+from vdsim_ros.sensors.wheel_speed import WheelSpeedSensor
 from vdsim_ros.world.geometry.shapes import Indices
 
 log = logging.getLogger(__name__)
@@ -36,7 +38,9 @@ SENSOR = np.dtype(
         ("sample_step", "i8"),
         ("enabled", "i8"),
         # Parameters
-        ("instrument", "i8"),
+        ("quantity_count", "i8"),  # 0 for a lazy sensor, which has only its schedule here
+        ("quantities", "i8", 4),
+        ("first_channels", "i8", 4),  # of each quantity
         ("body_row", "i8"),
         ("key", "u8"),
         ("samples_per_step", "f8"),
@@ -58,12 +62,20 @@ SENSOR = np.dtype(
         ("lagged", "f8", NOISY_CHANNELS),
         ("walk", "f8", NOISY_CHANNELS),
         ("walk_variance", "f8", NOISY_CHANNELS),
-        ("has_lost_fix", "i8"),  # ever; the user is told once
+        ("awaits_lost_fix", "i8"),  # until its position first leaves the coverage
     ]
 )
+# For how long an IMU's own filter follows its gyro.
+_GYRO_MEMORY_S = 0.1
+
+
+class _Onboard(SignalSensor):
+    quantities = (Quantity.ONBOARD,)
+
+
 # No ROS name looks like these, so no mounted sensor shares their noise.
-_ONBOARD = Sensor("m_*", "onboard", "m_*")
-_ENCODERS = Sensor("odom*", "wheel_speed", "odom*")
+_ONBOARD = _Onboard("m_*", "onboard", None, "m_*")
+_ENCODERS = WheelSpeedSensor("odom*", "wheel_speed", None, "odom*")
 
 
 class SensorRig:
@@ -88,7 +100,7 @@ class SensorRig:
         self.odometers = Odometers(scene, bodies, self.table, encoders)
 
     def update(self, step: int) -> bool:
-        """Takes the samples due after this many steps. Returns whether a lidar's or camera's is."""
+        """Takes the samples due after this many steps. Returns whether a lazy sensor's is."""
         rays_due, is_fix_lost = _update(self.table, self._history, self._bodies, step)
         self.odometers.update(self._scene.timing.dt if step else 0.0)
         if is_fix_lost:
@@ -114,15 +126,14 @@ class SensorRig:
     def share(self, row: int) -> Share:
         own = self.table[slice(*np.searchsorted(self.table["body_row"], [row, row + 1]))]
         motion = [own[name] for name in ("sample", "sample_step", "signal", "lagged")]
-        memory = [own[name] for name in ("enabled", "walk", "walk_variance", "has_lost_fix")]
+        memory = [own[name] for name in ("enabled", "walk", "walk_variance", "awaits_lost_fix")]
         return joined([Share([*motion, *self._lines(own)], memory), self.odometers.share(row)])
 
     def _report_lost_fixes(self) -> None:
         table, coverage = self.table, self._scene.georeference.coverage
         distances = np.hypot(*(table["sample"][:, :2] - coverage[:2]).T)
-        is_news = (table["instrument"] == GNSS) & (table["has_lost_fix"] == 0)
-        for row in np.flatnonzero(is_news & (distances > coverage.radius)):
-            table["has_lost_fix"][row] = True
+        for row in np.flatnonzero(table["awaits_lost_fix"] & (distances > coverage.radius)):
+            table["awaits_lost_fix"][row] = False
             agent = self._scene.agents[table["body_row"][row]]
             log.warning("%s: %s", agent.label, coverage.no_fix_reason(*table["sample"][row, :2]))
 
@@ -131,20 +142,24 @@ class SensorRig:
         return [self._history[start : start + count] for start, count in spans if count]
 
 
-def _configure(record: Record, agent: Agent, sensor: Sensor, scene: Scene) -> None:
+def _configure(record: Record, agent: Agent, sensor: SensorType, scene: Scene) -> None:
     dt = scene.timing.dt
-    record["instrument"], groups = INSTRUMENTS[sensor.kind]
+    groups: list[str] = []
+    for k, quantity in enumerate(sensor.quantities):
+        record["quantities"][k], record["first_channels"][k] = quantity, len(groups)
+        groups += NOISE_GROUPS[quantity]
+    record["quantity_count"] = len(sensor.quantities)
     record["enabled"] = True
     identity = (scene.seed, agent.noise.seed, agent.id, sensor.name)
     record["key"] = stream_key(*identity)
-    if sensor.kind == "imu":
-        record["orientation_std"] = orientation_std(sensor, agent.noise)
+    if Quantity.ORIENTATION in sensor.quantities:
+        record["orientation_std"] = _orientation_std(sensor, agent.noise)
         record["orientation_key"] = stream_key(*identity, "orientation")
-    if sensor.kind == "gnss":
+    if sensor.needs_fix:
         coverage = scene.georeference.coverage
         record["coverage"] = coverage[:3]
-        # Such a spawn has had its warning.
-        record["has_lost_fix"] = not coverage.has(agent.spawn.x, agent.spawn.y)
+        # A spawn outside it has had its warning.
+        record["awaits_lost_fix"] = coverage.has(agent.spawn.x, agent.spawn.y)
     period = max(1 / sensor.rate / dt, 1.0) if sensor.rate else 1.0
     # dt is rounded to a nanosecond, which must not unsettle a rate that divides the scene's.
     divides = period < 1e15 and isclose(period, round(period), rel_tol=1 / scene.timing.dt_ns)
@@ -152,14 +167,29 @@ def _configure(record: Record, agent: Agent, sensor: Sensor, scene: Scene) -> No
     record["pos_b"] = sensor.pos
     record["rot_b"] = euler2mat(*sensor.rpy)
     record["quat_b"] = quaternion_from_rpy(sensor.rpy)
-    record["delay_steps"] = round(dict(sensor.params).get("delay_s", 0.0) / dt)
+    record["delay_steps"] = round(sensor.delay_s / dt)
     for channel, group in enumerate(groups):
-        noise = noise_of(sensor, group, agent.noise)
+        noise = _noise_of(sensor, group, agent.noise)
         record["noise_std"][channel] = noise.noise_std
         record["bias"][channel] = noise.bias
         record["walk_std"][channel] = max(noise.bias_rw, 0.0) * sqrt(dt)
         record["lag"][channel] = exp(-dt / noise.lag_tau_s) if noise.lag_tau_s else 0.0
     record["has_memory"] = record["delay_steps"] or record["lag"].any() or record["walk_std"].any()
+
+
+def _noise_of(sensor: SensorType, group: str, model: NoiseModel) -> Noise:
+    """The noise on one signal group of a sensor: its own if it has any, else its agent's."""
+    if not model.enabled:
+        return NO_NOISE
+    return sensor.noise if sensor.noise and group in sensor.noise_groups else getattr(model, group)
+
+
+def _orientation_std(sensor: SensorType, model: NoiseModel) -> float:
+    """Unless the model names it, it follows from the accelerometer's and the gyro's noise."""
+    if model.enabled and model.imu_orientation and not sensor.noise:
+        return model.imu_orientation.noise_std
+    accel, gyro = (_noise_of(sensor, group, model).noise_std for group in ("imu_accel", "imu_gyro"))
+    return hypot(accel / GRAVITY, gyro * _GYRO_MEMORY_S)
 
 
 @kernel
@@ -170,7 +200,7 @@ def _update(sensors: Table, history: Floats, bodies: Table, step: int) -> tuple[
         due = sensor.enabled and _samples_by(sensor, step) > _samples_by(sensor, step - 1)
         if not (due or sensor.has_memory):
             continue
-        if sensor.instrument == RAYS:
+        if not sensor.quantity_count:
             if due:
                 sensor.sample_step, rays_due = step, True
             continue
@@ -187,7 +217,7 @@ def _update(sensors: Table, history: Floats, bodies: Table, step: int) -> tuple[
 
 @inlined
 def _has_left_coverage(sensor: Record) -> bool:
-    if sensor.instrument != GNSS or sensor.has_lost_fix:
+    if not sensor.awaits_lost_fix:
         return False
     distance = hypot(sensor.sample[0] - sensor.coverage[0], sensor.sample[1] - sensor.coverage[1])
     return bool(distance > sensor.coverage[2])
@@ -195,7 +225,7 @@ def _has_left_coverage(sensor: Record) -> bool:
 
 @inlined
 def _show_onboard(sensor: Record, body: Record) -> None:
-    if sensor.instrument == ONBOARD:
+    if sensor.quantities[0] == Quantity.ONBOARD:
         out = sensor.sample
         body.m_ax, body.m_ay, body.m_wz = out[0], out[1], out[2]
         body.m_steer, body.m_gnss_x, body.m_gnss_y = out[3], out[4], out[5]
@@ -266,7 +296,7 @@ def _slot(step: int, channel: int) -> int:
 def _sample_now(sensors: Table, rows: Indices, bodies: Table, step: int) -> None:
     for row in rows:
         sensor = sensors[row]
-        if sensor.instrument == RAYS:
+        if not sensor.quantity_count:
             sensor.sample_step = step
             continue
         if not sensor.has_memory:

@@ -1,82 +1,70 @@
-"""The true signals at a sensor's mount."""
+"""The true value of each physical quantity at a sensor's mount."""
 
-from vdsim_ros.core.bodies import Floats, Record
+from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.quaternions import product
-from vdsim_ros.core.math.vectors import cross, dot
+from vdsim_ros.core.math.vectors import axes_of, cross, into, plus, vector
 from vdsim_ros.core.state import GRAVITY, Vector
-
-ONBOARD, IMU, GNSS, WHEEL_SPEED, STEER, RAYS = range(6)
-NOISY_CHANNELS = 6
-# The IMU adds its orientation.
-CHANNELS = NOISY_CHANNELS + 4
-# After its channels, a sample has the variance of each noisy one, and then the orientation's.
-VARIANCES = CHANNELS
-ORIENTATION_VARIANCE = VARIANCES + NOISY_CHANNELS
-# ROS reads a variance of zero as unknown, and estimators divide by it.
-LEAST_VARIANCE = 1e-9
-# For each instrument, its code and the signal group of each channel.
-INSTRUMENTS: dict[str, tuple[int, tuple[str, ...]]] = {
-    # The m_* fields of the state.
-    "onboard": (ONBOARD, ("imu_accel", "imu_accel", "imu_gyro", "steer", "gnss_pos", "gnss_pos")),
-    "imu": (IMU, ("imu_accel",) * 3 + ("imu_gyro",) * 3),
-    "gnss": (GNSS, ("gnss_pos",) * 3 + ("gnss_vel",) * 3),
-    "wheel_speed": (WHEEL_SPEED, ("wheel_speed",) * 4),
-    "steer": (STEER, ("steer",)),
-    # These have a schedule here, and no signal.
-    "lidar": (RAYS, ()),
-    "camera": (RAYS, ()),
-}
+from vdsim_ros.sensors.signal_sensor import Quantity
 
 
 @subroutine
 def write_truth(sensor: Record, body: Record) -> None:
-    """Fills `sensor.signal`."""
+    """Fills `sensor.signal` with the sensor's quantities."""
     out = sensor.signal
-    if sensor.instrument == ONBOARD:
-        out[0], out[1], out[2] = body.ax, body.ay, body.yaw_rate
-        out[3], out[4], out[5] = body.steer_applied, body.x, body.y
-    elif sensor.instrument == IMU:
-        _imu(sensor, body, out)
-    elif sensor.instrument == GNSS:
-        _gnss(sensor, body, out)
-    elif sensor.instrument == WHEEL_SPEED:
-        for w in range(4):
-            out[w] = body.wheel_spin[w]
-    else:
-        out[0] = body.steer_applied
+    for k in range(sensor.quantity_count):
+        quantity, at = sensor.quantities[k], sensor.first_channels[k]
+        if quantity == Quantity.ONBOARD:
+            out[0], out[1], out[2] = body.ax, body.ay, body.yaw_rate
+            out[3], out[4], out[5] = body.steer_applied, body.x, body.y
+        elif quantity == Quantity.SPECIFIC_FORCE:
+            out[at], out[at + 1], out[at + 2] = _in_own_axes(sensor, _specific_force(sensor, body))
+        elif quantity == Quantity.ANGULAR_VELOCITY:
+            out[at], out[at + 1], out[at + 2] = _in_own_axes(sensor, _spin(body))
+        elif quantity == Quantity.ORIENTATION:
+            a, b = body.base_quat_w, sensor.quat_b
+            turn = product((a[0], a[1], a[2], a[3]), (b[0], b[1], b[2], b[3]))
+            out[6], out[7], out[8], out[9] = turn
+        elif quantity == Quantity.POSITION:
+            lever_w = _in_world_axes(body, _lever(sensor, body))
+            out[at], out[at + 1], out[at + 2] = plus((body.x, body.y, body.z), lever_w)
+        elif quantity == Quantity.VELOCITY:
+            velocity = plus((body.vx, body.vy, body.vz), cross(_spin(body), _lever(sensor, body)))
+            out[at], out[at + 1], out[at + 2] = _in_world_axes(body, velocity)
+        elif quantity == Quantity.WHEEL_SPEEDS:
+            for wheel in range(4):
+                out[at + wheel] = body.wheel_spin[wheel]
+        elif quantity == Quantity.STEER:
+            out[at] = body.steer_applied
 
 
 @inlined
-def _imu(sensor: Record, body: Record, out: Floats) -> None:
-    """Specific force and angular velocity in the sensor's axes, and its attitude in the world."""
-    lever, spin = _lever(sensor, body), (body.roll_rate, body.pitch_rate, body.yaw_rate)
-    tangential = cross((body.ang_accel_b[0], body.ang_accel_b[1], body.ang_accel_b[2]), lever)
+def _specific_force(sensor: Record, body: Record) -> Vector:
+    """At the mount, in the body's axes."""
+    lever, spin = _lever(sensor, body), _spin(body)
+    tangential = cross(vector(body.ang_accel_b), lever)
     centripetal = cross(spin, cross(spin, lever))
-    force = (
+    return (
         body.ax + tangential[0] + centripetal[0] + GRAVITY * body.base_rot_w[2, 0],
         body.ay + tangential[1] + centripetal[1] + GRAVITY * body.base_rot_w[2, 1],
         body.az + tangential[2] + centripetal[2] + GRAVITY * body.base_rot_w[2, 2],
     )
-    for axis in range(3):
-        direction = (sensor.rot_b[0, axis], sensor.rot_b[1, axis], sensor.rot_b[2, axis])
-        out[axis] = dot(direction, force)
-        out[3 + axis] = dot(direction, spin)
-    a, b = body.base_quat_w, sensor.quat_b
-    out[6], out[7], out[8], out[9] = product((a[0], a[1], a[2], a[3]), (b[0], b[1], b[2], b[3]))
 
 
 @inlined
-def _gnss(sensor: Record, body: Record, out: Floats) -> None:
-    """The antenna's position and velocity in the world."""
-    lever = _lever(sensor, body)
-    swing = cross((body.roll_rate, body.pitch_rate, body.yaw_rate), lever)
-    velocity_b = (body.vx + swing[0], body.vy + swing[1], body.vz + swing[2])
-    cg_w = (body.x, body.y, body.z)
-    for axis in range(3):
-        to_world = (body.base_rot_w[axis, 0], body.base_rot_w[axis, 1], body.base_rot_w[axis, 2])
-        out[axis] = cg_w[axis] + dot(to_world, lever)
-        out[3 + axis] = dot(to_world, velocity_b)
+def _in_own_axes(sensor: Record, vector_b: Vector) -> Vector:
+    return into(axes_of(sensor.rot_b), vector_b)
+
+
+@inlined
+def _in_world_axes(body: Record, vector_b: Vector) -> Vector:
+    rot = body.base_rot_w
+    return into((vector(rot[0]), vector(rot[1]), vector(rot[2])), vector_b)
+
+
+@inlined
+def _spin(body: Record) -> Vector:
+    return body.roll_rate, body.pitch_rate, body.yaw_rate
 
 
 @inlined

@@ -17,17 +17,16 @@ from vdsim_ros.core.commands import AnyCommand
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.drops import Drop, DropCounter
 from vdsim_ros.core.errors import suggestion
-from vdsim_ros.core.samples import Sample, make_sample
 from vdsim_ros.core.state import NS_PER_S, STATE_WIDTH, State, state_from_row
 from vdsim_ros.formats.source_value import Report, source_value_of
 from vdsim_ros.scene.agents.amr import read_goal
-from vdsim_ros.scene.agents.sensors import Sensor
 from vdsim_ros.scene.expectations import FACTORY_METRICS, Expectation
 from vdsim_ros.scene.loader import SceneSource, load_scene
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.world.obstacles import Obstacle, moved_obstacle, new_obstacle
 from vdsim_ros.sensors.ray_sensors import RaySensors
 from vdsim_ros.sensors.rig import SensorRig
+from vdsim_ros.sensors.sensor_type import SensorType
 from vdsim_ros.sim.checks import check_physics, check_spawns
 from vdsim_ros.sim.engine import Engine
 from vdsim_ros.sim.entity_manager import EntityManager, Snapshot
@@ -271,15 +270,15 @@ class Simulation:
         """The true state of `sensor_delay` ago, on which speed and acceleration commands act."""
         return state_from_row(_unpack_state(self.engine.measured()[self._row(agent)].tobytes()))
 
-    def measure(self, agent: AgentKey, sensor_id: str) -> Sample:
+    def measure(self, agent: AgentKey, sensor_id: str) -> Any:
         """The latest sample of a sensor, named by its id or by the name that `check` prints."""
         sensor, row = self._sensor(agent, sensor_id)
-        if sensor.optics:
-            return self.ray_sensors.exposure(row).read()
+        if not sensor.quantities:
+            return self.ray_sensors.latest(row).read()
         record = self.sensors.table[row]
         owner = self.scene.agents[record["body_row"]]
         time = owner.sample_time_ns(int(record["sample_step"]) * self.scene.timing.dt_ns) / NS_PER_S
-        return make_sample(sensor.kind, time, record["sample"].tolist(), self.scene.georeference)
+        return sensor.sample(time, record["sample"].tolist(), self.scene.georeference)
 
     def switch_sensor(self, agent: AgentKey, sensor_id: str, *, enabled: bool) -> None:
         """A sensor that is off takes no samples."""
@@ -374,7 +373,7 @@ class Simulation:
             raise TypeError(f"{self.scene.agents[row].label} is a car, not an AMR")
         return row, self.robots
 
-    def _sensor(self, agent: AgentKey, sensor_id: str) -> tuple[Sensor, int]:
+    def _sensor(self, agent: AgentKey, sensor_id: str) -> tuple[SensorType, int]:
         owner = self.agent(agent)
         matches = [s for s in owner.sensors if s.name == sensor_id]
         matches = matches or [s for s in owner.sensors if s.id == sensor_id]

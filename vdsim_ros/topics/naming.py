@@ -2,9 +2,9 @@
 
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.names import TOPIC, body_frames
-from vdsim_ros.scene.agents.sensor_params import Lidar
-from vdsim_ros.scene.agents.sensors import GROUPS, Sensor
+from vdsim_ros.messages.sensor_topic import SensorTopic
 from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.sensors.sensor_type import SensorType
 from vdsim_ros.topics.factory.names import factory_names
 
 WORLD_FRAME = "map"
@@ -28,15 +28,6 @@ _GLOBAL_TOPICS = (
     MARKERS_TOPIC,
     CONTACTS_TOPIC,
 )
-# The topic, under the sensor's name, that carries each signal group.
-_GROUP_TOPICS = {
-    "imu_accel": "data",
-    "imu_gyro": "data",
-    "gnss_pos": "fix",
-    "gnss_vel": "vel",
-    "wheel_speed": "joint_states",
-    "steer": "joint_states",
-}
 # DDS discovery takes seconds and hundreds of megabytes for thousands of endpoints.
 _MAX_AGENTS_WITH_TOPICS = 100
 
@@ -93,17 +84,9 @@ def root_leaf(agent: Agent) -> str:
     return agent.profile.root_frame
 
 
-def sensor_leaves(agent: Agent, sensor: Sensor) -> list[str]:
-    """The sensor's topics, under its own name."""
-    is_autowares = agent.profile.name == "autoware"
-    if isinstance(sensor.optics, Lidar):
-        if is_autowares:
-            return ["points", "points_ex"]
-        return ["scan" if sensor.optics.channels == 1 else "points"]
-    if sensor.optics:
-        return ["camera_info", "image_raw", "depth"]
-    leaves = list(dict.fromkeys(_GROUP_TOPICS[group] for group in GROUPS[sensor.type]))
-    return [*leaves, "pose", "pose_with_covariance"] if is_autowares and "fix" in leaves else leaves
+def sensor_topics(agent: Agent, sensor: SensorType) -> dict[str, SensorTopic]:
+    """The sensor's topics in the agent's profile, by short names such as `imu/data`."""
+    return {f"{sensor.name}/{k}": topic for k, topic in agent.profile.sensor_topics(sensor).items()}
 
 
 def has_own_topics(agent: Agent, scene: Scene) -> bool:
@@ -131,13 +114,13 @@ def _topic_leaves(agent: Agent) -> list[str]:
     # Robots may share the scene's map, so it has no owner.
     leaves += [leaf for leaf in agent.profile.topic_names(agent) if leaf not in (*leaves, "map")]
     leaves += ["status", own_map_leaf(agent), "hits", "route", "goal_pose"] if agent.amr else []
-    return leaves + [f"{s.name}/{leaf}" for s in agent.sensors for leaf in sensor_leaves(agent, s)]
+    return leaves + [leaf for sensor in agent.sensors for leaf in sensor_topics(agent, sensor)]
 
 
 def _frame_leaves(agent: Agent) -> list[str]:
     leaves = [*body_frames(root_leaf(agent), is_sprung=agent.is_sprung)]
     leaves += [sensor.name for sensor in agent.sensors]
-    return leaves + [f"{s.name}_optical" for s in agent.sensors if s.type == "camera"]
+    return leaves + [sensor.name + suffix for sensor in agent.sensors for suffix in sensor.frames]
 
 
 def check_names(scene: Scene) -> None:

@@ -11,7 +11,7 @@ from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.messages.template import Template, header, row_slots
 from vdsim_ros.messages.types import ODOMETRY_TYPE
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.sensors.signals import LEAST_VARIANCE
+from vdsim_ros.sensors.signal_sensor import LEAST_VARIANCE
 from vdsim_ros.sim.fleet import Fleet
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.naming import frame_name, root_leaf

@@ -8,12 +8,12 @@ import numpy as np
 
 from vdsim_ros.agents.robot.navigation.grid import SOUTH, WEST
 from vdsim_ros.agents.robot.system import Robots
+from vdsim_ros.messages.arrays import FLOAT32, XYZ_FIELDS, cloud_fields
 from vdsim_ros.messages.template import serialise, stamped
 from vdsim_ros.messages.topic import Topic
 from vdsim_ros.messages.types import AMR_STATUS_TYPE, CLOUD_TYPE, MAP_TYPE, PATH_TYPE
 from vdsim_ros.scene.model import Agent, Timing
 from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, own_map_leaf, topic_name
-from vdsim_ros.topics.ray_messages import FLOAT32, XYZ_FIELDS, cloud_fields
 from vdsim_ros.topics.world_topics import grid_fields
 
 _STATUS_HZ, _ROUTE_HZ, _MAP_HZ = 10.0, 2.0, 1.0
@@ -55,15 +55,15 @@ def _map(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
 
 
 def _hits(own_frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
-    eyes = robots.navigation.eyes[row].values()
-    cloud = np.zeros(sum(len(eye.hits) for eye in eyes), _HIT)
+    updaters = robots.navigation.updaters[row].values()
+    cloud = np.zeros(sum(len(updater.hits) for updater in updaters), _HIT)
     pos_w, rot_w = robots.floor.base_pose(row)
     is_far, start = np.abs(pos_w).max() > _FAR_M, 0
-    for eye in eyes:
-        own = cloud[start : (start := start + len(eye.hits))]
-        points_w = eye.hits + np.array([0.0, 0.0, robots.floor.height])
+    for updater in updaters:
+        own = cloud[start : (start := start + len(updater.hits))]
+        points_w = updater.hits + np.array([0.0, 0.0, robots.floor.height])
         own["xyz"] = (points_w - pos_w) @ rot_w if is_far else points_w
-        own["rgb"] = _CAMERA_ORANGE if eye.is_camera else _LIDAR_BLUE
+        own["rgb"] = _CAMERA_ORANGE if updater.rays.pinhole else _LIDAR_BLUE
     frame = own_frame if is_far else WORLD_FRAME
     layout = [*XYZ_FIELDS, ("rgb", 12, FLOAT32, 1)]
     return {"header": stamped(frame, stamp_ns), **cloud_fields(cloud, layout)}

@@ -13,7 +13,7 @@ from vdsim_ros.topics.naming import (
     has_own_topics,
     has_own_tree,
     own_map_leaf,
-    sensor_leaves,
+    sensor_topics,
     topic_name,
 )
 
@@ -26,6 +26,7 @@ _DISPLAYS: dict[str, tuple[str, dict[str, Any]]] = {
     "map": ("Map", {"Alpha": 0.4, "Draw Behind": True}),
     "hits": ("PointCloud2", {**_POINTS, "Color Transformer": "RGB8"}),
     "route": ("Path", {"Color": "40; 220; 80", "Offset": {"X": 0, "Y": 0, "Z": 0.03}}),
+    "range": ("Range", {}),
     "image_raw": ("Image", {}),
 }
 
@@ -35,7 +36,7 @@ def sensor_displays(scene: Scene) -> list[dict[str, Any]]:
     displays: list[dict[str, Any]] = []
     for agent in (agent for agent in scene.agents if has_own_topics(agent, scene)):
         enabled = not displays
-        leaves = [f"{s.name}/{leaf}" for s in agent.sensors for leaf in sensor_leaves(agent, s)]
+        leaves = [leaf for sensor in agent.sensors for leaf in sensor_topics(agent, sensor)]
         if has_own_tree(agent):
             # Its sensors' frames are not those of /tf.
             leaves = []
@@ -74,7 +75,7 @@ def rviz_configuration(scene: Scene) -> str:
     displays["Map"]["Enabled"] = bool(scene.occupancy_map)
     displays["Sensors"]["Displays"] = sensor_displays(scene)
     view = manager["Views"]["Current"]
-    for watched in [a for a in scene.agents if any(s.optics for s in a.sensors)][
+    for watched in [a for a in scene.agents if any(s.ray_pattern for s in a.sensors)][
         :1
     ] or scene.agents[:1]:
         view["Focal Point"] = {"X": watched.spawn.x, "Y": watched.spawn.y, "Z": scene.ground.height}

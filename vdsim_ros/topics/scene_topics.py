@@ -8,7 +8,7 @@ import numpy as np
 
 from vdsim_ros.core.bodies import BODY, flat_rows
 from vdsim_ros.messages.template import STAMP, Template, header, row_slots, serialise
-from vdsim_ros.messages.topic import DEEP, Render, Topic, constant_topic
+from vdsim_ros.messages.topic import DEEP, Topic, constant_topic
 from vdsim_ros.messages.types import (
     CLOCK_TYPE,
     FLEET_TYPE,
@@ -20,9 +20,8 @@ from vdsim_ros.scene.agents.amr import STEP_NS
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
-from vdsim_ros.topics.measurements import sensor_condition, sensor_message
 from vdsim_ros.topics.naming import topic_name
-from vdsim_ros.topics.ray_messages import ray_message
+from vdsim_ros.topics.sensor_topics import sensor_topics
 from vdsim_ros.topics.stamps import on_its_time
 from vdsim_ros.topics.states import fleet_template, state_fields
 from vdsim_ros.topics.transforms import transform_topics
@@ -32,7 +31,6 @@ from vdsim_ros.topics.world_topics import world_topics
 
 # Every node with use_sim_time pays for each tick of the clock.
 _MAX_CLOCK_HZ = 200.0
-_LARGE_DEPTH = 10
 
 
 class SceneTopics:
@@ -103,22 +101,4 @@ def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
             lambda _: serialise(STRING_TYPE, {"data": robot_description(agent)}),
             agent,
         )
-    yield from _sensor_topics(sim, agent)
-
-
-def _sensor_topics(sim: Simulation, agent: Agent) -> Iterator[Topic]:
-    for sensor in agent.sensors:
-        row = sim.sensors.rows[agent.id, sensor.name]
-        for leaf in naming.sensor_leaves(agent, sensor):
-            render: Render
-            when = None
-            if sensor.optics:
-                latest = partial(sim.ray_sensors.exposure, row)
-                kind, render = ray_message(agent, sensor, leaf, latest)
-            else:
-                sample = sim.sensors.table["sample"][row]
-                kind, render = sensor_message(agent, sensor, leaf, sample, sim.scene.georeference)
-                when = sensor_condition(leaf, sample, sim.scene.georeference)
-            depth = _LARGE_DEPTH if sensor.optics else DEEP // 4
-            name = topic_name(agent, f"{sensor.name}/{leaf}")
-            yield Topic(name, kind, render, sensor_row=row, when=when, depth=depth)
+    yield from sensor_topics(sim, agent)

@@ -22,8 +22,6 @@ MOVING_LINKS = (
     *("steer_fl", "steer_fr"),
     *(f"susp_{wheel}" for wheel in WHEELS),
 )
-# z forward, x right, y down.
-OPTICAL_RPY = (-pi / 2, 0.0, -pi / 2)
 _ZERO = (0.0, 0.0, 0.0)
 
 
@@ -52,8 +50,9 @@ def fixed_joints(agent: Agent) -> list[tuple[str, str, Vector, Vector]]:
     root = root_leaf(agent)
     joints = [(root, "base_link", _ZERO, _ZERO)] * (root != "base_link")
     joints += [("base_link", s.name, s.pos, s.rpy) for s in agent.sensors]
-    cameras = (s.name for s in agent.sensors if s.type == "camera")
-    return joints + [(name, f"{name}_optical", _ZERO, OPTICAL_RPY) for name in cameras]
+    for sensor in agent.sensors:
+        joints += [(sensor.name, sensor.name + s, _ZERO, rpy) for s, rpy in sensor.frames.items()]
+    return joints
 
 
 def robot_description(agent: Agent) -> str:

@@ -7,20 +7,22 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from math import inf
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.commands import Command
 from vdsim_ros.core.drops import DropCounter
-from vdsim_ros.core.samples import make_sample
+from vdsim_ros.core.kinds import SENSOR_TYPES
 from vdsim_ros.core.state import NS_PER_S
-from vdsim_ros.scene.agents.sensors import Sensor
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.vdsim.comms import Address, Channel
 from vdsim_ros.wire.claims import claimed
 from vdsim_ros.wire.codec import Codec
 from vdsim_ros.wire.inbox import Inbox
 from vdsim_ros.wire.routing import Routing
+
+if TYPE_CHECKING:
+    from vdsim_ros.sensors.sensor_type import SensorType
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +35,11 @@ class SampleSource(NamedTuple):
 
     agent_id: int
     name: str
-    kind: str
+    type: str
 
     @classmethod
-    def of(cls, agent: Agent, sensor: Sensor) -> "SampleSource":
-        return cls(agent.id, sensor.name, sensor.kind)
+    def of(cls, agent: Agent, sensor: "SensorType") -> "SampleSource":
+        return cls(agent.id, sensor.name, sensor.type)
 
 
 class Endpoint:
@@ -144,7 +146,7 @@ class Endpoint:
     ) -> None:
         """Sends a sample, given as its raw numbers, on one of the `sensor_channels`."""
         codec = self._codecs[channel]
-        sample = make_sample(source.kind, sim_time, numbers, codec.georeference)
+        sample = SENSOR_TYPES[source.type].sample(sim_time, numbers, codec.georeference)
         stamp = sim_time if self._timing.lockstep else time.monotonic()
         datagram = codec.encode_sample(sample, source.agent_id, source.name, stamp)
         self._send(codec, datagram, self._senders[channel].destinations)

@@ -25,7 +25,7 @@ class World:
         walls: ShapeSet | None = None,
     ) -> None:
         """`surface` and `walls` spare building the scene's again."""
-        self.ground = scene.ground
+        self.ground, self.driving_line = scene.ground, scene.driving_line
         self.surface = surface or Surface(scene.ground)
         self.walls = walls or walls_of(scene.occupancy_map, scene.ground, self.surface)
         self.obstacles = Obstacles(obstacles)
@@ -34,7 +34,7 @@ class World:
         self.equipment: Callable[[], ShapeSet] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickled moment has its own shapes, and needs no factory."""
+        """A pickled snapshot has its own shapes, and needs no factory."""
         return vars(self) | {"equipment": None}
 
     def for_scene(self, scene: Scene) -> "World":
@@ -44,7 +44,7 @@ class World:
         world.obstacles.take_over(self.obstacles)
         return world
 
-    def moment(self, bodies: Table) -> "WorldSnapshot":
+    def snapshot(self, bodies: Table) -> "WorldSnapshot":
         """The world as it is now, to be looked at later."""
         copy = bodies.view("u1").copy().view(bodies.dtype)
         return WorldSnapshot(self, self.obstacles.shapes, copy, self.equipment and self.equipment())

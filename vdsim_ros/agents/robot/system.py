@@ -15,13 +15,12 @@ import numpy as np
 
 from vdsim_ros.agents.robot.navigation.driving import Driving
 from vdsim_ros.agents.robot.navigation.following import Pose
-from vdsim_ros.agents.robot.navigation.mapping import MapUpdater
+from vdsim_ros.agents.robot.navigation.mapping import MapUpdater, map_updaters
 from vdsim_ros.agents.robot.navigation.navigator import MAP_REACH_M, Navigator, highest_obstacle
 from vdsim_ros.agents.robot.navigation.traffic import SWEEP_S, Beacon, Board, sweep
 from vdsim_ros.agents.robot.status import AmrStatus
 from vdsim_ros.core.bodies import BODY, Table, columns
 from vdsim_ros.core.commands import AnyCommand, Command, SpeedCommand, TwistCommand
-from vdsim_ros.core.samples import CameraSample
 from vdsim_ros.scene.agents.amr import Amr, Cargo, Goal
 from vdsim_ros.scene.agents.drive import DriveLimits, drive_limits, overload
 from vdsim_ros.scene.model import Agent, Scene
@@ -44,7 +43,7 @@ class NavigationState:
 
     board: Board
     navigators: dict[int, Navigator]
-    eyes: dict[int, dict[int, MapUpdater]]  # then by row of the sensor table
+    updaters: dict[int, dict[int, MapUpdater]]  # then by row of the sensor table
     # How far the clock has been set ahead of the pilots' own time, which never jumps.
     clock_lead_s: float = 0.0
 
@@ -91,20 +90,19 @@ class Robots:
         """Hands each pilot the samples of this step."""
         sample_steps, board = self._rig.table["sample_step"].tolist(), self.navigation.board
         board.circles[:, :2] = self._flat[self._pose_columns[:, :2]]
-        for row, eyes in self.navigation.eyes.items():
-            for sensor_row, eye in eyes.items():
+        for row, updaters in self.navigation.updaters.items():
+            for sensor_row, updater in updaters.items():
                 if sample_steps[sensor_row] == step:
                     navigator, sample = (
                         self.navigation.navigators[row],
-                        self._rays.exposure(sensor_row).read(),
+                        self._rays.latest(sensor_row).read(),
                     )
                     pos = self._bodies["base_pos_w"][row] - self._floor_pos
                     rot = self._bodies["base_rot_w"][row]
                     navigator.driving.grid.follow(MAP_REACH_M, (pos[0], pos[1]))
-                    distances = sample.depth if isinstance(sample, CameraSample) else sample.ranges
                     peers = np.delete(board.circles, self.floor.indices[row], axis=0)
-                    navigator.map_has_opened |= eye.look(
-                        navigator.driving.grid, distances, pos, rot, peers
+                    navigator.map_has_opened |= updater.look(
+                        navigator.driving.grid, sample, pos, rot, peers
                     )
 
     def decide(self, step: int, clock: float) -> None:
@@ -123,7 +121,9 @@ class Robots:
         enabled = self._rig.table["enabled"].tolist()
         for row, navigator in navigators.items():
             halt = self._hindrance(row)
-            if not (halt or any(enabled[sensor_row] for sensor_row in self.navigation.eyes[row])):
+            if not (
+                halt or any(enabled[sensor_row] for sensor_row in self.navigation.updaters[row])
+            ):
                 halt = ("sensors_off", "no lidar or camera is on")
             limits = (navigator.driving.accel, navigator.driving.turn_accel)
             was_stuck = navigator.is_stuck
@@ -192,8 +192,10 @@ class Robots:
                 navigation.navigators[row] = before.navigators[kept[row]]
                 navigation.navigators[row].join(navigation.board, indices[row])
                 if self._agents[row].sensors == old._agents[kept[row]].sensors:
-                    eyes = before.eyes[kept[row]].values()
-                    navigation.eyes[row] = dict(zip(navigation.eyes[row], eyes, strict=True))
+                    updaters = before.updaters[kept[row]].values()
+                    navigation.updaters[row] = dict(
+                        zip(navigation.updaters[row], updaters, strict=True)
+                    )
         self.restart(row for row in indices if row not in kept)
 
     def inherit_work(self, row: int, old: "Robots") -> None:
@@ -235,10 +237,9 @@ class Robots:
         )
         navigator.set_goals(agent.goals)
         highest = highest_obstacle(amr.height + self._tallest_load_m, agent.sensors)
-        self.navigation.eyes[row] = {
-            self._rig.rows[agent.id, sensor.name]: MapUpdater(sensor, sensor.optics, highest)
-            for sensor in agent.sensors
-            if sensor.optics
+        self.navigation.updaters[row] = {
+            self._rig.rows[agent.id, updater.sensor.name]: updater
+            for updater in map_updaters(agent.sensors, highest)
         }
 
     def _has_lost_cargo(self, row: int) -> bool:

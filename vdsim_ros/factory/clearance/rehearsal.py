@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from math import atan2, ceil, radians, remainder, tau
+from math import atan2, radians, remainder, tau
 from typing import NamedTuple
 
 import numpy as np
@@ -10,25 +10,19 @@ from transforms3d.euler import euler2mat
 
 from vdsim_ros.agents.robot.navigation.driving import LEAST_ROOM_M, grid_for
 from vdsim_ros.agents.robot.navigation.grid import Grid, room_at
-from vdsim_ros.agents.robot.navigation.mapping import MapUpdater
+from vdsim_ros.agents.robot.navigation.mapping import MOST_PIXELS_ACROSS, map_updaters
 from vdsim_ros.agents.robot.navigation.navigator import MAP_REACH_M, highest_obstacle
 from vdsim_ros.agents.robot.navigation.planning import first_cramped, plan, room_along
 from vdsim_ros.core.bodies import BODY, Floats
-from vdsim_ros.core.samples import CameraSample
 from vdsim_ros.factory.clearance.floor_plan import FloorPlan
 from vdsim_ros.scene.agents.amr import Amr
-from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.sensors.camera import CameraSensor
-from vdsim_ros.sensors.lidar import LidarSensor
-from vdsim_ros.sensors.ray_sensors import ON_NO_BODY
-from vdsim_ros.sensors.rendering.shading import Painter
+from vdsim_ros.sensors.context import SensorContext
+from vdsim_ros.sensors.ray_sensors import pose_of
 from vdsim_ros.world.world import World, WorldSnapshot
 
 # It looks after so many cells of its route, and so much of a turn.
 _LOOK_CELLS, _LOOK_RAD = 2, radians(30)
-# A robot's map uses no more of an image's columns.
-_MOST_PIXELS_ACROSS = 160
 _NO_PEERS = np.zeros((0, 3))
 
 Place = tuple[float, float]
@@ -51,20 +45,11 @@ class Rehearsal:
             world.ground.height,
             truth,
         )
-        self._moment = WorldSnapshot(world, world.obstacles.shapes, np.zeros(0, BODY))
+        self._snapshot = WorldSnapshot(world, world.obstacles.shapes, np.zeros(0, BODY))
         self._grid, self._yaw = grid_for(amr.radius), agent.spawn.yaw
-        highest = highest_obstacle(amr.height, agent.sensors)
-        self._sensors: list[tuple[MapUpdater, LidarSensor | CameraSensor, Floats]] = []
-        for sensor in agent.sensors:
-            if optics := sensor.optics:
-                optics = _coarser(optics) if isinstance(optics, Camera) else optics
-                instrument = (
-                    LidarSensor(optics, ON_NO_BODY, 0)
-                    if isinstance(optics, Lidar)
-                    else CameraSensor(optics, ON_NO_BODY, Painter(None))
-                )
-                eye_b = np.vstack([sensor.pos, instrument.GRID_AXES @ euler2mat(*sensor.rpy).T])
-                self._sensors.append((MapUpdater(sensor, optics, highest), instrument, eye_b))
+        sensors = (sensor.coarser(MOST_PIXELS_ACROSS) for sensor in agent.sensors)
+        updaters = map_updaters(sensors, highest_obstacle(amr.height, agent.sensors))
+        self._mounted = [(u, pose_of(u.sensor.pos, u.sensor.rpy)) for u in updaters]
         self._looks = 0
 
     def trip(self, start: Place, goal: Place) -> Failure | None:
@@ -107,12 +92,11 @@ class Rehearsal:
         self._grid.follow(MAP_REACH_M, place)
         self._looks += 1
         pos, rot = np.array([*place, 0.0]), euler2mat(0, 0, self._yaw + turned)
-        for eye, instrument, eye_b in self._sensors:
-            eye_w = eye_b @ rot.T
-            eye_w[0] += (*place, self._floor_z)
-            sample = instrument.take(self._moment, eye_w, self._looks, 0.0)
-            distances = sample.depth if isinstance(sample, CameraSample) else sample.ranges
-            eye.look(self._grid, distances, pos, rot, _NO_PEERS)
+        for updater, pose_b in self._mounted:
+            pose = pose_b @ rot.T
+            pose[0] += (*place, self._floor_z)
+            sample = updater.sensor.measure(SensorContext(self._snapshot, pose, step=self._looks))
+            updater.look(self._grid, sample, pos, rot, _NO_PEERS)
 
     def _runs_into(self, place: Place) -> str:
         """What is within its circle, and nearer than anything on its map."""
@@ -120,9 +104,3 @@ class Rehearsal:
         if true >= min(believed - self._grid.cell_m / 2, self._radius):
             return ""
         return self._plan.outlines[int(self._plan.distances(np.array(place)).argmin())].name
-
-
-def _coarser(camera: Camera) -> Camera:
-    stride = ceil(camera.width / _MOST_PIXELS_ACROSS)
-    size = {"width": ceil(camera.width / stride), "height": ceil(camera.height / stride)}
-    return camera.model_copy(update=size)

@@ -17,10 +17,9 @@ from vdsim_ros.factory.clearance.floor_plan import FloorPlan, Outline, Passage, 
 from vdsim_ros.factory.clearance.rehearsal import Place, Rehearsal
 from vdsim_ros.scene.agents.amr import Amr, Goal
 from vdsim_ros.scene.agents.drive import DriveLimits, drive_limits, overload
-from vdsim_ros.scene.agents.sensor_params import Lidar
-from vdsim_ros.scene.agents.sensors import Sensor
 from vdsim_ros.scene.factory.keys import ROBOTS, Factory
 from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.sensors.sensor_type import RayPattern, SensorType
 from vdsim_ros.world.world import World
 
 # What has more room than this under it is overhead, even where it is too low.
@@ -97,11 +96,9 @@ def _xy(numbers: tuple[float, ...]) -> Place:
     return numbers[0], numbers[1]
 
 
-def _is_level(sensor: Sensor) -> bool:
-    """Whether it is a lidar that sees at its own height alone."""
-    return (
-        isinstance(sensor.optics, Lidar) and sensor.optics.channels == 1 and not any(sensor.rpy[:2])
-    )
+def _is_level(sensor: SensorType, rays: RayPattern) -> bool:
+    """Whether it sees at its own height alone, as a level planar lidar does."""
+    return rays.rows == 1 and not (rays.pinhole or rays.first[1] or any(sensor.rpy[:2]))
 
 
 def _at_work(agent: Agent, factory: Factory | None) -> Agent:
@@ -126,7 +123,7 @@ class _Survey:
         overhead = outlines_between(world, _OVERHEAD_M, 1e9)
         self._overhead = FloorPlan([o for o in overhead if o.lowest > _OVERHEAD_M])
         self._grid = self._grid_of(self._all)
-        self._eyes = [sensor for sensor in agent.sensors if sensor.optics]
+        self._sensors = [(s, rays) for s in agent.sensors if (rays := s.ray_pattern)]
 
     def legs(
         self, floor_mu: float, trips: dict[Place, list[tuple[Place, Place]]], *, in_turn: bool
@@ -173,7 +170,7 @@ class _Survey:
         agent = self._agent
         if why := overload(self._amr, limits):
             return f"overloaded: {why}"
-        ranges = (eye.pos[0] + eye.optics.range_max for eye in self._eyes if eye.optics)
+        ranges = (sensor.pos[0] + rays.range_max for sensor, rays in self._sensors)
         sight = min(max(ranges, default=0.0), MAPPING_RANGE_M)
         needed = self._amr.radius + braking_distance(limits, agent.speed)
         if agent.goals and sight < needed:
@@ -183,9 +180,9 @@ class _Survey:
     @cached_property
     def _unseen(self) -> tuple[str, ...]:
         """What a camera or any other lidar sees depends on the way, and only a rehearsal tells."""
-        if not (self._eyes and all(map(_is_level, self._eyes))):
+        if not (self._sensors and all(_is_level(*pair) for pair in self._sensors)):
             return ()
-        heights = [sensor.pos[2] for sensor in self._eyes]
+        heights = [sensor.pos[2] for sensor, _ in self._sensors]
         seen = {o.name for z in heights for o in outlines_between(self._world, z, z)}
         return tuple(dict.fromkeys(o.name for o in self._all.outlines if o.name not in seen))
 
@@ -199,11 +196,11 @@ class _Survey:
         return any(
             corners(outlines_between(self._world, sensor.pos[2], sensor.pos[2]))
             == corners(self._all.outlines)
-            for sensor in filter(_is_level, self._eyes)
-            if isinstance(lidar := sensor.optics, Lidar)
-            and lidar.fov_deg == 360
-            and lidar.beams >= _SURE_BEAMS
-            and lidar.range_min < self._amr.radius < _SURE_RANGE_M <= lidar.range_max
+            for sensor, rays in self._sensors
+            if _is_level(sensor, rays)
+            and rays.wraps
+            and rays.columns >= _SURE_BEAMS
+            and rays.range_min < self._amr.radius < _SURE_RANGE_M <= rays.range_max
         )
 
     @cached_property
@@ -214,7 +211,7 @@ class _Survey:
         self, trips: list[tuple[Place, Place]], passage: Passage | None
     ) -> tuple[str, Floats | None]:
         """Why it would fail where a robot that knew everything does not, and its way till then."""
-        if not self._eyes:
+        if not self._sensors:
             return "it has no lidar or camera", None
         is_tight = passage is not None and passage.width < 2 * self._amr.radius + _SURE_MARGIN_M
         for start, goal in trips if is_tight or not self._sees_all else ():

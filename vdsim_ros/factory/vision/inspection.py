@@ -3,10 +3,6 @@
 import logging
 from collections.abc import Sequence
 
-import numpy as np
-from transforms3d.euler import euler2mat
-
-from vdsim_ros.core.samples import CameraSample
 from vdsim_ros.factory.flow import AT_STOP_M
 from vdsim_ros.factory.state import Activity, Frame, Item, Order, State
 from vdsim_ros.factory.vision.reader import UNSURE, Reader, Reading
@@ -14,9 +10,8 @@ from vdsim_ros.scene.factory.equipment import camera_mount
 from vdsim_ros.scene.factory.keys import Factory, StationCamera
 from vdsim_ros.scene.factory.reader import own_color_model
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.sensors.camera import CameraSensor
-from vdsim_ros.sensors.ray_sensors import ON_NO_BODY, LazySample, Mounted
-from vdsim_ros.sensors.rendering.shading import Painter
+from vdsim_ros.sensors.camera import CameraSample
+from vdsim_ros.sensors.ray_sensors import LazySample, Mounted, pose_of
 from vdsim_ros.world.world import WorldSnapshot
 
 log = logging.getLogger(__name__)
@@ -42,32 +37,28 @@ def reader_of(factory: Factory, camera: StationCamera) -> Reader:
 
 
 class Inspection:
-    """`exposures` has each camera's latest, and `periods` the steps between two."""
+    """`samples` has each camera's latest, and `periods` the steps between two."""
 
     def __init__(self, scene: Scene, factory: Factory, orders: Sequence[Order]) -> None:
         self._factory, self._orders = factory, {order.id: order for order in orders}
-        cameras, painter = factory.keys.cameras, Painter(scene.driving_line)
+        cameras = factory.keys.cameras
         self.samples: dict[str, LazySample] = {}
         self.periods = {camera.id: scene.timing.steps_at(camera.rate) for camera in cameras}
         self._readers = {camera.id: reader_of(factory, camera) for camera in cameras}
-        self._mounted = {}
-        for camera in cameras:
-            pos, rpy = camera_mount(factory, camera, scene.ground.height)
-            eye_w = np.vstack([pos, CameraSensor.GRID_AXES @ euler2mat(*rpy).T])
-            self._mounted[camera.id] = Mounted(
-                CameraSensor(camera.params, ON_NO_BODY, painter), ON_NO_BODY, eye_w
-            )
+        self._mounted = {
+            c.id: Mounted(c.sensor, pose_of(*camera_mount(factory, c, scene.ground.height)))
+            for c in cameras
+        }
 
     def capture(
-        self, cameras: Sequence[str], moment: WorldSnapshot, step: int, time: float
+        self, cameras: Sequence[str], snapshot: WorldSnapshot, step: int, time: float
     ) -> None:
         self.samples |= {
-            name: LazySample(self._mounted[name], moment, step, time) for name in cameras
+            name: LazySample(self._mounted[name], snapshot, step, time) for name in cameras
         }
 
     def image(self, camera: str) -> CameraSample:
-        sample = self.samples[camera].read()
-        assert isinstance(sample, CameraSample)
+        sample: CameraSample = self.samples[camera].read()
         return sample
 
     def inspect(self, state: State, just_taken: Sequence[str]) -> None:

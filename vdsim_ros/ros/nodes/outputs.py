@@ -34,7 +34,7 @@ class Outputs:
         self._outlets: dict[tuple[str, str], _Outlet] = {}
         self._schedule = Schedule(topics, self._connect)
         self._next_refresh = time.monotonic() + _REFRESH_S
-        ray_sensors = sum(bool(s.optics) for a in topics.sim.scene.agents for s in a.sensors)
+        ray_sensors = sum(not s.quantities for a in topics.sim.scene.agents for s in a.sensors)
         ray_sensors += len(factory.keys.cameras) if (factory := topics.sim.scene.factory) else 0
         self._caster = Worker(_WAITING_PER_SENSOR * max(ray_sensors, 1))
         self.publish_changes()

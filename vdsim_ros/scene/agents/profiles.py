@@ -89,7 +89,7 @@ def mounted_by_kit(
                 if "yaw" in keys:
                     del of_kit["rpy"]
                 keys["mount"] = mount.holding(of_kit | mount.value)
-            elif sensor.name in stock or sensor.optics:
+            elif sensor.name in stock or sensor.placement != "origin":
                 place = ", ".join(f"{metres:.3g}" for metres in sensor.pos)
                 problem = (
                     f"the calibration has no frame '{frame}', so {sensor.name} is at [{place}]"

@@ -18,10 +18,8 @@ from vdsim_ros.scene.agents.profiles import default_profile, mounted_by_kit, rea
 from vdsim_ros.scene.agents.sensors import (
     Carrier,
     NoiseModel,
-    Sensor,
     Suite,
-    default_sensors,
-    planar_lidar,
+    default_sensor,
     read_noise_file,
     read_suite,
 )
@@ -41,6 +39,7 @@ from vdsim_ros.scene.unused_keys import note_agent_keys
 from vdsim_ros.scene.vdsim.vehicle import SPRUNG_LEVELS, TIRE_SLOTS, Vehicle, VehicleResolver
 
 if TYPE_CHECKING:
+    from vdsim_ros.sensors.sensor_type import SensorType
     from vdsim_ros.topics.profiles.base import Profile
 
 # In order of precedence.
@@ -214,11 +213,14 @@ class AgentReader:
                 sensors = tuple({sensor.name: sensor for sensor in sensors + own}.values())
         return Suite(sensors, noise)
 
-    def _default_sensors(self, model: Vehicle | Amr, carrier: Carrier) -> tuple[Sensor, ...]:
+    def _default_sensors(self, model: Vehicle | Amr, carrier: Carrier) -> tuple["SensorType", ...]:
         if isinstance(model, Amr):
-            lidar = planar_lidar(carrier, self._rate)
-            return (*default_sensors(model.params.cg, self._rate), lidar)
-        return default_sensors((model.params.cg_to_rear, 0.0, model.params.cg_height), self._rate)
+            cg = model.params.cg
+            places = {"imu": cg, "gnss": cg, "lidar": carrier.position("plane", 0.0)}
+        else:
+            cg = (model.params.cg_to_rear, 0.0, model.params.cg_height)
+            places = {"imu": cg, "gnss": cg}
+        return tuple(default_sensor(name, pos, self._rate) for name, pos in places.items())
 
     def _amr(self, keys: VehicleKeys, holder: SourceValue) -> Amr | None:
         swaps = keys.parts.items() if keys.parts else {}
@@ -244,7 +246,7 @@ class AgentReader:
             self._report.no_effect(entry.at(key), "on an AMR")
         for key in () if agent.internal else ("goals", "speed"):
             self._report.no_effect(entry.get(key), "without 'control: internal'", warn=True)
-        if agent.internal and not any(sensor.optics for sensor in agent.sensors):
+        if agent.internal and not any(sensor.ray_pattern for sensor in agent.sensors):
             self._report.warn(entry, "it has no lidar or camera, so it will stand")
 
     def _vehicle(self, keys: VehicleKeys | WorldAgent, level: str, profile: "Profile") -> Vehicle:

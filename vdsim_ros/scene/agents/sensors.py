@@ -1,94 +1,162 @@
 """An agent's `sensors:` block: its mounts, and the noise of each signal group."""
 
-import re
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
-from math import hypot, isfinite, radians
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from math import radians
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeVar
 
-from vdsim_ros.core.errors import SceneError, suggestion
+from pydantic import Field, StrictBool, StrictInt
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.kinds import SENSOR_TYPES
 from vdsim_ros.core.limits import MAX_SENSORS
 from vdsim_ros.core.names import is_valid_name, sensor_names
-from vdsim_ros.core.state import GRAVITY, Vector
-from vdsim_ros.formats.schema import NotNegative, Number, Schema, Seed, read_schema
+from vdsim_ros.core.state import Vector
+from vdsim_ros.formats.schema import (
+    KindKeys,
+    NotNegative,
+    Number,
+    OneOf,
+    Point3,
+    Raw,
+    Schema,
+    Seed,
+    Text,
+    bounded,
+    key,
+    read_schema,
+)
 from vdsim_ros.formats.source_value import Report, SourceValue, child_key
-from vdsim_ros.scene.agents.sensor_params import OPTICS, Camera, Lidar, read_optics
 from vdsim_ros.scene.files.finder import Finder
 
-# The signal groups that each type of sensor measures.
-GROUPS: dict[str, tuple[str, ...]] = {
-    "gnss": ("gnss_pos", "gnss_vel"),
-    "imu": ("imu_accel", "imu_gyro"),
-    **{g: (g,) for g in ("gnss_pos", "gnss_vel", "imu_accel", "imu_gyro", "wheel_speed", "steer")},
-    "camera": (),
-    "lidar": (),
-}
-MAX_DELAY_S = 10.0
+if TYPE_CHECKING:
+    from vdsim_ros.sensors.sensor_type import SensorType
+
+Delay = Annotated[float, bounded(ge=0, le=10)]
+# Where a sensor sits by default: at base_link; where a level plane meets other agents; where it
+# sees all around; or where it sees in the direction of its yaw.
+Placement = Literal["origin", "plane", "around", "facing"]
 _NOISE_KEYS = ("noise_std", "bias", "bias_rw")
-_ENTRY_KEYS = ("id", "type", "mount", "yaw", "rate", *_NOISE_KEYS, "params")
-_SLOW_TYPES = re.compile("gnss.*|camera|lidar")
-_SLOW_RATE_HZ = 10.0
+_SIGNAL = "the signal's unit"
 _ZERO = (0.0, 0.0, 0.0)
-# For how long an IMU's own filter follows its gyro.
-_GYRO_MEMORY_S = 0.1
+_Keys = TypeVar("_Keys", bound=Schema)
 
 
 class Noise(Schema):
-    """The errors of one signal group."""
+    """The errors of each channel of one signal group."""
 
-    noise_std: NotNegative = 0.0
-    bias: Number = 0.0
-    bias_rw: Number = 0.0
-    lag_tau_s: NotNegative = 0.0
+    noise_std: NotNegative = key(0.0, _SIGNAL, "The deviation of each sample's white noise.")
+    bias: Number = key(0.0, _SIGNAL, "A constant that is added.")
+    bias_rw: Number = key(0.0, f"{_SIGNAL}/√s", "A random walk of the bias. Below 0 there is none.")
+    lag_tau_s: NotNegative = key(0.0, "s", "The time constant of a first-order lag.")
 
 
 NO_NOISE = Noise.model_construct()
 
 
-class WhiteNoise(Schema):
-    """The error of an IMU's orientation about each axis [rad]."""
+class OrientationNoise(Schema):
+    """The error of an IMU's orientation."""
 
-    noise_std: NotNegative
+    noise_std: NotNegative = key(..., "rad", "The deviation of the white noise about each axis.")
 
 
 class NoiseModel(Schema):
-    """A sensors file: the noise of every signal group."""
+    """A noise file: the errors of every signal group. `truth`, `standard` and `noisy` are built in.
 
-    enabled: bool = False
-    seed: Seed = 1
-    imu_accel: Noise = NO_NOISE
-    imu_gyro: Noise = NO_NOISE
-    imu_orientation: WhiteNoise | None = None
-    wheel_speed: Noise = NO_NOISE
-    steer: Noise = NO_NOISE
-    gnss_pos: Noise = NO_NOISE
-    gnss_vel: Noise = NO_NOISE
+    It also feeds the state's `m_*` fields.
+    """
+
+    enabled: bool = key(False, "", "Whether any of this noise applies.")
+    seed: Seed = key(
+        1,
+        "1",
+        "Each draw follows from this, the scene's seed, the agent's id, the sensor's name, the "
+        "channel and the step, so nothing else in the scene changes it.",
+    )
+    imu_accel: Noise = key(NO_NOISE, "", "The errors of specific force, in m/s².")
+    imu_gyro: Noise = key(NO_NOISE, "", "The errors of angular velocity, in rad/s.")
+    imu_orientation: OrientationNoise | None = key(
+        None,
+        "",
+        "The error of orientation. By default its deviation is the root of the squares of "
+        "`imu_accel`'s `noise_std` over g, and of `imu_gyro`'s times 0.1 s.",
+    )
+    wheel_speed: Noise = key(
+        NO_NOISE, "", "The errors of wheel speeds, in rad/s. A robot's odometry has them too."
+    )
+    steer: Noise = key(NO_NOISE, "", "The errors of the road-wheel angle, in rad.")
+    gnss_pos: Noise = key(NO_NOISE, "", "The errors of an antenna's position, in m.")
+    gnss_vel: Noise = key(NO_NOISE, "", "The errors of an antenna's velocity, in m/s.")
 
 
-@dataclass(frozen=True)
-class Sensor:
-    """One mounted sensor. `pos` is measured from base_link."""
+class Mount(Schema):
+    """A sensor's pose from base_link, which on a car is on the ground under the rear axle."""
 
-    id: str
-    type: str
-    name: str = ""  # unique on its agent, and valid in topics and frames
-    pos: Vector = _ZERO
-    rpy: Vector = _ZERO
-    rate: float = 0.0
-    noise: Noise | None = None  # its own, in place of the agent's
-    params: tuple[tuple[str, float], ...] = ()  # those that `optics` does not hold
-    optics: Lidar | Camera | None = None
+    pos: Point3 | None = key(None, "m", "Its position: forward, left and up.")
+    rpy: Point3 | None = key(None, "rad", "Its roll, pitch and yaw.")
 
-    @property
-    def kind(self) -> str:
-        """The instrument: `gnss_pos` is a `gnss` that reports only its position."""
-        return self.type.split("_")[0] if self.type.startswith(("gnss", "imu")) else self.type
+
+class SensorEntry(Schema):
+    """A mounted sensor.
+
+    With any of the three noise keys it has its own noise, which also replaces its signal groups in
+    the agent's, the later entry winning. Those keys do not act on a lidar or a camera.
+    """
+
+    id: Text = key(
+        "",
+        "",
+        "Its name, by default its type. Written ids are unique. One that is no valid ROS name or "
+        "is one of the agent's frames, or a default that repeats, gets a name that `check` prints.",
+    )
+    type: Annotated[str, OneOf(registry=SENSOR_TYPES)] = key(
+        ..., "", "What it is. `imu_accel`, `imu_gyro`, `gnss_pos` and `gnss_vel` are half a sensor."
+    )
+    mount: Annotated[SourceValue | None, Raw(Mount | Point3)] = key(
+        None,
+        "m",
+        "Its pose, or its position alone. Without a position it is at base_link, or if it looks "
+        "at the world, at a place from which it sees.",
+    )
+    yaw: Number | None = key(None, "deg", "Its heading, in place of `mount.rpy`.")
+    rate: NotNegative = key(
+        0.0,
+        "Hz",
+        "Its rate, which is exact on average and at most the scene's. 0 is its type's default: "
+        "10 for a GNSS receiver, a lidar or a camera, and the scene's for the other built-in ones.",
+    )
+    noise_std: NotNegative = key(0.0, _SIGNAL, "The deviation of its own white noise.")
+    bias: Number = key(0.0, _SIGNAL, "Its own constant error.")
+    bias_rw: Number = key(0.0, f"{_SIGNAL}/√s", "The random walk of its own bias.")
+    params: Annotated[SourceValue | None, Raw(dict[str, Any])] = key(
+        None, "", "The parameters of its type."
+    )
+
+    @classmethod
+    def kind_keys(cls) -> Iterable[KindKeys]:
+        types = SENSOR_TYPES.items()
+        return (KindKeys(kind.Params, "params", ("type", name)) for name, kind in types)
+
+
+class SensorSuite(Schema):
+    """A list of sensors with a noise switch and a seed.
+
+    Either of those, or an entry's noise key, replaces the scene's noise file wholly.
+    """
+
+    entries: Annotated[SourceValue, Raw(list[SensorEntry])] = key(
+        ..., "", "The sensors.", alias="list"
+    )
+    enabled: StrictBool | None = key(
+        None, "", "Whether the entries' noise applies. By default it does, if there is any."
+    )
+    seed: Annotated[StrictInt, Field(ge=0, lt=2**64)] = key(1, "1", "The seed of their noise.")
 
 
 class Suite(NamedTuple):
     """`noise` is None when the block leaves the scene's sensors file in force."""
 
-    sensors: tuple[Sensor, ...]
+    sensors: tuple["SensorType", ...]
     noise: NoiseModel | None
 
 
@@ -96,26 +164,8 @@ class Carrier(NamedTuple):
     """What a `sensors:` block needs to know of its agent."""
 
     frames: tuple[str, ...]  # of its body, whose names no sensor may take
-    # Of a lidar or a camera that is given none, from its optics and its yaw.
-    position: Callable[[Lidar | Camera, float], Vector]
-
-
-def noise_of(sensor: Sensor, group: str, model: NoiseModel) -> Noise:
-    """The noise on one signal group of a sensor: its own if it has any, else its agent's."""
-    if not model.enabled:
-        return NO_NOISE
-    if sensor.noise and group in GROUPS[sensor.type]:
-        return sensor.noise
-    noise: Noise = getattr(model, group)
-    return noise
-
-
-def orientation_std(sensor: Sensor, model: NoiseModel) -> float:
-    """Of an IMU. Unless the model names it, it follows from the accelerometer and the gyro."""
-    if model.enabled and model.imu_orientation and not sensor.noise:
-        return model.imu_orientation.noise_std
-    accel, gyro = (noise_of(sensor, group, model).noise_std for group in GROUPS["imu"])
-    return hypot(accel / GRAVITY, gyro * _GYRO_MEMORY_S)
+    # The position of a sensor that is given none, from its placement and its yaw.
+    position: Callable[[Placement, float], Vector]
 
 
 def read_noise_file(reference: SourceValue, finder: Finder, report: Report) -> NoiseModel:
@@ -128,7 +178,7 @@ def read_noise_file(reference: SourceValue, finder: Finder, report: Report) -> N
             raise
         reason = error.problem if error.place == reference.place else error
         raise reference.error(f"sensors file not loadable: {reason}") from None
-    if not document.get("enabled") and any(map(document.get, [*GROUPS, "imu_orientation"])):
+    if "enabled" not in model.model_fields_set and model.model_fields_set - {"seed"}:
         report.warn(document, "this noise is off; add 'enabled: true'")
     return model
 
@@ -143,184 +193,89 @@ def read_suite(
         if not block.text:
             raise block.error("empty value; name a sensors file, or give a list of entries")
         return Suite((), read_noise_file(block, finder, report))
-    settings, entries = _suite_form(block) if block.is_map else ({}, block)
-    sensors: list[Sensor] = []
-    written_ids: set[str] = set()
-    for entry in entries.elements(MAX_SENSORS):
+    settings = {}
+    if block.is_map:
+        suite = _read(SensorSuite, block, report)
+        settings = suite.model_dump(exclude={"entries"}, exclude_unset=True)
+        block = suite.entries
+    entries = block.elements(MAX_SENSORS)
+    labels = [given.text if (given := entry.get("id")) else "" for entry in entries]
+    sensors = []
+    for index, (entry, label) in enumerate(zip(entries, labels, strict=True)):
         try:
-            sensors.append(_sensor(entry, written_ids, carrier, scene_rate, report))
+            keys = _read(SensorEntry, entry, report)
+            if label and labels.index(label) < index:
+                raise entry.error_at("id", f"duplicate sensor id '{label}'")
+            sensors.append(_sensor(keys, entry, carrier, scene_rate, report))
         except SceneError as error:
-            if (label := entry.get("id")) and label.is_scalar and label.text:
-                error.key += f" (id={label.text})"
+            error.key += f" (id={label})" if label else ""
             raise
-    # Each later entry replaces its groups whole.
-    groups = {group: s.noise for s in sensors if s.noise for group in GROUPS[s.type]}
-    noise = None
-    if groups or settings:
-        noise = NoiseModel.model_validate({"enabled": bool(groups)} | settings | groups)
-    labels = [
-        (s.id, bool((label := e.get("id")) and label.text))
-        for s, e in zip(sensors, entries.value, strict=True)
-    ]
-    names = sensor_names(labels, carrier.frames)
-    for entry, (given, is_written), name in zip(entries.value, labels, names, strict=True):
-        if is_written and name != given and is_valid_name(given):
+    ids = [(sensor.id, bool(label)) for sensor, label in zip(sensors, labels, strict=True)]
+    names = sensor_names(ids, carrier.frames)
+    for entry, label, name in zip(entries, labels, names, strict=True):
+        if name != label and is_valid_name(label):
             problem = f"would clash with another frame, so its frame and topics are named {name}"
-            report.warn(entry.value["id"], f"'{given}' {problem}")
-    named = (replace(s, name=name) for s, name in zip(sensors, names, strict=True))
-    return Suite(tuple(named), noise)
-
-
-def default_sensors(cg_pos: Vector, scene_rate: float) -> tuple[Sensor, ...]:
-    """What an agent that declares none carries, at its centre of gravity."""
-    return tuple(
-        Sensor(kind, kind, kind, cg_pos, rate=_default_rate(kind, scene_rate))
-        for kind in ("imu", "gnss")
+            report.warn(entry.value["id"], f"'{label}' {problem}")
+    # Each later entry replaces its groups whole.
+    groups = {group: s.noise for s in sensors if s.noise for group in s.noise_groups}
+    noise = {"enabled": bool(groups)} | settings | groups
+    return Suite(
+        tuple(replace(sensor, name=name) for sensor, name in zip(sensors, names, strict=True)),
+        NoiseModel.model_validate(noise) if groups or settings else None,
     )
 
 
-def planar_lidar(carrier: Carrier, scene_rate: float) -> Sensor:
-    """What a robot that declares none has too."""
-    rate, optics = _default_rate("lidar", scene_rate), Lidar()
-    return Sensor("lidar", "lidar", "lidar", carrier.position(optics, 0), rate=rate, optics=optics)
+def default_sensor(type_name: str, pos: Vector, scene_rate: float) -> "SensorType":
+    """A sensor that an agent has without declaring it. It is named after its type."""
+    kind = SENSOR_TYPES[type_name]
+    rate = min(kind.default_rate, scene_rate)
+    return kind(type_name, type_name, kind.Params(), type_name, pos, rate=rate)
 
 
-def _default_rate(sensor_type: str, scene_rate: float) -> float:
-    return min(_SLOW_RATE_HZ, scene_rate) if _SLOW_TYPES.fullmatch(sensor_type) else scene_rate
-
-
-def _suite_form(block: SourceValue) -> tuple[dict[str, object], SourceValue]:
-    _refuse_unknown(block, ("list", "enabled", "seed"), "unknown key")
-    entries = block.get("list")
-    if entries is None or not entries.is_list:
-        raise (entries or block).error("suite form needs 'list:' with a sequence of entries")
-    settings = {key: block.value[key] for key in ("enabled", "seed") if key in block.value}
-    for key, entry in settings.items():
-        is_seed = type(entry.value) is int and 0 <= entry.value < 2**64
-        if not (is_seed if key == "seed" else isinstance(entry.value, bool)):
-            rule = "enabled must be a bool and seed a non-negative integer"
-            raise entry.error(f"{rule}, found {entry.describe()}")
-    return {key: entry.value for key, entry in settings.items()}, entries
+def _read(schema: type[_Keys], entry: SourceValue, report: Report) -> _Keys:
+    """As in VDSim, a key of this block that has no value is an error, and not its default."""
+    keys = read_schema(schema, entry, report)
+    for name, child in entry.value.items():
+        if child.value is None and name != "id" and name in schema.model_fields:
+            raise child.error("expected a value, found nothing")
+    return keys
 
 
 def _sensor(
-    entry: SourceValue, written_ids: set[str], carrier: Carrier, scene_rate: float, report: Report
-) -> Sensor:
-    """One entry, checked in the order that VDSim uses."""
-    if not entry.is_map:
-        raise entry.error(f"entry must be a map such as {{type: gnss}}, found {entry.describe()}")
-    keys: dict[str, SourceValue] = entry.value
-    label = entry.get("id")
-    if label and not label.is_scalar:
-        raise label.error(f"id must be a string, found {label.describe()}")
-    _refuse_unknown(entry, _ENTRY_KEYS, "unknown key")
-    sensor_type = _type(entry)
-    noise = {
-        key: _number(keys[key], key, signed=key != "noise_std")
-        for key in _NOISE_KEYS
-        if key in keys
-    }
-    if label and label.text:
-        if label.text in written_ids:
-            raise label.error(f"duplicate sensor id '{label.text}'")
-        written_ids.add(label.text)
-    pos, rpy = _mount(entry)
-    rate = _number(keys["rate"], "rate", signed=False) if "rate" in keys else 0.0
-    if rate > scene_rate * (1 + 1e-6):
-        report.warn(keys["rate"], f"{rate:g} Hz is above the scene's rate; using {scene_rate:g} Hz")
-    params, optics = keys.get("params"), None
-    known = OPTICS[sensor_type].model_fields if sensor_type in OPTICS else ["delay_s"]
-    numbers = _params(params, known, report) if params else {}
-    if sensor_type in OPTICS:
-        optics = read_optics(sensor_type, entry, report)
+    keys: SensorEntry, entry: SourceValue, carrier: Carrier, scene_rate: float, report: Report
+) -> "SensorType":
+    kind, (pos, rpy) = SENSOR_TYPES[keys.type], _pose(keys, entry, report)
+    if keys.rate > scene_rate * (1 + 1e-6):
+        problem = f"{keys.rate:g} Hz is above the scene's rate; using {scene_rate:g} Hz"
+        report.warn(entry.value["rate"], problem)
+    params = keys.params or replace(entry, value={}, key=child_key(entry.key, "params"))
+    sensor = kind(keys.id or keys.type, keys.type, _read(kind.Params, params, report))
+    noise = {name: getattr(keys, name) for name in _NOISE_KEYS if name in entry.value}
+    for name in () if sensor.noise_groups else noise:
+        cure = "".join(f"; see params.{own}" for own in kind.Params.model_fields if "noise" in own)
+        report.no_effect(entry.get(name), f"on a {keys.type}{cure}", warn=True)
+    for name, reason in sensor.idle_params().items():
+        report.no_effect(params.get(name), reason, warn=True)
+    if sensor.placement != "origin":
         if pos and pos[2] <= 0:
-            problem = f"this {sensor_type} lies on the ground; raise it, or leave its position out"
-            report.warn(keys["mount"], problem)
-        pos = pos or carrier.position(optics, rpy[2])
-    return Sensor(
-        id=label.text if label and label.text else sensor_type,
-        type=sensor_type,
+            problem = f"this {keys.type} lies on the ground; raise it, or leave its position out"
+            report.warn(entry.value["mount"], problem)
+        pos = pos or carrier.position(sensor.placement, rpy[2])
+    return replace(
+        sensor,
         pos=pos or _ZERO,
         rpy=rpy,
-        rate=min(rate, scene_rate) or _default_rate(sensor_type, scene_rate),
-        noise=Noise.model_validate(noise) if noise and GROUPS[sensor_type] else None,
-        params=() if optics else tuple(numbers.items()),
-        optics=optics,
+        rate=min(keys.rate or kind.default_rate, scene_rate),
+        noise=Noise(**noise) if noise and sensor.noise_groups else None,
     )
 
 
-def _refuse_unknown(entry: SourceValue, known: tuple[str, ...], problem: str) -> None:
-    for key, child in entry.without_remarks().value.items():
-        if key not in known and not child.holds_anchor:
-            hint = suggestion(key, known) or f"; the keys here are {', '.join(known)}"
-            raise child.unknown(f"{problem} '{key}'{hint}")
-
-
-def _type(entry: SourceValue) -> str:
-    written = entry.value.get("type")
-    names = ", ".join(GROUPS)
-    if written is None:
-        error = entry.error(f"missing required key 'type': one of {names}")
-        error.key = child_key(entry.key, "type")
-        raise error
-    if not written.is_scalar:
-        raise written.error(
-            f"type must be one of the type names ({names}), found {written.describe()}"
-        )
-    if written.text.lower() not in GROUPS:
-        hint = suggestion(written.text, GROUPS)
-        raise written.error(f"unknown type {written.describe()}; expected one of {names}{hint}")
-    return str(written.text.lower())
-
-
-def _number(entry: SourceValue, name: str, *, signed: bool = True) -> float:
-    try:
-        value = float(entry.text if isinstance(entry.value, bool) else entry.value)
-    except (TypeError, ValueError, OverflowError):
-        raise entry.error(f"{name} must be a number, found {entry.describe()}") from None
-    if not isfinite(value) or abs(value) > 1e12:
-        raise entry.error(f"{name} must be finite and within 1e12, found {entry.describe()}")
-    if value < 0 and not signed:
-        raise entry.error(f"{name} must be >= 0, found {entry.describe()}")
-    return value
-
-
-def _vector(entry: SourceValue, name: str) -> Vector:
-    if not entry.is_list or len(entry.value) != 3:
-        raise entry.error(f"{name} must be a sequence of 3 numbers, found {entry.describe()}")
-    x, y, z = (_number(element, name) for element in entry.value)
-    return x, y, z
-
-
-def _mount(entry: SourceValue) -> tuple[Vector | None, Vector]:
-    pos, rpy = None, None
-    if mount := entry.value.get("mount"):
-        if mount.is_list:
-            pos = _vector(mount, "mount")
-        elif mount.is_map:
-            _refuse_unknown(mount, ("pos", "rpy"), "unknown mount key")
-            pos = _vector(mount.value["pos"], "mount.pos") if "pos" in mount.value else None
-            rpy = _vector(mount.value["rpy"], "mount.rpy") if "rpy" in mount.value else None
-        else:
-            shapes = "{pos: [x, y, z], rpy: [r, p, y]} or [x, y, z]"
-            raise mount.error(f"mount must be a map {shapes}, found {mount.describe()}")
-    if yaw := entry.value.get("yaw"):
-        if rpy is not None:
-            raise yaw.error("yaw and mount.rpy both set the heading; keep one")
-        rpy = (0.0, 0.0, radians(_number(yaw, "yaw")))
-    return pos, rpy or _ZERO
-
-
-def _params(entry: SourceValue, known: Collection[str], report: Report) -> dict[str, float]:
-    if not entry.is_map:
-        raise entry.error(f"params must be a map of numbers, found {entry.describe()}")
-    params = {
-        key: _number(value, f"params.{key}")
-        for key, value in entry.without_remarks().value.items()
-        if key in known or not value.holds_anchor
-    }
-    params = {key: params[key] for key in report.known(entry, known)}
-    if not 0 <= params.get("delay_s", 0.0) <= MAX_DELAY_S:
-        delay = entry.value["delay_s"]
-        raise delay.error(f"expected 0 to {MAX_DELAY_S:g} s, found {delay.describe()}")
-    return params
+def _pose(keys: SensorEntry, entry: SourceValue, report: Report) -> tuple[Any, Any]:
+    """The position, if one is written, and the roll, pitch and yaw."""
+    written = keys.mount or entry.holding({})
+    mount = _read(Mount, written.holding({"pos": written}) if written.is_list else written, report)
+    if keys.yaw is None:
+        return mount.pos, mount.rpy or _ZERO
+    if mount.rpy:
+        raise entry.error_at("yaw", "yaw and mount.rpy both set the heading; keep one")
+    return mount.pos, (0.0, 0.0, radians(keys.yaw))

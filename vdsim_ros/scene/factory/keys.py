@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import atan2, cos, dist, hypot, sin
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import model_validator
 
+from vdsim_ros.core.kinds import SENSOR_TYPES
 from vdsim_ros.formats.images import Texture
 from vdsim_ros.formats.schema import (
     AtKeyError,
@@ -25,10 +26,15 @@ from vdsim_ros.formats.schema import (
 )
 from vdsim_ros.formats.source_value import SourceValue
 from vdsim_ros.scene.agents.amr import Cargo
-from vdsim_ros.scene.agents.sensor_params import Camera
 from vdsim_ros.scene.factory.arms import ArmKeys, Seconds
 from vdsim_ros.scene.factory.line import Line
 from vdsim_ros.scene.world.obstacles import Color
+
+if TYPE_CHECKING:
+    from vdsim_ros.sensors.camera import CameraParams
+    from vdsim_ros.sensors.sensor_type import SensorType
+else:
+    CameraParams = SENSOR_TYPES["camera"].Params
 
 MOST_ORDERS = 100_000
 # Where cargo is while any robot has it.
@@ -141,11 +147,13 @@ class Dock(Schema):
     )
 
 
-class StationOptics(Camera):
-    """A camera's `params`, with a reader's defaults."""
+class StationCameraParams(CameraParams):
+    """The parameters of a station's camera: any camera's, with defaults that suit a reader."""
 
-    height: Annotated[int, bounded(ge=1, le=8192)] = 640
-    fov_deg: Annotated[float, bounded(ge=0.01, le=179)] = 40.0
+    height: Annotated[int, bounded(ge=1, le=8192)] = key(640, "px", "The image's height.")
+    fov_deg: Annotated[float, bounded(ge=0.01, le=179)] = key(
+        40.0, "deg", "The horizontal field of view, from edge to edge."
+    )
 
 
 class StationCamera(Schema):
@@ -159,10 +167,17 @@ class StationCamera(Schema):
         0.0, "deg", "Its tilt from the vertical, which moves it to the belt's left."
     )
     rate: Annotated[float, bounded(ge=0.1, le=1e3)] = key(10.0, "Hz", "Its frame rate.")
-    params: StationOptics = key(StationOptics.model_construct(), "", "Its image and its lens.")
+    params: StationCameraParams = key(
+        StationCameraParams.model_construct(), "", "Its image and its lens."
+    )
     model: Text | None = key(None, "", "Your own ONNX colour model; the shipped one if absent.")
     classes: tuple[Text, ...] = key((), "", "The model's classes, unless its metadata names them.")
     min_confidence: Fraction = key(0.8, "1", "Under this probability, the colour is `unsure`.")
+
+    @property
+    def sensor(self) -> "SensorType":
+        """The camera itself, without its mount."""
+        return SENSOR_TYPES["camera"](self.id, "camera", self.params)
 
 
 class Station(Schema):

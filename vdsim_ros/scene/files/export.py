@@ -2,15 +2,13 @@
 
 from dataclasses import asdict
 from itertools import starmap
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from vdsim_ros.formats.autoware.projection import projection_keys
 from vdsim_ros.formats.schema import Schema
 from vdsim_ros.scene.agents.amr import Amr
-from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
-from vdsim_ros.scene.agents.sensors import Sensor
 from vdsim_ros.scene.driving.courses import CONE_PREFIX, COURSES
 from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.scene.model import Agent, Scene
@@ -20,6 +18,9 @@ from vdsim_ros.scene.vdsim.parameters import VehicleParams
 from vdsim_ros.scene.vdsim.vehicle import Vehicle
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import FACES, Obstacle
+
+if TYPE_CHECKING:
+    from vdsim_ros.sensors.sensor_type import SensorType
 
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
@@ -156,20 +157,16 @@ def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
     )
 
 
-def _sensor(sensor: Sensor) -> dict[str, Any]:
+def _sensor(sensor: "SensorType") -> dict[str, Any]:
+    idle = sensor.idle_params()
     return {
         "id": sensor.name,
         "type": sensor.type,
         "mount": {"pos": list(sensor.pos), "rpy": list(sensor.rpy)},
         "rate": sensor.rate,
         **(sensor.noise.model_dump(exclude={"lag_tau_s"}) if sensor.noise else {}),
-        "params": dict(sensor.params) | (_optics(sensor.optics) if sensor.optics else {}),
+        "params": {key: value for key, value in _plain(sensor.params).items() if key not in idle},
     }
-
-
-def _optics(optics: Lidar | Camera) -> dict[str, Any]:
-    is_planar = isinstance(optics, Lidar) and optics.channels == 1
-    return {k: v for k, v in _plain(optics).items() if not (is_planar and k.startswith("v_fov"))}
 
 
 def _sender(sender: Sender) -> dict[str, Any]:

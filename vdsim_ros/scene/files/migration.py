@@ -2,12 +2,13 @@
 
 from itertools import takewhile
 
+from vdsim_ros.core.kinds import SENSOR_TYPES
 from vdsim_ros.formats.source_value import Report, SourceValue
 
 # No hand spells out all of these.
 _ALWAYS_WRITTEN = ("sim.max_substeps", "run.mode", "mu_boundary", "rough_wl", "sensor_delay")
 # The keys that act on a lidar or a camera were written last, from this one on.
-_FIRST_OF_OPTICS = "range_min"
+_FIRST_THAT_ACTS = "range_min"
 
 
 def migrated(document: SourceValue, report: Report) -> SourceValue:
@@ -28,11 +29,14 @@ def _agent(agent: SourceValue, report: Report) -> SourceValue:
 
 def _sensor(sensor: SourceValue, report: Report) -> SourceValue:
     params, kind = sensor.get("params"), sensor.get("type")
-    if not (params and params.is_map and kind):
+    # That version had no plug-ins.
+    if not (params and params.is_map and kind and kind.text in SENSOR_TYPES.shipped):
         return sensor
-    if kind.text in ("lidar", "camera") and not params.get(_FIRST_OF_OPTICS):
+    known = SENSOR_TYPES[kind.text].Params.model_fields
+    if _FIRST_THAT_ACTS in known and not params.get(_FIRST_THAT_ACTS):
         return sensor
-    stray = [key for key in takewhile(_FIRST_OF_OPTICS.__ne__, params.value) if key != "delay_s"]
+    copied = takewhile(_FIRST_THAT_ACTS.__ne__, params.value)
+    stray = [key for key in copied if key not in ("delay_s", *known)]
     for key in stray:
         report.no_effect(params.get(key), f"on a sensor of type {kind.text}", warn=True)
     return _with(sensor, "params", {k: v for k, v in params.value.items() if k not in stray})

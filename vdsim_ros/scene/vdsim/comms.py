@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from pydantic import AfterValidator
 
 from vdsim_ros.core.errors import suggestion
-from vdsim_ros.core.kinds import CODECS
+from vdsim_ros.core.kinds import CODECS, SENSOR_TYPES
 from vdsim_ros.core.limits import MAX_CHANNELS
 from vdsim_ros.core.math.geodesy import Datum
 from vdsim_ros.core.names import is_valid_name
@@ -26,10 +26,10 @@ from vdsim_ros.formats.schema import (
     spellings,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue, child_key
-from vdsim_ros.scene.agents.sensors import GROUPS, Sensor
 
 if TYPE_CHECKING:
     from vdsim_ros.scene.model import Agent, Scene
+    from vdsim_ros.sensors.sensor_type import SensorType
     from vdsim_ros.wire.codec import Codec
 
 Address = tuple[str, int]
@@ -159,7 +159,7 @@ class Source(NamedTuple):
     def __str__(self) -> str:
         return f"{self.agent}.sensor.{self.sensor}" if self.sensor else f"{self.agent}.state"
 
-    def find_sensor(self, agent: "Agent") -> Sensor | None:
+    def find_sensor(self, agent: "Agent") -> "SensorType | None":
         by_precedence = ("name", "id", "type", "kind")
         found = (s for k in by_precedence for s in agent.sensors if getattr(s, k) == self.sensor)
         return next(found, None)
@@ -179,8 +179,8 @@ class Channel:
     def codec(self) -> "type[Codec]":
         return CODECS[self.template]
 
-    def can_send(self, sensor: Sensor) -> bool:
-        groups, required = GROUPS[sensor.type], self.codec.required_signal
+    def can_send(self, sensor: "SensorType") -> bool:
+        groups, required = sensor.noise_groups, self.codec.required_signal
         return required in groups if required else bool(groups)
 
 
@@ -193,7 +193,7 @@ class Sender(Channel):
     resolved: Source
     destinations: tuple[Address, ...]
 
-    def sensor_of(self, agent: "Agent") -> Sensor | None:
+    def sensor_of(self, agent: "Agent") -> "SensorType | None":
         sensor = self.source.find_sensor(agent)
         return sensor if sensor and self.can_send(sensor) else None
 
@@ -214,7 +214,7 @@ class Comms:
                 yield f"{problem}, so the UDP channel {sender.source} stays silent"
 
 
-def sensor_channels(scene: "Scene") -> dict[int, tuple["Agent", Sensor]]:
+def sensor_channels(scene: "Scene") -> dict[int, tuple["Agent", "SensorType"]]:
     """The sensors that feed a channel now, by the channel's number among the senders."""
     senders = scene.comms.senders if scene.comms else ()
     wanted = {number: sender for number, sender in enumerate(senders) if sender.source.sensor}
@@ -362,7 +362,7 @@ def _resolve(
     names = [sensor.name for sensor in agent.sensors]
     hint = suggestion(source.sensor, names) or f" (it has {', '.join(names[:20])})"
     problem = f"the agent has no sensor '{source.sensor}'{hint}"
-    if source.sensor in GROUPS:
+    if source.sensor in SENSOR_TYPES:
         report.warn(entry.value["source"], f"{problem}; the channel is silent until it has one")
         return Source(agent.id, source.sensor)
     if not report.is_edited:

@@ -2,6 +2,7 @@
 
 import threading
 from math import copysign, sqrt
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,17 +24,17 @@ from vdsim_ros.world.rays.grid import (
     Counts,
     RayGrid,
     direction,
-    eye_axes,
+    pose_axes,
     row_terms,
 )
-from vdsim_ros.world.world import WorldSnapshot
+from vdsim_ros.world.world import World, WorldSnapshot
 
 _TO_SUN = (-0.36, -0.48, 0.8)
 _HORIZON, _ZENITH = (0.8, 0.87, 0.94), (0.36, 0.56, 0.86)
 
 
 class Painter:
-    """Shared by a scene's cameras."""
+    """Colours the hits of cameras. Any thread may use it."""
 
     def __init__(self, line: Route | None) -> None:
         self._road = Road(line)
@@ -43,17 +44,17 @@ class Painter:
         self._packing = threading.Lock()
 
     def paint(
-        self, moment: WorldSnapshot, rays: RayGrid, eye: Floats, hits: Hits, pixel: float
+        self, snapshot: WorldSnapshot, rays: RayGrid, pose: Floats, hits: Hits, pixel: float
     ) -> Bytes:
         """`pixel` is a pixel's side at a depth of 1."""
         rgb = np.empty((*rays.shape, 3), np.uint8)
-        surface, road = moment.world.surface, self._road
-        image = (rays.columns, rays.rows, eye, hits.distance, hits.what, pixel, rgb)
+        surface, road = snapshot.world.surface, self._road
+        image = (rays.columns, rays.rows, pose, hits.distance, hits.what, pixel, rgb)
         _paint_ground(
             surface.table, surface.data, road.segments, road.starts, road.cells_per_m, *image
         )
         first = 0
-        for shapes in moment.shape_sets:
+        for shapes in snapshot.shape_sets:
             faces, texels = self._skins(shapes)
             _paint_shapes(shapes.table, faces, texels, first, *image)
             first += len(shapes.table)
@@ -69,6 +70,14 @@ class Painter:
             if kind not in self._packed or textures != self._packed[kind][0]:
                 self._packed[kind] = (textures, pack_skins(textures))
             return self._packed[kind][1]
+
+
+_painters: WeakKeyDictionary[World, Painter] = WeakKeyDictionary()
+
+
+def painter_of(world: World) -> Painter:
+    """The one that all cameras in this world share, with its road and its packed textures."""
+    return _painters.get(world) or _painters.setdefault(world, Painter(world.driving_line))
 
 
 @inlined
@@ -93,17 +102,17 @@ def _paint_ground(
     cells_per_m: float,
     columns: Floats,
     rows: Floats,
-    eye: Floats,
+    pose: Floats,
     distance: Floats,
     what: Counts,
     pixel: float,
     rgb: Bytes,
 ) -> None:
     """And the sky."""
-    ground, origin = grounds[0], vector(eye[0])
+    ground, origin = grounds[0], vector(pose[0])
     light = _light(dot(gap_to_shape(ground, data, origin)[1], _TO_SUN))
     for row in range(what.shape[0]):
-        terms = row_terms(rows, row, eye_axes(eye))
+        terms = row_terms(rows, row, pose_axes(pose))
         for column in range(what.shape[1]):
             ray = direction(terms, columns, column)
             if what[row, column] == NOTHING:
@@ -128,7 +137,7 @@ def _paint_shapes(
     first: int,
     columns: Floats,
     rows: Floats,
-    eye: Floats,
+    pose: Floats,
     distance: Floats,
     what: Counts,
     pixel: float,
@@ -145,8 +154,8 @@ def _paint_shapes(
             if not 0 <= index < len(shapes):
                 continue
             solid, paint = solid_of(shapes[index]), vector(shapes[index].color)
-            origin = into(solid.axes, minus(vector(eye[0]), solid.centre))
-            axes, to_sun = axes_into(solid.axes, eye_axes(eye)), into(solid.axes, _TO_SUN)
+            origin = into(solid.axes, minus(vector(pose[0]), solid.centre))
+            axes, to_sun = axes_into(solid.axes, pose_axes(pose)), into(solid.axes, _TO_SUN)
             terms = row_terms(rows, row, axes)
             for column in range(np.uint64(start), np.uint64(end)):
                 ray, depth = direction(terms, columns, column), distance[row, column]

@@ -1,7 +1,7 @@
 """The topic and frame names of a factory."""
 
 from vdsim_ros.scene.factory.arms import JOINTS
-from vdsim_ros.scene.factory.keys import Factory
+from vdsim_ros.scene.factory.keys import Factory, StationCamera
 
 STATE_TOPIC, EVENTS_TOPIC, CARGO_TOPIC = (
     "/vdsim/factory",
@@ -9,7 +9,6 @@ STATE_TOPIC, EVENTS_TOPIC, CARGO_TOPIC = (
     "/vdsim/factory/cargo",
 )
 ARM_JOINTS = tuple(f"joint{k + 1}" for k in range(JOINTS))
-CAMERA_LEAVES = ("camera_info", "image_raw", "depth")
 _ARM_LEAVES = (
     "joint_states",
     "status",
@@ -28,15 +27,16 @@ def arm_frames(arm: str) -> list[str]:
     ]
 
 
-def camera_frames(camera: str) -> tuple[str, str]:
-    """Its body's, and its optical one."""
-    return f"{camera}/camera", f"{camera}/camera_optical"
+def camera_frame(camera: StationCamera, suffix: str = "") -> str:
+    """The frame of its body, or with a suffix, another of its sensor's."""
+    return f"{camera.id}/camera{suffix}"
 
 
 def factory_names(factory: Factory) -> dict[str, list[str]]:
     """All of its `topics` and `frames`."""
-    arms, cameras = [a.id for a in factory.keys.arms], [c.id for c in factory.keys.cameras]
+    arms, cameras = [a.id for a in factory.keys.arms], factory.keys.cameras
     topics = [f"/{arm}/{leaf}" for arm in arms for leaf in _ARM_LEAVES]
-    topics += [f"/{camera}/{leaf}" for camera in cameras for leaf in (*CAMERA_LEAVES, "reading")]
-    frames = [f for names in (*map(arm_frames, arms), *map(camera_frames, cameras)) for f in names]
+    topics += [f"/{c.id}/{leaf}" for c in cameras for leaf in (*c.sensor.topics(), "reading")]
+    frames = [frame for arm in arms for frame in arm_frames(arm)]
+    frames += [camera_frame(c, suffix) for c in cameras for suffix in ("", *c.sensor.frames)]
     return {"topics": [STATE_TOPIC, EVENTS_TOPIC, CARGO_TOPIC, *topics], "frames": frames}

@@ -10,6 +10,7 @@ from vdsim_ros.core.bodies import Record
 from vdsim_ros.factory.arms.kinematics import coordinates_of
 from vdsim_ros.factory.state import Event, Frame
 from vdsim_ros.factory.system import FactorySystem
+from vdsim_ros.messages.sensor_topic import SensorSource
 from vdsim_ros.messages.template import header, pose_fields, serialise, stamped
 from vdsim_ros.messages.topic import Render, Topic
 from vdsim_ros.messages.types import (
@@ -25,8 +26,6 @@ from vdsim_ros.topics.factory import names
 from vdsim_ros.topics.factory.arms import arm_topics
 from vdsim_ros.topics.markers import CUBE, CYLINDER, Marker, marker, marker_array
 from vdsim_ros.topics.naming import WORLD_FRAME
-from vdsim_ros.topics.ray_messages import camera_message
-from vdsim_ros.topics.urdf import OPTICAL_RPY
 from vdsim_ros.world.geometry.shapes import BOX
 
 _STATE_HZ, _CARGO_HZ = 5.0, 25.0
@@ -79,11 +78,10 @@ def fixed_links(works: FactorySystem) -> list[dict[str, Any]]:
             (last, tool, coordinates_of(arm.chain.offsets[-1])),
         ]
     for camera in works.factory.keys.cameras:
-        (body, optical), (pos, rpy) = (
-            names.camera_frames(camera.id),
-            camera_mount(works.factory, camera, works.scene.ground.height),
-        )
-        links += [(WORLD_FRAME, body, (*pos, *rpy)), (body, optical, (0.0, 0.0, 0.0, *OPTICAL_RPY))]
+        body = names.camera_frame(camera)
+        pos, rpy = camera_mount(works.factory, camera, works.scene.ground.height)
+        links.append((WORLD_FRAME, body, (*pos, *rpy)))
+        links += [(body, body + s, (0.0, 0.0, 0.0, *r)) for s, r in camera.sensor.frames.items()]
     return [
         {"header": header(parent), "child_frame_id": child, "transform": pose_fields(pose)}
         for parent, child, pose in links
@@ -129,7 +127,8 @@ def _cargo(works: FactorySystem) -> bytes:
 
 
 def _camera_topics(works: FactorySystem, camera: StationCamera) -> Iterator[Topic]:
-    frame, inspection = names.camera_frames(camera.id)[1], works.inspection
+    topics, inspection = camera.sensor.topics(), works.inspection
+    frame = names.camera_frame(camera, topics["image_raw"].frame)
 
     def last_frame() -> Frame | None:
         return next(reversed(works.state.frames.get(camera.id, {}).values()), None)
@@ -140,11 +139,10 @@ def _camera_topics(works: FactorySystem, camera: StationCamera) -> Iterator[Topi
             fields |= last.reading._asdict() | {"problem": last.problem}
         return serialise(READING_TYPE, fields)
 
-    for leaf in names.CAMERA_LEAVES:
-        kind, render = camera_message(
-            camera.params, frame, leaf, lambda: inspection.samples[camera.id]
-        )
-        yield Topic(f"/{camera.id}/{leaf}", kind, render, inspection.periods[camera.id])
+    source = SensorSource(frame, lambda _: inspection.samples[camera.id].read, works.scene.origin)
+    for leaf, topic in topics.items():
+        name, period = f"/{camera.id}/{leaf}", inspection.periods[camera.id]
+        yield Topic(name, topic.type, topic.renderer(source), period)
     yield Topic(
         f"/{camera.id}/reading", READING_TYPE, reading, subject=last_frame, latched=True, depth=1
     )

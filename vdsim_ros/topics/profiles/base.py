@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from vdsim_ros.core.commands import FAILSAFE_COMMAND
 from vdsim_ros.messages.diagnostics import Status
+from vdsim_ros.messages.sensor_topic import SensorTopic
 from vdsim_ros.messages.topic import DEEP, Input, Service, Topic
 from vdsim_ros.messages.types import ODOMETRY_TYPE, VEHICLE_COMMAND_TYPE
 from vdsim_ros.scene.agents.profiles import RosKeys
-from vdsim_ros.scene.agents.sensors import Sensor
 from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.sensors.sensor_type import SensorType
 
 if TYPE_CHECKING:
     from vdsim_ros.sim.live.loop import LiveLoop
@@ -26,7 +27,7 @@ class StockSensor(NamedTuple):
     frame: str
     topics: Mapping[str, str]
     """By their short names, such as `data` or `scan`."""
-    fits: Callable[[Sensor], bool] = lambda _: True
+    fits: Callable[[SensorType], bool] = lambda _: True
 
 
 class Profile(RosKeys):
@@ -64,8 +65,6 @@ class Profile(RosKeys):
 
     stock_sensors: ClassVar[Mapping[str, StockSensor]] = {}
     """By the name of a sensor type. Other sensors keep their own names."""
-    cloud_point_bytes: ClassVar[int] = 16
-    """Of one return in all of a lidar's clouds together, to size DDS's shared memory."""
     calibration: ClassVar[str] = ""
     """The default sensor kit. With one, the arguments `vehicle_model` and `sensor_model` apply."""
     actuator: ClassVar[str] = ""
@@ -101,7 +100,7 @@ class Profile(RosKeys):
         stock_names = self.stock_names(agent.sensors).items()
         return {f"{name}/{k}": to for name, stock in stock_names for k, to in stock.topics.items()}
 
-    def stock_names(self, sensors: Sequence[Sensor]) -> dict[str, StockSensor]:
+    def stock_names(self, sensors: Sequence[SensorType]) -> dict[str, StockSensor]:
         """The sensors that get the stack's names, by their own."""
         chosen = {}
         for kind, stock in self.stock_sensors.items():
@@ -139,6 +138,10 @@ class Profile(RosKeys):
 
         render = odometry_render(sim, row, agent)
         yield Topic("odom", ODOMETRY_TYPE, render, repeats=True, depth=DEEP // 4)
+
+    def sensor_topics(self, sensor: SensorType) -> dict[str, SensorTopic]:
+        """A sensor's topics, for a stack that expects other messages than its type sends."""
+        return sensor.topics()
 
     def inputs(self, loop: "LiveLoop", agent: Agent) -> Iterable[Input | Service]:
         """What it listens to and serves besides the command topics. Asked once for each agent.

@@ -2,17 +2,21 @@
 # ruff: noqa: ARG002, RUF012
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
 
 from vdsim_ros.core.names import TOPIC
 from vdsim_ros.formats.schema import OneOf, Text, key
 from vdsim_ros.messages.diagnostics import OK, WARN, Status
+from vdsim_ros.messages.sensor_topic import Fields, SensorTopic
 from vdsim_ros.messages.topic import Input
-from vdsim_ros.messages.types import POSE_TYPE, TWIST_TYPES
-from vdsim_ros.scene.agents.sensor_params import Lidar
-from vdsim_ros.scene.agents.sensors import Sensor
+from vdsim_ros.messages.types import POSE_TYPE, SCAN_TYPE, TWIST_TYPES
 from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.sensors.sensor_type import SensorType
 from vdsim_ros.topics.profiles.base import Profile, StockSensor
 
 if TYPE_CHECKING:
@@ -21,10 +25,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _TOPICS = ("cmd_vel", "odom", "joint_states", "robot_description", "initialpose", "map")
-
-
-def _is_planar(lidar: Sensor) -> bool:
-    return isinstance(lidar.optics, Lidar) and lidar.optics.channels == 1
+# Nav2 clears along a ray that ends this much short of the scanner's range.
+_SHORT_OF_RANGE_M = 0.01
 
 
 class Nav2(Profile):
@@ -59,7 +61,7 @@ class Nav2(Profile):
     has_continuous_odometry = True
     stock_sensors = {
         "imu": StockSensor("imu", "imu_link", {"data": "imu"}),
-        "lidar": StockSensor("scan", "base_scan", {"scan": "scan"}, _is_planar),
+        "lidar": StockSensor("scan", "base_scan", {"scan": "scan"}, lambda s: "scan" in s.topics()),
     }
 
     def resolved(self, agent: Agent, *, is_alone: bool) -> Profile:
@@ -87,6 +89,13 @@ class Nav2(Profile):
     @property
     def publishes_localization(self) -> bool:
         return self.localization == "ground_truth"
+
+    def sensor_topics(self, sensor: SensorType) -> dict[str, SensorTopic]:
+        topics = sensor.topics()
+        for leaf, topic in topics.items():
+            if topic.type == SCAN_TYPE and not self.scan_use_inf:
+                topics[leaf] = replace(topic, fields=partial(_finite_scan, topic.fields))
+        return topics
 
     def inputs(self, loop: "LiveLoop", agent: Agent) -> Iterator[Input]:
         from vdsim_ros.sim.placing import spawn_of_base
@@ -116,6 +125,11 @@ class Nav2(Profile):
         if status.level != OK:
             problem = status.message[0].upper() + status.message[1:]
             yield "time_scale", problem, "Run `ros2 param set /sim time_scale 1.0`"
+
+
+def _finite_scan(fields_of: Callable[[Any], Fields], sample: Any) -> Fields:
+    scan = fields_of(sample)
+    return scan | {"ranges": np.minimum(scan["ranges"], scan["range_max"] - _SHORT_OF_RANGE_M)}
 
 
 def _pace_problem(time_scale: float) -> str | None:

@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.kinds import SENSOR_TYPES
 from vdsim_ros.scene.agents.amr import SLOTS as AMR_SLOTS
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.view.context import ViewContext
@@ -16,7 +17,6 @@ from vdsim_ros.view.picture.vehicles import body_size
 _AS_IT_IS = "as it is"
 _CAR_SLOTS = ("body", "aero", "ride", "tire", "brake", "steering", "drivetrain")
 _LEVELS = ("K", "L1", "L2", "L3", "L4", "L5")
-_SENSOR_TYPES = ("lidar", "camera", "imu", "gnss", "wheel_speed", "steer")
 # A mast's height above the body.
 _MAST_M = 0.1
 
@@ -63,7 +63,8 @@ class AgentForm:
             _sensor_keys(s.name, s.type, s.pos) for s in agent.sensors
         ]:
             self._list_sensor(sensor)
-        self._type = gui.add_dropdown("New sensor", _SENSOR_TYPES)
+        types = [name for name, kind in SENSOR_TYPES.items() if not kind.variant_of]
+        self._type = gui.add_dropdown("New sensor", types)
         page.button("Add the sensor", self._add_sensor)
         page.button("Apply", self._apply)
 

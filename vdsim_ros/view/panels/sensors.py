@@ -59,8 +59,8 @@ class CameraImage:
 
 
 def agent_camera(context: ViewContext, agent: Agent) -> CameraImage:
-    """Of its own cameras."""
-    names = [sensor.name for sensor in agent.sensors if sensor.type == "camera"]
+    """The image of one of the agent's own cameras."""
+    names = [sensor.name for sensor in agent.sensors if "image_raw" in sensor.topics()]
     topics = {name: topic_name(agent, f"{name}/image_raw") for name in names}
     return CameraImage(context, topics, context.picture.switched_off)
 

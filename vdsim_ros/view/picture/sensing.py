@@ -9,7 +9,7 @@ from viser.transforms import SO3
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.messages.types import CLOUD_TYPE, SCAN_TYPE
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.topics.naming import sensor_leaves, topic_name
+from vdsim_ros.topics.naming import sensor_topics, topic_name
 from vdsim_ros.view.fleet import Fleet, Poses
 from vdsim_ros.view.link import Link, stamp_ns
 from vdsim_ros.view.picture.canvas import Canvas
@@ -36,12 +36,8 @@ def _scan_points(scan: Any) -> Floats:
 
 
 class _Lidar:
-    def __init__(self, canvas: Canvas, link: Link, agent: Agent, index: int) -> None:
-        sensor = agent.sensors[index]
-        leaf = sensor_leaves(agent, sensor)[0]
-        topic = topic_name(agent, f"{sensor.name}/{leaf}")
-        self.index, self.name = index, sensor.name
-        self.feed = SampleFeed(link, topic, SCAN_TYPE if leaf == "scan" else CLOUD_TYPE)
+    def __init__(self, canvas: Canvas, feed: SampleFeed, name: str, index: int) -> None:
+        self.index, self.name, self.feed = index, name, feed
         self.node = canvas.scene.add_point_cloud(
             canvas.name(),
             np.zeros((0, 3)),
@@ -71,9 +67,13 @@ class Sensing:
             axes_radius=length / 25,
             visible=False,
         )
-        self._lidars = [
-            _Lidar(canvas, link, agent, k) for k, s in enumerate(sensors) if s.type == "lidar"
-        ]
+        self._lidars = []
+        for index, sensor in enumerate(sensors):
+            for leaf, topic in sensor_topics(agent, sensor).items():
+                if topic.type in (SCAN_TYPE, CLOUD_TYPE):
+                    feed = SampleFeed(link, topic_name(agent, leaf), topic.type)
+                    self._lidars.append(_Lidar(canvas, feed, sensor.name, index))
+                    break
 
     def update(self, *, frames: bool, points: bool, off: Collection[str]) -> None:
         """`off` are the sensors that are switched off."""

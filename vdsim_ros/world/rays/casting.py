@@ -20,7 +20,7 @@ from vdsim_ros.world.rays.grid import (
     RayGrid,
     Window,
     direction,
-    eye_axes,
+    pose_axes,
     row_terms,
     window,
 )
@@ -37,19 +37,20 @@ _WORLD_AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
 class Hits(NamedTuple):
-    """By row and column. `what` counts through the rows of the moment's shape sets."""
+    """By row and column. `what` counts through the rows of the snapshot's shape sets."""
 
     distance: Floats
     what: Counts
 
 
-def cast(moment: WorldSnapshot, rays: RayGrid, eye: Floats, reach: float, blind_to: int) -> Hits:
+def cast(snapshot: WorldSnapshot, rays: RayGrid, pose: Floats, reach: float, blind_to: int) -> Hits:
     """What each ray meets first within `reach`, but for the parts of the agent in this row."""
     hits = Hits(np.empty(rays.shape), np.empty(rays.shape, np.int32))
-    surface, grid = moment.world.surface, (rays.columns, rays.rows, eye, hits.distance, hits.what)
+    surface = snapshot.world.surface
+    grid = (rays.columns, rays.rows, pose, hits.distance, hits.what)
     cast_ground(surface.table, surface.data, reach, *grid)
     first = 0
-    for shapes in moment.shape_sets:
+    for shapes in snapshot.shape_sets:
         table, leaves, bounds = shapes.tree
         _cast_shapes(table, leaves, bounds, first, blind_to, rays.table, rays.before, *grid)
         first += len(table)
@@ -67,11 +68,11 @@ def _cast_shapes(
     before: Indices,
     columns: Floats,
     rows: Floats,
-    eye: Floats,
+    pose: Floats,
     distance: Floats,
     what: Counts,
 ) -> None:
-    grid, origin, own = grids[0], vector(eye[0]), eye_axes(eye)
+    grid, origin, own = grids[0], vector(pose[0]), pose_axes(pose)
     stack = np.empty(_STACK_SIZE, np.int64)
     stack[0], waiting = 1, 1
     while waiting:

@@ -43,11 +43,19 @@ class RayGrid:
             scale = (_BINS - 1) / max(turns[-1] - turns[0], 1e-6)
             low = turns[0] - 1.5 / scale
             self.table["low"][0, axis], self.table["scale"][0, axis] = low, scale
-            self.before[axis] = np.searchsorted(np.floor((turns - low) * scale), range(_BINS + 3))
+            self.before[axis] = np.searchsorted(
+                np.floor((turns - low) * scale), np.arange(_BINS + 3)
+            )
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.rows.shape[1], self.columns.shape[1]
+
+
+def angular_grid(azimuths: Floats, elevations: Floats) -> RayGrid:
+    """Unit rays at these angles, each of which must rise."""
+    columns, rows = (np.stack([np.cos(a), np.sin(a)]) for a in (azimuths, elevations))
+    return RayGrid(columns, rows, pinhole=False)
 
 
 class Window(NamedTuple):
@@ -64,9 +72,9 @@ class Window(NamedTuple):
 
 
 @inlined
-def eye_axes(eye: Floats) -> Axes:
-    """An eye is four rows in the world: where the rays start, and the grid's x, y and z."""
-    return vector(eye[1]), vector(eye[2]), vector(eye[3])
+def pose_axes(pose: Floats) -> Axes:
+    """A pose is four rows in the world: where the rays start, and the grid's x, y and z."""
+    return vector(pose[1]), vector(pose[2]), vector(pose[3])
 
 
 @inlined
@@ -113,7 +121,7 @@ def window(
     row_end = before[_ROWS, _bin(grid, _ROWS, _turn(run_low if high > 0 else run_high, high)) + 1]
     if not (run_high >= run_low and row < row_end):
         return Window(near, 0, 0, 0, 0)
-    # Seen along z, the box lies in a rectangle that faces the eye. Its near corners are outermost.
+    # Seen along z, the box lies in a rectangle that faces the sensor, near corners outermost.
     x, y, count = middle[0], middle[1], before[_COLUMNS, -1]
     ahead, aside = x * x + y * y, 0.0
     for k in range(3):

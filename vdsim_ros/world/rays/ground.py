@@ -19,9 +19,9 @@ from vdsim_ros.world.ground.surface import (
     gap_to_shape,
     height_and_slopes,
 )
-from vdsim_ros.world.rays.grid import GROUND, NOTHING, Counts, direction, eye_axes, row_terms
+from vdsim_ros.world.rays.grid import GROUND, NOTHING, Counts, direction, pose_axes, row_terms
 
-# An eye that is in the ground looks from this far above it, so that level rays pass.
+# A sensor that is in the ground looks from this far above it, so that level rays pass.
 _LIFT_M = 1e-9
 _CELL_EDGE = 1e-9
 
@@ -33,12 +33,12 @@ def cast_ground(
     reach: float,
     columns: Floats,
     rows: Floats,
-    eye: Floats,
+    pose: Floats,
     distance: Floats,
     what: Counts,
 ) -> None:
     """Starts every ray off: at the ground, or at `reach` with nothing hit."""
-    ground, origin = grounds[0], vector(eye[0])
+    ground, origin = grounds[0], vector(pose[0])
     if ground.shape == LOOP:
         gap, up = gap_to_shape(ground, data, origin)
     else:
@@ -48,7 +48,7 @@ def cast_ground(
     is_flat = ground.shape == PLANE or (ground.shape == CONE and ground.slope_y == 0)
     down = (ground.slope_x if ground.shape == PLANE else 0.0, ground.slope_y, -1.0)
     for row in range(distance.shape[0]):
-        terms = row_terms(rows, row, eye_axes(eye))
+        terms = row_terms(rows, row, pose_axes(pose))
         if is_flat:
             for column in range(distance.shape[1]):
                 closing = dot(down, direction(terms, columns, column))

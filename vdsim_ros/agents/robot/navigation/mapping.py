@@ -1,6 +1,7 @@
-"""Enters a lidar's ranges or a camera's depths in a robot's map."""
+"""Enters a sensor's ranges or depths in a robot's map."""
 
-from math import atan2, ceil, cos, floor, hypot, inf, pi, radians, sin, sqrt
+from collections.abc import Iterable
+from math import atan2, ceil, cos, floor, hypot, inf, pi, sin, sqrt
 from typing import Any
 
 import numpy as np
@@ -43,67 +44,62 @@ from vdsim_ros.core.math.vectors import (
     vector,
 )
 from vdsim_ros.core.state import Vector
-from vdsim_ros.scene.agents.sensor_params import Camera, Lidar
-from vdsim_ros.scene.agents.sensors import Sensor
+from vdsim_ros.sensors.sensor_type import RayPattern, SensorType
 
 MAPPING_RANGE_M = 10.0
 # Lower than this is the floor.
 _LOWEST_M = 0.02
-_MOST_COLUMNS, _MOST_PIXELS_ACROSS, _MOST_ROWS = 720, 160, 60
+_MOST_COLUMNS, MOST_PIXELS_ACROSS, _MOST_ROWS = 720, 160, 60
 # A place is empty when every ray near it goes on this much further.
 _SEEN_THROUGH_M = 0.15
 _PLANE_M = 0.06
 _AROUND_PEER_M = 0.06
 # A cell's box grows in steps of this many 255ths, so that noise soon stops changing it.
 _SPAN_STEP = 16
-# A ray's column and row give angles for a lidar, and y and z at an x of 1 for a camera.
-_OPTIC = record_of_floats(
+# A sensor's RayPattern, thinned to the rays that are mapped, and its mount.
+_PATTERN = record_of_floats(
     pinhole=1, wraps=1, first=2, step=2, reach=1, highest=1, pos_b=3, rot_b=(3, 3)
 )
 
 
 class MapUpdater:
-    """One sensor. `hits` holds the obstacles of its last look, as rows of x, y and z."""
+    """Maps one sensor. `hits` holds the obstacles of its last sample, as rows of x, y and z."""
 
-    def __init__(self, sensor: Sensor, optics: Lidar | Camera, highest_m: float) -> None:
+    def __init__(self, sensor: SensorType, rays: RayPattern, highest_m: float) -> None:
         """What is higher than `highest_m` is no obstacle."""
-        self.is_camera = isinstance(optics, Camera)
+        self.sensor, self.rays = sensor, rays
         self.hits: Floats = np.zeros((0, 3))
-        if isinstance(optics, Camera):
-            self._shape = (optics.height, optics.width)
-            first = np.array(optics.centre_px) / optics.focal_px
-            step = np.full(2, -1 / optics.focal_px)
-        else:
-            self._shape = (optics.channels, optics.beams)
-            low, high = radians(optics.v_fov_min_deg), radians(optics.v_fov_max_deg)
-            first = np.array([optics.angle_min, low if optics.channels > 1 else 0.0])
-            step = np.array([optics.angle_increment, (high - low) / max(optics.channels - 1, 1)])
-        most = _MOST_PIXELS_ACROSS if self.is_camera else _MOST_COLUMNS
-        self._strides = (-(-self._shape[1] // most), -(-self._shape[0] // _MOST_ROWS))
-        wraps = isinstance(optics, Lidar) and optics.fov_deg == 360
-        reach = min(optics.range_max, MAPPING_RANGE_M)
+        most = MOST_PIXELS_ACROSS if rays.pinhole else _MOST_COLUMNS
+        self._strides = (ceil(rays.columns / most), ceil(rays.rows / _MOST_ROWS))
+        step, reach = np.multiply(rays.step, self._strides), min(rays.range_max, MAPPING_RANGE_M)
         mount = (sensor.pos, euler2mat(*sensor.rpy))
-        values = (self.is_camera, wraps, first, step * self._strides, reach, highest_m, *mount)
-        self._optic: Table = np.array([values], _OPTIC)
+        values = (rays.pinhole, rays.wraps, rays.first, step, reach, highest_m, *mount)
+        self._pattern: Table = np.array([values], _PATTERN)
 
-    def look(self, grid: Grid, distances: Any, pos_w: Floats, rot_w: Floats, peers: Floats) -> bool:
+    def look(self, grid: Grid, sample: Any, pos_w: Floats, rot_w: Floats, peers: Floats) -> bool:
         """From base_link at this pose. Hits in `peers`, rows of x, y and radius, are not mapped.
 
         Returns whether a cell that was occupied is now free.
         """
-        used = distances.reshape(self._shape)[:: self._strides[1], :: self._strides[0]]
+        distances = self.sensor.distances(sample).reshape(self.rays.rows, self.rays.columns)
+        used = distances[:: self._strides[1], :: self._strides[0]]
         hits = np.empty((used.size, 3))
         cells = (grid.frame, grid.states, grid.spans, grid.stale_tiles, grid.clearance)
-        count, cleared = _look(self._optic, used.astype(float), pos_w, rot_w, peers, *cells, hits)
+        count, cleared = _look(self._pattern, used.astype(float), pos_w, rot_w, peers, *cells, hits)
         self.hits = hits[:count]
         if cleared:
             grid.refresh()
         return cleared
 
 
+def map_updaters(sensors: Iterable[SensorType], highest_m: float) -> list[MapUpdater]:
+    """One for each of these sensors that offers distances."""
+    return [MapUpdater(s, rays, highest_m) for s in sensors if (rays := s.ray_pattern)]
+
+
 @kernel
 def _look(
-    optics: Table,
+    patterns: Table,
     distances: Floats,
     pos_w: Floats,
     rot_w: Floats,
@@ -115,25 +111,25 @@ def _look(
     clearance: Field,
     hits: Floats,
 ) -> tuple[int, bool]:
-    optic, base = optics[0], axes_of(rot_w)
-    origin, mount = plus(vector(pos_w), out_of(base, vector(optic.pos_b))), axes_of(optic.rot_b)
+    pattern, base = patterns[0], axes_of(rot_w)
+    origin, mount = plus(vector(pos_w), out_of(base, vector(pattern.pos_b))), axes_of(pattern.rot_b)
     axes = (out_of(base, mount[0]), out_of(base, mount[1]), out_of(base, mount[2]))
-    cleared = _clear(optic, distances, origin, axes, frame, states, spans, stale)
+    cleared = _clear(pattern, distances, origin, axes, frame, states, spans, stale)
     count = 0
     for column in range(distances.shape[1]):
-        across = optic.first[0] + column * optic.step[0]
-        x, y = (1.0, across) if optic.pinhole else (cos(across), sin(across))
+        across = pattern.first[0] + column * pattern.step[0]
+        x, y = (1.0, across) if pattern.pinhole else (cos(across), sin(across))
         # How far this column shows the floor plan open, and which way.
         open_m, blocked_m, way = 0.0, inf, (0.0, 0.0, 0.0)
         for row in range(distances.shape[0]):
-            up, found = optic.first[1] + row * optic.step[1], distances[row, column]
-            run, rise = (1.0, up) if optic.pinhole or not up else (cos(up), sin(up))
+            up, found = pattern.first[1] + row * pattern.step[1], distances[row, column]
+            run, rise = (1.0, up) if pattern.pinhole or not up else (cos(up), sin(up))
             ray = out_of(axes, (run * x, run * y, rise))
-            reach, flat = optic.reach / length(ray), hypot(ray[0], ray[1])
+            reach, flat = pattern.reach / length(ray), hypot(ray[0], ray[1])
             point = moved(origin, min(max(found, 0.0), reach), ray)
-            if point[2] <= optic.highest and min(found, reach) * flat > open_m:
+            if point[2] <= pattern.highest and min(found, reach) * flat > open_m:
                 open_m, way = min(found, reach) * flat, (ray[0] / flat, ray[1] / flat, 0.0)
-            if 0 < found < reach and _LOWEST_M < point[2] <= optic.highest:
+            if 0 < found < reach and _LOWEST_M < point[2] <= pattern.highest:
                 hits[count, 0], hits[count, 1], hits[count, 2] = point
                 count, blocked_m = count + 1, min(blocked_m, found * flat)
                 if not _is_peers(peers, point):
@@ -179,7 +175,7 @@ def _occupy(frame: Floats, states: States, spans: Spans, clearance: Field, point
 
 @subroutine
 def _clear(
-    optic: Record,
+    pattern: Record,
     distances: Floats,
     origin: Vector,
     axes: Axes,
@@ -192,8 +188,8 @@ def _clear(
 
     A ray that merely crosses a cell proves nothing: it may graze a wall, or pass under a beam.
     """
-    south, west = cell_of(frame, origin[0] - optic.reach, origin[1] - optic.reach)
-    cells, cleared = int(2 * optic.reach / frame[CELL]), False
+    south, west = cell_of(frame, origin[0] - pattern.reach, origin[1] - pattern.reach)
+    cells, cleared = int(2 * pattern.reach / frame[CELL]), False
     for row in range(max(south, 0), min(south + cells, states.shape[0])):
         for column in range(
             np.uint64(max(west, 0)), np.uint64(max(min(west + cells, states.shape[1]), 0))
@@ -204,29 +200,29 @@ def _clear(
             y = row + (spans[row, column, Y_LOW] / 510 + spans[row, column, Y_HIGH] / 510)
             z = spans[row, column, HEIGHT] * HEIGHT_UNIT_M
             place = (frame[WEST] + x * frame[CELL], frame[SOUTH] + y * frame[CELL], z)
-            if _is_seen_through(optic, distances, into(axes, minus(place, origin)), frame[CELL]):
+            if _is_seen_through(pattern, distances, into(axes, minus(place, origin)), frame[CELL]):
                 states[row, column], cleared = FREE, True
                 mark_stale(frame, stale, row, np.int64(column))  # type: ignore[arg-type]
     return cleared
 
 
 @inlined
-def _is_seen_through(optic: Record, distances: Floats, place: Vector, cell_m: float) -> bool:
+def _is_seen_through(pattern: Record, distances: Floats, place: Vector, cell_m: float) -> bool:
     x, y, z = place
     rows, columns = distances.shape
-    run = x if optic.pinhole else sqrt(x * x + y * y)
-    distance = x if optic.pinhole else length(place)
-    if run < cell_m or length(place) + _SEEN_THROUGH_M > optic.reach:
+    run = x if pattern.pinhole else sqrt(x * x + y * y)
+    distance = x if pattern.pinhole else length(place)
+    if run < cell_m or length(place) + _SEEN_THROUGH_M > pattern.reach:
         return False
-    is_planar = rows == 1 and not optic.pinhole
-    up = z / run if optic.pinhole or is_planar else atan2(z, run)
-    row = 0.0 if is_planar else (up - optic.first[1]) / optic.step[1]
+    is_planar = rows == 1 and not pattern.pinhole
+    up = z / run if pattern.pinhole or is_planar else atan2(z, run)
+    row = 0.0 if is_planar else (up - pattern.first[1]) / pattern.step[1]
     if (is_planar and abs(z) > _PLANE_M) or not 0 <= row <= rows - 1:
         return False
-    column = ((y / x if optic.pinhole else atan2(y, x)) - optic.first[0]) / optic.step[0]
-    half = min(0.7 * cell_m / run, pi / 4) / abs(optic.step[0])
+    column = ((y / x if pattern.pinhole else atan2(y, x)) - pattern.first[0]) / pattern.step[0]
+    half = min(0.7 * cell_m / run, pi / 4) / abs(pattern.step[0])
     first, last = floor(column - half), ceil(column + half)
-    if not (optic.wraps or (first >= 0 and last < columns)):
+    if not (pattern.wraps or (first >= 0 and last < columns)):
         return False
     for j in range(floor(row), ceil(row) + 1):
         for i in range(first, last + 1):

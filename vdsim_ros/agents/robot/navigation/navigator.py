@@ -12,7 +12,7 @@ from vdsim_ros.agents.robot.navigation.mapping import MAPPING_RANGE_M
 from vdsim_ros.agents.robot.navigation.right_of_way import FAVOUR_S, RETRY_S, RightOfWay, Task
 from vdsim_ros.agents.robot.navigation.traffic import Board, come_near, waiting_ring
 from vdsim_ros.scene.agents.amr import Goal
-from vdsim_ros.scene.agents.sensors import Sensor
+from vdsim_ros.sensors.sensor_type import SensorType
 
 # Its map always has a rim of unseen cells, through which a route can try its luck.
 MAP_REACH_M = MAPPING_RANGE_M + 2.5
@@ -27,7 +27,7 @@ _FREED_M = 0.25
 _HEAD_ROOM_M = 0.05
 
 
-def highest_obstacle(top: float, sensors: Iterable[Sensor]) -> float:
+def highest_obstacle(top: float, sensors: Iterable[SensorType]) -> float:
     """What is higher stays off the map of a robot with this top."""
     return max([top, *(sensor.pos[2] for sensor in sensors)]) + _HEAD_ROOM_M
 

@@ -8,8 +8,11 @@ from vdsim_ros.agents.car.control.vehicle_interface import MANUAL, AutowareContr
 from vdsim_ros.core.commands import AutowareGear
 from vdsim_ros.formats.schema import OneOf, key
 from vdsim_ros.messages.diagnostics import OK, Status
+from vdsim_ros.messages.sensor_topic import SensorTopic
 from vdsim_ros.messages.topic import Input, Service, Topic
 from vdsim_ros.scene.model import Agent
+from vdsim_ros.sensors.sensor_type import SensorType
+from vdsim_ros.topics.profiles.autoware.sensors import SENSOR_TOPICS
 from vdsim_ros.topics.profiles.base import Profile, StockSensor
 
 if TYPE_CHECKING:
@@ -73,7 +76,6 @@ class Autoware(Profile):
     prefixes_frames = False
     has_odom_frame = False
     pose_rate_hz = 40.0
-    cloud_point_bytes = 48
     calibration = "autoware/calibration.yaml"
     actuator = "actuator.autoware"
     stock_sensors = {
@@ -136,6 +138,9 @@ class Autoware(Profile):
         from vdsim_ros.topics.profiles.autoware.outputs import vehicle_topics
 
         return vehicle_topics(sim, row, agent, with_truth=self.localization != "none")
+
+    def sensor_topics(self, sensor: SensorType) -> dict[str, SensorTopic]:
+        return SENSOR_TOPICS.get(sensor.kind, super().sensor_topics)(sensor)
 
     def inputs(self, loop: "LiveLoop", agent: Agent) -> Iterable[Input | Service]:
         from vdsim_ros.topics.profiles.autoware.inputs import AutowareInputs
