@@ -6,8 +6,10 @@ from vdsim_ros.core.state import Vector
 
 
 class Contact(NamedTuple):
-    """`kind` says what `other` names: an `agent`, an `obstacle`, or the `map` with all its walls.
+    """An agent, or an arm, has begun to touch something.
 
+    `kind` says what `other` names: an `agent`, an `obstacle`, or the `map` with all its walls. An
+    arm also meets an `arm`, `cargo` and the `floor`. Where there is no name, `other` is the kind.
     `position` is in the world. `speed` is that of the agent's base_link relative to the other.
     `normal` is a unit vector in the world, from the other towards the agent, and `depth` is how far
     they overlap along it [m].

@@ -57,7 +57,10 @@ class CameraParams(RangeParams):
 
 
 class CameraSample(NamedTuple):
-    """By row from the top, then column. `depth` [m] is along the optical axis, or infinite."""
+    """A camera's frame: `rgb` is height × width × 3, and `depth` height × width, from the top left.
+
+    `depth` [m] is along the optical axis, or infinite. Readers share both, so they are read-only.
+    """
 
     time: float
     rgb: NDArray[np.uint8]

@@ -77,9 +77,10 @@ class LidarParams(RangeParams):
 
 @dataclass(frozen=True, eq=False)
 class LidarSample:
-    """`ranges` [m] has each channel's beams in turn, from the lowest channel and from the right.
+    """A lidar's scan. Readers share its arrays, so they are read-only.
 
-    No return is +inf, and one that is too near -inf.
+    `ranges` [m] has each channel's beams in turn, from the lowest channel and from the right. No
+    return is +inf, and one that is too near is -inf.
     """
 
     time: float
