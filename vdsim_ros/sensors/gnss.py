@@ -16,7 +16,7 @@ _STATUS_NO_FIX, _STATUS_FIX, _SERVICE_GPS, _COVARIANCE_DIAGONAL = -1, 0, 1, 2
 
 
 class GnssSample(NamedTuple):
-    """The antenna's motion (east, north, up), and its place on WGS84, which is NaN without a fix."""
+    """The antenna's motion (east, north, up), and its WGS84 place, which is NaN without a fix."""
 
     time: float
     position: Vector
