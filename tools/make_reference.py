@@ -79,17 +79,17 @@ def all_blocks() -> dict[str, Json]:
 
 
 def keys_of(block: Json) -> Iterator[tuple[str, str, Json]]:
-    """Each key's name, the choice of a kind with which it holds, if any, and its schema."""
-    by_kind = [
-        (name, f"{selector}: {_spellings(chosen['enum'])[0]}", key)
-        for rule in block.get("allOf", ())
-        for selector, chosen in rule["if"]["properties"].items()
-        for name, key in rule["then"]["properties"].items()
-    ]
+    """Each key's name, the kinds with which it holds unless it always does, and its schema."""
+    kinds: dict[tuple[str, str, str], list[str]] = {}
+    for rule in block.get("allOf", ()):
+        for selector, chosen in rule["if"]["properties"].items():
+            for name, key in rule["then"]["properties"].items():
+                kinds.setdefault((name, selector, json.dumps(key)), []).append(chosen["enum"][0])
     for name, key in block["properties"].items():
-        if key.keys() != {"description"} or all(name != other for other, _, _ in by_kind):
+        if key.keys() != {"description"} or all(name != other for other, _, _ in kinds):
             yield name, "", key
-    yield from by_kind
+    for (name, selector, key), names in kinds.items():
+        yield name, f"`{selector}` " + ", ".join(f"`{kind}`" for kind in names), json.loads(key)
 
 
 def parts_of(shape: Any) -> Iterator[Json]:
@@ -108,7 +108,7 @@ def _blocks_in(key: Json) -> list[str]:
 def _spellings(names: list[Any]) -> list[str]:
     """One for each choice; editors accept others too."""
     first: dict[str, str] = {}
-    for name in (_plain(name) for name in names if name is not None):
+    for name in (_plain(name) for name in names if name not in (None, "")):
         first.setdefault(name.lower(), name)
     return list(first.values())
 
@@ -213,7 +213,7 @@ class Reference:
             notes.append(f"It also has the keys of {', '.join(bases)}.")
         rows = [
             [
-                f"`{key_name}`" + f" with `{choice}`" * bool(choice),
+                f"`{key_name}`" + f" with {choice}" * bool(choice),
                 self._type(key, page),
                 "required" if key_name in block.get("required", ()) else _default(key),
                 key.get("unit", ""),

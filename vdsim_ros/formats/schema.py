@@ -115,7 +115,6 @@ def bounded(**bounds: Any) -> GetPydanticSchema:
     return GetPydanticSchema(build)
 
 
-NO_BOOL = BeforeValidator(_no_bool)
 # Far above any physical value, and low enough that products of a few stay finite.
 HUGE = 1e12
 Number = Annotated[float, bounded(ge=-HUGE, le=HUGE)]
