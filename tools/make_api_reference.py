@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from textwrap import indent, wrap
 from typing import Any
 
 import griffe
@@ -78,7 +79,7 @@ class Reference:
         members = _own_members(owner)
         fields = [member for member in members if _is_field(member)]
         bases = f"({', '.join(map(str, owner.bases))})" * bool(owner.bases)
-        lines = [f"class {owner.name}{bases}", *(f"    {self._assignment(f)}" for f in fields)]
+        lines = [f"class {owner.name}{bases}", *map(self._field, fields)]
         yield self._docstring(owner)
         if fields or bases:
             yield _code("\n".join(lines))
@@ -86,17 +87,25 @@ class Reference:
         if constructor and constructor.has_docstring and not _is_internal(constructor):
             yield _code(self._signature(constructor, owner.name))
             yield self._docstring(constructor)
-        rows = [
-            f"| `{member.name}` | {self._type_cell(member)} | {_cell(self._docstring(member))} |"
+        attributes = [
+            f"- `{member.name}{self._annotation(member)}`: "
+            + indent(self._docstring(member), "  ")[2:]
             for member in members
-            if member.is_attribute and (member.has_docstring or "property" in member.labels)
+            if member.is_attribute and not _is_field(member)
+            if member.has_docstring or "property" in member.labels
         ]
-        if rows:
-            yield "\n".join(["| Attribute | Type | Meaning |", "|---|---|---|", *rows])
+        if attributes:
+            yield "\n".join(attributes)
         for method in (member for member in members if member.is_function):
             yield f"#### {owner.name}.{method.name}"
             yield _code(self._signature(method))
             yield self._docstring(method)
+
+    def _field(self, field: Any) -> str:
+        """Its line in the class's listing, below its docstring as a comment."""
+        comment = wrap(field.docstring.value, _LINE_LENGTH) if field.has_docstring else []
+        lines = [*(f"# {line}" for line in comment), self._assignment(field)]
+        return indent("\n".join(lines), "    ")
 
     def _docstring(self, item: Any) -> str:
         if not item.has_docstring:
@@ -104,13 +113,12 @@ class Reference:
             return ""
         return _MESSAGE_FILE.sub(r"[\g<0>](../../\g<0>)", item.docstring.value)
 
-    def _type_cell(self, attribute: Any) -> str:
-        return _cell(f"`{self._text(attribute.annotation)}`") if attribute.annotation else ""
+    def _annotation(self, attribute: Any) -> str:
+        return f": {self._text(attribute.annotation)}" if attribute.annotation else ""
 
     def _assignment(self, attribute: Any) -> str:
-        annotation = f": {self._text(attribute.annotation)}" if attribute.annotation else ""
         value = f" = {self._text(attribute.value)}" if attribute.value else ""
-        return f"{attribute.name}{annotation}{value}"
+        return f"{attribute.name}{self._annotation(attribute)}{value}"
 
     def _signature(self, function: Any, name: str | None = None) -> str:
         kinds, words = griffe.ParameterKind, list[str]()
@@ -174,10 +182,6 @@ def _classes(module: Any) -> Iterator[Any]:
 
 def _code(text: str) -> str:
     return f"```py\n{text}\n```"
-
-
-def _cell(text: str) -> str:
-    return " ".join(text.split()).replace("|", r"\|")
 
 
 if __name__ == "__main__":

@@ -44,17 +44,17 @@ class Codec:
     lockstep the simulation's time.
     """
 
-    # The keys under a channel's `params`, which an instance has as `self.params`.
     Params: ClassVar["type[Schema] | None"] = None
+    """The keys under a channel's `params`, which an instance has as `self.params`."""
     sends_state: ClassVar[bool] = False
     sends_sensors: ClassVar[bool] = False
-    # If set, only sensors that measure this signal group can be sent, such as "gnss_pos".
     required_signal: ClassVar[str] = ""
+    """If set, only sensors that measure this signal group can be sent, such as "gnss_pos"."""
     receives_commands: ClassVar[bool] = False
-    # One of BRIDGES. Each is a process of its own.
     bridge: ClassVar[str] = BRIDGES[0]
-    # A longer datagram is not sent, and is cut when received. This many fit an Ethernet frame.
+    """The node that serves it, in a process of its own: `vds1_bridge` or `nmea_bridge`."""
     max_bytes: ClassVar[int] = 1472
+    """A longer datagram is not sent, and is cut when received. This fits an Ethernet frame."""
 
     def __init_subclass__(cls) -> None:
         if cls.bridge not in BRIDGES:
