@@ -1,7 +1,6 @@
 """Colours for what a camera's rays hit: one distant sun, even light around it, and no shadows."""
 
 import threading
-from math import copysign, sqrt
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,19 +13,13 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.images import Texture
 from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.sensors.rendering.road_paint import Road, ground_color
-from vdsim_ros.sensors.rendering.textures import BOTTOM, TOP, Bytes, Skins, pack_skins, textured
-from vdsim_ros.world.geometry.shapes import BOX, Indices, ShapeSet, Solid, solid_of
+from vdsim_ros.sensors.rendering.textures import Bytes, Skins, pack_skins, textured
+from vdsim_ros.world.geometry.primitives import face_at
+from vdsim_ros.world.geometry.shapes import Indices, ShapeSet, solid_of
 from vdsim_ros.world.ground.surface import PLANE, gap_to_shape
+from vdsim_ros.world.rays import grid
 from vdsim_ros.world.rays.casting import Hits
-from vdsim_ros.world.rays.grid import (
-    GROUND,
-    NOTHING,
-    Counts,
-    RayGrid,
-    direction,
-    pose_axes,
-    row_terms,
-)
+from vdsim_ros.world.rays.grid import Counts, RayGrid, Rays, direction, pose_axes, row_terms
 from vdsim_ros.world.world import World, WorldSnapshot
 
 _TO_SUN = (-0.36, -0.48, 0.8)
@@ -49,7 +42,7 @@ class Painter:
         """`pixel` is a pixel's side at a depth of 1."""
         rgb = np.empty((*rays.shape, 3), np.uint8)
         surface, road = snapshot.world.surface, self._road
-        image = (rays.columns, rays.rows, pose, hits.distance, hits.what, pixel, rgb)
+        image = ((rays.columns, rays.rows, pose, *hits), pixel, rgb)
         _paint_ground(
             surface.table, surface.data, road.segments, road.starts, road.cells_per_m, *image
         )
@@ -100,29 +93,24 @@ def _paint_ground(
     segments: Floats,
     starts: Counts,
     cells_per_m: float,
-    columns: Floats,
-    rows: Floats,
-    pose: Floats,
-    distance: Floats,
-    what: Counts,
+    rays: Rays,
     pixel: float,
     rgb: Bytes,
 ) -> None:
-    """And the sky."""
+    """Paints the ground and the sky."""
+    columns, rows, pose, distance, what = rays
     ground, origin = grounds[0], vector(pose[0])
     light = _light(dot(gap_to_shape(ground, data, origin)[1], _TO_SUN))
     for row in range(what.shape[0]):
         terms = row_terms(rows, row, pose_axes(pose))
         for column in range(what.shape[1]):
             ray = direction(terms, columns, column)
-            if what[row, column] == NOTHING:
+            if what[row, column] == grid.NOTHING:
                 height = clamp(1.3 * ray[2], 0.0, 1.0)
                 _store(rgb, row, column, moved(_HORIZON, height, minus(_ZENITH, _HORIZON)))
-            elif what[row, column] == GROUND:
-                point, blur_m = (
-                    moved(origin, distance[row, column], ray),
-                    distance[row, column] * pixel,
-                )
+            elif what[row, column] == grid.GROUND:
+                depth = distance[row, column]
+                point, blur_m = moved(origin, depth, ray), depth * pixel
                 if ground.shape != PLANE:
                     light = _light(dot(gap_to_shape(ground, data, point)[1], _TO_SUN))
                 color = ground_color(segments, starts, cells_per_m, point[0], point[1], blur_m)
@@ -131,19 +119,10 @@ def _paint_ground(
 
 @long_kernel
 def _paint_shapes(
-    shapes: Table,
-    faces: Indices,
-    texels: Bytes,
-    first: int,
-    columns: Floats,
-    rows: Floats,
-    pose: Floats,
-    distance: Floats,
-    what: Counts,
-    pixel: float,
-    rgb: Bytes,
+    shapes: Table, faces: Indices, texels: Bytes, first: int, rays: Rays, pixel: float, rgb: Bytes
 ) -> None:
     """Takes a row in runs of one shape, and works in that shape's frame."""
+    columns, rows, pose, distance, what = rays
     for row in range(what.shape[0]):
         end = 0
         while end < what.shape[1]:
@@ -160,25 +139,9 @@ def _paint_shapes(
             for column in range(np.uint64(start), np.uint64(end)):
                 ray, depth = direction(terms, columns, column), distance[row, column]
                 point, color = moved(origin, depth, ray), paint
-                face, normal = _face_at(solid, point)
+                face, normal = face_at(solid, point)
                 if len(faces) and faces[index, face, 1]:
                     skin = (faces[index, face, 0], faces[index, face, 1], faces[index, face, 2])
                     sides = (times(depth * pixel, axes[1]), times(depth * pixel, axes[2]))
                     color = textured(solid, face, normal, point, ray, sides, skin, texels, paint)
                 _store(rgb, row, column, times(_light(dot(normal, to_sun)), color))
-
-
-@inlined
-def _face_at(solid: Solid, point: Vector) -> tuple[int, Vector]:
-    """The face that a point of the surface lies on, and its outward normal."""
-    x, y, z = point
-    past_end = abs(z) - solid.half[2]
-    if solid.kind != BOX:
-        radius = sqrt(x * x + y * y)
-        if radius - solid.half[0] > past_end:
-            return 0, (x / radius, y / radius, 0.0)
-    elif abs(x) - solid.half[0] > max(abs(y) - solid.half[1], past_end):
-        return 0 if x > 0 else 1, (copysign(1.0, x), 0.0, 0.0)
-    elif abs(y) - solid.half[1] > past_end:
-        return 2 if y > 0 else 3, (0.0, copysign(1.0, y), 0.0)
-    return TOP if z > 0 else BOTTOM, (0.0, 0.0, copysign(1.0, z))

@@ -11,10 +11,10 @@ from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.vectors import dot, moved, plus, times
 from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.images import Texture
+from vdsim_ros.world.geometry.primitives import TOP
 from vdsim_ros.world.geometry.shapes import BOX, Indices, Solid
 
 Bytes = NDArray[np.uint8]
-TOP, BOTTOM = 4, 5
 # A pixel takes the mean of this many texels along each of its sides.
 _TAPS = 4
 

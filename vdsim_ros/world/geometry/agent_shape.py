@@ -50,7 +50,7 @@ def body_boxes(agent: Agent) -> tuple[Box, ...]:
 
 
 def wheel_centres(agent: Agent) -> dict[str, Vector]:
-    """By `fl`, `fr`, `rl` and `rr`; or for an AMR by `left` and `right`."""
+    """The wheels' centres, by `fl`, `fr`, `rl` and `rr`; or for an AMR by `left` and `right`."""
     if amr := agent.amr:
         y, z = amr.params.wheel_separation / 2, amr.params.wheel_radius
         return {"left": (0.0, y, z), "right": (0.0, -y, z)}
@@ -60,12 +60,12 @@ def wheel_centres(agent: Agent) -> dict[str, Vector]:
 
 
 def wheel_radius(agent: Agent) -> float:
-    """Of its driven wheels."""
+    """The radius of the agent's driven wheels."""
     return agent.amr.params.wheel_radius if agent.amr else agent.vehicle.params.wheel_radius_nominal
 
 
 def tire_width(agent: Agent) -> float:
-    """Within reason, just wide enough to show beside the body."""
+    """The tires' width: within reason, just wide enough to show beside the body."""
     track = 2 * min(abs(y) for _, y, _ in wheel_centres(agent).values())
     showing, radius = body_boxes(agent)[0].size[1] - track + 0.004, wheel_radius(agent)
     return min(max(showing, 0.5 * radius), 1.2 * radius)

@@ -27,7 +27,7 @@ WALL_COLOR = (0.82, 0.8, 0.76)
 
 
 class Obstacles:
-    """By id. Any number of changes between two steps makes one new set."""
+    """The obstacles, by id. Any number of changes between two steps makes one new shape set."""
 
     def __init__(self, obstacles: Iterable[Obstacle]) -> None:
         self.by_id: dict[str, Obstacle] = {}
@@ -49,13 +49,13 @@ class Obstacles:
         return self._shapes
 
     def get(self, obstacle_id: str) -> Obstacle:
-        """Raises KeyError."""
+        """The obstacle of this id. Raises KeyError."""
         if obstacle_id not in self.by_id:
             raise KeyError(f"no obstacle {obstacle_id!r}{suggestion(str(obstacle_id), self.by_id)}")
         return self.by_id[obstacle_id]
 
     def loose(self, obstacle_id: str) -> Obstacle:
-        """One that may be moved or removed. Raises KeyError or PlacementError."""
+        """An obstacle that may be moved or removed. Raises KeyError or PlacementError."""
         if (obstacle := self.get(obstacle_id)).is_equipment:
             raise PlacementError(
                 f"'{obstacle_id}' is a part of the factory; change it in the scene"
@@ -63,7 +63,7 @@ class Obstacles:
         return obstacle
 
     def put(self, obstacle: Obstacle) -> None:
-        """Adds it, or replaces the one of its id."""
+        """Adds an obstacle, or replaces the one of its id."""
         kind = BOX if obstacle.shape == "box" else CYLINDER
         half_size = [extent / 2 for extent in obstacle.size]
         if obstacle.id in self._rows:
@@ -76,7 +76,7 @@ class Obstacles:
         self.by_id[obstacle.id], self._shapes = obstacle, None
 
     def remove(self, obstacle_id: str) -> None:
-        """Raises KeyError or PlacementError."""
+        """Removes an obstacle. Raises KeyError or PlacementError."""
         del self.by_id[self.loose(obstacle_id).id], self._rows[obstacle_id]
         self._shapes = self._leaves = None
 
@@ -89,13 +89,9 @@ class Obstacles:
             self._entities = max(self._entities, int(shapes.table["entity"].max(initial=0)) + 1)
 
     def take_over(self, other: "Obstacles") -> None:
-        """Becomes a copy."""
-        self.by_id, self._rows, self._entities = (
-            dict(other.by_id),
-            dict(other._rows),
-            other._entities,
-        )
-        self._shapes, self._leaves = other.shapes, other._leaves
+        """Becomes a copy of other obstacles."""
+        self.by_id, self._rows = dict(other.by_id), dict(other._rows)
+        self._shapes, self._leaves, self._entities = other.shapes, other._leaves, other._entities
 
 
 def _short_pieces(walls: Indices, most: int) -> Indices:
@@ -110,7 +106,7 @@ def _short_pieces(walls: Indices, most: int) -> Indices:
 
 
 def walls_of(grid: OccupancyMap | None, ground: Ground, surface: Surface) -> ShapeSet:
-    """Unless the ground is level they are cut short, so that each piece stands on it."""
+    """A map's walls. Unless the ground is level they are cut short, so that each stands on it."""
     table = np.zeros(0, SHAPE)
     if grid is not None:
         pieces = grid.walls

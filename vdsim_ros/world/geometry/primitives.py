@@ -8,6 +8,9 @@ from vdsim_ros.core.math.vectors import dot, into, minus, out_of, plus
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.shapes import BOX, Solid
 
+# The faces at the ends of a solid's third axis. A box's others are +x, -x, +y and -y.
+TOP, BOTTOM = 4, 5
+
 
 @subroutine
 def nearest_point(solid: Solid, point: Vector) -> Vector:
@@ -73,3 +76,19 @@ def ray_to_cylinder(origin: Vector, ray: Vector, half: Vector) -> float:
     side = ((middle - chord) * per_square, (middle + chord) * per_square)
     found = _first_face(_intersection(side, _between_planes(origin[2], ray[2], half[2])))
     return found if room >= 0 else inf
+
+
+@inlined
+def face_at(solid: Solid, point: Vector) -> tuple[int, Vector]:
+    """The face that a surface point in the solid's frame lies on, and its outward normal."""
+    x, y, z = point
+    past_end = abs(z) - solid.half[2]
+    if solid.kind != BOX:
+        radius = sqrt(x * x + y * y)
+        if radius - solid.half[0] > past_end:
+            return 0, (x / radius, y / radius, 0.0)
+    elif abs(x) - solid.half[0] > max(abs(y) - solid.half[1], past_end):
+        return 0 if x > 0 else 1, (copysign(1.0, x), 0.0, 0.0)
+    elif abs(y) - solid.half[1] > past_end:
+        return 2 if y > 0 else 3, (0.0, copysign(1.0, y), 0.0)
+    return TOP if z > 0 else BOTTOM, (0.0, 0.0, copysign(1.0, z))

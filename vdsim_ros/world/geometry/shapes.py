@@ -31,6 +31,7 @@ SHAPE_FIELDS = [
 SHAPE = np.dtype(SHAPE_FIELDS)
 
 Indices = NDArray[np.int64]
+Tree = tuple[Table, Indices, Floats]
 
 
 class Solid(NamedTuple):
@@ -56,7 +57,7 @@ class ShapeSet:
     skins: tuple[tuple[Texture | None, ...], ...] = ()  # by row, in any other that has images
 
     @cached_property
-    def tree(self) -> tuple[Table, Indices, Floats]:
+    def tree(self) -> Tree:
         """The table, the leaves, and the lowest and the highest corner of each node's bounds."""
         bounds = np.empty((2 * len(self.leaves), 2, 3))
         _fit_bounds(self.table, self.leaves, bounds)

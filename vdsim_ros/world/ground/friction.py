@@ -14,7 +14,7 @@ _CORNERS, _MU, _BLEND, _WEST, _SOUTH, _EAST, _NORTH, _HEADER = range(8)
 
 
 def packed_patches(patches: tuple[Patch, ...]) -> list[float]:
-    """One after the other, as `friction` reads them."""
+    """The patches' numbers, one patch after the other, as `friction` reads them."""
     numbers: list[float] = []
     for patch in patches:
         corners = np.array(patch.polygon)
@@ -25,7 +25,7 @@ def packed_patches(patches: tuple[Patch, ...]) -> list[float]:
 
 @inlined
 def friction(ground: Record, data: Floats, body: Record, x: float, y: float) -> float:
-    """Under one of this body's wheels. A later patch lies on top of an earlier one."""
+    """The friction under a body's wheel. A later patch lies on top of an earlier one."""
     mu: float = ground.mu if y >= ground.mu_boundary_y else ground.mu_right
     mu = body.own_mu if body.has_own_mu else mu
     at = ground.patch_start
@@ -42,7 +42,7 @@ def friction(ground: Record, data: Floats, body: Record, x: float, y: float) -> 
 
 @subroutine
 def _share(data: Floats, at: int, x: float, y: float) -> float:
-    """0 outside a patch, rising smoothly to 1 across its blended edge."""
+    """A patch's weight at a place: 0 outside, rising smoothly to 1 across its blended edge."""
     first, count = at + _HEADER, int(data[at + _CORNERS])
     inside, nearest_squared = False, inf
     x0, y0 = data[first + 2 * count - 2] - x, data[first + 2 * count - 1] - y

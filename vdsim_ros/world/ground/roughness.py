@@ -23,7 +23,7 @@ def density(psd: Psd, waves: Floats) -> Floats:
 
 
 def rms_height(psd: Psd) -> float:
-    """Of the profiles [m]."""
+    """The root mean square height of a spectrum's profiles [m]."""
     return float(np.sqrt((_waves(psd)[1] ** 2).sum() / 2))
 
 

@@ -63,9 +63,7 @@ class Surface:
             "patch_count": len(ground.friction_patches),
         }
         if terrain := ground.terrain:
-            values |= {
-                name: getattr(terrain, name) for name in ("nx", "ny", "x0", "y0", "dx", "dy")
-            }
+            values |= {key: getattr(terrain, key) for key in ("nx", "ny", "x0", "y0", "dx", "dy")}
             values["heights_start"] = pool.add(terrain.heights)
             values["tops_start"] = [pool.add(tops) for tops in _block_tops(terrain.heights)]
             values["highest"] = terrain.heights.max()
@@ -78,7 +76,7 @@ class Surface:
         self.data = pool.packed()
 
     def heights(self, points: Floats) -> Floats:
-        """Of the shape without its roughness, under rows of x and y. In a loop, of its floor."""
+        """The ground's heights at rows of x and y, without roughness. In a loop, its floor's."""
         out = np.empty(len(points))
         _heights(self.table, self.data, np.array(points, np.float64, order="C"), out)
         return out
@@ -135,7 +133,7 @@ def _terrain(ground: Record, data: Floats, x: float, y: float) -> float:
 
 @subroutine
 def gap_to_shape(ground: Record, data: Floats, point: Vector) -> Gap:
-    """To the nearest part of the shape, which in a loop may be overhead."""
+    """The gap to the nearest part of the ground's shape, which in a loop may be overhead."""
     x, y, z = point
     if ground.shape == LOOP:
         dx, dz = ground.centre_x - x, ground.centre_y_or_z - z
@@ -159,7 +157,7 @@ def gap_to_shape(ground: Record, data: Floats, point: Vector) -> Gap:
 def gap_to_road(
     ground: Record, data: Floats, hub: Vector, forward: Vector, side: int, driven: float
 ) -> Gap:
-    """From a wheel's hub, with the roughness.
+    """The gap from a wheel's hub to the ground, with the roughness.
 
     A spectrum's two tracks run along the distance driven, so that every heading meets them alike.
     """

@@ -11,13 +11,14 @@ from numpy import uint64
 
 from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.jit import inlined, long_kernel
-from vdsim_ros.core.math.vectors import Axes, axes_into, dot, into, minus, plus, times, vector
+from vdsim_ros.core.math.vectors import axes_into, dot, into, minus, plus, times, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.primitives import ray_to_box, ray_to_cylinder
-from vdsim_ros.world.geometry.shapes import BOX, Indices, Solid, solid_of
+from vdsim_ros.world.geometry.shapes import BOX, Indices, Solid, Tree, solid_of
 from vdsim_ros.world.rays.grid import (
     Counts,
     RayGrid,
+    Rays,
     Window,
     direction,
     pose_axes,
@@ -37,41 +38,29 @@ _WORLD_AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
 class Hits(NamedTuple):
-    """By row and column. `what` counts through the rows of the snapshot's shape sets."""
+    """What the rays met, by row and column. `what` counts through the snapshot's shape sets."""
 
     distance: Floats
     what: Counts
 
 
-def cast(snapshot: WorldSnapshot, rays: RayGrid, pose: Floats, reach: float, blind_to: int) -> Hits:
-    """What each ray meets first within `reach`, but for the parts of the agent in this row."""
-    hits = Hits(np.empty(rays.shape), np.empty(rays.shape, np.int32))
-    surface = snapshot.world.surface
-    grid = (rays.columns, rays.rows, pose, hits.distance, hits.what)
-    cast_ground(surface.table, surface.data, reach, *grid)
+def cast(snapshot: WorldSnapshot, grid: RayGrid, pose: Floats, reach: float, own_row: int) -> Hits:
+    """What each ray meets first within `reach`, but for the parts of the agent in `own_row`."""
+    hits = Hits(np.empty(grid.shape), np.empty(grid.shape, np.int32))
+    surface, rays = snapshot.world.surface, (grid.columns, grid.rows, pose, *hits)
+    cast_ground(surface.table, surface.data, reach, rays)
     first = 0
     for shapes in snapshot.shape_sets:
-        table, leaves, bounds = shapes.tree
-        _cast_shapes(table, leaves, bounds, first, blind_to, rays.table, rays.before, *grid)
-        first += len(table)
+        _cast_shapes(shapes.tree, first, own_row, grid.table, grid.before, rays)
+        first += len(shapes.table)
     return hits
 
 
 @long_kernel
 def _cast_shapes(
-    shapes: Table,
-    leaves: Indices,
-    bounds: Floats,
-    first: int,
-    blind_to: int,
-    grids: Table,
-    before: Indices,
-    columns: Floats,
-    rows: Floats,
-    pose: Floats,
-    distance: Floats,
-    what: Counts,
+    tree: Tree, first: int, own_row: int, grids: Table, before: Indices, rays: Rays
 ) -> None:
+    (shapes, leaves, bounds), (_, _, pose, distance, _) = tree, rays
     grid, origin, own = grids[0], vector(pose[0]), pose_axes(pose)
     stack = np.empty(_STACK_SIZE, np.int64)
     stack[0], waiting = 1, 1
@@ -80,10 +69,10 @@ def _cast_shapes(
         node = stack[waiting]
         if node >= len(leaves):
             index = leaves[node - len(leaves)]
-            if index >= 0 and shapes[index].owner != blind_to:
+            if index >= 0 and shapes[index].owner != own_row:
                 solid = solid_of(shapes[index])
                 seen = window(grid, before, origin, own, solid.centre, solid.axes, solid.half)
-                _try_solid(solid, first + index, seen, columns, rows, origin, own, distance, what)
+                _try_solid(solid, first + index, seen, rays)
             continue
         # Looking at the bounds of up to four shapes costs more than it saves.
         if 4 * node < len(leaves):
@@ -139,20 +128,11 @@ def _any_ray_reaches(seen: Window, distance: Floats) -> bool:
 
 
 @inlined
-def _try_solid(
-    solid: Solid,
-    number: int,
-    seen: Window,
-    columns: Floats,
-    rows: Floats,
-    origin_w: Vector,
-    axes_w: Axes,
-    distance: Floats,
-    what: Counts,
-) -> None:
-    origin = into(solid.axes, minus(origin_w, solid.centre))
+def _try_solid(solid: Solid, number: int, seen: Window, rays: Rays) -> None:
+    columns, rows, pose, distance, _ = rays
+    origin = into(solid.axes, minus(vector(pose[0]), solid.centre))
     skin = max(_SKIN_M, _ROUNDING * (abs(solid.centre[0]) + abs(solid.centre[1])))
-    axes, half = axes_into(solid.axes, axes_w), plus(solid.half, (skin, skin, skin))
+    axes, half = axes_into(solid.axes, pose_axes(pose)), plus(solid.half, (skin, skin, skin))
     for start, end in _spans(seen, distance.shape[1]):
         for row in range(seen.row, seen.row_end if start < end else 0):
             if not _row_reaches(distance, row, start, end, seen.near):
@@ -162,17 +142,16 @@ def _try_solid(
             if solid.kind == BOX:
                 for column in range(start, end):
                     found = ray_to_box(origin, direction(terms, columns, column), half)
-                    _keep_nearer(distance, what, row, column, found, number)
+                    _keep_nearer(rays, row, column, found, number)
             else:
                 for column in range(start, end):
                     found = ray_to_cylinder(origin, direction(terms, columns, column), half)
-                    _keep_nearer(distance, what, row, column, found, number)
+                    _keep_nearer(rays, row, column, found, number)
 
 
 @inlined
-def _keep_nearer(
-    distance: Floats, what: Counts, row: int, column: int, found: float, number: int
-) -> None:
+def _keep_nearer(rays: Rays, row: int, column: int, found: float, number: int) -> None:
+    _, _, _, distance, what = rays
     known, owner = distance[row, column], what[row, column]
     distance[row, column] = min(known, found)
     what[row, column] = np.int32(number) if found < known else owner

@@ -13,6 +13,8 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.shapes import Indices, reach_along_frame
 
 Counts = NDArray[np.int32]
+# What kernels take of a cast: a grid's columns and rows, its pose, and each ray's distance and hit.
+Rays = tuple[Floats, Floats, Floats, Floats, Counts]
 # What a ray hit, if it is not a shape's number.
 NOTHING, GROUND = -2, -1
 _COLUMNS, _ROWS = range(2)
@@ -23,8 +25,9 @@ _GRID = np.dtype([("pinhole", "i8"), ("least_run", "f8"), ("low", "f8", 2), ("sc
 
 
 class RayGrid:
-    """Ray (r, c) leads along (rows[0, r] columns[0, c], rows[0, r] columns[1, c], rows[1, r]).
+    """The directions of a sensor's rays, by row and column.
 
+    Ray (r, c) leads along (rows[0, r] columns[0, c], rows[0, r] columns[1, c], rows[1, r]).
     Columns turn from x toward y, and rows from the plane of those two toward z. A distance counts
     in these vectors, so it is a range for unit ones, and a depth for a pinhole's, whose x is 1.
     """
@@ -35,17 +38,16 @@ class RayGrid:
         self.table["pinhole"] = pinhole
         longest = np.hypot(rows[0] * np.hypot(*columns).max(), rows[1])
         self.table["least_run"] = (rows[0] / longest).min()
-        # By axis and by bin of `_turn`, how many rays lie in the bins before it.
+        # By axis and by bin of `_pseudo_angle`, how many rays lie in the bins before it.
         self.before: Indices = np.empty((2, _BINS + 3), np.int64)
         for axis, (x, y) in enumerate((columns, rows)):
             share = y / (np.abs(x) + np.abs(y))
-            turns = np.where(x >= 0, share, np.copysign(2.0, y) - share)
-            scale = (_BINS - 1) / max(turns[-1] - turns[0], 1e-6)
-            low = turns[0] - 1.5 / scale
+            angles = np.where(x >= 0, share, np.copysign(2.0, y) - share)
+            scale = (_BINS - 1) / max(angles[-1] - angles[0], 1e-6)
+            low = angles[0] - 1.5 / scale
             self.table["low"][0, axis], self.table["scale"][0, axis] = low, scale
-            self.before[axis] = np.searchsorted(
-                np.floor((turns - low) * scale), np.arange(_BINS + 3)
-            )
+            bins = np.floor((angles - low) * scale)
+            self.before[axis] = np.searchsorted(bins, np.arange(_BINS + 3))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -59,7 +61,7 @@ def angular_grid(azimuths: Floats, elevations: Floats) -> RayGrid:
 
 
 class Window(NamedTuple):
-    """Rows and columns, each up to before its end. The columns may go round past the last.
+    """The rays that can meet a box. Ends are exclusive; the columns may go round past the last.
 
     None of these rays meets the box before `near`.
     """
@@ -85,7 +87,7 @@ def row_terms(rows: Floats, row: int, axes: Axes) -> Axes:
 
 @inlined
 def direction(terms: Axes, columns: Floats, column: int) -> Vector:
-    """Of one ray."""
+    """The direction of the ray in one column of a row."""
     return moved(moved(terms[2], columns[0, column], terms[0]), columns[1, column], terms[1])
 
 
@@ -99,13 +101,12 @@ def window(
     axes: Axes,
     half: Vector,
 ) -> Window:
-    """Holds every ray that can meet this box. The rays start at `origin`, in the axes `own`."""
+    """The window of a box, for rays that start at `origin` in the axes `own`."""
     half = (half[0] + _MARGIN_M, half[1] + _MARGIN_M, half[2] + _MARGIN_M)
     offset = minus(centre, origin)
     x, y, z = into(axes, offset)
-    gap = length(
-        (max(abs(x) - half[0], 0.0), max(abs(y) - half[1], 0.0), max(abs(z) - half[2], 0.0))
-    )
+    outside = max(abs(x) - half[0], 0.0), max(abs(y) - half[1], 0.0), max(abs(z) - half[2], 0.0)
+    gap = length(outside)
     middle, edges = into(own, offset), axes_into(own, axes)
     reach = reach_along_frame(edges, half)
     # A row's slope is z over the run: x for a pinhole, and else the distance from the z axis.
@@ -117,8 +118,9 @@ def window(
         near, run_low = gap, max(sqrt(x * x + y * y), gap * grid.least_run)
         run_high = sqrt((abs(middle[0]) + reach[0]) ** 2 + (abs(middle[1]) + reach[1]) ** 2)
     low, high = middle[2] - reach[2], middle[2] + reach[2]
-    row = before[_ROWS, _bin(grid, _ROWS, _turn(run_low if low < 0 else run_high, low))]
-    row_end = before[_ROWS, _bin(grid, _ROWS, _turn(run_low if high > 0 else run_high, high)) + 1]
+    low = _pseudo_angle(run_low if low < 0 else run_high, low)
+    high = _pseudo_angle(run_low if high > 0 else run_high, high)
+    row, row_end = before[_ROWS, _bin(grid, _ROWS, low)], before[_ROWS, _bin(grid, _ROWS, high) + 1]
     if not (run_high >= run_low and row < row_end):
         return Window(near, 0, 0, 0, 0)
     # Seen along z, the box lies in a rectangle that faces the sensor, near corners outermost.
@@ -129,21 +131,21 @@ def window(
         aside += half[k] * abs(x * edges[k][1] - y * edges[k][0])
     if not ahead > 0:
         return Window(near, row, row_end, 0, count)
-    first = _turn(x * ahead + y * aside, y * ahead - x * aside)
-    last = _turn(x * ahead - y * aside, y * ahead + x * aside)
+    first = _pseudo_angle(x * ahead + y * aside, y * ahead - x * aside)
+    last = _pseudo_angle(x * ahead - y * aside, y * ahead + x * aside)
     column = before[_COLUMNS, _bin(grid, _COLUMNS, first)]
     column_end = before[_COLUMNS, _bin(grid, _COLUMNS, last) + 1] + (count if last < first else 0)
     return Window(near, row, row_end, column, column_end)
 
 
 @inlined
-def _turn(x: float, y: float) -> float:
-    """Rises from -2 to 2 with the angle of (x, y), and costs far less."""
+def _pseudo_angle(x: float, y: float) -> float:
+    """A number that rises from -2 to 2 with the angle of (x, y), and costs far less."""
     share = y / (abs(x) + abs(y) + 1e-300)
     return share if x >= 0 else copysign(2.0, y) - share
 
 
 @inlined
-def _bin(grid: Record, axis: int, turn: float) -> int:
-    position = (turn - grid.low[axis]) * grid.scale[axis]
+def _bin(grid: Record, axis: int, angle: float) -> int:
+    position = (angle - grid.low[axis]) * grid.scale[axis]
     return int(min(position if position > 0 else 0.0, _BINS + 1.0))

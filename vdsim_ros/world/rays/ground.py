@@ -9,17 +9,9 @@ from vdsim_ros.core.jit import inlined, long_kernel, subroutine
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.math.vectors import dot, moved, vector
 from vdsim_ros.core.state import Vector
-from vdsim_ros.world.ground.surface import (
-    CONE,
-    LOOP,
-    PLANE,
-    RAMP,
-    TERRAIN,
-    TOP_LEVELS,
-    gap_to_shape,
-    height_and_slopes,
-)
-from vdsim_ros.world.rays.grid import GROUND, NOTHING, Counts, direction, pose_axes, row_terms
+from vdsim_ros.world.ground import surface
+from vdsim_ros.world.ground.surface import TOP_LEVELS, gap_to_shape, height_and_slopes
+from vdsim_ros.world.rays.grid import GROUND, NOTHING, Rays, direction, pose_axes, row_terms
 
 # A sensor that is in the ground looks from this far above it, so that level rays pass.
 _LIFT_M = 1e-9
@@ -27,26 +19,20 @@ _CELL_EDGE = 1e-9
 
 
 @long_kernel
-def cast_ground(
-    grounds: Table,
-    data: Floats,
-    reach: float,
-    columns: Floats,
-    rows: Floats,
-    pose: Floats,
-    distance: Floats,
-    what: Counts,
-) -> None:
-    """Starts every ray off: at the ground, or at `reach` with nothing hit."""
+def cast_ground(grounds: Table, data: Floats, reach: float, rays: Rays) -> None:
+    """Ends every ray at the ground, or at `reach` with nothing hit."""
+    columns, rows, pose, distance, what = rays
     ground, origin = grounds[0], vector(pose[0])
-    if ground.shape == LOOP:
+    if ground.shape == surface.LOOP:
         gap, up = gap_to_shape(ground, data, origin)
     else:
         gap = origin[2] - height_and_slopes(ground, data, origin[0], origin[1])[0]
         up = (0.0, 0.0, 1.0)
     origin, gap = moved(origin, max(_LIFT_M - gap, 0.0), up), max(gap, _LIFT_M)
-    is_flat = ground.shape == PLANE or (ground.shape == CONE and ground.slope_y == 0)
-    down = (ground.slope_x if ground.shape == PLANE else 0.0, ground.slope_y, -1.0)
+    is_flat = ground.shape == surface.PLANE or (
+        ground.shape == surface.CONE and ground.slope_y == 0
+    )
+    down = (ground.slope_x if ground.shape == surface.PLANE else 0.0, ground.slope_y, -1.0)
     for row in range(distance.shape[0]):
         terms = row_terms(rows, row, pose_axes(pose))
         if is_flat:
@@ -65,12 +51,12 @@ def cast_ground(
 
 @subroutine
 def _to_curved(ground: Record, data: Floats, origin: Vector, ray: Vector, reach: float) -> float:
-    if ground.shape == TERRAIN:
+    if ground.shape == surface.TERRAIN:
         return _to_terrain(ground, data, origin, ray, reach)
-    if ground.shape == RAMP:
+    if ground.shape == surface.RAMP:
         return _to_ramp(ground, origin, ray, reach)
     x = origin[0] - ground.centre_x
-    if ground.shape == LOOP:
+    if ground.shape == surface.LOOP:
         z = origin[2] - ground.centre_y_or_z
         squares, room = ray[0] ** 2 + ray[2] ** 2, ground.radius**2 - x * x - z * z
         return _roots(-squares, -2 * (x * ray[0] + z * ray[2]), room)[0]
@@ -89,7 +75,7 @@ def _to_curved(ground: Record, data: Floats, origin: Vector, ray: Vector, reach:
 
 @inlined
 def _roots(a: float, b: float, c: float) -> tuple[float, float]:
-    """Of a t^2 + b t + c, those above 0 in rising order, and infinity for each that is not."""
+    """The roots of a t^2 + b t + c that are above 0, rising; infinity for each that is not."""
     q = -(b + copysign(sqrt(b * b - 4 * a * c), b)) / 2
     one, other = q / a if q / a > 0 else inf, c / q if c / q > 0 else inf
     return min(one, other), max(one, other)
@@ -97,7 +83,7 @@ def _roots(a: float, b: float, c: float) -> tuple[float, float]:
 
 @subroutine
 def _to_terrain(ground: Record, data: Floats, origin: Vector, ray: Vector, reach: float) -> float:
-    """Over as large blocks as it stays above, and else from cell to cell."""
+    """Marches a ray over the largest blocks that it stays above, and else from cell to cell."""
     if ray[2] >= 0 and origin[2] > ground.highest:
         return inf
     to_highest = (ground.highest - origin[2]) / ray[2]
@@ -109,21 +95,20 @@ def _to_terrain(ground: Record, data: Floats, origin: Vector, ray: Vector, reach
     for _ in range(4 * (ground.nx + ground.ny + TOP_LEVELS)):
         if not at <= end:
             break
+        x, y = x0 + at * x_rate, y0 + at * y_rate
         if level:
             size = 1 << 2 * level
             columns, rows = -((1 - ground.nx) // size), -((1 - ground.ny) // size)
-            column, _, _, to_next_column = _cell(
-                (x0 + at * x_rate) / size, x_rate / size, columns + 1
-            )
-            row, _, _, to_next_row = _cell((y0 + at * y_rate) / size, y_rate / size, rows + 1)
+            column, _, _, to_next_column = _cell(x / size, x_rate / size, columns + 1)
+            row, _, _, to_next_row = _cell(y / size, y_rate / size, rows + 1)
             top = data[ground.tops_start[level - 1] + row * columns + column]
             gap, across = origin[2] + at * ray[2] - top, min(to_next_column, to_next_row)
             clear = 0.0 if gap <= 0 else -gap / ray[2] if ray[2] < 0 else inf
             at += min(clear, across)
             level = min(level + 1, TOP_LEVELS) if clear > across else level - 1
             continue
-        column, u, du, to_next_column = _cell(x0 + at * x_rate, x_rate, ground.nx)
-        row, v, dv, to_next_row = _cell(y0 + at * y_rate, y_rate, ground.ny)
+        column, u, du, to_next_column = _cell(x, x_rate, ground.nx)
+        row, v, dv, to_next_row = _cell(y, y_rate, ground.ny)
         south = ground.heights_start + row * ground.nx + column
         east, north = data[south + 1] - data[south], data[south + ground.nx] - data[south]
         twist = data[south + ground.nx + 1] - data[south + ground.nx] - east
@@ -157,7 +142,7 @@ def _cell(position: float, rate: float, count: int) -> tuple[int, float, float, 
 
 @subroutine
 def _to_ramp(ground: Record, origin: Vector, ray: Vector, reach: float) -> float:
-    """The nearest of the floor, the lip, the wall that ends it, and the rise."""
+    """The distance to the nearest of the floor, the lip, the wall that ends it, and the rise."""
     found, x_rate = inf, ray[0] if abs(ray[0]) > 0 else 1e-40
     if ray[2] < 0:
         # The floor goes on under the ramp, where everything else is nearer.
@@ -174,9 +159,8 @@ def _to_ramp(ground: Record, origin: Vector, ray: Vector, reach: float) -> float
     level, limit = origin[2] - half, min(found, reach)
     # It only falls or only rises between these phases.
     parallel = asin(clamp(ray[2] / (half * turning + 1e-300), 0.0, 1.0))
-    marks = (
-        (0.0, parallel, pi - parallel, pi) if turning > 0 else (pi, pi - parallel, parallel, 0.0)
-    )
+    marks = (0.0, parallel, pi - parallel, pi)
+    marks = marks if turning > 0 else marks[::-1]
     for k in range(3):
         low = clamp((marks[k] - phase) / turning, 0.0, limit)
         high = clamp((marks[k + 1] - phase) / turning, 0.0, limit)
