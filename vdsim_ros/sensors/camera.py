@@ -78,11 +78,12 @@ class CameraSensor(SensorType):
     def measure(self, context: SensorContext) -> CameraSample:
         from vdsim_ros.sensors.ranges import report_depths
         from vdsim_ros.sensors.rendering.shading import painter_of
+        from vdsim_ros.world.rays.casting import cast
 
-        camera, turned = self.params, replace(context, pose=context.pose * _TO_IMAGE_AXES)
-        hits = turned.cast(self._rays, max(_HORIZON_M, camera.range_max))
-        painter = painter_of(context.snapshot.world)
-        rgb = painter.paint(context.snapshot, self._rays, turned.pose, hits, 1 / camera.focal_px)
+        camera, snapshot, pose = self.params, context.snapshot, context.pose * _TO_IMAGE_AXES
+        hits = cast(snapshot, self._rays, pose, max(_HORIZON_M, camera.range_max), context.body_row)
+        painter = painter_of(snapshot.world)
+        rgb = painter.paint(snapshot, self._rays, pose, hits, 1 / camera.focal_px)
         depth = np.empty(self._rays.shape, np.float32)
         report_depths(*hits, camera.range_min, camera.range_max, depth)
         rgb.flags.writeable = depth.flags.writeable = False

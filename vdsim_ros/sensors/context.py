@@ -12,15 +12,13 @@ from vdsim_ros.core.bodies import Floats, flat_rows
 from vdsim_ros.core.state import STATE_WIDTH, State, state_from_row
 
 if TYPE_CHECKING:
-    from vdsim_ros.world.rays.casting import Hits
-    from vdsim_ros.world.rays.grid import RayGrid
     from vdsim_ros.world.world import WorldSnapshot
 
 # In place of a row of the body table. It differs from the owner of what is nobody's.
 ON_NO_BODY = -2
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SensorContext:
     """The world as it was at the step of one sample, seen from the sensor."""
 
@@ -57,6 +55,7 @@ class SensorContext:
         The angles are radians in the sensor's frame, in any order: azimuths turn from x toward y,
         and elevations toward z. Rays pass through the sensor's own agent.
         """
+        from vdsim_ros.world.rays.casting import cast
         from vdsim_ros.world.rays.grid import NOTHING, angular_grid
 
         # The caster needs both in rising order, and within one turn.
@@ -66,11 +65,6 @@ class SensorContext:
             raise ValueError("expected finite azimuths, and elevations from -pi/2 to pi/2")
         if not 0 < max_range < inf:
             raise ValueError(f"expected a finite max_range above 0, found {max_range}")
-        hits = self.cast(angular_grid(across, up), float(max_range))
+        rays = angular_grid(across, up)
+        hits = cast(self.snapshot, rays, self.pose, float(max_range), self.body_row)
         return np.where(hits.what == NOTHING, inf, hits.distance)[np.ix_(rows, columns)]
-
-    def cast(self, rays: "RayGrid", max_range: float) -> "Hits":
-        """Internal: the hits of a grid of rays that the sensor keeps."""
-        from vdsim_ros.world.rays.casting import cast
-
-        return cast(self.snapshot, rays, self.pose, max_range, self.body_row)

@@ -39,9 +39,9 @@ class GnssSensor(SignalSensor):
 
     def topics(self) -> dict[str, SensorTopic]:
         topics: dict[str, SensorTopic] = {}
-        if Quantity.POSITION in self.reported:
+        if Quantity.POSITION not in self.unreported:
             topics["fix"] = _FixTopic("sensor_msgs/msg/NavSatFix", _fix)
-        if Quantity.VELOCITY in self.reported:
+        if Quantity.VELOCITY not in self.unreported:
             # A receiver reports east, north and up, which are the world's axes.
             topics["vel"] = SignalTopic(TWIST_TYPES["stamped"], _velocity, in_world=True)
         return topics

@@ -43,7 +43,7 @@ class ImuSensor(SignalSensor):
             (Quantity.ANGULAR_VELOCITY, "angular_velocity", at.channels[3:6], at.variances[3:6]),
             (Quantity.ORIENTATION, "orientation", at.channels[6:], [at.variances[6]] * 3),
         ):
-            if quantity in self.reported:
+            if quantity not in self.unreported:
                 fields |= {name: values, f"{name}_covariance": np.diag(variances)}
             else:
                 fields[f"{name}_covariance"] = _ABSENT

@@ -112,9 +112,10 @@ class LidarSensor(SensorType):
 
     def measure(self, context: SensorContext) -> LidarSample:
         from vdsim_ros.sensors.ranges import report_ranges
+        from vdsim_ros.world.rays.casting import cast
 
-        lidar = self.params
-        distance, what = context.cast(self._rays, lidar.range_max)
+        lidar, snapshot, pose = self.params, context.snapshot, context.pose
+        distance, what = cast(snapshot, self._rays, pose, lidar.range_max, context.body_row)
         ranges = distance.reshape(-1)
         limits = (lidar.range_min, lidar.range_max, lidar.range_noise_std)
         report_ranges(ranges, what.reshape(-1), *limits, np.uint64(context.noise_key), context.step)

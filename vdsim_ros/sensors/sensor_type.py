@@ -94,6 +94,10 @@ class SensorType:
     """The type whose names it takes in a stack such as Autoware, if that is another."""
     quantities: ClassVar[tuple["Quantity", ...]] = ()
     """What fills the channels of a `SignalSensor`. Any other sensor has none."""
+    noise_groups: ClassVar[tuple[str, ...]] = ()
+    """Internal: the groups of its agent's noise that its own noise replaces."""
+    needs_fix: ClassVar[bool] = False
+    """Internal: whether it measures its position, which it can only where there is a fix."""
 
     def measure(self, context: "SensorContext") -> Any:
         """Returns the sample that `Simulation.measure` gives, such as a NamedTuple.
@@ -146,16 +150,6 @@ class SensorType:
     def kind(self) -> str:
         """Internal: the key of its names in a profile."""
         return self.variant_of or self.type
-
-    @property
-    def noise_groups(self) -> tuple[str, ...]:
-        """Internal: the groups of its agent's noise that its own noise replaces."""
-        return ()
-
-    @property
-    def needs_fix(self) -> bool:
-        """Internal: whether it measures its position, which it can only where there is a fix."""
-        return False
 
     @property
     def delay_s(self) -> float:

@@ -84,6 +84,9 @@ class SignalSensor(SensorType):
         if noisy > NOISY_CHANNELS or Quantity.POSITION in cls.quantities[1:]:
             rule = f"fill at most {NOISY_CHANNELS} channels, with POSITION first if it is there"
             raise TypeError(f"the quantities of {cls.__name__} must {rule}")
+        reported = (quantity for quantity in cls.quantities if quantity not in cls.unreported)
+        cls.noise_groups = tuple(dict.fromkeys(g for q in reported for g in NOISE_GROUPS[q]))
+        cls.needs_fix = Quantity.POSITION in cls.quantities
 
     @classmethod
     def sample(cls, time: float, channels: Sequence[float], earth: Georeference) -> Any:
@@ -91,24 +94,9 @@ class SignalSensor(SensorType):
         return super().sample(time, channels, earth)
 
     @property
-    def reported(self) -> list[Quantity]:
-        """The quantities that its messages carry."""
-        return [quantity for quantity in self.quantities if quantity not in self.unreported]
-
-    @property
     def placement(self) -> Placement:
         """It sits at base_link if its entry gives no position."""
         return "origin"
-
-    @property
-    def noise_groups(self) -> tuple[str, ...]:
-        """Internal: those of its reported quantities."""
-        return tuple(dict.fromkeys(group for q in self.reported for group in NOISE_GROUPS[q]))
-
-    @property
-    def needs_fix(self) -> bool:
-        """Internal: whether its position is among its quantities."""
-        return Quantity.POSITION in self.quantities
 
     @property
     def delay_s(self) -> float:
