@@ -55,7 +55,7 @@ def build_with_cmake(build, staged):
 class InstallData(Command):
     """Fills the prefix: share/vdsim_ros always, and the generated messages where there is ROS."""
 
-    user_options = [("install-dir=", "d", "the prefix to fill")]  # noqa: RUF012
+    user_options = [("install-dir=", "d", "the prefix to fill")]
 
     def initialize_options(self):
         self.install_dir = self.root = self.force = None

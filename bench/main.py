@@ -94,6 +94,21 @@ def scale_rows() -> list[list[str]]:
     ]
 
 
+def spawn_rows() -> list[list[str]]:
+    """Each round times a small fleet and a large one in turn."""
+    import spawns
+
+    few, many = spawns.fleet(50), spawns.fleet(1000)
+    rounds = [[spawns.spawn_and_delete_s(sim) for sim in (few, many)] for _ in range(2 * ROUNDS)]
+    rows = []
+    for k, change in enumerate(("Spawn", "Delete")):
+        cost_ms = median(r[0][k] for r in rounds) * 1e3
+        ratio = median(r[1][k] / r[0][k] for r in rounds)
+        measured = f"{cost_ms:.2f} ms among 50 cars; among 1,000, {ratio:.2f} x that"
+        rows.append([f"{change} of a car", measured])
+    return rows
+
+
 def sensor_rows() -> list[list[str]]:
     """Each round times MuJoCo and ours in turn."""
     few = sensing.random_shapes(200, sensing.SIDE_M)
@@ -279,6 +294,7 @@ if __name__ == "__main__":
     parts = {
         "library": library_rows,
         "scale": scale_rows,
+        "spawns": spawn_rows,
         "sensors": sensor_rows,
         "robots": robot_rows,
         "factory": factory_rows,

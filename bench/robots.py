@@ -17,12 +17,12 @@ def paces(count: int, seconds: float) -> tuple[float, float]:
     """Times real time: of the whole simulation, and of MuJoCo alone on states from that run."""
     sim = Simulation.load(random_layout(1, count, goals=8))
     sim.step(100)
-    floor, ours, bare = sim.robots.floor, 0.0, 0.0
-    twin = mujoco.MjData(floor.model)
+    physics, ours, bare = sim.system("mujoco").physics, 0.0, 0.0
+    twin = mujoco.MjData(physics.model)
     for _ in range(round(seconds)):
-        mujoco.mj_copyData(twin, floor.model, floor.data)
+        mujoco.mj_copyData(twin, physics.model, physics.data)
         start = time.perf_counter()
-        mujoco.mj_step(floor.model, twin, 100)
+        mujoco.mj_step(physics.model, twin, 100)
         middle = time.perf_counter()
         sim.step(100)
         ours, bare = ours + time.perf_counter() - middle, bare + 5 * (middle - start)
@@ -34,7 +34,7 @@ def _layout(seed: int) -> tuple[int, int, int, int]:
     run_to_goals(sim, _MOST_S)
     reached = sum(sim.status(name).goals_reached for name in sim.agents)
     goals = sum(len(agent.goals) for agent in sim.scene.agents)
-    return reached, goals, len(sim.contacts), sim.robots.floor.mujoco_steps
+    return reached, goals, len(sim.contacts), sim.system("mujoco").mujoco_steps
 
 
 def layout_counts(seeds: int) -> list[int]:

@@ -12,8 +12,10 @@ from validation.commonroad import as_tir
 from validation.rig import Check, G
 from vdsim_ros.agents.car.lanes import LATERAL, STAGES, advance
 from vdsim_ros.agents.car.tires import tire, tire_setup
+from vdsim_ros.agents.car.tires.backends import TIR
 from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.jit import kernel
+from vdsim_ros.core.tables import Pool
 from vdsim_ros.scene.loader import load_scene
 
 STEP_S = 0.001
@@ -32,10 +34,10 @@ class TireRig:
         scene = load_scene(
             {"agents": [{"id": 0, "vehicle": {"parts": {"tire": part}}}]}, strict=True
         )
-        self._wheel, self._fresh, tirs = wheel, np.zeros(1, tire.TIRES), tire_setup.TirTable()
+        self._wheel, self._fresh, tirs = wheel, np.zeros(1, tire.TIRES), Pool(TIR)
         for each in range(4):
-            tire_setup.configure(self._fresh[0], each, 0, scene.agents[0], STEP_S, tirs)
-        self._tirs = tirs.table()
+            tire_setup.configure(self._fresh[0], each, 0, scene.agents[0], STEP_S, tirs.add)
+        self._tirs = tirs.table
 
     def history(
         self,

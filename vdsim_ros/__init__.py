@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     )
     from vdsim_ros.core.errors import RunError, SceneError
     from vdsim_ros.core.state import State
+    from vdsim_ros.core.system import Phase, System
     from vdsim_ros.formats.schema import Schema, key
     from vdsim_ros.messages.diagnostics import Status
     from vdsim_ros.messages.sensor_topic import SensorTopic
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from vdsim_ros.sensors.context import SensorContext
     from vdsim_ros.sensors.sensor_type import RangeParams, RayPattern, SensorType
     from vdsim_ros.sensors.signal_sensor import Quantity, SignalSensor
+    from vdsim_ros.sim.expectations import Verdict
     from vdsim_ros.sim.simulation import Simulation
     from vdsim_ros.topics.profiles.base import Profile, StockSensor
     from vdsim_ros.wire.codec import Codec, CommandPacket
@@ -39,6 +41,7 @@ __all__ = [
     "Command",
     "CommandPacket",
     "Input",
+    "Phase",
     "Profile",
     "Quantity",
     "RangeParams",
@@ -57,8 +60,10 @@ __all__ = [
     "State",
     "Status",
     "StockSensor",
+    "System",
     "Topic",
     "TwistCommand",
+    "Verdict",
     "key",
     "serialise",
 ]
@@ -71,6 +76,9 @@ _HOMES = {
     "SceneError": "core.errors",
     "Simulation": "sim.simulation",
     "State": "core.state",
+    "Phase": "core.system",
+    "System": "core.system",
+    "Verdict": "sim.expectations",
     "Input": "messages.topic",
     "Service": "messages.topic",
     "Topic": "messages.topic",

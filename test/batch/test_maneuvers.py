@@ -1,11 +1,13 @@
+from dataclasses import replace
 from math import pi
 from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import G, write
+from builders import G, one_car, write
 from campaigns import jobs_of, outcome_of, sweep, traced
 from pytest import approx
+from worlds import box
 
 from validation.handling import bicycle_understeer
 from vdsim_ros.batch.analysis.metrics import BUILT_IN
@@ -149,3 +151,18 @@ def test_a_run_is_the_same_alone_and_in_a_fleet(base):
     for job, in_fleet in zip(jobs, outcomes(jobs, lambda _: None), strict=True):
         (alone,) = outcomes([job], lambda _: None)
         assert (alone.csv, alone.metrics) == (in_fleet.csv, in_fleet.metrics)
+
+
+def test_runs_that_share_a_simulation_keep_their_contacts_with_obstacles():
+    posts = [box((x, 0, 0.5), id=f"post{x}") for x in (8, 16, 24)]
+    write(Path("posts.yaml"), one_car(obstacles=posts, sim={"t_end": 2}))
+    grid = {"agents.0.spawn.vx": [0, 5, 9, 14]}
+    jobs = jobs_of(sweep("posts.yaml", grid, metrics=["contacts", "dist"]))
+    assert list(grouped(jobs, 32)) == [jobs]
+    shared = list(outcomes(jobs, lambda _: None))
+    assert [outcome.metrics["contacts"] for outcome in shared] == [0, 1, 2, 3]
+    for job, outcome in zip(jobs, shared, strict=True):
+        (alone,) = outcomes([job], lambda _: None)
+        assert replace(outcome, wall_s=0) == replace(alone, wall_s=0)
+    moved = jobs_of(sweep("posts.yaml", {"obstacles.0.pos.1": [0, 9]}, metrics=["contacts"]))
+    assert list(grouped(moved, 32)) == [[job] for job in moved]

@@ -12,7 +12,7 @@ from transforms3d.axangles import mat2axangle
 from transforms3d.euler import euler2mat
 
 from vdsim_ros import SceneError
-from vdsim_ros.topics.factory.arms import arm_description
+from vdsim_ros.factory.topics.arms import arm_description
 
 MODELS = ["arm.ur10e", "arm.kr6_r900"]
 SPEEDS = {
@@ -59,7 +59,7 @@ def test_the_kr6_stretches_to_its_published_lengths():
 @pytest.mark.parametrize("model", MODELS)
 def test_mujoco_reads_the_same_arm_from_its_urdf(model):
     sim, arm = arm_of(model)
-    spec = mujoco.MjSpec.from_string(arm_description(sim.engine.works, "arm"))
+    spec = mujoco.MjSpec.from_string(arm_description(sim.system("factory").production, "arm"))
     spec.compiler.fusestatic, spec.compiler.boundmass, spec.compiler.boundinertia = False, 1, 1
     data = mujoco.MjData(read := spec.compile())
     assert read.jnt_range == approx(np.radians(RANGES[model]))

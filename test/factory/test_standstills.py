@@ -14,8 +14,10 @@ from vdsim_ros.factory.report import report_html, summary_of
 
 def verdict(sim):
     """The outcome, and the class of the report's headline."""
-    style = re.search(r"<p(?: class=(\w+))?>\d+ of \d+ orders", report_html(sim.engine.works))[1]
-    return summary_of(sim.engine.works)["outcome"], style
+    style = re.search(
+        r"<p(?: class=(\w+))?>\d+ of \d+ orders", report_html(sim.system("factory").production)
+    )[1]
+    return summary_of(sim.system("factory").production)["outcome"], style
 
 
 def blocked(sim):
@@ -26,7 +28,7 @@ def test_a_full_table_that_nobody_empties_blocks_the_orders_behind_it():
     sim = running(cell(count=5), 35)
     assert blocked(sim) == {"arm": "table is full, and has no dwell to empty it"}
     assert [(e.who, e.order) for e in events(sim, "blocked")] == [("arm", "order-003")]
-    summary = summary_of(sim.engine.works)
+    summary = summary_of(sim.system("factory").production)
     assert (summary["orders_open"], summary["oldest_open_age"]) == (3, approx(35))
     assert all("table is full" in order["blocked_by"] for order in summary["open_orders"])
     assert verdict(sim) == ("blocked", "bad")
@@ -58,7 +60,7 @@ def test_a_long_wait_that_will_end_is_unfinished_and_only_the_last_delivery_is_g
 def test_orders_that_are_not_yet_due_keep_the_report_from_green():
     sim = running(belt(orders=[{"count": 2, "every": 100}], cameras=[]), 6)
     assert (delivered(sim), verdict(sim)) == (["order-001"], ("unfinished", None))
-    assert "1 not yet due" in report_html(sim.engine.works)
+    assert "1 not yet due" in report_html(sim.system("factory").production)
 
 
 def test_delivered_boxes_that_take_up_in_line_block_the_rest():
@@ -70,7 +72,7 @@ def test_a_dead_line_is_found_while_another_runs():
     keys = cell(count=3)
     keys["factory"]["conveyors"] += [{"id": "other", "from": [0, 3], "to": [2, 3]}]
     keys["factory"]["orders"] += [{"id": "b", "from": "other", "to": "other", "count": 30}]
-    summary = summary_of(running(keys, 30).engine.works)
+    summary = summary_of(running(keys, 30).system("factory").production)
     assert [o["order"] for o in summary["open_orders"] if o["blocked_by"]] == ["order-003"]
 
 

@@ -96,7 +96,7 @@ def test_a_run_has_the_same_bits_whether_or_not_it_has_met_a_crowd_before():
 
 def test_the_model_shrinks_when_the_crowd_has_gone_and_the_bits_stay():
     sim = Simulation.load(numbered(amr(payload_kg=20), obstacles=bins(160, x=1), rate=50))
-    physics, start, hashes, sizes = sim.robots.floor.physics, sim.snapshot(), [], []
+    physics, start, hashes, sizes = sim.system("mujoco").physics, sim.snapshot(), [], []
     for _ in range(2):
         sim.restore(start)
         for seconds in (2, 6):
@@ -130,5 +130,6 @@ def test_cargo_that_flies_off_a_stopped_robot_meets_the_wall():
 def test_a_long_run_keeps_every_event():
     sim = Simulation.load(numbered(amr()))
     event = Contact(0.0, "arm", "floor", "floor", (0.0, 0.0, 0.0), 0.0, (0.0, 0.0, 1.0), 0.01)
-    sim.engine.touches.update(1.0, sim.dt, of_arms=[event] * 150_000)
+    sim.system("contacts").begun += [event] * 150_000
+    sim.step()
     assert len(sim.contacts) == 150_000

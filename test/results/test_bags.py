@@ -205,7 +205,7 @@ def test_a_bag_has_the_twists_of_a_commanded_robot_and_of_a_pilot():
         sim.set_input(0, TwistCommand(0.4, -0.1))
         held = []
         for _ in range(60):
-            held.append(float(sim.robots.floor.robots[1]["linear"]))
+            held.append(float(sim.system("mujoco").robots[1]["linear"]))
             sim.step()
     messages = decoded("bag")
     twists = {(m.twist.linear.x, m.twist.angular.z) for m in messages["/agent0/applied/cmd_vel"]}

@@ -11,9 +11,7 @@ from worlds import box
 from validation.layouts import floor_scene, robot
 from vdsim_ros import Command, Simulation
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.formats.source_value import Report
 from vdsim_ros.scene.files.export import scene_to_dict
-from vdsim_ros.scene.world.obstacles import new_obstacle
 
 CAMERA = {"id": "e", "type": "camera", "mount": [0.4, 0, 0.2], "params": {"width": 8, "height": 6}}
 
@@ -23,11 +21,11 @@ def successor(sim, name, sensor=None, blueprint=None, **changes):
     keys = next(a for a in scene_to_dict(sim.scene)["agents"] if a["name"] == name) | changes
     keys["vehicle"]["sensors"] += [sensor] if sensor else []
     keys["vehicle"] |= {"blueprint": blueprint, "parts": {}} if blueprint else {}
-    return sim.entities.read_successor(keys, sim.agent(name), Report(strict=True))
+    return sim.read_agent(keys, replacing=sim.agent(name))
 
 
 def edit(sim, name, **changes):
-    sim.entities.replace_agent(successor(sim, name, **changes))
+    sim.replace_agent(name, successor(sim, name, **changes))
 
 
 @pytest.mark.parametrize(
@@ -90,12 +88,12 @@ def test_a_robot_whose_spawn_is_covered_is_edited_and_a_refusal_changes_nothing(
     assert sim.status(0).goals_left == 2
 
     sim.add_obstacle(box((sim.state(0).x, 0.9, 0.5), id="near"))
-    engine, before = sim.engine, sim.state_hash()
+    scene, before = sim.scene, sim.state_hash()
     with pytest.raises(SceneError, match="would be inside 'near'"):
         edit(sim, "agent0", blueprint="amr.heavy")
     with pytest.raises(SceneError, match="would be inside 'rack'"):
-        sim.entities.edited_start({}, {"rack": new_obstacle(rack, (), None)})
-    assert (sim.engine, sim.state_hash(), list(sim.obstacles)) == (engine, before, ["rack", "near"])
+        sim.edited_start({}, {"rack": rack})
+    assert (sim.scene, sim.state_hash(), list(sim.obstacles)) == (scene, before, ["rack", "near"])
 
     sim.remove_obstacle("near")
     edit(sim, "agent0", blueprint="amr.small")
@@ -111,8 +109,8 @@ def test_the_start_with_edits_is_that_of_the_edited_scene():
     # The first two change places.
     swapped = {f"agent{k}": successor(sim, f"agent{k}", spawn={"y": 3 - 3 * k}) for k in (0, 1)}
     new = box((2, 6, 0.5), id="new")
-    obstacles = {"old": None, "new": new_obstacle(new, (), None)}
-    sim.restore(sim.entities.edited_start(swapped | {"agent2": None}, obstacles))
+    obstacles = {"old": None, "new": new}
+    sim.restore(sim.edited_start(swapped | {"agent2": None}, obstacles))
     edited = Simulation.load(floor_scene([new], robot(0, (0, 3), (4, 0)), robot(1, (0, 0), (4, 3))))
     for each in (sim, edited):
         each.step(200)

@@ -16,6 +16,7 @@ from worlds import NOSE, box, car, cylinder, map_keys, mujoco_world, random_shap
 from vdsim_ros import Simulation, TwistCommand
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.vectors import vector
+from vdsim_ros.scene.world.obstacles import new_obstacle
 from vdsim_ros.world.geometry.penetration import penetration
 from vdsim_ros.world.geometry.shapes import solid_of
 
@@ -151,7 +152,8 @@ def test_the_normal_between_cars_points_towards_the_events_agent(striker):
 )
 def test_a_shape_that_is_put_2_cm_into_a_robot(shape):
     sim = Simulation.load(numbered(robot()))
-    sim.add_obstacle(shape)
+    # Past `add_obstacle`, which refuses it.
+    sim.world.obstacles.put(new_obstacle(shape, (), None))
     sim.step()
     (event,) = sim.contacts
     assert event.normal == approx((-1, 0, 0), abs=1e-2)

@@ -30,9 +30,9 @@ def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> bool:
     world, sweeps = World(scene, scene.obstacles), []
     if scene.factory and arms:
         from vdsim_ros.factory.arms.survey import arms_at_home, sweeps_of
-        from vdsim_ros.sim.fleet import Fleet
+        from vdsim_ros.sim.placing import standing_at_spawns
 
-        sweeps = sweeps_of(scene, scene.factory, world, Fleet(scene, world).bodies)
+        sweeps = sweeps_of(scene, scene.factory, *standing_at_spawns(scene))
         world = World(scene, (*scene.obstacles, *arms_at_home(scene, scene.factory)))
     if legs := legs_of(scene, world):
         save_picture(legs, world, picture)

@@ -1,7 +1,6 @@
-"""The table through which controllers, body groups, sensors and topics meet: one row per agent."""
+"""The table through which all systems and topics meet: one row for each agent."""
 
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +19,7 @@ def record_of_floats(**shapes: int | tuple[int, ...]) -> np.dtype[np.void]:
 
 
 BODY = record_of_floats(
-    # Written by the agent's body group, but for the m_* fields, which the sensors fill.
+    # Written by the system that moves the agent, but for the m_* fields, which the sensors fill.
     **FIELD_WIDTHS,
     # These stay finite when the agent diverges, so that TF can always use them.
     base_pos_w=3,
@@ -58,6 +57,7 @@ BODY = record_of_floats(
     # Written by the engine.
     active=1,  # 0 in a row that no agent has
     world=1,  # agents of different worlds never meet
+    # Written by a push.
     force_w=3,  # an outside force on the centre of gravity, in the world's axes
 )
 
@@ -73,54 +73,3 @@ def flat_rows(table: Table) -> Floats:
     """A table of float records as a matrix, even if it is empty."""
     rows: Floats = table.view(np.float64).reshape(len(table), table.itemsize // 8)
     return rows
-
-
-class Share(NamedTuple):
-    """Views of what one agent has in some tables, without the places that it has there.
-
-    `motion` begins anew when the agent is put elsewhere, and `memory` goes on.
-    """
-
-    motion: list[Table]
-    memory: list[Table]
-
-
-def joined(shares: Iterable[Share]) -> Share:
-    """As one."""
-    whole = Share([], [])
-    for motion, memory in shares:
-        whole.motion.extend(motion)
-        whole.memory.extend(memory)
-    return whole
-
-
-def leaf_fields(table: Table, but: Collection[str] = ()) -> Iterator[Table]:
-    """A view of each field, however deep, but for those of these names."""
-    for name in table.dtype.names:
-        if name not in but:
-            yield from leaf_fields(table[name], but) if table[name].dtype.names else [table[name]]
-
-
-def views_of(table: Table, index: int, *names: str, but: Collection[str] = ()) -> list[Table]:
-    """Of these fields of one record, or else of all."""
-    record = table[index : index + 1]
-    return [record[name] for name in names] or list(leaf_fields(record, but))
-
-
-def copy_views(targets: Iterable[Table], sources: Iterable[Table]) -> None:
-    """Each in place."""
-    for target, source in zip(targets, sources, strict=True):
-        target[...] = source
-
-
-class BodyGroup(Protocol):
-    """Agents that one solver steps together. Inputs and poses pass through the body table."""
-
-    def step(self) -> int:
-        """Advances by one step, and returns how many of its agents diverged in it."""
-
-    def tables(self) -> list[Table]:
-        """Every array that a step changes, for snapshots."""
-
-    def share(self, row: int) -> Share:
-        """Empty for an agent of another group."""

@@ -23,3 +23,8 @@ class Contact(NamedTuple):
     speed: float
     normal: Vector
     depth: float
+
+    def as_overlap(self, other_label: str | None) -> str:
+        """As in `inside 'crate', at (1.00, 2.00)`. The label is for another agent."""
+        thing = "a wall of the map" if self.kind == "map" else other_label or f"'{self.other}'"
+        return f"inside {thing}, at ({self.position[0]:.2f}, {self.position[1]:.2f})"

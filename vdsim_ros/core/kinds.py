@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from vdsim_ros.core.registry import Registry
 
 if TYPE_CHECKING:
+    from vdsim_ros.core.system import System
     from vdsim_ros.sensors.sensor_type import SensorType
     from vdsim_ros.topics.profiles.base import Profile
     from vdsim_ros.wire.codec import Codec
@@ -34,3 +35,34 @@ SENSOR_TYPES: "Registry[type[SensorType]]" = Registry(
     wheel_speed="sensors.wheel_speed:WheelSpeedSensor",
     steer="sensors.steer:SteerSensor",
 )
+# Within each phase they step in this order, and so they take in a new agent: its body first.
+SYSTEMS: "Registry[type[System]]" = Registry(
+    "vdsim_ros.systems",
+    stunt_repeat="sim.placing:StuntRepeat",
+    pushes="sim.pushes:Pushes",
+    kinematic_cars="agents.car.dynamics.planar.cars:PlanarCars",
+    planar_cars="agents.car.dynamics.planar.cars:PlanarCars",
+    sprung_cars="agents.car.dynamics.sprung.cars:SprungCars",
+    mujoco="multibody.system:MujocoSystem",
+    maneuvers="agents.car.control.maneuvers:Maneuvers",
+    drivers="agents.car.control.drivers:Drivers",
+    actuators="agents.car.dynamics.actuators:ActuatorChains",
+    powertrains="agents.car.dynamics.powertrain:Powertrains",
+    true_odometry="sensors.true_odometry:TrueOdometry",
+    vehicle_interface="agents.car.control.vehicle_interface:VehicleInterface",
+    routes="agents.car.control.tracking:Routes",
+    metrics="sim.metrics:Metrics",
+    expectations="sim.expectations:Expectations",
+    factory="factory.system:FactorySystem",
+    contacts="world.contacts:Contacts",
+    sensors="sensors.rig:SensorRig",
+    wheel_odometry="sensors.odometer:Odometers",
+    ray_sensors="sensors.ray_sensors:RaySensors",
+    sensor_delay="sensors.sensor_delay:SensorDelay",
+    robots="agents.robot.system:Robots",
+)
+
+
+def keyed_systems() -> list[str]:
+    """The systems that a top-level key of their name switches on. It reads the entry points."""
+    return ["factory", *(name for name in SYSTEMS.installed if name not in SYSTEMS.shipped)]

@@ -11,8 +11,8 @@ from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.state import Vector
 from vdsim_ros.factory.arms.arm import Arm, Move
 from vdsim_ros.factory.arms.kinematics import coordinates_of
+from vdsim_ros.factory.production import Production
 from vdsim_ros.factory.state import Activity, Event
-from vdsim_ros.factory.system import FactorySystem
 from vdsim_ros.formats.schema import read_schema
 from vdsim_ros.formats.source_value import Report, source_value_of
 from vdsim_ros.scene.factory.arms import Step, TaughtPose, spelt_out
@@ -49,42 +49,42 @@ def _known(name: str, kind: str, names: Mapping[str, Any]) -> str:
 class FactoryAccess:
     """What `sim.factory` returns. An unknown camera's or arm's name raises KeyError."""
 
-    def __init__(self, works: Callable[[], FactorySystem]) -> None:
-        self._works = works
+    def __init__(self, production: Callable[[], Production]) -> None:
+        self._production = production
 
     def counts(self) -> dict[str, float | None]:
         """Returns the figures of `factory` in summary.json."""
-        return self._works().counts()
+        return self._production().counts()
 
     @property
     def events(self) -> list[Event]:
         """The factory's log, with the oldest event first."""
-        return list(self._works().state.events)
+        return list(self._production().state.events)
 
     @property
     def activities(self) -> dict[str, Activity]:
         """What each robot and each piece of equipment does now, and why if it stands."""
-        return dict(self._works().state.activities)
+        return dict(self._production().state.activities)
 
     @property
     def cargo(self) -> list[CargoState]:
         """The boxes in the hall."""
-        boxes = self._works().boxes
+        boxes = self._production().boxes
         return [
             CargoState(
                 item.order.id, boxes.product(box).id, item.place, *_tool_pose(boxes.pose(box))
             )
-            for box, item in self._works().state.items.items()
+            for box, item in self._production().state.items.items()
         ]
 
     def measure(self, camera: str) -> CameraSample:
         """Returns a station camera's latest frame."""
-        inspection = self._works().inspection
+        inspection = self._production().inspection
         return inspection.image(_known(camera, "camera", inspection.periods))
 
     def arm(self, name: str) -> "ArmAccess":
         """Returns the arm with this id."""
-        return ArmAccess(self._works, _known(name, "arm", self._works().state.arms))
+        return ArmAccess(self._production, _known(name, "arm", self._production().state.arms))
 
 
 class ArmAccess:
@@ -93,12 +93,12 @@ class ArmAccess:
     A command that is refused raises SceneError, and changes nothing.
     """
 
-    def __init__(self, works: Callable[[], FactorySystem], name: str) -> None:
-        self._works, self.name = works, name
+    def __init__(self, production: Callable[[], Production], name: str) -> None:
+        self._production, self.name = production, name
 
     @property
     def _arm(self) -> Arm:
-        return self._works().state.arms[self.name]
+        return self._production().state.arms[self.name]
 
     @property
     def joints(self) -> tuple[float, ...]:
@@ -127,7 +127,7 @@ class ArmAccess:
     @property
     def holds(self) -> str | None:
         """The id of the order whose cargo the arm holds."""
-        state = self._works().state
+        state = self._production().state
         return state.items[grip.box].order.id if (grip := state.grips.get(self.name)) else None
 
     @property

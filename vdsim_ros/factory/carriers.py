@@ -1,36 +1,42 @@
 """A factory's robots, as its dispatcher may use them."""
 
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
 from vdsim_ros.agents.robot.navigation.navigator import Navigator
 from vdsim_ros.agents.robot.system import Robots
-from vdsim_ros.core.bodies import Table
 from vdsim_ros.factory.arms.transfers import Spot
 from vdsim_ros.factory.state import Activity
 from vdsim_ros.scene.agents.amr import Goal
 from vdsim_ros.scene.factory.keys import Factory, Product
-from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.model import Agent
+
+if TYPE_CHECKING:
+    from vdsim_ros.sim.engine import Engine
 
 
 class FactoryRobots:
     """Meets the dispatcher's `Carriers`."""
 
-    def __init__(
-        self, scene: Scene, factory: Factory, bodies: Table, robots: Robots | None
-    ) -> None:
-        self._bodies, self._robots, self._agents = bodies, robots, scene.agents
-        self._decks = {
-            row: a.amr.params.height for row, a in enumerate(scene.agents) if a.amr and a.internal
-        }
-        self._rows = {scene.agents[row].name: row for row in self._decks}
-        self.names = [a.name for a in scene.agents if factory.keys.docks and a.takes_errands]
+    def __init__(self, factory: Factory, engine: "Engine") -> None:
+        self._factory, self._engine = factory, engine
+        self.follow_agents()
+
+    def follow_agents(self) -> None:
+        amrs: Mapping[int, Agent] = self._engine.system("mujoco").agents
+        self.all_amrs = {agent.name for agent in amrs.values()}
+        self._rows = {agent.name: row for row, agent in amrs.items() if agent.internal}
+        self.names = [a.name for a in amrs.values() if self._factory.keys.docks and a.takes_errands]
         self.bystanders = [name for name in self._rows if name not in self.names]
 
     def deck(self, robot: str) -> Spot:
-        row = self._rows[robot]
-        x, y, z = self._bodies["base_pos_w"][row].tolist()
-        return Spot(x, y, z + self._decks[row], float(self._bodies["yaw"][row]))
+        body, amr = self._engine.bodies[row := self._rows[robot]], self._engine.agents[row].amr
+        assert amr
+        x, y, z = body["base_pos_w"].tolist()
+        return Spot(x, y, z + amr.params.height, float(body["yaw"]))
 
     def home(self, robot: str) -> Goal:
-        spawn = self._agents[self._rows[robot]].spawn
+        spawn = self._engine.agents[self._rows[robot]].spawn
         return Goal(spawn.x, spawn.y, spawn.yaw)
 
     def activity(self, robot: str) -> Activity:
@@ -56,9 +62,11 @@ class FactoryRobots:
         self._navigator(robot).held_for = reason
 
     def load(self, robot: str, cargo: Product | None) -> None:
-        assert self._robots
-        self._robots.set_load(self._rows[robot], cargo.as_load if cargo else None)
+        self._robots().set_load(self._rows[robot], cargo.as_load if cargo else None)
 
     def _navigator(self, robot: str) -> Navigator:
-        assert self._robots
-        return self._robots.navigation.navigators[self._rows[robot]]
+        return self._robots().navigation.navigators[self._rows[robot]]
+
+    def _robots(self) -> Robots:
+        robots: Robots = self._engine.system("robots")
+        return robots

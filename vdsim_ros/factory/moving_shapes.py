@@ -85,7 +85,12 @@ class MovingShapes:
         return ShapeSet(table, _leaves(len(table)), skins=textures)
 
     def met(
-        self, arm: str, moving: ShapeSet, world: World, agents: ShapeSet, agent_names: Sequence[str]
+        self,
+        arm: str,
+        moving: ShapeSet,
+        world: World,
+        agents: ShapeSet,
+        agent_names: Mapping[int, str],
     ) -> Iterator[Meeting]:
         """The contacts of an arm, but for its base, and of its cargo. `moving` is from `now`."""
         entity = self._arms[arm]

@@ -10,8 +10,8 @@ from typing import Any
 from PIL import Image
 
 from vdsim_ros.factory.line_review import findings, line_chart, review
+from vdsim_ros.factory.production import Production
 from vdsim_ros.factory.state import ORDERS, WORKING, Cause, Event, State
-from vdsim_ros.factory.system import FactorySystem
 from vdsim_ros.formats.bar_chart import Bar, bar_chart
 from vdsim_ros.formats.html_page import RED, page, table, text
 from vdsim_ros.formats.user_text import cell_text, csv_of
@@ -89,22 +89,22 @@ def open_orders_of(state: State) -> list[dict[str, Any]]:
     ]
 
 
-def outcome_of(works: FactorySystem) -> str:
+def outcome_of(production: Production) -> str:
     """`blocked`, `mishaps`, `unfinished` or `complete`: the first that holds."""
-    state = works.state
+    state = production.state
     if state.blocked:
         return "blocked"
     if any(state.counts[kind] for kind in _MISHAPS):
         return "mishaps"
-    return "unfinished" if len(state.delivered) < len(works.orders) else "complete"
+    return "unfinished" if len(state.delivered) < len(production.orders) else "complete"
 
 
-def summary_of(works: FactorySystem) -> dict[str, Any]:
+def summary_of(production: Production) -> dict[str, Any]:
     """`factory` in summary.json."""
-    state = works.state
+    state = production.state
     return {
-        "outcome": outcome_of(works),
-        **works.counts(),
+        "outcome": outcome_of(production),
+        **production.counts(),
         "causes": [{"who": who, "reason": reason} for who, reason in state.blocked.items()],
         "open_orders": open_orders_of(state),
         "waiting": waits_of(state),
@@ -117,11 +117,11 @@ def events_csv(state: State) -> str:
     return csv_of([Event._fields, *rows])
 
 
-def report_html(works: FactorySystem) -> str:
+def report_html(production: Production) -> str:
     """What stands in the way comes first."""
-    state, counts = works.state, works.counts()
+    state, counts = production.state, production.counts()
     troubles, open_orders = [e for e in state.events if e.kind in _MISHAPS], open_orders_of(state)
-    parts = list(_headlines(works, open_orders))
+    parts = list(_headlines(production, open_orders))
     figures = ["-" if value is None else f"{round(value, 1):,}" for value in counts.values()]
     parts.append(table([[name.replace("_", " ") for name in counts], figures], 1))
     if troubles:
@@ -131,8 +131,8 @@ def report_html(works: FactorySystem) -> str:
             table([Event._fields, *rows], len(troubles), "factory-events.csv"),
         ]
     parts += _open_orders(open_orders)
-    parts += [*_timeline(works), *_utilisation(state), *_waiting(state), *_frames(state)]
-    if line := works.factory.keys.line:
+    parts += [*_timeline(production), *_utilisation(state), *_waiting(state), *_frames(state)]
+    if line := production.factory.keys.line:
         found = review(line)
         parts += [
             "<h2>Line review</h2><p class=quiet>From the planned step times, and not from this run."
@@ -143,13 +143,13 @@ def report_html(works: FactorySystem) -> str:
         *(f"<li>{item}" for item in NOT_COMPUTED),
         "</ul>",
     ]
-    return page(works.scene.label or works.scene.id, parts)
+    return page(production.scene.label or production.scene.id, parts)
 
 
-def _headlines(works: FactorySystem, open_orders: list[dict[str, Any]]) -> Iterator[str]:
+def _headlines(production: Production, open_orders: list[dict[str, Any]]) -> Iterator[str]:
     """Green only when there were orders, and all have been delivered with nothing amiss."""
-    state, outcome = works.state, outcome_of(works)
-    is_good = outcome == "complete" and works.orders
+    state, outcome = production.state, outcome_of(production)
+    is_good = outcome == "complete" and production.orders
     style = " class=bad" if outcome in ("blocked", "mishaps") else " class=good" if is_good else ""
     yield f"<p{style}>{len(state.delivered)} of {state.issued} orders delivered in {state.time:g} s"
     for who, reason in state.blocked.items():
@@ -158,7 +158,7 @@ def _headlines(works: FactorySystem, open_orders: list[dict[str, Any]]) -> Itera
     counts = {
         "cannot go on": standing,
         "under way": len(open_orders) - standing,
-        "not yet due": len(works.orders) - state.issued,
+        "not yet due": len(production.orders) - state.issued,
     }
     if rest := ", ".join(f"{count:,} {words}" for words, count in counts.items() if count):
         yield f"<p>The run ended before its orders did: {rest}."
@@ -172,8 +172,8 @@ def _open_orders(open_orders: list[dict[str, Any]]) -> Iterator[str]:
         yield table([heading, *rows], len(open_orders), "summary.json")
 
 
-def _timeline(works: FactorySystem) -> Iterator[str]:
-    state, factory = works.state, works.factory
+def _timeline(production: Production) -> Iterator[str]:
+    state, factory = production.state, production.factory
     changes: dict[str, list[tuple[float, str]]] = {
         order: [] for order in list(state.issue_times)[:_MOST_ORDERS]
     }

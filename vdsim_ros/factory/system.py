@@ -1,215 +1,112 @@
-"""A working factory, and the order of its step."""
+"""The factory as a system. The launcher loads this file, so all that is heavy is imported late."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import replace
-from typing import Any
+import importlib.util
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from vdsim_ros.core.bodies import Table, copy_views
-from vdsim_ros.core.contact import Contact
-from vdsim_ros.core.state import NS_PER_S
-from vdsim_ros.factory.arms.arm import Arm
-from vdsim_ros.factory.dispatch import Carriers, Dispatcher
-from vdsim_ros.factory.flow import Flow
-from vdsim_ros.factory.moving_shapes import SEARCH_RAD, MovingShapes
-from vdsim_ros.factory.standstills import find_standstills
-from vdsim_ros.factory.state import Errand, State, orders_of
-from vdsim_ros.factory.stations import Stations
-from vdsim_ros.factory.vision.inspection import Inspection
-from vdsim_ros.multibody.system import MujocoSystem
+from vdsim_ros.core.errors import PlacementError, SceneError, missing_extra
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.factory.topics.names import CARGO_TOPIC, factory_names
+from vdsim_ros.formats.html_page import PAGE_OPENING
+from vdsim_ros.formats.source_value import Report
+from vdsim_ros.messages.topic import Topic
+from vdsim_ros.scene.factory.checks import check_layout
 from vdsim_ros.scene.factory.keys import Factory
-from vdsim_ros.scene.model import Scene
-from vdsim_ros.sensors.ray_sensors import LazySample
-from vdsim_ros.world.contacts import LET_GO_S
-from vdsim_ros.world.geometry.shapes import ShapeSet
-from vdsim_ros.world.world import World
+from vdsim_ros.scene.model import Agent, Scene
 
-_DECISION_HZ = 10.0
-_METRICS_OF_PROGRESS = {"delivered", "orders_open", "oldest_open_age", "blocked"}
-Saved = tuple[State, dict[str, LazySample]]
+if TYPE_CHECKING:
+    from vdsim_ros.sim.expectations import Verdict
+    from vdsim_ros.world.contacts import Contacts
 
-
-def arms_of(scene: Scene, factory: Factory) -> dict[str, Arm]:
-    """At home. Raises SceneError."""
-    return {k.id: Arm(k, factory.entry_of(k), scene.ground.height) for k in factory.keys.arms}
+# No agent's name has a hyphen.
+_EVENTS, _REPORT = "factory-events.csv", "report.html"
 
 
-class FactorySystem:
-    """Raises SceneError for a pose or a station out of reach, and for a bad colour model."""
+class FactorySystem(System):
+    """Joins a `Production` to the engine, to the result files and to the topics."""
 
-    def __init__(
-        self,
-        scene: Scene,
-        factory: Factory,
-        world: World,
-        bodies: Table,
-        floor: MujocoSystem,
-        carriers: Carriers,
-    ) -> None:
-        assert floor.boxes
-        self.scene, self.factory, self.floor, self.boxes = scene, factory, floor, floor.boxes
-        self._world, self._bodies, floor_z = world, bodies, scene.ground.height
-        self.state = State(arms_of(scene, factory), {name: Errand() for name in carriers.names})
-        self.orders = orders_of(factory, scene.seed)
-        self.inspection = Inspection(scene, factory, self.orders)
-        self.shapes = MovingShapes(factory, self.state.arms, floor_z)
-        self._flow = Flow(factory, self.orders, self.boxes, floor_z)
-        self._stations = Stations(scene, factory, self.state.arms, self.boxes, carriers)
-        self._dispatcher = Dispatcher(factory, carriers)
-        self._period = scene.timing.steps_at(_DECISION_HZ)
-        self._names = [agent.name for agent in scene.agents]
-        self._amrs = {agent.name for agent in scene.agents if agent.amr}
-        self._place_arms()
-        world.equipment = self.seen
+    phases = (Phase.PHYSICS, Phase.CONTACT, Phase.DECIDE)
+    file_openings = {_EVENTS: b"time,", _REPORT: PAGE_OPENING}
+    settings: Factory
 
-    def seen(self) -> ShapeSet:
-        """Its belts, arms and cargo as they are now, with the labels."""
-        items = self.state.items
-        return self.shapes.now(
-            self.boxes.shapes[list(items)], {}, [item.top for item in items.values()]
-        )
+    @classmethod
+    def check(cls, scene: Scene) -> None:
+        factory: Factory = scene.settings["factory"]
+        for package in ("mujoco", "zxingcpp", *["onnxruntime"] * bool(factory.keys.cameras)):
+            if not importlib.util.find_spec(package):
+                raise factory.entry.error(missing_extra("a factory", package, "factory"))
 
-    def move(self, dt: float) -> list[Contact]:
-        """After MuJoCo's steps. Returns the arms' new contacts, whose time is to be filled in."""
-        state = self.state
-        if not dt:
-            return self._touches(list(state.arms))
-        state.steps, state.latest = state.steps + 1, []
-        state.time = state.steps * self.scene.timing.dt_ns / NS_PER_S
-        for name, arm in state.arms.items():
-            before = arm.joints
-            action = arm.step(dt)
-            if arm.joints is not before or name in state.grips:
-                tool_w = self.shapes.place(arm, arm.joints)
-                state.unsearched_rad[name] += float(np.abs(arm.joints - before).max())
-                if grip := state.grips.get(name):
-                    self.boxes.carry(grip.box, tool_w @ grip.pose_t, dt)
-            if action:
-                self._stations.use_tool(state, arm, action)
-        is_due = state.steps % self._period == 0
-        return self._touches(
-            [n for n in state.arms if is_due or state.unsearched_rad[n] >= SEARCH_RAD]
-        )
+    @classmethod
+    def names(cls, scene: Scene) -> dict[str, list[str]]:
+        return factory_names(scene.settings["factory"])
 
-    def decide(self, step: int, time: float, contacts: Sequence[Contact]) -> None:
-        """With the stage's own step and time, and its latest contacts."""
-        state = self.state
-        for contact in contacts:
-            of_amr = contact.agent in self._amrs or (
-                contact.kind == "agent" and contact.other in self._amrs
-            )
-            state.counts["amr_contacts"] += of_amr
-            state.counts["arm_contacts"] += contact.agent in state.arms
-            if of_amr or contact.agent in state.arms:
-                state.log("contact", "", contact.agent, contact.other)
-        if due := [name for name, period in self.inspection.periods.items() if step % period == 0]:
-            self.capture(due, step, time)
-        if state.steps % self._period == 0:
-            dt = self._period * self.scene.timing.dt * bool(state.steps)
-            for name, activity in state.activities.items():
-                state.seconds.setdefault(name, defaultdict(float))[activity] += dt
-            state.turns.begin_decision()
-            self._flow.follow_cargo(state, dt)
-            self._flow.admit(state)
-            self._stations.assign(state)
-            self._dispatcher.dispatch(state)
-            self._flow.drive_belts(state)
-        if due or state.steps % self._period == 0:
-            self.inspection.inspect(state, due)
-        if state.steps % self._period == 0:
-            find_standstills(self.factory, state)
+    @classmethod
+    def displays(cls, scene: Scene) -> dict[str, str]:
+        cameras = scene.settings["factory"].keys.cameras
+        return {CARGO_TOPIC: "MarkerArray"} | {f"/{c.id}/image_raw": "Image" for c in cameras}
 
-    def capture(self, cameras: Sequence[str], step: int, time: float) -> None:
-        self.inspection.capture(cameras, self._world.snapshot(self._bodies), step, time)
+    def setup(self) -> None:
+        from vdsim_ros.factory import production, report
+        from vdsim_ros.factory.topics import hall
 
-    def counts(self) -> dict[str, float | None]:
-        state, leads = self.state, list(self.state.delivered.values())
-        ages = (
-            state.time - t for name, t in state.issue_times.items() if name not in state.delivered
-        )
-        return {
-            "orders_issued": state.counts["issued"],
-            "entered_line": state.counts["entered"],
-            "delivered": len(leads),
-            "contact_checks": int(self.floor.checked_steps[0]),
-            "amr_contacts": state.counts["amr_contacts"],
-            "read_failures": state.counts["read_failed"],
-            "arm_contacts": state.counts["arm_contacts"],
-            "cargo_lost": state.counts["lost"],
-            "mean_lead_time": sum(leads) / len(leads) if leads else None,
-            "orders_open": state.issued - len(leads),
-            "oldest_open_age": next(ages, 0.0),
-            "blocked": len(state.blocked),
-        }
+        self.production = production.Production(self.settings, self.engine)
+        self._report, self._topics = report, hall
+        self._contacts: Contacts = self.engine.system("contacts")
 
-    def unforeseen_standstill(self) -> str:
-        """Why orders stand for good, if the scene's `expect:` is silent on them; or else empty.
+    def step(self, phase: Phase) -> None:
+        if phase is Phase.PHYSICS:
+            self.production.move(self.dt)
+        elif phase is Phase.DECIDE:
+            self.production.decide(self._contacts.latest)
+        elif begun := self.production.new_contacts():
+            self._contacts.begun += begun
+            if self.engine.is_starting:
+                problems = (f"{c.agent} starts touching '{c.other}'" for c in begun)
+                self.warnings = tuple(str(self.settings.entry.error(text)) for text in problems)
 
-        A line that stands touches and loses nothing, and must not pass for that.
-        """
-        state, metrics = self.state, {expectation.metric for expectation in self.scene.expect}
-        if not metrics or metrics & _METRICS_OF_PROGRESS:
-            return ""
-        causes = dict.fromkeys([*state.standing_boxes.values(), *state.standing_backlogs.values()])
-        return "; ".join(f"{who} is blocked: {reason}" for who, reason in causes)
+    def add(self, _row: int, agent: Agent) -> None:
+        if agent.name in self.settings.names:
+            raise SceneError(f"the factory has a '{agent.name}' already", key="name")
+
+    def place(self, _placements: Mapping[int, Placement]) -> None:
+        if self.engine.scene.ground != self.production.scene.ground:
+            raise PlacementError("a factory's floor cannot change its height")
+        self.production.follow_agents()
+
+    def remove(self, _row: int, _agent: Agent) -> None:
+        self.production.follow_agents()
+
+    def replace(self, _row: int, _before: Agent, _placement: Placement) -> None:
+        check_layout(self.settings, self.engine.scene.agents, Report())
+        self.production.follow_agents()
+
+    def shift_clock(self, _steps: int, _seconds: float) -> None:
+        self.production.capture(list(self.production.inspection.periods))
+
+    def save(self) -> Any:
+        return self.production.saved()
+
+    def restore(self, saved: Any) -> None:
+        self.production.restore(saved)
+
+    def verdicts(self) -> "list[Verdict]":
+        return self.production.verdicts()
 
     def fingerprint(self) -> bytes:
-        """Of its arms and its cargo."""
-        joints = [arm.joints for arm in self.state.arms.values()]
-        return b"".join(
-            np.ascontiguousarray(a).tobytes()
-            for a in (*joints, self.boxes.shapes["pos"], self.boxes.shapes["rot"])
-        )
+        return self.production.fingerprint()
 
-    def saved(self) -> Saved:
-        return _copied(self.state), dict(self.inspection.samples)
+    def summary(self) -> Any:
+        return self._report.summary_of(self.production)
 
-    def restore(self, saved: Saved) -> None:
-        self.state, self.inspection.samples = _copied(saved[0]), dict(saved[1])
-        self.state.latest = [event for event in self.state.latest if event.time == 0]
-        self.boxes.fit_model()
-        self._place_arms()
+    def files(self) -> dict[str, str]:
+        events = self._report.events_csv(self.production.state)
+        return {_EVENTS: events, _REPORT: self._report.report_html(self.production)}
 
-    def take_over(self, old: "FactorySystem") -> None:
-        """From a stage with other agents."""
-        copy_views(
-            [*self.boxes.tables(), self.floor.checked_steps],
-            [*old.boxes.tables(), old.floor.checked_steps],
-        )
-        self.restore(old.saved())
-        self._dispatcher.call_roll(self.state)
-        self.floor.read_boxes()
+    def topics(self) -> Iterable[Topic]:
+        return self._topics.factory_topics(self.production)
 
-    def _place_arms(self) -> None:
-        for arm in self.state.arms.values():
-            self.shapes.place(arm, arm.joints)
+    def static_frames(self) -> list[dict[str, Any]]:
+        return self._topics.fixed_links(self.production)
 
-    def _touches(self, arms: Sequence[str]) -> list[Contact]:
-        if not arms:
-            return []
-        state, boxes, new = self.state, list(self.state.items), []
-        holders = {boxes.index(grip.box): arm for arm, grip in state.grips.items()}
-        around: tuple[Any, ...] = (self.shapes.now(self.boxes.shapes[boxes], holders), self._world)
-        around += (self._world.agents.shapes(self._bodies), self._names)
-        since = state.time - max(LET_GO_S, 2 * self._period * self.scene.timing.dt)
-        for name in arms:
-            state.unsearched_rad[name] = 0.0
-            for kind, other, position, (x, y, z), depth in self.shapes.met(name, *around):
-                first, second = sorted((name, other)) if kind == "arm" else (name, other)
-                if state.touching.get((first, kind, second), -np.inf) < since:
-                    normal = (x, y, z) if first == name else (-x, -y, -z)
-                    speed = state.arms[name].tool_speed
-                    new.append(Contact(0.0, first, second, kind, position, speed, normal, depth))
-                state.touching[first, kind, second] = state.time
-        return new
-
-
-def _copied(state: State) -> State:
-    """Events and frames never change, so the copy shares them."""
-    copy = deepcopy(replace(state, events=[], frames={}))
-    return replace(
-        copy, events=list(state.events), frames={k: dict(v) for k, v in state.frames.items()}
-    )
+    def markers(self) -> list[dict[str, Any]]:
+        return self._topics.equipment_markers(self.production)

@@ -33,6 +33,8 @@ td:first-child {{white-space: nowrap}} td:nth-last-child(-n+2):not(:empty) {{min
 {body}
 </html>
 """
+# By this, a page is known as ours.
+PAGE_OPENING = b'<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport"'
 
 
 def page(title: str, parts: Iterable[str]) -> str:

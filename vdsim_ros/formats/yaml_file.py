@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import inf
 from pathlib import Path
 
@@ -27,6 +28,7 @@ _WORDS = {
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,100}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_LONGEST_KEPT = 30_000
 _ODD_SPACE = re.compile(r"(?:^ *|[:,-])[\u00a0\u2007\u202f\u3000]", re.MULTILINE)
 _NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan", re.IGNORECASE)
 
@@ -43,6 +45,13 @@ def read_yaml(path: Path) -> SourceValue:
     """The file's one document. Raises SceneError."""
     require_text(path, "YAML")
     return parse_yaml(read_text(path), path)
+
+
+def read_shared_yaml(path: Path) -> SourceValue:
+    """Likewise, for a caller that changes nothing in it. A short text is parsed only once."""
+    require_text(path, "YAML")
+    text = read_text(path)
+    return (_parse_once if len(text) <= _LONGEST_KEPT else parse_yaml)(text, path)
 
 
 def parse_yaml(text: str, path: Path) -> SourceValue:
@@ -65,6 +74,10 @@ def parse_yaml(text: str, path: Path) -> SourceValue:
     if node is None:
         return SourceValue(None, file=path)
     return _Builder(path, text, anchors).build(node, "", 0)
+
+
+# Each spawn reads its parts anew, and parsing them would cost more than all the rest.
+_parse_once = lru_cache(maxsize=128)(parse_yaml)
 
 
 def _scan(text: str, path: Path) -> list[_Anchor]:

@@ -16,6 +16,7 @@ from vdsim_ros.core.math.quaternions import axes_from, quaternion_from
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.math.vectors import axes_of, into, length, minus, vector
 from vdsim_ros.core.state import Vector
+from vdsim_ros.core.tables import copy_views
 from vdsim_ros.multibody.model import CARGO_BITS, SOLID, box_count, fit_boxes
 from vdsim_ros.multibody.robots import RUNAWAY_M_S, free_joint_quaternion
 from vdsim_ros.scene.factory.keys import Factory, Product
@@ -40,20 +41,36 @@ _STORED_Z = -1000.0
 class Boxes:
     """`shapes` has each box in the world. `surface_names` are of belts, buffers and robots."""
 
-    def __init__(
-        self, factory: Factory, robots: Mapping[int, Agent], floor_z: float, model: Any, data: Any
-    ) -> None:
-        self._products = factory.keys.products
+    def __init__(self, factory: Factory, floor_z: float, model: Any, data: Any) -> None:
+        self._factory, self._floor_z, self._products = factory, floor_z, factory.keys.products
         count, belts = box_count(factory), factory.keys.conveyors
         self.table: Table = np.zeros(count, BOX_STATE)
         self.belts: Table = np.zeros(len(belts), BELT)
         self.shapes: Table = np.zeros(count, SHAPE)
         self.shapes["kind"] = BOX
-        self.surface_names, self._surfaces = _surfaces(factory, robots, floor_z)
-        self._stored_z = floor_z + _STORED_Z
         self.attach(model, data)
         for index in range(count):
             self.store(index)
+
+    def follow(self, robots: Mapping[int, Agent], model: Any, data: Any) -> None:
+        """Moves, as they are, into the model of these robots."""
+        before = [table.copy() for table in self.tables()]
+        self.surface_names, self._surfaces = _surfaces(self._factory, robots, self._floor_z)
+        self.attach(model, data)
+        copy_views(self.tables(), before)
+
+    def load_of(self, robot: Agent, body: Record) -> dict[int, Floats]:
+        """The pose of each box that lies on a robot, in the frame of its deck."""
+        is_on_deck = self.table["surface"] == self.surface_names.index(robot.name)
+        into_deck = np.linalg.inv(_deck(robot, body))
+        lying = np.flatnonzero(is_on_deck & (self.table["is_held"] == 0)).tolist()
+        return {box: into_deck @ self.pose(box) for box in lying}
+
+    def put_load(self, robot: Agent, body: Record, load: dict[int, Floats]) -> None:
+        """Puts boxes on a robot's deck where that is now, and as fast."""
+        vx, vy, vz = (body["base_rot_w"] @ body["base_vel_b"]).tolist()
+        for box, pose in load.items():
+            self.bring(box, self.product(box), _deck(robot, body) @ pose, (vx, vy, vz))
 
     def attach(self, model: Any, data: Any) -> None:
         """Takes views of a new model and its data."""
@@ -108,7 +125,7 @@ class Boxes:
         """Takes a box out of the hall."""
         self.table[index] = (False, False, self.table["product"][index], NOBODY, 0.0, 0.0)
         self._put(index, np.eye(4))
-        self.shapes["pos"][index, 2] = self._qpos[index, 2] = self._stored_z
+        self.shapes["pos"][index, 2] = self._qpos[index, 2] = self._floor_z + _STORED_Z
         self._switch(index, is_solid=False)
 
     def hold(self, index: int, *, is_held: bool) -> None:
@@ -139,6 +156,14 @@ class Boxes:
     def _switch(self, index: int, *, is_solid: bool) -> None:
         for types, affinities in zip(self._types, self._affinities, strict=True):
             types[index], affinities[index] = CARGO_BITS * is_solid, SOLID * is_solid
+
+
+def _deck(robot: Agent, body: Record) -> Floats:
+    assert robot.amr
+    pose = np.eye(4)
+    pose[:3, :3] = body["base_rot_w"]
+    pose[:3, 3] = body["base_pos_w"] + body["base_rot_w"][:, 2] * robot.amr.params.height
+    return pose
 
 
 def _surfaces(

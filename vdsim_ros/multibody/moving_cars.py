@@ -36,7 +36,8 @@ class MovingCars:
 
     def __init__(self, agents: AgentParts, bodies: Table) -> None:
         self._agents, self._bodies = agents, bodies
-        rows = np.flatnonzero(agents.hulls["first"] < agents.hulls["end"])
+        # MuJoCo's bodies are all in the first world.
+        rows = agents.cars[agents.members["world"][agents.cars] == 0]
         self._paths: Table = np.zeros(len(rows), _PATH)
         self._paths["row"], self._leaves = rows, leaves_in_order(len(rows))
 
@@ -55,7 +56,7 @@ class MovingCars:
     def parts(self, cars: Indices, seconds_ago: float) -> tuple[Table, Floats]:
         """The shapes of these cars, and the motion of each. One that has diverged has none."""
         agents = self._agents
-        return _parts(self._paths, cars, agents.hulls, agents.parts, self._bodies, seconds_ago)
+        return _parts(self._paths, cars, agents.hulls, agents.pool.table, self._bodies, seconds_ago)
 
 
 @inlined

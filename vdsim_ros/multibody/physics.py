@@ -8,8 +8,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Table, copy_views
+from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.jit import kernel
+from vdsim_ros.core.tables import copy_views
 from vdsim_ros.multibody.collision_proxies import CollisionProxies, FreeBoxes
 from vdsim_ros.multibody.impacts import apply_impact_law
 from vdsim_ros.multibody.model import STEP_S
@@ -53,8 +54,8 @@ class Physics:
         """`build` makes the model, from a number of proxies and of bytes, or -1 for the usual."""
         # MuJoCo would otherwise write its warnings to a file in the working directory.
         mujoco.set_mju_user_warning(_log_warning)
-        self._build, self._world, self._bodies = build, world, bodies
-        self.cars = MovingCars(world.agents, bodies)
+        self._build = build
+        self.follow(world, bodies)
         self._adopt(build(_FEWEST_PROXIES, -1))
         # The robot that each geom is a part of. The proxies are not listed.
         self.row_of_geom: Counts = np.full(self._proxies.first, NOBODY, np.int32)
@@ -62,6 +63,11 @@ class Physics:
         self.on_rebuild: Callable[[Any, Any], None] | None = None
         self._nearby: list[_Nearby] = []
         self._most_used = self._steps_since_review = 0
+
+    def follow(self, world: World, bodies: Table) -> None:
+        """Takes up the cars that there are now. That needs no other model."""
+        self._world, self._bodies = world, bodies
+        self.cars = MovingCars(world.agents, bodies)
 
     def advance(self, steps: int, dt: float = 0.0, lag: float = 0.0) -> list[ContactPoint]:
         """Takes steps that end `lag` before the cars' step of `dt` did; with none, the cars stand.
@@ -86,13 +92,18 @@ class Physics:
                 self._rebuild(self._proxies.capacity, 4 * self.model.narena)
         return list(found.values())
 
-    def overlaps(self) -> list[ContactPoint]:
-        """The robots' contacts where they stand. Found in batches, so that the model is kept."""
+    def overlaps(self, shapes_only: ShapeSet | None = None) -> list[ContactPoint]:
+        """The robots' contacts where they stand: with all the world, or else with these obstacles.
+
+        They are found in batches, so that the model is kept.
+        """
         found: _Found = {}
         self._boxes.update_speeds()
         near = self._boxes.in_reach(self.cars.swept(0.0, 0.0), 0.0, 0.0)
         nearby, most = self._in_reach(0.0, 0.0), self._proxies.capacity
-        if len(near):
+        if shapes_only:
+            nearby = [("obstacle", shapes_only.table, self._boxes.in_reach(shapes_only, 0.0, 0.0))]
+        elif len(near):
             nearby.append(_car_parts(self.cars.parts(near, 0.0)[0]))
         batches = [
             [(kind, shapes, rows[start : start + most])]

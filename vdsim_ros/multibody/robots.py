@@ -26,8 +26,6 @@ ROBOT = record_of_floats(
     angular=1,
     max_accel=1,
     max_turn_accel=1,
-    push_w=3,
-    push_left_s=1,
     # State
     ramped_linear=1,
     ramped_angular=1,
@@ -58,7 +56,7 @@ def drive(
     applied: Floats,
     geom_friction: Floats,
 ) -> None:
-    """Sets each servo's speed, each wheel's grip and any push, for the next `dt`."""
+    """Sets each servo's speed, each wheel's grip and the outside force, for the next `dt`."""
     for k in range(len(robots)):
         robot, at = robots[k], places[k]
         body = bodies[at.row]
@@ -76,10 +74,8 @@ def drive(
             mu = friction(grounds[0], ground_data, body, x_w, y_w)
             geom_friction[at.feet[side], 0] = max(robot.wheel_friction * mu, _LEAST_MU)
             body.road_mu += mu / 2
-        pushing = clamp(robot.push_left_s / dt, 0.0, 1.0)
-        robot.push_left_s = max(robot.push_left_s - dt, 0.0)
         for axis in range(3):
-            applied[at.body, axis] = pushing * robot.push_w[axis]
+            applied[at.body, axis] = body.force_w[axis]
 
 
 @inlined

@@ -1,13 +1,17 @@
-"""All the AMRs of a scene, its belts and all cargo, as one body group on MuJoCo."""
+"""All the AMRs of a scene, its belts and all cargo, in one MuJoCo model."""
 
+from collections.abc import Collection, Mapping
 from functools import partial
 from math import cos, sin
+from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Share, Table, views_of
-from vdsim_ros.core.errors import RunError
-from vdsim_ros.core.state import NS_PER_S, Vector
+from vdsim_ros.core.bodies import Table
+from vdsim_ros.core.errors import PlacementError, RunError
+from vdsim_ros.core.state import NS_PER_S
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.core.tables import copy_views
 from vdsim_ros.multibody.cargo import Boxes
 from vdsim_ros.multibody.model import FEET, SIDES, STEP_S, base_at_spawn, build_model
 from vdsim_ros.multibody.physics import Physics
@@ -15,54 +19,37 @@ from vdsim_ros.multibody.robots import NO_CARGO, PLACES, ROBOT, drive, read_load
 from vdsim_ros.scene.agents.amr import STEP_NS, Amr
 from vdsim_ros.scene.agents.drive import drive_limits
 from vdsim_ros.scene.factory.keys import beside
-from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.model import BODY_FIELDS, Agent
+from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.world.contacts import ContactPoint
+from vdsim_ros.world.geometry.obstacles import Obstacles
 from vdsim_ros.world.geometry.shapes import NOBODY
-from vdsim_ros.world.world import World
 
 _SETTLING_STEPS = 100
+_COMMAND = ["linear", "angular", "max_accel", "max_turn_accel"]
 
 
-class MujocoSystem:
-    """`robots` has a row for each AMR, and `indices` leads there from the body table's rows."""
+class MujocoSystem(System):
+    """`robots` has a record for each AMR, and `indices` leads there from the body table's rows.
 
-    def __init__(self, scene: Scene, world: World, bodies: Table) -> None:
-        self._agents = {row: agent for row, agent in enumerate(scene.agents) if agent.amr}
-        self.indices = {row: index for index, row in enumerate(self._agents)}
-        build = partial(build_model, self._agents, scene.ground.height, scene.factory)
-        self.physics = physics = Physics(build, world, bodies)
+    The model is built anew when a robot comes or goes, but not when a car does.
+    """
+
+    phases = (Phase.CONTROL, Phase.PHYSICS)
+    agent_fields = BODY_FIELDS
+    physics: Physics
+    indices: dict[int, int]
+    _revision: int  # the engine's, when it last took up the agents
+
+    def setup(self) -> None:
         self.boxes: Boxes | None = None
-        if scene.factory:
-            self.boxes = Boxes(
-                scene.factory, self._agents, scene.ground.height, physics.model, physics.data
-            )
-            physics.on_rebuild = self.boxes.attach
         # How many of MuJoCo's steps have been searched for contacts.
         self.checked_steps = np.zeros(1, np.int64)
-        self.robots: Table = np.zeros(len(self._agents), ROBOT)
-        # What touched what in any of MuJoCo's steps within the last one of the scene.
-        self.touches: list[ContactPoint] = []
-        self._places: Table = np.zeros(len(self._agents), PLACES)
-        self._world, self._bodies = world, bodies
-        self._dt_ns = scene.timing.dt_ns
-        self._time_ns = np.zeros(1, np.int64)
-        self._foot_of_geom = np.full_like(physics.row_of_geom, NOBODY)
-        for index, (row, agent) in enumerate(self._agents.items()):
-            if agent.amr:
-                self._configure(index, row, agent, agent.amr)
-        self._start()
+        self._build()
 
     @property
     def mujoco_steps(self) -> int:
-        return int(self._time_ns[0]) // STEP_NS
-
-    @property
-    def height(self) -> float:
-        return self._world.ground.height
-
-    def base_pose(self, row: int) -> tuple[Floats, Floats]:
-        """The position and the rotation of base_link in the world."""
-        return self._bodies["base_pos_w"][row], self._bodies["base_rot_w"][row]
+        return self.engine.steps * self.engine.scene.timing.dt_ns // STEP_NS
 
     def set_twist(
         self, row: int, linear: float, angular: float, limits: tuple[float, float] = (0.0, 0.0)
@@ -72,62 +59,136 @@ class MujocoSystem:
         robot["linear"], robot["angular"] = linear, angular
         robot["max_accel"], robot["max_turn_accel"] = limits
 
-    def push(self, row: int, force_w: Vector, seconds: float) -> None:
-        robot = self.robots[self.indices[row]]
-        robot["push_w"], robot["push_left_s"] = force_w, seconds
-
-    def note_cars(self) -> None:
-        """Before the cars take their step, so that the robots meet them all along its way."""
-        self.physics.cars.note_poses()
-
-    def step(self) -> int:
+    def step(self, phase: Phase) -> None:
         """Raises RunError, naming the robot, if the physics fails; its bodies fail together."""
-        before = self.mujoco_steps
-        self._time_ns += self._dt_ns
-        self.touches = []
-        if count := self.mujoco_steps - before:
+        if not (self.agents or self.boxes):
+            return
+        if phase is Phase.CONTROL:
+            self._follow_agents()
+            # Before the cars take their step, so that the robots meet them all along its way.
+            self.physics.cars.note_poses()
+            return
+        dt_ns = self.engine.scene.timing.dt_ns
+        now, lag_ns = divmod(time_ns := self.engine.steps * dt_ns, STEP_NS)
+        if count := now - (time_ns - dt_ns) // STEP_NS:
             self._drive(count * STEP_S)
-            lag_ns = int(self._time_ns[0]) % STEP_NS
-            self.touches = self.physics.advance(count, self._dt_ns / NS_PER_S, lag_ns / NS_PER_S)
+            self._report(self.physics.advance(count, self.dt, lag_ns / NS_PER_S))
             self.checked_steps += count
             self._read_out(count * STEP_S)
-        return 0
 
-    def tables(self) -> list[Table]:
-        own = [self.robots, self._time_ns, self.checked_steps, self.physics.row_of_geom]
+    def add(self, _row: int, agent: Agent) -> None:
+        if agent.world:
+            raise agent.error("MuJoCo's bodies all meet, so an AMR must be in the first world")
+
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        """A robot settles on its wheels alone, and is copied in. It keeps the boxes on its deck."""
+        if self.engine.is_starting:
+            self._start()
+            return
+        loads = {
+            row: self.boxes.load_of(self._built[row], before)
+            for row, (_, before) in placements.items()
+            if self.boxes and before is not None and row in self._built
+        }
+        self._follow_agents()
+        for row, (spawn, _) in placements.items():
+            alone = self.engine.alone(self.agents[row], spawn)
+            settled: MujocoSystem = alone.system("mujoco")
+            copy_views(self._joints(row), settled._joints(0))
+            self.engine.bodies[row] = alone.bodies[0]
+            for name in set(ROBOT.names or ()) - {*_COMMAND}:
+                self.robots[name][self.indices[row]] = settled.robots[name][0]
+            if self.boxes and row in loads:
+                self.boxes.put_load(self.agents[row], self.engine.bodies[row], loads[row])
+        self._read_boxes()
+
+    def remove(self, _row: int, _agent: Agent) -> None:
+        self._follow_agents()
+        self._read_boxes()
+
+    def replace(self, row: int, _before: Agent, placement: Placement) -> None:
+        self.place({row: placement})
+
+    def require_room(self, rows: Collection[int]) -> None:
+        """An AMR would be hurled out of whatever it overlaps."""
+        self._follow_agents()
+        engine = self.engine
+        for point in self.physics.overlaps():
+            if point.row in rows or (point.kind == "agent" and point.entity in rows):
+                contact = engine.system("contacts").described(point)
+                label = self.sim.agent(contact.other).label if point.kind == "agent" else None
+                raise PlacementError(f"{contact.agent} would be {contact.as_overlap(label)}")
+
+    def require_room_for(self, obstacle: Obstacle) -> None:
+        self._follow_agents()
+        for point in self.physics.overlaps(Obstacles([obstacle]).shapes):
+            if point.kind == "obstacle":
+                raise PlacementError(f"it would overlap {self.agents[point.row].name}")
+
+    def save(self) -> Any:
+        return [table.copy() for table in self._state()]
+
+    def restore(self, saved: Any) -> None:
+        self._follow_agents()
+        copy_views(self._state(), saved)
+        if self.boxes:
+            self.boxes.fit_model()
+
+    def _state(self) -> list[Table]:
+        own = [self.robots, self.checked_steps, self.physics.row_of_geom]
         return [*own, *self.physics.state, *(self.boxes.tables() if self.boxes else ())]
 
-    def read_boxes(self) -> None:
-        """Raises RunError."""
-        if self.boxes and not self.boxes.read_out(self._bodies, self.physics.row_of_geom):
-            raise self._failure("a box of the factory")
+    def _follow_agents(self) -> None:
+        """Takes up the cars that there are now, and builds a new model for other robots."""
+        engine, old, old_robots = self.engine, self._built, self.robots
+        if self._revision == engine.revision:
+            return
+        self._revision = engine.revision
+        if (
+            _bodies_of(old) == _bodies_of(self.agents)
+            and self._height == engine.scene.ground.height
+        ):
+            self.physics.follow(engine.world, engine.bodies)
+            return
+        stays = [row for row in old if row in self.agents]
+        joints = {row: [view.copy() for view in self._joints(row)] for row in stays}
+        records = {row: old_robots[self.indices[row]] for row in stays}
+        self._build()
+        for row in stays:
+            if old[row].model == self.agents[row].model:
+                copy_views(self._joints(row), joints[row])
+                self.robots[self.indices[row]] = records[row]
+            else:
+                self.robots[_COMMAND][self.indices[row]] = records[row][_COMMAND]
 
-    def share(self, row: int) -> Share:
-        if (index := self.indices.get(row)) is None:
-            return Share([], [])
+    def _build(self) -> None:
+        engine, scene, robots = self.engine, self.engine.scene, dict(self.agents)
+        self._built, self._height, self._revision = robots, scene.ground.height, engine.revision
+        self.indices = {row: index for index, row in enumerate(robots)}
+        build = partial(build_model, robots, self._height, scene.factory)
+        self.physics = physics = Physics(build, engine.world, engine.bodies)
+        if scene.factory:
+            self.boxes = self.boxes or Boxes(
+                scene.factory, self._height, physics.model, physics.data
+            )
+            self.boxes.follow(robots, physics.model, physics.data)
+            physics.on_rebuild = self.boxes.attach
+        self.robots: Table = np.zeros(len(robots), ROBOT)
+        self._places: Table = np.zeros(len(robots), PLACES)
+        self._foot_of_geom = np.full_like(physics.row_of_geom, NOBODY)
+        for index, (row, agent) in enumerate(robots.items()):
+            assert agent.amr
+            self._configure(index, row, agent.amr)
+
+    def _joints(self, row: int) -> list[Table]:
+        """Views of all that MuJoCo's data has of one robot."""
         model, data = self.physics.model, self.physics.data
         joints = ["body", *SIDES, *(f"{side}_servo" for side in SIDES)]
-        joints += ["cargo"] * bool(self._places["cargo_dof"][index] != NO_CARGO)
+        joints += ["cargo"] * bool(self._places["cargo_dof"][self.indices[row]] != NO_CARGO)
         own = [data.joint(model.joint(f"{row}/{name}").id) for name in joints]
-        views = [view for joint in own for view in (joint.qpos, joint.qvel, joint.qacc_warmstart)]
-        motion = ("push_w", "push_left_s", "ramped_linear", "ramped_angular", "cg_vel_w")
-        return Share(
-            views + views_of(self.robots, index, *motion), views_of(self.robots, index, but=motion)
-        )
+        return [view for joint in own for view in (joint.qpos, joint.qvel, joint.qacc_warmstart)]
 
-    def set_time(self, time_ns: int) -> None:
-        self._time_ns[0] = time_ns
-
-    def place_odom_frame(self, row: int) -> None:
-        """After the robot has been put elsewhere."""
-        own, data = slice(self.indices[row], self.indices[row] + 1), self.physics.data
-        read_out(self.robots[own], self._places[own], self._bodies, data.qpos, data.qvel, 0.0)
-
-    def overlaps(self) -> list[ContactPoint]:
-        """What the robots touch where they are now."""
-        return self.physics.overlaps()
-
-    def _configure(self, index: int, row: int, agent: Agent, amr: Amr) -> None:
+    def _configure(self, index: int, row: int, amr: Amr) -> None:
         model, p, at = self.physics.model, amr.params, self._places[index]
         joint = model.joint(f"{row}/body")
         at["row"], at["body"] = row, joint.bodyid[0]
@@ -136,44 +197,43 @@ class MujocoSystem:
         at["feet"] = [model.geom(f"{row}/{foot}").id for foot in FEET]
         at["cargo_qpos"] = at["cargo_dof"] = NO_CARGO
         self._foot_of_geom[at["feet"]] = 4 * index + np.arange(4)
-        yaw = agent.spawn.yaw
-        for name, height in [
-            ("body", 0.0),
-            *([("cargo", amr.cargo_centre[2])] if amr.cargo else []),
-        ]:
-            pose = (
-                *base_at_spawn(agent, p),
-                self._world.ground.height + height,
-                cos(yaw / 2),
-                0,
-                0,
-                sin(yaw / 2),
-            )
-            self.physics.data.joint(f"{row}/{name}").qpos = pose
-            self.physics.row_of_geom[model.geom(f"{row}/{name}").id] = row
+        self.physics.row_of_geom[model.geom(f"{row}/body").id] = row
         if amr.cargo:
             joint = model.joint(f"{row}/cargo")
             at["cargo_qpos"], at["cargo_dof"] = joint.qposadr[0], joint.dofadr[0]
+            self.physics.row_of_geom[model.geom(f"{row}/cargo").id] = row
         robot = self.robots[index]
         robot["radius"], robot["half_track"] = p.wheel_radius, p.wheel_separation / 2
-        robot["top_speed"], robot["wheel_friction"] = (
-            drive_limits(amr, 1.0).top_speed,
-            p.wheel_friction,
-        )
-        self._bodies["cg_pos_b"][row], self._bodies["wheel_radius"][row] = p.cg, p.wheel_radius
+        robot["top_speed"] = drive_limits(amr, 1.0).top_speed
+        robot["wheel_friction"] = p.wheel_friction
 
     def _start(self) -> None:
-        """Notes what the spawns touch. If nothing, lets each robot sink onto its wheels."""
+        """Reports what the spawns touch. If nothing, lets each robot sink onto its wheels."""
+        self.physics.follow(self.engine.world, self.engine.bodies)
+        for row, agent in self.agents.items():
+            amr, body, yaw = agent.amr, self.engine.bodies[row], agent.spawn.yaw
+            assert amr
+            body["cg_pos_b"], body["wheel_radius"] = amr.params.cg, amr.params.wheel_radius
+            heights = {"body": 0.0} | ({"cargo": amr.cargo_centre[2]} if amr.cargo else {})
+            for name, height in heights.items():
+                pos = (*base_at_spawn(agent, amr.params), self._height + height)
+                self.physics.data.joint(f"{row}/{name}").qpos = (
+                    *pos,
+                    cos(yaw / 2),
+                    0,
+                    0,
+                    sin(yaw / 2),
+                )
         self._read_out(0.0)
-        self.touches = self.overlaps()
-        if self.touches:
+        if overlaps := self.physics.overlaps():
+            self._report(overlaps)
             return
         self._drive(STEP_S)
         self.physics.advance(_SETTLING_STEPS)
         self.physics.data.qvel = 0
-        for robot, at, agent in zip(self.robots, self._places, self._agents.values(), strict=True):
+        for robot, at, agent in zip(self.robots, self._places, self.agents.values(), strict=True):
             yaw, turn = agent.spawn.yaw, agent.spawn.yaw_rate
-            cg_x, cg_y, _ = self._bodies["cg_pos_b"][at["row"]]
+            cg_x, cg_y, _ = self.engine.bodies["cg_pos_b"][at["row"]]
             speed = agent.spawn.vx + turn * cg_y
             # Without a `vy` its wheels roll, wherever its centre of gravity is.
             aside = agent.spawn.vy - turn * cg_x if agent.spawn.vy else 0.0
@@ -186,31 +246,37 @@ class MujocoSystem:
         self._read_out(0.0)
 
     def _drive(self, dt: float) -> None:
-        surface = self._world.surface
-        arrays = (
-            self.physics.data.qvel,
-            self.physics.data.xfrc_applied,
-            self.physics.model.geom_friction,
-        )
-        drive(self.robots, self._places, self._bodies, surface.table, surface.data, dt, *arrays)
+        surface, bodies, data = self.engine.world.surface, self.engine.bodies, self.physics.data
+        arrays = (data.qvel, data.xfrc_applied, self.physics.model.geom_friction)
+        drive(self.robots, self._places, bodies, surface.table, surface.data, dt, *arrays)
         if self.boxes:
             self.boxes.drive_belts(dt)
 
+    def _report(self, points: list[ContactPoint]) -> None:
+        if points and "contacts" in self.engine.systems:
+            self.engine.system("contacts").felt += points
+
     def _read_out(self, dt: float) -> None:
-        data = self.physics.data
-        if (
-            index := read_out(self.robots, self._places, self._bodies, data.qpos, data.qvel, dt)
-        ) >= 0:
-            agent = self._agents[self._places["row"][index]]
-            raise self._failure(f"{agent.label} or its cargo")
-        self.read_boxes()
+        bodies, data = self.engine.bodies, self.physics.data
+        if (index := read_out(self.robots, self._places, bodies, data.qpos, data.qvel, dt)) >= 0:
+            raise self._failure(f"{self.agents[self._places['row'][index]].label} or its cargo")
+        self._read_boxes()
         if data.nefc and data.ncon:
             contact = data.contact
             forces = (contact.geom, contact.frame, contact.efc_address, data.efc_force)
-            read_loads(self._places, self._bodies, self._foot_of_geom, *forces)
+            read_loads(self._places, bodies, self._foot_of_geom, *forces)
+
+    def _read_boxes(self) -> None:
+        if self.boxes and not self.boxes.read_out(self.engine.bodies, self.physics.row_of_geom):
+            raise self._failure("a box of the factory")
 
     def _failure(self, body: str) -> RunError:
         return RunError(
             f"MuJoCo failed by {self.mujoco_steps * STEP_S:g} s: {body} has run away, "
             "as a body does that is crushed or struck too hard"
         )
+
+
+def _bodies_of(robots: Mapping[int, Agent]) -> list[tuple[int, str, object]]:
+    """All that a model knows of its robots."""
+    return [(row, agent.name, agent.model) for row, agent in robots.items()]

@@ -2,12 +2,15 @@
 
 import json
 from contextlib import suppress
+from functools import cache
 from os.path import lexists
 from pathlib import Path
 
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.kinds import SYSTEMS, keyed_systems
 from vdsim_ros.core.names import is_valid_name
 from vdsim_ros.formats.files import unfinished_name, writing_to
+from vdsim_ros.formats.html_page import PAGE_OPENING
 from vdsim_ros.results.bag_files import bag_files, other_files, remove_bag
 from vdsim_ros.results.csv_rows import CSV_HEADER, SHORT_CSV_HEADER
 from vdsim_ros.results.folders import (
@@ -21,22 +24,20 @@ from vdsim_ros.results.folders import (
 )
 from vdsim_ros.scene.model import Scene
 
-# No agent's name has a hyphen.
-SUMMARY, JUNIT, EVENTS, REPORT = "summary.json", "junit.xml", "factory-events.csv", "report.html"
+SUMMARY, JUNIT, REPORT = "summary.json", "junit.xml", "report.html"
 BAG = "bag"
 INDEX, SUMMARY_CSV = "index.jsonl", "summary.csv"  # of a campaign
 _OPENINGS = {
     SUMMARY: b'{\n  "format": ',
     JUNIT: b'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites tests=',
-    EVENTS: b"time,",
-    REPORT: b'<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport"',
+    REPORT: PAGE_OPENING,
 }
 
 
 def looks_like_a_result(file: Path) -> bool:
     """Whether it begins as we begin a file of its name."""
-    if file.name in _OPENINGS:
-        return begins_with(file, _OPENINGS[file.name])
+    if opening := _openings().get(file.name):
+        return begins_with(file, opening)
     return begins_with(file, CSV_HEADER, SHORT_CSV_HEADER)
 
 
@@ -47,8 +48,8 @@ def make_room(folder: HeldFolder, scene: Scene, bag: Path | None) -> None:
     """
     path = folder.path
     planned = {SUMMARY, *(f"{agent.name}.csv" for agent in scene.agents)}
-    planned |= {JUNIT} if scene.expect else set()
-    planned |= {JUNIT, EVENTS, REPORT} if scene.factory else set()
+    planned |= {JUNIT} if scene.expect or scene.settings else set()
+    planned |= {name for system in scene.settings for name in SYSTEMS[system].file_openings}
     if lexists(path / INDEX):
         raise SceneError("holds a campaign; name a new folder", str(path))
     names = {*folder.left_behind, *_in_summary(path)}
@@ -78,8 +79,14 @@ def inputs_of(scene: Scene) -> list[Path]:
     return [*(found.path for found in scene.found), *named]
 
 
+@cache
+def _openings() -> dict[str, bytes]:
+    files = (SYSTEMS[system].file_openings.items() for system in keyed_systems())
+    return {name: opening for pairs in files for name, opening in pairs} | _OPENINGS
+
+
 def _is_result_name(name: str) -> bool:
-    return name in _OPENINGS or (name.endswith(".csv") and is_valid_name(name[: -len(".csv")]))
+    return name in _openings() or (name.endswith(".csv") and is_valid_name(name[: -len(".csv")]))
 
 
 def _in_summary(folder: Path) -> list[str]:
@@ -88,6 +95,7 @@ def _in_summary(folder: Path) -> list[str]:
             summary = json.loads((folder / SUMMARY).read_bytes())
             names = [SUMMARY, *(f"{name}.csv" for name in summary["agents"])]
             names += [JUNIT] if summary["expect"] else []
-            names += [EVENTS, REPORT] if "factory" in summary else []
+            for system in filter(summary.__contains__, keyed_systems()):
+                names += SYSTEMS[system].file_openings
             return names if summary["state_hash"] else []
     return []

@@ -15,7 +15,7 @@ from vdsim_ros.core.bodies import Floats, flat_rows
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.formats.files import write_whole, writing_to
 from vdsim_ros.results.csv_rows import BODY_COLUMNS, CSV_COLUMNS, CSV_HEADER, csv_text
-from vdsim_ros.results.earlier_run import EVENTS, JUNIT, REPORT, SUMMARY
+from vdsim_ros.results.earlier_run import JUNIT, SUMMARY
 from vdsim_ros.results.folders import HeldFolder, foreign_file
 from vdsim_ros.results.junit import junit_xml
 from vdsim_ros.results.worker import Worker
@@ -37,7 +37,7 @@ class ResultFiles:
         self._held, self._folder = folder, folder.path
         # Every agent that has a file. One that a reset took away has no metrics.
         self._agents: dict[str, dict[str, float | None]] = {}
-        self._follow_engine()
+        self._follow_agents()
         self._writer = Worker(1)
         self._started = time.perf_counter()
         sim.observers.append(self._add_row)
@@ -64,16 +64,15 @@ class ResultFiles:
             "state_hash": sim.state_hash(),
             "diverged": sim.diverged,
             "agents": self._agents
-            | {name: sim.metrics(name) for name in (*sim.agents, *sim.entities.departed)},
+            | {name: sim.metrics(name) for name in (*sim.agents, *sim.departed)},
             "contacts": [event._asdict() for event in sim.contacts],
             "expect": [verdict._asdict() for verdict in verdicts],
         }
-        if works := sim.engine.works:
-            from vdsim_ros.factory.report import events_csv, report_html, summary_of
-
-            summary["factory"] = summary_of(works)
-            write_whole(self._new_file(EVENTS), events_csv(works.state))
-            write_whole(self._new_file(REPORT), report_html(works))
+        for name, system in sim.systems.items():
+            if (own := system.summary()) is not None:
+                summary[name] = own
+            for file, text in system.files().items():
+                write_whole(self._new_file(file), text)
         if verdicts:
             write_whole(self._new_file(JUNIT), junit_xml(sim.scene.id, verdicts, wall_time))
         write_whole(self._new_file(SUMMARY), json.dumps(summary, indent=2) + "\n")
@@ -86,7 +85,7 @@ class ResultFiles:
         self._held.announce(name)
         return file
 
-    def _follow_engine(self) -> None:
+    def _follow_agents(self) -> None:
         """An agent that comes back goes on in its file."""
         sim = self._sim
         for name in sim.agents:
@@ -94,7 +93,9 @@ class ResultFiles:
                 with writing_to(self._folder):
                     self._new_file(f"{name}.csv").write_bytes(CSV_HEADER)
                 self._agents[name] = {}
-        self._engine, self._bodies = sim.engine, flat_rows(sim.bodies)
+        self._revision, self._bodies = sim.revision, flat_rows(sim.bodies)
+        starts = np.array([*sim.rows], np.int64) * self._bodies.shape[1]
+        self._columns = np.add.outer(starts, BODY_COLUMNS)
         self._files = [self._folder / f"{name}.csv" for name in sim.agents]
         steps = min(_MOST_STEPS_IN_MEMORY, -(-_MOST_ROWS_IN_MEMORY // max(len(self._files), 1)))
         self._chunk = np.empty((steps, len(self._files), len(CSV_COLUMNS)))
@@ -102,11 +103,11 @@ class ResultFiles:
 
     def _add_row(self, *, restored: bool) -> None:
         if not restored:
-            if self._engine is not self._sim.engine:
+            if self._revision != self._sim.revision:
                 self._hand_over()
-                self._follow_engine()
+                self._follow_agents()
             row = self._chunk[self._filled]
-            row[:, 0], row[:, 1:] = self._sim.time, self._bodies[:, BODY_COLUMNS]
+            row[:, 0], row[:, 1:] = self._sim.time, self._bodies.take(self._columns)
             self._filled += 1
             if self._filled == len(self._chunk):
                 self._hand_over()

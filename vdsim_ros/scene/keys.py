@@ -1,16 +1,19 @@
 """The keys of a scene file, in its three forms."""
 
+from collections.abc import Iterable
 from math import pi
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.formats.autoware.calibration import FramePose
 from vdsim_ros.formats.autoware.projection import ProjectionFile
 from vdsim_ros.formats.autoware.vehicle_info import VehicleInfo
 from vdsim_ros.formats.nav2_map import OccupancyFile
 from vdsim_ros.formats.schema import (
     NO_EFFECT,
+    KindKeys,
     NotNegative,
     Number,
     OneOf,
@@ -22,7 +25,7 @@ from vdsim_ros.formats.schema import (
     bounded,
     key,
 )
-from vdsim_ros.formats.source_value import SourceValue
+from vdsim_ros.formats.source_value import SourceValue, is_remark
 from vdsim_ros.scene.agents.amr import AmrParams, GoalEntry, Load, Payload
 from vdsim_ros.scene.agents.profiles import RosKeys
 from vdsim_ros.scene.agents.sensors import Delay, NoiseModel, SensorEntry, SensorSuite
@@ -340,3 +343,14 @@ class SceneFile(Environment):
     path_preset: _Unread = key(None, "", NO_EFFECT)
     path_pts: _Unread = key(None, "", NO_EFFECT)
     infra_sensors: _Unread = key(None, "", NO_EFFECT)
+
+    @classmethod
+    def kind_keys(cls) -> Iterable[KindKeys]:
+        names = filter(is_plugin_system, SYSTEMS.installed)
+        return (KindKeys(SYSTEMS[name].keys or Schema, under=name) for name in names)
+
+
+def is_plugin_system(name: str) -> bool:
+    """Whether a top-level key switches an installed system on. Ours never read the entry points."""
+    is_ours = name in SceneFile.model_fields or name in SYSTEMS.shipped or is_remark(name)
+    return not is_ours and name in SYSTEMS.installed

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.formats.autoware.projection import read_projection
 from vdsim_ros.formats.detection import unread_by_name
@@ -24,7 +25,7 @@ from vdsim_ros.scene.files.finder import Finder, find_scene
 from vdsim_ros.scene.files.kinds import SCENE, kind_of
 from vdsim_ros.scene.files.migration import migrated
 from vdsim_ros.scene.files.plugins import read_controller
-from vdsim_ros.scene.keys import Rate, SceneFile, Solver
+from vdsim_ros.scene.keys import Rate, SceneFile, Solver, is_plugin_system
 from vdsim_ros.scene.model import Agent, Kit, Scene, Timing
 from vdsim_ros.scene.unused_keys import note_scene_keys
 from vdsim_ros.scene.vdsim.comms import read_comms
@@ -81,7 +82,14 @@ def resolve_scene(
 ) -> Scene:
     """From a scene's keys. Raises SceneError."""
     document = migrated(document, report)
-    keys = read_schema(SceneFile, document, report)
+    plugins = sorted(filter(is_plugin_system, document.value))
+    ours = {name: entry for name, entry in document.value.items() if name not in plugins}
+    keys = read_schema(SceneFile, document.holding(ours), report)
+    plugin_systems = tuple(
+        (name, read_schema(SYSTEMS[name].keys or Schema, entry, report))
+        for name in plugins
+        if (entry := document.get(name))
+    )
     lists = [key for key in AGENT_LISTS if (entry := document.get(key)) and entry.value]
     # VDSim's world files may keep the `fleet` from which their `vehicles` were made.
     if len(lists) > 1 and "agents" in lists:
@@ -153,6 +161,7 @@ def resolve_scene(
         mode=keys.run.mode,
         comms=comms,
         controller=read_controller(keys.controller, finder, report) if keys.controller else None,
+        plugin_systems=plugin_systems,
         file=file,
         found=tuple(finder.found),
         warnings=tuple(report.warnings),

@@ -1,15 +1,18 @@
 """A scene with every reference resolved and every default filled in."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import ceil
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.math.geodesy import Datum, Georeference
 from vdsim_ros.core.math.projection import Projection
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.formats.nav2_map import OccupancyMap
+from vdsim_ros.formats.schema import Schema
 from vdsim_ros.formats.source_value import SourceValue, Unused
 from vdsim_ros.scene.agents.amr import STEP_NS, Amr, Goal
 from vdsim_ros.scene.agents.profiles import default_profile
@@ -21,6 +24,7 @@ from vdsim_ros.scene.factory.keys import Factory
 from vdsim_ros.scene.files.finder import Found
 from vdsim_ros.scene.files.plugins import Plugin
 from vdsim_ros.scene.keys import SceneFile, Spawn
+from vdsim_ros.scene.vdsim.actuators import Actuators
 from vdsim_ros.scene.vdsim.comms import Comms
 from vdsim_ros.scene.vdsim.hardpoints import Hardpoints
 from vdsim_ros.scene.vdsim.vehicle import SPRUNG_LEVELS, Vehicle
@@ -30,6 +34,15 @@ from vdsim_ros.scene.world.obstacles import Obstacle
 if TYPE_CHECKING:
     from vdsim_ros.sensors.sensor_type import SensorType
     from vdsim_ros.topics.profiles.base import Profile
+
+# The fields of an Agent that make its physics, and those that say what it is to do.
+BODY_FIELDS = ("model", "level")
+ORDER_FIELDS = (
+    *("internal", "route", "lookahead", "speed", "goals", "repeat_goals", "maneuver"),
+    "profile.name",
+)
+_CHASSIS = {"K": "kinematic_cars", "L1": "planar_cars", "L2": "planar_cars"}
+_IDEAL_ACTUATORS = Actuators.model_construct()
 
 
 @dataclass(frozen=True)
@@ -57,6 +70,26 @@ class Agent:
     course_origin: Spawn | None = None
     # In place of the ground's `mu`, for the runs of a campaign that are stepped together.
     road_mu: float | None = None
+    # Agents of different worlds neither touch nor see each other. They share the scenery.
+    world: int = 0
+
+    @cached_property
+    def systems(self) -> tuple[str, ...]:
+        """The names of the systems that it needs. The first one moves its body."""
+        if self.amr:
+            return ("mujoco", "robots", "wheel_odometry")
+        car = self.vehicle.params
+        optional = {
+            "maneuvers": self.maneuver and self.internal,
+            "actuators": car.actuator != _IDEAL_ACTUATORS,
+            "powertrains": car.powertrain,
+            "vehicle_interface": self.profile.name == "autoware",
+        }
+        chassis = _CHASSIS.get(self.level, "sprung_cars")
+        return (chassis, "drivers", "true_odometry", *(name for name, on in optional.items() if on))
+
+    def differs(self, other: "Agent", fields: tuple[str, ...]) -> bool:
+        return any(attrgetter(name)(self) != attrgetter(name)(other) for name in fields)
 
     @property
     def label(self) -> str:
@@ -197,6 +230,7 @@ class Scene:
     mode: str
     comms: Comms | None
     controller: Plugin | None  # of the first agent
+    plugin_systems: tuple[tuple[str, Schema], ...]  # each one's name and keys
     file: Path | None = field(compare=False)
     found: tuple[Found, ...] = field(compare=False, repr=False)
     warnings: tuple[str, ...] = field(compare=False)
@@ -205,6 +239,24 @@ class Scene:
     keys: SceneFile = field(compare=False, repr=False)
     kit: Kit = field(compare=False, repr=False)
     first_count: int = field(compare=False, repr=False)  # of its agents, when it was loaded
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """By name, the settings of each system that a top-level key has switched on."""
+        return dict([*[("factory", self.factory)] * bool(self.factory), *self.plugin_systems])
+
+    @property
+    def systems(self) -> tuple[str, ...]:
+        """The names of the systems that have every agent."""
+        watching = ("routes", "contacts", "sensors", "ray_sensors", "sensor_delay", "metrics")
+        repeating = ["stunt_repeat"] * bool(self.repeat_s)
+        return (*watching, "expectations", "pushes", *repeating, *self.settings)
+
+    @property
+    def repeat_s(self) -> float:
+        """After how long internal agents start at a ramp again. 0 for never."""
+        stunt = self.ground.stunt
+        return (stunt.repeat_s or 0.0) if stunt and stunt.ground == "ramp" else 0.0
 
     @property
     def georeference(self) -> Georeference:

@@ -73,7 +73,7 @@ class CameraSensor(SensorType):
     Params = CameraParams
     params: CameraParams
     # The optical frame has z forward, x right and y down.
-    frames = {_OPTICAL: (-pi / 2, 0.0, -pi / 2)}  # noqa: RUF012
+    frames = {_OPTICAL: (-pi / 2, 0.0, -pi / 2)}
 
     def measure(self, context: SensorContext) -> CameraSample:
         from vdsim_ros.sensors.ranges import report_depths

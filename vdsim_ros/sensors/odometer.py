@@ -1,14 +1,17 @@
 """An AMR's wheel odometry: what its encoders add up to, and how uncertain that is."""
 
+from collections.abc import Mapping
 from math import atan2, cos, sin
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record, Share, Table, record_of_floats, views_of
+from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from, conjugate, product, yawed
 from vdsim_ros.core.math.vectors import minus, out_of, vector
-from vdsim_ros.scene.model import Scene
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.scene.model import Agent
+from vdsim_ros.sensors.rig import ENCODERS, SensorRig
 
 ODOMETRY = record_of_floats(
     odom_pos_o=3,
@@ -25,7 +28,8 @@ ODOMETRY = record_of_floats(
     yaw=1,
     wheel_angle=2,  # at the last step
     radius=1,
-    track=1,
+    track=1,  # 0 in a row that has no odometer
+    encoder=1,  # the row in the sensor table that samples its wheels at every step
 )
 _X, _Y, _YAW, _WALK = range(4)
 # What slip adds in ordinary driving, as measured on the catalog's robots: to any variance, and to
@@ -33,40 +37,50 @@ _X, _Y, _YAW, _WALK = range(4)
 _SLIP_VARIANCE, _SLIP_VARIANCE_PER_M = 1e-7, 2e-7
 
 
-class Odometers:
-    """`indices` maps an AMR's row of the body table into `table`."""
+class Odometers(System):
+    """A robot that is put elsewhere or rebuilt keeps what its odometer has added up."""
 
-    def __init__(self, scene: Scene, bodies: Table, sensors: Table, encoders: list[int]) -> None:
-        """`encoders` has each AMR's row of `sensors`, which samples its wheels at every step."""
-        amrs = {row: agent.amr.params for row, agent in enumerate(scene.agents) if agent.amr}
-        self.indices = {row: index for index, row in enumerate(amrs)}
-        self.table: Table = np.zeros(len(amrs), ODOMETRY)
-        self._inputs = (np.array(encoders, np.int64), sensors, bodies)
-        for odometry, (row, params) in zip(self.table, amrs.items(), strict=True):
-            body = bodies[row]
+    phases = (Phase.SENSE,)
+    tables = {"table": ODOMETRY}
+    table: Table
+
+    def setup(self) -> None:
+        self._rig: SensorRig = self.engine.system("sensors")
+
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        for row in placements:
+            odometry, agent, body = self.table[row], self.agents[row], self.engine.bodies[row]
+            if not odometry["track"]:
+                odometry["odom_pos_o"][:2] = body["base_pos_w"][:2]
+                odometry["yaw"] = atan2(body["base_rot_w"][1, 0], body["base_rot_w"][0, 0])
+                odometry["covariance"][:_WALK, :_WALK] = np.eye(3) * _SLIP_VARIANCE
+            assert agent.amr
+            params = agent.amr.params
             odometry["radius"], odometry["track"] = params.wheel_radius, params.wheel_separation
-            odometry["odom_pos_o"][:2] = body["base_pos_w"][:2]
-            odometry["yaw"] = atan2(body["base_rot_w"][1, 0], body["base_rot_w"][0, 0])
             odometry["wheel_angle"] = body["joint_angle"][:2]
-            odometry["covariance"][:_WALK, :_WALK] = np.eye(3) * _SLIP_VARIANCE
+            odometry["encoder"] = self._rig.rows[agent.id, ENCODERS.name]
+        self._update(0.0)
 
-    def update(self, dt: float) -> None:
-        """With a `dt` of 0, after a robot has been put elsewhere."""
-        if self.indices:
-            _update(self.table, *self._inputs, dt)
+    def replace(self, row: int, _before: Agent, placement: Placement) -> None:
+        self.place({row: placement})
 
-    def share(self, row: int) -> Share:
-        if (index := self.indices.get(row)) is None:
-            return Share([], [])
-        angles = views_of(self.table, index, "wheel_angle")
-        return Share(angles, views_of(self.table, index, but=["wheel_angle"]))
+    def step(self, _phase: Phase) -> None:
+        self._update(self.dt if self.engine.steps else 0.0)
+
+    def shift_clock(self, _steps: int, _seconds: float) -> None:
+        self._update(0.0)
+
+    def _update(self, dt: float) -> None:
+        _update(self.table, self._rig.table, self.engine.bodies, dt)
 
 
 @kernel
-def _update(table: Table, encoders: Table, sensors: Table, bodies: Table, dt: float) -> None:
-    for k in range(len(table)):
-        odometry, encoder = table[k], sensors[encoders[k]]
-        body = bodies[encoder.body_row]
+def _update(table: Table, sensors: Table, bodies: Table, dt: float) -> None:
+    for row in range(len(table)):
+        odometry, body = table[row], bodies[row]
+        if not odometry.track:
+            continue
+        encoder = sensors[int(odometry.encoder)]
         if dt:
             _advance(odometry, encoder, body, dt)
         _measure_twist(odometry, encoder)

@@ -1,7 +1,8 @@
 """Sensors that keep the world of their sample's step, and measure only when it is first read."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +12,13 @@ from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.vectors import axes_of, out_of, plus, vector
 from vdsim_ros.core.state import NS_PER_S, Vector
-from vdsim_ros.scene.model import Scene
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.core.tables import ShallowDict
+from vdsim_ros.scene.model import Agent
 from vdsim_ros.sensors.context import ON_NO_BODY, SensorContext
 from vdsim_ros.sensors.rig import SensorRig
 from vdsim_ros.sensors.sensor_type import SensorType
-from vdsim_ros.world.world import World, WorldSnapshot
+from vdsim_ros.world.world import WorldSnapshot
 
 
 def pose_of(pos: Vector, rpy: Vector) -> Floats:
@@ -56,50 +59,63 @@ class LazySample:
             return self._sample
 
 
-class RaySensors:
+class RaySensors(System):
     """Sensors are named by their rows in the rig's table, which says when each is due."""
 
-    def __init__(self, scene: Scene, rig: SensorRig, world: World, bodies: Table) -> None:
-        self.samples: dict[int, LazySample] = {}  # each one's latest
-        self._agents = scene.agents
-        self._dt_ns = scene.timing.dt_ns
-        self._sample_steps = rig.table["sample_step"]
-        self._world = world
-        self._bodies = bodies
-        self._mounted: dict[int, Mounted] = {}
-        for body_row, agent in enumerate(scene.agents):
-            for sensor in (sensor for sensor in agent.sensors if not sensor.quantities):
-                row, pose_b = rig.rows[agent.id, sensor.name], pose_of(sensor.pos, sensor.rpy)
-                self._mounted[row] = Mounted(sensor, pose_b, body_row, int(rig.table["key"][row]))
+    phases = (Phase.SENSE,)
+    saved = ("_samples", "_mounted")
+
+    def setup(self) -> None:
+        self._rig: SensorRig = self.engine.system("sensors")
+        self._samples = ShallowDict[int, LazySample]()
+        self._mounted = ShallowDict[int, dict[int, Mounted]]()  # by body row, then by sensor row
+
+    def latest(self, row: int) -> LazySample:
+        return self._samples[row]
 
     def compile(self) -> None:
         """Readies each type's kernels, for a caller that cannot wait at a first read."""
-        for mounted in {m.sensor.type: m for m in self._mounted.values()}.values():
+        world, bodies = self.engine.world, self.engine.bodies
+        for mounted in {m.sensor.type: m for _, m in self._of(self._mounted)}.values():
             # The agents stand in for obstacles, of which there may be none yet.
-            shapes = self._world.agents.shapes(self._bodies)
-            snapshot = WorldSnapshot(self._world, shapes, self._bodies)
+            snapshot = WorldSnapshot(world, world.agents.shapes(bodies), bodies)
             mounted.sensor.warm_up(mounted.context(snapshot, 0, 0.0))
 
-    def capture(self, step: int, among: Iterable[int] | None = None) -> None:
-        """For those that the rig has sampled at this step."""
-        sample_steps = self._sample_steps.tolist()
-        rows = self._mounted if among is None else filter(self._mounted.__contains__, among)
-        if due := [row for row in rows if sample_steps[row] == step]:
-            snapshot = self._world.snapshot(self._bodies)
-            for row in due:
-                mounted = self._mounted[row]
-                time_ns = self._agents[mounted.body_row].sample_time_ns(step * self._dt_ns)
-                self.samples[row] = LazySample(mounted, snapshot, step, time_ns / NS_PER_S)
+    def add(self, body_row: int, agent: Agent) -> None:
+        for sensor in (sensor for sensor in agent.sensors if not sensor.quantities):
+            row, pose_b = self._rig.rows[agent.id, sensor.name], pose_of(sensor.pos, sensor.rpy)
+            mounted = Mounted(sensor, pose_b, body_row, int(self._rig.table["key"][row]))
+            self._mounted.setdefault(body_row, {})[row] = mounted
 
-    def latest(self, row: int) -> LazySample:
-        return self.samples[row]
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        self._capture(list(self._of(placements)))
 
-    def take_over(self, old: "RaySensors", old_rows: Mapping[int, int]) -> None:
-        """`old_rows` has, by body row, where an agent was in the other's table."""
-        kept = set(old_rows.values())
-        own = [row for row, mounted in self._mounted.items() if mounted.body_row in old_rows]
-        others = [row for row, mounted in old._mounted.items() if mounted.body_row in kept]
-        self.samples = {row: old.samples[k] for row, k in zip(own, others, strict=True)}
+    def remove(self, body_row: int, _agent: Agent) -> None:
+        for row in self._mounted.pop(body_row, ()):
+            self._samples.pop(row, None)
+
+    def step(self, _phase: Phase) -> None:
+        if self._rig.are_rays_due:
+            sample_steps, step = self._rig.table["sample_step"].tolist(), self.engine.steps
+            self._capture(
+                [pair for pair in self._of(self._mounted) if sample_steps[pair[0]] == step]
+            )
+
+    def shift_clock(self, _steps: int, _seconds: float) -> None:
+        self._capture(list(self._of(self._mounted)))
+
+    def _of(self, body_rows: Iterable[int]) -> Iterator[tuple[int, Mounted]]:
+        return (pair for row in body_rows for pair in self._mounted.get(row, {}).items())
+
+    def _capture(self, sensors: list[tuple[int, Mounted]]) -> None:
+        if not sensors:
+            return
+        engine = self.engine
+        seen_from = cache(engine.world.snapshot(engine.bodies).of_world)
+        for row, mounted in sensors:
+            agent = self.agents[mounted.body_row]
+            time = agent.sample_time_ns(engine.steps * engine.scene.timing.dt_ns) / NS_PER_S
+            self._samples[row] = LazySample(mounted, seen_from(agent.world), engine.steps, time)
 
 
 @kernel

@@ -1,19 +1,21 @@
 """Every sensor of a scene: truth, then delay, lag, bias, random walk and noise, at its rate."""
 
 import logging
+from collections.abc import Collection, Mapping
 from math import exp, floor, hypot, isclose, sqrt
 
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from vdsim_ros.core.bodies import Floats, Record, Share, Table, joined
+from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.core.tables import Pool, ShallowDict
 from vdsim_ros.scene.agents.sensors import NO_NOISE, Noise, NoiseModel
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sensors.noise import jitter, normal, stream_key
-from vdsim_ros.sensors.odometer import Odometers
 from vdsim_ros.sensors.sensor_type import SensorType
 from vdsim_ros.sensors.signal_sensor import (
     CHANNELS,
@@ -75,71 +77,104 @@ class _Onboard(SignalSensor):
 
 # No ROS name looks like these, so no mounted sensor shares their noise.
 _ONBOARD = _Onboard("m_*", "onboard", None, "m_*")
-_ENCODERS = WheelSpeedSensor("odom*", "wheel_speed", None, "odom*")
+ENCODERS = WheelSpeedSensor("odom*", "wheel_speed", None, "odom*")
 
 
-class SensorRig:
-    """The sensors of all agents. `rows` maps (agent id, sensor name) into `table`."""
+class SensorRig(System):
+    """The sensors of all agents. `rows` maps (agent id, sensor name) into `table`, for life."""
 
-    def __init__(self, scene: Scene, bodies: Table) -> None:
-        self._scene, self._bodies = scene, bodies
-        mounted = [
-            (row, agent, sensor)
-            for row, agent in enumerate(scene.agents)
-            for sensor in (_ONBOARD, *agent.sensors, *[_ENCODERS] * bool(agent.amr))
-        ]
-        self.table: Table = np.zeros(len(mounted), SENSOR)
-        self.rows = {(agent.id, sensor.name): k for k, (_, agent, sensor) in enumerate(mounted)}
-        for record, (row, agent, sensor) in zip(self.table, mounted, strict=True):
-            record["body_row"] = row
-            _configure(record, agent, sensor, scene)
-        delays = self.table["delay_steps"]
-        self.table["delay_line"] = np.cumsum(delays) - delays
-        self._history = np.zeros((delays.sum(), CHANNELS))
-        encoders = [self.rows[agent.id, _ENCODERS.name] for agent in scene.agents if agent.amr]
-        self.odometers = Odometers(scene, bodies, self.table, encoders)
+    phases = (Phase.SENSE,)
+    saved = ("rows", "_sensors", "_history")
 
-    def update(self, step: int) -> bool:
-        """Takes the samples due after this many steps. Returns whether a lazy sensor's is."""
-        rays_due, is_fix_lost = _update(self.table, self._history, self._bodies, step)
-        self.odometers.update(self._scene.timing.dt if step else 0.0)
+    def setup(self) -> None:
+        self.rows = ShallowDict[tuple[int, str], int]()
+        self._sensors, self._history = Pool(SENSOR), Pool((np.float64, CHANNELS))
+        # Whether a lazy sensor, such as a lidar, has taken a sample in this step.
+        self.are_rays_due = False
+
+    @property
+    def table(self) -> Table:
+        return self._sensors.table
+
+    def add(self, row: int, agent: Agent) -> None:
+        for sensor in _mounted(agent):
+            self._mount(row, sensor)
+
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        rows = self._rows_of(placements)
+        self._settle(rows)
+        self._sample_now(rows)
+
+    def remove(self, _row: int, agent: Agent) -> None:
+        for sensor in _mounted(agent):
+            self._unmount(agent, sensor)
+
+    def replace(self, row: int, before: Agent, _placement: Placement) -> None:
+        """A sensor that is as it was keeps its switch, its drift and its delay."""
+        agent, old, new = self.agents[row], _mounted(before), _mounted(self.agents[row])
+        kept = [sensor for sensor in new if sensor in old and agent.noise == before.noise]
+        for sensor in old:
+            if sensor not in kept:
+                self._unmount(before, sensor)
+        self._settle([self._mount(row, sensor) for sensor in new if sensor not in kept])
+        self._sample_now(self._rows_of([row]))
+
+    def step(self, _phase: Phase) -> None:
+        engine, tables = self.engine, (self._sensors.table, self._history.table)
+        self.are_rays_due, is_fix_lost = _update(*tables, engine.bodies, engine.steps)
         if is_fix_lost:
-            self._report_lost_fixes()
-        return rays_due
+            self._report_lost_fixes(np.arange(len(self.table)))
 
-    def sample_now(self, body_rows: list[int], step: int) -> list[int]:
-        """Has these agents' sensors take a sample out of turn. Returns the sensors' rows."""
-        rows = np.flatnonzero(np.isin(self.table["body_row"], body_rows))
-        _sample_now(self.table, rows, self._bodies, step)
-        self.odometers.update(0.0)
-        self._report_lost_fixes()
-        return list(rows.tolist())
-
-    def shift_delays(self, steps: int) -> None:
-        """For a jump of the step's number."""
-        for line in self._lines(self.table):
+    def shift_clock(self, steps: int, _seconds: float) -> None:
+        """What is on its way stays as late, and every sensor takes a sample at the new time."""
+        for start, count in self.table[["delay_line", "delay_steps"]].tolist():
+            line = self._history.table[start : start + count]
             line[...] = np.roll(line, steps, axis=0)
+        self._sample_now(list(self.rows.values()))
 
-    def tables(self) -> list[Table]:
-        return [self.table, self._history, self.odometers.table]
+    def _mount(self, body_row: int, sensor: SensorType) -> int:
+        agent = self.agents[body_row]
+        key = (agent.id, sensor.name)
+        row = self.rows[key] = self._sensors.reserve(1, key)
+        record = self.table[row]
+        record["body_row"] = body_row
+        _configure(record, agent, sensor, self.engine.scene)
+        if steps := int(record["delay_steps"]):
+            record["delay_line"] = self._history.reserve(steps, key)
+        return row
 
-    def share(self, row: int) -> Share:
-        own = self.table[slice(*np.searchsorted(self.table["body_row"], [row, row + 1]))]
-        motion = [own[name] for name in ("sample", "sample_step", "signal", "lagged")]
-        memory = [own[name] for name in ("enabled", "walk", "walk_variance", "awaits_lost_fix")]
-        return joined([Share([*motion, *self._lines(own)], memory), self.odometers.share(row)])
+    def _unmount(self, agent: Agent, sensor: SensorType) -> None:
+        del self.rows[key := (agent.id, sensor.name)]
+        self._sensors.release(key)
+        self._history.release(key)
 
-    def _report_lost_fixes(self) -> None:
-        table, coverage = self.table, self._scene.georeference.coverage
-        distances = np.hypot(*(table["sample"][:, :2] - coverage[:2]).T)
-        for row in np.flatnonzero(table["awaits_lost_fix"] & (distances > coverage.radius)):
+    def _rows_of(self, body_rows: Collection[int]) -> list[int]:
+        agents = map(self.agents.__getitem__, body_rows)
+        return [self.rows[agent.id, sensor.name] for agent in agents for sensor in _mounted(agent)]
+
+    def _settle(self, rows: list[int]) -> None:
+        """Fills these sensors' delays and lags with the present truth, as at step 0."""
+        sensors = self.table.take(rows)
+        _update(sensors, self._history.table, self.engine.bodies, 0)
+        self.table.put(rows, sensors)
+
+    def _sample_now(self, rows: list[int]) -> None:
+        indices = np.array(rows, np.int64)
+        _sample_now(self.table, indices, self.engine.bodies, self.engine.steps)
+        self._report_lost_fixes(indices)
+
+    def _report_lost_fixes(self, rows: Indices) -> None:
+        table, coverage = self.table, self.engine.scene.georeference.coverage
+        rows = rows[table["awaits_lost_fix"][rows] != 0]
+        distances = np.hypot(*(table["sample"][rows, :2] - coverage[:2]).T)
+        for row in rows[distances > coverage.radius]:
             table["awaits_lost_fix"][row] = False
-            agent = self._scene.agents[table["body_row"][row]]
+            agent = self.agents[table["body_row"][row]]
             log.warning("%s: %s", agent.label, coverage.no_fix_reason(*table["sample"][row, :2]))
 
-    def _lines(self, sensors: Table) -> list[Floats]:
-        spans = sensors[["delay_line", "delay_steps"]].tolist()
-        return [self._history[start : start + count] for start, count in spans if count]
+
+def _mounted(agent: Agent) -> tuple[SensorType, ...]:
+    return (_ONBOARD, *agent.sensors, *[ENCODERS] * ("wheel_odometry" in agent.systems))
 
 
 def _configure(record: Record, agent: Agent, sensor: SensorType, scene: Scene) -> None:

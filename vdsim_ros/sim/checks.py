@@ -8,9 +8,8 @@ from vdsim_ros.agents.car.dynamics.masses import sprung_body
 from vdsim_ros.agents.car.dynamics.stability import lag_length, substep_limit
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.errors import missing_extra
-from vdsim_ros.core.limits import (
-    MAX_OVERLAPPING_CARS,
-)
+from vdsim_ros.core.kinds import SYSTEMS
+from vdsim_ros.core.limits import MAX_OVERLAPPING_CARS
 from vdsim_ros.core.state import GRAVITY, NS_PER_S
 from vdsim_ros.scene.agents.amr import STEP_NS, Amr
 from vdsim_ros.scene.agents.drive import drive_limits, overload
@@ -30,10 +29,8 @@ def check_physics(scene: Scene) -> list[str]:
     """Returns warnings. Raises SceneError for a car that cannot be stepped soundly."""
     check_size(scene)
     warnings = scene.no_fix_warnings()
-    if factory := scene.factory:
-        for package in ("mujoco", "zxingcpp", *["onnxruntime"] * bool(factory.keys.cameras)):
-            if not importlib.util.find_spec(package):
-                raise factory.entry.error(missing_extra("a factory", package, "factory"))
+    for name in scene.settings:
+        SYSTEMS[name].check(scene)
     for agent in scene.agents:
         if scene.timing.lockstep and not agent.internal:
             _check_lockstep(agent, scene.timing)
@@ -67,26 +64,15 @@ def check_physics(scene: Scene) -> list[str]:
 def check_spawns(scene: Scene, contacts: list[Contact]) -> list[str]:
     """From the contacts at time 0. Raises SceneError for an AMR's, which would hurl it away."""
     agents, warnings = {agent.name: agent for agent in scene.agents}, []
-    for contact in contacts:
-        if scene.factory and contact.agent not in agents:
-            problem = f"{contact.agent} starts touching '{contact.other}'"
-            warnings.append(str(scene.factory.entry.error(problem)))
-            continue
-        agent, other = agents[contact.agent], contact.kind == "agent" and agents[contact.other]
+    for contact in (contact for contact in contacts if contact.agent in agents):
+        agent = agents[contact.agent]
+        other = agents[contact.other] if contact.kind == "agent" else None
         if agent.amr or (other and other.amr):
-            raise agent.error(f"starts {overlap_problem(contact, scene)}; move its spawn")
+            problem = contact.as_overlap(other.label if other else None)
+            raise agent.error(f"starts {problem}; move its spawn")
         if not other:
             warnings.append(str(agent.error(f"starts touching '{contact.other}'")))
     return warnings
-
-
-def overlap_problem(contact: Contact, scene: Scene) -> str:
-    """As in `inside 'crate', at (1.00, 2.00)`."""
-    thing = "a wall of the map" if contact.kind == "map" else f"'{contact.other}'"
-    if contact.kind == "agent":
-        thing = next(agent.label for agent in scene.agents if agent.name == contact.other)
-    x, y, _ = contact.position
-    return f"inside {thing}, at ({x:.2f}, {y:.2f})"
 
 
 def _check_lockstep(agent: Agent, timing: Timing) -> None:

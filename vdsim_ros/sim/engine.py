@@ -1,92 +1,84 @@
-"""One set of agents in their world, and the order of their step.
+"""Steps, saves, restores and spawns by looping over systems, of which it knows none by name."""
 
-Its tables never change size. When agents come or go, a new stage takes over from the old.
-"""
-
-import logging
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+import weakref
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.agents.car.control.vehicle_interface import VehicleInterfaceState
-from vdsim_ros.core.bodies import Table, copy_views
-from vdsim_ros.core.commands import AutowareGear
-from vdsim_ros.core.errors import PlacementError
+from vdsim_ros.core.bodies import BODY, Table
+from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.core.state import NS_PER_S
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.core.tables import grown, restored
 from vdsim_ros.scene.keys import Spawn
-from vdsim_ros.scene.model import Scene
-from vdsim_ros.sensors.ray_sensors import LazySample, RaySensors
-from vdsim_ros.sim.checks import overlap_problem
-from vdsim_ros.sim.deck_loads import load_of, put_load
-from vdsim_ros.sim.fleet import Fleet
-from vdsim_ros.sim.refitting import has_same_body, has_same_driver, inherit
-from vdsim_ros.world.contacts import Contacts, log_contacts
+from vdsim_ros.scene.model import BODY_FIELDS, Agent, Scene
+from vdsim_ros.world.geometry.agent_parts import AgentParts
 from vdsim_ros.world.geometry.shapes import ShapeSet
 from vdsim_ros.world.world import World
 
 if TYPE_CHECKING:
-    from vdsim_ros.agents.robot.system import NavigationState, Robots
-    from vdsim_ros.factory.system import FactorySystem, Saved
+    from vdsim_ros.sim.simulation import Simulation
 
-log = logging.getLogger(__name__)
+_SHIPPED_RANKS = {name: rank for rank, name in enumerate(SYSTEMS.shipped)}
 
-Record = tuple[dict[tuple[int, str], list[Table]], tuple[Any, ...]]
+
+class Layout(NamedTuple):
+    """Which agents there are, their rows and their shapes. Snapshots share it until it changes."""
+
+    scene: Scene
+    rows: tuple[int, ...]
+    parts: AgentParts
 
 
 @dataclass(frozen=True)
 class SavedEngine:
-    """Everything that a stage's future depends on."""
+    """Everything that an engine's future depends on."""
 
-    scene: Scene = field(repr=False)
     steps: int
-    tables: tuple[Table, ...] = field(repr=False)
+    layout: Layout = field(repr=False)
+    bodies: Table = field(repr=False)
     obstacles: ShapeSet = field(repr=False)
-    samples: dict[int, LazySample] = field(repr=False)
-    contacts: tuple[Any, ...] = field(repr=False)
-    navigation: "NavigationState | None" = field(repr=False)
-    cockpits: dict[int, VehicleInterfaceState] = field(repr=False)
-    works: "Saved | None" = field(repr=False)
+    systems: dict[str, Any] = field(repr=False)
 
 
 class Engine:
-    """Agents are named by their rows. It is ready after `begin`, `take_over` or `restore`."""
+    """An agent keeps its row of `bodies` for life. `agents` has them by row, in order of arrival.
 
-    def __init__(self, scene: Scene, world: World, *, apart: bool = False) -> None:
-        """Cars that are `apart` are each a run of their own, and touch nothing."""
-        self._apart = apart
-        self.scene, self.world = scene, world
-        self.steps = 0
-        self.rows: dict[int | str, int] = {
-            key: row for row, agent in enumerate(scene.agents) for key in (agent.id, agent.name)
-        }
-        self.fleet = fleet = Fleet(scene, world)
-        self.bodies = fleet.bodies
-        self.body_bytes = self.bodies.view(np.uint8).data
-        self.touches = Contacts([agent.name for agent in scene.agents], world, self.bodies)
-        self.ray_sensors = RaySensors(scene, fleet.sensors, world, self.bodies)
-        self.robots: Robots | None = None
-        if fleet.floor and fleet.floor.indices:
-            from vdsim_ros.agents.robot import system as robots
+    `revision` rises whenever agents may have changed or a table may have moved in memory.
+    """
 
-            parts = (fleet.floor, fleet.sensors, self.ray_sensors)
-            self.robots = robots.Robots(scene, self.bodies, *parts)
-        self.works: FactorySystem | None = None
-        if scene.factory and fleet.floor:
-            from vdsim_ros.factory import system as works
-            from vdsim_ros.factory.carriers import FactoryRobots
+    def __init__(self, sim: Any = None) -> None:
+        """It is ready after `start`. Without a simulation, it only stands bodies on the ground."""
+        self.sim: Simulation = sim
+        self._bodies_only = sim is None
+        self.revision = 0
+        self._layout: Layout | None = None
+        # By a system's name, its agents.
+        self.members: dict[str, dict[int, Agent]] = defaultdict(dict)
 
-            carriers = FactoryRobots(scene, scene.factory, self.bodies, self.robots)
-            self.works = works.FactorySystem(
-                scene, scene.factory, world, self.bodies, fleet.floor, carriers
-            )
-        self.cockpits: dict[int, VehicleInterfaceState] = {}
-        # Of each car that is not engaged.
-        self._frozen: dict[int, list[Table]] = {}
-        stunt = scene.ground.stunt
-        repeat_s = stunt.repeat_s if stunt and stunt.ground == "ramp" else None
-        self._repeat_steps = scene.timing.steps_to_reach(repeat_s) if repeat_s else 0
+    def start(self, scene: Scene, world: World) -> None:
+        """Begins anew at time 0, with every agent at its spawn. The world has no agents yet."""
+        self.scene, self.world, self.steps, self.is_starting = scene, world, 0, True
+        self.bodies: Table = np.zeros(len(scene.agents), BODY)
+        self._scene_systems = () if self._bodies_only else scene.systems
+        self._schedule({})
+        self._index(range(len(scene.agents)))
+        self._take_in(self.agents, [])
+        for system, phase in () if self._bodies_only else self._after_control:
+            if phase >= Phase.CONTACT:
+                system.step(phase)
+        self.is_starting = False
+
+    def step(self) -> None:
+        for system, phase in self._control:
+            system.step(phase)
+        self.steps += 1
+        for system, phase in self._after_control:
+            system.step(phase)
 
     @property
     def time(self) -> float:
@@ -94,215 +86,203 @@ class Engine:
 
     @property
     def diverged(self) -> list[str]:
-        return [self.scene.agents[row].name for row in np.flatnonzero(self.bodies["diverged"])]
+        flags = self.bodies["diverged"].tolist()
+        return [agent.name for row, agent in self.agents.items() if flags[row]]
 
-    def begin(self) -> None:
-        """Looks at time 0."""
-        self._seat(range(len(self.bodies)))
-        self._observe(0.0, rays_due=True)
+    def system(self, name: str) -> Any:
+        """The system of this name, which is made when it is first needed."""
+        if name not in self.systems:
+            # Without a cycle of references, a simulation's memory is freed as soon as it is gone.
+            made = SYSTEMS[name](weakref.proxy(self), name)
+            self._schedule(self.systems | {name: made})
+        return self.systems[name]
 
-    def step(self) -> None:
-        fleet, dt = self.fleet, self.scene.timing.dt
-        if self._repeat_steps and self.steps and self.steps % self._repeat_steps == 0:
-            self.restart({k: a.spawn for k, a in enumerate(self.scene.agents) if a.internal}, ())
-        held = [(views, [view.copy() for view in views]) for views in self._frozen.values()]
-        fleet.maneuvers.act()
-        fleet.drivers.drive(self.measured())
-        if len(fleet.past):
-            fleet.past[self.steps % len(fleet.past)] = self.bodies
-        self.steps += 1
-        if fleet.floor:
-            fleet.floor.note_cars()
-        for group in fleet.groups:
-            if group.step():
-                names = ", ".join(self.diverged)
-                log.error("Diverged by %.3f s (step %d): %s", self.time, self.steps, names)
-        for views, before in held:
-            copy_views(views, before)
-        fleet.drivers.follow_routes(self.time)
-        self._observe(dt, rays_due=fleet.sensors.update(self.steps))
-        fleet.metrics.update()
-        if self.touches.latest:
-            log_contacts(self.touches)
+    def alone(self, agent: Agent, spawn: Spawn) -> "Engine":
+        """A trial in which the agent stands by itself on this ground, in row 0."""
+        agents = (replace(agent, spawn=spawn),)
+        scene = replace(self.scene, agents=agents, occupancy_map=None, factory=None)
+        trial = Engine()
+        trial.start(scene, World(scene, (), self.world.surface))
+        return trial
 
-    def measured(self) -> Table:
-        """The body table of `sensor_delay` ago."""
-        past = self.fleet.past
-        return past[self.steps % len(past)] if len(past) else self.bodies
-
-    def set_cockpit(self, row: int, cockpit: VehicleInterfaceState) -> None:
-        self._hold_cockpits(self.cockpits | {row: cockpit})
-        if not self.scene.agents[row].internal:
-            self.fleet.drivers.set_command(row, cockpit.command)
-
-    def take_over(self, old: "Engine", survivors: Iterable[int]) -> None:
-        """Goes on from another stage with the agents of these ids. Others start at their spawns.
-
-        Raises PlacementError, and then leaves the old stage as it was.
-        """
-        rows = {self.rows[agent_id]: old.rows[agent_id] for agent_id in survivors}
-        newcomers = [row for row in range(len(self.bodies)) if row not in rows]
-        self._take_tables(old, rows, {row: self.scene.agents[row].spawn for row in newcomers})
-        if self.works and old.works:
-            self.works.take_over(old.works)
-        self.require_room(newcomers)
-        self.touches.take_over(old.touches, rows)
-        self.ray_sensors.take_over(old.ray_sensors, rows)
-        if self.robots:
-            self.robots.take_over(old.robots, rows)
-        self._hold_cockpits({new: old.cockpits[r] for new, r in rows.items() if r in old.cockpits})
-        self._seat(newcomers)
-        self._sample(newcomers)
-
-    def take_over_refitted(self, old: "Engine", row: int, place: Spawn) -> None:
-        """Goes on from a stage whose agents differ in this row. That one is at `place`.
-
-        Raises PlacementError, and then leaves the old stage as it was.
-        """
-        agent, before = self.scene.agents[row], old.scene.agents[row]
-        same_body, same_driver = has_same_body(agent, before), has_same_driver(agent, before)
-        everyone = {k: k for k in range(len(self.bodies))}
-        others = {k: k for k in everyone if k != row}
-        self._take_tables(old, others, {row: place})
-        inherit(self.fleet, old.fleet, row, agent, before)
-        if self.works and old.works:
-            self.works.take_over(old.works)
-        if not same_body:
-            put_load(self.fleet, row, agent, load_of(old.fleet, row, before) if agent.amr else {})
-            self.require_room([row])
-        self.touches.take_over(old.touches, everyone)
-        self.ray_sensors.take_over(old.ray_sensors, others)
-        if self.robots:
-            self.robots.take_over(old.robots, everyone if same_body and same_driver else others)
-            if old.robots and not (same_body and same_driver):
-                self.robots.inherit_work(row, old.robots)
-        self._hold_cockpits({k: c for k, c in old.cockpits.items() if k != row or same_driver})
-        self._seat([] if same_driver else [row])
-        self._sample([row])
-
-    def restart(self, spawns: Mapping[int, Spawn], needing_room: Iterable[int]) -> None:
-        """Puts agents elsewhere. Raises PlacementError, and then changes nothing."""
-        alone = {row: self._alone(row, spawn) for row, spawn in spawns.items()}
-        views = [view for row in spawns for group in self.fleet.share(row) for view in group]
-        loads = {row: load_of(self.fleet, row, self.scene.agents[row]) for row in spawns}
-        views += self.works.floor.tables() if self.works else ()
-        before = [view.copy() for view in views]
-        for row in spawns:
-            self.fleet.restart(row, alone[row])
-            put_load(self.fleet, row, self.scene.agents[row], loads[row])
+    def add(self, agent: Agent) -> None:
+        """Spawns an agent. If that raises, it leaves no trace."""
+        if not self._free_rows:
+            self._grow()
+        scene, row, joined = self.scene, self._free_rows.pop(), list[System]()
+        self._enlist(row, agent)
+        self._note_change(replace(scene, agents=(*scene.agents, agent)))
         try:
-            self.require_room(needing_room)
-        except PlacementError:
-            copy_views(views, before)
+            self._take_in({row: agent}, joined)
+            self.require_room([row])
+        except BaseException:
+            self.remove(row, joined)
+            self.scene = scene
             raise
-        self._sample(spawns)
-        if self.robots:
-            self.robots.restart(spawns)
 
-    def set_steps(self, steps: int) -> None:
-        """Sets the clock, and nothing else. Every sensor takes a sample at the new time."""
-        before_s = self.time
-        self.fleet.renumber_steps(self.steps, steps, self.scene.timing.dt_ns)
-        self.steps = steps
-        self.touches.shift_time(self.time - before_s)
-        if self.robots:
-            self.robots.navigation.clock_lead_s += self.time - before_s
-        self._sample(range(len(self.bodies)))
-        if self.works:
-            self.works.capture(list(self.works.inspection.periods), steps, self.time)
+    def remove(self, row: int, joined: list[System] | None = None) -> None:
+        """`joined` are the systems that have the agent, if not all that should."""
+        if joined is None:
+            joined = [system for system in self.systems.values() if row in system.agents]
+        agent = self.agents.pop(row)
+        del self.rows[agent.id], self.rows[agent.name]
+        for members in self.members.values():
+            members.pop(row, None)
+        self._note_change(replace(self.scene, agents=tuple(self.agents.values())))
+        self.world.agents.remove(row)
+        for system in reversed(joined):
+            system.remove(row, agent)
+        self.bodies[row] = 0
+        self._free_rows.append(row)
 
-    def record(self) -> Record:
-        """A copy of what the run will be judged by."""
-        totals = {
-            (agent.id, agent.name): [view.copy() for view in self.fleet.totals(row)]
-            for row, agent in enumerate(self.scene.agents)
-        }
-        return totals, self.touches.saved()
+    def move(self, spawns: Mapping[int, Spawn]) -> None:
+        """Starts the agents in these rows anew, elsewhere."""
+        self._place({row: Placement(at, self.bodies[row].copy()) for row, at in spawns.items()})
 
-    def resume_record(self, record: Record) -> None:
-        totals, contacts = record
-        for row, agent in enumerate(self.scene.agents):
-            if own := totals.get((agent.id, agent.name)):
-                copy_views(self.fleet.totals(row), own)
-        self.touches.resume(contacts)
+    def replace(self, row: int, agent: Agent, spawn: Spawn) -> None:
+        """Gives a row's agent other keys. If those give it another body, that starts at `spawn`."""
+        before, placement = self.agents[row], Placement(spawn, self.bodies[row].copy())
+        self.scene = replace(self.scene, agents=tuple((self.agents | {row: agent}).values()))
+        self._index(list(self.agents))
+        self.world.agents.put(row, agent)
+        if has_new_body := agent.differs(before, BODY_FIELDS):
+            self._clear_body(row)
+        had = self._systems_of(before)
+        self._make_systems(self._systems_of(agent))
+        for name, system in self.systems.items():
+            if row not in system.agents:
+                if name in had:
+                    system.remove(row, before)
+            elif name not in had:
+                system.add(row, agent)
+                system.place({row: placement})
+            elif system.agent_fields is None or agent.differs(before, system.agent_fields):
+                system.replace(row, before, placement)
+        if has_new_body:
+            self.require_room([row])
 
-    def saved(self) -> SavedEngine:
-        return SavedEngine(
-            self.scene,
-            self.steps,
-            tuple(table.copy() for table in self.fleet.tables()),
-            self.world.obstacles.shapes,
-            dict(self.ray_sensors.samples),
-            self.touches.saved(),
-            self.robots.saved() if self.robots else None,
-            self.cockpits,
-            self.works.saved() if self.works else None,
-        )
+    def require_room(self, rows: Collection[int]) -> None:
+        """Raises PlacementError if one of these agents cannot stay where it is."""
+        for system in self.systems.values():
+            system.require_room(rows)
+
+    def set_ground_height(self, height: float) -> None:
+        """Of a plane. Whatever stands on it must then be moved."""
+        self._note_change(replace(self.scene, ground=replace(self.scene.ground, height=height)))
+        self.world = self.world.on_ground_of(self.scene)
+
+    def set_clock(self, steps: int) -> None:
+        """Sets the number of steps, and nothing else."""
+        jump, before_s, self.steps = steps - self.steps, self.time, steps
+        for system in self.systems.values():
+            system.shift_clock(jump, self.time - before_s)
+
+    def save(self) -> SavedEngine:
+        if self._layout is None:
+            self._layout = Layout(self.scene, tuple(self.agents), deepcopy(self.world.agents))
+        systems = {name: system.save() for name, system in self.systems.items()}
+        obstacles = self.world.obstacles.shapes
+        return SavedEngine(self.steps, self._layout, self.bodies.copy(), obstacles, systems)
 
     def restore(self, saved: SavedEngine) -> None:
-        """From a stage of the same agents."""
-        self.steps = saved.steps
-        copy_views(self.fleet.tables(), saved.tables)
+        self.steps, self.is_starting = saved.steps, False
+        self.bodies = restored(self.bodies, saved.bodies)
+        if saved.layout is not self._layout:
+            scene, rows, parts = saved.layout
+            # An equal scene stays the same object, so that what describes it is not sent again.
+            self.scene = self.scene if scene == self.scene else scene
+            self.world = self.world.on_ground_of(self.scene)
+            self.world.agents = deepcopy(parts)
+            self._index(rows)
+            self._schedule({name: self.system(name) for name in saved.systems})
+            self._layout = saved.layout
         self.world.obstacles.restore(saved.obstacles)
-        self.ray_sensors.samples = dict(saved.samples)
-        self.touches.restore(saved.contacts)
-        if self.robots and saved.navigation:
-            self.robots.restore(saved.navigation)
-        if self.works and saved.works:
-            self.works.restore(saved.works)
-        self._hold_cockpits(saved.cockpits)
+        for name, system in self.systems.items():
+            system.restore(saved.systems[name])
 
-    def _observe(self, since_last: float, *, rays_due: bool) -> None:
-        time, robots = self.time, self.robots
-        of_arms = self.works.move(since_last) if self.works else ()
-        if not self._apart:
-            self.touches.update(time, since_last, robots.floor.touches if robots else (), of_arms)
-        if rays_due:
-            self.ray_sensors.capture(self.steps)
-            if robots:
-                robots.look(self.steps)
-        if self.works:
-            self.works.decide(self.steps, time, self.touches.latest)
-        if robots:
-            robots.decide(self.steps, time)
-        self.fleet.expectations.update(time)
+    def keep_results(self, saved: SavedEngine) -> None:
+        """Takes back the metrics, contacts and verdicts of the agents that are in both."""
+        scene, rows, _ = saved.layout
+        then = {(agent.id, agent.name): row for row, agent in zip(rows, scene.agents, strict=True)}
+        now = {(agent.id, agent.name): row for row, agent in self.agents.items()}
+        old_rows = {now[identity]: then[identity] for identity in now.keys() & then.keys()}
+        for name, system in self.systems.items():
+            if name in saved.systems:
+                system.keep_results(saved.systems[name], old_rows)
 
-    def _take_tables(self, old: "Engine", rows: dict[int, int], places: dict[int, Spawn]) -> None:
-        """`rows` has where agents were in the old tables, and `places` where the others start."""
-        self.fleet.renumber_steps(0, old.steps, self.scene.timing.dt_ns)
-        self.steps = old.steps
-        for row, old_row in rows.items():
-            self.fleet.take_over(row, old.fleet, old_row)
-        for row, place in places.items():
-            copy_views(self.fleet.share(row).motion, self._alone(row, place).share(0).motion)
+    def _systems_of(self, agent: Agent) -> tuple[str, ...]:
+        return agent.systems[:1] if self._bodies_only else self._scene_systems + agent.systems
 
-    def _alone(self, row: int, spawn: Spawn) -> Fleet:
-        return Fleet.of_one(self.scene.agents[row], spawn, self.scene, self.world)
+    def _make_systems(self, names: Iterable[str]) -> None:
+        for name in sorted(names, key=_rank):
+            self.system(name)
 
-    def require_room(self, rows: Iterable[int]) -> None:
-        """An AMR would be hurled out of whatever it overlaps."""
-        names = {self.scene.agents[row].name for row in rows}
-        for touch in self.fleet.floor.overlaps() if self.fleet.floor and names else ():
-            contact = self.touches.described(self.time, touch)
-            if contact.agent in names or (contact.kind == "agent" and contact.other in names):
-                raise PlacementError(
-                    f"{contact.agent} would be {overlap_problem(contact, self.scene)}"
-                )
+    def _schedule(self, systems: Mapping[str, System]) -> None:
+        """Puts the systems in an order that does not depend on when each was made."""
+        names = sorted(systems, key=_rank)
+        self.systems: dict[str, System] = {name: systems[name] for name in names}
+        # A plug-in's command must reach the shipped controllers within the same step.
+        first, *later = (
+            [(systems[name], phase) for name in order if phase in systems[name].phases]
+            for phase in Phase
+            for order in [names if phase else sorted(names, key=_SHIPPED_RANKS.__contains__)]
+        )
+        self._control, self._after_control = first, [call for calls in later for call in calls]
 
-    def _sample(self, rows: Iterable[int]) -> None:
-        if listed := list(rows):
-            self.ray_sensors.capture(self.steps, self.fleet.sensors.sample_now(listed, self.steps))
+    def _index(self, rows: Iterable[int]) -> None:
+        """Lists the scene's agents in these rows."""
+        self.agents: dict[int, Agent] = {}
+        self.rows: dict[int | str, int] = {}  # by id and by name
+        for members in self.members.values():
+            members.clear()
+        for row, agent in zip(rows, self.scene.agents, strict=True):
+            self._enlist(row, agent)
+        self._free_rows = [row for row in range(len(self.bodies))[::-1] if row not in self.agents]
+        self._note_change(self.scene)
 
-    def _seat(self, rows: Iterable[int]) -> None:
-        for row in rows:
-            if initial := getattr((agent := self.scene.agents[row]).ros, "initial_gear", None):
-                gear = AutowareGear.DRIVE if agent.internal else AutowareGear[initial]
-                self.set_cockpit(row, VehicleInterfaceState(gear=gear))
+    def _enlist(self, row: int, agent: Agent) -> None:
+        self.agents[row] = agent
+        self.rows[agent.id] = self.rows[agent.name] = row
+        for name in self._systems_of(agent):
+            self.members[name][row] = agent
 
-    def _hold_cockpits(self, cockpits: dict[int, VehicleInterfaceState]) -> None:
-        self.cockpits = cockpits
-        self._frozen = {
-            row: self._frozen.get(row) or self.fleet.physique(row).motion
-            for row, cockpit in cockpits.items()
-            if not cockpit.engaged
-        }
+    def _note_change(self, scene: Scene) -> None:
+        self.scene, self.revision = scene, self.revision + 1
+        self._layout = None
+
+    def _grow(self) -> None:
+        before = len(self.bodies)
+        self.bodies = grown(self.bodies, before + 1)
+        self._free_rows = list(range(before, len(self.bodies))[::-1])
+        for system in self.systems.values():
+            for name in system.tables:
+                setattr(system, name, grown(getattr(system, name), len(self.bodies)))
+
+    def _take_in(self, agents: Mapping[int, Agent], joined: list[System]) -> None:
+        """Lists in `joined` each system that has taken them."""
+        self._make_systems(set(self._scene_systems).union(*map(self._systems_of, agents.values())))
+        for row, agent in agents.items():
+            self.world.agents.put(row, agent)
+        for system in self.systems.values():
+            if rows := [row for row in agents if row in system.agents]:
+                for row in rows:
+                    system.add(row, agents[row])
+                joined.append(system)
+        self._place({row: Placement(agent.spawn) for row, agent in agents.items()})
+
+    def _place(self, placements: Mapping[int, Placement]) -> None:
+        for row in placements:
+            self._clear_body(row)
+        for system in self.systems.values():
+            own = {row: placement for row, placement in placements.items() if row in system.agents}
+            if own or self.is_starting:
+                system.place(own)
+
+    def _clear_body(self, row: int) -> None:
+        self.bodies[row] = 0
+        self.bodies["active"][row], self.bodies["world"][row] = 1.0, self.agents[row].world
+
+
+def _rank(name: str) -> tuple[int, str]:
+    """The shipped systems come in the registry's order, and then the plug-ins by name."""
+    return _SHIPPED_RANKS.get(name, len(_SHIPPED_RANKS)), name

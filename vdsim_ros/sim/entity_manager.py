@@ -1,26 +1,58 @@
-"""Who and what takes part in a run: the changes between two steps, snapshots and resets."""
+"""The half of `Simulation` that changes who and what takes part: agents, obstacles, snapshots."""
 
-from collections.abc import Callable, Iterable, Mapping
+import logging
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import count
-from typing import Any
+from itertools import count, filterfalse
+from types import MappingProxyType
+from typing import Any, Protocol
 
-from vdsim_ros.core.errors import PlacementError, SceneError
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
 from vdsim_ros.scene.agents.reader import read_added_agent
-from vdsim_ros.scene.factory.checks import check_layout
 from vdsim_ros.scene.keys import Spawn
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.scene.size import check_size
-from vdsim_ros.scene.world.obstacles import Obstacle
+from vdsim_ros.scene.size import Size, check_size
+from vdsim_ros.scene.world.obstacles import Obstacle, moved_obstacle, new_obstacle
+from vdsim_ros.sim import placing
 from vdsim_ros.sim.checks import check_physics
 from vdsim_ros.sim.engine import Engine, SavedEngine
 from vdsim_ros.sim.expectations import Verdict
-from vdsim_ros.sim.placing import present_spawn, spawn_in_place_of
-from vdsim_ros.sim.refitting import with_maneuver_of
 from vdsim_ros.world.world import World
 
+log = logging.getLogger(__name__)
+
+AgentKey = int | str
+Keys = Mapping[str, Any] | SourceValue
 Metrics = dict[str, float | None]
+
+
+class Observer(Protocol):
+    """Follows a run, as a recorder does."""
+
+    def __call__(self, *, restored: bool) -> None:
+        """After each step, and after each restore or reset."""
+
+
+@dataclass
+class _Changes:
+    """How a run has come to differ from its scene."""
+
+    size: Size
+    # As they were added, on the scene's own ground.
+    added_obstacles: dict[str, Obstacle] = field(default_factory=dict)
+    # The scene's own agents that have other keys than it gave them.
+    replaced: frozenset[str] = frozenset()
+    # The metrics, by name, and the verdicts of the agents that were removed.
+    departed: dict[str, Metrics] = field(default_factory=dict)
+    settled: tuple[Verdict, ...] = ()
+
+    def copy(self) -> "_Changes":
+        obstacles, departed = dict(self.added_obstacles), dict(self.departed)
+        return replace(self, added_obstacles=obstacles, departed=departed)
 
 
 @dataclass(frozen=True)
@@ -29,250 +61,310 @@ class Snapshot:
 
     scene: Scene = field(repr=False)
     engine: SavedEngine
-    added_obstacles: dict[str, Obstacle] = field(repr=False)
-    departed: dict[str, Metrics] = field(repr=False)
-    settled: tuple[Verdict, ...] = field(repr=False)
-    replaced: frozenset[str] = field(default=frozenset(), repr=False)
+    changes: _Changes = field(repr=False)
 
 
 class EntityManager:
-    """Holds the present stage. A change that raises leaves everything as it was."""
+    """A change that raises leaves everything as it was."""
 
     def __init__(self, scene: Scene) -> None:
         self.first_scene = scene
-        self.engine = Engine(scene, World(scene, scene.obstacles))
-        self.engine.begin()
-        # Of the agents that were removed: the metrics by name, and the verdicts.
-        self.departed: dict[str, Metrics] = {}
-        self.settled: tuple[Verdict, ...] = ()
-        # It raises SceneError for a set of agents that a publisher or a bag could not carry.
-        self.admit: Callable[[Scene], None] | None = None
-        # As they were added, on the scene's own ground.
-        self._added_obstacles: dict[str, Obstacle] = {}
-        # The scene's own agents that have other keys than it gave them.
-        self._replaced: frozenset[str] = frozenset()
+        self.observers: list[Observer] = []
+        # Raises SceneError for a set of agents that a publisher or a bag could not carry.
+        self.admit: Callable[[Scene], None] = lambda _: None
+        self._own_agents = {key: agent for agent in scene.agents for key in (agent.id, agent.name)}
+        self._changes = _Changes(check_size(scene))
+        self._engine = Engine(weakref.proxy(self))
+        self._engine.start(scene, World(scene, scene.obstacles))
         self._start = self.snapshot()
 
-    def read_agent(self, keys: Mapping[str, Any] | SourceValue, report: Report) -> Agent:
-        """One that has the name of an agent of the scene gets its id too, and so its channels."""
-        entry = keys if isinstance(keys, SourceValue) else source_value_of(keys)
-        if not entry.get("id"):
-            scene, name = self.first_scene, entry.get("name")
-            taken = {agent.id for agent in (*scene.agents, *self.engine.scene.agents)}
-            free = next(number for number in count() if number not in taken)
-            own = (a.id for a in scene.agents if name and a.name == name.text)
-            number = next((n for n in own if n not in self.engine.rows), free)
-            entry = entry.holding(entry.items() | {"id": source_value_of(number, "id")})
-        return read_added_agent(entry, self.engine.scene, report)
+    @property
+    def scene(self) -> Scene:
+        """The scene, with the agents that there are now."""
+        return self._engine.scene
 
-    def read_successor(
-        self, keys: Mapping[str, Any] | SourceValue, of: Agent, report: Report
+    def has_agent(self, agent: AgentKey) -> bool:
+        """Whether there is an agent of this id or name now."""
+        return agent in self._engine.rows
+
+    def row(self, agent: AgentKey) -> int:
+        """The agent's row in `bodies`, which it keeps for as long as it takes part."""
+        try:
+            return self._engine.rows[agent]
+        except KeyError:
+            known = ", ".join(f"{a.id} ({a.name})" for a in self.scene.agents[:20])
+            raise KeyError(f"no agent {agent!r}; the scene has {known}") from None
+
+    def agent(self, agent: AgentKey) -> Agent:
+        """The agent as the scene describes it."""
+        return self._engine.agents[self.row(agent)]
+
+    def metrics(self, agent: AgentKey) -> Metrics:
+        """The agent's distance, peaks, cross-track error, lap times and contacts so far."""
+        if isinstance(agent, str) and agent in self._changes.departed:
+            return dict(self._changes.departed[agent])
+        row = self.row(agent)
+        systems = (system for system in self._engine.systems.values() if row in system.agents)
+        return {name: value for system in systems for name, value in system.metrics(row).items()}
+
+    def read_agent(
+        self, keys: Keys, *, pose: Vector | None = None, replacing: Agent | None = None
     ) -> Agent:
-        """It has the other's id, name and maneuver. Raises SceneError."""
+        """Resolves an entry of `agents:`, and changes nothing. Raises SceneError.
+
+        `pose` is base_link's x, y and yaw, in place of the spawn's. An agent that is `replacing`
+        another has its id, its name and its maneuver.
+        """
         entry = keys if isinstance(keys, SourceValue) else source_value_of(keys)
-        identity = source_value_of({"id": of.id, "name": of.name}, entry.key).value
-        others = tuple(agent for agent in self.engine.scene.agents if agent.name != of.name)
-        scene = replace(self.engine.scene, agents=others)
-        agent = read_added_agent(entry.holding(entry.items() | identity), scene, report)
-        return with_maneuver_of(agent, of, scene)
+        report = Report(strict=True)
+        if replacing:
+            identity = source_value_of({"id": replacing.id, "name": replacing.name}, entry.key)
+            entry = entry.holding(entry.items() | identity.value)
+        elif not entry.get("id"):
+            entry = entry.holding(
+                entry.items() | {"id": source_value_of(self._new_id(entry), "id")}
+            )
+        agent = read_added_agent(entry, self.scene, report, replacing)
+        if pose:
+            at = placing.spawn_of_base(self._engine, agent, pose)
+            place = {"x": at.x, "y": at.y, "yaw": at.yaw}
+            agent = replace(agent, spawn=agent.spawn.model_copy(update=place))
+        _log(report.warnings)
+        return agent
 
-    def add_agent(self, agent: Agent) -> list[str]:
-        """Returns warnings. Raises SceneError."""
-        scene = self.engine.scene
-        _require_free(agent, scene, scene.agents)
-        joined = replace(scene, agents=(*scene.agents, agent))
-        warnings = self._check(joined, [agent])
-        self._restage(joined, _ids(scene.agents))
-        self.departed.pop(agent.name, None)
-        return warnings
+    def add_agent(self, keys: Keys | Agent | None = None, /, **more: Any) -> str:
+        """Spawns an entry of `agents:`, and returns its name. Raises SceneError."""
+        agent = keys if isinstance(keys, Agent) else self.read_agent(_merged(keys, more))
+        scene = self.scene
+        for key, value in (("name", agent.name), ("id", agent.id)):
+            if self.has_agent(value):
+                raise SceneError(f"there is an agent '{value}' already", key=key)
+        if agent.name in self._engine.world.obstacles.by_id:
+            raise SceneError(f"there is an obstacle '{agent.name}' already", key="name")
+        warnings = check_physics(replace(scene, agents=(agent,)))
+        size = self._changes.size.plus(agent, scene)
+        self.admit(replace(scene, agents=(*scene.agents, agent)))
+        self._engine.add(agent)
+        self._changes.size = size
+        self._changes.departed.pop(agent.name, None)
+        _log(warnings)
+        return agent.name
 
-    def replace_agent(self, agent: Agent) -> list[str]:
-        """In place of the one of its name, whose motion, command, goals and load it keeps.
+    def replace_agent(self, agent: AgentKey, keys: Keys | Agent) -> None:
+        """Gives an agent other keys. It keeps its motion, command, goals and load where it can.
 
-        Returns warnings. Raises SceneError.
+        Raises SceneError.
         """
-        old, row = self.engine, self.engine.rows[agent.name]
-        is_own = all(added.name != agent.name for added in self.added_agents)
-        agents = (*old.scene.agents[:row], agent, *old.scene.agents[row + 1 :])
-        scene = replace(old.scene, agents=agents)
-        warnings = self._check(scene, [agent])
-        if scene.factory:
-            check_layout(scene.factory, agents, Report())
-        engine = Engine(scene, old.world.for_scene(scene))
-        engine.take_over_refitted(old, row, spawn_in_place_of(old, row, agent))
-        self.engine = engine
-        self._replaced |= {agent.name} if is_own else set()
-        return warnings
+        engine, row, before = self._engine, self.row(agent), self.agent(agent)
+        new = keys if isinstance(keys, Agent) else self.read_agent(keys, replacing=before)
+        scene = replace(self.scene, agents=tuple((engine.agents | {row: new}).values()))
+        warnings, size = check_physics(replace(scene, agents=(new,))), check_size(scene)
+        self.admit(scene)
+        own = {before.name} - {added.name for added in self._added_agents()}
+        with self._undone_on_error():
+            engine.replace(row, new, placing.spawn_in_place_of(engine, row, new))
+        self._changes.size, self._changes.replaced = size, self._changes.replaced | own
+        _log(warnings)
 
-    def edited_start(
-        self, agents: Mapping[str, Agent | None], obstacles: Mapping[str, Obstacle | None]
-    ) -> Snapshot:
-        """Of time 0, had the scene these in place of its own. None stands for one that is gone.
+    def move_agent(self, agent: AgentKey, **spawn: float) -> None:
+        """Starts an agent anew, from the keys of a `spawn:`. It keeps its command.
 
-        It changes nothing. Raises SceneError.
+        Raises SceneError.
         """
-        first = self.first_scene
-        own: dict[str, Agent | None] = {agent.name: agent for agent in first.agents}
-        scene = replace(first, agents=tuple(filter(None, (own | dict(agents)).values())))
-        for agent in filter(None, agents.values()):
-            _require_free(agent, first, [other for other in scene.agents if other is not agent])
-        self._check(scene, filter(None, agents.values()))
-        world = self.engine.world.for_scene(scene)
-        world.obstacles.restore(self._start.engine.obstacles)
-        added = {k: new for k, new in obstacles.items() if new and k not in world.obstacles.by_id}
-        for name in obstacles.keys() & world.obstacles.by_id.keys():
-            if world.obstacles.loose(name) and not obstacles[name]:
-                world.obstacles.remove(name)
-        for obstacle in filter(None, obstacles.values()):
-            world.obstacles.put(obstacle)
-        engine = Engine(scene, world)
-        engine.require_room(range(len(scene.agents)))
-        engine.begin()
-        replaced = frozenset(name for name in agents.keys() & own.keys() if agents[name])
-        return Snapshot(first, engine.saved(), added, {}, (), replaced)
+        self._move(self.row(agent), placing.checked_spawn(**spawn))
 
-    def remove_agents(self, names: Iterable[str]) -> None:
-        scene, gone = self.engine.scene, set(names)
-        rest = tuple(agent for agent in scene.agents if agent.name not in gone)
-        self._restage(replace(scene, agents=rest), _ids(rest))
-        self._replaced -= gone
+    def place_agent(
+        self, agent: AgentKey, pose: Vector, twist: Vector = (0, 0, 0), *, z: float | None = None
+    ) -> Spawn:
+        """Moves an agent by its base_link: to x, y and yaw, with its own vx, vy and yaw rate.
 
-    def move_agent(self, row: int, spawn: Spawn, ground_height: float | None = None) -> None:
-        """With another `ground_height`, the plane rises to it with all that stands on it."""
-        old, scene = self.engine, self.engine.scene
-        check_physics(replace(scene, agents=(replace(scene.agents[row], spawn=spawn),)))
-        if ground_height is None or ground_height == scene.ground.height:
-            old.restart({row: spawn}, [row])
-            return
-        if scene.factory:
-            raise PlacementError("a factory's floor cannot change its height")
-        rise = ground_height - scene.ground.height
-        scene = replace(scene, ground=replace(scene.ground, height=ground_height))
-        world = old.world.for_scene(scene)
-        for obstacle in old.world.obstacles.by_id.values():
-            world.obstacles.put(_raised(obstacle, rise))
-        engine = Engine(scene, world)
-        engine.take_over(old, _ids(scene.agents))
-        engine.restart(
-            {k: present_spawn(old, k) for k in range(len(old.bodies))} | {row: spawn}, [row]
-        )
-        self.engine = engine
+        With `z`, a plane ground rises to that height, with all that stands on it. Returns the
+        spawn that does the same in `move_agent`. Raises SceneError.
+        """
+        spawn = placing.spawn_of_base(self._engine, self.agent(agent), pose, twist)
+        self._move(self.row(agent), spawn, placing.ground_height(self._engine, pose, z))
+        return spawn
 
-    def add_obstacle(self, obstacle: Obstacle) -> None:
-        self.engine.world.obstacles.put(obstacle)
-        rise = self.engine.scene.ground.height - self.first_scene.ground.height
-        self._added_obstacles[obstacle.id] = _raised(obstacle, -rise)
-
-    def remove_obstacle(self, obstacle_id: str) -> None:
-        self.engine.world.obstacles.remove(obstacle_id)
-        self._added_obstacles.pop(obstacle_id, None)
-
-    def snapshot(self) -> Snapshot:
-        added, departed = dict(self._added_obstacles), dict(self.departed)
-        engine = self.engine.saved()
-        return Snapshot(self.first_scene, engine, added, departed, self.settled, self._replaced)
-
-    def restore(self, snapshot: Snapshot) -> None:
-        if snapshot.scene is not self.first_scene and snapshot.scene != self.first_scene:
-            raise ValueError("this snapshot is of another scene or seed")
-        scene = snapshot.engine.scene
-        if scene is not self.engine.scene and scene != self.engine.scene:
-            self.engine = Engine(scene, self.engine.world.for_scene(scene))
-        self.engine.restore(snapshot.engine)
-        self._added_obstacles = dict(snapshot.added_obstacles)
-        self.departed, self.settled = dict(snapshot.departed), snapshot.settled
-        self._replaced = snapshot.replaced
+    def remove_agent(self, agent: AgentKey) -> None:
+        """Deletes an agent. Its metrics and its verdicts stay as they are now."""
+        row, gone, changes = self.row(agent), self.agent(agent), self._changes
+        metrics = self.metrics(agent)
+        verdicts = self._engine.system("expectations").verdicts_of([row])
+        self._engine.remove(row)
+        changes.size = changes.size.minus(gone, self.scene)
+        changes.replaced -= {gone.name}
+        changes.departed[gone.name] = metrics
+        changes.settled += tuple(verdicts)
 
     @property
-    def added_agents(self) -> list[Agent]:
-        own = set(map(id, self.first_scene.agents))
-        first = self.first_scene.agents
-        others = (a for a in self.engine.scene.agents if a.name not in self._replaced)
-        return [a for a in others if id(a) not in own and a not in first]
+    def obstacles(self) -> Mapping[str, Obstacle]:
+        """The obstacles that there are now, by id."""
+        return MappingProxyType(dict(self._engine.world.obstacles.by_id))
 
-    def remove_added_obstacles(self) -> None:
-        for obstacle_id in list(self._added_obstacles):
-            self.remove_obstacle(obstacle_id)
+    def add_obstacle(self, keys: Keys | None = None, /, **more: Any) -> str:
+        """Adds an entry of `obstacles:`, and returns its id. Raises SceneError."""
+        taken = self._engine.world.obstacles.by_id
+        obstacle = new_obstacle(_merged(keys, more), taken, self.scene.file)
+        if self.has_agent(obstacle.id):
+            raise SceneError(f"there is an agent '{obstacle.id}' already", key="id")
+        self._put_obstacle(obstacle)
+        rise = self.scene.ground.height - self.first_scene.ground.height
+        self._changes.added_obstacles[obstacle.id] = placing.raised(obstacle, -rise)
+        return obstacle.id
 
-    def return_to_start(self, *, keep_added: bool, keep_record: bool) -> list[str]:
-        """The record is the metrics, the contacts and the verdicts so far.
+    def move_obstacle(
+        self,
+        obstacle_id: str,
+        pos: Sequence[float] | None = None,
+        rpy: Sequence[float] | None = None,
+    ) -> None:
+        """Moves or turns an obstacle. What is not given stays. Raises KeyError or SceneError."""
+        obstacle = self._engine.world.obstacles.loose(obstacle_id)
+        self._put_obstacle(moved_obstacle(obstacle, pos, rpy))
 
-        Returns warnings, of what was to be kept and has no room beside the scene's own.
+    def remove_obstacle(self, obstacle_id: str) -> None:
+        """Deletes an obstacle. Raises KeyError, or SceneError for a part of a factory."""
+        self._engine.world.obstacles.remove(obstacle_id)
+        self._changes.added_obstacles.pop(obstacle_id, None)
+
+    def snapshot(self) -> Snapshot:
+        """A copy from which a run continues with the same bits, held commands included."""
+        return Snapshot(self.first_scene, self._engine.save(), self._changes.copy())
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Returns to a snapshot of this simulation, or of another with an equal scene."""
+        if snapshot.scene is not self.first_scene and snapshot.scene != self.first_scene:
+            raise ValueError("this snapshot is of another scene or seed")
+        self._restore(snapshot)
+        for observer in self.observers:
+            observer(restored=True)
+
+    def reset(self, *, time: bool = True, state: bool = True, added: bool = True) -> None:
+        """Sets the clock to 0, puts all back as it began, and removes what was added.
+
+        Metrics, contacts and verdicts begin anew only when both the time and the state do.
         """
-        agents, obstacles = self.added_agents, list(self._added_obstacles.values())
-        record, departed, settled = self.engine.record(), self.departed, self.settled
-        self.restore(self._start)
-        warnings = []
-        for obstacle in obstacles if keep_added else ():
-            if obstacle.id not in self.engine.world.obstacles.by_id:
-                try:
-                    self.add_obstacle_with_room(obstacle)
-                except PlacementError as error:
-                    warnings.append(f"{obstacle.id} is left out: {error}")
-        for agent in agents if keep_added else ():
-            try:
-                if agent.name in self.engine.world.obstacles.by_id:
-                    raise SceneError("an obstacle of the scene has its name")
+        steps = 0 if time else self._engine.steps
+        if added and not (time and state):
+            for obstacle_id in list(self._changes.added_obstacles):
+                self.remove_obstacle(obstacle_id)
+            for agent in self._added_agents():
+                self.remove_agent(agent.id)
+        if state:
+            self._return_to_start(keep_added=not added, keep_results=not time)
+        if steps != self._engine.steps:
+            self._engine.set_clock(steps)
+        for observer in self.observers:
+            observer(restored=True)
+
+    def edited_start(
+        self, agents: Mapping[str, Agent | None], obstacles: Mapping[str, Keys | None]
+    ) -> Snapshot:
+        """A snapshot of time 0, had the scene these in place of its own, by name.
+
+        None stands for one that is gone. It changes nothing. Raises SceneError.
+        """
+        first, new = self.first_scene, tuple(filter(None, agents.values()))
+        own: dict[str, Agent | None] = {agent.name: agent for agent in first.agents}
+        scene = replace(first, agents=tuple(filter(None, (own | dict(agents)).values())))
+        for agent in new:
+            for key in ("name", "id"):
+                if [getattr(a, key) for a in scene.agents].count(value := getattr(agent, key)) > 1:
+                    raise SceneError(f"there is an agent '{value}' already", key=key)
+        check_physics(replace(scene, agents=new))
+        changes = _Changes(check_size(scene), replaced=frozenset(own) & {a.name for a in new})
+        self.admit(scene)
+        world = World(scene, scene.obstacles)
+        for name, keys in obstacles.items():
+            if is_own := name in world.obstacles.by_id:
+                world.obstacles.loose(name)
+            if keys is not None:
+                world.obstacles.put(obstacle := new_obstacle(keys, (), scene.file))
+                changes.added_obstacles |= {} if is_own else {name: obstacle}
+            elif is_own:
+                world.obstacles.remove(name)
+        present = self.snapshot()
+        try:
+            self._engine.start(scene, world)
+            self._engine.require_room(self._engine.agents)
+            return Snapshot(first, self._engine.save(), changes)
+        finally:
+            self._restore(present)
+
+    def _new_id(self, entry: SourceValue) -> int:
+        """An agent that has the name of one of the scene gets its id too, and so its channels."""
+        name, taken = entry.get("name"), self._engine.rows
+        if name and (own := self._own_agents.get(name.text)) and own.id not in taken:
+            return own.id
+        return next(filterfalse(taken.__contains__, filterfalse(self._own_agents.get, count())))
+
+    def _added_agents(self) -> list[Agent]:
+        others = (a for a in self.scene.agents if a.name not in self._changes.replaced)
+        return [agent for agent in others if agent != self._own_agents.get(agent.name)]
+
+    def _move(self, row: int, spawn: Spawn, ground_height: float | None = None) -> None:
+        engine, spawns = self._engine, {row: spawn}
+        check_physics(replace(self.scene, agents=(replace(engine.agents[row], spawn=spawn),)))
+        with self._undone_on_error():
+            if ground_height is not None and (rise := ground_height - self.scene.ground.height):
+                spawns = {k: placing.present_spawn(engine, k) for k in engine.agents} | spawns
+                engine.set_ground_height(ground_height)
+                for obstacle in self.obstacles.values():
+                    engine.world.obstacles.put(placing.raised(obstacle, rise))
+            engine.move(spawns)
+            engine.require_room([row])
+
+    def _put_obstacle(self, obstacle: Obstacle) -> None:
+        for system in self._engine.systems.values():
+            system.require_room_for(obstacle)
+        self._engine.world.obstacles.put(obstacle)
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        self._engine.restore(snapshot.engine)
+        self._changes = snapshot.changes.copy()
+
+    @contextmanager
+    def _undone_on_error(self) -> Iterator[None]:
+        before = self.snapshot()
+        try:
+            yield
+        except BaseException:
+            self._restore(before)
+            raise
+
+    def _return_to_start(self, *, keep_added: bool, keep_results: bool) -> None:
+        """What is to be kept, and has no room beside the scene's own, is left out."""
+        agents, changes = self._added_agents() if keep_added else [], self._changes
+        results = self._engine.save() if keep_results else None
+        self._restore(self._start)
+        for name, obstacle in changes.added_obstacles.items() if keep_added else ():
+            if name not in self._engine.world.obstacles.by_id:
+                with _left_out(name):
+                    self._put_obstacle(obstacle)
+                    self._changes.added_obstacles[name] = obstacle
+        for agent in agents:
+            with _left_out(agent.name):
                 self.add_agent(agent)
-            except SceneError as error:
-                warnings.append(f"{agent.name} is left out: {error}")
-        if keep_record:
-            self.engine.resume_record(record)
-            self.departed = {k: v for k, v in departed.items() if k not in self.engine.rows}
-            self.settled = settled
-        return warnings
-
-    def add_obstacle_with_room(self, obstacle: Obstacle) -> None:
-        """Raises PlacementError if it overlaps an AMR."""
-        self.add_obstacle(obstacle)
-        if robot := self._robot_inside(obstacle):
-            self.remove_obstacle(obstacle.id)
-            raise PlacementError(f"it would overlap {robot}")
-
-    def move_obstacle_with_room(self, moved: Obstacle) -> None:
-        """Likewise."""
-        obstacles = self.engine.world.obstacles
-        before = obstacles.loose(moved.id)
-        obstacles.put(moved)
-        if robot := self._robot_inside(moved):
-            obstacles.put(before)
-            raise PlacementError(f"it would overlap {robot}")
-
-    def _check(self, scene: Scene, new: Iterable[Agent]) -> list[str]:
-        """Of a scene with some new agents. Returns warnings. Raises SceneError."""
-        warnings = check_physics(replace(scene, agents=tuple(new)))
-        check_size(scene)
-        if self.admit:
-            self.admit(scene)
-        return warnings
-
-    def _robot_inside(self, obstacle: Obstacle) -> str | None:
-        engine = self.engine
-        touches = engine.fleet.floor.overlaps() if engine.fleet.floor else ()
-        contacts = (engine.touches.described(engine.time, touch) for touch in touches)
-        return next(
-            (c.agent for c in contacts if (c.kind, c.other) == ("obstacle", obstacle.id)), None
-        )
-
-    def _restage(self, scene: Scene, survivors: list[int]) -> None:
-        engine = Engine(scene, self.engine.world.for_scene(scene))
-        engine.take_over(self.engine, survivors)
-        self.engine = engine
+        if results:
+            self._engine.keep_results(results)
+            departed = {k: v for k, v in changes.departed.items() if not self.has_agent(k)}
+            self._changes.departed, self._changes.settled = departed, changes.settled
 
 
-def _require_free(agent: Agent, scene: Scene, others: Iterable[Agent]) -> None:
-    taken = {key for other in others for key in (other.name, other.id)}
-    for key, value in (("name", agent.name), ("id", agent.id)):
-        if value in taken:
-            raise SceneError(f"there is an agent '{value}' already", key=key)
-    if scene.factory and agent.name in scene.factory.names:
-        raise SceneError(f"the factory has a '{agent.name}' already", key="name")
+@contextmanager
+def _left_out(name: str) -> Iterator[None]:
+    try:
+        yield
+    except SceneError as error:
+        log.warning("%s is left out: %s", name, error)
 
 
-def _ids(agents: Iterable[Agent]) -> list[int]:
-    return [agent.id for agent in agents]
+def _merged(keys: Keys | None, more: dict[str, Any]) -> Keys:
+    if isinstance(keys, SourceValue):
+        return keys.holding(keys.items() | source_value_of(more, keys.key).value)
+    return {**(keys or {}), **more}
 
 
-def _raised(obstacle: Obstacle, rise: float) -> Obstacle:
-    x, y, z = obstacle.pos
-    return replace(obstacle, pos=(x, y, z + rise))
+def _log(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        log.warning("%s", warning)

@@ -1,21 +1,23 @@
 """Holds a run to its scene's `expect:`."""
 
-from collections.abc import Callable
+from collections.abc import Collection, Mapping
 from math import hypot, inf
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Share, Table, joined, views_of
+from vdsim_ros.core.bodies import Table
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.scene.expectations import FACTORY_METRICS, Expectation
-from vdsim_ros.scene.model import Scene
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.scene.expectations import METRICS, Expectation
+from vdsim_ros.scene.model import Agent
 
-# In place of an agent's name.
-FACTORY = "factory"
+if TYPE_CHECKING:
+    from vdsim_ros.sim.engine import Engine
+
 _DEFAULT_RADIUS_M = 1.0
-# `x` and `y` are from the place to where the agent last was.
+# `x` and `y` are from the place to where the agent last was. One not in use has no radius.
 _APPROACH = np.dtype(
     [("row", "i8")]
     + [(name, "f8") for name in ("place_x", "place_y", "radius", "x", "y", "nearest", "arrival")]
@@ -23,7 +25,7 @@ _APPROACH = np.dtype(
 
 
 class Verdict(NamedTuple):
-    """One expectation of one agent, so far. `found` says what happened."""
+    """One test of a run, so far. `agent` is whom it is about, and `found` says what happened."""
 
     agent: str
     name: str
@@ -31,54 +33,63 @@ class Verdict(NamedTuple):
     found: str
 
 
-class Expectations:
-    """Follows each agent's way past the places that it must reach."""
+class Expectations(System):
+    """Judges each agent by its metrics, and follows its way past the places that it must reach."""
 
-    def __init__(self, scene: Scene, bodies: Table) -> None:
-        self._bodies = bodies
-        self._cases = [
-            (expectation, row, agent.name)
-            for expectation in scene.expect
-            for row, agent in enumerate(scene.agents)
-            if expectation.agent in (None, agent.name) and expectation.metric not in FACTORY_METRICS
+    agent_fields = ()
+    _approaches: Table
+
+    def __init__(self, engine: "Engine", name: str) -> None:
+        self._cases = [e for e in engine.scene.expect if e.reach or e.metric in METRICS]
+        self._places = [expectation for expectation in self._cases if expectation.reach]
+        if self._places:
+            self.phases = (Phase.SCORE,)
+            self.tables = {"_approaches": np.dtype((_APPROACH, (len(self._places),)))}
+        super().__init__(engine, name)
+
+    def add(self, row: int, agent: Agent) -> None:
+        for k, place in enumerate(self._places):
+            if place.reach and place.agent in (None, agent.name):
+                radius = place.radius or _DEFAULT_RADIUS_M
+                self._approaches[row, k] = (row, *place.reach, radius, 0.0, 0.0, inf, inf)
+
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        for row in placements if self._places else ():
+            own, body = self._approaches[row], self.engine.bodies[row]
+            own["x"], own["y"] = body["x"] - own["place_x"], body["y"] - own["place_y"]
+
+    def step(self, _phase: Phase) -> None:
+        _follow(self._approaches.reshape(-1), self.engine.bodies, self.engine.time)
+
+    def keep_results(self, saved: Any, old_rows: Mapping[int, int]) -> None:
+        for name in ("nearest", "arrival") if self._places else ():
+            before = saved["_approaches"][name]
+            self._approaches[name][list(old_rows)] = before[list(old_rows.values())]
+
+    def verdicts(self) -> list[Verdict]:
+        return self.verdicts_of(self.agents)
+
+    def verdicts_of(self, rows: Collection[int]) -> list[Verdict]:
+        return [
+            self._verdict(expectation, row)
+            for expectation in self._cases
+            for row in rows
+            if expectation.agent in (None, self.agents[row].name)
         ]
-        self._cases += [(e, -1, FACTORY) for e in scene.expect if e.metric in FACTORY_METRICS]
-        approaches = [
-            (row, *e.reach, e.radius or _DEFAULT_RADIUS_M, *np.subtract(start, e.reach), inf, inf)
-            for e, row, _ in self._cases
-            if e.reach and (start := (bodies["x"][row], bodies["y"][row]))
-        ]
-        self._approaches: Table = np.array(approaches, _APPROACH)
 
-    def update(self, time: float) -> None:
-        if len(self._approaches):
-            _follow(self._approaches, self._bodies, time)
-
-    def verdicts(self, value_of: Callable[[str, Expectation], float | None]) -> list[Verdict]:
-        """`value_of` gives an agent's metric."""
-        approaches = iter(self._approaches)
-        verdicts = []
-        for expectation, _, agent in self._cases:
-            if expectation.reach:
-                name, passed, found = _judge_approach(expectation, next(approaches))
+    def _verdict(self, expectation: Expectation, row: int) -> Verdict:
+        agent, subject = self.agents[row].name, str(expectation.metric)
+        if expectation.reach:
+            approach = self._approaches[row, self._places.index(expectation)]
+            name, passed, found = _judge_approach(expectation, approach)
+        else:
+            if other := expectation.touching:
+                value = self.engine.system("contacts").count(agent, other)
+                subject += f" with {other}"
             else:
-                subject = f"{expectation.metric}" + f" with {expectation.touching}" * bool(
-                    expectation.touching
-                )
-                value = value_of(agent, expectation)
-                name, passed, found = judge_metric(subject, value, expectation.min, expectation.max)
-            verdicts.append(Verdict(agent, expectation.name or name, passed, found))
-        return verdicts
-
-    def tables(self) -> list[Table]:
-        return [self._approaches]
-
-    def share(self, row: int) -> Share:
-        table = self._approaches
-        return joined(
-            Share(views_of(table, k, "x", "y"), views_of(table, k, "nearest", "arrival"))
-            for k in np.flatnonzero(table["row"] == row).tolist()
-        )
+                value = self.sim.metrics(agent).get(subject)
+            name, passed, found = judge_metric(subject, value, expectation.min, expectation.max)
+        return Verdict(agent, expectation.name or name, passed, found)
 
 
 def judge_metric(
@@ -108,7 +119,7 @@ def _judge_approach(expectation: Expectation, approach: Table) -> tuple[str, boo
 def _follow(approaches: Table, bodies: Table, time: float) -> None:
     for approach in approaches:
         body = bodies[approach.row]
-        if body.diverged:
+        if body.diverged or not approach.radius:
             continue
         x, y = body.x - approach.place_x, body.y - approach.place_y
         # Along the whole step, which may be longer than the place is wide.

@@ -1,35 +1,53 @@
 """Figures of merit for each agent, gathered at every step."""
 
+from collections.abc import Mapping
 from math import hypot, inf, isfinite, pi, sqrt
+from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Share, Table, record_of_floats, views_of
+from vdsim_ros.agents.car.control.tracking import Routes
+from vdsim_ros.core.bodies import Table, record_of_floats
 from vdsim_ros.core.jit import kernel
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.scene.model import Agent
 
 _TOTALS = record_of_floats(
     steps=1, x=1, y=1, dist=1, vmax=1, peak_ay=1, max_Fz=1, slip_squares=1, cte_squares=1, cte_max=1
 )
 
 
-class Metrics:
+class Metrics(System):
     """Running totals over the steps in which an agent was sound."""
 
-    def __init__(self, bodies: Table, tracks: Table) -> None:
-        self._bodies = bodies
-        self._tracks = tracks
-        self._totals = np.zeros(len(bodies), _TOTALS)
-        self._totals["x"], self._totals["y"] = bodies["x"], bodies["y"]
-        self._totals["vmax"] = -inf
-        # Compiles now, so that the first step is as quick as the rest.
-        _gather(self._totals[:0], bodies, tracks)
+    phases = (Phase.SCORE,)
+    tables = {"_totals": _TOTALS}
+    agent_fields = ()
+    _totals: Table
 
-    def update(self) -> None:
-        _gather(self._totals, self._bodies, self._tracks)
+    def setup(self) -> None:
+        self._routes: Routes = self.engine.system("routes")
 
-    def of(self, row: int) -> dict[str, float | None]:
-        """One agent's metrics. None where one has no value, such as a lap not yet finished."""
-        totals, track = self._totals[row], self._tracks[row]
+    def add(self, row: int, _agent: Agent) -> None:
+        self._totals["vmax"][row] = -inf
+
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        for row in placements:
+            totals, body = self._totals[row], self.engine.bodies[row]
+            totals["x"], totals["y"] = body["x"], body["y"]
+
+    def step(self, _phase: Phase) -> None:
+        # Time 0 is no step, and only compiles the kernel.
+        totals = self._totals if self.engine.steps else self._totals[:0]
+        _gather(totals, self.engine.bodies, self._routes.tracks)
+
+    def keep_results(self, saved: Any, old_rows: Mapping[int, int]) -> None:
+        for name in set(_TOTALS.names or ()) - {"x", "y"}:
+            self._totals[name][list(old_rows)] = saved["_totals"][name][list(old_rows.values())]
+
+    def metrics(self, row: int) -> dict[str, float | None]:
+        """None where one has no value, such as a lap not yet finished."""
+        totals, track = self._totals[row], self._routes.tracks[row]
         steps = float(totals["steps"]) or np.nan
         on_route = 1.0 if track["count"] else np.nan
         values = {
@@ -46,19 +64,12 @@ class Metrics:
         finite = {name: float(value) if isfinite(value) else None for name, value in values.items()}
         return finite | {"laps": int(track["laps"])}
 
-    def tables(self) -> list[Table]:
-        return [self._totals]
-
-    def share(self, row: int) -> Share:
-        place = ("x", "y")
-        return Share(views_of(self._totals, row, *place), views_of(self._totals, row, but=place))
-
 
 @kernel
 def _gather(all_totals: Table, bodies: Table, tracks: Table) -> None:
     for row in range(len(all_totals)):
         totals, body, track = all_totals[row], bodies[row], tracks[row]
-        if body.diverged:
+        if body.diverged or not body.active:
             continue
         totals.steps += 1
         totals.dist += hypot(body.x - totals.x, body.y - totals.y)

@@ -1,19 +1,41 @@
-"""Where an agent stands, as a spawn."""
+"""Where agents stand, as spawns, and the system that puts them back at their own."""
 
+from dataclasses import replace
 from math import atan2, cos, sin
 
 import numpy as np
 
+from vdsim_ros.core.bodies import Table
 from vdsim_ros.core.state import Vector
+from vdsim_ros.core.system import Phase, System
 from vdsim_ros.formats.schema import read_schema
 from vdsim_ros.formats.source_value import Report, source_value_of
 from vdsim_ros.scene.keys import Spawn
-from vdsim_ros.scene.model import Agent
+from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.sim.engine import Engine
-from vdsim_ros.sim.fleet import Fleet
+from vdsim_ros.world.world import World
 
 _ROUNDS = 4
 _NEAR_ENOUGH_M = 1e-6
+
+
+class StuntRepeat(System):
+    """Sends the internal agents over a ramp again and again."""
+
+    phases = (Phase.CONTROL,)
+
+    def step(self, _phase: Phase) -> None:
+        engine, scene = self.engine, self.engine.scene
+        if engine.steps and engine.steps % scene.timing.steps_to_reach(scene.repeat_s) == 0:
+            engine.move({row: agent.spawn for row, agent in self.agents.items() if agent.internal})
+
+
+def standing_at_spawns(scene: Scene) -> tuple[World, Table]:
+    """The world and the body table at time 0, whatever overlaps."""
+    engine = Engine()
+    engine.start(scene, World(scene, scene.obstacles))
+    return engine.world, engine.bodies
 
 
 def present_spawn(engine: Engine, row: int) -> Spawn:
@@ -64,9 +86,22 @@ def spawn_of_base(
     )
     # On a slope the car leans, and its centre of gravity with it.
     for _ in range(0 if engine.scene.ground.is_level or agent.amr else _ROUNDS):
-        alone = Fleet.of_one(agent, spawn, engine.scene, engine.world)
-        dx, dy = ((x, y) - alone.bodies["base_pos_w"][0, :2]).tolist()
+        dx, dy = ((x, y) - engine.alone(agent, spawn).bodies["base_pos_w"][0, :2]).tolist()
         if abs(dx) + abs(dy) < _NEAR_ENOUGH_M:
             break
         spawn = spawn.model_copy(update={"x": spawn.x + dx, "y": spawn.y + dy})
     return spawn
+
+
+def ground_height(engine: Engine, pose: Vector, z: float | None) -> float | None:
+    """The height that gives a plane this `z` under a pose. None for a ground of any other shape."""
+    ground = engine.scene.ground
+    if z is None or ground.terrain or ground.stunt:
+        return None
+    return float(z - (engine.world.surface.heights(np.array([pose[:2]]))[0] - ground.height))
+
+
+def raised(obstacle: Obstacle, rise: float) -> Obstacle:
+    """The obstacle on a ground that is this much higher."""
+    x, y, z = obstacle.pos
+    return replace(obstacle, pos=(x, y, z + rise))

@@ -108,7 +108,7 @@ class Controller:
 
     def act(self) -> None:
         sim = self._sim
-        if self._agent_id not in sim.engine.rows:
+        if not sim.has_agent(self._agent_id):
             return
         try:
             if self._call is None:

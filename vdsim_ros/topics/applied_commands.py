@@ -36,12 +36,13 @@ class AppliedCommands:
         """Before the topics are asked for their messages."""
         sim = self._sim
         self._has_stepped, self._pilots_last = stepped, self._pilots_next
-        rows = sim.robots.navigation.navigators if sim.robots else ()
-        self._pilots_next = {sim.scene.agents[row].id: self._held_twist(row) for row in rows}
+        robots = sim.systems.get("robots")
+        rows = robots.navigation.navigators if robots else ()
+        self._pilots_next = {sim.rows[row].id: self._held_twist(row) for row in rows}
 
     def topics(self) -> Iterator[Topic]:
         """Of the agents that there are now."""
-        for row, agent in enumerate(self._sim.scene.agents):
+        for row, agent in self._sim.rows.items():
             if naming.has_own_topics(agent, self._sim.scene):
                 yield from self._of_amr(row, agent) if agent.amr else self._of_car(row, agent)
 
@@ -55,9 +56,8 @@ class AppliedCommands:
         yield _topic(agent, "cmd_vel", TWIST_TYPES["stamped"], render, lambda: self._has_stepped)
 
     def _held_twist(self, row: int) -> tuple[float, float]:
-        assert self._sim.robots
-        floor = self._sim.robots.floor
-        robot = floor.robots[floor.indices[row]]
+        mujoco = self._sim.system("mujoco")
+        robot = mujoco.robots[mujoco.indices[row]]
         return float(robot["linear"]), float(robot["angular"])
 
     def _of_car(self, row: int, agent: Agent) -> Iterator[Topic]:
@@ -66,7 +66,7 @@ class AppliedCommands:
         yield _topic(agent, "cmd", VEHICLE_COMMAND_TYPE, pedals, lambda: self._has_stepped)
         if agent.internal:
             return
-        driver = self._sim.engine.fleet.drivers.parts()[0][row]
+        driver = self._sim.system("drivers").table[row]
 
         def is_in(*modes: int) -> Callable[[], bool]:
             return lambda: self._has_stepped and float(driver["mode"]) in modes

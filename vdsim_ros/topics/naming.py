@@ -1,11 +1,14 @@
 """The topic and frame names of an agent, with the scene's renames."""
 
+from collections import Counter
+from dataclasses import replace
+
 from vdsim_ros.core.errors import SceneError, suggestion
+from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.core.names import TOPIC, body_frames
 from vdsim_ros.messages.sensor_topic import SensorTopic
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sensors.sensor_type import SensorType
-from vdsim_ros.topics.factory.names import factory_names
 
 WORLD_FRAME = "map"
 FLEET_TOPIC = "/vdsim/fleet"
@@ -123,14 +126,15 @@ def _frame_leaves(agent: Agent) -> list[str]:
     return leaves + [sensor.name + suffix for sensor in agent.sensors for suffix in sensor.frames]
 
 
-def check_names(scene: Scene) -> None:
-    """Raises SceneError for a rename that is unknown or invalid, and for two uses of one name."""
+def check_names(scene: Scene) -> set[tuple[str, str]]:
+    """Returns the names in use. Raises SceneError for a bad rename, or two uses of one name."""
     owners = {
         "topics": dict.fromkeys([*_GLOBAL_TOPICS, *map_topics(scene)], "the simulator"),
         "frames": {WORLD_FRAME: "the world"},
     }
-    for key, names in factory_names(scene.factory).items() if scene.factory else ():
-        owners[key] |= dict.fromkeys(names, "the factory")
+    for system in scene.settings:
+        for key, names in SYSTEMS[system].names(scene).items():
+            owners[key] |= dict.fromkeys(names, f"the {system}")
     for agent in filter(has_own_tree, scene.agents):
         trees = (f"{agent.namespace}/tf", f"{agent.namespace}/tf_static")
         owners["topics"] |= dict.fromkeys(trees, "the simulator")
@@ -151,6 +155,32 @@ def check_names(scene: Scene) -> None:
                 if name in owners[key]:
                     raise _clash(agent, key, leaf, name, owners[key][name])
                 owners[key][name] = user
+    return {(key, name) for key, names in owners.items() for name in names}
+
+
+class NameCheck:
+    """`check_names` for a scene whose agents come and go. It works out only a newcomer's names."""
+
+    def __init__(self) -> None:
+        # By the id() of each agent that has passed; holding the agent keeps that its own.
+        self._passed: dict[int, tuple[Agent, set[tuple[str, str]]]] = {}
+        self._users = Counter[tuple[str, str]]()
+
+    def __call__(self, scene: Scene) -> None:
+        agents = dict(zip(map(id, scene.agents), scene.agents, strict=True))
+        for gone in self._passed.keys() - agents.keys():
+            for name in self._passed.pop(gone)[1]:
+                self._users[name] -= 1
+                if not self._users[name]:
+                    del self._users[name]
+        common, has_checked_all = check_names(replace(scene, agents=())), False
+        for new in agents.keys() - self._passed.keys():
+            own = check_names(replace(scene, agents=(agents[new],))) - common
+            # Some names may be shared, such as a map's, so the whole check has the last word.
+            if not has_checked_all and any(map(self._users.get, own)):
+                has_checked_all = bool(check_names(scene))
+            self._passed[new] = (agents[new], own)
+            self._users.update(own)
 
 
 def _clash(agent: Agent, key: str, leaf: str, name: str, owner: str) -> SceneError:

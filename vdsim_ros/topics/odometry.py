@@ -12,7 +12,7 @@ from vdsim_ros.messages.template import Template, header, row_slots
 from vdsim_ros.messages.types import ODOMETRY_TYPE
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sensors.signal_sensor import LEAST_VARIANCE
-from vdsim_ros.sim.fleet import Fleet
+from vdsim_ros.sensors.true_odometry import TrueOdometry
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.naming import frame_name, root_leaf
 
@@ -56,17 +56,17 @@ class Odometry(NamedTuple):
 def odometry_of(sim: Simulation, row: int, agent: Agent) -> Odometry:
     """An AMR's comes from its wheels. A car's is the truth, without the jumps of being moved."""
     if agent.amr:
-        return Odometry(sim.sensors.odometers.table, sim.sensors.odometers.indices[row])
-    table, fleet = np.zeros(1, _CAR_ODOMETRY), sim.engine.fleet
-    return Odometry(table, 0, lambda: _reckon_car(fleet, row, table[0]))
+        return Odometry(sim.system("wheel_odometry").table, row)
+    table, system = np.zeros(1, _CAR_ODOMETRY), sim.system("true_odometry")
+    return Odometry(table, 0, lambda: _reckon_car(system, row, sim.bodies[row], table[0]))
 
 
-def _reckon_car(fleet: Fleet, row: int, out: Table) -> None:
-    frame, body = fleet.odom_frames[row], fleet.bodies[row]
+def _reckon_car(system: TrueOdometry, row: int, body: Record, out: Table) -> None:
+    frame = system.frames[row]
     sine, cosine = sin(frame["yaw"] / 2), cos(frame["yaw"] / 2)
     x, y, z, w = body["base_quat_w"].tolist()
     w, x, y, z = qmult((cosine, 0.0, 0.0, -sine), (w, x, y, z))
-    out["odom_pos_o"], out["odom_quat_o"] = fleet.odometry(row)[0], (x, y, z, w)
+    out["odom_pos_o"], out["odom_quat_o"] = system.position(row, body), (x, y, z, w)
     out["odom_frame_pos_w"], out["odom_frame_quat_w"] = frame["pos_w"], (0.0, 0.0, sine, cosine)
     out["base_vel_b"], out["ang_vel_b"] = body["base_vel_b"], body["ang_vel_b"]
 

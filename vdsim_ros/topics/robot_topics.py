@@ -57,11 +57,12 @@ def _map(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
 def _hits(own_frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
     updaters = robots.navigation.updaters[row].values()
     cloud = np.zeros(sum(len(updater.hits) for updater in updaters), _HIT)
-    pos_w, rot_w = robots.floor.base_pose(row)
+    body, ground = robots.sim.bodies[row], robots.sim.scene.ground
+    pos_w, rot_w = body["base_pos_w"], body["base_rot_w"]
     is_far, start = np.abs(pos_w).max() > _FAR_M, 0
     for updater in updaters:
         own = cloud[start : (start := start + len(updater.hits))]
-        points_w = updater.hits + np.array([0.0, 0.0, robots.floor.height])
+        points_w = updater.hits + np.array([0.0, 0.0, ground.height])
         own["xyz"] = (points_w - pos_w) @ rot_w if is_far else points_w
         own["rgb"] = _CAMERA_ORANGE if updater.rays.pinhole else _LIDAR_BLUE
     frame = own_frame if is_far else WORLD_FRAME

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import yaml
 
+from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.topics.factory.names import CARGO_TOPIC
 from vdsim_ros.topics.naming import (
     GOAL_TOPIC,
     has_own_topics,
@@ -50,10 +50,8 @@ def sensor_displays(scene: Scene) -> list[dict[str, Any]]:
                 # rviz switches on every image whose panel the window's layout does not hide.
                 if shown or kind != "Image":
                     displays.append(_display(kind, topic, is_shown=shown) | settings)
-    if factory := scene.factory:
-        topics = {CARGO_TOPIC: "MarkerArray"} | {
-            f"/{c.id}/image_raw": "Image" for c in factory.keys.cameras
-        }
+    for name in scene.settings:
+        topics = SYSTEMS[name].displays(scene)
         displays += [_display(kind, topic, is_shown=True) for topic, kind in topics.items()]
     return displays
 

@@ -38,13 +38,13 @@ class SceneTopics:
 
     def __init__(self, sim: Simulation) -> None:
         self.sim = sim
-        sim.entities.admit = naming.check_names
-        self._engine, self._topics = sim.engine, scene_topics(sim)
+        sim.admit = naming.NameCheck()
+        self._revision, self._topics = sim.revision, scene_topics(sim)
 
     def now(self) -> list[Topic]:
         """The same list until agents come or go."""
-        if self._engine is not self.sim.engine:
-            self._engine, self._topics = self.sim.engine, scene_topics(self.sim)
+        if self._revision != self.sim.revision:
+            self._revision, self._topics = self.sim.revision, scene_topics(self.sim)
         return self._topics
 
 
@@ -54,19 +54,16 @@ def scene_topics(sim: Simulation) -> list[Topic]:
     naming.check_names(scene)
     clock = Template(CLOCK_TYPE, {"clock": STAMP}, np.zeros(0))
     grains_ns = [STEP_NS if agent.amr else 1 for agent in scene.agents]
-    fleet = fleet_template(scene.agents, flat_rows(sim.bodies), grains_ns)
+    fleet = fleet_template(sim.rows, flat_rows(sim.bodies), grains_ns)
     every = scene.timing.steps_at(_MAX_CLOCK_HZ)
     topics = [
         Topic("/clock", CLOCK_TYPE, clock.render, every, repeats=True),
         *transform_topics(sim),
         Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=DEEP),
     ]
-    if works := sim.engine.works:
-        # Imported here, since it brings MuJoCo with it.
-        from vdsim_ros.topics.factory.topics import factory_topics
-
-        topics += sorted(factory_topics(works), key=lambda topic: topic.name != "/tf")
-    for row, agent in enumerate(scene.agents):
+    of_systems = [topic for system in sim.systems.values() for topic in system.topics()]
+    topics += sorted(of_systems, key=lambda topic: topic.name != "/tf")
+    for row, agent in sim.rows.items():
         if naming.has_own_topics(agent, scene):
             topics += [on_its_time(agent, topic) for topic in _agent_topics(sim, row, agent)]
     return [*topics, *udp_topics(sim), *world_topics(sim)]
@@ -89,11 +86,11 @@ def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
         yield replace(topic, name=naming.profile_topic_name(agent, topic.name))
     joint_states = Template(JOINT_STATE_TYPE, joints, source)
     yield stepwise(topic_name(agent, "joint_states"), JOINT_STATE_TYPE, joint_states.render)
-    if agent.amr and sim.robots:
+    if agent.amr:
         # Imported here, since it brings the autonomy with it.
         from vdsim_ros.topics.robot_topics import robot_topics
 
-        yield from robot_topics(sim.robots, row, agent, timing)
+        yield from robot_topics(sim.system("robots"), row, agent, timing)
     if naming.has_description(agent, sim.scene):
         yield constant_topic(
             topic_name(agent, "robot_description"),

@@ -18,6 +18,7 @@ class Schedule(Generic[_Outlet]):
         """`connect` gives each topic its outlet, such as a publisher, anew when agents change."""
         self._sim, self._topics, self._connect = topics.sim, topics, connect
         self._listed: list[Topic] | None = None
+        self._scene = self._sim.scene
         # By topic name: its subject when it last went out, and the step.
         self._sent: dict[str, tuple[object, int]] = {}
         self._follow()
@@ -37,8 +38,9 @@ class Schedule(Generic[_Outlet]):
         self._repeated = [(t.when, m) for t, m in messages if t.repeats]
         self._refreshed = [m for t, m in messages if t.refreshed]
         self._eventful = [(topic.events, outlet) for topic, outlet in connected if topic.events]
-        constant = {topic.name for topic in topics if topic.constant}
-        self._sent = {name: sent for name, sent in self._sent.items() if name in constant}
+        if self._scene is not self._sim.scene:
+            self._scene, constant = self._sim.scene, {t.name for t in topics if t.constant}
+            self._sent = {name: sent for name, sent in self._sent.items() if name in constant}
 
     def changed(self, *, at_once: bool = False) -> list[tuple[_Outlet, Render]]:
         """The topics that have a subject and are due. `at_once` ignores how lately they went."""

@@ -1,6 +1,6 @@
 """The messages that carry states. The bridges read them back the same way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,11 +28,12 @@ def state_fields(agent_id: int, first: int) -> dict[str, Any]:
 
 
 def fleet_template(
-    members: Sequence[Agent | Member], rows: Floats, grains_ns: Sequence[int] = ()
+    members: Mapping[int, Agent | Member], rows: Floats, grains_ns: Sequence[int] = ()
 ) -> Template:
-    """Over a table whose rows each start with an agent's state."""
-    states = [state_fields(member.id, k * rows.shape[1]) for k, member in enumerate(members)]
-    fields = {"header": header(WORLD_FRAME), "names": [m.name for m in members], "states": states}
+    """Over a table whose rows each start with an agent's state. `members` is by row."""
+    states = [state_fields(member.id, k * rows.shape[1]) for k, member in members.items()]
+    names = [member.name for member in members.values()]
+    fields = {"header": header(WORLD_FRAME), "names": names, "states": states}
     return Template(FLEET_TYPE, fields, rows.reshape(-1), [1, *grains_ns])
 
 

@@ -27,7 +27,7 @@ _Transform = dict[str, Any]
 
 def transform_topics(sim: Simulation) -> Iterator[Topic]:
     """Every agent is on /tf. An agent's own tree has it again, with no prefix to its frames."""
-    agents = dict(enumerate(sim.scene.agents))
+    agents = sim.rows
     yield from _Tree(sim, "", agents).topics()
     for row, agent in agents.items():
         if naming.has_own_tree(agent):
@@ -101,10 +101,8 @@ class _Tree:
                     self._link(agent, parent, child, offset, quaternion_from_rpy(rpy))
                     for parent, child, offset, rpy in fixed_joints(agent)
                 ]
-        if (works := self._sim.engine.works) and not self._namespace:
-            from vdsim_ros.topics.factory.topics import fixed_links
-
-            links += fixed_links(works)
+        for system in () if self._namespace else self._sim.systems.values():
+            links += system.static_frames()
         return _render(links, np.zeros(0))
 
     def _true_poses(self, cars: _Agents) -> Render:
@@ -143,9 +141,9 @@ class _Tree:
         # For each joint: the sine and the cosine of half of its angle, and a sliding one's height.
         values = np.zeros((3, len(bodies), len(MOVING_LINKS)))
         sines, cosines, heights = slots(np.arange(values.size).reshape(values.shape))
-        radii = np.array([[wheel_radius(agent)] for agent in scene.agents])
-        links = []
+        radii, links = np.zeros((len(bodies), 1)), []
         for row, agent in agents.items():
+            radii[row] = wheel_radius(agent)
             joints = moving_joints(agent) if has_description(agent, scene) else []
             for k, (parent, child, (x, y, z)) in enumerate(joints):
                 sine, cosine = sines[row, k], cosines[row, k]

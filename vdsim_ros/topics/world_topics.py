@@ -30,11 +30,7 @@ def world_topics(sim: Simulation) -> list[Topic]:
 
     @lru_cache(maxsize=1)
     def markers(shapes: ShapeSet) -> bytes:
-        more = []
-        if works := sim.engine.works:
-            from vdsim_ros.topics.factory.topics import equipment_markers
-
-            more = equipment_markers(works)
+        more = [marker for system in sim.systems.values() for marker in system.markers()]
         return scene_markers(
             replace(sim.scene, obstacles=shapes.obstacles), sim.world.surface, more
         )
@@ -44,7 +40,7 @@ def world_topics(sim: Simulation) -> list[Topic]:
         return serialise(STRING_TYPE, {"data": text})
 
     def contacts() -> list[Render]:
-        return [partial(_contact, event) for event in sim.engine.touches.latest]
+        return [partial(_contact, event) for event in sim.latest_contacts]
 
     def obstacles() -> ShapeSet:
         return sim.world.obstacles.shapes

@@ -59,7 +59,7 @@ class Fleet:
         self.stamp_ns: int | None = None
         self._feed = Feed(link, FLEET_TOPIC, FLEET_TYPE)
         self._incoming, self._states = np.zeros((2, len(scene.agents), STATE_WIDTH))
-        self._template = fleet_template(scene.agents, self._incoming)
+        self._template = fleet_template(dict(enumerate(scene.agents)), self._incoming)
         self._cg_b = np.array([cg_in_base(agent) for agent in scene.agents]).reshape(-1, 3)
         # A planar car's lean shows only in its state; its base_link lies in the road.
         self._is_planar = np.array([not (a.amr or a.is_sprung) for a in scene.agents], bool)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from itertools import groupby
 from math import hypot
 from operator import attrgetter
@@ -13,10 +13,11 @@ import numpy as np
 from vdsim_ros.core.bodies import Table
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.state import Vector
+from vdsim_ros.core.system import Phase, System
+from vdsim_ros.scene.model import Agent
 from vdsim_ros.world.geometry import collision
-from vdsim_ros.world.geometry.collision import pair_number, pair_of
+from vdsim_ros.world.geometry.collision import pair_of
 from vdsim_ros.world.geometry.shapes import Indices, ShapeSet
-from vdsim_ros.world.world import World
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ _PAIR, _EARLINESS = attrgetter("pair"), attrgetter("overlap_share", "depth")
 
 
 class ContactPoint(NamedTuple):
-    """An agent's row against an entity of this kind. Of two agents, `row` is the earlier."""
+    """An agent's row against an entity of this kind."""
 
     kind: str
     row: int
@@ -47,64 +48,52 @@ class ContactPoint(NamedTuple):
         velocity = bodies["base_rot_w"][row] @ bodies["base_vel_b"][row]
         if kind == "agent":
             velocity -= bodies["base_rot_w"][entity] @ bodies["base_vel_b"][entity]
-            if entity < row:
-                row, entity, normal = entity, row, (-normal[0], -normal[1], -normal[2])
         return cls(kind, row, entity, point, hypot(*velocity.tolist()), normal, depth)
 
 
-class Contacts:
-    """`events` holds them all, and `latest` those of the last step."""
+class Contacts(System):
+    """`events` holds them all, and `latest` those of the last step. It finds the cars' itself."""
 
-    def __init__(self, names: list[str], world: World, bodies: Table) -> None:
+    phases = (Phase.CONTACT,)
+    agent_fields = ()
+
+    def setup(self) -> None:
         self.events: list[Contact] = []
         self.latest: list[Contact] = []
         self.counts: dict[str, Counter[str]] = {}  # by agent, then by the other's name
-        self._names = names
-        self._world = world
-        self._bodies = bodies
+        # Other systems report here, earlier in the step: what touches, and what has just begun to.
+        self.felt: list[ContactPoint] = []
+        self.begun: list[Contact] = []
         self._touching: dict[str, Indices] = {}  # by kind, the sorted numbers of the pairs
         self._last_felt: dict[tuple[str, int, int], float] = {}
-        hulls = world.agents.hulls
-        self._cars = int((hulls["first"] < hulls["end"]).sum())
 
-    def update(
-        self,
-        time: float,
-        dt: float,
-        felt: Sequence[ContactPoint] = (),
-        of_arms: Sequence[Contact] = (),
-    ) -> None:
-        """After a step of `dt`, in which bodies with contact physics have `felt` these."""
-        self.latest = [contact._replace(time=time) for contact in of_arms]
-        if self._cars > 1:
-            self._find("agent", collision.touching_agents, None, time, dt)
-        for kind, shapes in (
-            ("obstacle", self._world.obstacles.shapes),
-            ("map", self._world.walls),
-        ):
-            if self._cars and (len(shapes.table) or len(self._touching.get(kind, ()))):
-                self._find(kind, collision.touching_shapes, shapes, time, dt)
-        if self._last_felt:
-            since = time - dt - LET_GO_S
-            self._last_felt = {
-                pair: last for pair, last in self._last_felt.items() if last >= since
-            }
-        for touch in felt:
-            if touch[:3] not in self._last_felt:
-                self.latest.append(self.described(time, touch))
-            self._last_felt[touch[:3]] = time
+    def step(self, _phase: Phase) -> None:
+        self.latest, self.begun, world = self.begun, [], self.engine.world
+        if world.agents.can_cars_meet:
+            self._find("agent", collision.touching_agents, None)
+        for kind, shapes in (("obstacle", world.obstacles.shapes), ("map", world.walls)):
+            if (len(shapes.table) or kind in self._touching) and len(world.agents.cars):
+                self._find(kind, collision.touching_shapes, shapes)
+        if self.felt or self._last_felt:
+            self._note_felt(self.engine.time)
         for event in self.latest:
+            self.events.append(event)
             self.counts.setdefault(event.agent, Counter())[event.other] += 1
             if event.kind == "agent":
                 self.counts.setdefault(event.other, Counter())[event.agent] += 1
-        self.events += self.latest
+            if len(self.events) <= _MOST_LOGGED and event.time:
+                rest = "; later contacts are not logged" * (len(self.events) == _MOST_LOGGED)
+                log.info("%s touches %s at %g s%s", event.agent, event.other, event.time, rest)
+
+    def metrics(self, row: int) -> dict[str, float | None]:
+        return {"contacts": self.count(self.agents[row].name)}
 
     def count(self, agent: str, other: str | None = None) -> int:
         """How often the agent began to touch this, or anything."""
         counts = self.counts.get(agent, Counter())
         return counts.total() if other is None else counts[other]
 
-    def saved(self) -> tuple[Any, ...]:
+    def save(self) -> tuple[Any, ...]:
         counts = {name: counts.copy() for name, counts in self.counts.items()}
         return (
             tuple(self.events),
@@ -120,70 +109,69 @@ class Contacts:
         self.events, self.latest = list(events), [event for event in latest if event.time == 0]
         self.counts = {name: counter.copy() for name, counter in counts.items()}
         self._touching, self._last_felt = dict(touching), dict(last_felt)
+        self.felt, self.begun = [], []
 
-    def resume(self, saved: tuple[Any, ...]) -> None:
+    def keep_results(self, saved: tuple[Any, ...], _old_rows: Mapping[int, int]) -> None:
         """Goes on with these events and counts, whatever touches now."""
         events, _, self.counts, *_ = saved
         self.events = list(events)
 
-    def take_over(self, old: "Contacts", old_rows: Mapping[int, int]) -> None:
-        """`old_rows` has, by row, where an agent was in the old table. Rows keep their order."""
-        rows = {before: row for row, before in old_rows.items()}
+    def remove(self, row: int, _agent: Agent) -> None:
+        for kind, pairs in self._touching.items():
+            rows, entities = pair_of(pairs)
+            self._touching[kind] = pairs[(rows != row) & ((entities != row) | (kind != "agent"))]
+        for kind, first, entity in list(self._last_felt):
+            if row == first or (kind, entity) == ("agent", row):
+                del self._last_felt[kind, first, entity]
 
-        def moved(kind: str, row: int, entity: int) -> tuple[int, int] | None:
-            if row not in rows or (kind == "agent" and entity not in rows):
-                return None
-            return rows[row], rows[entity] if kind == "agent" else entity
-
-        self.restore(old.saved())
-        self.latest = old.latest
-        self._touching = {
-            kind: np.array(
-                [pair_number(*new) for p in pairs.tolist() if (new := moved(kind, *pair_of(p)))],
-                np.int64,
-            )
-            for kind, pairs in self._touching.items()
-        }
-        self._last_felt = {
-            (pair[0], *new): last for pair, last in self._last_felt.items() if (new := moved(*pair))
-        }
-
-    def shift_time(self, seconds: float) -> None:
-        """The clock jumps. Past events keep their times."""
+    def shift_clock(self, _steps: int, seconds: float) -> None:
+        """Past events keep their times."""
         self.latest = []
         self._last_felt = {pair: last + seconds for pair, last in self._last_felt.items()}
 
-    def _find(
-        self, kind: str, search: Callable[..., Any], shapes: ShapeSet | None, time: float, dt: float
-    ) -> None:
-        agents, known = self._world.agents, self._touching.get(kind, _NO_PAIRS)
-        tree = shapes.tree if shapes else ()
-        pairs, new = search(agents.hulls, agents.parts, self._bodies, dt, known, *tree)
+    def described(self, point: ContactPoint) -> Contact:
+        """The event, now. Of two agents, the earlier is its `agent`."""
+        kind, row, entity = (point := self._earlier_first(point))[:3]
+        other = self.agents[entity].name if kind == "agent" else kind
+        if kind == "obstacle":
+            shapes = self.engine.world.obstacles.shapes
+            other = shapes.obstacles[np.searchsorted(shapes.table["entity"], entity)].id
+        return Contact(self.engine.time, self.agents[row].name, other, kind, *point[3:])
+
+    def _note_felt(self, time: float) -> None:
+        since = time - self.dt - LET_GO_S
+        self._last_felt = {pair: last for pair, last in self._last_felt.items() if last >= since}
+        felt, self.felt = self.felt, []
+        for point in map(self._earlier_first, felt):
+            if point[:3] not in self._last_felt:
+                self.latest.append(self.described(point))
+            self._last_felt[point[:3]] = time
+
+    def _earlier_first(self, point: ContactPoint) -> ContactPoint:
+        arrivals = self.engine.world.agents.members["arrival"]
+        if point.kind != "agent" or arrivals[point.row] < arrivals[point.entity]:
+            return point
+        x, y, z = point.normal
+        return point._replace(row=point.entity, entity=point.row, normal=(-x, -y, -z))
+
+    def _find(self, kind: str, search: Callable[..., Any], shapes: ShapeSet | None) -> None:
+        engine, known = self.engine, self._touching.get(kind, _NO_PAIRS)
+        agents, dt = engine.world.agents, self.dt if engine.steps else 0.0
+        tables = (agents.cars, agents.hulls, agents.pool.table, engine.bodies)
+        pairs, new = search(*tables, dt, known, *(shapes.tree if shapes else ()))
         if not new and len(set(pairs)) == len(known):
             return
         self._touching[kind] = np.array(sorted(set(pairs)), np.int64)
+        if not pairs:
+            del self._touching[kind]
+        found, arrivals = {}, agents.members["arrival"]
         for number, group in groupby(sorted(new, key=_PAIR), _PAIR):
             _, points, penetrations = zip(*group, strict=True)
             # Of a wall's pieces, only the one that was touched first is sure to show an outer face.
             normal, depth, _ = max(penetrations, key=_EARLINESS)
-            pair = (kind, *pair_of(number))
-            touch = ContactPoint.between(self._bodies, pair, points[0], normal, depth)
-            self.latest.append(self.described(time, touch))
-
-    def described(self, time: float, touch: ContactPoint) -> Contact:
-        other = self._names[touch.entity] if touch.kind == "agent" else touch.kind
-        if touch.kind == "obstacle":
-            shapes = self._world.obstacles.shapes
-            other = shapes.obstacles[np.searchsorted(shapes.table["entity"], touch.entity)].id
-        agent = self._names[touch.row]
-        return Contact(time, agent, other, touch.kind, *touch[3:])
-
-
-def log_contacts(contacts: Contacts) -> None:
-    """Those of the last step, if they are among the run's first."""
-    for number, event in enumerate(
-        contacts.latest, len(contacts.events) - len(contacts.latest) + 1
-    ):
-        if number <= _MOST_LOGGED:
-            rest = "; later contacts are not logged" * (number == _MOST_LOGGED)
-            log.info("%s touches %s at %g s%s", event.agent, event.other, event.time, rest)
+            row, entity = pair_of(number)
+            point = ContactPoint.between(
+                engine.bodies, (kind, row, entity), points[0], normal, depth
+            )
+            found[arrivals[row], arrivals[entity] if kind == "agent" else entity] = point
+        self.latest += [self.described(found[order]) for order in sorted(found)]

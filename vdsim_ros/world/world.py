@@ -1,7 +1,7 @@
 """All that a ray can hit or an agent can touch."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -22,14 +22,13 @@ class World:
         scene: Scene,
         obstacles: Iterable[Obstacle],
         surface: Surface | None = None,
-        walls: ShapeSet | None = None,
     ) -> None:
-        """`surface` and `walls` spare building the scene's again."""
+        """It has no agents yet. `surface` spares building the scene's again."""
         self.ground, self.driving_line = scene.ground, scene.driving_line
         self.surface = surface or Surface(scene.ground)
-        self.walls = walls or walls_of(scene.occupancy_map, scene.ground, self.surface)
+        self.walls = walls_of(scene.occupancy_map, scene.ground, self.surface)
         self.obstacles = Obstacles(obstacles)
-        self.agents = AgentParts(scene.agents)
+        self.agents = AgentParts()
         # Set by a factory: its belts, arms and cargo as they are now.
         self.equipment: Callable[[], ShapeSet] | None = None
 
@@ -37,17 +36,19 @@ class World:
         """A pickled snapshot has its own shapes, and needs no factory."""
         return vars(self) | {"equipment": None}
 
-    def for_scene(self, scene: Scene) -> "World":
-        """With the present obstacles, for a scene with other agents or another ground height."""
-        shared = (self.surface, self.walls) if scene.ground == self.ground else (None, None)
-        world = World(scene, (), *shared)
-        world.obstacles.take_over(self.obstacles)
+    def on_ground_of(self, scene: Scene) -> "World":
+        """This world, or one with the same things on a ground of another height."""
+        if scene.ground == self.ground:
+            return self
+        world = World(scene, ())
+        world.obstacles, world.agents, world.equipment = self.obstacles, self.agents, self.equipment
         return world
 
     def snapshot(self, bodies: Table) -> "WorldSnapshot":
         """The world as it is now, to be looked at later."""
         copy = bodies.view("u1").copy().view(bodies.dtype)
-        return WorldSnapshot(self, self.obstacles.shapes, copy, self.equipment and self.equipment())
+        equipment = self.equipment and self.equipment()
+        return WorldSnapshot(self, self.obstacles.shapes, copy, equipment, self.agents.parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +59,19 @@ class WorldSnapshot:
     obstacles: ShapeSet
     bodies: Table
     equipment: ShapeSet | None = None
+    agent_parts: Table = None
+
+    def of_world(self, index: int) -> "WorldSnapshot":
+        """Without the agents of other worlds."""
+        if not (worlds := self.bodies["world"]).any():
+            return self
+        is_there = worlds[self.agent_parts["owner"]] == index
+        return replace(self, agent_parts=self.agent_parts[is_there])
 
     @cached_property
     def shape_sets(self) -> list[ShapeSet]:
         """Those that are not empty. Outside a factory, a lone agent has no one to see it."""
         sets = [self.obstacles, self.world.walls, *filter(None, [self.equipment])]
-        if len(self.bodies) > 1 or self.equipment:
-            sets.append(self.world.agents.shapes(self.bodies))
+        if self.agent_parts is not None and (len(self.bodies) > 1 or self.equipment):
+            sets.append(self.world.agents.shapes(self.bodies, self.agent_parts))
         return [shapes for shapes in sets if len(shapes.table)]

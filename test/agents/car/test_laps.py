@@ -8,8 +8,8 @@ from builders import one_car, run_for, sample, simulate
 from campaigns import outcome_of
 from pytest import approx
 
-from vdsim_ros import Command
-from vdsim_ros.agents.car.control.drivers import Drivers
+from vdsim_ros import Command, Simulation
+from vdsim_ros.agents.car.control.tracking import follow_routes
 from vdsim_ros.core.bodies import BODY
 from vdsim_ros.scene.loader import load_scene
 
@@ -30,12 +30,12 @@ def laps(line, *ways, closed=True):
     way = np.vstack(ways)
     along = np.append(0, np.cumsum(np.linalg.norm(np.diff(way, axis=0), axis=1)))
     places = (np.interp(np.arange(0, along[-1], SPEED * DT), along, axis) for axis in way.T)
-    scene = load_scene(one_car(map={"driving_line": {"points": line, "closed": closed}}))
-    drivers = Drivers(scene, bodies := np.zeros(1, BODY))
+    sim = Simulation(load_scene(one_car(map={"driving_line": {"points": line, "closed": closed}})))
+    routes, bodies = sim.system("routes"), np.zeros(1, BODY)
     bodies["base_rot_w"][0, :2, 0] = (way[1] - way[0]) / along[1]
     for step, (bodies["x"], bodies["y"]) in enumerate(zip(*places, strict=True)):
-        drivers.follow_routes(step * DT)
-    return tuple(drivers.tracks[0][["laps", "first_lap", "best_lap"]])
+        follow_routes(routes.tracks, routes.segments.table, bodies, step * DT, DT)
+    return tuple(routes.tracks[0][["laps", "first_lap", "best_lap"]])
 
 
 def bulge(metres, at):

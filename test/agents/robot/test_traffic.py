@@ -83,7 +83,9 @@ def test_a_peer_is_the_area_that_it_will_sweep():
         sim.set_input(1, twist)
         sim.step(55)
         gap = -sim.state(1).y - hypot(0.9, 0.6)
-        slowest.append((gap > 0.4, sim.robots.navigation.navigators[0].driving.blocker is not None))
+        slowest.append(
+            (gap > 0.4, sim.system("robots").navigation.navigators[0].driving.blocker is not None)
+        )
         run_for(sim, 15)
         assert (sim.status(0).state, sim.contacts) == ("arrived", [])
     assert slowest == [(True, False), (True, True)]

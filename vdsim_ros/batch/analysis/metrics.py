@@ -11,8 +11,6 @@ from vdsim_ros.batch.analysis.trace import NoValueError, Trace
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.scene.expectations import FACTORY_METRICS, METRICS
 
-# These need a world of their own, so their runs are not stepped together.
-OF_CONTACTS = ("contacts", "goals_reached")
 _OFF_THE_LINE_M = 5.0
 _AWAY_M, _BACK_M = 15.0, 8.0
 _SETTLED_SHARE = 0.05

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from vdsim_ros.batch.analysis.metrics import OF_CONTACTS
 from vdsim_ros.batch.definition.campaign import Metrics
 from vdsim_ros.formats.source_value import SourceValue
 from vdsim_ros.scene.files.plugins import Plugin
@@ -94,13 +93,20 @@ def has_one_mu(ground: Ground) -> bool:
     return ground.mu == ground.mu_right
 
 
+def needs_contacts(job: Job) -> bool:
+    """Whether its obstacles have any bearing on its results. A car passes through them."""
+    return "contacts" in job.metrics
+
+
 def _company(job: Job) -> Any:
-    """Equal for the jobs that can share a fleet. None for one that cannot."""
+    """Equal for the jobs that can share a simulation. None for one that cannot."""
     scene = job.scene
-    has_world = job.bag or scene.expect or scene.factory or job.metrics.keys() & {*OF_CONTACTS}
-    if has_world or scene.controller or len(scene.agents) > 1 or scene.agents[0].amr:
+    is_watched = job.bag or scene.expect or scene.settings or scene.controller
+    if is_watched or len(scene.agents) > 1 or scene.agents[0].amr:
         return None
-    return scene.timing, scene.sensor_delay, shared_ground(scene.ground), scene.driving_line
+    scenery = needs_contacts(job) and (scene.obstacles, scene.occupancy_map)
+    ground = shared_ground(scene.ground)
+    return scene.timing, scene.sensor_delay, ground, scene.driving_line, scenery
 
 
 def grouped(jobs: Iterable[Job], most_cars: int) -> Iterator[list[Job]]:

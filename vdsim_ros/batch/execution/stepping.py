@@ -1,7 +1,7 @@
 """Steps one group of jobs, and measures each run."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from math import isfinite
@@ -10,17 +10,15 @@ import numpy as np
 
 from vdsim_ros.batch.analysis.metrics import BUILT_IN
 from vdsim_ros.batch.analysis.trace import COLUMNS, FROM_BODIES, NoValueError, Trace
-from vdsim_ros.batch.execution.jobs import Job, Outcome, has_one_mu, shared_ground
+from vdsim_ros.batch.execution.jobs import Job, Outcome, has_one_mu, needs_contacts, shared_ground
 from vdsim_ros.core.bodies import Floats, flat_rows
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.results.csv_rows import CSV_COLUMNS, CSV_HEADER, csv_text
-from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.model import Scene
 from vdsim_ros.sim.checks import check_physics
-from vdsim_ros.sim.engine import Engine
 from vdsim_ros.sim.plugins import called, described, imported
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.world.world import World
 
 _TRAIL_POINTS = 100
 # Told how many steps are done, whenever the work has moved on.
@@ -62,25 +60,21 @@ def trace_of(job: Job) -> Trace:
 _Run = tuple[Floats, dict[str, float | None], Outcome]
 
 
-def _recorded(
-    engine_now: Callable[[], Engine],
-    step: Callable[[], None],
-    cars: Sequence[Agent],
-    steps: int,
-    on_progress: OnProgress,
-) -> Floats:
-    """By step, car and column. A controller that spawns an agent changes the stage."""
-    rows, engine = np.empty((steps, len(cars), len(COLUMNS))), None
-    rows[:, :, 0] = np.arange(1, steps + 1)[:, None] * engine_now().scene.timing.dt_ns / NS_PER_S
+def _recorded(sim: Simulation, count: int, steps: int, on_progress: OnProgress) -> Floats:
+    """The first `count` agents, by step, agent and column."""
+    rows, revision = np.empty((steps, count, len(COLUMNS))), None
+    rows[:, :, 0] = np.arange(1, steps + 1)[:, None] * sim.scene.timing.dt_ns / NS_PER_S
+    cars = sim.scene.agents[:count]
     for done, row in enumerate(rows):
         on_progress(done)
-        step()
-        if engine is not engine_now():
-            engine = engine_now()
-            if [a.id for a in engine.scene.agents[: len(cars)]] != [car.id for car in cars]:
-                raise RunError(f"{cars[0].name} was removed at {engine.time:g} s")
-            bodies = flat_rows(engine.bodies)[: len(cars)]
-            errors = engine.fleet.drivers.tracks["error"][: len(cars)]
+        sim.step()
+        # A controller may spawn or delete agents.
+        if revision != sim.revision:
+            revision = sim.revision
+            if any(k not in sim.rows or sim.rows[k].id != car.id for k, car in enumerate(cars)):
+                raise RunError(f"{cars[0].name} was removed at {sim.time:g} s")
+            bodies = flat_rows(sim.bodies)[:count]
+            errors = sim.system("routes").tracks["error"][:count]
         row[:, 1:-1], row[:, -1] = bodies[:, FROM_BODIES], errors
     return rows
 
@@ -93,8 +87,7 @@ def _alone(job: Job, on_progress: OnProgress) -> _Run:
             from vdsim_ros.results.recorder import Recorder
 
             stack.enter_context(Recorder(sim, job.bag))
-        cars = job.scene.agents[:1]
-        rows = _recorded(lambda: sim.engine, sim.step, cars, job.steps, on_progress)
+        rows = _recorded(sim, len(job.scene.agents[:1]), job.steps, on_progress)
     verdicts = [(f"{v.agent}: {v.name}", v.passed, v.found) for v in sim.verdicts()]
     outcome = Outcome(job.index, "ok", verdicts=verdicts)
     if sim.diverged:
@@ -108,29 +101,31 @@ def _alone(job: Job, on_progress: OnProgress) -> _Run:
 def _together(jobs: list[Job], on_progress: OnProgress) -> Iterator[_Run]:
     for job in jobs:
         check_physics(job.scene)
-    scene = _fleet_of([job.scene for job in jobs])
-    engine = Engine(scene, World(scene, ()), apart=True)
-    engine.begin()
-    engine.fleet.compile()
-    rows = _recorded(lambda: engine, engine.step, scene.agents, jobs[0].steps, on_progress)
-    for row, job in enumerate(jobs):
-        yield rows[:, row], engine.fleet.metrics.of(row), Outcome(job.index, "ok")
+    sim = Simulation(_shared_scene(jobs))
+    rows = _recorded(sim, len(jobs), jobs[0].steps, on_progress)
+    for number, job in enumerate(jobs):
+        totals = sim.metrics(number)
+        if not needs_contacts(job):
+            del totals["contacts"]
+        yield rows[:, number], totals, Outcome(job.index, "ok")
 
 
-def _fleet_of(scenes: list[Scene]) -> Scene:
-    """Nothing that a sensor says reaches these cars, so they carry none."""
+def _shared_scene(jobs: list[Job]) -> Scene:
+    """Each car has a world of its own. No sensor's sample reaches it, so it carries none."""
+    scenes = [job.scene for job in jobs]
     cars = tuple(
         replace(
             scene.agents[0],
             id=number,
+            world=number,
             name=f"run{number}",
             sensors=(),
             road_mu=scene.ground.mu if has_one_mu(scene.ground) else None,
         )
         for number, scene in enumerate(scenes)
     )
-    ground = shared_ground(scenes[0].ground)
-    return replace(scenes[0], agents=cars, ground=ground, obstacles=(), occupancy_map=None)
+    scene = replace(scenes[0], agents=cars, ground=shared_ground(scenes[0].ground))
+    return scene if needs_contacts(jobs[0]) else replace(scene, obstacles=(), occupancy_map=None)
 
 
 def _measured(job: Job, trace: Trace, outcome: Outcome) -> Outcome:

@@ -1,32 +1,10 @@
-"""Tables of any size for kernels: packed into one array, and read by interpolation."""
-
-import numpy as np
-from numpy.typing import ArrayLike
+"""Tables of any size for kernels, which lie in a Pool and are read by interpolation."""
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import inlined
 
 # The index of the node below a value, and how far the value is toward the next, from 0 to 1.
 Cell = tuple[int, float]
-
-
-class Pool:
-    """Packs tables. Equal ones are kept once."""
-
-    def __init__(self) -> None:
-        self._starts: dict[bytes, int] = {}
-        self._size = 0
-
-    def add(self, table: ArrayLike) -> int:
-        """Returns where the table starts."""
-        content = np.asarray(table, np.float64).tobytes()
-        if content not in self._starts:
-            self._starts[content] = self._size
-            self._size += len(content) // 8
-        return self._starts[content]
-
-    def packed(self) -> Floats:
-        return np.frombuffer(bytearray().join(self._starts), np.float64)
 
 
 @inlined

@@ -15,7 +15,7 @@ from vdsim_ros.factory.arms.kinematics import pose_from
 from vdsim_ros.factory.arms.shapes import hits, pieces_of
 from vdsim_ros.factory.arms.transfers import Transfer
 from vdsim_ros.factory.moving_shapes import SEARCH_RAD, MovingShapes
-from vdsim_ros.factory.system import arms_of
+from vdsim_ros.factory.production import arms_of
 from vdsim_ros.scene.factory.arms import HOME
 from vdsim_ros.scene.factory.keys import Factory
 from vdsim_ros.scene.model import Scene
@@ -83,7 +83,7 @@ def _as_set(tables: list[Table]) -> ShapeSet:
 
 def _agents_and_docked(
     scene: Scene, factory: Factory, world: World, bodies: Table
-) -> tuple[ShapeSet, list[str]]:
+) -> tuple[ShapeSet, dict[int, str]]:
     names, tables = [agent.name for agent in scene.agents], [world.agents.shapes(bodies).table]
     robots = world.agents.parts[
         np.isin(world.agents.parts["owner"], [names.index(r) for r in factory.robots])
@@ -97,7 +97,7 @@ def _agents_and_docked(
         tables.append(world.agents.shapes(docked, robots).table)
         tables[-1]["owner"] = len(names)
         names.append(f"a robot at {dock.id}")
-    return _as_set(tables), names
+    return _as_set(tables), dict(enumerate(names))
 
 
 def _poses(scene: Scene, factory: Factory, arm: Arm) -> Iterator[tuple[str, Floats, bool]]:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from transforms3d.euler import mat2euler
 
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.factory.topics.names import ARM_JOINTS, arm_frames
 from vdsim_ros.messages.topic import Input
 from vdsim_ros.messages.types import GOAL_TYPE, JOINT_STATE_TYPE, STRING_TYPE, TWIST_TYPES
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics.factory.names import ARM_JOINTS, arm_frames
 from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.topics.poses import read_pose, xyz
 

@@ -108,7 +108,7 @@ class _Bridge:
 
     def _follow(self, members: Sequence[Member]) -> None:
         self._states = np.zeros((len(members), STATE_WIDTH))
-        self._fleet = fleet_template(members, self._states)
+        self._fleet = fleet_template(dict(enumerate(members)), self._states)
         self._endpoint.follow(members)
 
     def _on_routes(self, message: Any) -> None:

@@ -18,9 +18,8 @@ from vdsim_ros.core.errors import PlacementError, SceneError, suggestion
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.ros.services.results import FAILED, NOT_FOUND, UNSUPPORTED, RefusedError
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.scene.world.obstacles import Obstacle, moved_obstacle
+from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.sim.live.loop import LiveLoop
-from vdsim_ros.sim.placing import spawn_of_base
 from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.topics.odometry import base_accel_b
 from vdsim_ros.topics.poses import Pose, read_pose, xyz
@@ -60,7 +59,7 @@ class Entities:
         return {"entities": list(chosen), "states": list(map(self._state, chosen.values()))}
 
     def set_state(self, request: Any) -> None:
-        entity, state, entities = self._named(request.entity), request.state, self._sim.entities
+        entity, state = self._named(request.entity), request.state
         try:
             frame = self.frame(state.header.frame_id)
             pose = frame.then(read_pose(state.pose))
@@ -69,17 +68,12 @@ class Entities:
             )
             if isinstance(entity, Agent):
                 vx, vy, _ = (linear_w @ euler2mat(0, 0, pose.planar[2])).tolist()
-                spawn = spawn_of_base(
-                    entities.engine, entity, pose.planar, (vx, vy, float(angular_w[2]))
-                )
-                entities.move_agent(entities.engine.rows[entity.id], spawn)
+                self._sim.place_agent(entity.id, pose.planar, (vx, vy, float(angular_w[2])))
                 self._loop.note_change(entity.id)
             elif linear_w.any() or angular_w.any():
                 raise RefusedError(FAILED, f"{entity.id} is a static object, and takes no twist")
             else:
-                entities.move_obstacle_with_room(
-                    moved_obstacle(entity, pose.pos, mat2euler(pose.rot))
-                )
+                self._sim.move_obstacle(entity.id, pose.pos.tolist(), mat2euler(pose.rot))
         except PlacementError as error:
             raise RefusedError(SetEntityState.Response.INVALID_POSE, error) from None
         except SceneError as error:
@@ -108,7 +102,7 @@ class Entities:
         )
 
     def _named(self, name: str) -> _Entity:
-        if name in self._sim.engine.rows:
+        if self._sim.has_agent(name):
             return self._sim.agent(name)
         if obstacle := self._sim.world.obstacles.by_id.get(name):
             return obstacle
@@ -119,7 +113,7 @@ class Entities:
         if isinstance(entity, Obstacle):
             rot = euler2mat(*entity.rpy)
             return Pose(entity.pos - rot @ entity.offset, rot)
-        body = self._sim.bodies[self._sim.engine.rows[entity.id]]
+        body = self._sim.bodies[self._sim.row(entity.id)]
         return Pose(body["base_pos_w"].copy(), body["base_rot_w"].copy())
 
     def _state(self, entity: _Entity) -> Any:
@@ -130,10 +124,8 @@ class Entities:
             Quaternion(x=x, y=y, z=z, w=w),
         )
         if isinstance(entity, Agent):
-            body, stamp_ns = (
-                self._sim.bodies[self._sim.engine.rows[entity.id]],
-                entity.sample_time_ns(stamp_ns),
-            )
+            body = self._sim.bodies[self._sim.row(entity.id)]
+            stamp_ns = entity.sample_time_ns(stamp_ns)
             state.twist.linear = _as(Vector3, rot @ body["base_vel_b"])
             state.twist.angular = _as(Vector3, rot @ body["ang_vel_b"])
             state.acceleration.linear = _as(Vector3, rot @ base_accel_b(body))

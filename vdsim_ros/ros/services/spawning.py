@@ -13,16 +13,13 @@ from transforms3d.euler import mat2euler
 from vdsim_ros.core.errors import PlacementError, SceneError
 from vdsim_ros.core.kinds import PROFILES
 from vdsim_ros.core.names import MAX_LENGTH, TOPIC, is_one_line, is_valid_name
-from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
+from vdsim_ros.formats.source_value import SourceValue, source_value_of
 from vdsim_ros.formats.yaml_file import parse_yaml, read_yaml
 from vdsim_ros.ros.packages import missing_for_profiles
 from vdsim_ros.ros.services.entities import Entities
 from vdsim_ros.ros.services.results import FAILED, NOT_FOUND, RefusedError
 from vdsim_ros.scene.files.finder import is_file
-from vdsim_ros.scene.world.obstacles import new_obstacle
 from vdsim_ros.sim.live.loop import LiveLoop
-from vdsim_ros.sim.placing import spawn_of_base
-from vdsim_ros.topics.naming import check_names
 from vdsim_ros.topics.poses import Pose, read_pose
 
 log = logging.getLogger(__name__)
@@ -86,38 +83,24 @@ class Spawner:
     def _add_obstacle(self, resource: SourceValue, name: str, pose: Pose, *, yields: bool) -> None:
         place = {"pos": pose.pos, "rpy": mat2euler(pose.rot)}
         place = {key: value for key, value in place.items() if not (yields and resource.get(key))}
-        sim, entry = self._sim, _with(resource, id=name, **place)
-        sim.entities.add_obstacle_with_room(
-            new_obstacle(entry, sim.world.obstacles.by_id, sim.scene.file)
-        )
+        self._sim.add_obstacle(resource, id=name, **place)
 
     def _add_agent(self, resource: SourceValue, name: str, pose: Pose | None) -> None:
-        sim, report = self._sim, Report(strict=True)
-        agent = sim.entities.read_agent(_with(resource, name=name), report)
-        if pose:
-            x, y, yaw = (
-                spawn_of_base(sim.engine, agent, pose.planar)
-                .model_dump(include={"x", "y", "yaw"})
-                .values()
-            )
-            agent = replace(
-                agent, spawn=agent.spawn.model_copy(update={"x": x, "y": y, "yaw": yaw})
-            )
+        sim = self._sim
+        agent = sim.read_agent(_with(resource, name=name), pose=pose.planar if pose else None)
         try:
-            check_names(replace(sim.scene, agents=(*sim.scene.agents, agent)))
+            sim.admit(replace(sim.scene, agents=(*sim.scene.agents, agent)))
         except SceneError as error:
             raise RefusedError(_CODES.NAMESPACE_INVALID, error) from None
         if problem := missing_for_profiles([agent]):
             raise RefusedError(FAILED, problem)
         try:
-            warnings = sim.entities.add_agent(agent)
+            sim.add_agent(agent)
         except PlacementError:
             raise
         except SceneError as error:
             raise RefusedError(FAILED, error) from None
         self._loop.note_change(agent.id)
-        for warning in report.warnings + warnings:
-            log.warning("%s", warning)
 
 
 def _with(entry: SourceValue, **keys: Any) -> SourceValue:
@@ -132,7 +115,7 @@ def _with_namespace(agent: SourceValue, name: str, namespace: str) -> SourceValu
             raise RefusedError(_CODES.NAMESPACE_INVALID, f"'{namespace}' is no ROS namespace")
         return agent.holding(agent.items() | {"ros": _with(ros, namespace=namespace)})
     if namespace.strip("/") not in ("", name):
-        problem = "its profile takes no namespace, so its topics lie under the agent's name"
+        problem = "only a profile such as nav2 takes a namespace; other topics lie under the name"
         raise RefusedError(_CODES.NAMESPACE_INVALID, problem)
     return agent
 

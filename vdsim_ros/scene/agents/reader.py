@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ from vdsim_ros.scene.agents.sensors import (
     read_noise_file,
     read_suite,
 )
+from vdsim_ros.scene.driving.courses import maneuvering
 from vdsim_ros.scene.driving.paths import PathReader
 from vdsim_ros.scene.driving.target_speed import check_target_speed
 from vdsim_ros.scene.files.finder import Finder, is_file
@@ -57,12 +59,20 @@ def _as_it_is(agent: Agent) -> Agent:
     return agent
 
 
-def read_added_agent(entry: SourceValue, scene: Scene, report: Report) -> Agent:
+def read_added_agent(
+    entry: SourceValue, scene: Scene, report: Report, replacing: Agent | None = None
+) -> Agent:
     """An entry of `agents:`, or of `fleet:` if it has a `blueprint`. Raises SceneError."""
     reader = AgentReader(scene.keys, 1 / scene.timing.dt, Finder(scene.file), report, scene.kit)
-    shared = {a.ros.name for a in scene.agents if a.ros} if entry.get("ros") else ()
+    others = filter(attrgetter("ros"), scene.agents) if entry.get("ros") else ()
+    shared = {a.profile.name for a in others if not (replacing and a.name == replacing.name)}
     schema = FleetAgent if entry.get("blueprint") else NestedAgent
     agent = reader.read(entry, 0, schema, shared)
+    # A maneuver is a key of the scene, so no entry of `agents:` has it.
+    if replacing and replacing.maneuver:
+        keys = source_value_of(replacing.maneuver.written(), "maneuver")
+        driven = maneuvering(agent, keys, scene.driving_line, scene.ground.mu, Report())
+        agent = replace(driven, internal=agent.internal)
     for problem in scene.comms.warnings_for(agent) if scene.comms else ():
         report.warn(entry, f"{agent.name} {problem}")
     return agent

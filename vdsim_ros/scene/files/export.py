@@ -55,6 +55,7 @@ def scene_to_dict(scene: Scene) -> dict[str, Any]:
         occupancy_map=scene.occupancy_map and scene.occupancy_map.keys,
         expect=[_plain(expectation) for expectation in scene.expect] or None,
         map=_map(scene) or None,
+        **{name: _plain(keys) for name, keys in scene.plugin_systems},
     )
 
 

@@ -11,7 +11,7 @@ from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.formats.detection import refuse_unread, unread_by_name
 from vdsim_ros.formats.source_value import SourceValue
-from vdsim_ros.formats.yaml_file import read_yaml
+from vdsim_ros.formats.yaml_file import read_shared_yaml
 from vdsim_ros.scene.files.other_programs import foreign_kind
 
 MANIFEST = "catalog/manifest.yaml"
@@ -110,7 +110,9 @@ class Finder:
         self._made[slot], self.found[first:] = kept, kept[1]
         return cast("_Part", kept[0])
 
-    def read(self, path: Path, reader: Callable[[Path], SourceValue] = read_yaml) -> SourceValue:
+    def read(
+        self, path: Path, reader: Callable[[Path], SourceValue] = read_shared_yaml
+    ) -> SourceValue:
         if (path, reader) not in self._files:
             self._files[path, reader] = reader(path)
         return self._files[path, reader]

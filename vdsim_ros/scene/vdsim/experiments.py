@@ -7,7 +7,7 @@ from vdsim_ros.formats.schema import Number, OneOf, Positive, Schema, key
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
 from vdsim_ros.scene.driving.maneuvers import ControlRow, Maneuver, MuRow
 from vdsim_ros.scene.files.finder import Finder
-from vdsim_ros.scene.keys import SceneFile
+from vdsim_ros.scene.keys import SceneFile, is_plugin_system
 
 AGENT_LISTS = ("vehicles", "agents", "fleet")
 _TABLE_KEYS = ("initial_vx", "controls", "interpolation", "mu_profile")
@@ -42,7 +42,7 @@ def as_scene(
     if keys.keys() & {*AGENT_LISTS, "factory"} or not (always or is_filed or is_known):
         return document
     own = [*ExperimentFile.model_fields, *SceneFile.model_fields]
-    for name in [name for name in keys if name not in own]:
+    for name in [name for name in keys if not (name in own or is_plugin_system(name))]:
         report.unknown_key(keys.pop(name), name, [key for key in own if key not in AGENT_LISTS])
 
     def made(value: Any) -> SourceValue:

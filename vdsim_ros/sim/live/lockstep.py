@@ -54,7 +54,7 @@ class Lockstep:
     def obey(self) -> None:
         """Just before the step. An answer that is dropped leaves the last good command in force."""
         for agent_id, answer in self._answers.items():
-            if answer and agent_id in self._sim.engine.rows:
+            if answer and self._sim.has_agent(agent_id):
                 self._sim.set_input(agent_id, *answer)
 
     def late(self) -> str:

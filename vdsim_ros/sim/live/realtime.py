@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+import numpy as np
+
 from vdsim_ros.core.bodies import flat_rows
 from vdsim_ros.core.state import NS_PER_S, STATE_WIDTH
 from vdsim_ros.core.stopping import StopRequest
@@ -22,10 +24,11 @@ class UdpFrontend:
 
     def _follow_agents(self) -> None:
         sim = self._loop.sim
-        self._agents = sim.scene.agents
+        agents, self._revision = sim.scene.agents, sim.revision
+        self._rows = np.array([*sim.rows], np.int64)
         self._states = flat_rows(sim.bodies)[:, :STATE_WIDTH]
-        self._endpoint.follow([(agent.id, agent.name) for agent in self._agents])
-        self._endpoint.inbox.follow({agent.id: agent.internal for agent in self._agents})
+        self._endpoint.follow([(agent.id, agent.name) for agent in agents])
+        self._endpoint.inbox.follow({agent.id: agent.internal for agent in agents})
         table, rows = sim.sensors.table, sim.sensors.rows
         self._sensors = [
             (channel, agent, SampleSource.of(agent, sensor), table[rows[agent.id, sensor.name]])
@@ -46,9 +49,9 @@ class UdpFrontend:
 
     def publish(self, *, stepped: bool) -> None:
         sim = self._loop.sim
-        if sim.scene.agents is not self._agents:
+        if sim.revision != self._revision:
             self._follow_agents()
-        self._endpoint.send_states(self._states, sim.time_ns)
+        self._endpoint.send_states(self._states[self._rows], sim.time_ns)
         # A controller that is being asked again may have lost this step's samples too.
         repeated = sim.steps if self._loop.lockstep and not stepped else None
         for channel, agent, source, sensor in self._sensors:

@@ -1,5 +1,5 @@
 """The topics and frames that Nav2's own parameters name."""
-# ruff: noqa: ARG002, RUF012
+# ruff: noqa: ARG002
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -98,12 +98,11 @@ class Nav2(Profile):
         return topics
 
     def inputs(self, loop: "LiveLoop", agent: Agent) -> Iterator[Input]:
-        from vdsim_ros.sim.placing import spawn_of_base
         from vdsim_ros.topics.poses import read_map_pose
 
         def place(message: Any) -> None:
-            engine, pose = loop.sim.engine, read_map_pose(message.header, message.pose.pose).planar
-            loop.sim.entities.move_agent(engine.rows[agent.id], spawn_of_base(engine, agent, pose))
+            pose = read_map_pose(message.header, message.pose.pose).planar
+            loop.sim.place_agent(agent.id, pose)
             loop.note_change()
             log.info("%s is put at (%.2f, %.2f)", agent.name, *pose[:2])
 

@@ -9,6 +9,7 @@ from transforms3d.euler import quat2euler
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.names import NAME_RULE, is_valid_name
+from vdsim_ros.factory.topics.names import ARM_JOINTS
 from vdsim_ros.messages.types import (
     ARM_STATUS_TYPE,
     JOINT_STATE_TYPE,
@@ -16,7 +17,6 @@ from vdsim_ros.messages.types import (
     TWIST_TYPES,
 )
 from vdsim_ros.scene.factory.arms import TOOL_ACTIONS, ArmKeys
-from vdsim_ros.topics.factory.names import ARM_JOINTS
 from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.link import Feed, Outlet
 from vdsim_ros.view.panels import html

@@ -4,9 +4,9 @@ from collections import deque
 from typing import Any
 
 from vdsim_ros.factory.line_review import findings, line_chart, review
+from vdsim_ros.factory.topics.names import EVENTS_TOPIC, STATE_TOPIC
 from vdsim_ros.messages.types import FACTORY_EVENT_TYPE, FACTORY_STATE_TYPE, READING_TYPE
 from vdsim_ros.scene.factory.keys import Factory
-from vdsim_ros.topics.factory.names import EVENTS_TOPIC, STATE_TOPIC
 from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.link import Feed, stamp_ns
 from vdsim_ros.view.panels import html

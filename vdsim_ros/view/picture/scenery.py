@@ -9,9 +9,9 @@ from viser.transforms import SO3
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.factory.arms.kinematics import Chain
+from vdsim_ros.factory.topics.names import CARGO_TOPIC, arm_frames
 from vdsim_ros.messages.types import JOINT_STATE_TYPE, MARKERS_TYPE
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.topics.factory.names import CARGO_TOPIC, arm_frames
 from vdsim_ros.topics.markers import CUBE, CYLINDER
 from vdsim_ros.topics.naming import MARKERS_TOPIC
 from vdsim_ros.view.fleet import Poses

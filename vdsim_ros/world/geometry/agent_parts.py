@@ -1,7 +1,6 @@
 """The shapes that agents are made of, and where they are."""
 
-from collections.abc import Sequence
-from functools import cache
+from functools import cached_property, lru_cache
 from math import cos, hypot, sin
 from typing import Any
 
@@ -11,6 +10,7 @@ from vdsim_ros.core.bodies import Record, Table
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from
 from vdsim_ros.core.math.vectors import axes_of, out_of, plus, vector
+from vdsim_ros.core.tables import Pool, grown
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.world.geometry.agent_shape import (
     CARGO_COLOR,
@@ -25,6 +25,7 @@ from vdsim_ros.world.geometry.shapes import (
     CYLINDER,
     SHAPE,
     SHAPE_FIELDS,
+    Indices,
     ShapeSet,
     Solid,
     leaves_in_order,
@@ -36,41 +37,58 @@ FIXED, CARGO = -1, -2
 # A hull is a box around all of an agent's parts, which are the rows `first` to before `end`.
 # An AMR's has none, because MuJoCo finds its contacts.
 PART = np.dtype([*SHAPE_FIELDS, ("wheel", "i8"), ("first", "i8"), ("end", "i8")])
+# `arrival` rises with each spawn, and is 0 in a row that no agent has.
+_MEMBER = np.dtype([("arrival", "i8"), ("world", "i8")])
 _UPRIGHT = np.eye(3)
-_leaves = cache(leaves_in_order)
+_leaves = lru_cache(maxsize=64)(leaves_in_order)
 
 
 class AgentParts:
-    """`parts` has the rows of each agent together, and `hulls` one row for each agent."""
+    """`pool` has the parts of each agent together, and `hulls` has the rows of the body table."""
 
-    def __init__(self, agents: Sequence[Agent]) -> None:
-        parts: list[tuple[Any, ...]] = []
-        hulls = []
-        for row, agent in enumerate(agents):
-            first = len(parts)
-            for box in body_boxes(agent):
-                half = np.array(box.size) / 2
-                parts.append(
-                    (BOX, row, row, half, box.centre, _UPRIGHT, box.color[:3], FIXED, 0, 0)
-                )
-            spans = [(centre, half) for _, _, _, half, centre, *_ in parts[first:]]
-            radius, half_width = wheel_radius(agent), tire_width(agent) / 2
-            for wheel, centre in enumerate(wheel_centres(agent).values()):
-                half = np.array([radius, radius, half_width])
-                parts.append(
-                    (CYLINDER, row, row, half, centre, _UPRIGHT, TIRE_COLOR[:3], wheel, 0, 0)
-                )
-                # Wherever it is steered, and however far its spring lets it travel.
-                spans.append((centre, np.array([*[hypot(radius, half_width)] * 2, 2 * radius])))
-            centres, halves = np.array(spans).transpose(1, 0, 2)
-            low, high = (centres - halves).min(axis=0), (centres + halves).max(axis=0)
-            hull = (BOX, row, row, (high - low) / 2, (high + low) / 2, _UPRIGHT, 0.0, FIXED)
-            hulls.append((*hull, first, first if agent.amr else len(parts)))
-            if agent.amr and agent.amr.cargo:
-                half = np.array(agent.amr.cargo.size) / 2
-                parts.append((BOX, row, row, half, 0.0, _UPRIGHT, CARGO_COLOR[:3], CARGO, 0, 0))
-        self.parts: Table = np.array(parts, PART)
-        self.hulls: Table = np.array(hulls, PART)
+    def __init__(self) -> None:
+        self.pool = Pool(PART)
+        self.hulls: Table = np.zeros(0, PART)
+        self.members: Table = np.zeros(0, _MEMBER)
+        self._arrivals = 0
+
+    def put(self, row: int, agent: Agent) -> None:
+        """Adds an agent, or gives the one in this row other parts."""
+        self.hulls, self.members = grown(self.hulls, row + 1), grown(self.members, row + 1)
+        self._arrivals += 1
+        arrival = self.members["arrival"][row] or self._arrivals
+        self.remove(row)
+        parts, hull = _parts_and_hull(row, agent)
+        first = self.pool.reserve(len(parts), row)
+        self.pool.table[first : first + len(parts)] = parts
+        self.hulls[row] = (*hull, first, first if agent.amr else first + len(parts))
+        self.members[row] = (arrival, agent.world)
+
+    def remove(self, row: int) -> None:
+        self.pool.release(row)
+        self.hulls[row] = self.members[row] = 0
+        for name in ("parts", "cars", "can_cars_meet"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def parts(self) -> Table:
+        """Every part, by its agent's arrival. It never changes, so a sample can keep it."""
+        table = self.pool.table
+        rows = np.flatnonzero(table["half_size"].any(axis=1))
+        return table.take(
+            rows[self.members["arrival"][table["owner"][rows]].argsort(kind="stable")]
+        )
+
+    @cached_property
+    def cars(self) -> Indices:
+        """The rows whose hulls have parts, by arrival."""
+        rows = np.flatnonzero(self.hulls["first"] < self.hulls["end"])
+        return rows.take(np.argsort(self.members["arrival"][rows]))
+
+    @cached_property
+    def can_cars_meet(self) -> bool:
+        """Whether any two of those share a world."""
+        return len(set(self.members["world"][self.cars].tolist())) < len(self.cars)
 
     def shapes(self, bodies: Table, parts: Table = None) -> ShapeSet:
         """Every part, or these, in the world."""
@@ -78,6 +96,27 @@ class AgentParts:
         table = np.empty(len(parts), SHAPE)
         _place(parts, bodies, table)
         return ShapeSet(table, _leaves(len(parts)))
+
+
+def _parts_and_hull(row: int, agent: Agent) -> tuple[list[tuple[Any, ...]], tuple[Any, ...]]:
+    """Records of PART. The hull lacks its `first` and `end`."""
+    parts: list[tuple[Any, ...]] = []
+    for box in body_boxes(agent):
+        half = np.array(box.size) / 2
+        parts.append((BOX, row, row, half, box.centre, _UPRIGHT, box.color[:3], FIXED, 0, 0))
+    spans = [(centre, half) for _, _, _, half, centre, *_ in parts]
+    radius, half_width = wheel_radius(agent), tire_width(agent) / 2
+    for wheel, centre in enumerate(wheel_centres(agent).values()):
+        half = np.array([radius, radius, half_width])
+        parts.append((CYLINDER, row, row, half, centre, _UPRIGHT, TIRE_COLOR[:3], wheel, 0, 0))
+        # Wherever it is steered, and however far its spring lets it travel.
+        spans.append((centre, np.array([*[hypot(radius, half_width)] * 2, 2 * radius])))
+    centres, halves = np.array(spans).transpose(1, 0, 2)
+    low, high = (centres - halves).min(axis=0), (centres + halves).max(axis=0)
+    if agent.amr and agent.amr.cargo:
+        half = np.array(agent.amr.cargo.size) / 2
+        parts.append((BOX, row, row, half, 0.0, _UPRIGHT, CARGO_COLOR[:3], CARGO, 0, 0))
+    return parts, (BOX, row, row, (high - low) / 2, (high + low) / 2, _UPRIGHT, 0.0, FIXED)
 
 
 @inlined

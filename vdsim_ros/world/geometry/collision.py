@@ -1,11 +1,12 @@
 """Finds the cars that touch a shape or each other.
 
-A kernel returns the numbers of all pairs that touch (`pair_of` reads one), and the contacts of the
-pairs that are not in the sorted array `known`. Only those are worth a normal and a depth.
+`cars` are their rows, in order of arrival. A kernel returns the numbers of all pairs that touch
+(`pair_of` reads one), and the contacts of the pairs that are not in the sorted array `known`. Only
+those are worth a normal and a depth.
 """
 
 from math import floor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,19 +35,9 @@ class NewContact(NamedTuple):
     penetration: Penetration
 
 
-def pair_of(number: int) -> tuple[int, int]:
-    """The agent's row and the other's entity."""
-    return divmod(number, _ENTITIES)
-
-
-def pair_number(row: int, entity: int) -> int:
-    """The inverse of `pair_of`."""
-    return row * _ENTITIES + entity
-
-
-@inlined
-def _takes_part(hull: Record, body: Record) -> bool:
-    return bool(hull.first < hull.end and not body.diverged)
+def pair_of(number: Any) -> tuple[Any, Any]:
+    """The agent's row and the other's entity, of one number or of an array."""
+    return number // _ENTITIES, number % _ENTITIES
 
 
 @inlined
@@ -88,6 +79,7 @@ def _is_new(pair: int, known: Indices) -> bool:
 
 @kernel
 def touching_shapes(
+    cars: Indices,
     hulls: Table,
     parts: Table,
     bodies: Table,
@@ -99,9 +91,9 @@ def touching_shapes(
 ) -> tuple[list[int], list[NewContact]]:
     """Finds the cars that touch a set's shapes. A pair repeats for each shape of its entity."""
     pairs, new = [], []
-    for row in range(len(bodies)):
+    for row in cars:
         body = bodies[row]
-        if not _takes_part(hulls[row], body):
+        if body.diverged:
             continue
         hull, velocity = placed(hulls[row], body), _velocity(body)
         trail = _trail(velocity, dt)
@@ -120,31 +112,34 @@ def touching_shapes(
 
 @kernel
 def touching_agents(
-    hulls: Table, parts: Table, bodies: Table, dt: float, known: Indices
+    cars: Indices, hulls: Table, parts: Table, bodies: Table, dt: float, known: Indices
 ) -> tuple[list[int], list[NewContact]]:
-    """Finds the cars that touch a later one, by trying those in the grid cells around each."""
+    """Finds the cars that touch a later one of their world, in the grid cells around each."""
     # By row: the hull's centre, then the radius that holds it and its way.
     spheres, cell_m = np.empty((len(bodies), 4)), 0.0
-    for row in range(len(bodies)):
+    for row in cars:
         hull = placed(hulls[row], bodies[row])
         spheres[row, 0], spheres[row, 1], spheres[row, 2] = hull.centre
         spheres[row, 3] = length(hull.half) + length(vector(bodies[row].base_vel_b)) * dt
-        if _takes_part(hulls[row], bodies[row]):
+        if not bodies[row].diverged:
             cell_m = max(cell_m, 2 * spheres[row, 3])
     # Cells share buckets, which are lists linked through `before`; neighbours never share one.
     newest, before = np.full(4 * len(bodies) + 1024, -1), np.empty(len(bodies), np.int64)
     pairs, new = [], []
-    for later in range(len(bodies)):
-        if not _takes_part(hulls[later], bodies[later]):
+    for later in cars:
+        if bodies[later].diverged:
             continue
         cell = floor(spheres[later, 0] / cell_m) * 331 + floor(spheres[later, 1] / cell_m)
-        home = cell % len(newest)
+        world = bodies[later].world
+        # Worlds often hold the same scene, and must not fill the same buckets.
+        home = (cell + 7919 * int(world)) % len(newest)
         for offset in (-332, -331, -330, -1, 0, 1, 330, 331, 332):
             bucket = home + offset
             row = newest[bucket - len(newest) if bucket >= len(newest) else bucket]
             while row >= 0:
                 between = minus(vector(spheres[row]), vector(spheres[later]))
-                if dot(between, between) <= (spheres[row, 3] + spheres[later, 3]) ** 2:
+                is_near = dot(between, between) <= (spheres[row, 3] + spheres[later, 3]) ** 2
+                if is_near and bodies[row].world == world:
                     velocity = minus(_velocity(bodies[row]), _velocity(bodies[later]))
                     trail = _trail(velocity, dt)
                     meets, point, a, b = _agents_meet(hulls, parts, bodies, row, later, trail)

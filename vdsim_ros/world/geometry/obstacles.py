@@ -88,11 +88,6 @@ class Obstacles:
             self._shapes, self._leaves = shapes, shapes.leaves
             self._entities = max(self._entities, int(shapes.table["entity"].max(initial=0)) + 1)
 
-    def take_over(self, other: "Obstacles") -> None:
-        """Becomes a copy of other obstacles."""
-        self.by_id, self._rows = dict(other.by_id), dict(other._rows)
-        self._shapes, self._leaves, self._entities = other.shapes, other._leaves, other._entities
-
 
 def _short_pieces(walls: Indices, most: int) -> Indices:
     """Rectangles of cells, cut to at most this many along each side."""

@@ -10,15 +10,15 @@ from vdsim_ros.scene.model import Agent
 
 
 def overlapping_spawns(agents: Sequence[Agent]) -> Iterator[tuple[Agent, Agent]]:
-    """Each agent that starts inside an earlier one, with the first such."""
-    if not agents:
+    """Each agent that starts inside an earlier one of its world, with the first such."""
+    if len(agents) < 2:
         return
     corners = np.array([_footprint(agent) for agent in agents])
     low, high = corners.min(axis=1), corners.max(axis=1)
     for index, agent in enumerate(agents):
         near = ((low[:index] < high[index]) & (high[:index] > low[index])).all(axis=1)
         for other in np.flatnonzero(near).tolist():
-            if not _separated(corners[index], corners[other]):
+            if agents[other].world == agent.world and not _separated(*corners[[index, other]]):
                 yield agent, agents[other]
                 break
 

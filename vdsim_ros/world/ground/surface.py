@@ -8,9 +8,10 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
-from vdsim_ros.core.math.lookup import Pool, bilinear, on_grid
+from vdsim_ros.core.math.lookup import bilinear, on_grid
 from vdsim_ros.core.math.vectors import dot, flattened, moved, unit
 from vdsim_ros.core.state import Vector
+from vdsim_ros.core.tables import Pool
 from vdsim_ros.scene.world.ground import Ground, Stunt
 from vdsim_ros.world.ground.friction import packed_patches
 from vdsim_ros.world.ground.roughness import PERIOD_M, profiles
@@ -73,7 +74,7 @@ class Surface:
         self.table: Table = np.zeros(1, GROUND)
         for name, value in values.items():
             self.table[name] = value
-        self.data = pool.packed()
+        self.data = pool.table
 
     def heights(self, points: Floats) -> Floats:
         """The ground's heights at rows of x and y, without roughness. In a loop, its floor's."""

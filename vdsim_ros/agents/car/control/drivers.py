@@ -1,10 +1,10 @@
 """Holds each agent's command, or drives it, and writes its inputs into the body table."""
 
+from collections.abc import Mapping
 from math import atan2, exp, inf, isnan
 
 import numpy as np
 
-from vdsim_ros.agents.car.control.laps import LAP_IN_PROGRESS, LAP_RESULTS
 from vdsim_ros.agents.car.control.low_level_control import (
     SPEED_GAIN,
     keep_from_rolling_back,
@@ -13,8 +13,8 @@ from vdsim_ros.agents.car.control.low_level_control import (
     track_accel,
     track_speed,
 )
-from vdsim_ros.agents.car.control.tracking import build_tracks, follow, point_ahead
-from vdsim_ros.core.bodies import Record, Share, Table, flat_rows, record_of_floats, views_of
+from vdsim_ros.agents.car.control.tracking import Routes, point_ahead
+from vdsim_ros.core.bodies import Record, Table, flat_rows, record_of_floats
 from vdsim_ros.core.commands import (
     AccelCommand,
     AnyCommand,
@@ -26,11 +26,12 @@ from vdsim_ros.core.commands import (
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.state import GRAVITY
-from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.scene.model import BODY_FIELDS, ORDER_FIELDS, Agent, Scene
 from vdsim_ros.scene.vdsim.actuators import Channel
 from vdsim_ros.scene.vdsim.aero import air_loads
 
-PEDALS, ACCEL, SPEED, TWIST, PATH, NO_CAR, LEVEL_ACCEL = range(7)
+NO_CAR, PEDALS, ACCEL, SPEED, TWIST, PATH, LEVEL_ACCEL = range(7)
 _COMMAND_FIELDS = (
     *("mode", "steer", "throttle", "brake", "gear", "handbrake"),
     *("accel", "speed", "yaw_rate", "max_accel", "max_steer_rate"),
@@ -71,56 +72,56 @@ _AT_STOP_M, _AT_REST_MPS = 0.5, 0.02
 _HAIR_M = 1e-6
 
 
-class Drivers:
-    """The drivers of all cars, in the order of the body table."""
+class Drivers(System):
+    """The drivers of all cars. They track commands on the bodies of `sensor_delay` ago."""
 
-    def __init__(self, scene: Scene, bodies: Table) -> None:
-        self._bodies = bodies
-        self._dt = scene.timing.dt
-        self._drivers = np.zeros(len(scene.agents), DRIVER)
-        self._commands = flat_rows(self._drivers)[:, :_COMMAND_WIDTH]
-        for driver, agent in zip(self._drivers, scene.agents, strict=True):
-            if agent.amr:
-                driver["mode"] = NO_CAR
-            else:
-                _configure(driver, agent, scene)
-        routes = [agent.route or scene.driving_line for agent in scene.agents]
-        self.tracks, self._segments = build_tracks(routes)
-        self.tracks["wheelbase"] = self._drivers["wheelbase"]
+    phases = (Phase.CONTROL,)
+    tables = {"table": DRIVER}
+    agent_fields = BODY_FIELDS + ORDER_FIELDS
+    table: Table
+
+    def setup(self) -> None:
+        self._routes: Routes = self.engine.system("routes")
+        self._measured = self.engine.system("sensor_delay").measured
+        self._commands = flat_rows(self.table)
+        # Compiles now, so that the first step is as quick as the rest.
+        self._drive(self.table[:0])
+
+    def add(self, row: int, agent: Agent) -> None:
+        self.table[row] = 0
+        driver, powertrain = self.table[row], agent.vehicle.params.powertrain
+        driver["mode"] = (PATH if agent.route else SPEED) if agent.internal else PEDALS
+        driver["gear"] = powertrain.shift.start_gear if powertrain else 1
+        driver["speed"] = agent.spawn.vx if agent.speed is None else agent.speed
+
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        """A driver keeps only its command."""
+        for row in placements:
+            flat_rows(self.table)[row, _COMMAND_WIDTH:] = 0.0
+            _configure(self.table[row], self.agents[row], self.engine.scene)
+
+    def replace(self, row: int, before: Agent, placement: Placement) -> None:
+        if self.agents[row].differs(before, ORDER_FIELDS):
+            self.add(row, self.agents[row])
+        self.place({row: placement})
 
     def set_command(self, row: int, command: AnyCommand) -> bool:
-        """Holds the command. Returns False, and keeps the last one, if a number is not finite."""
         values = _as_row(command)
         # Unlike a plain sum, this cannot overflow.
         if isnan(sum([value * 0.0 for value in values])):
             return False
-        self._commands[row] = values
+        # Making the view takes longer than all the rest.
+        if self._commands.base is not self.table:
+            self._commands = flat_rows(self.table)
+        self._commands[row, :_COMMAND_WIDTH] = values
         return True
 
-    def drive(self, measured: Table) -> None:
-        """Writes the inputs for the next step. Commands are tracked on `measured` bodies."""
-        _drive(self._drivers, self.tracks, self._segments, measured, self._bodies, self._dt)
+    def step(self, _phase: Phase) -> None:
+        self._drive(self.table)
 
-    def compile(self) -> None:
-        _drive(self._drivers[:0], self.tracks, self._segments, self._bodies, self._bodies, self._dt)
-
-    def follow_routes(self, time: float) -> None:
-        if len(self._segments):
-            _follow_routes(self.tracks, self._segments, self._bodies, time, self._dt)
-
-    def parts(self) -> tuple[Table, Table, Table]:
-        """The drivers, their tracks and the routes' segments, for a kernel that commands them."""
-        return self._drivers, self.tracks, self._segments
-
-    def tables(self) -> list[Table]:
-        return [self._drivers, self.tracks]
-
-    def share(self, row: int) -> Share:
-        place = views_of(self.tracks, row, "segment", "along", "error", "searched_x", "searched_y")
-        place += views_of(self.tracks, row, *LAP_IN_PROGRESS)
-        laps = views_of(self.tracks, row, *LAP_RESULTS)
-        own = flat_rows(self._drivers)[row]
-        return Share([own[_COMMAND_WIDTH:], *place], [own[:_COMMAND_WIDTH], *laps])
+    def _drive(self, drivers: Table) -> None:
+        routes, bodies = self._routes, self.engine.bodies
+        _drive(drivers, routes.tracks, routes.segments.table, self._measured(), bodies, self.dt)
 
 
 def _as_row(c: AnyCommand) -> tuple[float, ...]:
@@ -146,10 +147,7 @@ def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
     feedback_s += max(chain.dead_time_s + chain.tau_s for _, chain in car.actuator)
     pedal_s = max(p.dead_time_s + p.tau_s for p in (car.actuator.throttle, car.actuator.brake))
     values = {
-        "mode": (PATH if agent.route else SPEED) if agent.internal else PEDALS,
         "internal": agent.internal,
-        "gear": car.powertrain.shift.start_gear if car.powertrain else 1,
-        "speed": agent.spawn.vx if agent.speed is None else agent.speed,
         "mass": car.mass,
         "coasting_mass": coasting_mass,
         "moving_mass": coasting_mass + motor_mass,
@@ -182,7 +180,7 @@ def _drive(
 ) -> None:
     for row in range(len(drivers)):
         driver, body = drivers[row], bodies[row]
-        if body.diverged or driver.mode == NO_CAR:
+        if driver.mode == NO_CAR or body.diverged:
             continue
         seen = body if driver.internal else measured[row]
         if body.geared:
@@ -273,10 +271,3 @@ def _steer_toward(driver: Record, body: Record, x: float, y: float) -> float:
         # The arc through a point behind the car may be as wide as the world; turn round first.
         return atan2(driver.wheelbase if left >= 0 else -driver.wheelbase, driver.lookahead / 2)
     return atan2(2 * driver.wheelbase * left, distance_squared)
-
-
-@kernel
-def _follow_routes(tracks: Table, segments: Table, bodies: Table, time: float, dt: float) -> None:
-    for row in range(len(tracks)):
-        if tracks[row].count and not bodies[row].diverged:
-            follow(tracks[row], segments, bodies[row], time, dt)

@@ -1,24 +1,28 @@
 """Drives cars through their maneuvers. A script sets each one's held command before every step."""
 
+from collections.abc import Mapping
 from math import atan, atan2, inf, pi, sin
 
 import numpy as np
 
 from vdsim_ros.agents.car.control.drivers import PEDALS, SPEED, Drivers, steer_along
-from vdsim_ros.core.bodies import Floats, Record, Share, Table, record_of_floats, views_of
+from vdsim_ros.agents.car.control.tracking import Routes
+from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.trig import clamp
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.core.tables import Pool
 from vdsim_ros.scene.driving.courses import COURSES
 from vdsim_ros.scene.driving.lane_change import RELEASE_M
 from vdsim_ros.scene.driving.maneuvers import ControlRow, Maneuver
 from vdsim_ros.scene.driving.paths import Route
-from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.model import ORDER_FIELDS, Agent
 
 # What works the pedals, and what the wheel.
 _LISTED, _THROTTLE_HOLD, _EXACT_HOLD, _UP_THEN_BRAKE = range(4)
 _SINE, _PURSUIT, _COURSE = range(1, 4)
 SCRIPT = np.dtype(
-    [(name, "i8") for name in ("row", "pedals", "wheel", "is_linear", "steps", "is_released")]
+    [(name, "i8") for name in ("pedals", "wheel", "is_linear", "steps", "is_released")]
     + [(f"{part}_{end}", "i8") for part in ("inputs", "mu", "bends") for end in ("first", "count")]
     + [(name, "f8") for name in ("v", "release_s", "release_m", "brake", "amplitude", "at")]
     + [
@@ -42,64 +46,44 @@ _SLOWEST_MPS = 3.0
 _SMOOTHING_S, _MOST_PER_STEP = 0.02, 0.25
 
 
-class Maneuvers:
-    """Of the agents that have one. Each script counts its own time, from its agent's start."""
+class Maneuvers(System):
+    """Each script counts its own time, from its agent's start."""
 
-    def __init__(self, scene: Scene, bodies: Table, drivers: Drivers) -> None:
-        self._bodies, self._drivers, self._dt_ns = bodies, drivers, scene.timing.dt_ns
-        cars = {
-            row: (a, a.maneuver) for row, a in enumerate(scene.agents) if a.maneuver and a.internal
-        }
-        self._indices = {row: index for index, row in enumerate(cars)}
-        self._scripts = np.zeros(len(cars), SCRIPT)
-        inputs: list[tuple[float, ...]] = []
-        bends, bend_spans = [np.zeros(0, _BEND)], {}
-        for script, (row, (agent, maneuver)) in zip(self._scripts, cars.items(), strict=True):
-            _configure(script, maneuver, has_line=bool(agent.route or scene.driving_line))
-            script["row"] = row
-            for part, rows in (("inputs", _listed(maneuver)), ("mu", _mu_rows(maneuver))):
-                script[f"{part}_first"], script[f"{part}_count"] = len(inputs), len(rows)
-                inputs += rows
-            if maneuver.type in COURSES and agent.route:
-                if id(agent.route) not in bend_spans:
-                    bend_spans[id(agent.route)] = sum(map(len, bends))
-                    bends.append(_bends(agent.route))
-                script["bends_first"] = bend_spans[id(agent.route)]
-                script["bends_count"] = len(agent.route.points)
-        self._inputs, self._bends = np.array(inputs, _INPUTS), np.concatenate(bends)
+    phases = (Phase.CONTROL,)
+    tables = {"_scripts": SCRIPT}
+    saved = ("_inputs", "_bends")
+    agent_fields = ORDER_FIELDS
+    _scripts: Table
 
-    def act(self) -> None:
-        """Before the drivers."""
-        if len(self._scripts):
-            parts = (self._inputs, self._bends, *self._drivers.parts(), self._bodies)
-            _act(self._scripts, *parts, self._dt_ns)
+    def setup(self) -> None:
+        self._drivers: Drivers = self.engine.system("drivers")
+        self._routes: Routes = self.engine.system("routes")
+        self._inputs, self._bends = Pool(_INPUTS), Pool(_BEND)
+        # With no script yet, this only compiles, so that the first step is as quick as the rest.
+        self.step(Phase.CONTROL)
 
-    def compile(self) -> None:
-        if len(self._scripts):
-            _act(
-                self._scripts[:0],
-                self._inputs,
-                self._bends,
-                *self._drivers.parts(),
-                self._bodies,
-                1,
+    def add(self, row: int, agent: Agent) -> None:
+        script, maneuver, route = self._scripts[row], agent.maneuver, agent.route
+        assert maneuver
+        _configure(script, maneuver, has_line=bool(route or self.engine.scene.driving_line))
+        for part, rows in (("inputs", _listed(maneuver)), ("mu", _mu_rows(maneuver))):
+            script[f"{part}_first"], script[f"{part}_count"] = (
+                self._inputs.add(rows, row),
+                len(rows),
             )
+        if maneuver.type in COURSES and route:
+            script["bends_first"] = self._bends.share(route, lambda: _bends(route), row)
+            script["bends_count"] = len(route.points)
 
-    def tables(self) -> list[Table]:
-        return [self._scripts]
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        for name in ("steps", "is_released", "steer_trim", "steer_feedback"):
+            self._scripts[name][list(placements)] = 0
 
-    def share(self, row: int) -> Share:
-        if (index := self._indices.get(row)) is None:
-            return Share([], [])
-        changing = ("steps", "is_released", "steer_trim", "steer_feedback")
-        return Share(views_of(self._scripts, index, *changing), [])
-
-
-def first_mu(agent: Agent) -> float | None:
-    """The friction that the car has in place of the ground's at its start, if any."""
-    if agent.internal and agent.maneuver and (rows := agent.maneuver.mu_profile):
-        return max(float(np.interp(0.0, [row.t for row in rows], [row.mu for row in rows])), 0.0)
-    return agent.road_mu
+    def step(self, _phase: Phase) -> None:
+        engine, routes = self.engine, self._routes
+        own = (self._scripts, self._inputs.table, self._bends.table)
+        others = (self._drivers.table, routes.tracks, routes.segments.table, engine.bodies)
+        _act(*own, *others, engine.scene.timing.dt_ns)
 
 
 def _configure(script: Record, m: Maneuver, *, has_line: bool) -> None:
@@ -167,8 +151,10 @@ def _act(
     bodies: Table,
     dt_ns: int,
 ) -> None:
-    for script in scripts:
-        driver, track, body = drivers[script.row], tracks[script.row], bodies[script.row]
+    for row in range(len(scripts)):
+        script, driver, track, body = scripts[row], drivers[row], tracks[row], bodies[row]
+        if not script.inputs_count:
+            continue
         time = script.steps * dt_ns / 1e9
         script.steps += 1
         if body.diverged:

@@ -1,15 +1,18 @@
 """Where each agent is along its route, and how far from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from math import hypot, inf, nan, sqrt
 
 import numpy as np
 
 from vdsim_ros.agents.car.control.laps import LAP_IN_PROGRESS, LAP_RESULTS, count_laps, start_lap
 from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
-from vdsim_ros.core.jit import inlined, subroutine
+from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.trig import clamp
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.core.tables import Pool
 from vdsim_ros.scene.driving.paths import Route
+from vdsim_ros.scene.model import BODY_FIELDS, ORDER_FIELDS, Agent
 
 # From one point of a route to the next. `start` and `next_stop` are distances along the route,
 # and `speed` is NaN where the agent's own applies.
@@ -26,23 +29,51 @@ _SEARCH_AGAIN_M = 1.0
 _HEADING_PENALTY_M = 2.0
 
 
-def build_tracks(routes: Sequence[Route | None]) -> tuple[Table, Table]:
-    """One track per agent, and the segments of their routes."""
-    tracks = np.zeros(len(routes), TRACK)
-    for name in ("error", "first_lap", "best_lap"):
-        tracks[name] = nan
-    tables = [np.zeros(0, SEGMENT)]
-    spans: dict[int, tuple[int, int, float]] = {}
-    for track, route in zip(tracks, routes, strict=True):
-        if route is None:
-            continue
-        if id(route) not in spans:
-            table = _segments(route)
-            spans[id(route)] = (sum(map(len, tables)), len(table), table["length"].sum())
-            tables.append(table)
-        track["first"], track["count"], track["lap_length"] = spans[id(route)]
-        track["closed"], track["has_stops"] = route.closed, bool(route.stops)
-    return tracks, np.concatenate(tables)
+class Routes(System):
+    """Follows each agent along its own route, or else along the map's driving line."""
+
+    phases = (Phase.SENSE,)
+    tables = {"tracks": TRACK}
+    saved = ("segments",)
+    agent_fields = BODY_FIELDS + ORDER_FIELDS
+    tracks: Table
+
+    def setup(self) -> None:
+        self.segments = Pool(SEGMENT)
+
+    def add(self, row: int, agent: Agent) -> None:
+        track = self.tracks[row]
+        track["error"] = track["first_lap"] = track["best_lap"] = nan
+        if route := agent.route or self.engine.scene.driving_line:
+            track["first"] = first = self.segments.share(route, lambda: _segments(route), row)
+            track["count"] = count = len(route.points) - (not route.closed)
+            track["lap_length"] = self.segments.table["length"][first : first + count].sum()
+            track["closed"], track["has_stops"] = route.closed, bool(route.stops)
+
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        for row in placements:
+            track, agent, own = self.tracks[row], self.agents[row], slice(row, row + 1)
+            track["wheelbase"] = 0.0 if agent.amr else agent.vehicle.params.wheelbase
+            if track["count"]:
+                for name in LAP_IN_PROGRESS:
+                    track[name] = 0.0
+                follow_routes(
+                    self.tracks[own], self.segments.table, self.engine.bodies[own], 0.0, 0.0
+                )
+
+    def replace(self, row: int, before: Agent, placement: Placement) -> None:
+        if self.agents[row].differs(before, ORDER_FIELDS):
+            self.clear(row)
+            self.add(row, self.agents[row])
+        self.place({row: placement})
+
+    def step(self, _phase: Phase) -> None:
+        if len(segments := self.segments.table) and (engine := self.engine).steps:
+            follow_routes(self.tracks, segments, engine.bodies, engine.time, self.dt)
+
+    def shift_clock(self, steps: int, _seconds: float) -> None:
+        rows = list(self.agents)
+        self.tracks["lap_start"][rows] += steps * self.engine.scene.timing.dt_ns * 1e-9
 
 
 def _segments(route: Route) -> Table:
@@ -68,8 +99,16 @@ def _speeds(route: Route, of_points: Floats) -> Floats:
     return speeds
 
 
+@kernel
+def follow_routes(tracks: Table, segments: Table, bodies: Table, time: float, dt: float) -> None:
+    """Updates each track after a step. With a time of 0, it starts where its body is."""
+    for row in range(len(tracks)):
+        if tracks[row].count and not bodies[row].diverged:
+            _follow(tracks[row], segments, bodies[row], time, dt)
+
+
 @subroutine
-def follow(track: Record, segments: Table, body: Record, time: float, dt: float) -> None:
+def _follow(track: Record, segments: Table, body: Record, time: float, dt: float) -> None:
     """Updates a track after a step. It looks only nearby, so it keeps its branch at a crossing."""
     if time > 0:
         _move_to(track, segments, body, _nearest_nearby(track, segments, body))

@@ -1,16 +1,19 @@
 """The chains between a driver's steering and pedals and what the car gets, once per step."""
 
 from collections.abc import Mapping
+from functools import partial
 from math import ceil, exp, floor, inf
 from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record, Share, Table, record_of_floats, views_of
+from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
-from vdsim_ros.core.math.lookup import Pool, among, linear
+from vdsim_ros.core.math.lookup import among, linear
 from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.scene.model import Agent
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.core.tables import AddTable, Pool
+from vdsim_ros.scene.model import BODY_FIELDS, Agent
 from vdsim_ros.scene.vdsim.actuators import Channel
 
 # The servo's bristle is far stiffer than anything else in a car.
@@ -43,51 +46,42 @@ _SERVO = record_of_floats(
 )
 _HEAT = record_of_floats(heating=1, cooling=1, ambient=1, temperature=1)
 ACTUATORS = np.dtype(
-    [
-        (name, "i8")
-        for name in ("body_row", "steps", "fade_temperatures", "fade_scales", "fade_count")
-    ]
+    [(name, "i8") for name in ("steps", "fade_temperatures", "fade_scales", "fade_count")]
     + [("max_steer", "f8"), ("steer", _CHAIN), ("throttle", _CHAIN), ("brake", _CHAIN)]
     + [("servo", _SERVO), ("heat", _HEAT)]
 )
 
 
-class ActuatorChains:
-    """Of the given agents, keyed by their rows of the body table."""
+class ActuatorChains(System):
+    """The actuators of the cars whose own are not ideal."""
 
-    def __init__(self, agents: Mapping[int, Agent], dt: float, bodies: Table) -> None:
-        self._table = np.zeros(len(agents), ACTUATORS)
-        self._records = dict(zip(agents, self._table, strict=True))
-        fade, history = Pool(), 0
-        for row, agent in agents.items():
-            record = self._records[row]
-            record["body_row"], bodies["actuated"][row] = row, 1.0
-            for name, chain in agent.vehicle.params.actuator:
-                _configure_chain(record[name], chain, dt, is_pedal=name != "steer")
-                record[name]["line_start"] = history
-                history += record[name]["line_length"]
-            _configure_options(record, agent, fade)
-        self._history = np.zeros(history)
-        self._arguments = (self._history, fade.packed(), bodies, dt)
+    phases = (Phase.CONTROL,)
+    tables = {"_table": ACTUATORS}
+    saved = ("_history", "_fade")
+    agent_fields = BODY_FIELDS
+    _table: Table
+
+    def setup(self) -> None:
+        self._history, self._fade = Pool(), Pool()
         # Compiles now, so that the first step is as quick as the rest.
-        _step(self._table[:0], *self._arguments)
+        _step(self._table[:0], self._history.table, self._fade.table, self.engine.bodies, 1.0)
 
-    def step(self) -> int:
-        _step(self._table, *self._arguments)
-        return 0
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        for row in placements:
+            self.clear(row)
+            record, agent = self._table[row], self.agents[row]
+            self.engine.bodies["actuated"][row] = 1.0
+            for name, keys in agent.vehicle.params.actuator:
+                chain = record[name]
+                _configure_chain(chain, keys, self.dt, is_pedal=name != "steer")
+                chain["line_start"] = self._history.reserve(int(chain["line_length"]), row)
+            _configure_options(record, agent, partial(self._fade.add, owner=row))
 
-    def tables(self) -> list[Table]:
-        return [self._table, self._history]
-
-    def share(self, row: int) -> Share:
-        record, index = self._records[row], list(self._records).index(row)
-        chains = (record[name] for name in ("steer", "throttle", "brake"))
-        lines = [self._history[chain["line_start"] :][: chain["line_length"]] for chain in chains]
-        places = ("body_row", "line_start", "fade_temperatures", "fade_scales")
-        return Share([*views_of(self._table, index, but=places), *lines], [])
+    def step(self, _phase: Phase) -> None:
+        _step(self._table, self._history.table, self._fade.table, self.engine.bodies, self.dt)
 
     def internals(self, row: int) -> dict[str, Any]:
-        return {"brake_temperature": float(self._records[row]["heat"]["temperature"])}
+        return {"brake_temperature": float(self._table[row]["heat"]["temperature"])}
 
 
 def _configure_chain(record: Record, chain: Channel, dt: float, *, is_pedal: bool) -> None:
@@ -105,7 +99,7 @@ def _configure_chain(record: Record, chain: Channel, dt: float, *, is_pedal: boo
         record[name] = value
 
 
-def _configure_options(record: Record, agent: Agent, fade: Pool) -> None:
+def _configure_options(record: Record, agent: Agent, add_table: AddTable) -> None:
     car = agent.vehicle.params
     steer, heat = car.actuator.steer, car.actuator.brake.thermal
     record["max_steer"] = car.max_steer_angle_wheel
@@ -117,16 +111,16 @@ def _configure_options(record: Record, agent: Agent, fade: Pool) -> None:
         record["heat"] = (heat.heat_coeff, heat.cool_coeff, heat.T_ambient, heat.T_ambient)
     # A last, level stretch lets a table of one point, or of none, be read like any other.
     temperatures, scales = (heat and heat.mu_T_temp) or (0.0,), (heat and heat.mu_T_scale) or (1.0,)
-    record["fade_temperatures"] = fade.add([*temperatures, temperatures[-1] + 1])
-    record["fade_scales"] = fade.add([*scales, scales[-1]])
+    record["fade_temperatures"] = add_table([*temperatures, temperatures[-1] + 1])
+    record["fade_scales"] = add_table([*scales, scales[-1]])
     record["fade_count"] = len(scales) + 1
 
 
 @kernel
 def _step(cars: Table, history: Floats, fade: Floats, bodies: Table, dt: float) -> None:
-    for car in cars:
-        body = bodies[car.body_row]
-        if body.diverged:
+    for row in range(len(cars)):
+        car, body = cars[row], bodies[row]
+        if body.diverged or not body.actuated:
             continue
         wanted = _delayed(car.steer, history, car.steps, body.steer_in)
         if car.servo.inertia:

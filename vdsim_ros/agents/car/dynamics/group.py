@@ -1,18 +1,24 @@
 """Cars of one kind of chassis in their blocks, and the kernel that steps them."""
 
-from collections.abc import Callable, Iterator, Mapping
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache, partial
 from math import pi
 from typing import Any
 
 import numpy as np
 
 from vdsim_ros.agents.car.dynamics import driveline, steering
-from vdsim_ros.agents.car.internals import Internals
 from vdsim_ros.agents.car.lanes import LANES, LATERAL, STAGES, lane_record
 from vdsim_ros.agents.car.tires import tire, tire_setup
-from vdsim_ros.core.bodies import Floats, Record, Share, Table, leaf_fields
-from vdsim_ros.scene.model import Agent, Timing
-from vdsim_ros.world.ground.surface import Surface
+from vdsim_ros.agents.car.tires.backends import TIR
+from vdsim_ros.core.bodies import Record, Table, flat_rows
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.core.tables import Pool, grown
+from vdsim_ros.scene.model import BODY_FIELDS, Agent
+
+log = logging.getLogger(__name__)
 
 
 def block_of(**parts: np.dtype[Any]) -> np.dtype[np.void]:
@@ -27,93 +33,146 @@ def block_of(**parts: np.dtype[Any]) -> np.dtype[np.void]:
     )
 
 
-class CarGroup:
-    """The given agents, keyed by their rows of the body table, each in a lane of a block.
+@cache
+def _words(layout: np.dtype[np.void]) -> tuple[Table, Table]:
+    """In a block seen as 8-byte words: where its first lane lies, and where its flags do."""
+    leaves, lane, flags = [np.arange(layout.itemsize // 8).view(layout)], [], []
+    for leaf in leaves:
+        if leaf.dtype.names:
+            leaves += [leaf[name] for name in leaf.dtype.names if name != "count"]
+        elif leaf.ndim > 1:
+            lane += leaf.view(np.int64)[..., 0].reshape(-1).tolist()
+        else:
+            flags += leaf.tolist()
+    return np.array(lane), np.array(flags)
 
-    A subclass writes each lane's chassis, and then calls `_start`.
-    """
 
-    def __init__(
-        self,
-        layout: np.dtype[np.void],
-        agents: Mapping[int, Agent],
-        timing: Timing,
-        surface: Surface,
-        bodies: Table,
-    ) -> None:
-        self._blocks: Table = np.zeros(-(-len(agents) // LANES), layout)
-        self._agents = agents
-        self._bodies = bodies
-        self._substeps = timing.substeps
-        self._places = {row: divmod(index, LANES) for index, row in enumerate(agents)}
-        tirs = tire_setup.TirTable()
-        for row, (block, lane, agent) in zip(agents, self._lanes(), strict=True):
-            block["count"], block["body_row"][lane] = lane + 1, row
-            car, single_track = agent.vehicle, agent.is_single_track
-            steering.configure(block["steering"], lane, car.params, single_track=single_track)
-            driveline.configure(block["driveline"], lane, car, single_track=single_track)
+class CarGroup(System):
+    """Each car has a lane of a block. The lanes in use have no gaps, so that kernels stay dense."""
+
+    phases = (Phase.PHYSICS,)
+    tables = {"_places": np.dtype(np.int64)}  # counted through the lanes of all blocks
+    saved: tuple[str, ...] = ("_blocks", "_count", "_tirs")
+    agent_fields = BODY_FIELDS
+    block: np.dtype[np.void]
+    _places: Table
+
+    def setup(self) -> None:
+        self._blocks: Table = np.zeros(0, self.block)
+        self._count, self._tirs = 0, Pool(TIR)
+        self._lane_words, self._flag_words = _words(self.block)
+        self._revision = -1
+
+    def _configure(self, block: Record, row: int, agent: Agent) -> None:
+        """Writes a car's chassis into the first lane."""
+        raise NotImplementedError
+
+    def _kernel(self) -> Callable[..., int]:
+        """It returns how many cars diverged. Given no substeps, it fills their bodies."""
+        raise NotImplementedError
+
+    def add(self, row: int, _agent: Agent) -> None:
+        self._places[row], self._count = self._count, self._count + 1
+        self._blocks = grown(self._blocks, -(-self._count // LANES))
+        block, lane = self._block_and_lane(row)
+        block["count"], block["body_row"][lane] = lane + 1, row
+
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        """Starts each car in a block of its own, since the kernel starts a whole block."""
+        bodies, timing = self.engine.bodies, self.engine.scene.timing
+        for row, (spawn, _) in placements.items():
+            agent, place = replace(self.agents[row], spawn=spawn), self._places[row]
+            self.clear(row)
+            self._places[row] = place
+            own = np.zeros(1, self.block)
+            block, body, car = own[0], bodies[row], agent.vehicle
+            block["count"], block["body_row"][0] = 1, row
+            body["cg_pos_b"] = (car.params.cg_to_rear, 0.0, car.params.cg_height)
+            if (mu := _first_mu(agent)) is not None:
+                body["has_own_mu"], body["own_mu"] = 1.0, mu
+            steering.configure(block["steering"], 0, car.params, single_track=agent.is_single_track)
+            driveline.configure(block["driveline"], 0, car, single_track=agent.is_single_track)
+            add_tir = partial(self._tirs.add, owner=row)
             for wheel in range(4):
-                tire_setup.configure(block["tires"], wheel, lane, agent, timing.substep_s, tirs)
-        self._arguments: tuple[object, ...] = (
-            self._blocks,
-            bodies,
-            bodies.view(np.float64).reshape(len(bodies), -1),
-            tirs.table(),
-            surface.table,
-            surface.data,
-            STAGES[timing.integrator],
-            timing.dt,
-        )
+                tire_setup.configure(block["tires"], wheel, 0, agent, timing.substep_s, add_tir)
+            self._configure(block, row, agent)
+            self._call(own, 0)()
+            self._copy_lane(own.view(np.int64), 0, row)
+        self._revision = -1
 
-    def _start(self, kernel: Callable[..., int], *own_tables: Floats) -> None:
-        """Given no substeps, a kernel makes its cars ready and fills the body table."""
-        self._kernel = kernel
-        kernel(*own_tables, *self._arguments, 0)
-        self._arguments = (*own_tables, *self._arguments, self._substeps)
+    def remove(self, row: int, _agent: Agent) -> None:
+        """The last car takes its lane."""
+        self._count -= 1
+        index, lane = divmod(self._count, LANES)
+        last = self._blocks[index : index + 1]
+        self._places[last["body_row"][0, lane]] = self._places[row]
+        self._copy_lane(last.view(np.int64), lane, row)
+        last["count"] = lane
+        if not lane:
+            last[...] = 0
+        self.clear(row)
 
-    def _lanes(self) -> Iterator[tuple[Record, int, Agent]]:
-        return ((*self._place(row), agent) for row, agent in self._agents.items())
+    def step(self, _phase: Phase) -> None:
+        engine = self.engine
+        if self._revision != engine.revision:
+            blocks = self._blocks[: -(-self._count // LANES)]
+            self._advance = self._call(blocks, engine.scene.timing.substeps)
+            self._revision = engine.revision
+        if self._advance():
+            names = ", ".join(engine.diverged)
+            log.error("Diverged by %.3f s (step %d): %s", engine.time, engine.steps, names)
 
-    def _place(self, row: int) -> tuple[Record, int]:
-        index, lane = self._places[row]
+    def lane(self, row: int) -> tuple[Table, Table]:
+        """An array, and the indices in it of all that the chassis knows of a car."""
+        index, lane = divmod(self._places[row], LANES)
+        return self._blocks[index : index + 1].view(np.int64), self._lane_words + lane
+
+    def _copy_lane(self, block_words: Table, lane: int, row: int) -> None:
+        words, indices = self.lane(row)
+        words[indices] = block_words[self._lane_words + lane]
+        words[self._flag_words] |= block_words[self._flag_words]
+
+    def _block_and_lane(self, row: int) -> tuple[Record, int]:
+        index, lane = divmod(int(self._places[row]), LANES)
         return self._blocks[index], lane
 
-    def step(self) -> int:
-        return self._kernel(*self._arguments)
+    def _call(self, blocks: Table, substeps: int) -> Callable[[], int]:
+        engine = self.engine
+        bodies, surface, timing = engine.bodies, engine.world.surface, engine.scene.timing
+        tables = (blocks, bodies, flat_rows(bodies), self._tirs.table, surface.table, surface.data)
+        return partial(self._kernel(), *tables, STAGES[timing.integrator], timing.dt, substeps)
 
-    def tables(self) -> list[Table]:
-        return [self._blocks]
-
-    def share(self, row: int) -> Share:
-        index, lane = self._places[row]
-        fields = leaf_fields(self._blocks[index : index + 1], but=("body_row", "tir_row", "tables"))
-        # The others are flags of the whole block.
-        return Share([field[..., lane] for field in fields if field.ndim > 1], [])
-
-    def internals(self, row: int) -> Internals:
-        (block, lane), body = self._place(row), self._bodies[row]
-        car = self._agents[row].vehicle.params
+    def internals(self, row: int) -> dict[str, Any]:
+        (block, lane), body = self._block_and_lane(row), self.engine.bodies[row]
+        car = self.agents[row].vehicle.params
         gear = int(np.sign(body["gear_in"]))
         spins = block["driveline"]["spin"]["now"][:, lane].reshape(2, 2).mean(axis=1)
         motor_spin = float(spins @ car.drive_shares) * gear * car.final_drive_ratio
 
         def wheels(field: str, first: int = 0) -> Any:
-            has_tires = self._agents[row].level != "K"
+            has_tires = self.agents[row].level != "K"
             return tuple((block["tires"][field][first : first + 4, lane] * has_tires).tolist())
 
         headings = np.arctan2(block["steering"]["sin"][:, lane], block["steering"]["cos"][:, lane])
-        return Internals(
-            az=float(body["az"]),
-            gear=gear,
-            engine_rpm=motor_spin * 30 / pi,
-            wheel_steer=tuple(headings.tolist()),
-            road_mu=wheels("road_mu"),
-            tire_fx=wheels("force"),
-            tire_fy=wheels("force", LATERAL),
-            tire_mz=wheels("moment"),
-            peak_fx=wheels("peak"),
-            peak_fy=wheels("peak", LATERAL),
-            peak_slip_ratio=wheels("slip_at_peak"),
-            peak_slip_angle=wheels("slip_at_peak", LATERAL),
-            camber=wheels("camber"),
-        )
+        return {
+            "az": float(body["az"]),
+            "gear": gear,
+            "engine_rpm": motor_spin * 30 / pi,
+            "wheel_steer": tuple(headings.tolist()),
+            "road_mu": wheels("road_mu"),
+            "tire_fx": wheels("force"),
+            "tire_fy": wheels("force", LATERAL),
+            "tire_mz": wheels("moment"),
+            "peak_fx": wheels("peak"),
+            "peak_fy": wheels("peak", LATERAL),
+            "peak_slip_ratio": wheels("slip_at_peak"),
+            "peak_slip_angle": wheels("slip_at_peak", LATERAL),
+            "camber": wheels("camber"),
+        }
+
+
+def _first_mu(agent: Agent) -> float | None:
+    """The friction that a car has in place of the ground's at its start, if any."""
+    if agent.internal and agent.maneuver and (rows := agent.maneuver.mu_profile):
+        return max(float(np.interp(0.0, [row.t for row in rows], [row.mu for row in rows])), 0.0)
+    return agent.road_mu

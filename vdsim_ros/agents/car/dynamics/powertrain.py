@@ -1,74 +1,76 @@
 """An engine map behind a slipping clutch and a gearbox, once per step."""
 
 from collections.abc import Mapping
+from functools import partial
 from math import ceil, pi
 from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record, Share, Table, views_of
+from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
-from vdsim_ros.core.math.lookup import Pool, among, bilinear
+from vdsim_ros.core.math.lookup import among, bilinear
 from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.scene.model import Agent
+from vdsim_ros.core.system import Phase, Placement, System
+from vdsim_ros.core.tables import AddTable, Pool
+from vdsim_ros.scene.model import BODY_FIELDS
 from vdsim_ros.scene.vdsim.powertrain import Powertrain
 
 # The share of the redline, past it, over which the fuel is cut.
 _CUT_BAND = 0.02
 _INTEGERS = (
-    "body_row automatic rpm_start rpm_count throttle_start throttle_count torque_start "
+    "automatic rpm_start rpm_count throttle_start throttle_count torque_start "
     "ratio_start gears shift_steps gear shifting slipping"
 )
 _FLOATS = "front_share radius idle redline upshift downshift inertia efficiency rpm"
 POWERTRAIN = np.dtype([(n, "i8") for n in _INTEGERS.split()] + [(n, "f8") for n in _FLOATS.split()])
 
 
-class Powertrains:
-    """Of the given agents, keyed by their rows of the body table."""
+class Powertrains(System):
+    """The engines and gearboxes of the cars that have one."""
 
-    def __init__(self, agents: Mapping[int, Agent], dt: float, bodies: Table) -> None:
-        self._table = np.zeros(len(agents), POWERTRAIN)
-        self._records = dict(zip(agents, self._table, strict=True))
-        pool = Pool()
-        for row, agent in agents.items():
-            car = agent.vehicle.params
-            values = _values(car.powertrain, dt, pool) if car.powertrain else {}
+    phases = (Phase.CONTROL,)
+    tables = {"_table": POWERTRAIN}
+    saved = ("_maps",)
+    agent_fields = BODY_FIELDS
+    _table: Table
+
+    def setup(self) -> None:
+        self._maps = Pool()
+
+    def place(self, placements: Mapping[int, Placement]) -> None:
+        for row in placements:
+            self.clear(row)
+            car, own = self.agents[row].vehicle.params, slice(row, row + 1)
+            assert car.powertrain
+            values = _values(car.powertrain, self.dt, partial(self._maps.add, owner=row))
             values |= {"front_share": car.drive_shares[0], "radius": car.wheel_radius_nominal}
-            for name, value in (values | {"body_row": row}).items():
-                self._records[row][name] = value
-            bodies["geared"][row] = 1.0
-        self._arguments = (self._table, pool.packed(), bodies)
-        _step(*self._arguments, False)
+            for name, value in values.items():
+                self._table[name][row] = value
+            self.engine.bodies["geared"][row] = 1.0
+            _step(self._table[own], self._maps.table, self.engine.bodies[own], False)
 
-    def step(self) -> int:
-        _step(*self._arguments, True)
-        return 0
-
-    def tables(self) -> list[Table]:
-        return [self._table]
-
-    def share(self, row: int) -> Share:
-        index = list(self._records).index(row)
-        return Share(views_of(self._table, index, "gear", "shifting", "slipping", "rpm"), [])
+    def step(self, _phase: Phase) -> None:
+        _step(self._table, self._maps.table, self.engine.bodies, True)
 
     def internals(self, row: int) -> dict[str, Any]:
-        record = self._records[row]
+        record = self._table[row]
         return {"gear": int(record["gear"]), "engine_rpm": float(record["rpm"])}
 
 
-def _values(powertrain: Powertrain, dt: float, pool: Pool) -> dict[str, float]:
+def _values(powertrain: Powertrain, dt: float, add_table: AddTable) -> dict[str, float]:
     engine, box, shift = powertrain.engine, powertrain.gearbox, powertrain.shift
     # A last, level stretch lets a map of one row be read like any other.
     throttles = [*engine.throttle_breaks, engine.throttle_breaks[-1] + 1]
     return {
         "automatic": shift.mode != "manual",
-        "rpm_start": pool.add(engine.rpm_breaks),
+        "rpm_start": add_table(engine.rpm_breaks),
         "rpm_count": len(engine.rpm_breaks),
-        "throttle_start": pool.add(throttles),
+        "throttle_start": add_table(throttles),
         "throttle_count": len(throttles),
-        "torque_start": pool.add([*engine.torque_map, engine.torque_map[-1]]),
+        "torque_start": add_table([*engine.torque_map, engine.torque_map[-1]]),
         # By gear, from reverse through neutral.
-        "ratio_start": pool.add(
+        "ratio_start": add_table(
             np.array([-box.reverse_ratio, 0, *box.gear_ratios]) * box.final_drive
         )
         + 1,
@@ -86,9 +88,9 @@ def _values(powertrain: Powertrain, dt: float, pool: Pool) -> dict[str, float]:
 
 @kernel
 def _step(cars: Table, data: Floats, bodies: Table, may_shift: bool) -> None:
-    for car in cars:
-        body = bodies[car.body_row]
-        if body.diverged:
+    for index in range(len(cars)):
+        car, body = cars[index], bodies[index]
+        if body.diverged or not body.geared:
             continue
         spins, front = body.wheel_spin, car.front_share
         wheel_rpm = (front * (spins[0] + spins[1]) + (1 - front) * (spins[2] + spins[3])) * 15 / pi

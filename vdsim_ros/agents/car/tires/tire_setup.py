@@ -7,36 +7,28 @@ import numpy as np
 
 from vdsim_ros.agents.car.dynamics.stability import bristles
 from vdsim_ros.agents.car.lanes import LATERAL
-from vdsim_ros.agents.car.tires.backends import BACKENDS, TIR
-from vdsim_ros.core.bodies import Record, Table
+from vdsim_ros.agents.car.tires.backends import BACKENDS
+from vdsim_ros.core.bodies import Record
+from vdsim_ros.core.tables import AddTable
 from vdsim_ros.formats.tir import DEFAULTS, combines_slip
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.vdsim.tir_ranges import camber_range, largest_load
 from vdsim_ros.scene.vdsim.tires import TireParams
 
 
-class TirTable:
-    """The coefficients of a group's `mf2002` tires, each set once."""
-
-    def __init__(self) -> None:
-        self._rows: dict[tuple[float, ...], int] = {}
-
-    def add(self, tire: TireParams) -> int:
-        """Returns the tire's row."""
-        if not (c := tire.tir):
-            return 0
-        values = {name: getattr(c, name) for name in DEFAULTS}
-        values["FZMAX"], (values["CAMMIN"], values["CAMMAX"]) = largest_load(c), camber_range(c)
-        combined = tire.combined_slip_enabled and combines_slip(c)
-        side = -1.0 if (c.TYRESIDE == "RIGHT") != (c.USE_MODE < 0) else 1.0
-        return self._rows.setdefault((*values.values(), combined, side), len(self._rows))
-
-    def table(self) -> Table:
-        return np.array(list(self._rows), TIR)
+def _tir_coefficients(tire: TireParams) -> tuple[float, ...]:
+    """A record of TIR."""
+    c = tire.tir
+    assert c
+    values = {name: getattr(c, name) for name in DEFAULTS}
+    values["FZMAX"], (values["CAMMIN"], values["CAMMAX"]) = largest_load(c), camber_range(c)
+    combined = tire.combined_slip_enabled and combines_slip(c)
+    side = -1.0 if (c.TYRESIDE == "RIGHT") != (c.USE_MODE < 0) else 1.0
+    return (*values.values(), combined, side)
 
 
 def configure(
-    tires: Record, wheel: int, lane: int, agent: Agent, substep_s: float, tirs: TirTable
+    tires: Record, wheel: int, lane: int, agent: Agent, substep_s: float, add_tir: AddTable
 ) -> None:
     """Writes one tire."""
     tire, car = agent.vehicle.tires[wheel], agent.vehicle.params
@@ -52,7 +44,7 @@ def configure(
     nominal_deflection = tire.Fz_nominal / tire.tire_vertical_stiffness
     for name, value in {
         "backend": BACKENDS.index(tire.backend),
-        "tir_row": tirs.add(tire),
+        "tir_row": add_tir([_tir_coefficients(tire)]) if tire.tir else 0,
         "cornering_stiffness": tire.cornering_stiffness,
         "nominal_load": tire.Fz_nominal,
         "load_sensitivity": tire.load_sensitivity,

@@ -4,7 +4,6 @@ A robot drives only along the part of its route that it has claimed, and can alw
 No two claims overlap. A narrow section is claimed whole or not at all.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import hypot, inf
 
@@ -70,23 +69,22 @@ class YieldRequest:
 class Board:
     """Every robot's beacon. `circles` has a row of x, y and radius for each."""
 
-    def __init__(self, beacons: list[Beacon]) -> None:
-        self.beacons = beacons
-        self.circles: Floats = np.array([(0.0, 0.0, beacon.radius) for beacon in beacons])
+    def __init__(self) -> None:
+        self.beacons: list[Beacon] = []
         # By robot, how far its claim reaches from it.
-        self._reaches = np.zeros(len(beacons))
-        self._no_reaches = np.zeros(len(beacons))
+        self._reaches = np.zeros(0)
         self._tickets = 0
 
-    def take_over(self, old: "Board", old_indices: Mapping[int, int]) -> None:
-        """Lists some of another board's beacons in place of its own. The others fall silent."""
-        self._tickets = max(self._tickets, old._tickets)
-        for index, before in old_indices.items():
-            self.beacons[index], self._reaches[index] = old.beacons[before], old._reaches[before]
-        for beacon in old.beacons:
-            if beacon not in self.beacons:
-                beacon.claim = beacon.route = beacon.intent = _NOWHERE
-                beacon.waiting_for = beacon.asks = None
+    def relist(self, beacons: list[Beacon]) -> None:
+        """Lists these from now on. One that is left out falls silent."""
+        reaches = dict(zip(self.beacons, self._reaches.tolist(), strict=True))
+        for beacon in reaches.keys() - beacons:
+            beacon.claim = beacon.route = beacon.intent = _NOWHERE
+            beacon.waiting_for = beacon.asks = None
+        self.beacons = beacons
+        self.circles: Floats = np.array([(0.0, 0.0, beacon.radius) for beacon in beacons])
+        self._reaches = np.array([reaches.get(beacon, 0.0) for beacon in beacons])
+        self._no_reaches = np.zeros(len(beacons))
 
     def ticket(self) -> int:
         """Ranks a new goal behind all earlier ones."""

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from vdsim_ros.agents.car.control.vehicle_interface import (
     AUTONOMOUS,
     LIGHTS_OFF,
@@ -18,7 +16,6 @@ from vdsim_ros.messages.types import POSE_TYPE, TWIST_TYPES
 from vdsim_ros.scene.keys import Spawn
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.live.loop import LiveLoop
-from vdsim_ros.sim.placing import checked_spawn, spawn_of_base
 from vdsim_ros.topics.poses import read_map_pose
 from vdsim_ros.topics.profiles.autoware.profile import CONTROL_TYPE
 
@@ -69,21 +66,16 @@ class AutowareInputs:
             self._loop.failsafe.note(self._agent.id)
 
     def _place(self, message: Any) -> None:
-        engine, pose = self._loop.sim.engine, read_map_pose(message.header, message.pose.pose)
-        ground, height = engine.scene.ground, None
-        if not (ground.terrain or ground.stunt):
-            surface_z = engine.world.surface.heights(np.array([pose.pos[:2]]))[0]
-            height = float(pose.pos[2] - (surface_z - ground.height))
-        self._move(spawn_of_base(engine, self._agent, pose.planar), height)
+        pose = read_map_pose(message.header, message.pose.pose)
+        self._note_move(self._loop.sim.place_agent(self._agent.id, pose.planar, z=pose.pos[2]))
         log.info("%s is put at (%.2f, %.2f, %.2f)", self._agent.name, *pose.pos)
 
     def _restart(self, message: Any) -> None:
-        speed = checked_spawn(vx=message.twist.linear.x).vx
         last = self._last_spawn.get(self._loop.state_resets, self._agent.spawn)
-        self._move(last.model_copy(update={"vx": speed}))
+        spawn = last.model_copy(update={"vx": message.twist.linear.x})
+        self._loop.sim.move_agent(self._agent.id, **dict(spawn))
+        self._note_move(spawn)
 
-    def _move(self, spawn: Spawn, ground_height: float | None = None) -> None:
-        sim = self._loop.sim
-        sim.entities.move_agent(sim.engine.rows[self._agent.id], spawn, ground_height)
+    def _note_move(self, spawn: Spawn) -> None:
         self._last_spawn = {self._loop.state_resets: spawn}
         self._loop.note_change()

@@ -1,5 +1,5 @@
 """The keys and names of the `autoware` profile, and why its car may stand."""
-# ruff: noqa: ARG002, RUF012
+# ruff: noqa: ARG002
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar

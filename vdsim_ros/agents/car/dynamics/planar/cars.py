@@ -1,6 +1,6 @@
-"""The body group of the cars that stay in the road's plane: K, or L1 and L2."""
+"""The system of the cars that stay in the road's plane: K, or L1 and L2."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from math import cos, sin
 
 from vdsim_ros.agents.car.dynamics import wheels
@@ -13,9 +13,9 @@ from vdsim_ros.core import readout
 from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import kernel, subroutine
 from vdsim_ros.core.math.vectors import moved
-from vdsim_ros.scene.model import Agent, Timing
+from vdsim_ros.scene.model import Agent
 from vdsim_ros.world.ground.friction import friction
-from vdsim_ros.world.ground.surface import PLANE, Surface
+from vdsim_ros.world.ground.surface import PLANE
 
 BLOCK = block_of(kinematic=FLAG, chassis=equations.CHASSIS)
 
@@ -23,13 +23,19 @@ BLOCK = block_of(kinematic=FLAG, chassis=equations.CHASSIS)
 class PlanarCars(CarGroup):
     """Either all of its cars are K, or none is."""
 
-    def __init__(
-        self, agents: Mapping[int, Agent], timing: Timing, surface: Surface, bodies: Table
-    ) -> None:
-        super().__init__(BLOCK, agents, timing, surface, bodies)
-        for block, lane, agent in self._lanes():
-            _configure(block, lane, agent)
-        self._start(_step)
+    block = BLOCK
+
+    def _configure(self, block: Record, _row: int, agent: Agent) -> None:
+        chassis, spawn = block["chassis"], agent.spawn
+        block["kinematic"] = agent.level == "K"
+        equations.configure(chassis, 0, agent.vehicle.params, single_track=agent.is_single_track)
+        c, s = cos(spawn.yaw), sin(spawn.yaw)
+        level = {"origin_w": (spawn.x, spawn.y, 0), "axes_w": (c, s, 0, -s, c, 0, 0, 0, 1)}
+        fill(chassis, 0, level)
+        start_at(chassis["motion"], 0, (0, 0, 1, 0, spawn.vx, spawn.vy, spawn.yaw_rate))
+
+    def _kernel(self) -> Callable[..., int]:
+        return _step
 
 
 @kernel
@@ -123,13 +129,3 @@ def _write_motion(chassis: Record, i: int, body: Record) -> None:
         (chassis.ax[i], chassis.ay[i], chassis.az[i]),
         (0.0, 0.0, chassis.motion.rate[YAW_RATE, i]),
     )
-
-
-def _configure(block: Record, lane: int, agent: Agent) -> None:
-    chassis, spawn = block["chassis"], agent.spawn
-    block["kinematic"] = agent.level == "K"
-    equations.configure(chassis, lane, agent.vehicle.params, single_track=agent.is_single_track)
-    c, s = cos(spawn.yaw), sin(spawn.yaw)
-    level = {"origin_w": (spawn.x, spawn.y, 0), "axes_w": (c, s, 0, -s, c, 0, 0, 0, 1)}
-    fill(chassis, lane, level)
-    start_at(chassis["motion"], lane, (0, 0, 1, 0, spawn.vx, spawn.vy, spawn.yaw_rate))

@@ -1,25 +1,27 @@
-"""The body group of the cars on springs: L3, L4 and L5."""
+"""The system of the cars on springs: L3, L4 and L5."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import partial
 from math import sqrt
+from typing import Any
 
 from vdsim_ros.agents.car.dynamics import linkage, steering, wheels
 from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
 from vdsim_ros.agents.car.dynamics.sprung import equations, hull, setup
 from vdsim_ros.agents.car.dynamics.sprung.equations import SPIN, TRAVEL, TRAVEL_RATE
-from vdsim_ros.agents.car.internals import Internals
 from vdsim_ros.agents.car.lanes import STANDSTILL, get, put, to_local
 from vdsim_ros.agents.car.tires import tire
 from vdsim_ros.core import readout
 from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
-from vdsim_ros.core.math.lookup import Pool, bilinear, on_grid
+from vdsim_ros.core.math.lookup import bilinear, on_grid
 from vdsim_ros.core.math.trig import atan
 from vdsim_ros.core.math.vectors import cross, dot, flattened, moved, plus, vector
 from vdsim_ros.core.state import GRAVITY, Vector
-from vdsim_ros.scene.model import Agent, Timing
+from vdsim_ros.core.tables import Pool
+from vdsim_ros.scene.model import Agent
 from vdsim_ros.world.ground.friction import friction
-from vdsim_ros.world.ground.surface import Surface, gap_to_road
+from vdsim_ros.world.ground.surface import gap_to_road
 
 BLOCK = block_of(chassis=equations.CHASSIS, hull=hull.HULL)
 
@@ -27,21 +29,26 @@ BLOCK = block_of(chassis=equations.CHASSIS, hull=hull.HULL)
 class SprungCars(CarGroup):
     """Its cars may be of any of the three levels."""
 
-    def __init__(
-        self, agents: Mapping[int, Agent], timing: Timing, surface: Surface, bodies: Table
-    ) -> None:
-        super().__init__(BLOCK, agents, timing, surface, bodies)
-        alignments = Pool()
-        for block, lane, agent in self._lanes():
-            setup.configure(block, lane, agent, surface, alignments)
-        self._start(_step, alignments.packed())
+    block = BLOCK
+    saved = (*CarGroup.saved, "_alignments")
 
-    def internals(self, row: int) -> Internals:
-        block, lane = self._place(row)
-        rates = block["chassis"]["motion"]["now"][TRAVEL_RATE:, lane]
-        force = float(block["hull"]["normal_force"][lane])
-        shared = super().internals(row)
-        return shared._replace(susp_rate=tuple(rates.tolist()), body_contact_force=force)
+    def setup(self) -> None:
+        super().setup()
+        self._alignments = Pool()
+
+    def _configure(self, block: Record, row: int, agent: Agent) -> None:
+        add_table = partial(self._alignments.add, owner=row)
+        setup.configure(block, 0, agent, self.engine.world.surface, add_table)
+
+    def _kernel(self) -> Callable[..., int]:
+        return partial(_step, self._alignments.table)
+
+    def internals(self, row: int) -> dict[str, Any]:
+        block, lane = self._block_and_lane(row)
+        return super().internals(row) | {
+            "susp_rate": tuple(block["chassis"]["motion"]["now"][TRAVEL_RATE:, lane].tolist()),
+            "body_contact_force": float(block["hull"]["normal_force"][lane]),
+        }
 
 
 @kernel

@@ -10,10 +10,10 @@ from vdsim_ros.agents.car.dynamics.sprung import equations, hull
 from vdsim_ros.agents.car.lanes import fill, start_at
 from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import kernel
-from vdsim_ros.core.math.lookup import Pool
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.core.math.vectors import vector
 from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.core.tables import AddTable
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.vdsim.aero import air_loads
 from vdsim_ros.world.ground.surface import Surface, gap_to_road
@@ -25,7 +25,9 @@ _RIM_SINK = 0.2
 _OUTRIGGER_ARM_M = 150.0
 
 
-def configure(block: Record, lane: int, agent: Agent, surface: Surface, tables: Pool) -> None:
+def configure(
+    block: Record, lane: int, agent: Agent, surface: Surface, add_table: AddTable
+) -> None:
     """Writes one car. Only L5 has stops and a hull, and only the others have outriggers."""
     car, has_stops = agent.vehicle.params, agent.level == "L5"
     body, air = masses.sprung_body(car), air_loads(car)
@@ -65,7 +67,7 @@ def configure(block: Record, lane: int, agent: Agent, surface: Surface, tables: 
         + np.array([air.roll, air.pitch, air.yaw]),
         "camber_per_lean": [-1.0 if points else car.camber_per_roll for points in (front, rear)],
         "tables": [
-            tables.add(linkage.alignment_tables(points, steered=steered)) if points else -1
+            add_table(linkage.alignment_tables(points, steered=steered)) if points else -1
             for points, steered in ((front, True), (rear, False))
         ],
     }

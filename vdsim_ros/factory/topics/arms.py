@@ -9,22 +9,22 @@ from transforms3d.euler import mat2euler
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.factory.arms.kinematics import coordinates_of
+from vdsim_ros.factory.production import Production
 from vdsim_ros.factory.stations import manual_activity
-from vdsim_ros.factory.system import FactorySystem
+from vdsim_ros.factory.topics.names import ARM_JOINTS, arm_frames
 from vdsim_ros.messages.template import Template, header, pose_fields, serialise, slots, stamped
 from vdsim_ros.messages.topic import DEEP, Topic, constant_topic
 from vdsim_ros.messages.types import ARM_STATUS_TYPE, JOINT_STATE_TYPE, STRING_TYPE, TF_TYPE
 from vdsim_ros.scene.factory.arms import JOINTS
 from vdsim_ros.scene.world.obstacles import as_vector
-from vdsim_ros.topics.factory.names import ARM_JOINTS, arm_frames
 from vdsim_ros.topics.urdf import add_joint, add_visual, numbers_text, urdf_text
 
 _STATUS_HZ = 10.0
 
 
-def arm_topics(works: FactorySystem, name: str) -> Iterator[Topic]:
+def arm_topics(production: Production, name: str) -> Iterator[Topic]:
     """All repeat while time stands."""
-    frames, chain = arm_frames(name), works.state.arms[name].chain
+    frames, chain = arm_frames(name), production.state.arms[name].chain
     values, turns = np.zeros(2 * JOINTS), np.zeros((JOINTS, 4))
     positions, velocities = slots(np.arange(values.size).reshape(2, -1))
     fields = {
@@ -53,18 +53,18 @@ def arm_topics(works: FactorySystem, name: str) -> Iterator[Topic]:
     )
 
     def render_joints(stamp_ns: int) -> bytes:
-        arm = works.state.arms[name]
+        arm = production.state.arms[name]
         values[:JOINTS], values[JOINTS:] = arm.joints, arm.speeds
         return joint_states.render(stamp_ns)
 
     def render_frames(stamp_ns: int) -> bytes:
-        halves = works.state.arms[name].joints[:, None] / 2
+        halves = production.state.arms[name].joints[:, None] / 2
         turns[:] = np.cos(halves) * at_rest + np.sin(halves) * at_half
         return transforms.render(stamp_ns)
 
     def render_status(stamp_ns: int) -> bytes:
         return serialise(
-            ARM_STATUS_TYPE, {"header": stamped(frames[0], stamp_ns), **_status(works, name)}
+            ARM_STATUS_TYPE, {"header": stamped(frames[0], stamp_ns), **_status(production, name)}
         )
 
     yield Topic("/tf", TF_TYPE, render_frames, repeats=True, depth=DEEP)
@@ -75,20 +75,20 @@ def arm_topics(works: FactorySystem, name: str) -> Iterator[Topic]:
         f"/{name}/status",
         ARM_STATUS_TYPE,
         render_status,
-        works.scene.timing.steps_at(_STATUS_HZ),
+        production.scene.timing.steps_at(_STATUS_HZ),
         repeats=True,
     )
-    description = {"data": arm_description(works, name)}
+    description = {"data": arm_description(production, name)}
     yield constant_topic(
         f"/{name}/robot_description",
         STRING_TYPE,
         lambda _: serialise(STRING_TYPE, description),
-        works.factory,
+        production.factory,
     )
 
 
-def _status(works: FactorySystem, name: str) -> dict[str, Any]:
-    state, arm = works.state, works.state.arms[name]
+def _status(production: Production, name: str) -> dict[str, Any]:
+    state, arm = production.state, production.state.arms[name]
     word, reason = manual_activity(arm) if arm.manual is not None else state.activities[name]
     grip = state.grips.get(name)
     return {
@@ -100,12 +100,12 @@ def _status(works: FactorySystem, name: str) -> dict[str, Any]:
     }
 
 
-def arm_description(works: FactorySystem, name: str) -> str:
+def arm_description(production: Production, name: str) -> str:
     """Its URDF as text. The tubes are its collision shapes too."""
     robot, frames, chain = (
         Element("robot", name=name),
         arm_frames(name),
-        works.state.arms[name].chain,
+        production.state.arms[name].chain,
     )
     links = [SubElement(robot, "link", name=frames[0])]
     for k, offset in enumerate(chain.offsets):
@@ -125,7 +125,7 @@ def arm_description(works: FactorySystem, name: str) -> str:
             SubElement(
                 joint, "limit", {key: numbers_text([value]) for key, value in limits.items()}
             )
-    for number, piece in enumerate(works.shapes.pieces[name]):
+    for number, piece in enumerate(production.shapes.pieces[name]):
         radius, _, half_length = piece["half_size"]
         tube = Element(
             "cylinder", radius=numbers_text([radius]), length=numbers_text([2 * half_length])

@@ -8,8 +8,10 @@ from transforms3d.euler import mat2euler
 
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.factory.arms.kinematics import coordinates_of
+from vdsim_ros.factory.production import Production
 from vdsim_ros.factory.state import Event, Frame
-from vdsim_ros.factory.system import FactorySystem
+from vdsim_ros.factory.topics import names
+from vdsim_ros.factory.topics.arms import arm_topics
 from vdsim_ros.messages.sensor_topic import SensorSource
 from vdsim_ros.messages.template import header, pose_fields, serialise, stamped
 from vdsim_ros.messages.topic import Render, Topic
@@ -22,8 +24,6 @@ from vdsim_ros.messages.types import (
 from vdsim_ros.scene.factory.equipment import DOCK_SIZE, camera_mount
 from vdsim_ros.scene.factory.keys import StationCamera
 from vdsim_ros.scene.world.obstacles import as_vector
-from vdsim_ros.topics.factory import names
-from vdsim_ros.topics.factory.arms import arm_topics
 from vdsim_ros.topics.markers import CUBE, CYLINDER, Marker, marker, marker_array
 from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.world.geometry.shapes import BOX
@@ -37,26 +37,30 @@ _COUNTERS = (
 )
 
 
-def factory_topics(works: FactorySystem) -> Iterator[Topic]:
+def factory_topics(production: Production) -> Iterator[Topic]:
     """Its arms' included."""
-    steps_at = works.scene.timing.steps_at
+    steps_at = production.scene.timing.steps_at
 
     def events() -> list[Render]:
-        return [partial(_event, event) for event in works.state.latest]
+        return [partial(_event, event) for event in production.state.latest]
 
-    for name in works.state.arms:
-        yield from arm_topics(works, name)
-    for camera in works.factory.keys.cameras:
-        yield from _camera_topics(works, camera)
+    for name in production.state.arms:
+        yield from arm_topics(production, name)
+    for camera in production.factory.keys.cameras:
+        yield from _camera_topics(production, camera)
     yield Topic(
         names.STATE_TOPIC,
         FACTORY_STATE_TYPE,
-        partial(_state, works),
+        partial(_state, production),
         steps_at(_STATE_HZ),
         repeats=True,
     )
     yield Topic(
-        names.CARGO_TOPIC, MARKERS_TYPE, lambda _: _cargo(works), steps_at(_CARGO_HZ), repeats=True
+        names.CARGO_TOPIC,
+        MARKERS_TYPE,
+        lambda _: _cargo(production),
+        steps_at(_CARGO_HZ),
+        repeats=True,
     )
     yield Topic(
         names.EVENTS_TOPIC,
@@ -68,18 +72,18 @@ def factory_topics(works: FactorySystem) -> Iterator[Topic]:
     )
 
 
-def fixed_links(works: FactorySystem) -> list[dict[str, Any]]:
+def fixed_links(production: Production) -> list[dict[str, Any]]:
     """For /tf_static."""
     links: list[tuple[str, str, Any]] = []
-    for name, arm in works.state.arms.items():
+    for name, arm in production.state.arms.items():
         base, *_, last, tool = names.arm_frames(name)
         links += [
             (WORLD_FRAME, base, coordinates_of(arm.chain.base_w)),
             (last, tool, coordinates_of(arm.chain.offsets[-1])),
         ]
-    for camera in works.factory.keys.cameras:
+    for camera in production.factory.keys.cameras:
         body = names.camera_frame(camera)
-        pos, rpy = camera_mount(works.factory, camera, works.scene.ground.height)
+        pos, rpy = camera_mount(production.factory, camera, production.scene.ground.height)
         links.append((WORLD_FRAME, body, (*pos, *rpy)))
         links += [(body, body + s, (0.0, 0.0, 0.0, *r)) for s, r in camera.sensor.frames.items()]
     return [
@@ -88,16 +92,16 @@ def fixed_links(works: FactorySystem) -> list[dict[str, Any]]:
     ]
 
 
-def equipment_markers(works: FactorySystem) -> list[Marker]:
+def equipment_markers(production: Production) -> list[Marker]:
     """Of what is no obstacle. An arm's ride on its frames."""
-    belts = zip(works.shapes.belts, works.factory.conveyors, strict=True)
+    belts = zip(production.shapes.belts, production.factory.conveyors, strict=True)
     markers = [_of_shape("belts", WORLD_FRAME, belt) | {"text": name} for belt, name in belts]
-    for name, pieces in works.shapes.pieces.items():
+    for name, pieces in production.shapes.pieces.items():
         markers += [
             _of_shape("arms", names.arm_frames(name)[piece["frame"]], piece) for piece in pieces
         ]
-    for dock in works.factory.keys.docks:
-        pos = (dock.pos[0], dock.pos[1], works.scene.ground.height)
+    for dock in production.factory.keys.docks:
+        pos = (dock.pos[0], dock.pos[1], production.scene.ground.height)
         pad = marker("docks", CUBE, WORLD_FRAME, DOCK_SIZE, _DOCK_COLOR, pos, (0.0, 0.0, dock.yaw))
         markers.append(pad | {"text": dock.id})
     return markers
@@ -116,22 +120,23 @@ def _of_shape(group: str, frame: str, shape: Record) -> Marker:
     )
 
 
-def _cargo(works: FactorySystem) -> bytes:
-    items = works.state.items
+def _cargo(production: Production) -> bytes:
+    items = production.state.items
     return marker_array(
         [
-            _of_shape("cargo", WORLD_FRAME, works.boxes.shapes[box]) | {"text": items[box].order.id}
+            _of_shape("cargo", WORLD_FRAME, production.boxes.shapes[box])
+            | {"text": items[box].order.id}
             for box in items
         ]
     )
 
 
-def _camera_topics(works: FactorySystem, camera: StationCamera) -> Iterator[Topic]:
-    topics, inspection = camera.sensor.topics(), works.inspection
+def _camera_topics(production: Production, camera: StationCamera) -> Iterator[Topic]:
+    topics, inspection = camera.sensor.topics(), production.inspection
     frame = names.camera_frame(camera, topics["image_raw"].frame)
 
     def last_frame() -> Frame | None:
-        return next(reversed(works.state.frames.get(camera.id, {}).values()), None)
+        return next(reversed(production.state.frames.get(camera.id, {}).values()), None)
 
     def reading(stamp_ns: int) -> bytes:
         fields: dict[str, Any] = {"header": stamped(frame, stamp_ns)}
@@ -139,7 +144,9 @@ def _camera_topics(works: FactorySystem, camera: StationCamera) -> Iterator[Topi
             fields |= last.reading._asdict() | {"problem": last.problem}
         return serialise(READING_TYPE, fields)
 
-    source = SensorSource(frame, lambda _: inspection.samples[camera.id].read, works.scene.origin)
+    source = SensorSource(
+        frame, lambda _: inspection.samples[camera.id].read, production.scene.origin
+    )
     for leaf, topic in topics.items():
         name, period = f"/{camera.id}/{leaf}", inspection.periods[camera.id]
         yield Topic(name, topic.type, topic.renderer(source), period)
@@ -148,9 +155,9 @@ def _camera_topics(works: FactorySystem, camera: StationCamera) -> Iterator[Topi
     )
 
 
-def _state(works: FactorySystem, stamp_ns: int) -> bytes:
-    counts = {name: count for name, count in works.counts().items() if name in _COUNTERS}
-    activities = [(name, *activity) for name, activity in works.state.activities.items()]
+def _state(production: Production, stamp_ns: int) -> bytes:
+    counts = {name: count for name, count in production.counts().items() if name in _COUNTERS}
+    activities = [(name, *activity) for name, activity in production.state.activities.items()]
     return serialise(
         FACTORY_STATE_TYPE, {"header": stamped("", stamp_ns), **counts, "activities": activities}
     )
