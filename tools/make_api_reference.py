@@ -76,9 +76,11 @@ class Reference:
             yield self._docstring(item)
 
     def _class(self, owner: Any) -> Iterator[str]:
-        members = _own_members(owner)
+        members = self._members(owner)
+        public = [base.name for base in owner.mro() if base.name in self._package.exports]
+        shown = public[:1] if owner.mro() else list(map(str, owner.bases))
         fields = [member for member in members if _is_field(member)]
-        bases = f"({', '.join(map(str, owner.bases))})" * bool(owner.bases)
+        bases = f"({', '.join(shown)})" * bool(shown)
         lines = [f"class {owner.name}{bases}", *map(self._field, fields)]
         yield self._docstring(owner)
         if fields or bases:
@@ -100,6 +102,17 @@ class Reference:
             yield f"#### {owner.name}.{method.name}"
             yield _code(self._signature(method))
             yield self._docstring(method)
+
+    def _members(self, owner: Any) -> list[Any]:
+        """With those of bases that are not public, and without overrides that say nothing new."""
+        public = [base for base in owner.mro() if base.name in self._package.exports]
+        inherited = {name for base in public for name in base.members}
+        by_name: dict[str, Any] = {}
+        for each in (owner, *(base for base in owner.mro() if base not in public)):
+            for member in _own_members(each):
+                if member.is_attribute or member.has_docstring or member.name not in inherited:
+                    by_name.setdefault(member.name, member)
+        return list(by_name.values())
 
     def _field(self, field: Any) -> str:
         """Its line in the class's listing, below its docstring as a comment."""

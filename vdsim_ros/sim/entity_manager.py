@@ -80,7 +80,7 @@ class EntityManager:
 
     @property
     def scene(self) -> Scene:
-        """The scene, with the agents that there are now."""
+        """Internal: the scene, with the agents that there are now."""
         return self._engine.scene
 
     def has_agent(self, agent: AgentKey) -> bool:
@@ -110,7 +110,7 @@ class EntityManager:
     def read_agent(
         self, keys: Keys, *, pose: Vector | None = None, replacing: Agent | None = None
     ) -> Agent:
-        """Resolves an entry of `agents:`, and changes nothing. Raises SceneError.
+        """Internal: resolves an entry of `agents:`, and changes nothing. Raises SceneError.
 
         `pose` is base_link's x, y and yaw, in place of the spawn's. An agent that is `replacing`
         another has its id, its name and its maneuver.
@@ -228,11 +228,11 @@ class EntityManager:
         self._changes.added_obstacles.pop(obstacle_id, None)
 
     def snapshot(self) -> Snapshot:
-        """A copy from which a run continues with the same bits, held commands included."""
+        """A copy from which a run continues to the bit, with commands, contacts and samples."""
         return Snapshot(self.first_scene, self._engine.save(), self._changes.copy())
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Returns to a snapshot of this simulation, or of another with an equal scene."""
+        """Returns to a snapshot of any simulation of an equal scene, in this package's version."""
         if snapshot.scene is not self.first_scene and snapshot.scene != self.first_scene:
             raise ValueError("this snapshot is of another scene or seed")
         self._restore(snapshot)
@@ -240,7 +240,7 @@ class EntityManager:
             observer(restored=True)
 
     def reset(self, *, time: bool = True, state: bool = True, added: bool = True) -> None:
-        """Sets the clock to 0, puts all back as it began, and removes what was added.
+        """Resets the clock (`time`), the scene's own things (`state`), and what was `added`.
 
         Metrics, contacts and verdicts begin anew only when both the time and the state do.
         """
@@ -260,7 +260,7 @@ class EntityManager:
     def edited_start(
         self, agents: Mapping[str, Agent | None], obstacles: Mapping[str, Keys | None]
     ) -> Snapshot:
-        """A snapshot of time 0, had the scene these in place of its own, by name.
+        """Internal: a snapshot of time 0, had the scene these in place of its own, by name.
 
         None stands for one that is gone. It changes nothing. Raises SceneError.
         """

@@ -39,10 +39,14 @@ _unpack_state = struct.Struct(f"{STATE_WIDTH}d").unpack_from
 
 
 class Simulation(EntityManager):
-    """Steps a scene. An agent is named by its id or its name; an unknown one raises KeyError."""
+    """Steps a scene. It has no clock, socket, thread or failsafe, so a car with no command coasts.
+
+    An agent is named by its id or its name, and an unknown one raises KeyError. A change that
+    raises leaves everything as it was. `dt` is the step [s], and `warnings` has those of loading.
+    """
 
     def __init__(self, scene: Scene) -> None:
-        """Raises SceneError for what only the physics can find wrong."""
+        """Internal: raises SceneError for what only the physics can find wrong."""
         self.warnings = [*scene.warnings, *check_physics(scene)]
         self.dt = scene.timing.dt
         self.drops = DropCounter()
@@ -59,7 +63,10 @@ class Simulation(EntityManager):
     def load(
         cls, scene: SceneSource, *, seed: int | None = None, strict: bool = False
     ) -> "Simulation":
-        """Loads a shipped scene's name, a path or a dict. Logs warnings; raises SceneError."""
+        """Loads a shipped scene's name, a path or a dict. Logs warnings; raises SceneError.
+
+        `strict` refuses unknown keys in Nav2's and Autoware's files too.
+        """
         simulation = cls(load_scene(scene, seed=seed, strict=strict))
         for warning in simulation.warnings:
             log.warning("%s", warning)
@@ -124,40 +131,43 @@ class Simulation(EntityManager):
 
     @property
     def revision(self) -> int:
-        """A number that rises whenever the agents may have changed."""
+        """Internal: a number that rises whenever the agents may have changed."""
         return self._engine.revision
 
     @property
     def rows(self) -> Mapping[int, Agent]:
-        """The agents by their rows in `bodies`, in order of arrival."""
+        """Internal: the agents by their rows in `bodies`, in order of arrival."""
         return self._engine.agents
 
     @property
     def bodies(self) -> Table:
-        """The body table. It has spare rows, which are not `active`."""
+        """Internal: the body table. It has spare rows, which are not `active`."""
         return self._engine.bodies
 
     @property
     def world(self) -> World:
+        """Internal: the ground and the shapes."""
         return self._engine.world
 
     @property
     def systems(self) -> Mapping[str, Any]:
-        """The systems that there are now, by name."""
+        """Internal: the systems that there are now, by name."""
         return self._engine.systems
 
     @property
     def sensors(self) -> SensorRig:
+        """Internal: the system that schedules all sensors."""
         return self.systems["sensors"]  # type: ignore[no-any-return]
 
     @property
     def ray_sensors(self) -> RaySensors:
+        """Internal: the system of the sensors that measure when they are read."""
         return self.systems["ray_sensors"]  # type: ignore[no-any-return]
 
     def set_input(self, agent: AgentKey, command: AnyCommand, sender: str = "set_input") -> bool:
         """Holds a command until it is replaced, and returns whether it was taken.
 
-        One with a NaN or an infinity, or for an internal agent, is dropped and counted in `drops`.
+        One with a NaN or an infinity, or for an internal agent, is dropped; the log names `sender`.
         """
         owner = self._engine.agents[row := self.row(agent)]
         if not owner.internal and self._ask(row, "takes no commands", "set_command", command):
@@ -203,7 +213,7 @@ class Simulation(EntityManager):
         return status
 
     def step(self, n: int = 1) -> None:
-        """Advances by `n` steps of `dt`."""
+        """Advances by `n` steps of `dt`. Raises RunError if MuJoCo or a controller fails."""
         if n < 0:
             raise ValueError(f"expected a number of steps of at least 0, found {n}")
         for _ in range(n):
@@ -233,7 +243,7 @@ class Simulation(EntityManager):
         return state_from_row(_unpack_state(bodies[self.row(agent)].tobytes()))
 
     def measure(self, agent: AgentKey, sensor_id: str) -> Any:
-        """The latest sample of a sensor, named by its id or by the name that `check` prints."""
+        """A sensor's latest sample, by its id or `check`'s name for it. The first is of time 0."""
         sensor, row = self._sensor(agent, sensor_id)
         if not sensor.quantities:
             return self.ray_sensors.latest(row).read()
@@ -243,7 +253,7 @@ class Simulation(EntityManager):
         return sensor.sample(time, record["sample"].tolist(), self.scene.georeference)
 
     def switch_sensor(self, agent: AgentKey, sensor_id: str, *, enabled: bool) -> None:
-        """A sensor that is off takes no samples."""
+        """Switches a sensor on or off. One that is off takes no samples."""
         self.sensors.table["enabled"][self._sensor(agent, sensor_id)[1]] = enabled
 
     def verdicts(self) -> list[Verdict]:

@@ -22,7 +22,7 @@ _DIRECTIONS |= dict.fromkeys([AutowareGear.REVERSE, AutowareGear.REVERSE + 1], -
 
 
 class AutowareControl(NamedTuple):
-    """`accel` speeds the car up in its gear's direction, so also backwards. A slope adds to it."""
+    """Autoware's command. `accel` acts in the gear's direction, and a slope adds to it."""
 
     accel: float = 0.0
     steer: float = 0.0
@@ -30,7 +30,10 @@ class AutowareControl(NamedTuple):
 
 @dataclass(frozen=True)
 class VehicleInterfaceState:
-    """Each mode has its own control and gear. A light is None until it is first commanded."""
+    """What `sim.cockpit` returns. `mode` is 1 for AUTONOMOUS, or 4 for MANUAL.
+
+    Each mode has its own control and gear. A light is None until it is first commanded.
+    """
 
     mode: int = AUTONOMOUS
     engaged: bool = True
@@ -43,15 +46,17 @@ class VehicleInterfaceState:
 
     @property
     def active_gear(self) -> int:
+        """The gear of the present mode."""
         return self.manual_gear if self.mode == MANUAL else self.gear
 
     @property
     def direction(self) -> int:
-        """0 in a gear that stops the car and holds it."""
+        """1 forward, -1 in reverse, and 0 in a gear that stops the car and holds it."""
         return _DIRECTIONS.get(self.active_gear, 0)
 
     @property
     def command(self) -> AccelCommand:
+        """The command that the car follows in this state."""
         accel, steer = self.manual_control if self.mode == MANUAL else self.control
         if not self.direction:
             return AccelCommand(-_PARKING_DECEL, steer, 0)
