@@ -11,7 +11,17 @@ from builders import cli, numbered, run_for, write
 from factories import lone_arm, running
 from pytest import approx
 from transforms3d.euler import euler2mat
-from worlds import NOSE, box, car, cylinder, map_keys, mujoco_world, random_shapes, save_image
+from worlds import (
+    CG_TO_REAR,
+    NOSE,
+    box,
+    car,
+    cylinder,
+    map_keys,
+    mujoco_world,
+    random_shapes,
+    save_image,
+)
 
 from vdsim_ros import Simulation, TwistCommand
 from vdsim_ros.core.jit import kernel
@@ -171,6 +181,17 @@ def test_the_normal_at_a_struck_robot_points_towards_the_events_agent(striker, n
     assert sim.contacts[0].agent == "agent0"
     assert sim.contacts[0].normal == approx((-order, 0, 0), abs=0.02)
     assert 0 < sim.contacts[0].depth <= 1 * 0.002
+
+
+@pytest.mark.parametrize(("striker", "nose"), [(robot(vx=1), ROBOT_NOSE), (car(vx=1), NOSE)])
+@pytest.mark.parametrize(("struck", "tail"), [(robot(), ROBOT_NOSE), (car(), CG_TO_REAR + 1.0)])
+def test_the_normal_holds_for_an_agent_that_took_an_earlier_ones_row(striker, nose, struck, tail):
+    sim = Simulation.load({"agents": [car(0, y=50), striker | {"id": 1}]})
+    sim.remove_agent(0)
+    sim.add_agent(struck | {"id": 2, "spawn": {"x": nose + 0.02 + tail}})
+    sim.step(20)
+    assert (sim.contacts[0].agent, sim.contacts[0].other) == ("agent1", "agent2")
+    assert sim.contacts[0].normal == approx((-1, 0, 0), abs=0.02)
 
 
 def test_a_robot_that_drives_into_a_slanted_wall():
