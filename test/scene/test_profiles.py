@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import yaml
 from builders import numbered, one_car, simulate, write
+from plugins import run_python
 from pytest import approx
 
 from vdsim_ros import SceneError, Simulation
@@ -140,3 +141,21 @@ def test_names_that_cannot_work_are_refused(agents, message):
 def test_a_key_of_another_profile_warns():
     scene = load_scene(one_car(agent={"ros": {"initial_gear": "DRIVE"}}))
     assert ["initial_gear: has no effect" in warning for warning in scene.warnings] == [True]
+
+
+def test_a_key_beside_ros_is_sent_under_it():
+    with pytest.raises(SceneError, match="profile: unknown key; it belongs under 'ros:'"):
+        load_scene(one_car(agent={"profile": "nav2"}))
+
+
+def test_a_launcher_reads_the_profiles_without_heavy_imports():
+    scene = numbered({}, {"ros": {"profile": "autoware"}}, robot(namespace="a"))
+    loaded = run_python(f"""
+        import sys
+        from vdsim_ros.scene.loader import load_scene
+        from vdsim_ros.topics.naming import check_names
+
+        check_names(load_scene({scene}))
+        print(*sys.modules)
+    """)
+    assert not {"numba", "mujoco", "rclpy", "rosbags"} & set(loaded.split())

@@ -77,16 +77,16 @@ class Agent:
     def systems(self) -> tuple[str, ...]:
         """The names of the systems that it needs. The first one moves its body."""
         if self.amr:
-            return ("mujoco", "robots", "wheel_odometry")
+            return ("mujoco", "robots", "wheel_odometry", *self.profile.systems)
         car = self.vehicle.params
         optional = {
             "maneuvers": self.maneuver and self.internal,
             "actuators": car.actuator != _IDEAL_ACTUATORS,
             "powertrains": car.powertrain,
-            "vehicle_interface": self.profile.name == "autoware",
         }
         chassis = _CHASSIS.get(self.level, "sprung_cars")
-        return (chassis, "drivers", "true_odometry", *(name for name, on in optional.items() if on))
+        chosen = (name for name, is_needed in optional.items() if is_needed)
+        return (chassis, "drivers", "true_odometry", *chosen, *self.profile.systems)
 
     def differs(self, other: "Agent", fields: tuple[str, ...]) -> bool:
         return any(attrgetter(name)(self) != attrgetter(name)(other) for name in fields)

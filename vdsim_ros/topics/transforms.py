@@ -50,7 +50,7 @@ class _Tree:
             f"{self._namespace}/tf_static", TF_TYPE, self._static(), self._sim.scene
         )
         cars, amrs = self._those(lambda a: not a.amr), self._those(lambda a: a.amr)
-        navigating = self._those(lambda a: not (a.amr or _has_true_pose(a)))
+        odometry_cars = self._those(lambda a: not (a.amr or _has_true_pose(a)))
         by_rate: dict[float, dict[int, Agent]] = {}
         for row, car in self._those(_has_true_pose).items():
             if car.profile.has_odom_frame or self._is_placed(car):
@@ -58,8 +58,8 @@ class _Tree:
         slowly = steps_at(_WHEEL_FRAMES_HZ)
         parts: list[tuple[_Agents, Callable[[_Agents], Render | None], int]] = [
             *((by_rate[hz], self._true_poses, steps_at(hz)) for hz in sorted(by_rate)[::-1]),
-            *(({row: agent}, self._reckoned_poses, 1) for row, agent in navigating.items()),
-            (amrs, self._reckoned_poses, 1),
+            *(({row: agent}, self._odometry_poses, 1) for row, agent in odometry_cars.items()),
+            (amrs, self._odometry_poses, 1),
             (cars, self._wheels, slowly),
             (amrs, self._wheels, slowly),
             (self._those(lambda a: a.amr and a.amr.cargo), self._cargo, slowly),
@@ -114,8 +114,8 @@ class _Tree:
             )
         return _render(links, bodies)
 
-    def _reckoned_poses(self, agents: _Agents) -> Render:
-        """Odometry, under the odom frame that puts the agent where it truly is. Of one table."""
+    def _odometry_poses(self, agents: _Agents) -> Render:
+        """The odometry of agents of one table, under odom frames that put them where they are."""
         links = []
         for row, agent in agents.items():
             own = odometry_of(self._sim, row, agent)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
-from vdsim_ros.core.kinds import PROFILES
+from vdsim_ros.core.kinds import PROFILES, SYSTEMS
 from vdsim_ros.formats.autoware.calibration import read_mounts
 from vdsim_ros.formats.schema import KindKeys, OneOf, Schema, Text, key, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue, is_remark, source_value_of
@@ -55,6 +55,8 @@ def read_profile(entry: SourceValue, report: Report) -> "Profile":
     choice = {name: value for name, value in entry.items().items() if name == "profile"}
     name = read_schema(RosKeys, entry.holding(choice), report).name
     profile, keys = PROFILES[name], dict(entry.value)
+    for system in (system for system in profile.systems if system not in SYSTEMS):
+        raise entry.error_at("profile", f"needs '{system}', which {SYSTEMS.group} does not list")
     for strange in entry.value:
         if strange in profile.model_fields or strange == "profile" or is_remark(strange):
             continue

@@ -39,6 +39,8 @@ class Profile(RosKeys):
 
     stack: ClassVar[str] = ""
     """The stack that drives the agent, as hints name it. Without one, they offer our examples."""
+    systems: ClassVar[tuple[str, ...]] = ()
+    """The registered Systems that its agents join. They hold its state, so snapshots have it."""
     packages: ClassVar[tuple[str, ...]] = ()
     """The message packages that a live run needs."""
     command_topic: ClassVar[tuple[str, str]] = ("cmd", VEHICLE_COMMAND_TYPE)

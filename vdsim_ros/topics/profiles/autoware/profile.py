@@ -68,6 +68,7 @@ class Autoware(Profile):
     cmd_vel: ClassVar[str] = "auto"  # type: ignore[misc]  # no key here
 
     stack = "Autoware"
+    systems = ("vehicle_interface",)
     packages = ("autoware_control_msgs", "autoware_vehicle_msgs")
     command_topic = ("control_cmd", CONTROL_TYPE)
     clash_cure = "Autoware drives one car in a ROS domain, so leave the profile to one"
