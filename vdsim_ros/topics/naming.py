@@ -37,11 +37,14 @@ _MAX_AGENTS_WITH_TOPICS = 100
 
 def topic_name(agent: Agent, leaf: str) -> str:
     """The absolute name of a topic such as `odom` or `imu/data`."""
+    return _topic_names(agent, [leaf])[0]
+
+
+def _topic_names(agent: Agent, leaves: list[str]) -> list[str]:
     profile = agent.profile
-    name = profile.topics.get(leaf) or profile.topic_names(agent).get(leaf)
-    if name := name or profile.sensor_topic_names(agent).get(leaf):
-        return name if name.startswith("/") else f"{agent.namespace}/{name}"
-    return f"/{agent.name}/{leaf}"
+    given = profile.sensor_topic_names(agent) | profile.topic_names(agent) | profile.topics
+    names = (given.get(leaf) or f"/{agent.name}/{leaf}" for leaf in leaves)
+    return [name if name.startswith("/") else f"{agent.namespace}/{name}" for name in names]
 
 
 def profile_topic_name(agent: Agent, leaf: str) -> str:
@@ -142,19 +145,20 @@ def check_names(scene: Scene) -> set[tuple[str, str]]:
         topics, frames = _topic_leaves(agent), _frame_leaves(agent)
         _check_renames(agent, "topics", [*topics, *["map"] * _reads_scene_map(agent)])
         _check_renames(agent, "frames", frames)
-        # A robot's own tree has the world's frame too, and there no prefix keeps them apart.
-        for leaf in frames if has_own_tree(agent) else ():
-            if frame_name(agent, leaf) == WORLD_FRAME:
+        frame_names = [frame_name(agent, leaf) for leaf in frames]
+        if has_own_tree(agent):
+            # That tree has the world's frame too, and there no prefix keeps them apart.
+            for leaf in (leaf for leaf in frames if frame_name(agent, leaf) == WORLD_FRAME):
                 raise _clash(agent, "frames", leaf, WORLD_FRAME, "the world")
-        for key, leaves, naming in (
-            ("topics", topics, topic_name),
-            ("frames", frames, shared_frame),
+            frame_names = [shared_frame(agent, leaf) for leaf in frames]
+        for key, leaves, names in (
+            ("topics", topics, _topic_names(agent, topics)),
+            ("frames", frames, frame_names),
         ):
-            for leaf in leaves:
-                name, user = naming(agent, leaf), f"{agent.name}'s {leaf}"
+            for leaf, name in zip(leaves, names, strict=True):
                 if name in owners[key]:
                     raise _clash(agent, key, leaf, name, owners[key][name])
-                owners[key][name] = user
+                owners[key][name] = f"{agent.name}'s {leaf}"
     return {(key, name) for key, names in owners.items() for name in names}
 
 
