@@ -13,7 +13,18 @@ from builders import numbered, run_for, simulate
 from pytest import approx
 from worlds import box
 
-from vdsim_ros import AutowareControl, AutowareGear, Command, Recorder, SceneError, Simulation
+from vdsim_ros import (
+    AutowareControl,
+    AutowareGear,
+    Command,
+    Phase,
+    Recorder,
+    SceneError,
+    Simulation,
+    SpeedCommand,
+    System,
+)
+from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.scene.loader import load_scene
 
 ROBOT = {"vehicle": {"blueprint": "amr.standard"}}
@@ -132,6 +143,22 @@ def test_a_car_comes_and_goes_without_a_new_mujoco_model():
     assert sim.system("mujoco").physics.model is model
 
 
+def test_a_run_goes_on_without_its_last_robot_and_agents_change_their_kind():
+    sim = Simulation.load(numbered(ROBOT))
+    sim.remove_agent(0)
+    sim.add_obstacle(box((0, 0, 0.5)))
+    sim.add_agent(name="car", spawn={"y": 9})
+    sim.add_agent(ROBOT, name="robot", spawn={"y": -9})
+    sim.replace_agent("car", ROBOT)
+    sim.replace_agent("robot", {"level": "L3"})
+    for name in sim.agents:
+        sim.set_input(name, SpeedCommand(speed=1))
+    sim.step(1000)
+    assert (sim.agents, sim.status("car").state, sim.contacts) == (["car", "robot"], "external", [])
+    assert [sim.state(name).y for name in sim.agents] == approx([9, -9], abs=0.01)
+    assert [sim.state(name).vx for name in sim.agents] == approx([1, 1], abs=0.05)
+
+
 def test_the_order_of_systems_does_not_depend_on_when_they_were_made():
     agents = [{"level": "L3"}, ROBOT | {"spawn": {"y": 9}}, {"level": "K", "spawn": {"y": 20}}]
     late = Simulation.load(numbered(agents[2]))
@@ -220,3 +247,33 @@ def test_a_simulation_is_freed_without_the_garbage_collector():
         assert bodies() is None
     finally:
         gc.enable()
+
+
+class Traffic(System):
+    """Spawns a car at time 0 and every ten steps, and keeps only the last two."""
+
+    phases = (Phase.DECIDE,)
+
+    def step(self, _phase):
+        if (steps := self.sim.steps) % 10 == 0:
+            self.sim.add_agent(name=f"car{steps}", spawn={"y": 9 + steps, "vx": 4})
+            if self.sim.has_agent(oldest := f"car{steps - 20}"):
+                self.sim.remove_agent(oldest)
+
+    def add(self, _row, agent):
+        if agent.name == "unwelcome":
+            raise SceneError("not this one")
+
+
+def test_a_system_spawns_and_deletes_within_a_step_and_may_refuse_an_agent(monkeypatch):
+    monkeypatch.setitem(SYSTEMS.installed, "traffic", "")
+    monkeypatch.setitem(SYSTEMS._loaded, "traffic", Traffic)
+    busy, quiet = (Simulation.load(numbered(ROBOT, **keys)) for keys in ({"traffic": {}}, {}))
+    with pytest.raises(SceneError, match="not this one"):
+        busy.add_agent(name="unwelcome", level="L3", spawn={"y": -9})
+    for sim in (busy, quiet):
+        sim.step(45)
+    assert (busy.agents, busy.state(0)) == (["agent0", "car30", "car40"], quiet.state(0))
+    assert busy.state("car30").x == approx(4 * 15 * busy.dt, rel=0.01)
+    busy.reset()
+    assert busy.agents == ["agent0", "car0"]

@@ -60,7 +60,7 @@ class FactorySystem(System):
             self.production.decide(self._contacts.latest)
         elif begun := self.production.new_contacts():
             self._contacts.begun += begun
-            if self.engine.is_starting:
+            if not self.engine.steps:
                 problems = (f"{c.agent} starts touching '{c.other}'" for c in begun)
                 self.warnings = tuple(str(self.settings.entry.error(text)) for text in problems)
 

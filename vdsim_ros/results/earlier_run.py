@@ -36,7 +36,7 @@ _OPENINGS = {
 
 def looks_like_a_result(file: Path) -> bool:
     """Whether it begins as we begin a file of its name."""
-    if opening := _openings().get(file.name):
+    if opening := _OPENINGS.get(file.name) or _system_openings().get(file.name):
         return begins_with(file, opening)
     return begins_with(file, CSV_HEADER, SHORT_CSV_HEADER)
 
@@ -80,13 +80,16 @@ def inputs_of(scene: Scene) -> list[Path]:
 
 
 @cache
-def _openings() -> dict[str, bytes]:
+def _system_openings() -> dict[str, bytes]:
+    """It reads the entry points, so a run into a new folder does not ask."""
     files = (SYSTEMS[system].file_openings.items() for system in keyed_systems())
-    return {name: opening for pairs in files for name, opening in pairs} | _OPENINGS
+    return {name: opening for pairs in files for name, opening in pairs}
 
 
 def _is_result_name(name: str) -> bool:
-    return name in _openings() or (name.endswith(".csv") and is_valid_name(name[: -len(".csv")]))
+    return name in _OPENINGS | _system_openings() or (
+        name.endswith(".csv") and is_valid_name(name[: -len(".csv")])
+    )
 
 
 def _in_summary(folder: Path) -> list[str]:

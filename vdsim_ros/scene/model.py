@@ -276,6 +276,10 @@ class Scene:
             str(a.error(coverage.no_fix_reason(a.spawn.x, a.spawn.y) + others)) for a in lost[:1]
         ]
 
+    def with_only(self, agent: Agent) -> "Scene":
+        """The scene's ground and timing, with this agent and nothing else on it."""
+        return replace(self, agents=(agent,), obstacles=(), occupancy_map=None, factory=None)
+
     def with_lugre(self, *, enabled: bool) -> "Scene":
         """The scene with LuGre forced on or off in every tire."""
 

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,11 +110,13 @@ class RaySensors(System):
         if not sensors:
             return
         engine = self.engine
-        seen_from = cache(engine.world.snapshot(engine.bodies).of_world)
+        snapshot, step = engine.world.snapshot(engine.bodies), engine.steps
+        worlds = {self.agents[mounted.body_row].world for _, mounted in sensors}
+        by_world = {world: snapshot.of_world(world) for world in worlds}
         for row, mounted in sensors:
             agent = self.agents[mounted.body_row]
-            time = agent.sample_time_ns(engine.steps * engine.scene.timing.dt_ns) / NS_PER_S
-            self._samples[row] = LazySample(mounted, seen_from(agent.world), engine.steps, time)
+            time = agent.sample_time_ns(step * engine.scene.timing.dt_ns) / NS_PER_S
+            self._samples[row] = LazySample(mounted, by_world[agent.world], step, time)
 
 
 @kernel

@@ -49,6 +49,7 @@ class Engine:
     """An agent keeps its row of `bodies` for life. `agents` has them by row, in order of arrival.
 
     `revision` rises whenever agents may have changed or a table may have moved in memory.
+    `is_starting` is true while the scene's own agents are taken in, all at once.
     """
 
     def __init__(self, sim: Any = None) -> None:
@@ -68,10 +69,10 @@ class Engine:
         self._schedule({})
         self._index(range(len(scene.agents)))
         self._take_in(self.agents, [])
+        self.is_starting = False
         for system, phase in () if self._bodies_only else self._after_control:
             if phase >= Phase.CONTACT:
                 system.step(phase)
-        self.is_starting = False
 
     def step(self) -> None:
         for system, phase in self._control:
@@ -99,9 +100,7 @@ class Engine:
 
     def alone(self, agent: Agent, spawn: Spawn) -> "Engine":
         """A trial in which the agent stands by itself on this ground, in row 0."""
-        agents = (replace(agent, spawn=spawn),)
-        scene = replace(self.scene, agents=agents, occupancy_map=None, factory=None)
-        trial = Engine()
+        scene, trial = self.scene.with_only(replace(agent, spawn=spawn)), Engine()
         trial.start(scene, World(scene, (), self.world.surface))
         return trial
 

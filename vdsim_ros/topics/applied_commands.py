@@ -28,17 +28,17 @@ class AppliedCommands:
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
         self._has_stepped = False
-        # By agent id. A pilot sets the next step's twist at the end of this one.
-        self._pilots_last: dict[int, tuple[float, float]] = {}
-        self._pilots_next: dict[int, tuple[float, float]] = {}
+        # By agent id. A navigator sets the next step's twist at the end of this one.
+        self._twists_last: dict[int, tuple[float, float]] = {}
+        self._twists_next: dict[int, tuple[float, float]] = {}
 
     def note(self, *, stepped: bool) -> None:
         """Before the topics are asked for their messages."""
         sim = self._sim
-        self._has_stepped, self._pilots_last = stepped, self._pilots_next
+        self._has_stepped, self._twists_last = stepped, self._twists_next
         robots = sim.systems.get("robots")
         rows = robots.navigation.navigators if robots else ()
-        self._pilots_next = {sim.rows[row].id: self._held_twist(row) for row in rows}
+        self._twists_next = {sim.rows[row].id: self._held_twist(row) for row in rows}
 
     def topics(self) -> Iterator[Topic]:
         """Of the agents that there are now."""
@@ -49,7 +49,7 @@ class AppliedCommands:
     def _of_amr(self, row: int, agent: Agent) -> Iterator[Topic]:
         def twist() -> tuple[float, float]:
             if agent.internal:
-                return self._pilots_last.get(agent.id, (0.0, 0.0))
+                return self._twists_last.get(agent.id, (0.0, 0.0))
             return self._held_twist(row)
 
         render = _twist(agent, twist)

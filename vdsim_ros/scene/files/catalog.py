@@ -61,7 +61,7 @@ class Catalog:
     def __init__(self, finder: Finder, report: Report) -> None:
         self._finder = finder
         self._report = report
-        self._tree = cache(self._read_tree)
+        self._own_tree = cache(self._read_tree)
         self._trees = cache(self._find_trees)
 
     @property
@@ -170,6 +170,9 @@ class Catalog:
         self._finder.found.append(Found(reference, listing.path, listing.kind, listed_as))
         return self.open(name, listing)
 
+    def _tree(self, configs: Path) -> dict[str, Listing]:
+        return _built_in_tree(configs) if configs == config_dir() else self._own_tree(configs)
+
     def _read_tree(self, configs: Path) -> dict[str, Listing]:
         listings: dict[str, Listing] = {}
         main = configs / MANIFEST
@@ -206,6 +209,12 @@ class Catalog:
     def _lines(self, section: SourceValue | None) -> list[tuple[SourceValue, ManifestEntry]]:
         lines = section.elements() if section else []
         return [(line, read_schema(ManifestEntry, line, self._report)) for line in lines]
+
+
+@cache
+def _built_in_tree(configs: Path) -> dict[str, Listing]:
+    """It never changes, and every spawn and every run of a campaign asks for it."""
+    return Catalog(Finder(None), Report())._read_tree(configs)
 
 
 def _files_of(configs: Path) -> Iterator[tuple[str, Listing]]:

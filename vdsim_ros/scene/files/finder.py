@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Hashable, MutableMapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar, cast
 
@@ -88,6 +88,11 @@ def _is_built_in(file: Path) -> bool:
     return file.is_relative_to(config_dir())
 
 
+@cache
+def _read_built_in(reader: Callable[[Path], SourceValue], path: Path) -> SourceValue:
+    return reader(path)
+
+
 class Finder:
     """Resolves references for one scene, reading each file once."""
 
@@ -114,7 +119,8 @@ class Finder:
         self, path: Path, reader: Callable[[Path], SourceValue] = read_shared_yaml
     ) -> SourceValue:
         if (path, reader) not in self._files:
-            self._files[path, reader] = reader(path)
+            read = partial(_read_built_in, reader) if _is_built_in(path) else reader
+            self._files[path, reader] = read(path)
         return self._files[path, reader]
 
     def root_of(self, file: Path | None) -> Path | None:

@@ -197,7 +197,10 @@ class VehicleResolver:
         if info:
             car = resized(car, self._finder.load(info), self._report)
         car, tires = self._overridden(car, tires, overrides)
-        read = tuple(read_tire(tire, self._finder, self._report) for tire in tires)
+        # Most cars have one tire on all four wheels.
+        distinct = {id(tire): tire for tire in tires}
+        params = {k: read_tire(tire, self._finder, self._report) for k, tire in distinct.items()}
+        read = tuple(params[id(tire)] for tire in tires)
         return Vehicle(read_car(car, self._report), read, car, tuple(tires))
 
     def _overridden(
