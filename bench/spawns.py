@@ -1,11 +1,18 @@
 """The cost of spawning and deleting a car, in fleets of different sizes."""
 
+import tempfile
 import time
+from collections.abc import Callable
+from statistics import median
 
-from vdsim_ros import Simulation
+from vdsim_ros import Recorder, Simulation
+from vdsim_ros.messages.topic import bytes_of
+from vdsim_ros.topics.naming import FLEET_TOPIC
 from vdsim_ros.topics.scene_topics import SceneTopics
+from vdsim_ros.topics.states import FleetReader
 
 _CARS_PER_ROUND = 20
+_PUBLISHED_ROUNDS = 7
 
 
 def fleet(count: int) -> Simulation:
@@ -27,3 +34,38 @@ def spawn_and_delete_s(sim: Simulation) -> tuple[float, float]:
     for name in names:
         sim.remove_agent(name)
     return (middle - start) / len(names), (time.process_time() - middle) / len(names)
+
+
+def published_s(sim: Simulation) -> tuple[float, float, float]:
+    """The CPU time of a spawn and of a delete in a recorded run, and of a bridge's following one.
+
+    The first two include the next step and its messages, but not the thread that writes them.
+    """
+    topics, reader = SceneTopics(sim), FleetReader()
+
+    def spawn() -> None:
+        sim.add_agent(name="new", spawn={"x": 20})
+        sim.step()
+
+    def delete() -> None:
+        sim.remove_agent("new")
+        sim.step()
+
+    def follow_s() -> float:
+        [render] = [t.render for t in topics.now() if t.name == FLEET_TOPIC and t.render]
+        message = bytes_of(render(0))
+        return _thread_s(lambda: reader.read(message))
+
+    with tempfile.TemporaryDirectory() as folder, Recorder(sim, folder, topics):
+        rounds = [
+            (_thread_s(spawn), follow_s(), _thread_s(delete), follow_s())
+            for _ in range(_PUBLISHED_ROUNDS)
+        ]
+    spawn_s, bridge_s, delete_s, _ = map(median, zip(*rounds, strict=True))
+    return spawn_s, delete_s, bridge_s
+
+
+def _thread_s(work: Callable[[], object]) -> float:
+    start = time.thread_time()
+    work()
+    return time.thread_time() - start

@@ -19,7 +19,7 @@ from vdsim_ros.messages.topic import bytes_of
 from vdsim_ros.scene.files.export import scene_to_dict, scene_to_yaml
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.topics.naming import check_names
-from vdsim_ros.topics.scene_topics import scene_topics
+from vdsim_ros.topics.scene_topics import SceneTopics
 
 SCENE = """# 시험 주행
 label: Café 서킷
@@ -131,7 +131,7 @@ def test_a_scene_with_any_one_value_replaced_runs_or_raises_scene_error(original
         assert error.key or "no agents" in error.problem  # noqa: PT017
     else:
         sim.step(2)
-        topics = [topic for topic in scene_topics(sim) if topic.render]
+        topics = [topic for topic in SceneTopics(sim).now() if topic.render]
         assert all(bytes_of(topic.render(sim.time_ns)) for topic in topics)
 
 

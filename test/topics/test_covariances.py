@@ -12,7 +12,7 @@ from transforms3d.quaternions import qinverse, qmult, rotate_vector
 
 from vdsim_ros import Simulation, TwistCommand
 from vdsim_ros.messages.template import typestore
-from vdsim_ros.topics.scene_topics import scene_topics
+from vdsim_ros.topics.scene_topics import SceneTopics
 
 AMR = {"blueprint": "amr.standard"}
 SENSORS = [{"type": kind, "rate": 200, "mount": [0, 0, 0.2]} for kind in ("imu", "gnss")]
@@ -30,7 +30,7 @@ def read(sim, topic):
 
 
 def topic_of(sim, name):
-    return next(topic for topic in scene_topics(sim) if topic.name == name)
+    return next(topic for topic in SceneTopics(sim).now() if topic.name == name)
 
 
 def xyz(vector):
@@ -68,7 +68,7 @@ def has_covariance(topic):
 @pytest.mark.parametrize("agent", AGENTS.values(), ids=AGENTS)
 def test_at_rest_every_message_scatters_as_it_states(agent):
     sim = Simulation.load(numbered(agent, sensors="noisy"))
-    topics, series = list(filter(has_covariance, scene_topics(sim))), defaultdict(list)
+    topics, series = list(filter(has_covariance, SceneTopics(sim).now())), defaultdict(list)
     for _ in range(1000):
         sim.step()
         for topic in topics:
@@ -118,7 +118,7 @@ def test_a_random_walk_widens_the_covariance():
     sensors = [{"id": f"g{k}", "type": "gnss", "noise_std": 0.5, "bias_rw": 1} for k in range(200)]
     sim = Simulation.load(one_car(sensors=sensors))
     sim.step(400)
-    fixes = [read(sim, t) for t in scene_topics(sim) if t.name.endswith("/fix")]
+    fixes = [read(sim, t) for t in SceneTopics(sim).now() if t.name.endswith("/fix")]
     places, stated = zip(*(next(quantities(fix))[1:] for fix in fixes), strict=True)
     assert np.array(stated)[:, ::4] == approx(0.25 + 2)
     assert np.var(places, axis=0).mean() == approx(0.25 + 2, rel=0.17)
@@ -135,7 +135,7 @@ def test_wheel_odometry_drifts_as_its_covariance_says(encoders):
         for name in sim.agents:
             sim.set_input(name, TwistCommand(1.0, 0.3))
         sim.step(120)
-        odometries = (read(sim, t) for t in scene_topics(sim) if t.name.endswith("/odom"))
+        odometries = (read(sim, t) for t in SceneTopics(sim).now() if t.name.endswith("/odom"))
         for body, odometry in zip(sim.bodies, odometries, strict=True):
             _, values, covariance = next(quantities(odometry))
             error = np.array(values)[[0, 1, 5]] - (*body["base_pos_w"][:2], body["yaw"])
@@ -158,7 +158,7 @@ def test_noisy_odometry_agrees_with_tf_and_repeats_through_a_snapshot():
         ends.append(read(sim, topic_of(sim, "/odom")).pose)
     assert xyz(ends[0].pose.position) == approx(xyz(ends[1].pose.position), abs=1e-9)
     assert ends[0].covariance == approx(ends[1].covariance)
-    messages = (read(sim, topic) for topic in scene_topics(sim) if topic.name == "/tf")
+    messages = (read(sim, topic) for topic in SceneTopics(sim).now() if topic.name == "/tf")
     links = {link.child_frame_id: link.transform for m in messages for link in m.transforms}
     frame, own = links["odom"], links["base_footprint"]
     assert xyz(own.translation) == xyz(ends[1].pose.position)

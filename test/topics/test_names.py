@@ -10,7 +10,7 @@ from vdsim_ros import SceneError, Simulation
 from vdsim_ros.messages.template import typestore
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.topics.naming import check_names
-from vdsim_ros.topics.scene_topics import scene_topics
+from vdsim_ros.topics.scene_topics import SceneTopics
 from vdsim_ros.topics.urdf import robot_description
 
 LADEN = {"blueprint": "amr.small", "payload_kg": 1}
@@ -37,7 +37,7 @@ def test_a_sensor_named_like_a_frame_of_its_agent_gets_one_of_its_own(agent, fir
     ids = OWN if first else ["susp_rl", "base_footprint"]
     sim = Simulation.load(numbered(with_sensors(agent, *ids, first=first)))
     trees = defaultdict(dict)
-    for topic in scene_topics(sim):
+    for topic in SceneTopics(sim).now():
         if topic.type.endswith("TFMessage"):
             tree = trees[topic.name.removesuffix("_static")]
             for link in (

@@ -30,12 +30,12 @@ _ENCAPSULATION_BYTES = 4
 
 @cache
 def _standard_types() -> Typestore:
-    """None that we publish differs between Jazzy and Kilted."""
+    """No type that we publish differs between Jazzy and Kilted."""
     return get_typestore(Stores.ROS2_JAZZY)
 
 
 def typestore(message_type: str) -> Typestore:
-    """One that knows this type. Our messages and Autoware's are read when first needed."""
+    """A store that knows this type. Our messages and Autoware's are read when first needed."""
     store = _standard_types()
     if message_type not in store.fielddefs:
         package = message_type.partition("/")[0]
@@ -51,7 +51,7 @@ def slots(indices: ArrayLike) -> Any:
 
 
 def row_slots(table: Table, row: int) -> dict[str, Any]:
-    """By field, those of one row of a table whose flat view is the source."""
+    """The slots of one row, by field, for a template whose source is the table's flat view."""
     return {name: slots(indices) for name, indices in columns(table.dtype, row).items()}
 
 
@@ -73,8 +73,47 @@ def pose_fields(coordinates: Any) -> tuple[Any, Any]:
 
 def serialise(message_type: str, fields: dict[str, Any]) -> bytes:
     """A nested message is a dict, or its values in order. Absent fields are zero or empty."""
+    name, last = next(reversed(fields.items()), ("", None))
+    if isinstance(last, Pieces):
+        return last.appended_to(serialise(message_type, fields | {name: []}))
     message = _message(message_type, fields)
     return bytes(typestore(message_type).serialize_cdr(message, message_type))
+
+
+class Piece:
+    """Some elements of a long sequence, such as one agent's, which are serialised only once.
+
+    Their type must start with a header.
+    """
+
+    def __init__(self, element_type: str, elements: Sequence[dict[str, Any]]) -> None:
+        self.count, self._type, self._elements = len(elements), element_type, elements
+        self._by_offset: dict[int, bytes] = {}
+
+    def at(self, offset: int) -> bytes:
+        """Their bytes, whose padding depends on how far past a multiple of 8 they start."""
+        if offset not in self._by_offset:
+            store, data = typestore(self._type), bytearray(offset)
+            layout = store.get_msgdef(self._type)
+            for fields in self._elements:
+                message, start = _message(self._type, fields), len(data) + -len(data) % 4
+                data += bytes(layout.getsize_cdr(start, message, store) - len(data))
+                layout.serialize_cdr_le(memoryview(data), start, message, store)
+            self._by_offset[offset] = bytes(data[offset:])
+        return self._by_offset[offset]
+
+
+class Pieces(list[Piece]):
+    """Stands for the sequence that is a message's last field."""
+
+    def appended_to(self, empty: bytes) -> bytes:
+        """The message, from the same one with an empty sequence."""
+        parts = [empty[:-4], struct.pack("<I", sum(piece.count for piece in self))]
+        offset = len(empty) - _ENCAPSULATION_BYTES
+        for piece in self:
+            parts.append(piece.at(offset % 8))
+            offset += len(parts[-1])
+        return b"".join(parts)
 
 
 class Template:

@@ -1,5 +1,6 @@
 """The picture of a scene for rviz. The cars' markers ride on their frames."""
 
+from collections.abc import Iterable
 from math import pi
 from typing import Any
 
@@ -7,11 +8,14 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
+from vdsim_ros.core.memo import Memo
 from vdsim_ros.core.state import Vector
-from vdsim_ros.messages.template import serialise
+from vdsim_ros.messages.template import Piece, Pieces, serialise
 from vdsim_ros.messages.types import MARKERS_TYPE
 from vdsim_ros.scene.driving.paths import ROAD_WIDTH_M, Route
 from vdsim_ros.scene.model import Agent, Scene
+from vdsim_ros.scene.world.ground import Ground
+from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf, shared_frame
 from vdsim_ros.topics.scenery import ground_triangles
 from vdsim_ros.world.geometry.agent_shape import (
@@ -28,6 +32,9 @@ from vdsim_ros.world.ground.surface import Surface
 
 CUBE, CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 3, 4, 9, 11
 _DELETE_ALL = 3
+_MARKER_TYPE = "visualization_msgs/msg/Marker"
+# Stands for a marker's id. With the small type that follows, no text or sane number looks so.
+_ID_MARK = 0x7EC7E5F3
 _ROAD_COLOR = (0.3, 0.31, 0.33, 1.0)
 _GROUND_COLOR = (0.45, 0.5, 0.42, 1.0)
 _ICE = (0.5, 0.85, 1.0, 1.0)
@@ -38,37 +45,74 @@ _ZERO = (0.0, 0.0, 0.0)
 Marker = dict[str, Any]
 
 
-def scene_markers(scene: Scene, surface: Surface, more: list[Marker]) -> bytes:
+def scene_markers(scene: Scene, surface: Surface, more: list[Marker], memo: Memo) -> bytes:
     """The ground, the road, each path once, every car with its name, the obstacles, and more."""
+    # A stunt is drawn as wide as the agents' spawns lie apart.
+    agents = scene.agents if scene.ground.stunt else ()
+    parts = [
+        memo(_ground, scene.ground, surface, *sorted({agent.spawn.y for agent in agents})),
+        memo(_driving_line, scene.driving_line, surface),
+    ]
+    drivers = {agent.route: agent for agent in reversed(scene.agents) if agent.route}
+    parts += [memo(_path, route, surface, paint(agent)) for route, agent in drivers.items()]
+    parts += [memo(_agent_piece, agent, has_description(agent, scene)) for agent in scene.agents]
+    return _numbered([*parts, memo(_obstacles, scene.obstacles), _piece(more)])
+
+
+def marker_array(markers: list[Marker]) -> bytes:
+    """A MarkerArray that replaces whatever its topic has shown."""
+    return _numbered([_piece(markers)])
+
+
+def _piece(markers: Iterable[Marker]) -> Piece:
+    return Piece(_MARKER_TYPE, [shape | {"id": _ID_MARK} for shape in markers])
+
+
+def _numbered(pieces: list[Piece]) -> bytes:
+    """It clears first, since rviz may still show what has gone, or an earlier scene."""
+    clear = {"header": {"frame_id": WORLD_FRAME}, "ns": "clear", "action": _DELETE_ALL}
+    markers = Pieces([Piece(_MARKER_TYPE, [clear]), *pieces])
+    data = bytearray(serialise(MARKERS_TYPE, {"markers": markers}))
+    words = np.frombuffer(data, "<u4", len(data) // 4)
+    ids = np.flatnonzero(words == _ID_MARK)
+    ids = ids[words[ids + 1] <= _TRIANGLES]
+    words[ids] = np.arange(len(ids))
+    return bytes(data)
+
+
+def _ground(ground: Ground, surface: Surface, *spawn_y: float) -> Piece:
     markers = [
         _line("friction", Route(tuple((x, y, 0.0) for x, y in patch.polygon)), surface, 0.03, _ICE)
-        for patch in scene.ground.friction_patches
+        for patch in ground.friction_patches
     ]
-    if len(triangles := ground_triangles(scene, surface)):
-        ground = marker("ground", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _GROUND_COLOR)
-        markers.append(ground | {"points": list(map(tuple, (triangles - (0, 0, 0.01)).tolist()))})
-    if scene.driving_line:
-        markers.append(_road(scene.driving_line, surface))
-        markers.append(_line("road", scene.driving_line, surface, 0.02, _LINE_COLOR))
-    drivers = {agent.route: agent for agent in reversed(scene.agents) if agent.route}
-    markers += [
-        _line("paths", route, surface, 0.04, paint(agent)) for route, agent in drivers.items()
-    ]
-    for agent in scene.agents:
-        markers += _agent(agent, wheels_turn=has_description(agent, scene))
-    for obstacle in scene.obstacles:
+    if len(triangles := ground_triangles(ground, surface, spawn_y)):
+        shape = marker("ground", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _GROUND_COLOR)
+        markers.append(shape | {"points": list(map(tuple, (triangles - (0, 0, 0.01)).tolist()))})
+    return _piece(markers)
+
+
+def _driving_line(line: Route | None, surface: Surface) -> Piece:
+    return _piece(
+        [_road(line, surface), _line("road", line, surface, 0.02, _LINE_COLOR)] if line else []
+    )
+
+
+def _path(route: Route, surface: Surface, color: Color) -> Piece:
+    return _piece([_line("paths", route, surface, 0.04, color)])
+
+
+def _agent_piece(agent: Agent, wheels_turn: bool) -> Piece:
+    return _piece(_agent(agent, wheels_turn=wheels_turn))
+
+
+def _obstacles(obstacles: Iterable[Obstacle]) -> Piece:
+    markers = []
+    for obstacle in obstacles:
         kind, color = CUBE if obstacle.shape == "box" else CYLINDER, (*obstacle.color, 1.0)
         pose = (obstacle.pos, obstacle.rpy)
         shape = marker("obstacles", kind, WORLD_FRAME, obstacle.size, color, *pose)
         markers.append(shape | {"text": obstacle.id})
-    return marker_array(markers + more)
-
-
-def marker_array(markers: list[Marker]) -> bytes:
-    """It clears first, since rviz may still show what has gone, or an earlier scene."""
-    clear = {"header": {"frame_id": WORLD_FRAME}, "ns": "clear", "action": _DELETE_ALL}
-    numbered = [shape | {"id": index} for index, shape in enumerate(markers)]
-    return serialise(MARKERS_TYPE, {"markers": [clear, *numbered]})
+    return _piece(markers)
 
 
 def marker(

@@ -1,8 +1,5 @@
 """The topic and frame names of an agent, with the scene's renames."""
 
-from collections import Counter
-from dataclasses import replace
-
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.core.names import TOPIC, body_frames
@@ -34,6 +31,9 @@ _GLOBAL_TOPICS = (
 # DDS discovery takes seconds and hundreds of megabytes for thousands of endpoints.
 _MAX_AGENTS_WITH_TOPICS = 100
 
+# By "topics" or "frames" and a name, what uses that name.
+_Owners = dict[tuple[str, str], str]
+
 
 def topic_name(agent: Agent, leaf: str) -> str:
     """The absolute name of a topic such as `odom` or `imu/data`."""
@@ -64,7 +64,7 @@ def own_map_leaf(agent: Agent) -> str:
 
 
 def is_hidden(topic: str) -> bool:
-    """Whether it is only between our own nodes."""
+    """Whether the topic runs only between our own nodes."""
     return "/_" in topic
 
 
@@ -75,7 +75,7 @@ def frame_name(agent: Agent, leaf: str) -> str:
 
 
 def has_own_tree(agent: Agent) -> bool:
-    """Whether it has `tf` and `tf_static` in its namespace, besides its place on /tf."""
+    """Whether the agent has `tf` and `tf_static` in its namespace, besides its place on /tf."""
     return bool(agent.profile.own_namespace)
 
 
@@ -129,37 +129,9 @@ def _frame_leaves(agent: Agent) -> list[str]:
     return leaves + [sensor.name + suffix for sensor in agent.sensors for suffix in sensor.frames]
 
 
-def check_names(scene: Scene) -> set[tuple[str, str]]:
-    """Returns the names in use. Raises SceneError for a bad rename, or two uses of one name."""
-    owners = {
-        "topics": dict.fromkeys([*_GLOBAL_TOPICS, *map_topics(scene)], "the simulator"),
-        "frames": {WORLD_FRAME: "the world"},
-    }
-    for system in scene.settings:
-        for key, names in SYSTEMS[system].names(scene).items():
-            owners[key] |= dict.fromkeys(names, f"the {system}")
-    for agent in filter(has_own_tree, scene.agents):
-        trees = (f"{agent.namespace}/tf", f"{agent.namespace}/tf_static")
-        owners["topics"] |= dict.fromkeys(trees, "the simulator")
-    for agent in scene.agents:
-        topics, frames = _topic_leaves(agent), _frame_leaves(agent)
-        _check_renames(agent, "topics", [*topics, *["map"] * _reads_scene_map(agent)])
-        _check_renames(agent, "frames", frames)
-        frame_names = [frame_name(agent, leaf) for leaf in frames]
-        if has_own_tree(agent):
-            # That tree has the world's frame too, and there no prefix keeps them apart.
-            for leaf in (leaf for leaf in frames if frame_name(agent, leaf) == WORLD_FRAME):
-                raise _clash(agent, "frames", leaf, WORLD_FRAME, "the world")
-            frame_names = [shared_frame(agent, leaf) for leaf in frames]
-        for key, leaves, names in (
-            ("topics", topics, _topic_names(agent, topics)),
-            ("frames", frames, frame_names),
-        ):
-            for leaf, name in zip(leaves, names, strict=True):
-                if name in owners[key]:
-                    raise _clash(agent, key, leaf, name, owners[key][name])
-                owners[key][name] = f"{agent.name}'s {leaf}"
-    return {(key, name) for key, names in owners.items() for name in names}
+def check_names(scene: Scene) -> None:
+    """Raises SceneError for a bad rename, or for two uses of one name."""
+    NameCheck()(scene)
 
 
 class NameCheck:
@@ -167,24 +139,55 @@ class NameCheck:
 
     def __init__(self) -> None:
         # By the id() of each agent that has passed; holding the agent keeps that its own.
-        self._passed: dict[int, tuple[Agent, set[tuple[str, str]]]] = {}
-        self._users = Counter[tuple[str, str]]()
+        self._passed: dict[int, tuple[Agent, _Owners]] = {}
+        self._owners: _Owners = {}
 
     def __call__(self, scene: Scene) -> None:
         agents = dict(zip(map(id, scene.agents), scene.agents, strict=True))
         for gone in self._passed.keys() - agents.keys():
-            for name in self._passed.pop(gone)[1]:
-                self._users[name] -= 1
-                if not self._users[name]:
-                    del self._users[name]
-        common, has_checked_all = check_names(replace(scene, agents=())), False
-        for new in agents.keys() - self._passed.keys():
-            own = check_names(replace(scene, agents=(agents[new],))) - common
-            # Some names may be shared, such as a map's, so the whole check has the last word.
-            if not has_checked_all and any(map(self._users.get, own)):
-                has_checked_all = bool(check_names(scene))
-            self._passed[new] = (agents[new], own)
-            self._users.update(own)
+            for use in self._passed.pop(gone)[1]:
+                del self._owners[use]
+        reserved = _reserved_names(scene)
+        if not self._owners.keys().isdisjoint(reserved):
+            # A newcomer's tree or map takes a name that is in use; find out whose.
+            self._passed, self._owners = {}, {}
+        for identity, agent in agents.items():
+            if identity not in self._passed:
+                own: _Owners = {}
+                for key, leaf, name in _names_of(agent):
+                    use = (key, name)
+                    if owner := own.get(use) or self._owners.get(use) or reserved.get(use):
+                        raise _clash(agent, key, leaf, name, owner)
+                    own[use] = f"{agent.name}'s {leaf}"
+                self._passed[identity] = (agent, own)
+                self._owners |= own
+
+
+def _reserved_names(scene: Scene) -> _Owners:
+    topics = [*_GLOBAL_TOPICS, *map_topics(scene)]
+    for agent in scene.agents:
+        if agent.ros and has_own_tree(agent):
+            topics += [f"{agent.namespace}/tf", f"{agent.namespace}/tf_static"]
+    owners = {("topics", name): "the simulator" for name in topics}
+    for system in scene.settings:
+        for key, names in SYSTEMS[system].names(scene).items():
+            owners |= {(key, name): f"the {system}" for name in names}
+    return owners | {("frames", WORLD_FRAME): "the world"}
+
+
+def _names_of(agent: Agent) -> list[tuple[str, str, str]]:
+    """For each topic and frame: which of the two it is, its short name, and its whole name."""
+    topics, frames = _topic_leaves(agent), _frame_leaves(agent)
+    _check_renames(agent, "topics", [*topics, *["map"] * _reads_scene_map(agent)])
+    _check_renames(agent, "frames", frames)
+    # An agent's own tree has the world's frame too, and there no prefix keeps them apart.
+    for leaf in frames if has_own_tree(agent) else ():
+        if frame_name(agent, leaf) == WORLD_FRAME:
+            raise _clash(agent, "frames", leaf, WORLD_FRAME, "the world")
+    named = zip(topics, _topic_names(agent, topics), strict=True)
+    return [("topics", *pair) for pair in named] + [
+        ("frames", leaf, shared_frame(agent, leaf)) for leaf in frames
+    ]
 
 
 def _clash(agent: Agent, key: str, leaf: str, name: str, owner: str) -> SceneError:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from vdsim_ros.core.bodies import BODY, flat_rows
+from vdsim_ros.core.memo import Memo
 from vdsim_ros.messages.template import STAMP, Template, header, row_slots, serialise
 from vdsim_ros.messages.topic import DEEP, Topic, constant_topic
 from vdsim_ros.messages.types import (
@@ -16,18 +17,18 @@ from vdsim_ros.messages.types import (
     STATE_TYPE,
     STRING_TYPE,
 )
-from vdsim_ros.scene.agents.amr import STEP_NS
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
 from vdsim_ros.topics.naming import topic_name
+from vdsim_ros.topics.per_agent import PerAgentTopics
 from vdsim_ros.topics.sensor_topics import sensor_topics
 from vdsim_ros.topics.stamps import on_its_time
 from vdsim_ros.topics.states import fleet_template, state_fields
-from vdsim_ros.topics.transforms import transform_topics
+from vdsim_ros.topics.transforms import AgentFrames, own_tree_topics, tree_topics
 from vdsim_ros.topics.udp import udp_topics
 from vdsim_ros.topics.urdf import joint_names, robot_description
-from vdsim_ros.topics.world_topics import world_topics
+from vdsim_ros.topics.world_topics import WorldTopics
 
 # Every node with use_sim_time pays for each tick of the clock.
 _MAX_CLOCK_HZ = 200.0
@@ -38,35 +39,43 @@ class SceneTopics:
 
     def __init__(self, sim: Simulation) -> None:
         self.sim = sim
-        sim.admit = naming.NameCheck()
-        self._revision, self._topics = sim.revision, scene_topics(sim)
+        self._check_names = sim.admit = naming.NameCheck()
+        self._pieces = Memo()
+        self._own_trees = PerAgentTopics(sim, partial(own_tree_topics, sim))
+        self._own_topics = PerAgentTopics(sim, partial(_timed_topics, sim))
+        self._world = WorldTopics(sim)
+        self._revision, self._topics = sim.revision, self._assemble()
 
     def now(self) -> list[Topic]:
         """The same list until agents come or go."""
         if self._revision != self.sim.revision:
-            self._revision, self._topics = self.sim.revision, scene_topics(self.sim)
+            self._revision, self._topics = self.sim.revision, self._assemble()
         return self._topics
 
+    def _assemble(self) -> list[Topic]:
+        """In sending order: the clock and TF cover a stamp before any other message carries it."""
+        sim, scene = self.sim, self.sim.scene
+        self._check_names(scene)
+        with self._pieces:
+            frames = [self._pieces(AgentFrames, agent, row, sim) for row, agent in sim.rows.items()]
+            fleet = fleet_template(sim.rows, flat_rows(sim.bodies), self._pieces)
+        clock = Template(CLOCK_TYPE, {"clock": STAMP}, np.zeros(0))
+        every = scene.timing.steps_at(_MAX_CLOCK_HZ)
+        of_systems = [topic for system in sim.systems.values() for topic in system.topics()]
+        return [
+            Topic("/clock", CLOCK_TYPE, clock.render, every, repeats=True),
+            *tree_topics(sim, frames),
+            *self._own_trees.now(),
+            Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=DEEP),
+            *sorted(of_systems, key=lambda topic: topic.name != "/tf"),
+            *self._own_topics.now(),
+            *udp_topics(sim),
+            *self._world.now(),
+        ]
 
-def scene_topics(sim: Simulation) -> list[Topic]:
-    """In sending order: the clock and TF cover a stamp before any other message carries it."""
-    scene = sim.scene
-    naming.check_names(scene)
-    clock = Template(CLOCK_TYPE, {"clock": STAMP}, np.zeros(0))
-    grains_ns = [STEP_NS if agent.amr else 1 for agent in scene.agents]
-    fleet = fleet_template(sim.rows, flat_rows(sim.bodies), grains_ns)
-    every = scene.timing.steps_at(_MAX_CLOCK_HZ)
-    topics = [
-        Topic("/clock", CLOCK_TYPE, clock.render, every, repeats=True),
-        *transform_topics(sim),
-        Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=DEEP),
-    ]
-    of_systems = [topic for system in sim.systems.values() for topic in system.topics()]
-    topics += sorted(of_systems, key=lambda topic: topic.name != "/tf")
-    for row, agent in sim.rows.items():
-        if naming.has_own_topics(agent, scene):
-            topics += [on_its_time(agent, topic) for topic in _agent_topics(sim, row, agent)]
-    return [*topics, *udp_topics(sim), *world_topics(sim)]
+
+def _timed_topics(sim: Simulation, row: int, agent: Agent) -> list[Topic]:
+    return [on_its_time(agent, topic) for topic in _agent_topics(sim, row, agent)]
 
 
 def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:

@@ -1,9 +1,11 @@
 """The ground's shape as triangles, for pictures."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.world.ground.surface import Surface
 
 _MOST_TERRAIN_NODES = 80
@@ -12,11 +14,10 @@ _CURVE_NODES = 64
 _MARGIN_M = 6.0
 
 
-def ground_triangles(scene: Scene, surface: Surface) -> Floats:
+def ground_triangles(ground: Ground, surface: Surface, spawn_y: Sequence[float]) -> Floats:
     """Rows of x, y and z; three make a triangle. A plane has none."""
-    terrain, stunt = scene.ground.terrain, scene.ground.stunt
-    spawn_y = [agent.spawn.y for agent in scene.agents] or [0.0]
-    across = np.array([min(spawn_y) - _MARGIN_M, max(spawn_y) + _MARGIN_M])
+    terrain, stunt = ground.terrain, ground.stunt
+    across = np.array([min(spawn_y, default=0) - _MARGIN_M, max(spawn_y, default=0) + _MARGIN_M])
     turn = np.linspace(0, 2 * np.pi, _CURVE_NODES + 1)
     if terrain:
         x, y = np.meshgrid(

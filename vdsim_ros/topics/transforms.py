@@ -1,13 +1,15 @@
 """/tf and /tf_static, and those of each agent that has a tree of its own."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from math import inf
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Table
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
-from vdsim_ros.messages.template import NO_TURN, Template, header, row_slots, slots
+from vdsim_ros.messages.template import NO_TURN, Piece, Pieces, Template, header, row_slots, slots
 from vdsim_ros.messages.topic import DEEP, Render, Topic, constant_topic
 from vdsim_ros.messages.types import TF_TYPE
 from vdsim_ros.scene.model import Agent
@@ -20,148 +22,130 @@ from vdsim_ros.topics.urdf import MOVING_LINKS, fixed_joints, moving_joints
 from vdsim_ros.world.geometry.agent_shape import wheel_radius
 
 _WHEEL_FRAMES_HZ = 30.0
+_TRANSFORM_TYPE = "geometry_msgs/msg/TransformStamped"
+# For each of an agent's joints: the sine and the cosine of half of its angle, and its height.
+_JOINT_VALUES = (3, len(MOVING_LINKS))
 
-_Agents = Mapping[int, Agent]  # by row
-_Transform = dict[str, Any]
-
-
-def transform_topics(sim: Simulation) -> Iterator[Topic]:
-    """Every agent is on /tf. An agent's own tree has it again, with no prefix to its frames."""
-    agents = sim.rows
-    yield from _Tree(sim, "", agents).topics()
-    for row, agent in agents.items():
-        if naming.has_own_tree(agent):
-            yield from _Tree(sim, agent.namespace, {row: agent}).topics()
+_Fields = dict[str, Any]
 
 
-def _has_true_pose(agent: Agent) -> bool:
-    """Whether its transform is the truth, rather than odometry under a moving odom frame."""
-    return not (agent.amr or agent.profile.has_continuous_odometry)
+class _Message(NamedTuple):
+    """One of the messages that /tf carries. Agents that name an equal one share it."""
+
+    rank: int  # in the order of sending
+    rate_hz: float
+    renderer: Callable[[Simulation, Sequence["AgentFrames"], _Fields], Render]
+    own_row: int | None = None  # of an agent that shares it with no other
 
 
-class _Tree:
-    def __init__(self, sim: Simulation, namespace: str, agents: _Agents) -> None:
-        self._sim, self._namespace, self._agents = sim, namespace, agents
-        self._frame = naming.frame_name if namespace else naming.shared_frame
+class AgentFrames:
+    """One agent's transforms in one tree, as pieces of that tree's messages."""
 
-    def topics(self) -> Iterator[Topic]:
-        steps_at = self._sim.scene.timing.steps_at
-        yield constant_topic(
-            f"{self._namespace}/tf_static", TF_TYPE, self._static(), self._sim.scene
-        )
-        cars, amrs = self._those(lambda a: not a.amr), self._those(lambda a: a.amr)
-        odometry_cars = self._those(lambda a: not (a.amr or _has_true_pose(a)))
-        by_rate: dict[float, dict[int, Agent]] = {}
-        for row, car in self._those(_has_true_pose).items():
-            if car.profile.has_odom_frame or self._is_placed(car):
-                by_rate.setdefault(car.profile.pose_rate_hz, {})[row] = car
-        slowly = steps_at(_WHEEL_FRAMES_HZ)
-        parts: list[tuple[_Agents, Callable[[_Agents], Render | None], int]] = [
-            *((by_rate[hz], self._true_poses, steps_at(hz)) for hz in sorted(by_rate)[::-1]),
-            *(({row: agent}, self._odometry_poses, 1) for row, agent in odometry_cars.items()),
-            (amrs, self._odometry_poses, 1),
-            (cars, self._wheels, slowly),
-            (amrs, self._wheels, slowly),
-            (self._those(lambda a: a.amr and a.amr.cargo), self._cargo, slowly),
-        ]
-        for agents, part, every in parts:
-            if agents and (render := part(agents)):
-                topic = Topic(
-                    f"{self._namespace}/tf", TF_TYPE, render, every, repeats=True, depth=DEEP
-                )
-                yield on_its_time(next(iter(agents.values())), topic)
+    def __init__(self, agent: Agent, row: int, sim: Simulation, *, own_tree: bool = False) -> None:
+        self.agent, self.row, self.wheel_radius = agent, row, wheel_radius(agent)
+        self._frame = naming.frame_name if own_tree else naming.shared_frame
+        profile, root, at = agent.profile, root_leaf(agent), row_slots(sim.bodies, row)
+        # A robot's localiser sees only the robot's own tree, so on /tf we always tie it to `map`.
+        is_overview = naming.has_own_tree(agent) and not own_tree
+        is_placed = is_overview or profile.publishes_localization
+        is_described = has_description(agent, sim.scene)
+        static, moving = [], defaultdict[_Message, list[_Fields]](list)
+        if agent.amr or profile.has_continuous_odometry:
+            own = odometry_of(sim, row, agent)
+            odom = row_slots(own.table, own.row)
+            links = moving[
+                _Message(2, inf, _of_odometry) if agent.amr else _Message(1, inf, _of_odometry, row)
+            ]
+            if is_placed:
+                pose_w = (odom["odom_frame_pos_w"], odom["odom_frame_quat_w"])
+                links.append(self._link("", "odom", *pose_w))
+            links.append(self._link("odom", root, odom["odom_pos_o"], odom["odom_quat_o"]))
+        elif profile.has_odom_frame or is_placed:
+            parent = "odom" if profile.has_odom_frame else ""
+            link = self._link(parent, root, at["base_pos_w"], at["base_quat_w"])
+            moving[_Message(0, profile.pose_rate_hz, _of_bodies)].append(link)
+            if parent and is_placed:
+                static.append(self._link("", "odom", (0.0,) * 3, NO_TURN))
+        # Otherwise the stack's robot_state_publisher has them.
+        if is_overview or profile.prefixes_frames or is_described:
+            for parent, child, offset, rpy in fixed_joints(agent):
+                static.append(self._link(parent, child, offset, quaternion_from_rpy(rpy)))
+        for link in self._wheel_links() if is_described else ():
+            moving[_Message(4 if agent.amr else 3, _WHEEL_FRAMES_HZ, _of_joints)].append(link)
+        if agent.amr and agent.amr.cargo:
+            link = self._link(root, "cargo", at["cargo_pos_b"], at["cargo_quat_b"])
+            moving[_Message(5, _WHEEL_FRAMES_HZ, _of_bodies)].append(link)
+        self.static = Piece(_TRANSFORM_TYPE, static)
+        self.moving = {message: Piece(_TRANSFORM_TYPE, links) for message, links in moving.items()}
 
-    def _those(self, fits: Callable[[Agent], object]) -> _Agents:
-        return {row: agent for row, agent in self._agents.items() if fits(agent)}
-
-    def _is_placed(self, agent: Agent) -> bool:
-        """Whether we tie it to `map`. A robot's localiser sees only the robot's own tree."""
-        is_overview = naming.has_own_tree(agent) and not self._namespace
-        return is_overview or agent.profile.publishes_localization
-
-    def _link(self, agent: Agent, parent: str, child: str, offset: Any, turn: Any) -> _Transform:
+    def _link(self, parent: str, child: str, offset: Any, turn: Any) -> _Fields:
         """An empty `parent` is the world."""
         return {
-            "header": header(self._frame(agent, parent) if parent else WORLD_FRAME),
-            "child_frame_id": self._frame(agent, child),
+            "header": header(self._frame(self.agent, parent) if parent else WORLD_FRAME),
+            "child_frame_id": self._frame(self.agent, child),
             "transform": (offset, turn),
         }
 
-    def _static(self) -> Render:
-        """The whole set in one message, because a late reader gets only the last."""
-        links = []
-        for agent in self._agents.values():
-            if _has_true_pose(agent) and agent.profile.has_odom_frame and self._is_placed(agent):
-                links.append(self._link(agent, "", "odom", (0.0,) * 3, NO_TURN))
-            is_overview = naming.has_own_tree(agent) and not self._namespace
-            is_prefixed = is_overview or agent.profile.prefixes_frames
-            # Otherwise the stack's robot_state_publisher has them.
-            if is_prefixed or has_description(agent, self._sim.scene):
-                links += [
-                    self._link(agent, parent, child, offset, quaternion_from_rpy(rpy))
-                    for parent, child, offset, rpy in fixed_joints(agent)
-                ]
-        for system in () if self._namespace else self._sim.systems.values():
-            links += system.static_frames()
-        return _render(links, np.zeros(0))
-
-    def _true_poses(self, cars: _Agents) -> Render:
-        bodies, links = self._sim.bodies, []
-        for row, agent in cars.items():
-            at, parent = row_slots(bodies, row), "odom" if agent.profile.has_odom_frame else ""
-            links.append(
-                self._link(agent, parent, root_leaf(agent), at["base_pos_w"], at["base_quat_w"])
-            )
-        return _render(links, bodies)
-
-    def _odometry_poses(self, agents: _Agents) -> Render:
-        """The odometry of agents of one table, under odom frames that put them where they are."""
-        links = []
-        for row, agent in agents.items():
-            own = odometry_of(self._sim, row, agent)
-            at = row_slots(own.table, own.row)
-            if self._is_placed(agent):
-                pose_w = (at["odom_frame_pos_w"], at["odom_frame_quat_w"])
-                links.append(self._link(agent, "", "odom", *pose_w))
-            pose_o = (at["odom_pos_o"], at["odom_quat_o"])
-            links.append(self._link(agent, "odom", root_leaf(agent), *pose_o))
-        return own.render(TF_TYPE, {"transforms": links})
-
-    def _cargo(self, amrs: _Agents) -> Render:
-        bodies, links = self._sim.bodies, []
-        for row, agent in amrs.items():
-            at = row_slots(bodies, row)
-            pose_b = (at["cargo_pos_b"], at["cargo_quat_b"])
-            links.append(self._link(agent, root_leaf(agent), "cargo", *pose_b))
-        return _render(links, bodies)
-
-    def _wheels(self, agents: _Agents) -> Render | None:
-        """The travel, steering and spin of every wheel that a URDF describes, if there is any."""
-        scene, bodies = self._sim.scene, self._sim.bodies
-        # For each joint: the sine and the cosine of half of its angle, and a sliding one's height.
-        values = np.zeros((3, len(bodies), len(MOVING_LINKS)))
-        sines, cosines, heights = slots(np.arange(values.size).reshape(values.shape))
-        radii, links = np.zeros((len(bodies), 1)), []
-        for row, agent in agents.items():
-            radii[row] = wheel_radius(agent)
-            joints = moving_joints(agent) if has_description(agent, scene) else []
-            for k, (parent, child, (x, y, z)) in enumerate(joints):
-                sine, cosine = sines[row, k], cosines[row, k]
-                offset, turn = {
-                    "wheel": ((x, y, z), (0.0, sine, 0.0, cosine)),
-                    "steer": ((x, y, z), (0.0, 0.0, sine, cosine)),
-                    "susp": ((x, y, heights[row, k]), NO_TURN),
-                }[child.partition("_")[0]]
-                links.append(self._link(agent, parent, child, offset, turn))
-        of_values = _render(links, values.reshape(-1))
-
-        def render(stamp_ns: int) -> bytes:
-            positions = bodies["joint_angle"]
-            values[:] = np.sin(positions / 2), np.cos(positions / 2), radii + positions
-            return of_values(stamp_ns)
-
-        return render if links else None
+    def _wheel_links(self) -> Iterator[_Fields]:
+        """The travel, steering and spin of every wheel that the URDF describes."""
+        indices = np.arange(np.prod(_JOINT_VALUES)).reshape(_JOINT_VALUES)
+        sines, cosines, heights = slots(self.row * indices.size + indices)
+        for k, (parent, child, (x, y, z)) in enumerate(moving_joints(self.agent)):
+            offset, turn = {
+                "wheel": ((x, y, z), (0.0, sines[k], 0.0, cosines[k])),
+                "steer": ((x, y, z), (0.0, 0.0, sines[k], cosines[k])),
+                "susp": ((x, y, heights[k]), NO_TURN),
+            }[child.partition("_")[0]]
+            yield self._link(parent, child, offset, turn)
 
 
-def _render(links: list[_Transform], source: Table) -> Callable[[int], bytes]:
-    return Template(TF_TYPE, {"transforms": links}, source.view(np.float64)).render
+def own_tree_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
+    """Every agent is on /tf. An agent's own tree has it again, with no prefix to its frames."""
+    if naming.has_own_tree(agent):
+        yield from tree_topics(sim, [AgentFrames(agent, row, sim, own_tree=True)], agent.namespace)
+
+
+def tree_topics(
+    sim: Simulation, members: Sequence[AgentFrames], namespace: str = ""
+) -> Iterator[Topic]:
+    """The static transforms all go in one message, because a late reader gets only the last."""
+    static = Pieces(member.static for member in members)
+    for system in () if namespace else sim.systems.values():
+        static.append(Piece(_TRANSFORM_TYPE, system.static_frames()))
+    render: Render = Template(TF_TYPE, {"transforms": static}, np.zeros(0)).render
+    topic = constant_topic(f"{namespace}/tf_static", TF_TYPE, render, None)
+    yield replace(topic, subject=lambda: sim.scene)
+    groups = defaultdict(list)
+    for member in members:
+        for message in member.moving:
+            groups[message].append(member)
+    for message in sorted(groups, key=lambda message: (message.rank, -message.rate_hz)):
+        group, every = groups[message], sim.scene.timing.steps_at(message.rate_hz)
+        fields = {"transforms": Pieces(member.moving[message] for member in group)}
+        render = message.renderer(sim, group, fields)
+        topic = Topic(f"{namespace}/tf", TF_TYPE, render, every, repeats=True, depth=DEEP)
+        yield on_its_time(group[0].agent, topic)
+
+
+def _of_bodies(sim: Simulation, _group: Sequence[AgentFrames], fields: _Fields) -> Render:
+    return Template(TF_TYPE, fields, sim.bodies.view(np.float64)).render
+
+
+def _of_odometry(sim: Simulation, group: Sequence[AgentFrames], fields: _Fields) -> Render:
+    return odometry_of(sim, group[0].row, group[0].agent).render(TF_TYPE, fields)
+
+
+def _of_joints(sim: Simulation, group: Sequence[AgentFrames], fields: _Fields) -> Render:
+    # Spare rows after the last one in use cost nothing.
+    rows = [member.row for member in group]
+    positions = sim.bodies["joint_angle"][: max(rows) + 1]
+    values, radii = np.zeros((len(positions), *_JOINT_VALUES)), np.zeros((len(positions), 1))
+    radii[rows, 0] = [member.wheel_radius for member in group]
+    template = Template(TF_TYPE, fields, values.reshape(-1))
+
+    def render(stamp_ns: int) -> bytes:
+        halves = positions / 2
+        values[:, 0], values[:, 1], values[:, 2] = np.sin(halves), np.cos(halves), radii + positions
+        return template.render(stamp_ns)
+
+    return render

@@ -1,7 +1,7 @@
 """The topics about the world: its map, its picture, its description and its contacts."""
 
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,81 +9,84 @@ from numpy.typing import NDArray
 
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
+from vdsim_ros.core.memo import Memo
 from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.nav2_map import OccupancyMap
 from vdsim_ros.messages.template import serialise, stamped
-from vdsim_ros.messages.topic import Render, Topic, constant_topic
+from vdsim_ros.messages.topic import Topic, constant_topic
 from vdsim_ros.messages.types import CONTACT_TYPE, MAP_TYPE, MARKERS_TYPE, STRING_TYPE
-from vdsim_ros.scene.files.export import scene_to_yaml
+from vdsim_ros.scene.files.export import assembled_yaml
+from vdsim_ros.scene.model import Scene
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics import naming
 from vdsim_ros.topics.markers import scene_markers
-from vdsim_ros.world.geometry.shapes import ShapeSet
+from vdsim_ros.topics.naming import (
+    CONTACTS_TOPIC,
+    MARKERS_TOPIC,
+    SCENE_TOPIC,
+    WORLD_FRAME,
+    map_topics,
+)
 
 # While obstacles move, each of these is built anew at most this often.
-_MARKERS_PERIOD_S, _SCENE_PERIOD_S = 0.1, 1.0
+_MARKERS_PERIOD_S, _TEXT_PERIOD_S = 0.1, 1.0
 _CONTACTS_KEPT = 1000
 
 
-def world_topics(sim: Simulation) -> list[Topic]:
-    """All are latched."""
+class WorldTopics:
+    """All are latched. The picture and the description keep each agent's part from last time."""
 
-    @lru_cache(maxsize=1)
-    def markers(shapes: ShapeSet) -> bytes:
-        more = [marker for system in sim.systems.values() for marker in system.markers()]
-        return scene_markers(
-            replace(sim.scene, obstacles=shapes.obstacles), sim.world.surface, more
-        )
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
+        self._marker_parts, self._text_parts = Memo(), Memo()
 
-    def description(shapes: ShapeSet) -> bytes:
-        text = scene_to_yaml(replace(sim.scene, obstacles=shapes.obstacles))
-        return serialise(STRING_TYPE, {"data": text})
-
-    def contacts() -> list[Render]:
-        return [partial(_contact, event) for event in sim.latest_contacts]
-
-    def obstacles() -> ShapeSet:
-        return sim.world.obstacles.shapes
-
-    of_obstacles = partial(Topic, subject=obstacles, latched=True, depth=1)
-    topics = [
-        of_obstacles(
-            naming.MARKERS_TOPIC,
-            MARKERS_TYPE,
-            lambda _: markers(obstacles()),
+    def now(self) -> list[Topic]:
+        sim = self._sim
+        latched = partial(Topic, subject=lambda: sim.world.obstacles.shapes, latched=True, depth=1)
+        markers_every, text_every = (
             round(_MARKERS_PERIOD_S / sim.dt),
+            round(_TEXT_PERIOD_S / sim.dt),
+        )
+        topics = [
             # rviz clears its displays when the clock of a new run starts again from 0.
-            refreshed=True,
-        ),
-        of_obstacles(
-            naming.SCENE_TOPIC,
-            STRING_TYPE,
-            lambda _: description(obstacles()),
-            round(_SCENE_PERIOD_S / sim.dt),
-        ),
-        Topic(
-            naming.CONTACTS_TOPIC,
-            CONTACT_TYPE,
-            None,
-            events=contacts,
-            latched=True,
-            depth=_CONTACTS_KEPT,
-        ),
-    ]
-    if grid := sim.scene.occupancy_map:
-        render = partial(_grid, grid)
-        topics += [constant_topic(n, MAP_TYPE, render, grid) for n in naming.map_topics(sim.scene)]
-    return topics
+            latched(MARKERS_TOPIC, MARKERS_TYPE, self._markers, markers_every, refreshed=True),
+            latched(SCENE_TOPIC, STRING_TYPE, self._description, text_every),
+            Topic(
+                CONTACTS_TOPIC,
+                CONTACT_TYPE,
+                None,
+                events=lambda: [partial(_contact, event) for event in sim.latest_contacts],
+                latched=True,
+                depth=_CONTACTS_KEPT,
+            ),
+        ]
+        if grid := sim.scene.occupancy_map:
+            render = partial(_grid, grid)
+            topics += [
+                constant_topic(name, MAP_TYPE, render, grid) for name in map_topics(sim.scene)
+            ]
+        return topics
+
+    def _scene(self) -> Scene:
+        return replace(self._sim.scene, obstacles=self._sim.world.obstacles.shapes.obstacles)
+
+    def _markers(self, _stamp_ns: int) -> bytes:
+        more = [marker for system in self._sim.systems.values() for marker in system.markers()]
+        with self._marker_parts:
+            return scene_markers(self._scene(), self._sim.world.surface, more, self._marker_parts)
+
+    def _description(self, _stamp_ns: int) -> bytes:
+        with self._text_parts:
+            return serialise(STRING_TYPE, {"data": assembled_yaml(self._scene(), self._text_parts)})
 
 
 def _contact(event: Contact, stamp_ns: int) -> bytes:
-    fields = event._asdict() | {"header": stamped(naming.WORLD_FRAME, stamp_ns)}
+    fields = event._asdict() | {"header": stamped(WORLD_FRAME, stamp_ns)}
     del fields["time"], fields["normal"], fields["depth"]
     return serialise(CONTACT_TYPE, fields)
 
 
 def grid_fields(cells: NDArray[np.int8], resolution: float, origin: Vector) -> dict[str, Any]:
-    """Of an OccupancyGrid without its header. `origin` is x, y and yaw."""
+    """An OccupancyGrid without its header. `origin` is x, y and yaw."""
     (height, width), (x, y, yaw) = cells.shape, origin
     pose = ((x, y, 0.0), quaternion_from_rpy((0.0, 0.0, yaw)))
     info = {"resolution": resolution, "width": width, "height": height, "origin": pose}
@@ -92,4 +95,4 @@ def grid_fields(cells: NDArray[np.int8], resolution: float, origin: Vector) -> d
 
 def _grid(grid: OccupancyMap, stamp_ns: int) -> bytes:
     fields = grid_fields(grid.grid, grid.resolution, grid.origin)
-    return serialise(MAP_TYPE, {"header": stamped(naming.WORLD_FRAME, stamp_ns), **fields})
+    return serialise(MAP_TYPE, {"header": stamped(WORLD_FRAME, stamp_ns), **fields})

@@ -6,7 +6,6 @@ import select
 import socket
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -16,7 +15,7 @@ import numpy as np
 from vdsim_ros.core.commands import Command
 from vdsim_ros.core.drops import DropCounter
 from vdsim_ros.core.errors import RunError
-from vdsim_ros.core.state import NS_PER_S, STATE_WIDTH
+from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.core.stopping import StoppedError, StopRequest
 from vdsim_ros.messages.diagnostics import OK, WARN, Status
 from vdsim_ros.messages.types import FLEET_TYPE, SAMPLE_TYPE, STRING_TYPE, VEHICLE_COMMAND_TYPE
@@ -37,7 +36,7 @@ from vdsim_ros.ros.startup import report_joined
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.topics import udp
 from vdsim_ros.topics.naming import FLEET_TOPIC
-from vdsim_ros.topics.states import Member, fleet_template, members_of
+from vdsim_ros.topics.states import FleetReader
 from vdsim_ros.wire.endpoint import Endpoint, SampleSource
 
 try:
@@ -87,7 +86,8 @@ class _Bridge:
         self._heard_fleet = False
         self._other_scene = False
         self._is_lockstep = scene.timing.lockstep
-        self._follow([Member(agent.id, agent.name) for agent in scene.agents])
+        self._fleet = FleetReader()
+        self._members = [(agent.id, agent.name) for agent in scene.agents]
         self._sample = np.zeros(udp.SAMPLE_WIDTH)
         self._sample_template = udp.sample_template(self._sample)
         # The routes fill these. The lock keeps them from changing under the receiving thread.
@@ -105,11 +105,6 @@ class _Bridge:
         self._diagnostics = Diagnostics(
             node, self._statuses, drops if endpoint.inbox.sockets else None
         )
-
-    def _follow(self, members: Sequence[Member]) -> None:
-        self._states = np.zeros((len(members), STATE_WIDTH))
-        self._fleet = fleet_template(dict(enumerate(members)), self._states)
-        self._endpoint.follow(members)
 
     def _on_routes(self, message: Any) -> None:
         topics, self._sources = udp.read_routes(message.data)
@@ -154,20 +149,24 @@ class _Bridge:
         return has_heard and all(p.get_subscription_count() for p in commands)
 
     def _on_fleet(self, data: bytes) -> None:
-        stamp_ns = self._fleet.absorb(data)
-        if stamp_ns is None and self._heard_fleet:
-            self._follow(members_of(data))
-            stamp_ns = self._fleet.absorb(data)
-        if stamp_ns is None:
+        try:
+            stamp_ns, states = self._fleet.read(data)
+        except ValueError:
             self._other_scene = True
             return
+        if (members := self._fleet.members) is not self._members:
+            if members != self._members and not self._heard_fleet:
+                self._other_scene = True
+                return
+            self._members = members
+            self._endpoint.follow(members)
         missed = (stamp_ns - self._stamp_ns) // self._dt_ns - 1
         if self._heard_fleet and missed > 0:
             if not self._missed_steps:
                 log.warning("Missing steps: the simulation outruns this bridge. Lower time_scale")
             self._missed_steps += missed
         self._stamp_ns, self._heard_fleet = stamp_ns, True
-        self._endpoint.send_states(self._states, stamp_ns)
+        self._endpoint.send_states(states, stamp_ns)
 
     def _on_sample(self, channel: int, data: bytes) -> None:
         stamp_ns, source = self._sample_template.absorb(data), self._sources.get(channel)

@@ -7,6 +7,7 @@ from typing import Any
 
 from vdsim_ros.core.commands import AnyCommand, Command, SpeedCommand, TwistCommand
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.memo import Memo
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.messages.topic import Input, Service
 from vdsim_ros.messages.types import ACKERMANN_TYPE, GOAL_TYPE, TWIST_TYPES, VEHICLE_COMMAND_TYPE
@@ -24,32 +25,28 @@ class AgentInputs:
 
     def __init__(self, loop: LiveLoop) -> None:
         self._loop = loop
-        self._by_id: dict[int, tuple[Agent, list[Input | Service]]] = {}
+        self._memo = Memo()
 
     def now(self) -> Iterator[Input | Service]:
         """The present agents' inputs. The first AMR that drives itself also has /goal_pose."""
-        sim, before = self._loop.sim, self._by_id
+        sim = self._loop.sim
         agents = [agent for agent in sim.scene.agents if has_own_topics(agent, sim.scene)]
         navigators = [agent for agent in agents if agent.amr and agent.internal]
         goals = {GOAL_TOPIC: navigators[0]} if navigators else {}
         for topic, agent in (goals | {topic_name(a, "goal_pose"): a for a in navigators}).items():
             handle = partial(_handle, topic, agent, partial(_set_goal, sim, agent))
             yield Input(topic, (GOAL_TYPE,), handle)
-        self._by_id = {}
-        for agent in agents:
-            owner, inputs = before.get(agent.id, (None, []))
-            if owner is not agent:
-                inputs = list(_inputs_of(self._loop, agent))
-            self._by_id[agent.id] = agent, inputs
-            yield from inputs
+        with self._memo:
+            for agent in agents:
+                yield from self._memo(_inputs_of, agent, self._loop)
 
 
-def _inputs_of(loop: LiveLoop, agent: Agent) -> Iterator[Input | Service]:
-    if not agent.internal:
-        yield from _command_inputs(loop, agent)
+def _inputs_of(agent: Agent, loop: LiveLoop) -> list[Input | Service]:
+    inputs: list[Input | Service] = [] if agent.internal else [*_command_inputs(loop, agent)]
     for own in agent.profile.inputs(loop, agent):
         name = profile_topic_name(agent, own.name)
-        yield own._replace(name=name, handle=partial(_handle, name, agent, own.handle))
+        inputs.append(own._replace(name=name, handle=partial(_handle, name, agent, own.handle)))
+    return inputs
 
 
 def _command_inputs(loop: LiveLoop, agent: Agent) -> Iterator[Input]:

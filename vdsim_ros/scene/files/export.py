@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from vdsim_ros.core.memo import Memo
 from vdsim_ros.formats.autoware.projection import projection_keys
 from vdsim_ros.formats.schema import Schema
 from vdsim_ros.scene.agents.amr import Amr
@@ -27,10 +28,22 @@ _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 def scene_to_dict(scene: Scene) -> dict[str, Any]:
     """Plain data that loads as an equal scene. Agents on one route share one list."""
+    paths = {key: _route(route) for key, route in _written_routes(scene).items()}
+    return _document(scene, [_agent(agent, paths.get(id(agent.route))) for agent in scene.agents])
+
+
+def _is_course(scene: Scene) -> bool:
+    """Whether the first agent's line and the cones follow from its maneuver."""
     maneuver = scene.agents[0].maneuver if scene.agents else None
-    # A course's line and cones follow from its maneuver.
-    is_course = bool(maneuver and maneuver.type in COURSES)
-    routes = {id(a.route): _route(a.route) for a in scene.agents[is_course:] if a.route}
+    return bool(maneuver and maneuver.type in COURSES)
+
+
+def _written_routes(scene: Scene) -> dict[int, Route]:
+    return {id(a.route): a.route for a in scene.agents[_is_course(scene) :] if a.route}
+
+
+def _document(scene: Scene, agents: list[dict[str, Any]]) -> dict[str, Any]:
+    maneuver, is_course = scene.agents[0].maneuver if scene.agents else None, _is_course(scene)
     obstacles = [o for o in scene.obstacles if not (is_course and o.id.startswith(CONE_PREFIX))]
     plugin = scene.controller
     timing = asdict(scene.timing)
@@ -48,7 +61,7 @@ def scene_to_dict(scene: Scene) -> dict[str, Any]:
         comms=scene.comms and comms_to_dict(scene.comms),
         maneuver=maneuver and maneuver.written(),
         controller=plugin and {"path": plugin.path, "params": plugin.params},
-        agents=[_agent(agent, routes.get(id(agent.route))) for agent in scene.agents],
+        agents=agents,
         obstacles=[_obstacle(obstacle) for obstacle in obstacles if not obstacle.is_equipment]
         or None,
         factory=scene.factory and _plain(scene.factory.keys),
@@ -62,6 +75,34 @@ def scene_to_dict(scene: Scene) -> dict[str, Any]:
 def scene_to_yaml(scene: Scene) -> str:
     """The same as text."""
     return dumped(scene_to_dict(scene))
+
+
+def assembled_yaml(scene: Scene, memo: Memo) -> str:
+    """The text of `scene_to_yaml`, for which only new agents and routes are written out."""
+    rest, routes = dumped(_document(scene, [])), _written_routes(scene)
+    if "&id0" in rest or not scene.agents:  # its own anchors would shift the routes' numbers
+        return scene_to_yaml(scene)
+    parts: list[str] = []
+    first_uses: dict[int, int] = {}  # by a route's id(), its place in `parts`
+    anchors: dict[int, str] = {}
+    for agent in scene.agents:
+        parts.append(memo(_agent_yaml, agent))
+        if (key := id(agent.route)) in first_uses:
+            anchor = anchors.setdefault(key, f"id{len(anchors) + 1:03d}")
+            parts[first_uses[key]] = f"  path: &{anchor}\n"
+            parts.append(f"  path: *{anchor}\n")
+        elif key in routes:
+            first_uses[key] = len(parts)
+            parts += ["  path:\n", memo(_route_yaml, agent.route)]
+    return rest.replace("\nagents: []\n", "".join(["\nagents:\n", *parts]), 1)
+
+
+def _agent_yaml(agent: Agent) -> str:
+    return dumped({"agents": [_agent(agent, None)]}).removeprefix("agents:\n")
+
+
+def _route_yaml(route: Route) -> str:
+    return dumped({"agents": [{"path": _route(route)}]}).removeprefix("agents:\n- path:\n")
 
 
 def dumped(data: dict[str, Any]) -> str:
