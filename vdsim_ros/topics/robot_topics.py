@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.agents.robot.navigation.grid import SOUTH, WEST
 from vdsim_ros.agents.robot.system import Robots
 from vdsim_ros.messages.arrays import FLOAT32, XYZ_FIELDS, cloud_fields
 from vdsim_ros.messages.template import serialise, stamped
@@ -50,7 +49,7 @@ def _status(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, An
 
 def _map(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:
     grid = robots.navigation.navigators[row].driving.grid
-    origin = (grid.frame[WEST], grid.frame[SOUTH], 0.0)
+    origin = (grid.west, grid.south, 0.0)
     return {"header": stamped(frame, stamp_ns), **grid_fields(grid.states, grid.cell_m, origin)}
 
 

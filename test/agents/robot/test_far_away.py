@@ -85,14 +85,16 @@ def test_a_robot_that_is_put_far_from_its_map_sees_and_drives_there():
 
 
 def test_a_full_map_moves_along_and_keeps_what_is_near():
-    grid = Grid(0.1, 1.0)
+    grid = Grid(0.1, 10.0, 1.0)
     for x in (0.0, 300.0, 600.0):
-        assert grid.follow(12.5, (x, x))
-        grid.states[cell_of(grid.frame, x, x)] = OCCUPIED
+        grid = grid.following(12.5, (x, x))
+        assert grid
+        grid.states[cell_of(grid, x, x)] = OCCUPIED
     assert grid.states.size <= MAX_CELLS
-    assert grid.follow(12.5, (700.0, 700.0))
-    assert not grid.follow(12.5, (700.0, 700.0), (0.0, 0.0))
-    assert np.argwhere(grid.states == OCCUPIED).tolist() == [list(cell_of(grid.frame, 600, 600))]
+    grid = grid.following(12.5, (700.0, 700.0))
+    assert grid
+    assert not grid.following(12.5, (700.0, 700.0), (0.0, 0.0))
+    assert np.argwhere(grid.states == OCCUPIED).tolist() == [list(cell_of(grid, 600, 600))]
 
 
 def test_a_factory_delivers_there():

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vdsim_ros.agents.robot.navigation.driving import Driving
+from vdsim_ros.agents.robot.navigation.driving import Driving, cruise_speed
 from vdsim_ros.agents.robot.navigation.following import Pose
 from vdsim_ros.agents.robot.navigation.mapping import MapUpdater, map_updaters
-from vdsim_ros.agents.robot.navigation.navigator import MAP_REACH_M, Navigator, highest_obstacle
-from vdsim_ros.agents.robot.navigation.traffic import SWEEP_S, Beacon, Board, sweep
+from vdsim_ros.agents.robot.navigation.navigator import Navigator
+from vdsim_ros.agents.robot.navigation.traffic import Beacon, Board
 from vdsim_ros.agents.robot.status import AmrStatus
 from vdsim_ros.core.bodies import BODY, Floats, Table, columns
 from vdsim_ros.core.commands import AnyCommand, Command, SpeedCommand, TwistCommand
@@ -46,7 +46,7 @@ class NavigationState:
     """All that the robots remember. The dicts are by row of the body table."""
 
     board: Board = field(default_factory=Board)
-    indices: dict[int, int] = field(default_factory=dict)  # into the board
+    beacons: dict[int, Beacon] = field(default_factory=dict)
     # Where each robot's Pose lies in the flat body table.
     pose_columns: Table = None
     limits: dict[int, DriveLimits] = field(default_factory=dict)
@@ -75,12 +75,13 @@ class Robots(System):
         amr, navigation = self._amr(row), self.navigation
         navigation.limits[row] = limits = drive_limits(amr, self.engine.scene.ground.mu)
         navigation.overloads[row] = overload(amr, limits)
-        self._relist({row: Beacon(agent.name, amr.radius, amr.half_size)})
+        navigation.beacons[row] = beacon = Beacon(agent.name, amr.radius, amr.half_size)
+        self._relist()
         if agent.internal:
-            board, index = navigation.board, navigation.indices[row]
-            driving = Driving(amr, limits, agent.speed, self._period * self.dt, board, index)
-            driving.grid.cover(agent.spawn.x, agent.spawn.y, MAP_REACH_M)
-            navigator = Navigator(driving, board, index, repeats=agent.repeat_goals)
+            cruise, lag = cruise_speed(limits, agent.speed), self._period * self.dt
+            driving = Driving(navigation.board, beacon, amr, limits, cruise, lag)
+            driving.extend_map((agent.spawn.x, agent.spawn.y))
+            navigator = Navigator(driving, repeats=agent.repeat_goals)
             navigator.set_goals(agent.goals)
             navigation.navigators[row], navigation.updaters[row] = navigator, self._updaters(row)
             # They decide in order of arrival, even if this one takes another's place.
@@ -90,24 +91,24 @@ class Robots(System):
     def place(self, placements: Mapping[int, Placement]) -> None:
         navigation, poses = self.navigation, self._poses().tolist()
         for row in placements:
-            index = navigation.indices[row]
-            navigation.board.beacons[index].pose = pose = Pose(*poses[index])
-            navigation.board.claim(index, sweep(pose, SWEEP_S), abs(pose.speed) * SWEEP_S)
+            beacon = navigation.beacons[row]
+            beacon.pose = Pose(*poses[beacon.index])
+            navigation.board.claim_sweep(beacon)
             if navigator := navigation.navigators.get(row):
-                navigator.driving.grid.follow(MAP_REACH_M, (pose.x, pose.y))
+                navigator.driving.extend_map(beacon.pose[:2])
                 navigator.start_anew()
 
     def remove(self, row: int, _agent: Agent) -> None:
         state = self.navigation
         for by_row in (
-            state.indices,
+            state.beacons,
             state.limits,
             state.overloads,
             state.navigators,
             state.updaters,
         ):
             by_row.pop(row, None)
-        self._relist({})
+        self._relist()
 
     def replace(self, row: int, before: Agent, placement: Placement) -> None:
         """A robot that is rebuilt goes on with its goals, its load and its map."""
@@ -209,23 +210,22 @@ class Robots(System):
         for row, navigator in state.navigators.items():
             for sensor_row, updater in state.updaters[row].items():
                 if sample_steps[sensor_row] == step:
-                    sample, grid = self._rays.latest(sensor_row).read(), navigator.driving.grid
+                    sample, driving = self._rays.latest(sensor_row).read(), navigator.driving
                     pos, rot = bodies["base_pos_w"][row] - floor_w, bodies["base_rot_w"][row]
-                    grid.follow(MAP_REACH_M, (pos[0], pos[1]))
-                    peers = np.delete(state.board.circles, state.indices[row], axis=0)
-                    navigator.map_has_opened |= updater.look(grid, sample, pos, rot, peers)
+                    driving.extend_map((pos[0], pos[1]))
+                    peers = np.delete(state.board.circles, driving.beacon.index, axis=0)
+                    navigator.map_has_opened |= updater.look(driving.grid, sample, pos, rot, peers)
 
     def _decide(self, step: int, clock: float) -> None:
         """Lets each navigator set its twist."""
         state = self.navigation
         board, time, numbers = state.board, clock - state.clock_lead_s, self._poses()
         board.circles[:, :2] = numbers[:, :2]
-        poses = dict(zip(state.indices, map(Pose._make, numbers.tolist()), strict=True))
-        for row, index in state.indices.items():
-            beacon, pose = board.beacons[index], poses[row]
+        poses = map(Pose._make, numbers.tolist())
+        for (row, beacon), pose in zip(state.beacons.items(), poses, strict=True):
             beacon.pose, beacon.last_moved = pose, beacon.last_moved if pose.is_still else time
             if row not in state.navigators or not step:
-                board.claim(index, sweep(pose, SWEEP_S), abs(pose.speed) * SWEEP_S)
+                board.claim_sweep(beacon)
         enabled = self._rig.table["enabled"].tolist()
         for row, navigator in state.navigators.items():
             halt = self._hindrance(row)
@@ -233,7 +233,7 @@ class Robots(System):
                 halt = ("sensors_off", "no lidar or camera is on")
             limits = (navigator.driving.accel, navigator.driving.turn_accel)
             was_stuck = navigator.is_stuck
-            self.mujoco.set_twist(row, *navigator.decide(time, poses[row], halt), limits)
+            self.mujoco.set_twist(row, *navigator.decide(time, halt), limits)
             if navigator.is_stuck and not was_stuck:
                 name = self.agents[row].name
                 if time >= self._next_logs.get((name, navigator.state), 0.0):
@@ -251,27 +251,19 @@ class Robots(System):
         poses: Floats = self.engine.bodies.view(np.float64)[self.navigation.pose_columns]
         return poses
 
-    def _relist(self, new: Mapping[int, Beacon]) -> None:
+    def _relist(self) -> None:
         """Puts the robots on the board in order of arrival."""
         state = self.navigation
-        beacons = {row: state.board.beacons[index] for row, index in state.indices.items()} | {
-            **new
-        }
-        state.indices = {row: k for k, row in enumerate(filter(beacons.__contains__, self.agents))}
-        state.board.relist([beacons[row] for row in state.indices])
-        starts = np.array([*state.indices], np.int64) * (BODY.itemsize // 8)
+        state.beacons = {row: state.beacons[row] for row in self.agents if row in state.beacons}
+        state.board.relist(list(state.beacons.values()))
+        starts = np.array([*state.beacons], np.int64) * (BODY.itemsize // 8)
         state.pose_columns = np.add.outer(starts, _POSE_COLUMNS)
-        for row, navigator in state.navigators.items():
-            navigator.join(state.board, state.indices[row])
 
     def _updaters(self, row: int) -> dict[int, MapUpdater]:
         agent, factory = self.agents[row], self.engine.scene.factory
         tallest_load_m = factory.largest[2] if factory else 0.0
-        highest = highest_obstacle(self._amr(row).height + tallest_load_m, agent.sensors)
-        return {
-            self._rig.rows[agent.id, updater.sensor.name]: updater
-            for updater in map_updaters(agent.sensors, highest)
-        }
+        updaters = map_updaters(agent.sensors, self._amr(row).height + tallest_load_m)
+        return {self._rig.rows[agent.id, updater.sensor.name]: updater for updater in updaters}
 
     def _has_lost_cargo(self, row: int) -> bool:
         amr = self._amr(row)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vdsim_ros.agents.robot.navigation.grid import CELL, FARTHEST, SOUTH, WEST, Field, Grid, cell_of
+from vdsim_ros.agents.robot.navigation.grid import Grid, cell_of
 from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.trig import clamp
@@ -24,7 +24,7 @@ _FACING_COSINE = -0.8
 
 
 class Outline(NamedTuple):
-    """Convex, and anticlockwise. `lowest` is the height of its shape's underside."""
+    """A convex, anticlockwise polygon. `lowest` is the height of its shape's underside."""
 
     name: str
     corners: Floats
@@ -40,19 +40,15 @@ class Passage(NamedTuple):
 
 
 def outlines_between(world: World, low: float, high: float) -> list[Outline]:
-    """Of the obstacles and the map's walls. Heights are from the floor."""
+    """The outlines of the obstacles and the map's walls between two heights above the floor."""
     found = []
     for shapes in (world.obstacles.shapes, world.walls):
         for index, shape in enumerate(shapes.table):
             bottom, top = (ring - (0, 0, world.ground.height) for ring in _prism(shape))
-            if (
-                len(points := _cut(bottom, top, low, high)) >= 3
-                and len(corners := _hull(points)) >= 3
-            ):
+            if len(corners := _hull(_cut(bottom, top, low, high))) >= 3:
                 name = shapes.obstacles[index].id if shapes.obstacles else MAP_WALLS
-                found.append(
-                    Outline(name, corners, float(min(bottom[:, 2].min(), top[:, 2].min())))
-                )
+                lowest = float(min(bottom[:, 2].min(), top[:, 2].min()))
+                found.append(Outline(name, corners, lowest))
     return found
 
 
@@ -76,7 +72,7 @@ def _cut(bottom: Floats, top: Floats, low: float, high: float) -> Floats:
 
 
 def _hull(points: Floats) -> Floats:
-    """Andrew's monotone chain."""
+    """The convex hull, by Andrew's monotone chain."""
     ordered = sorted(set(map(tuple, points.round(9).tolist())))
     corners: list[tuple[float, ...]] = []
     for half in (ordered, ordered[::-1]):
@@ -100,19 +96,18 @@ class FloorPlan:
         corners = [np.zeros((0, 2)), *(outline.corners for outline in outlines)]
         self._starts = np.vstack(corners)
         self._steps = np.vstack([np.roll(c, -1, axis=0) - c for c in corners])
-        self._owners = np.repeat(np.arange(len(outlines)), [len(c) for c in corners[1:]]).astype(
-            int
-        )
+        counts = [len(outline.corners) for outline in outlines]
+        self._owners = np.repeat(np.arange(len(outlines)), np.array(counts, int))
         self._firsts = np.flatnonzero(np.diff(self._owners, prepend=-1))
 
     def fill(self, grid: Grid) -> None:
         """Gives a grid the clearances that a robot would have if it had seen everything."""
-        grid.clearance[:] = grid.frame[FARTHEST]
+        grid.clearance[:] = grid.farthest_m
         for outline in self.outlines:
-            _lower(grid.frame, outline.corners, grid.clearance)
+            _lower(grid, outline.corners)
 
     def distances(self, place: Floats) -> Floats:
-        """To each outline; 0 from inside it."""
+        """The distance to each outline; 0 from inside it."""
         if not self.outlines:
             return np.zeros(0)
         offsets = place - self._starts
@@ -121,7 +116,7 @@ class FloorPlan:
         return np.where(np.logical_and.reduceat(is_left, self._firsts), 0.0, gaps)
 
     def narrowest(self, route: Floats) -> Passage | None:
-        """Among the gaps that a route goes through."""
+        """The narrowest of the gaps that a route goes through."""
         best = None
         for place in route if self.outlines else ():
             offsets = self._nearest(place) - place
@@ -136,6 +131,7 @@ class FloorPlan:
         return best
 
     def _nearest(self, place: Floats, edges: slice = slice(None)) -> Floats:
+        """The nearest point of each edge."""
         starts, steps = self._starts[edges], self._steps[edges]
         share = ((place - starts) * steps).sum(axis=1) / (steps * steps).sum(axis=1)
         return np.asarray(starts + share.clip(0, 1)[:, None] * steps)
@@ -144,26 +140,21 @@ class FloorPlan:
         """From the side of one to the nearest of the other, and back, which squares the gap up."""
         ends = [place]
         for owner in (one, other, one, other):
-            first = self._firsts[owner]
-            points = self._nearest(
-                ends[-1], slice(first, first + len(self.outlines[owner].corners))
-            )
+            first, count = self._firsts[owner], len(self.outlines[owner].corners)
+            points = self._nearest(ends[-1], slice(first, first + count))
             ends.append(points[np.hypot(*(points - ends[-1]).T).argmin()])
         names = (self.outlines[one].name, self.outlines[other].name)
         return Passage(float(np.hypot(*(ends[-1] - ends[-2]))), names, np.array(ends[-2:]))
 
 
 @kernel
-def _lower(frame: Floats, corners: Floats, clearance: Field) -> None:
-    reach = ceil(frame[FARTHEST] / frame[CELL]) + 1
-    south, west = cell_of(frame, corners[:, 0].min(), corners[:, 1].min())
-    north, east = cell_of(frame, corners[:, 0].max(), corners[:, 1].max())
+def _lower(grid: Grid, corners: Floats) -> None:
+    reach, clearance = ceil(grid.farthest_m / grid.cell_m) + 1, grid.clearance
+    south, west = cell_of(grid, corners[:, 0].min(), corners[:, 1].min())
+    north, east = cell_of(grid, corners[:, 0].max(), corners[:, 1].max())
     for row in range(max(south - reach, 0), min(north + reach + 1, clearance.shape[0])):
         for column in range(max(west - reach, 0), min(east + reach + 1, clearance.shape[1])):
-            x, y = (
-                frame[WEST] + (column + 0.5) * frame[CELL],
-                frame[SOUTH] + (row + 0.5) * frame[CELL],
-            )
+            x, y = grid.west + (column + 0.5) * grid.cell_m, grid.south + (row + 0.5) * grid.cell_m
             squares, is_inside = inf, True
             for k in range(len(corners)):
                 dx, dy = corners[k, 0] - corners[k - 1, 0], corners[k, 1] - corners[k - 1, 1]
@@ -171,6 +162,4 @@ def _lower(frame: Floats, corners: Floats, clearance: Field) -> None:
                 share = clamp((px * dx + py * dy) / (dx * dx + dy * dy), 0.0, 1.0)
                 squares = min(squares, (px - share * dx) ** 2 + (py - share * dy) ** 2)
                 is_inside &= dx * py >= dy * px
-            clearance[row, column] = (
-                0.0 if is_inside else min(clearance[row, column], sqrt(squares))
-            )
+            clearance[row, column] = min(clearance[row, column], 0 if is_inside else sqrt(squares))

@@ -34,13 +34,12 @@ def require_replaceable(file: Path) -> None:
         except OSError:
             is_ours = False
         if not is_ours:
-            raise SceneError(
-                "exists, and is no earlier picture; name another with --picture", str(file)
-            )
+            problem = "exists, and is no earlier picture; name another with --picture"
+            raise SceneError(problem, str(file))
 
 
 def save_picture(legs: Sequence[Leg], world: World, file: Path) -> None:
-    """Raises RunError if it cannot be written."""
+    """Writes the picture as a PNG file. Raises RunError if that fails."""
     outlines = outlines_between(world, 0.0, 1e9)
     robots = [list(own) for _, own in groupby(legs, lambda leg: leg.agent.id)]
     points = np.vstack([[leg.goal, (leg.agent.spawn.x, leg.agent.spawn.y)] for leg in legs])
@@ -64,7 +63,8 @@ def _panel(legs: list[Leg], outlines: list[Outline], low: Any, high: Any) -> Ima
     scale = _FINER * _PANEL_PX / float((high - low).max())
     width, height = ((high - low) * scale).astype(int).tolist()
     image = Image.new("RGB", (_FINER * _PANEL_PX, height + _FINER * _TITLE_PX), "white")
-    draw, font = ImageDraw.Draw(image, "RGBA"), ImageFont.load_default(15 * _FINER)
+    draw = ImageDraw.Draw(image, "RGBA")
+    font, large = (ImageFont.load_default(size * _FINER) for size in (15, 18))
     agent, radius = legs[0].agent, legs[0].diameter / 2
     tall = agent.amr.height if agent.amr else 0.0
 
@@ -73,17 +73,17 @@ def _panel(legs: list[Leg], outlines: list[Outline], low: Any, high: Any) -> Ima
         return list(zip(x + (image.width - width) / 2, image.height - y, strict=True))
 
     def circle(centre: tuple[float, float], color: str, text: str) -> None:
-        ((x, y),), size = pixels(centre), radius * scale
-        draw.ellipse((x - size, y - size, x + size, y + size), "#ffffffb0", color, 2 * _FINER)
-        draw.text((x, y), text, color, font, "mm")
+        (at,) = pixels(centre)
+        draw.ellipse(around(*at), "#ffffffb0", color, 2 * _FINER)
+        draw.text(at, text, color, font, "mm")
+
+    def around(x: float, y: float) -> tuple[float, ...]:
+        return x - radius * scale, y - radius * scale, x + radius * scale, y + radius * scale
 
     routes = [(leg.route, bool(leg.problem)) for leg in legs if leg.route is not None]
     for route, is_blocked in routes:
-        for x, y in pixels(route):
-            size = radius * scale
-            draw.ellipse(
-                (x - size, y - size, x + size, y + size), "#fbe0de" if is_blocked else "#dcf0e1"
-            )
+        for at in pixels(route):
+            draw.ellipse(around(*at), "#fbe0de" if is_blocked else "#dcf0e1")
     for outline in sorted(outlines, key=lambda outline: outline.lowest):
         draw.polygon(pixels(outline.corners), "#80868b" if outline.lowest < tall else "#f9ab0050")
     for route, is_blocked in routes:
@@ -95,15 +95,11 @@ def _panel(legs: list[Leg], outlines: list[Outline], low: Any, high: Any) -> Ima
         if leg.passage:
             color, (middle,) = _BAD if leg.problem else _GAP, pixels(leg.passage.ends.mean(axis=0))
             draw.line(pixels(leg.passage.ends), color, 3 * _FINER)
-            label = f" {leg.passage.width:.2f} m"
-            draw.text(
-                middle, label, color, font, "lm", stroke_width=2 * _FINER, stroke_fill="white"
-            )
+            halo: dict[str, Any] = {"stroke_width": 2 * _FINER, "stroke_fill": "white"}
+            draw.text(middle, f" {leg.passage.width:.2f} m", color, font, "lm", **halo)
     draw.rectangle((0, 0, image.width, _FINER * _TITLE_PX), "white")
     title = f"{agent.name}: a circle of {2 * radius:.2f} m, {tall:.2f} m high"
     key = "green: reachable   red: not   blue: narrowest passage   yellow: overhead"
-    draw.text(
-        (image.width / 2, 10 * _FINER), title, _INK, ImageFont.load_default(18 * _FINER), "mt"
-    )
+    draw.text((image.width / 2, 10 * _FINER), title, _INK, large, "mt")
     draw.text((image.width / 2, 35 * _FINER), key, "#5f6368", font, "mt")
     return image

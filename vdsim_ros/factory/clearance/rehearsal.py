@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from vdsim_ros.agents.robot.navigation.driving import LEAST_ROOM_M, grid_for
-from vdsim_ros.agents.robot.navigation.grid import Grid, room_at
+from vdsim_ros.agents.robot.navigation.driving import LEAST_ROOM_M, MAP_REACH_M, grid_for
+from vdsim_ros.agents.robot.navigation.grid import Grid, Place, room_at
 from vdsim_ros.agents.robot.navigation.mapping import MOST_PIXELS_ACROSS, map_updaters
-from vdsim_ros.agents.robot.navigation.navigator import MAP_REACH_M, highest_obstacle
 from vdsim_ros.agents.robot.navigation.planning import first_cramped, plan, room_along
 from vdsim_ros.core.bodies import BODY, Floats
 from vdsim_ros.factory.clearance.floor_plan import FloorPlan
@@ -21,11 +20,9 @@ from vdsim_ros.sensors.context import SensorContext
 from vdsim_ros.sensors.ray_sensors import pose_of
 from vdsim_ros.world.world import World, WorldSnapshot
 
-# It looks after so many cells of its route, and so much of a turn.
+# The robot looks after so many cells of its route, and so much of a turn.
 _LOOK_CELLS, _LOOK_RAD = 2, radians(30)
 _NO_PEERS = np.zeros((0, 3))
-
-Place = tuple[float, float]
 
 
 class Failure(NamedTuple):
@@ -36,30 +33,26 @@ class Failure(NamedTuple):
 
 
 class Rehearsal:
-    """One robot's, alone and with no dynamics. It keeps its map from one trip to the next."""
+    """One robot's trips, alone and with no dynamics. It keeps its map from one to the next."""
 
-    def __init__(self, agent: Agent, amr: Amr, world: World, truth: tuple[FloorPlan, Grid]) -> None:
-        """`truth` has all that its body could touch, as outlines and as clearances."""
-        self._radius, self._floor_z, (self._plan, self._truth) = (
-            amr.radius,
-            world.ground.height,
-            truth,
-        )
+    def __init__(self, agent: Agent, amr: Amr, world: World, real: FloorPlan, truth: Grid) -> None:
+        """`real` and `truth` have all that its body could touch, as outlines and as clearances."""
+        self._plan, self._truth = real, truth
+        self._radius, self._floor_z = amr.radius, world.ground.height
         self._snapshot = WorldSnapshot(world, world.obstacles.shapes, np.zeros(0, BODY))
         self._grid, self._yaw = grid_for(amr.radius), agent.spawn.yaw
-        sensors = (sensor.coarser(MOST_PIXELS_ACROSS) for sensor in agent.sensors)
-        updaters = map_updaters(sensors, highest_obstacle(amr.height, agent.sensors))
+        updaters = map_updaters([s.coarser(MOST_PIXELS_ACROSS) for s in agent.sensors], amr.height)
         self._mounted = [(u, pose_of(u.sensor.pos, u.sensor.rpy)) for u in updaters]
         self._looks = 0
 
     def trip(self, start: Place, goal: Place) -> Failure | None:
-        """None if it gets there."""
-        grid, way = self._grid, [start]
-        grid.follow(MAP_REACH_M, start, goal)
+        """Walks from one place to another. Returns None if the robot gets there."""
+        way = [start]
+        self._grid = self._grid.following(MAP_REACH_M, start, goal) or self._grid
         self._look(start)
         # A walk of more steps than its map has cells goes round and round.
-        while len(way) < grid.states.size:
-            if (route := plan(grid, self._radius + LEAST_ROOM_M, way[-1], goal)) is None:
+        while len(way) < self._grid.states.size:
+            if (route := plan(self._grid, self._radius + LEAST_ROOM_M, way[-1], goal)) is None:
                 break
             for place in self._along(route):
                 way.append(place)
@@ -71,9 +64,8 @@ class Rehearsal:
 
     def _along(self, route: Floats) -> Iterator[Place]:
         """Where it turns and drives to, until what it sees no longer leaves the route room."""
-        grid, places = self._grid, [(x, y) for x, y in route.tolist()]
-        room = room_along(grid.frame, grid.clearance, route)
-        needs = np.minimum(room, self._radius + LEAST_ROOM_M)
+        places = [(x, y) for x, y in route.tolist()]
+        needs = np.minimum(room_along(self._grid, route), self._radius + LEAST_ROOM_M)
         for index, (here, ahead) in enumerate(pairwise(places)):
             turn = remainder(atan2(ahead[1] - here[1], ahead[0] - here[0]) - self._yaw, tau)
             if abs(turn) >= _LOOK_RAD:
@@ -82,14 +74,12 @@ class Rehearsal:
             for share in range(1, looks + 1):
                 self._look(here, turn * share / looks)
             self._yaw += turn
-            if looks and first_cramped(grid.frame, grid.clearance, route, needs, index) < len(
-                route
-            ):
+            if looks and first_cramped(self._grid, route, needs, index) < len(route):
                 return
             yield ahead
 
     def _look(self, place: Place, turned: float = 0.0) -> None:
-        self._grid.follow(MAP_REACH_M, place)
+        self._grid = self._grid.following(MAP_REACH_M, place) or self._grid
         self._looks += 1
         pos, rot = np.array([*place, 0.0]), euler2mat(0, 0, self._yaw + turned)
         for updater, pose_b in self._mounted:
@@ -100,7 +90,7 @@ class Rehearsal:
 
     def _runs_into(self, place: Place) -> str:
         """What is within its circle, and nearer than anything on its map."""
-        believed, true = (room_at(g.frame, g.clearance, *place) for g in (self._grid, self._truth))
+        believed, true = (room_at(grid, *place) for grid in (self._grid, self._truth))
         if true >= min(believed - self._grid.cell_m / 2, self._radius):
             return ""
         return self._plan.outlines[int(self._plan.distances(np.array(place)).argmin())].name

@@ -1,7 +1,6 @@
 """Whether each AMR fits its layout. Unlike the robots, this knows the whole of it."""
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, inf
@@ -9,12 +8,12 @@ from math import ceil, inf
 import numpy as np
 
 from vdsim_ros.agents.robot.navigation.driving import LEAST_ROOM_M, braking_distance, grid_for
-from vdsim_ros.agents.robot.navigation.grid import Grid
+from vdsim_ros.agents.robot.navigation.grid import Grid, Place
 from vdsim_ros.agents.robot.navigation.mapping import MAPPING_RANGE_M
 from vdsim_ros.agents.robot.navigation.planning import plan
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.factory.clearance.floor_plan import FloorPlan, Outline, Passage, outlines_between
-from vdsim_ros.factory.clearance.rehearsal import Place, Rehearsal
+from vdsim_ros.factory.clearance.rehearsal import Rehearsal
 from vdsim_ros.scene.agents.amr import Amr, Goal
 from vdsim_ros.scene.agents.drive import DriveLimits, drive_limits, overload
 from vdsim_ros.scene.factory.keys import ROBOTS, Factory
@@ -29,6 +28,9 @@ _AROUND_M = 3.0
 _SURE_MARGIN_M = 0.25
 # A level lidar of at least so many beams and metres misses nothing at its height.
 _SURE_BEAMS, _SURE_RANGE_M = 180, 3.0
+
+# A start and a goal.
+_Trip = tuple[Place, Place]
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,16 @@ class Leg:
 
 
 def legs_of(scene: Scene, world: World) -> list[Leg]:
-    """Other agents are left out, since they move."""
+    """Each robot's way to each of its goals. Other agents are left out, since they move."""
     legs: list[Leg] = []
     for own in scene.agents:
         if (agent := _at_work(own, scene.factory)).amr:
             trips = _trips(agent, scene.factory if agent is not own else None)
-            legs += _Survey(agent, agent.amr, world).legs(
-                scene.ground.mu, trips, in_turn=agent is own
-            )
+            legs += _Survey(agent, agent.amr, world).legs(trips, in_turn=agent is own)
     return legs
 
 
-def _trips(agent: Agent, factory: Factory | None) -> dict[Place, list[tuple[Place, Place]]]:
+def _trips(agent: Agent, factory: Factory | None) -> dict[Place, list[_Trip]]:
     """By goal, the trips that a factory sends a robot on for it, or with which its goals repeat."""
     goals, home = [(goal.x, goal.y) for goal in agent.goals], (agent.spawn.x, agent.spawn.y)
     if factory is None:
@@ -83,7 +83,7 @@ def _trips(agent: Agent, factory: Factory | None) -> dict[Place, list[tuple[Plac
     }
     # An empty robot goes on to wherever the next box is.
     ways = hauls | {(end, start) for _, end in hauls for start, _ in hauls}
-    trips: dict[Place, list[tuple[Place, Place]]] = {}
+    trips: dict[Place, list[_Trip]] = {}
     for dock in docks.values():
         starts = [home, *(_xy(other.pos) for other in docks.values() if (other, dock) in ways)]
         pos, queue = _xy(dock.pos), [_xy(place) for place in dock.queue]
@@ -97,7 +97,7 @@ def _xy(numbers: tuple[float, ...]) -> Place:
 
 
 def _is_level(sensor: SensorType, rays: RayPattern) -> bool:
-    """Whether it sees at its own height alone, as a level planar lidar does."""
+    """Whether a sensor sees at its own height alone, as a level planar lidar does."""
     return rays.rows == 1 and not (rays.pinhole or rays.first[1] or any(sensor.rpy[:2]))
 
 
@@ -107,16 +107,14 @@ def _at_work(agent: Agent, factory: Factory | None) -> Agent:
         return agent
     goals = [Goal(*place[:2]) for dock in factory.keys.docks for place in (*dock.queue, dock.pos)]
     tallest = max(factory.keys.products, key=lambda product: product.size[2], default=None)
-    return replace(
-        agent,
-        goals=tuple(goals),
-        model=replace(agent.amr, cargo=tallest.as_load if tallest else None),
-    )
+    laden = replace(agent.amr, cargo=tallest.as_load if tallest else None)
+    return replace(agent, goals=tuple(goals), model=laden)
 
 
 class _Survey:
     def __init__(self, agent: Agent, amr: Amr, world: World) -> None:
         self._agent, self._amr, self._world = agent, amr, world
+        self._least_m = amr.radius + LEAST_ROOM_M
         outlines = outlines_between(world, amr.params.ground_clearance, amr.height)
         self._all = FloorPlan(outlines)
         self._standing = FloorPlan([o for o in outlines if o.lowest <= _OVERHEAD_M])
@@ -125,27 +123,21 @@ class _Survey:
         self._grid = self._grid_of(self._all)
         self._sensors = [(s, rays) for s in agent.sensors if (rays := s.ray_pattern)]
 
-    def legs(
-        self, floor_mu: float, trips: dict[Place, list[tuple[Place, Place]]], *, in_turn: bool
-    ) -> Iterator[Leg]:
-        """With `in_turn`, it also makes the trip from each goal to the next."""
+    def legs(self, trips: dict[Place, list[_Trip]], *, in_turn: bool) -> Iterator[Leg]:
+        """Tries these trips by goal, and with `in_turn` also that from each goal to the next."""
         agent, amr = self._agent, self._amr
-        limits, start = drive_limits(amr, floor_mu), (agent.spawn.x, agent.spawn.y)
+        limits, start = drive_limits(amr, self._world.ground.mu), (agent.spawn.x, agent.spawn.y)
         unreached: set[Place] = set()
         for goal in [(goal.x, goal.y) for goal in agent.goals] or [start]:
             gaps = self._all.distances(np.array(goal))
-            route = (
-                plan(self._grid, amr.radius + LEAST_ROOM_M, start, goal) if agent.goals else None
-            )
+            route = plan(self._grid, self._least_m, start, goal) if agent.goals else None
             plan_of_route, problem = self._all, ""
             if agent.goals and route is None:
                 route, plan_of_route, problem = self._what_blocks(start, goal, gaps)
             passage = None if route is None else plan_of_route.narrowest(route)
             if agent.goals and not problem:
-                own = [(start, goal)] * in_turn + [
-                    trip for trip in trips.get(goal, ()) if unreached.isdisjoint(trip)
-                ]
-                problem, way = self._what_it_misses(own, passage)
+                more = [trip for trip in trips.get(goal, ()) if unreached.isdisjoint(trip)]
+                problem, way = self._what_it_misses([(start, goal)] * in_turn + more, passage)
                 route = route if way is None else way
             unreached |= {goal} if problem else set()
             start = start if problem else goal
@@ -166,7 +158,7 @@ class _Survey:
             )
 
     def _what_it_lacks(self, limits: DriveLimits) -> str:
-        """On any route. A rehearsal has no dynamics, and so stops at once for what it sees."""
+        """Why the robot fails on any route. A rehearsal has no dynamics, and cannot tell."""
         agent = self._agent
         if why := overload(self._amr, limits):
             return f"overloaded: {why}"
@@ -205,10 +197,10 @@ class _Survey:
 
     @cached_property
     def _rehearsal(self) -> Rehearsal:
-        return Rehearsal(self._agent, self._amr, self._world, (self._all, self._grid))
+        return Rehearsal(self._agent, self._amr, self._world, self._all, self._grid)
 
     def _what_it_misses(
-        self, trips: list[tuple[Place, Place]], passage: Passage | None
+        self, trips: list[_Trip], passage: Passage | None
     ) -> tuple[str, Floats | None]:
         """Why it would fail where a robot that knew everything does not, and its way till then."""
         if not self._sensors:
@@ -220,24 +212,23 @@ class _Survey:
             if failure.unseen:
                 return f"it cannot see {failure.unseen}", failure.way
             # A place that no robot can reach has a leg of its own, which says so.
-            if plan(self._grid, self._amr.radius + LEAST_ROOM_M, start, goal) is not None:
+            if plan(self._grid, self._least_m, start, goal) is not None:
                 return "its own map shows it no way", None
         return "", None
 
     def _grid_of(self, floor_plan: FloorPlan) -> Grid:
-        agent, grid = self._agent, grid_for(self._amr.radius)
+        agent = self._agent
         places = [(agent.spawn.x, agent.spawn.y), *((goal.x, goal.y) for goal in agent.goals)]
-        for x, y in places:
-            if not grid.cover(x, y, _AROUND_M):
-                raise agent.error("its goals lie too far apart for its map")
+        if (grid := grid_for(self._amr.radius).covering(_AROUND_M, *places)) is None:
+            raise agent.error("its goals lie too far apart for its map")
         corners = np.vstack([places, *(outline.corners for outline in floor_plan.outlines)])
         low, high = np.min(places, axis=0), np.max(places, axis=0)
         extent = np.array([corners.min(axis=0), corners.max(axis=0)])
         # The whole layout, or else as much of it around the goals as a map holds.
         margin = float(np.ptp(extent))
         while margin > _AROUND_M:
-            wider, ends = deepcopy(grid), np.clip(extent, low - margin, high + margin).tolist()
-            if all(wider.cover(x, y, _AROUND_M) for x, y in ends):
+            ends = np.clip(extent, low - margin, high + margin).tolist()
+            if wider := grid.covering(_AROUND_M, *ends):
                 grid = wider
                 break
             margin /= 2
@@ -247,7 +238,7 @@ class _Survey:
     def _what_blocks(
         self, start: Place, goal: Place, gaps: Floats
     ) -> tuple[Floats | None, FloorPlan, str]:
-        least_m = self._amr.radius + LEAST_ROOM_M
+        least_m = self._least_m
         if len(self._standing.outlines) < len(self._all.outlines):
             route = plan(self._grid_of(self._standing), least_m, start, goal)
             if route is not None:
@@ -255,11 +246,8 @@ class _Survey:
         if gaps.min(initial=inf) < least_m + self._grid.cell_m:
             nearest = self._all.outlines[int(gaps.argmin())].name
             if plan(self._grid, least_m, goal, goal) is None:
-                return (
-                    None,
-                    self._all,
-                    f"the goal is {'too near' if gaps.min() else 'in'} {nearest}",
-                )
+                where = "too near" if gaps.min() else "in"
+                return None, self._all, f"the goal is {where} {nearest}"
         # The way of the largest circle that gets there shows the passage to widen.
         low, high, widest = self._grid.cell_m / 2, least_m, None
         for _ in range(7):
@@ -267,11 +255,8 @@ class _Survey:
             low, high = (low, (low + high) / 2) if route is None else ((low + high) / 2, high)
             widest = widest if route is None else route
         enough = ceil(100 * (2 * least_m + 2 * self._grid.cell_m + 0.01)) / 100
-        return (
-            widest,
-            self._all,
-            "walled off" if widest is None else f"too narrow; {enough:.2f} will do",
-        )
+        problem = "walled off" if widest is None else f"too narrow; {enough:.2f} will do"
+        return widest, self._all, problem
 
     def _lowest_over(self, route: Floats) -> tuple[float, str]:
         over = np.zeros(len(self._overhead.outlines), bool)

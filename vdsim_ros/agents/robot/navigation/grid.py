@@ -1,96 +1,85 @@
-"""A robot's own map: what it has seen of each cell, and how far each is from what it has hit."""
+"""A robot's own map: an occupancy grid, with each cell's distance from the nearest hit."""
 
-from functools import reduce
 from math import ceil, floor, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 
 # As in an OccupancyGrid.
 UNSEEN, FREE, OCCUPIED = -1, 0, 100
-# The places in `frame`.
-WEST, SOUTH, CELL, PER_M, FARTHEST = range(5)
 # The places in a cell of `spans`: the box around its hits, in 255ths of the cell, and their height.
 X_LOW, X_HIGH, Y_LOW, Y_HIGH, HEIGHT = range(5)
 HEIGHT_UNIT_M = 0.02
 TILE = 16
 MAX_CELLS = 4096 * 4096
 
-States = NDArray[np.int8]
-Spans = NDArray[np.uint8]
-Field = NDArray[np.float32]
-Flags = NDArray[np.bool_]
+Place = tuple[float, float]
 # A rectangle of tiles: the first along x and y, and those after the last. Or empty, for none.
 _Tiles = tuple[int, ...]
 
 
-class Grid:
+class Grid(NamedTuple):
     """Arrays run by y, then x. `clearance` is from a cell's centre, and at most `farthest_m`."""
 
-    def __init__(self, cell_m: float, farthest_m: float) -> None:
-        self.frame: Floats = np.array([0.0, 0.0, cell_m, 1 / cell_m, farthest_m])
-        self.states: States = np.zeros((0, 0), np.int8)
-        self.spans: Spans = np.zeros((0, 0, 5), np.uint8)
-        self.clearance: Field = np.zeros((0, 0), np.float32)
-        self.stale_tiles: Flags = np.zeros((0, 0), np.bool_)
-        self.cell_m = cell_m
-        self._tiles: _Tiles = ()
+    cell_m: float
+    per_m: float
+    farthest_m: float
+    west: float = 0.0
+    south: float = 0.0
+    states: NDArray[np.int8] = np.zeros((0, 0), np.int8)
+    spans: NDArray[np.uint8] = np.zeros((0, 0, 5), np.uint8)
+    clearance: NDArray[np.float32] = np.zeros((0, 0), np.float32)
+    stale_tiles: NDArray[np.bool_] = np.zeros((0, 0), np.bool_)
 
-    def cover(self, x: float, y: float, reach: float) -> bool:
-        """Grows to hold this square, unless that would take more than MAX_CELLS."""
-        tiles = _joined(self._tiles_around(x, y, reach), self._tiles)
-        if fits := _fits(tiles):
-            self._resize(tiles)
-        return fits
+    def covering(self, reach: float, *places: Place) -> "Grid | None":
+        """The map, grown to hold a square around each place; None if that exceeds MAX_CELLS."""
+        tiles = _joined(self._tiles_around(reach, places), self._tiles())
+        return self._resized(tiles) if _fits(tiles) else None
 
-    def follow(self, reach: float, *places: tuple[float, float]) -> bool:
-        """Holds the squares around these places, and forgets the farthest cells if it must.
-
-        Returns False, and changes nothing, if the places alone would take more than MAX_CELLS.
-        """
-        needed = reduce(_joined, [self._tiles_around(x, y, reach) for x, y in places])
-        tiles, kept_around = _joined(needed, self._tiles), MAX_CELLS // TILE**2
-        if tiles == self._tiles:
-            return True
+    def following(self, reach: float, *places: Place) -> "Grid | None":
+        """Like `covering`, but forgets the farthest cells if that makes room for the places."""
+        needed, own = self._tiles_around(reach, places), self._tiles()
         if not _fits(needed):
-            return False
+            return None
+        tiles, kept_around = _joined(needed, own), MAX_CELLS // TILE**2
         while not _fits(tiles):
             kept_around //= 2
             near = tuple(np.add(needed, np.array([-1, -1, 1, 1]) * kept_around).tolist())
-            tiles = _joined(needed, _shared(self._tiles, near))
-        self._resize(tiles)
-        return True
+            tiles = _joined(needed, _shared(own, near))
+        return self._resized(tiles)
 
-    def _tiles_around(self, x: float, y: float, reach: float) -> _Tiles:
-        side = TILE * self.cell_m
-        low = (floor((x - reach) / side), floor((y - reach) / side))
-        return (*low, ceil((x + reach) / side), ceil((y + reach) / side))
+    def _tiles(self) -> _Tiles:
+        side, (rows, columns) = TILE * self.cell_m, self.stale_tiles.shape
+        x, y = round(self.west / side), round(self.south / side)
+        return (x, y, x + columns, y + rows) if rows else ()
 
-    def _resize(self, new: _Tiles) -> None:
-        if new == self._tiles:
-            return
-        old, kept = self._tiles, _shared(self._tiles, new)
+    def _tiles_around(self, reach: float, places: tuple[Place, ...]) -> _Tiles:
+        side, (xs, ys) = TILE * self.cell_m, zip(*places, strict=True)
+        low = (floor((min(xs) - reach) / side), floor((min(ys) - reach) / side))
+        return (*low, ceil((max(xs) + reach) / side), ceil((max(ys) + reach) / side))
+
+    def _resized(self, new: _Tiles) -> "Grid":
+        if new == (old := self._tiles()):
+            return self
 
         def moved(array: Any, fill: float, per_tile: int = TILE) -> Any:
             shape = ((new[3] - new[1]) * per_tile, (new[2] - new[0]) * per_tile, *array.shape[2:])
             result = np.full(shape, fill, array.dtype)
-            if kept:
+            if kept := _shared(old, new):
                 result[_part(kept, new, per_tile)] = array[_part(kept, old, per_tile)]
             return result
 
-        self.states, self.spans = moved(self.states, UNSEEN), moved(self.spans, 0)
-        self.clearance = moved(self.clearance, self.frame[FARTHEST])
-        self.stale_tiles = moved(self.stale_tiles, 0, per_tile=1)
-        side = TILE * self.cell_m
-        self.frame[WEST], self.frame[SOUTH], self._tiles = new[0] * side, new[1] * side, new
-
-    def refresh(self) -> None:
-        """Works out `clearance` anew where cells have been freed."""
-        _refresh(self.frame, self.states, self.spans, self.stale_tiles, self.clearance)
+        return self._replace(
+            west=new[0] * (TILE * self.cell_m),
+            south=new[1] * (TILE * self.cell_m),
+            states=moved(self.states, UNSEEN),
+            spans=moved(self.spans, 0),
+            clearance=moved(self.clearance, self.farthest_m),
+            stale_tiles=moved(self.stale_tiles, 0, per_tile=1),
+        )
 
 
 def _fits(tiles: _Tiles) -> bool:
@@ -115,9 +104,9 @@ def _part(inner: _Tiles, outer: _Tiles, per_tile: int) -> tuple[slice, ...]:
 
 
 @inlined
-def cell_of(frame: Floats, x: float, y: float) -> tuple[int, int]:
-    """Row and column."""
-    return floor((y - frame[SOUTH]) * frame[PER_M]), floor((x - frame[WEST]) * frame[PER_M])
+def cell_of(grid: Grid, x: float, y: float) -> tuple[int, int]:
+    """The row and column of the cell that holds a point."""
+    return floor((y - grid.south) * grid.per_m), floor((x - grid.west) * grid.per_m)
 
 
 @inlined
@@ -127,12 +116,12 @@ def is_within(cells: Any, row: int, column: int) -> bool:
 
 
 @inlined
-def clearance_at(frame: Floats, clearance: Field, x: float, y: float) -> float:
-    """Between the four nearest cells' centres."""
-    u, v = (x - frame[WEST]) * frame[PER_M] - 0.5, (y - frame[SOUTH]) * frame[PER_M] - 0.5
-    column, row = floor(u), floor(v)
+def clearance_at(grid: Grid, x: float, y: float) -> float:
+    """The clearance at a point, interpolated between the four nearest cells' centres."""
+    u, v = (x - grid.west) * grid.per_m - 0.5, (y - grid.south) * grid.per_m - 0.5
+    column, row, clearance = floor(u), floor(v), grid.clearance
     if not (is_within(clearance, row, column) and is_within(clearance, row + 1, column + 1)):
-        return float(frame[FARTHEST])
+        return grid.farthest_m
     u, v = u - column, v - row
     south = (1 - u) * clearance[row, column] + u * clearance[row, column + 1]
     north = (1 - u) * clearance[row + 1, column] + u * clearance[row + 1, column + 1]
@@ -140,28 +129,26 @@ def clearance_at(frame: Floats, clearance: Field, x: float, y: float) -> float:
 
 
 @kernel
-def room_at(frame: Floats, clearance: Field, x: float, y: float) -> float:
-    """The same, for Python."""
-    return clearance_at(frame, clearance, x, y)
+def room_at(grid: Grid, x: float, y: float) -> float:
+    """`clearance_at`, for callers in Python."""
+    return clearance_at(grid, x, y)
 
 
 @inlined
-def mark_stale(frame: Floats, stale_tiles: Flags, row: int, column: int) -> None:
-    """Every tile whose clearance this cell bears on."""
-    reach = ceil(frame[FARTHEST] / frame[CELL]) + 1
-    for j in range(
-        max(row - reach, 0) // TILE, min((row + reach) // TILE + 1, stale_tiles.shape[0])
-    ):
-        for i in range(
-            max(column - reach, 0) // TILE, min((column + reach) // TILE + 1, stale_tiles.shape[1])
-        ):
-            stale_tiles[j, i] = True
+def mark_stale(grid: Grid, row: int, column: int) -> None:
+    """Marks every tile whose clearance this cell bears on."""
+    reach, stale = ceil(grid.farthest_m / grid.cell_m) + 1, grid.stale_tiles
+    west, east = max(column - reach, 0) // TILE, min((column + reach) // TILE + 1, stale.shape[1])
+    for j in range(max(row - reach, 0) // TILE, min((row + reach) // TILE + 1, stale.shape[0])):
+        for i in range(west, east):
+            stale[j, i] = True
 
 
 @subroutine
-def lower_around(frame: Floats, spans: Spans, clearance: Field, row: int, column: int) -> None:
+def lower_around(grid: Grid, row: int, column: int) -> None:
     """Lets an occupied cell's hits bear on the clearance of its neighbours."""
-    reach, cell_m = ceil(frame[FARTHEST] * frame[PER_M]) + 1, frame[CELL]
+    reach, cell_m = ceil(grid.farthest_m * grid.per_m) + 1, grid.cell_m
+    spans, clearance = grid.spans, grid.clearance
     west, east = column + spans[row, column, X_LOW] / 255, column + spans[row, column, X_HIGH] / 255
     south, north = row + spans[row, column, Y_LOW] / 255, row + spans[row, column, Y_HIGH] / 255
     first, end = max(column - reach, 0), min(column + reach + 1, clearance.shape[1])
@@ -174,18 +161,17 @@ def lower_around(frame: Floats, spans: Spans, clearance: Field, row: int, column
             clearance[j, i] = min(clearance[j, i], room)
 
 
-@kernel
-def _refresh(frame: Floats, states: States, spans: Spans, stale: Flags, clearance: Field) -> None:
-    reach = ceil(frame[FARTHEST] * frame[PER_M]) + 1
-    for south in range(0, states.shape[0], TILE):
-        for west in range(0, states.shape[1], TILE):
-            if not stale[south // TILE, west // TILE]:
-                continue
-            stale[south // TILE, west // TILE] = False
-            clearance[south : south + TILE, west : west + TILE] = frame[FARTHEST]
-            for row in range(max(south - reach, 0), min(south + TILE + reach, states.shape[0])):
-                for column in range(
-                    max(west - reach, 0), min(west + TILE + reach, states.shape[1])
-                ):
-                    if states[row, column] == OCCUPIED:
-                        lower_around(frame, spans, clearance, row, column)
+@subroutine
+def refresh_clearance(grid: Grid) -> None:
+    """Works out the clearance anew in the stale tiles."""
+    reach, states = ceil(grid.farthest_m * grid.per_m) + 1, grid.states
+    rows, columns = states.shape
+    for (j, i), is_stale in np.ndenumerate(grid.stale_tiles):
+        if not is_stale:
+            continue
+        south, west, grid.stale_tiles[j, i] = j * TILE, i * TILE, False
+        grid.clearance[south : south + TILE, west : west + TILE] = grid.farthest_m
+        for row in range(max(south - reach, 0), min(south + TILE + reach, rows)):
+            for column in range(max(west - reach, 0), min(west + TILE + reach, columns)):
+                if states[row, column] == OCCUPIED:
+                    lower_around(grid, row, column)

@@ -1,6 +1,6 @@
 """Enters a sensor's ranges or depths in a robot's map."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from math import atan2, ceil, cos, floor, hypot, inf, pi, sin, sqrt
 from typing import Any
 
@@ -8,27 +8,21 @@ import numpy as np
 from transforms3d.euler import euler2mat
 
 from vdsim_ros.agents.robot.navigation.grid import (
-    CELL,
     FREE,
     HEIGHT,
     HEIGHT_UNIT_M,
     OCCUPIED,
-    SOUTH,
     UNSEEN,
-    WEST,
     X_HIGH,
     X_LOW,
     Y_HIGH,
     Y_LOW,
-    Field,
-    Flags,
     Grid,
-    Spans,
-    States,
     cell_of,
     is_within,
     lower_around,
     mark_stale,
+    refresh_clearance,
 )
 from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
@@ -47,8 +41,8 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.sensors.sensor_type import RayPattern, SensorType
 
 MAPPING_RANGE_M = 10.0
-# Lower than this is the floor.
-_LOWEST_M = 0.02
+# Hits are mapped from this height up to this far over the robot.
+_LOWEST_M, _HEAD_ROOM_M = 0.02, 0.05
 _MOST_COLUMNS, MOST_PIXELS_ACROSS, _MOST_ROWS = 720, 160, 60
 # A place is empty when every ray near it goes on this much further.
 _SEEN_THROUGH_M = 0.15
@@ -77,45 +71,31 @@ class MapUpdater:
         self._pattern: Table = np.array([values], _PATTERN)
 
     def look(self, grid: Grid, sample: Any, pos_w: Floats, rot_w: Floats, peers: Floats) -> bool:
-        """From base_link at this pose. Hits in `peers`, rows of x, y and radius, are not mapped.
+        """Maps a sample taken with base_link at this pose. Returns whether a cell was freed.
 
-        Returns whether a cell that was occupied is now free.
+        Hits on `peers`, which are rows of x, y and radius, are not mapped.
         """
         distances = self.sensor.distances(sample).reshape(self.rays.rows, self.rays.columns)
         used = distances[:: self._strides[1], :: self._strides[0]]
-        hits = np.empty((used.size, 3))
-        cells = (grid.frame, grid.states, grid.spans, grid.stale_tiles, grid.clearance)
-        count, cleared = _look(self._pattern, used.astype(float), pos_w, rot_w, peers, *cells, hits)
-        self.hits = hits[:count]
-        if cleared:
-            grid.refresh()
+        self.hits, cleared = _look(self._pattern, used.astype(float), pos_w, rot_w, peers, grid)
         return cleared
 
 
-def map_updaters(sensors: Iterable[SensorType], highest_m: float) -> list[MapUpdater]:
-    """One for each of these sensors that offers distances."""
+def map_updaters(sensors: Sequence[SensorType], top_m: float) -> list[MapUpdater]:
+    """An updater for each sensor that offers distances, on a robot that is `top_m` high."""
+    highest_m = max([top_m, *(sensor.pos[2] for sensor in sensors)]) + _HEAD_ROOM_M
     return [MapUpdater(s, rays, highest_m) for s in sensors if (rays := s.ray_pattern)]
 
 
 @kernel
 def _look(
-    patterns: Table,
-    distances: Floats,
-    pos_w: Floats,
-    rot_w: Floats,
-    peers: Floats,
-    frame: Floats,
-    states: States,
-    spans: Spans,
-    stale: Flags,
-    clearance: Field,
-    hits: Floats,
-) -> tuple[int, bool]:
+    patterns: Table, distances: Floats, pos_w: Floats, rot_w: Floats, peers: Floats, grid: Grid
+) -> tuple[Floats, bool]:
     pattern, base = patterns[0], axes_of(rot_w)
     origin, mount = plus(vector(pos_w), out_of(base, vector(pattern.pos_b))), axes_of(pattern.rot_b)
     axes = (out_of(base, mount[0]), out_of(base, mount[1]), out_of(base, mount[2]))
-    cleared = _clear(pattern, distances, origin, axes, frame, states, spans, stale)
-    count = 0
+    cleared = _clear(pattern, distances, origin, axes, grid)
+    hits, count, states = np.empty((distances.size, 3)), 0, grid.states
     for column in range(distances.shape[1]):
         across = pattern.first[0] + column * pattern.step[0]
         x, y = (1.0, across) if pattern.pinhole else (cos(across), sin(across))
@@ -132,18 +112,20 @@ def _look(
             if 0 < found < reach and _LOWEST_M < point[2] <= pattern.highest:
                 hits[count, 0], hits[count, 1], hits[count, 2] = point
                 count, blocked_m = count + 1, min(blocked_m, found * flat)
-                if not _is_peers(peers, point):
-                    _occupy(frame, states, spans, clearance, point)
-        for k in range(int(min(open_m, blocked_m) / frame[CELL])):
-            along = moved(origin, k * frame[CELL], way)
-            j, i = cell_of(frame, along[0], along[1])
+                if not _is_on_peer(peers, point):
+                    _occupy(grid, point)
+        for k in range(int(min(open_m, blocked_m) / grid.cell_m)):
+            along = moved(origin, k * grid.cell_m, way)
+            j, i = cell_of(grid, along[0], along[1])
             if is_within(states, j, i) and states[j, i] == UNSEEN:
                 states[j, i] = FREE
-    return count, cleared
+    if cleared:
+        refresh_clearance(grid)
+    return hits[:count], cleared
 
 
 @inlined
-def _is_peers(peers: Floats, point: Vector) -> bool:
+def _is_on_peer(peers: Floats, point: Vector) -> bool:
     for k in range(len(peers)):
         squares = (point[0] - peers[k, 0]) ** 2 + (point[1] - peers[k, 1]) ** 2
         if squares < (peers[k, 2] + _AROUND_PEER_M) ** 2:
@@ -152,17 +134,16 @@ def _is_peers(peers: Floats, point: Vector) -> bool:
 
 
 @inlined
-def _occupy(frame: Floats, states: States, spans: Spans, clearance: Field, point: Vector) -> None:
-    row, column = cell_of(frame, point[0], point[1])
+def _occupy(grid: Grid, point: Vector) -> None:
+    states, spans = grid.states, grid.spans
+    row, column = cell_of(grid, point[0], point[1])
     if not is_within(states, row, column):
         return
     is_new = changed = states[row, column] != OCCUPIED
     states[row, column] = OCCUPIED
     spans[row, column, HEIGHT] = min(point[2] / HEIGHT_UNIT_M + 0.5, 255)
-    x, y = (
-        (point[0] - frame[WEST]) / frame[CELL] - column,
-        (point[1] - frame[SOUTH]) / frame[CELL] - row,
-    )
+    x = (point[0] - grid.west) / grid.cell_m - column
+    y = (point[1] - grid.south) / grid.cell_m - row
     for low, high, share in ((X_LOW, X_HIGH, x), (Y_LOW, Y_HIGH, y)):
         below = int(255 * share) // _SPAN_STEP * _SPAN_STEP
         if is_new or below < spans[row, column, low]:
@@ -170,39 +151,30 @@ def _occupy(frame: Floats, states: States, spans: Spans, clearance: Field, point
         if is_new or 255 * share > spans[row, column, high]:
             spans[row, column, high], changed = min(below + _SPAN_STEP, 255), True
     if changed:
-        lower_around(frame, spans, clearance, row, column)
+        lower_around(grid, row, column)
 
 
 @subroutine
-def _clear(
-    pattern: Record,
-    distances: Floats,
-    origin: Vector,
-    axes: Axes,
-    frame: Floats,
-    states: States,
-    spans: Spans,
-    stale: Flags,
-) -> bool:
+def _clear(pattern: Record, distances: Floats, origin: Vector, axes: Axes, grid: Grid) -> bool:
     """Frees each cell whose hit this sensor should see again and sees through.
 
     A ray that merely crosses a cell proves nothing: it may graze a wall, or pass under a beam.
     """
-    south, west = cell_of(frame, origin[0] - pattern.reach, origin[1] - pattern.reach)
-    cells, cleared = int(2 * pattern.reach / frame[CELL]), False
+    south, west = cell_of(grid, origin[0] - pattern.reach, origin[1] - pattern.reach)
+    cells, cleared = int(2 * pattern.reach / grid.cell_m), False
+    states, spans = grid.states, grid.spans
+    east = max(min(west + cells, states.shape[1]), 0)
     for row in range(max(south, 0), min(south + cells, states.shape[0])):
-        for column in range(
-            np.uint64(max(west, 0)), np.uint64(max(min(west + cells, states.shape[1]), 0))
-        ):
+        for column in range(np.uint64(max(west, 0)), np.uint64(east)):
             if states[row, column] != OCCUPIED:
                 continue
             x = column + (spans[row, column, X_LOW] / 510 + spans[row, column, X_HIGH] / 510)
             y = row + (spans[row, column, Y_LOW] / 510 + spans[row, column, Y_HIGH] / 510)
             z = spans[row, column, HEIGHT] * HEIGHT_UNIT_M
-            place = (frame[WEST] + x * frame[CELL], frame[SOUTH] + y * frame[CELL], z)
-            if _is_seen_through(pattern, distances, into(axes, minus(place, origin)), frame[CELL]):
+            place = (grid.west + x * grid.cell_m, grid.south + y * grid.cell_m, z)
+            if _is_seen_through(pattern, distances, into(axes, minus(place, origin)), grid.cell_m):
                 states[row, column], cleared = FREE, True
-                mark_stale(frame, stale, row, np.int64(column))  # type: ignore[arg-type]
+                mark_stale(grid, row, np.int64(column))  # type: ignore[arg-type]
     return cleared
 
 

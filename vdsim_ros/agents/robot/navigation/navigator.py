@@ -7,15 +7,11 @@ from math import dist, inf, remainder, tau
 import numpy as np
 
 from vdsim_ros.agents.robot.navigation.driving import Driving
-from vdsim_ros.agents.robot.navigation.following import STANDING_M_S, Pose, turn_toward
-from vdsim_ros.agents.robot.navigation.mapping import MAPPING_RANGE_M
-from vdsim_ros.agents.robot.navigation.right_of_way import FAVOUR_S, RETRY_S, RightOfWay, Task
-from vdsim_ros.agents.robot.navigation.traffic import Board, come_near, waiting_ring
+from vdsim_ros.agents.robot.navigation.following import Pose, turn_toward
+from vdsim_ros.agents.robot.navigation.right_of_way import RETRY_S, YIELD_S, RightOfWay, Task
+from vdsim_ros.agents.robot.navigation.traffic import come_near
 from vdsim_ros.scene.agents.amr import Goal
-from vdsim_ros.sensors.sensor_type import SensorType
 
-# Its map always has a rim of unseen cells, through which a route can try its luck.
-MAP_REACH_M = MAPPING_RANGE_M + 2.5
 _ALIGNED_RAD = 0.02
 _AT_HOME_M = 0.25
 _REPLAN_S = 0.2
@@ -24,62 +20,49 @@ _STUCK = ("no_route", "deadlock", "stalled", "cargo_lost", "sensors_off", "overl
 _STALLED = "its wheels do not move it: they slip, or it is against what it cannot see"
 # A robot that tries again is free when it has come this far from where it stalled.
 _FREED_M = 0.25
-_HEAD_ROOM_M = 0.05
-
-
-def highest_obstacle(top: float, sensors: Iterable[SensorType]) -> float:
-    """What is higher stays off the map of a robot with this top."""
-    return max([top, *(sensor.pos[2] for sensor in sensors)]) + _HEAD_ROOM_M
 
 
 class Navigator:
-    """`state` is one word, and `reason` says why it stands whenever it does."""
+    """Pursues a robot's goals. `state` is one word, and `reason` says why the robot stands."""
 
-    def __init__(self, driving: Driving, board: Board, index: int, *, repeats: bool) -> None:
-        self.driving = driving
+    def __init__(self, driving: Driving, *, repeats: bool) -> None:
+        self.driving, self.beacon = driving, driving.beacon
         self.goals: deque[Goal] = deque()
         self.goals_reached = 0
         self.state, self.reason = "idle", "no goal"
-        self.beacon = board.beacons[index]
         # Set by whoever feeds its map.
         self.map_has_opened = False
         # Set by a dispatcher: why it must stay where it is.
         self.held_for = ""
-        self._board, self._repeats = board, repeats
-        self._task, self._has_no_route = Task(), False
-        self._right_of_way = RightOfWay(driving, self._task, board, index)
+        self._board, self._repeats = driving.board, repeats
+        self._task, self._has_no_route, self._is_too_far = Task(), False, False
+        self._right_of_way = RightOfWay(driving, self._task)
         self._last_headway, self._stalled_until = (0.0, self.beacon.pose), -inf
-        self._is_too_far = False
         # Whether it stands for a reason that will not pass by itself.
         self.is_stuck = False
         self._stalled_at: tuple[float, float] | None = None
 
     @property
     def hindrance(self) -> str:
-        """Why it is stuck, also while it tries again in vain; or else empty."""
+        """Why the robot is stuck, also while it tries again in vain; or else empty."""
         return self.reason if self.is_stuck else _STALLED if self._stalled_at else ""
 
     def set_goals(self, goals: Iterable[Goal]) -> None:
-        """In place of those that it has."""
+        """Replaces the robot's goals."""
         self.goals, self._task.home = deque(goals), None
         self._stalled_until = -inf
         self._start_task()
 
-    def join(self, board: Board, index: int) -> None:
-        """Another board lists its beacon from now on."""
-        self._board = board
-        self._right_of_way.join(board, index)
-        self.driving.join(board, index)
-
     def start_anew(self) -> None:
-        """It has been put elsewhere, and keeps its goals and its map."""
+        """The robot has been put elsewhere, and keeps its goals and its map."""
         self.driving.drop_route()
         self.beacon.yield_requests = []
         self.set_goals(self.goals)
 
-    def decide(self, time: float, pose: Pose, halt: tuple[str, str] | None) -> tuple[float, float]:
-        """Its next twist. `halt` is a state and a reason for which it must not drive."""
-        driving, beacon = self.driving, self.beacon
+    def decide(self, time: float, halt: tuple[str, str] | None) -> tuple[float, float]:
+        """The robot's next twist. `halt` is a state and a reason for which it must not drive."""
+        driving, beacon, right_of_way = self.driving, self.beacon, self._right_of_way
+        pose = beacon.pose
         halt = halt or (("docked", self.held_for) if self.held_for else self._stall(time, pose))
         beacon.can_move = halt is None
         driving.review(pose)
@@ -88,28 +71,26 @@ class Navigator:
             driving.drop_route()
             beacon.yield_requests, beacon.intent = [], driving.route
         else:
-            self._right_of_way.hear_requests(time, pose)
+            right_of_way.hear_requests(time, pose)
             if beacon.yield_requests:
-                self._right_of_way.give_way(time, pose)
+                right_of_way.give_way(time, pose)
             if not beacon.yield_requests:
                 turning = self._pursue_goal(time, pose)
         linear, angular = driving.advance(pose)
         if turning:
             linear, angular = driving.guarded(pose, 0.0, turning)
         beacon.is_driving = bool(linear or angular)
-        is_held = driving.blocker and not beacon.is_driving and abs(pose.speed) < STANDING_M_S
+        is_held = driving.blocker and not beacon.is_driving and pose.is_slow
         beacon.route, beacon.waiting_for = driving.remaining, driving.blocker if is_held else None
-        self._right_of_way.waiting_since = (
-            min(self._right_of_way.waiting_since, time) if is_held else inf
-        )
-        beacon.asks = self._right_of_way.whom_to_ask(time, has_goal=bool(self.goals))
+        right_of_way.waiting_since = min(right_of_way.waiting_since, time) if is_held else inf
+        beacon.asks = right_of_way.whom_to_ask(time, has_goal=bool(self.goals))
         self.is_stuck = False
         self.state, self.reason = halt or self._describe(time, is_moving=beacon.is_driving)
         self.is_stuck |= self.state in _STUCK
         return linear, angular
 
     def _stall(self, time: float, pose: Pose) -> tuple[str, str] | None:
-        """It rests after driving its wheels for a while without getting anywhere."""
+        """A robot rests after driving its wheels for a while without getting anywhere."""
         since, then = self._last_headway
         turned = abs(remainder(pose.yaw - then.yaw, tau)) * self.beacon.radius
         if not self.beacon.is_driving or dist(pose[:2], then[:2]) + turned > _STALL_M:
@@ -141,22 +122,17 @@ class Navigator:
             driving.drop_route()
             self._task.is_in_place = True
         if self._task.is_in_place:
-            off, rate = turn_toward(
-                driving.gait, pose.yaw, pose.yaw if goal.yaw is None else goal.yaw
-            )
+            wanted = pose.yaw if goal.yaw is None else goal.yaw
+            off, rate = turn_toward(driving.limits, pose.yaw, wanted)
             if off > _ALIGNED_RAD:
                 return rate
             self._finish_goal(goal)
             return 0.0
         if self._is_time_to_plan(time, pose):
-            fits = driving.grid.follow(MAP_REACH_M, (pose.x, pose.y), (goal.x, goal.y))
+            fits = driving.extend_map((pose.x, pose.y), (goal.x, goal.y))
             found = fits and driving.plan(pose, (goal.x, goal.y), self._right_of_way.traffic())
-            self._has_no_route, self._task.must_replan, self.map_has_opened = (
-                not found,
-                False,
-                False,
-            )
-            self._task.planned_at, self._is_too_far = time, not fits
+            self._has_no_route, self._is_too_far, self._task.planned_at = not found, not fits, time
+            self._task.must_replan = self.map_has_opened = False
             if not found:
                 driving.drop_route()
         elif self._task.must_replan:
@@ -176,7 +152,7 @@ class Navigator:
         self._start_task()
 
     def _way_home(self, pose: Pose) -> Goal | None:
-        """Its last goal, if it has left that and nobody else needs the place."""
+        """The robot's last goal, if it has left that and nobody else needs the place."""
         home = self._task.home
         is_on_its_way = len(self.driving.route) or self._task.is_in_place
         if home is None or not (is_on_its_way or dist(pose[:2], (home.x, home.y)) > _AT_HOME_M):
@@ -194,34 +170,30 @@ class Navigator:
             return False
         if self._has_no_route and not self._task.must_replan:
             # Only what has gone from the map, or its having been moved, can open a way.
-            return since >= RETRY_S and (
-                self.map_has_opened or self.beacon.last_moved > self._task.planned_at
-            )
+            has_moved = self.beacon.last_moved > self._task.planned_at
+            return since >= RETRY_S and (self.map_has_opened or has_moved)
         if self._task.must_replan or not len(driving.route):
             return True
-        return (
-            since >= _REPLAN_S if driving.is_cramped else bool(driving.blocker) and since >= RETRY_S
-        )
+        if driving.is_cramped:
+            return since >= _REPLAN_S
+        return bool(driving.blocker) and since >= RETRY_S
 
     def _describe(self, time: float, *, is_moving: bool) -> tuple[str, str]:
         beacon, blocker = self.beacon, self.beacon.waiting_for
-        if blocker and (beacon.is_deadlocked or (blocker.is_deadlocked and waiting_ring(beacon))):
+        shares_deadlock = blocker and blocker.is_deadlocked and beacon.waiting_ring()
+        if blocker and (beacon.is_deadlocked or shares_deadlock):
             return "deadlock", f"it and {blocker.name} are in each other's way, and cannot get past"
         if blocker:
             is_fixed = not blocker.can_move and time - blocker.last_moved > RETRY_S
-            self.is_stuck = is_fixed and time - self._right_of_way.waiting_since > FAVOUR_S
+            self.is_stuck = is_fixed and time - self._right_of_way.waiting_since > YIELD_S
             return "waiting", f"waiting for {blocker.name}" + ", which cannot give way" * is_fixed
         if beacon.yield_requests:
             names = dict.fromkeys(request.peer.name for request in beacon.yield_requests)
             return "giving_way", f"giving way to {', '.join(names)}"
+        if not self.goals and is_moving:
+            return "returning", ""
         if not self.goals:
-            return (
-                ("returning", "")
-                if is_moving
-                else ("arrived", "at its last goal")
-                if self.goals_reached
-                else ("idle", "no goal")
-            )
+            return ("arrived", "at its last goal") if self.goals_reached else ("idle", "no goal")
         if self._has_no_route:
             goal, width = self.goals[0], 2 * beacon.radius
             place = f"({goal.x:.10g}, {goal.y:.10g})"

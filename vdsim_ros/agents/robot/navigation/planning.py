@@ -8,17 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vdsim_ros.agents.robot.navigation.grid import (
-    CELL,
-    FARTHEST,
-    SOUTH,
-    WEST,
-    Field,
-    Grid,
-    cell_of,
-    clearance_at,
-    is_within,
-)
+from vdsim_ros.agents.robot.navigation.grid import Grid, Place, cell_of, clearance_at, is_within
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 
@@ -39,29 +29,22 @@ class Area(NamedTuple):
 
 
 def plan(
-    grid: Grid,
-    least_m: float,
-    start: tuple[float, float],
-    goal: tuple[float, float] | list[Area],
-    shunned: Iterable[Area] = (),
+    grid: Grid, least_m: float, start: Place, goal: Place | list[Area], avoided: Iterable[Area] = ()
 ) -> Floats | None:
-    """Points about a cell apart: to a place, or to the nearest one that is in none of some areas.
+    """A route of points about a cell apart: to a place, or to the nearest one outside some areas.
 
-    Each is `least_m` from every hit, unless the way starts nearer and only gains room.
+    Each point is `least_m` from every hit, unless the route starts nearer and only gains room.
     """
-    costs = _painted(grid, shunned)
-    is_place = isinstance(goal, tuple)
-    taken = costs[:0] if isinstance(goal, tuple) else _painted(grid, goal)
-    end = goal if isinstance(goal, tuple) else start
-    points = _search(grid.frame, grid.clearance, costs, taken, least_m, *start, *end)
+    costs = _painted(grid, avoided)
+    end, taken = (goal, costs[:0]) if isinstance(goal, tuple) else (start, _painted(grid, goal))
+    points = _search(grid, costs, taken, least_m, start, end)
     if not len(points):
         return None
-    points = np.vstack([start, points[1 : len(points) - is_place], *[end] * is_place])
-    corners = points[_corners(grid.frame, grid.clearance, costs, least_m, points)]
-    return evenly_spaced(corners, grid.cell_m)
+    points = np.vstack([start, points[1:]] if len(taken) else [start, points[1:-1], end])
+    return _evenly_spaced(points[_corners(grid, costs, least_m, points)], grid.cell_m)
 
 
-def evenly_spaced(corners: Floats, spacing: float) -> Floats:
+def _evenly_spaced(corners: Floats, spacing: float) -> Floats:
     """At least two points along a line, at most `spacing` apart."""
     along = np.concatenate([[0.0], np.cumsum(np.hypot(*np.diff(corners, axis=0).T))])
     marks = np.linspace(0, along[-1], max(ceil(along[-1] / spacing), 1) + 1)
@@ -71,16 +54,16 @@ def evenly_spaced(corners: Floats, spacing: float) -> Floats:
 def _painted(grid: Grid, areas: Iterable[Area]) -> Marks:
     marks = np.zeros(grid.states.shape, np.uint8)
     for points, radius, cost in areas:
-        _paint(grid.frame, np.ascontiguousarray(points), radius, cost, marks)
+        _paint(grid, np.ascontiguousarray(points), radius, cost, marks)
     return marks
 
 
 @kernel
-def _paint(frame: Floats, points: Floats, radius: float, cost: int, marks: Marks) -> None:
-    reach = radius / frame[CELL]
+def _paint(grid: Grid, points: Floats, radius: float, cost: int, marks: Marks) -> None:
+    reach = radius / grid.cell_m
     for k in range(len(points)):
-        x = (points[k, 0] - frame[WEST]) / frame[CELL] - 0.5
-        y = (points[k, 1] - frame[SOUTH]) / frame[CELL] - 0.5
+        x = (points[k, 0] - grid.west) / grid.cell_m - 0.5
+        y = (points[k, 1] - grid.south) / grid.cell_m - 0.5
         for row in range(max(ceil(y - reach), 0), min(ceil(y + reach), marks.shape[0])):
             half = sqrt(max(reach**2 - (row - y) ** 2, 0.0))
             for column in range(max(ceil(x - half), 0), min(ceil(x + half), marks.shape[1])):
@@ -88,27 +71,18 @@ def _paint(frame: Floats, points: Floats, radius: float, cost: int, marks: Marks
 
 
 @inlined
-def _per_metre(frame: Floats, least_m: float, room: float, cost: int) -> float:
-    return float(
-        1.0 + cost + _WALL_COST * ((frame[FARTHEST] - room) / (frame[FARTHEST] - least_m)) ** 2
-    )
+def _per_metre(grid: Grid, least_m: float, room: float, cost: int) -> float:
+    nearness = (grid.farthest_m - room) / (grid.farthest_m - least_m)
+    return 1.0 + cost + _WALL_COST * nearness**2
 
 
 @kernel
 def _search(
-    frame: Floats,
-    clearance: Field,
-    costs: Marks,
-    taken: Marks,
-    least_m: float,
-    x: float,
-    y: float,
-    goal_x: float,
-    goal_y: float,
+    grid: Grid, costs: Marks, taken: Marks, least_m: float, start: Place, goal: Place
 ) -> Floats:
     """The centres of the cells on the way, or none. With `taken`, any cell outside it is a goal."""
-    (row, column), (goal_row, goal_column) = cell_of(frame, x, y), cell_of(frame, goal_x, goal_y)
-    to_place, width = len(taken) == 0, clearance.shape[1]
+    (row, column), (goal_row, goal_column) = cell_of(grid, *start), cell_of(grid, *goal)
+    to_place, clearance, width = len(taken) == 0, grid.clearance, grid.clearance.shape[1]
     if not (is_within(clearance, row, column) and is_within(clearance, goal_row, goal_column)):
         return np.zeros((0, 2))
     if to_place and clearance[goal_row, goal_column] < least_m:
@@ -123,19 +97,16 @@ def _search(
             continue
         came[row, column] |= _DONE
         room = clearance[row, column]
-        if to_place and row == goal_row and column == goal_column:
-            return _way_back(frame, came, row, column)
-        if not to_place and room >= least_m and not taken[row, column]:
-            return _way_back(frame, came, row, column)
+        is_free = not to_place and room >= least_m and not taken[row, column]
+        if is_free or (to_place and row == goal_row and column == goal_column):
+            return _way_back(grid, came, row, column)
         for move in range(8):
             j, i = row + _MOVES[move][0], column + _MOVES[move][1]
-            if (
-                not is_within(came, j, i)
-                or came[j, i] & _DONE
-                or clearance[j, i] < min(least_m, room)
-            ):
+            if not is_within(came, j, i) or came[j, i] & _DONE:
                 continue
-            step = _per_metre(frame, least_m, clearance[j, i], costs[j, i])
+            if clearance[j, i] < min(least_m, room):
+                continue
+            step = _per_metre(grid, least_m, clearance[j, i], costs[j, i])
             cost = best[row, column] + (step if move < 4 else step * sqrt(2.0))
             if not came[j, i] or cost < best[j, i] - 1e-3:
                 best[j, i], came[j, i] = cost, move + 1
@@ -145,7 +116,7 @@ def _search(
 
 
 @subroutine
-def _way_back(frame: Floats, came: Marks, row: int, column: int) -> Floats:
+def _way_back(grid: Grid, came: Marks, row: int, column: int) -> Floats:
     cells = [(row, column)]
     while came[row, column] != _START | _DONE:
         move = _MOVES[came[row, column] - _DONE - 1]
@@ -153,24 +124,22 @@ def _way_back(frame: Floats, came: Marks, row: int, column: int) -> Floats:
         cells.append((row, column))
     points = np.empty((len(cells), 2))
     for k, (j, i) in enumerate(cells):
-        points[-1 - k, 0] = frame[WEST] + (i + 0.5) * frame[CELL]
-        points[-1 - k, 1] = frame[SOUTH] + (j + 0.5) * frame[CELL]
+        points[-1 - k, 0] = grid.west + (i + 0.5) * grid.cell_m
+        points[-1 - k, 1] = grid.south + (j + 0.5) * grid.cell_m
     return points
 
 
 @kernel
-def _corners(
-    frame: Floats, clearance: Field, costs: Marks, least_m: float, points: Floats
-) -> NDArray[np.bool_]:
+def _corners(grid: Grid, costs: Marks, least_m: float, points: Floats) -> NDArray[np.bool_]:
     """Which points are left when a straight line replaces each stretch that it does not worsen."""
     kept = np.zeros(len(points), np.bool_)
     kept[0] = kept[-1] = True
     anchor, cost, room = 0, 0.0, least_m
     for k in range(1, len(points)):
-        step_cost, step_room = _line(frame, clearance, costs, least_m, points, k - 1, k)
+        step_cost, step_room = _line(grid, costs, least_m, points, k - 1, k)
         cost, room = cost + step_cost, min(room, step_room)
-        line_cost, line_room = _line(frame, clearance, costs, least_m, points, anchor, k)
-        if line_cost > 1.01 * cost + frame[CELL] / 2 or line_room < room - 1e-6:
+        line_cost, line_room = _line(grid, costs, least_m, points, anchor, k)
+        if line_cost > 1.01 * cost + grid.cell_m / 2 or line_room < room - 1e-6:
             kept[k - 1] = True
             anchor, cost, room = k - 1, step_cost, min(least_m, step_room)
     return kept
@@ -178,34 +147,32 @@ def _corners(
 
 @subroutine
 def _line(
-    frame: Floats, clearance: Field, costs: Marks, least_m: float, points: Floats, a: int, b: int
+    grid: Grid, costs: Marks, least_m: float, points: Floats, a: int, b: int
 ) -> tuple[float, float]:
     """A segment's cost, and its least clearance."""
     dx, dy = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1]
-    count = int(hypot(dx, dy) / frame[CELL]) + 1
+    count = int(hypot(dx, dy) / grid.cell_m) + 1
     cost, least = 0.0, inf
     for k in range(count):
         x, y = points[a, 0] + dx * (k + 0.5) / count, points[a, 1] + dy * (k + 0.5) / count
-        room, (row, column) = clearance_at(frame, clearance, x, y), cell_of(frame, x, y)
-        cost, least = cost + _per_metre(frame, least_m, room, costs[row, column]), min(least, room)
+        room, (row, column) = clearance_at(grid, x, y), cell_of(grid, x, y)
+        cost, least = cost + _per_metre(grid, least_m, room, costs[row, column]), min(least, room)
     return cost * hypot(dx, dy) / count, least
 
 
 @kernel
-def room_along(frame: Floats, clearance: Field, points: Floats) -> Floats:
+def room_along(grid: Grid, points: Floats) -> Floats:
     """The clearance at each point."""
     rooms = np.empty(len(points))
     for k in range(len(points)):
-        rooms[k] = clearance_at(frame, clearance, points[k, 0], points[k, 1])
+        rooms[k] = clearance_at(grid, points[k, 0], points[k, 1])
     return rooms
 
 
 @kernel
-def first_cramped(
-    frame: Floats, clearance: Field, points: Floats, needs: Floats, start: int
-) -> int:
+def first_cramped(grid: Grid, points: Floats, needs: Floats, start: int) -> int:
     """The first point from `start` that has less clearance than it needs, or one past the last."""
     for k in range(start, len(points)):
-        if clearance_at(frame, clearance, points[k, 0], points[k, 1]) < needs[k] - _SLACK_M:
+        if clearance_at(grid, points[k, 0], points[k, 1]) < needs[k] - _SLACK_M:
             return k
     return len(points)

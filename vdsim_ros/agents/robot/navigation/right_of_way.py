@@ -8,26 +8,19 @@ import numpy as np
 from vdsim_ros.agents.robot.navigation.driving import Driving
 from vdsim_ros.agents.robot.navigation.following import Pose
 from vdsim_ros.agents.robot.navigation.planning import Area
-from vdsim_ros.agents.robot.navigation.traffic import (
-    MARGIN_M,
-    Beacon,
-    Board,
-    YieldRequest,
-    come_near,
-    waiting_ring,
-)
+from vdsim_ros.agents.robot.navigation.traffic import MARGIN_M, Beacon, YieldRequest, come_near
 from vdsim_ros.scene.agents.amr import Goal
 
 RETRY_S = 1.0
-# It stops waiting in its refuge for a robot that has stood for this long.
-FAVOUR_S = 6.0
+# A robot stops waiting in its refuge for a robot that has stood for this long.
+YIELD_S = 6.0
 _PATIENCE_S = 0.6
 # So many requests with no headway are a deadlock, and it then rests before the next.
 _MOST_REQUESTS, _DEADLOCK_REST_S = 6, 15.0
 _HEADWAY_M = 0.5
 _TRAFFIC_REACH_M = 8.0
 # What a metre through another robot's claim adds.
-_MOVING, _STANDING, _FAVOURED, _IMMOVABLE = 2, 12, 60, 250
+_MOVING, _STANDING, _YIELDED_TO, _IMMOVABLE = 2, 12, 60, 250
 
 
 @dataclass
@@ -43,16 +36,13 @@ class Task:
 
 
 class RightOfWay:
-    """While its beacon has favours, this drives in its pilot's place."""
+    """Drives in the navigator's place while the robot's beacon has yield requests."""
 
-    def __init__(self, driving: Driving, task: Task, board: Board, index: int) -> None:
-        self._driving, self._task, self._beacon = driving, task, board.beacons[index]
+    def __init__(self, driving: Driving, task: Task) -> None:
+        self._driving, self._task = driving, task
+        self._board, self._beacon = driving.board, driving.beacon
         self.waiting_since, self._next_request = inf, -inf
-        self.join(board, index)
         self.begin_task()
-
-    def join(self, board: Board, index: int) -> None:
-        self._board, self._index = board, index
 
     def begin_task(self) -> None:
         self._least_left_m, self._requests, self._beacon.is_deadlocked = inf, 0, False
@@ -68,29 +58,24 @@ class RightOfWay:
 
     def traffic(self) -> list[Area]:
         """The others' claims, as places that a route would rather avoid."""
-        favoured = [request.peer for request in self._beacon.yield_requests]
-        near = self._board.near(self._index, _TRAFFIC_REACH_M)
+        askers = [request.peer for request in self._beacon.yield_requests]
+        near = self._board.near(self._beacon, _TRAFFIC_REACH_M)
         areas = [Area(peer.claim[::-2], self.apart(peer), _MOVING) for peer in near]
         # One that stands counts however far off, or a long way round it would soon be given up.
         for peer in (peer for peer in self._board.beacons if peer is not self._beacon):
-            if (
-                peer in favoured
-                or peer.waiting_for
-                or len(peer.claim) < 2
-                or (peer.pose.is_still and not peer.can_move)
-            ):
-                cost = _FAVOURED if peer in favoured else _STANDING if peer.can_move else _IMMOVABLE
+            is_fixed = peer.pose.is_still and not peer.can_move
+            if peer in askers or peer.waiting_for or len(peer.claim) < 2 or is_fixed:
+                cost = _YIELDED_TO if peer in askers else _STANDING if peer.can_move else _IMMOVABLE
                 areas.append(Area(peer.claim[:1], self.apart(peer), cost))
         return areas
 
     def whom_to_ask(self, time: float, *, has_goal: bool) -> Beacon | None:
         """The robot in its way, if that has nowhere to go, or if this one leads a waiting ring."""
         beacon, blocker = self._beacon, self._beacon.waiting_for
-        if not (blocker and blocker.can_move) or time < max(
-            self.waiting_since + _PATIENCE_S, self._next_request
-        ):
+        earliest = max(self.waiting_since + _PATIENCE_S, self._next_request)
+        if not (blocker and blocker.can_move) or time < earliest:
             return None
-        ring = waiting_ring(beacon)
+        ring = beacon.waiting_ring()
         leads = bool(ring) and min(ring, key=lambda peer: (peer.rank, peer.name)) is beacon
         is_parked = not len(blocker.route) and time - blocker.last_moved >= _PATIENCE_S
         if not (leads or is_parked):
@@ -130,12 +115,10 @@ class RightOfWay:
             self._task.ticket = self._task.ticket if beacon.yield_requests else beacon.rank
 
     def _seek_refuge(self, time: float, pose: Pose) -> bool:
-        """Plans to the nearest place that is clear of the favoured ways and of every claim."""
-        spare = self._driving.grid.cell_m
-        taken = [Area(f.way[::-2], self.apart(f.peer) + spare) for f in self._beacon.yield_requests]
-        taken += [
-            Area(p.claim, self.apart(p)) for p in self._board.near(self._index, _TRAFFIC_REACH_M)
-        ]
+        """Plans to the nearest place that is clear of the requested ways and of every claim."""
+        spare, near = self._driving.grid.cell_m, self._board.near(self._beacon, _TRAFFIC_REACH_M)
+        taken = [Area(r.way[::-2], self.apart(r.peer) + spare) for r in self._beacon.yield_requests]
+        taken += [Area(peer.claim, self.apart(peer)) for peer in near]
         self._task.planned_at = time
         return self._driving.plan(pose, taken, self.traffic())
 
@@ -147,23 +130,16 @@ class RightOfWay:
             for request in beacon.yield_requests
             if come_near(beacon.intent, request.way, self.apart(request.peer))
             or (not is_parked and len(request.way))
-            if not is_parked or time - max(request.peer.last_moved, beacon.last_moved) < FAVOUR_S
+            if not is_parked or time - max(request.peer.last_moved, beacon.last_moved) < YIELD_S
         ]
+        is_hindered = not is_parked and (driving.is_cramped or driving.blocker is not None)
+        may_plan = driving.can_plan(pose) and time - self._task.planned_at >= RETRY_S
         if not beacon.yield_requests:
             self._stop_giving_way()
         elif driving.has_arrived(pose):
             driving.drop_route()
-        elif (
-            not is_parked
-            and self._is_time_to_plan_refuge(time, pose)
-            and not self._seek_refuge(time, pose)
-        ):
+        elif is_hindered and may_plan and not self._seek_refuge(time, pose):
             self._stop_giving_way()
-
-    def _is_time_to_plan_refuge(self, time: float, pose: Pose) -> bool:
-        driving = self._driving
-        is_hindered = driving.is_cramped or driving.blocker is not None
-        return is_hindered and driving.can_plan(pose) and time - self._task.planned_at >= RETRY_S
 
     def _stop_giving_way(self) -> None:
         self._beacon.yield_requests, self._task.must_replan = [], True

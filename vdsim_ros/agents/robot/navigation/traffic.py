@@ -10,7 +10,7 @@ from math import hypot, inf
 import numpy as np
 
 from vdsim_ros.agents.robot.navigation.following import Pose
-from vdsim_ros.agents.robot.navigation.grid import CELL, OCCUPIED, States, cell_of, is_within
+from vdsim_ros.agents.robot.navigation.grid import OCCUPIED, Grid, cell_of, is_within
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 
@@ -29,6 +29,7 @@ class Beacon:
     radius: float
     half_size: tuple[float, float]  # of its outline with its cargo
     pose: Pose = Pose(0.0, 0.0, 0.0, 0.0, 0.0)  # noqa: RUF009
+    index: int = 0  # on the board
     # Whether it has told its wheels to turn.
     is_driving: bool = False
     claim: Floats = field(default_factory=_NOWHERE.copy)
@@ -48,6 +49,13 @@ class Beacon:
     # The ways that it is keeping clear. Whoever gives way to it must keep these clear too.
     yield_requests: "list[YieldRequest]" = field(default_factory=list)
     is_deadlocked: bool = False
+
+    def waiting_ring(self) -> "list[Beacon]":
+        """The robots that wait for each other, if this is one of them."""
+        ring = [self]
+        while (peer := ring[-1].waiting_for) and peer not in ring:
+            ring.append(peer)
+        return ring if peer is self else []
 
 
 @dataclass(frozen=True)
@@ -76,12 +84,14 @@ class Board:
         self._tickets = 0
 
     def relist(self, beacons: list[Beacon]) -> None:
-        """Lists these from now on. One that is left out falls silent."""
+        """Lists these beacons from now on. One that is left out falls silent."""
         reaches = dict(zip(self.beacons, self._reaches.tolist(), strict=True))
         for beacon in reaches.keys() - beacons:
             beacon.claim = beacon.route = beacon.intent = _NOWHERE
             beacon.waiting_for = beacon.asks = None
         self.beacons = beacons
+        for index, beacon in enumerate(beacons):
+            beacon.index = index
         self.circles: Floats = np.array([(0.0, 0.0, beacon.radius) for beacon in beacons])
         self._reaches = np.array([reaches.get(beacon, 0.0) for beacon in beacons])
         self._no_reaches = np.zeros(len(beacons))
@@ -91,32 +101,25 @@ class Board:
         self._tickets += 1
         return self._tickets
 
-    def claim(self, index: int, points: Floats, reach: float) -> None:
-        self.beacons[index].claim, self._reaches[index] = points, reach
+    def claim(self, own: Beacon, points: Floats, reach: float) -> None:
+        own.claim, self._reaches[own.index] = points, reach
 
-    def overlapping(self, index: int) -> list[Beacon]:
-        """The others whose circles cut a robot's."""
-        return [self.beacons[k] for k in _near(self.circles, self._no_reaches, index, -MARGIN_M)]
+    def claim_sweep(self, own: Beacon, seconds: float = SWEEP_S) -> None:
+        """Claims where a robot will be, if it goes on as it does."""
+        pose, dt = own.pose, seconds / _SWEEP_POINTS
+        yaws = pose.yaw + pose.yaw_rate * dt * (np.arange(_SWEEP_POINTS) + 0.5)
+        steps = pose.speed * dt * np.column_stack([np.cos(yaws), np.sin(yaws)])
+        points = np.cumsum(np.vstack([(pose.x, pose.y), steps]), axis=0)
+        self.claim(own, points, abs(pose.speed) * seconds)
 
-    def near(self, index: int, reach: float) -> list[Beacon]:
-        """The others whose claims may come this near to a robot's circle."""
-        return [self.beacons[k] for k in _near(self.circles, self._reaches, index, reach)]
+    def overlapping(self, own: Beacon) -> list[Beacon]:
+        """The other robots whose circles cut this one's."""
+        found = _near(self.circles, self._no_reaches, own.index, -MARGIN_M)
+        return [self.beacons[k] for k in found]
 
-
-def waiting_ring(start: Beacon) -> list[Beacon]:
-    """The robots that wait for each other, if this is one of them."""
-    ring = [start]
-    while (peer := ring[-1].waiting_for) and peer not in ring:
-        ring.append(peer)
-    return ring if peer is start else []
-
-
-def sweep(pose: Pose, seconds: float) -> Floats:
-    """Where a robot will be, if it goes on as it does."""
-    dt = seconds / _SWEEP_POINTS
-    yaws = pose.yaw + pose.yaw_rate * dt * (np.arange(_SWEEP_POINTS) + 0.5)
-    steps = pose.speed * dt * np.column_stack([np.cos(yaws), np.sin(yaws)])
-    return np.cumsum(np.vstack([(pose.x, pose.y), steps]), axis=0)
+    def near(self, own: Beacon, reach: float) -> list[Beacon]:
+        """The other robots whose claims may come this near to this one's circle."""
+        return [self.beacons[k] for k in _near(self.circles, self._reaches, own.index, reach)]
 
 
 @kernel
@@ -159,41 +162,39 @@ def come_near(one: Floats, other: Floats, apart: float) -> bool:
 
 @kernel
 def narrow_section(
-    frame: Floats, states: States, route: Floats, first: int, end: int, radius: float
+    grid: Grid, route: Floats, first: int, end: int, radius: float
 ) -> tuple[int, int]:
     """Where two robots cannot pass: the first such point before `end`, and one clear of the last.
 
     Both are `end` if there is none.
     """
     start = first
-    while start < end and not _is_narrow(frame, states, route, start, radius):
+    while start < end and not _is_narrow(grid, route, start, radius):
         start += 1
     if start == end:
         return end, end
     # A wide place counts only if it is more than a junction.
     last, k = start, start
-    while k < min(last + 4 * radius / frame[CELL], len(route)):
-        last, k = k if _is_narrow(frame, states, route, k, radius) else last, k + 1
-    return start, min(last + int(0.6 * radius / frame[CELL]) + 1, len(route))
+    while k < min(last + 4 * radius / grid.cell_m, len(route)):
+        last, k = k if _is_narrow(grid, route, k, radius) else last, k + 1
+    return start, min(last + int(0.6 * radius / grid.cell_m) + 1, len(route))
 
 
 @subroutine
-def _is_narrow(frame: Floats, states: States, route: Floats, k: int, radius: float) -> bool:
+def _is_narrow(grid: Grid, route: Floats, k: int, radius: float) -> bool:
     before, after = max(k - 2, 0), min(k + 2, len(route) - 1)
     dx, dy = route[after, 0] - route[before, 0], route[after, 1] - route[before, 1]
-    step = frame[CELL] / 2 / (hypot(dx, dy) + 1e-9)
-    most = int((4 * radius + 2 * MARGIN_M) / (frame[CELL] / 2))
-    left = _open_steps(frame, states, route[k, 0], route[k, 1], -dy * step, dx * step, most)
-    right = _open_steps(frame, states, route[k, 0], route[k, 1], dy * step, -dx * step, most - left)
+    step = grid.cell_m / 2 / (hypot(dx, dy) + 1e-9)
+    most = int((4 * radius + 2 * MARGIN_M) / (grid.cell_m / 2))
+    left = _open_steps(grid, route[k, 0], route[k, 1], -dy * step, dx * step, most)
+    right = _open_steps(grid, route[k, 0], route[k, 1], dy * step, -dx * step, most - left)
     return left + right < most
 
 
 @inlined
-def _open_steps(
-    frame: Floats, states: States, x: float, y: float, dx: float, dy: float, most: int
-) -> int:
+def _open_steps(grid: Grid, x: float, y: float, dx: float, dy: float, most: int) -> int:
     for k in range(most):
-        row, column = cell_of(frame, x + k * dx, y + k * dy)
-        if is_within(states, row, column) and states[row, column] == OCCUPIED:
+        row, column = cell_of(grid, x + k * dx, y + k * dy)
+        if is_within(grid.states, row, column) and grid.states[row, column] == OCCUPIED:
             return k
     return most
