@@ -17,6 +17,7 @@ from vdsim_ros.messages.types import ACKERMANN_TYPE, TWIST_TYPES, VEHICLE_COMMAN
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
+from vdsim_ros.topics.per_agent import PerAgentTopics
 
 _ACCEL_TYPE = "geometry_msgs/msg/AccelStamped"
 _MOST_GEAR, _MOST_FLOAT32 = 2**31 - 1, float(np.finfo(np.float32).max)
@@ -27,6 +28,7 @@ class AppliedCommands:
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
+        self.topics = PerAgentTopics(sim, self._topics_of).now
         self._has_stepped = False
         # By agent id. A navigator sets the next step's twist at the end of this one.
         self._twists_last: dict[int, tuple[float, float]] = {}
@@ -40,11 +42,8 @@ class AppliedCommands:
         rows = robots.navigation.navigators if robots else ()
         self._twists_next = {sim.rows[row].id: self._held_twist(row) for row in rows}
 
-    def topics(self) -> Iterator[Topic]:
-        """Of the agents that there are now."""
-        for row, agent in self._sim.rows.items():
-            if naming.has_own_topics(agent, self._sim.scene):
-                yield from self._of_amr(row, agent) if agent.amr else self._of_car(row, agent)
+    def _topics_of(self, row: int, agent: Agent) -> Iterator[Topic]:
+        return self._of_amr(row, agent) if agent.amr else self._of_car(row, agent)
 
     def _of_amr(self, row: int, agent: Agent) -> Iterator[Topic]:
         def twist() -> tuple[float, float]:
