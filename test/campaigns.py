@@ -38,7 +38,7 @@ def jobs_of(keys):
 
 
 def traced(base, overrides=None):
-    return trace_of(*jobs_of(single(base, overrides)))
+    return trace_of(resolved(single(base, overrides))[0].scene)
 
 
 def outcome_of(base, overrides=None, **top):

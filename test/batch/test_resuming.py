@@ -1,5 +1,6 @@
 import json
 import py_compile
+import re
 import shutil
 import subprocess
 import sys
@@ -8,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import cli, write
+from builders import cli, numbered, one_car, write
 from campaigns import batch, resolved, results, single, summary, sweep
 from numpy.random import _bounded_integers
+from plugins import install
 
 from vdsim_ros.results.csv_rows import SHORT_CSV_HEADER
 from vdsim_ros.scene.files.export import dumped, scene_to_dict
@@ -67,6 +69,68 @@ def test_resume_sees_what_a_metric_imports_and_a_module_that_takes_its_place():
     assert "score is 10" in batch(keys, "--resume", status=1).stderr
 
 
+PLUG_INS = """
+from pathlib import Path
+from vdsim_ros import Phase, SensorType, System
+import own_units
+
+class Tow(System):
+    phases = (Phase.CONTROL,)
+
+    def step(self, _phase):
+        self.sim.push(0, (own_units.SCALE * float(Path("force.txt").read_text()), 0, 0), self.dt)
+
+class Idle(System):
+    pass
+
+class Probe(SensorType):
+    def measure(self, context):
+        return 0
+
+    def topics(self):
+        return {}
+"""
+
+
+def install_own(monkeypatch):
+    write(Path("site-packages/own_units.py"), "SCALE = 1")
+    source = write(Path("source/own_kinds.py"), PLUG_INS)
+    install(monkeypatch, source, systems={"tow": "Tow"}, sensors={"probe": "Probe"})
+
+
+def test_resume_sees_a_plug_in_systems_imports_its_data_and_its_entry_point(monkeypatch):
+    def distances_after(reason):
+        assert re.search(f"Repeating 2 .*{reason} has changed", batch(keys, "--resume").stderr)
+        return [float(row["dist"]) for row in summary()]
+
+    install_own(monkeypatch)
+    write(Path("force.txt"), "1000")
+    write(Path("scene.yaml"), one_car(mu=0, sim={"t_end": 0.5}, tow={}))
+    keys = sweep("scene.yaml", {"vehicle.mass": [1000, 2000]}, metrics=["dist"], parallel=1)
+    batch(keys)
+    assert "Keeping 2 " in batch(keys, "--resume").stderr
+    per_kilonewton = np.array([1, 0.5]) * 0.5**2 / 2
+    write(Path("force.txt"), "2000")
+    assert distances_after("force.txt") == pytest.approx(2 * per_kilonewton, rel=1e-2)
+    write(Path("site-packages/own_units.py"), "SCALE = 1.5")
+    assert distances_after("own_units.py") == pytest.approx(3 * per_kilonewton, rel=1e-2)
+    points = Path("site-packages/own_kinds-1.dist-info/entry_points.txt")
+    points.write_text(points.read_text().replace(":Tow", ":Idle"))
+    assert distances_after("entry point") == [0, 0]
+
+
+def test_resume_sees_a_plug_in_sensor_and_keeps_the_runs_that_came_before_its_use(monkeypatch):
+    install_own(monkeypatch)
+    write(Path("probed.yaml"), numbered({"vehicle": {"sensors": [{"type": "probe"}]}}))
+    runs = [{"scenario": "step_steer"}, {"scenario": "probed.yaml"}]
+    keys = {"runs": runs, "duration": 0.1, "parallel": 1, "bag": True}
+    batch(keys)
+    assert "Keeping 2 " in batch(keys, "--resume").stderr
+    write(Path("site-packages/own_kinds.py"), PLUG_INS.replace("return 0", "return 0.5"))
+    told = batch(keys, "--resume").stderr
+    assert ("Keeping 1 " in told, "own_kinds.py has changed" in told) == (True, True)
+
+
 def rewrite_records(change):
     records = list(map(json.loads, Path("out/index.jsonl").read_text().splitlines()))
     lines = (json.dumps(change(record), separators=(",", ":")) + "\n" for record in records)
@@ -85,7 +149,8 @@ def test_a_folder_of_the_first_release_is_resumed_and_replaced():
         csv = Path("out", f"{record['run_id']}.csv")
         csv.write_bytes(SHORT_CSV_HEADER)
         record["files"][csv.name] = zlib.crc32(SHORT_CSV_HEADER)
-        return {k: v for k, v in record.items() if k not in ("inputs", "simulator", "search_path")}
+        later = ("inputs", "simulator", "search_path", "plug_ins")
+        return {k: v for k, v in record.items() if k not in later}
 
     keys = sweep("step_steer", {"mu": [0.5, 1]}, duration=0.1)
     batch(keys)

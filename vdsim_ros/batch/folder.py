@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from os.path import lexists
@@ -18,29 +18,23 @@ from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.formats.files import unfinished_name, write_whole, writing_to
 from vdsim_ros.formats.user_text import file_stem
 from vdsim_ros.results.bag_files import bag_files, other_files, remove_bag
-from vdsim_ros.results.earlier_run import (
-    INDEX,
-    JUNIT,
-    REPORT,
-    SUMMARY_CSV,
-    looks_like_a_result,
-)
+from vdsim_ros.results.earlier_run import INDEX, JUNIT, REPORT, SUMMARY_CSV, looks_like_a_result
 from vdsim_ros.results.folders import HeldFolder, begins_with, foreign_file, require_no_input
 
 INDEX_FORMAT = 1
 _OPENING, _SUMMARY_OPENING = b'{"format":', b"run_id,ok,"
-# Even of a line that a crash has torn.
+# Finds the id even in a line that a crash has torn.
 _RUN_ID = re.compile(rb'\{"format":\d+,"run_id":("[^"]*")')
 _COPY = "campaign.yaml"
 # Tells that copy from a file that the user has edited or put there.
 _COPY_CHECKSUM = "resolved/.campaign-checksum"
-_CARRIED = re.compile(r".*_[0-9a-f]{12}(\.[^.]*)?")
+_COPIED_INPUT = re.compile(r".*_[0-9a-f]{12}(\.[^.]*)?")
 _CURE = "pass --resume to go on with it, or --replace, or name a new folder with --out"
-# Running these again would give the same.
+# A run with one of these statuses would give the same result again.
 _FINISHED = ("ok", "diverged")
 _BLOCK_BYTES = 2**20
 
-Record = dict[str, Any]  # a line of the index
+RunRecord = dict[str, Any]  # a line of the index
 
 
 def _checksum(file: Path) -> int:
@@ -51,8 +45,8 @@ def _checksum(file: Path) -> int:
     return checksum
 
 
-class Folder:
-    """Raises SceneError if it holds anything and is neither to be resumed nor replaced."""
+class CampaignFolder:
+    """Locks the folder. Raises SceneError if it has files and is neither resumed nor replaced."""
 
     def __init__(self, path: Path, *, resume: bool, replace: bool) -> None:
         self.path, self._is_replaced = path, replace
@@ -67,10 +61,12 @@ class Folder:
         self._offsets = {record["run_id"]: offset for offset, record in self._lines()}
         named = {*self._unrecorded, *self._held.left_behind}
         self._unrecorded = {run_id for run_id in named if run_id == file_stem(run_id)}
+        # The indices of the runs whose results stay.
+        self.kept: set[int] = set()
         self._has_begun = False
 
-    def _lines(self) -> Iterator[tuple[int, Record]]:
-        """Without one that a crash has torn."""
+    def _lines(self) -> Iterator[tuple[int, RunRecord]]:
+        """Each record of the index with its offset, but none that a crash has torn."""
         self._index.seek(offset := 0)
         for line in self._index:
             with suppress(ValueError, KeyError, TypeError):
@@ -84,14 +80,14 @@ class Folder:
                     yield offset, record
             offset += len(line)
 
-    def _places(self, run_id: str) -> tuple[Path, Path, Path]:
-        """Of a run's CSV, its scene and its bag."""
+    def _paths_of(self, run_id: str) -> tuple[Path, Path, Path]:
+        """The paths of a run's CSV, its scene and its bag."""
         path = self.path
         return path / f"{run_id}.csv", path / f"resolved/{run_id}.yaml", path / "bags" / run_id
 
     def _files_of(self, run_id: str) -> list[Path]:
-        """Those that a run of this id has written."""
-        csv, scene, bag = self._places(run_id)
+        """The files that a run of this id has written."""
+        csv, scene, bag = self._paths_of(run_id)
         named = (self.record(run_id) or {}).get("files", {})
         sums: dict[Path, int] = {self.path / name: checksum for name, checksum in named.items()}
 
@@ -108,7 +104,7 @@ class Folder:
         return [f for f in (csv, scene, *bag_files(bag)) if f.is_file() and is_ours(f)]
 
     def _remove(self, run_id: str) -> None:
-        csv, scene, bag = self._places(run_id)
+        csv, scene, bag = self._paths_of(run_id)
         for file in (*self._files_of(run_id), unfinished_name(csv), unfinished_name(scene)):
             file.unlink(missing_ok=True)
         if not bag_files(bag):
@@ -118,43 +114,44 @@ class Folder:
     def is_empty(self) -> bool:
         return not self._offsets
 
-    def record(self, run_id: str) -> Record | None:
+    def record(self, run_id: str) -> RunRecord | None:
         if (offset := self._offsets.get(run_id)) is None:
             return None
         self._index.seek(offset)
-        record: Record = json.loads(self._index.readline())
+        record: RunRecord = json.loads(self._index.readline())
         return record
 
-    def finished(self, run_id: str) -> Record | None:
-        """Its record, if it has run to its end and its files are as they were written."""
+    def finished(self, run_id: str) -> RunRecord | None:
+        """A run's record, if it has run to its end and its files are as they were written."""
         if not (record := self.record(run_id)) or record["status"] not in _FINISHED:
             return None
         with suppress(OSError):
-            sums = {name: _checksum(self.path / name) for name in record["files"]}
-            return record if sums == record["files"] else None
+            if all(_checksum(self.path / name) == crc for name, crc in record["files"].items()):
+                return record
         return None
 
     def has_copy_of(self, campaign: Campaign) -> bool:
-        """Whether it was last run from the same text, or likewise from none."""
+        """Whether the folder was last filled from the same text, or likewise from none."""
         copy = self.path / _COPY
         stored = copy.read_bytes() if copy.is_file() else None
         return stored == (campaign.file.read_bytes() if campaign.file else None)
 
-    def begin(
-        self, campaign: Campaign, kept: Collection[int], inputs: Iterable[Path], *, report: bool
-    ) -> None:
+    def begin(self, campaign: Campaign, inputs: Iterable[Path], *, report: bool) -> None:
         """Removes the summaries, and the files of the runs that are not `kept`.
 
         Raises SceneError, and then removes nothing, if that would take a file that no run has
         written, or one of the `inputs`.
         """
-        due = [run.id for run in campaign.runs() if run.index not in kept]
+        due = [run.id for run in campaign.runs() if run.index not in self.kept]
         for run_id in due:
             self._require_room(run_id, bag=campaign.bag)
         recorded = set(self._offsets)
         staying = set() if self._is_replaced else recorded - {*due}
         outdated = (recorded | self._unrecorded) - staying
-        others = [*self._summaries(report=report), *(self._carried() if self._is_replaced else ())]
+        others = list(self._summaries(report=report))
+        if self._is_replaced:
+            copies = self.path.glob("resolved/files/*")
+            others += (f for f in copies if _COPIED_INPUT.fullmatch(f.name) and f.is_file())
         require_no_input([*others, *(f for i in outdated for f in self._files_of(i))], inputs)
         self._keep_copy(campaign)
         with writing_to(self.path):
@@ -172,7 +169,7 @@ class Folder:
         self._unrecorded, self._has_begun = set(), True
 
     def _require_room(self, run_id: str, *, bag: bool) -> None:
-        csv, scene, folder = self._places(run_id)
+        csv, scene, folder = self._paths_of(run_id)
         taken = list(filter(lexists, (csv, scene)))
         taken += [*bag_files(folder), *other_files(folder)] if bag else []
         ours = self._files_of(run_id) if taken else ()
@@ -180,17 +177,13 @@ class Folder:
             raise SceneError(foreign_file(file))
 
     def _summaries(self, *, report: bool) -> Iterator[Path]:
-        """An old one must not stand beside new runs."""
+        """The earlier summaries, which must not stand beside new runs."""
         for file in filter(lexists, (self.path / name for name in (SUMMARY_CSV, JUNIT, REPORT))):
             is_table = file.name == SUMMARY_CSV
             if begins_with(file, _SUMMARY_OPENING) if is_table else looks_like_a_result(file):
                 yield file
             elif report or file.name != REPORT:
                 raise SceneError(foreign_file(file))
-
-    def _carried(self) -> Iterator[Path]:
-        files = self.path.glob("resolved/files/*")
-        return (file for file in files if _CARRIED.fullmatch(file.name) and file.is_file())
 
     def _keep_copy(self, campaign: Campaign) -> None:
         copy, noted = self.path / _COPY, self.path / _COPY_CHECKSUM
@@ -199,7 +192,7 @@ class Folder:
                 is_copy = campaign.file and not campaign.file.samefile(copy)
                 write_whole(noted, str(_checksum(copy)) if is_copy else "")
             return
-        # The first release noted none.
+        # The first release noted no checksum.
         is_users = copy.is_file() and noted.exists() and noted.read_text() != str(_checksum(copy))
         if campaign.file:
             if is_users:
@@ -212,41 +205,39 @@ class Folder:
             write_whole(noted, "")
 
     def start_bag(self, run: Run) -> Path:
-        """The folder into which it is to be recorded. Raises RunError."""
+        """Returns the folder into which a run is to be recorded. Raises RunError."""
         self._announce(run)
-        return self._places(run.id)[2].absolute()
+        return self._paths_of(run.id)[2].absolute()
 
     def _announce(self, run: Run) -> None:
         if run.id not in self._unrecorded:
-            for file in filter(lexists, self._places(run.id)[:2]):
+            for file in filter(lexists, self._paths_of(run.id)[:2]):
                 raise RunError(foreign_file(file))
             self._held.announce(run.id)
             self._unrecorded.add(run.id)
 
-    def add(self, run: Run, outcome: Outcome, resolved: Resolved | None, origin: Record) -> None:
-        """`origin` has more keys for its record. Raises RunError."""
+    def add(self, run: Run, outcome: Outcome, resolved: Resolved | None, more: RunRecord) -> None:
+        """Writes a run's files, and then its record with `more` keys. Raises RunError."""
         files = {f"{run.id}.csv": outcome.csv} if outcome.csv else {}
         files |= {f"resolved/{run.id}.yaml": resolved.text.encode()} if resolved else {}
         began = datetime.now(timezone.utc) - timedelta(seconds=outcome.wall_s)
-        record = {"format": INDEX_FORMAT, "run_id": run.id, "axes": run.axes}
-        record |= {
+        checksums = {name: zlib.crc32(data) for name, data in files.items()}
+        record = {
+            "format": INDEX_FORMAT,
+            "run_id": run.id,
+            "axes": run.axes,
             "seed": resolved and resolved.scene.seed,
             "param_hash": resolved and resolved.fingerprint,
-        }
-        record |= {
             "started_at": began.isoformat(timespec="seconds"),
+            **{key: value for key, value in vars(outcome).items() if key not in ("index", "csv")},
             "wall_s": round(outcome.wall_s, 3),
+            "files": checksums,
+            **more,
         }
-        record |= {
-            key: getattr(outcome, key)
-            for key in ("status", "error", "metrics", "notes", "verdicts")
-        }
-        checksums = {name: zlib.crc32(data) for name, data in files.items()}
-        record |= {"files": checksums, "trail": outcome.trail, "inputs": outcome.inputs, **origin}
         has_bag = run.id in self._unrecorded
         self._announce(run)
         with writing_to(self.path, "; --resume goes on from here"):
-            for file in bag_files(self._places(run.id)[2]) if has_bag else ():
+            for file in bag_files(self._paths_of(run.id)[2]) if has_bag else ():
                 checksums[f"bags/{run.id}/{file.name}"] = _checksum(file)
             for name, source in resolved.files.items() if resolved else ():
                 if not (copy := self.path / "resolved" / name).exists():
@@ -260,7 +251,7 @@ class Folder:
         self._unrecorded.remove(run.id)
 
     def close(self) -> None:
-        """Once no worker writes. What unfinished runs have written is removed."""
+        """Removes what unfinished runs have written. Call it once no worker writes."""
         with suppress(OSError):
             self._index.close()
         with suppress(OSError, RunError):

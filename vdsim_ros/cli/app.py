@@ -1,12 +1,15 @@
 """The `vdsim-ros` command. Each subcommand imports what it needs, so that the others start fast."""
 
+import json
 import logging
 import os
 import sys
+from dataclasses import replace as with_fields
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.stopping import StoppedError, StopRequest, exit_now
@@ -19,9 +22,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-Scene = Annotated[str, typer.Argument(metavar="SCENE", help="A file, or a shipped scene's name.")]
+Scene = Annotated[str, Argument(metavar="SCENE", help="A file, or a shipped scene's name.")]
 Strict = Annotated[
-    bool, typer.Option("--strict", help="Refuse unknown keys in Nav2's and Autoware's files too.")
+    bool, Option("--strict", help="Refuse unknown keys in Nav2's and Autoware's files too.")
 ]
 _UP_HELP = "Start the sim node and the UDP bridges.\n\n\b\n" + "\n".join(
     f"{name + ':=':<15} {description}" for name, (_, description) in ARGUMENTS.items()
@@ -35,9 +38,9 @@ def _stay_on_this_host() -> None:
 
 @app.command(help=_UP_HELP)
 def up(
-    arguments: Annotated[list[str] | None, typer.Argument(metavar="[NAME:=VALUE]...")] = None,
+    arguments: Annotated[list[str] | None, Argument(metavar="[NAME:=VALUE]...")] = None,
     or_headless: Annotated[
-        bool, typer.Option("--or-headless", help="Without ROS, run headless.")
+        bool, Option("--or-headless", help="Without ROS, run headless.")
     ] = False,
 ) -> None:
     """Start the same nodes as scene.launch.py."""
@@ -52,19 +55,15 @@ def up(
 @app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
 def realtime(
     context: typer.Context,
-    scene: Annotated[
-        str, typer.Option("--scene", "--scenario", help="A file, or a shipped scene.")
-    ],
-    cmd_port: Annotated[str, typer.Option(help="Single-port mode; default 7001.")] = "",
-    state_ip: Annotated[str, typer.Option(help="Single-port mode; default 127.0.0.1.")] = "",
-    state_port: Annotated[str, typer.Option(help="Single-port mode; default 7002.")] = "",
-    listen_ip: Annotated[str, typer.Option(help="Default: loopback.")] = "",
-    rate: Annotated[float | None, typer.Option(help="Steps per second.")] = None,
-    cmd_timeout: Annotated[float | None, typer.Option(help="Seconds; 0 for no failsafe.")] = None,
-    time_scale: Annotated[str, typer.Option(help="1 is real time, 0 unpaced.")] = "",
-    lockstep: Annotated[
-        bool, typer.Option("--lockstep", help="Wait for each STATE's answer.")
-    ] = False,
+    scene: Annotated[str, Option("--scene", "--scenario", help="A file, or a shipped scene.")],
+    cmd_port: Annotated[str, Option(help="Single-port mode; default 7001.")] = "",
+    state_ip: Annotated[str, Option(help="Single-port mode; default 127.0.0.1.")] = "",
+    state_port: Annotated[str, Option(help="Single-port mode; default 7002.")] = "",
+    listen_ip: Annotated[str, Option(help="Default: loopback.")] = "",
+    rate: Annotated[float | None, Option(help="Steps per second.")] = None,
+    cmd_timeout: Annotated[float | None, Option(help="Seconds; 0 for no failsafe.")] = None,
+    time_scale: Annotated[str, Option(help="1 is real time, 0 unpaced.")] = "",
+    lockstep: Annotated[bool, Option("--lockstep", help="Wait for each STATE's answer.")] = False,
 ) -> None:
     """Serve a scene's UDP channels without ROS.
 
@@ -81,12 +80,12 @@ def realtime(
 @app.command()
 def run(
     scene: Scene,
-    out: Annotated[Path, typer.Option(help="A new or empty folder for the results.")],
-    duration: Annotated[float | None, typer.Option(help="Seconds; default sim.t_end.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Seeds the sensor noise.")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Remove an earlier run.")] = False,
+    out: Annotated[Path, Option(help="A new or empty folder for the results.")],
+    duration: Annotated[float | None, Option(help="Seconds; default sim.t_end.")] = None,
+    seed: Annotated[int | None, Option(help="Seeds the sensor noise.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Remove an earlier run.")] = False,
     strict: Strict = False,
-    bag: Annotated[bool, typer.Option("--bag", help="Record every topic into bag/.")] = False,
+    bag: Annotated[bool, Option("--bag", help="Record every topic into bag/.")] = False,
 ) -> None:
     """Run a scene headless; write a CSV for each agent, and summary.json."""
     stop = StopRequest()
@@ -105,24 +104,20 @@ app.add_typer(batch, name="batch")
 
 @batch.command("run")
 def batch_run(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A campaign, or one experiment.")],
-    dry: Annotated[bool, typer.Option("--dry", help="Check it and list its runs.")] = False,
+    file: Annotated[str, Argument(metavar="FILE", help="A campaign, or one experiment.")],
+    dry: Annotated[bool, Option("--dry", help="Check it and list its runs.")] = False,
     parallel: Annotated[
-        int | None, typer.Option("--parallel", "--jobs", min=1, help="The most worker processes.")
+        int | None, Option("--parallel", "--jobs", min=1, help="The most worker processes.")
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(help="Default: its output, or results/<name>.")
-    ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Keep the runs that finished.")] = False,
-    replace: Annotated[bool, typer.Option("--replace", help="Remove earlier results.")] = False,
-    scheduler: Annotated[str, typer.Option(metavar="ADDRESS", help="Of a Dask cluster.")] = "",
-    bag: Annotated[bool, typer.Option("--bag", help="Record a bag of each run.")] = False,
-    report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
+    out: Annotated[Path | None, Option(help="Default: its output, or results/<name>.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Keep the runs that finished.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Remove earlier results.")] = False,
+    scheduler: Annotated[str, Option(metavar="ADDRESS", help="Of a Dask cluster.")] = "",
+    bag: Annotated[bool, Option("--bag", help="Record a bag of each run.")] = False,
+    report: Annotated[bool, Option(help="Write report.html.")] = True,
 ) -> None:
     """Run a campaign; write each run's CSV and scene, summary.csv, junit.xml and a report."""
     stop = None if dry else StopRequest()
-    from dataclasses import replace as with_fields
-
     from vdsim_ros.batch.definition.campaign import load_campaign
     from vdsim_ros.cli.campaigns import list_runs, run_campaign
 
@@ -138,16 +133,12 @@ def batch_run(
 
 @app.command()
 def compare(
-    presets: Annotated[
-        list[str], typer.Argument(metavar="VEHICLE...", help="Blueprints or files.")
-    ],
-    maneuvers: Annotated[
-        list[str] | None, typer.Option(help="Of step_steer, skidpad, dlc.")
-    ] = None,
-    tire: Annotated[str | None, typer.Option(help="For all; default: each one's own.")] = None,
-    level: Annotated[str | None, typer.Option(help="For all; default: each one's own.")] = None,
-    out: Annotated[Path | None, typer.Option(help="A new folder, for a CSV and a picture.")] = None,
-    plot: Annotated[bool, typer.Option(help="Write compare.png.")] = True,
+    presets: Annotated[list[str], Argument(metavar="VEHICLE...", help="Blueprints or files.")],
+    maneuvers: Annotated[list[str] | None, Option(help="Of step_steer, skidpad, dlc.")] = None,
+    tire: Annotated[str | None, Option(help="For all; default: each one's own.")] = None,
+    level: Annotated[str | None, Option(help="For all; default: each one's own.")] = None,
+    out: Annotated[Path | None, Option(help="A new folder, for a CSV and a picture.")] = None,
+    plot: Annotated[bool, Option(help="Write compare.png.")] = True,
 ) -> None:
     """Put vehicles through a step steer, a skidpad and a lane change."""
     from vdsim_ros.cli.comparing import compare_vehicles
@@ -157,8 +148,8 @@ def compare(
 
 @app.command()
 def check(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="Any file that can be named.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print every resolved value.")] = False,
+    file: Annotated[str, Argument(metavar="FILE", help="Any file that can be named.")],
+    as_json: Annotated[bool, Option("--json", help="Print every resolved value.")] = False,
     strict: Strict = False,
 ) -> None:
     """Validate a file and print what it resolves to."""
@@ -169,44 +160,51 @@ def check(
 
 @app.command()
 def doctor(
-    scene: Annotated[str, typer.Option(help="Check this scene's packages and UDP ports too.")] = "",
+    scene: Annotated[str, Option(help="Check this scene's packages and UDP ports too.")] = "",
     # Fast DDS may take 3 s to show a running node to a new one.
-    seconds: Annotated[float, typer.Option(min=0, max=3600, help="How long to listen.")] = 5.0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    seconds: Annotated[float, Option(min=0, max=3600, help="How long to listen.")] = 5.0,
+    as_json: Annotated[bool, Option("--json", help="Print the findings as JSON.")] = False,
 ) -> None:
     """Explain, against the running ROS graph, why nothing moves."""
     _stay_on_this_host()
-    from vdsim_ros.cli.doctor import report_findings
+    from vdsim_ros.ros.doctor.examination import examine
+    from vdsim_ros.ros.startup import domain_id
+    from vdsim_ros.scene.loader import load_scene
 
-    raise typer.Exit(report_findings(scene, seconds, as_json=as_json))
+    findings = examine(load_scene(scene) if scene else None, seconds)
+    if as_json:
+        print(json.dumps([finding._asdict() for finding in findings], indent=2))
+    elif findings:
+        print("\n\n".join(f"{finding.problem}.\n  {finding.cure}." for finding in findings))
+    else:
+        print(f"The simulator runs in ROS domain {domain_id()}, and nothing wrong was found.")
+    raise typer.Exit(1 if findings else 0)
 
 
 @app.command()
 def view(
-    port: Annotated[str, typer.Option(help="Default: 8080, or the next that is free.")] = "",
-    ip: Annotated[str, typer.Option(help="Where it listens. Default: loopback.")] = "",
-    folder: Annotated[str, typer.Option("--dir", help="Where it saves. Default: scenes.")] = "",
+    port: Annotated[str, Option(help="Default: 8080, or the next that is free.")] = "",
+    ip: Annotated[str, Option(help="Where it listens. Default: loopback.")] = "",
+    folder: Annotated[str, Option("--dir", help="Where it saves. Default: scenes.")] = "",
 ) -> None:
     """Serve the browser view of the simulation in this ROS domain."""
     _stay_on_this_host()
     from vdsim_ros.ros.launcher.plan import view_arguments
     from vdsim_ros.ros.main import main as run_node
 
-    arguments = view_arguments(
-        parse_options({"view_port": port, "view_ip": ip, "view_dir": folder})
-    )
+    options = parse_options({"view_port": port, "view_ip": ip, "view_dir": folder})
     os.environ.setdefault("RCUTILS_CONSOLE_OUTPUT_FORMAT", "{message}")
     logging.getLogger("vdsim_ros").handlers.clear()
-    run_node("view", arguments)
+    run_node("view", view_arguments(options))
 
 
 @app.command()
 def clearance(
     scene: Scene,
-    picture: Annotated[Path, typer.Option(help="A PNG file.")] = Path("clearance.png"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    picture: Annotated[Path, Option(help="A PNG file.")] = Path("clearance.png"),
+    as_json: Annotated[bool, Option("--json", help="Print JSON, not a table.")] = False,
     must_pass: Annotated[
-        bool, typer.Option("--require-clear", help="Exit with 1 unless all is clear.")
+        bool, Option("--require-clear", help="Exit with 1 unless all is clear.")
     ] = False,
 ) -> None:
     """Show which goals each AMR can reach, and what each arm sweeps through."""
@@ -219,10 +217,10 @@ def clearance(
 
 @app.command()
 def line(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="Step times, as YAML or CSV.")],
-    cycle: Annotated[float | None, typer.Option(help="The target, in seconds.")] = None,
-    chart: Annotated[Path, typer.Option(help="An SVG file.")] = Path("line.svg"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    file: Annotated[str, Argument(metavar="FILE", help="Step times, as YAML or CSV.")],
+    cycle: Annotated[float | None, Option(help="The target, in seconds.")] = None,
+    chart: Annotated[Path, Option(help="An SVG file.")] = Path("line.svg"),
+    as_json: Annotated[bool, Option("--json", help="Print JSON, not a table.")] = False,
 ) -> None:
     """Give a line's throughput, bottleneck, balance and fewest stations."""
     from vdsim_ros.cli.line import review_line
@@ -232,8 +230,8 @@ def line(
 
 @app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    source: Annotated[str, typer.Option("--from", help="The scene to copy.")] = "figure8",
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    source: Annotated[str, Option("--from", help="The scene to copy.")] = "figure8",
 ) -> None:
     """Write an editable copy of a scene and of the files that it uses."""
     from vdsim_ros.results.folders import claim_folder
@@ -286,7 +284,5 @@ def main() -> None:
         log.error("%s", error)
         exit_now(2 if isinstance(error, SceneError) else 1)
     except OSError as error:
-        log.error(
-            "%s", ": ".join(map(str, filter(None, (error.filename, error.strerror or error))))
-        )
+        log.error("%s%s", f"{error.filename}: " if error.filename else "", error.strerror or error)
         exit_now(1)

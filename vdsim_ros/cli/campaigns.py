@@ -17,9 +17,10 @@ from vdsim_ros.batch.analysis.summary import Row, rows_of, summary_junit, table_
 from vdsim_ros.batch.definition.campaign import Campaign
 from vdsim_ros.batch.definition.resolving import Resolver
 from vdsim_ros.batch.execution.cluster import ClusterPool
-from vdsim_ros.batch.execution.pools import LocalPool
-from vdsim_ros.batch.execution.runner import Runner
-from vdsim_ros.batch.folder import Folder
+from vdsim_ros.batch.execution.jobs import Outcome
+from vdsim_ros.batch.execution.runner import run_remaining
+from vdsim_ros.batch.execution.sandbox import LocalPool
+from vdsim_ros.batch.folder import CampaignFolder
 from vdsim_ros.batch.resuming import finished_runs
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import RunError, missing_extra
@@ -34,8 +35,8 @@ _MOST_PRINTED = 20
 _LOG_PERIOD_S = 10.0
 
 
-def checked(campaign: Campaign, *, runs_code: bool = True) -> Resolver:
-    """Logs its warnings. Raises SceneError."""
+def _checked(campaign: Campaign, *, runs_code: bool = True) -> Resolver:
+    """Checks the campaign, and logs its warnings. Raises SceneError."""
     resolver = Resolver(campaign)
     resolver.check(runs_code=runs_code)
     for warning in resolver.warnings:
@@ -44,18 +45,13 @@ def checked(campaign: Campaign, *, runs_code: bool = True) -> Resolver:
 
 
 def list_runs(campaign: Campaign, *, as_json: bool = False, runs_code: bool = True) -> None:
-    """`--dry`."""
-    warnings = list(checked(campaign, runs_code=runs_code).warnings)
+    """Checks the campaign and prints its runs, for `--dry` and for `check`."""
+    warnings = list(_checked(campaign, runs_code=runs_code).warnings)
     if as_json:
         runs = [{"run_id": run.id, "axes": run.axes, "seed": run.seed} for run in campaign.runs()]
-        keys: dict[str, object] = {
-            "file": str(campaign.file),
-            "warnings": warnings,
-            "kind": "campaign",
-            "name": campaign.name,
-        }
-        keys |= {"output": str(campaign.output), "metrics": list(campaign.metrics), "runs": runs}
-        print(json.dumps(keys, indent=1))
+        about = {"file": str(campaign.file), "warnings": warnings, "kind": "campaign"}
+        about |= {"name": campaign.name, "output": str(campaign.output)}
+        print(json.dumps(about | {"metrics": list(campaign.metrics), "runs": runs}, indent=1))
         return
     for run in campaign.runs():
         print(run.id, *(f"{key}={value!r}" for key, value in run.axes.items()), sep="  ")
@@ -71,48 +67,45 @@ def run_campaign(
     replace: bool,
     report: bool,
 ) -> None:
-    """Raises RunError unless every run is ok and within its limits."""
+    """Runs the campaign. Raises RunError unless every run is ok and within its limits."""
     if report and not find_spec("matplotlib"):
         raise RunError(missing_extra("the report", "matplotlib", "plot") + ", or pass --no-report")
-    began, resolver = (
-        time.monotonic(),
-        stop.unless_stopped(lambda: checked(campaign), must_run=True),
-    )
+    began, out = time.monotonic(), campaign.output
+    resolver = stop.unless_stopped(lambda: _checked(campaign), must_run=True)
     pool = ClusterPool(scheduler) if scheduler else LocalPool(campaign.parallel)
-    with closing(pool), closing(Folder(campaign.output, resume=resume, replace=replace)) as folder:
-        look = partial(finished_runs, campaign, resolver, folder, pool)
-        finished = set() if replace else stop.unless_stopped(look, must_run=True)
-        if finished:
-            log.info("Keeping %d finished runs", len(finished))
-        folder.begin(campaign, finished, resolver.inputs, report=report)
-        with _progress(len(campaign), len(finished)) as on_done, closing(pool):
-            Runner(campaign, resolver, folder, stop.__bool__, on_done).run(pool, finished)
+    with closing(pool), closing(CampaignFolder(out, resume=resume, replace=replace)) as folder:
+        if not replace:
+            look = partial(finished_runs, resolver, folder, pool.digests)
+            folder.kept = stop.unless_stopped(look, must_run=True)
+        if folder.kept:
+            log.info("Keeping %d finished runs", len(folder.kept))
+        folder.begin(campaign, resolver.inputs, report=report)
+        with _progress(len(campaign), len(folder.kept)) as on_done, closing(pool):
+            run_remaining(resolver, folder, pool, stop, on_done)
         rows = rows_of(campaign, folder)
-        write_whole(folder.path / SUMMARY_CSV, csv_of(table_of(rows)))
-        write_whole(folder.path / JUNIT, summary_junit(campaign.name, rows))
+        write_whole(out / SUMMARY_CSV, csv_of(table_of(rows)))
+        write_whole(out / JUNIT, summary_junit(campaign.name, rows))
         if report and not stop:
             from vdsim_ros.batch.analysis.report import report_html
 
-            write_whole(folder.path / REPORT, report_html(campaign, rows, folder))
-    _conclude(rows, campaign.output, time.monotonic() - began)
+            write_whole(out / REPORT, report_html(campaign, rows, folder))
+    _conclude(rows, out, time.monotonic() - began)
 
 
 @contextmanager
-def _progress(total: int, done: int) -> Iterator[Callable[[bool], None]]:
-    """A bar on a terminal, and else a line now and then."""
+def _progress(total: int, done: int) -> Iterator[Callable[[Outcome], None]]:
+    """Shows a progress bar on a terminal, and else a line now and then."""
     failed, next_line = 0, time.monotonic() + _LOG_PERIOD_S
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
+    console, is_terminal = Console(stderr=True), sys.stderr.isatty()
+    with Progress(*columns, console=console, transient=True, disable=not is_terminal) as bar:
         task = bar.add_task("Running", total=total, completed=done)
 
-        def on_done(is_ok: bool) -> None:
+        def on_done(outcome: Outcome) -> None:
             nonlocal done, failed, next_line
-            done, failed = done + 1, failed + (not is_ok)
-            bar.update(
-                task, completed=done, description="Running" + f", {failed} failed" * bool(failed)
-            )
+            done, failed = done + 1, failed + (outcome.status != "ok")
+            description = f"Running, {failed} failed" if failed else "Running"
+            bar.update(task, completed=done, description=description)
             if bar.disable and time.monotonic() >= next_line:
                 next_line = time.monotonic() + _LOG_PERIOD_S
                 log.info("%d of %d runs done, %d failed", done, total, failed)

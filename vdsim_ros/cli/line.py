@@ -15,7 +15,7 @@ from vdsim_ros.scene.files.finder import Finder
 
 
 def review_line(name: str, cycle: float | None, chart: Path, *, as_json: bool) -> None:
-    """`cycle` wins over the file's target. Raises SceneError."""
+    """Prints a line's review and writes its chart. `cycle` wins over the file's target."""
     if cycle is not None and not 1e-9 <= cycle <= 1e9:
         raise SceneError(f"expected seconds above 0, found {cycle:g}", key="--cycle")
     if chart.suffix.lower() != ".svg":
@@ -29,17 +29,11 @@ def review_line(name: str, cycle: float | None, chart: Path, *, as_json: bool) -
         steps = [step._asdict() for step in found.steps]
         print(json.dumps(found._asdict() | {"steps": steps, "chart": str(chart)}, indent=1))
         return
-    rows = [
-        [
-            printable(s.name),
-            f"{s.time:g}",
-            str(s.stations),
-            f"{s.cycle:.4g}",
-            f"{s.utilisation:.0%}",
-            str(s.stations_needed or "-"),
-        ]
-        for s in found.steps
-    ]
+    rows = []
+    for step in found.steps:
+        given = [printable(step.name), f"{step.time:g}", str(step.stations)]
+        derived = [f"{step.cycle:.4g}", f"{step.utilisation:.0%}", str(step.stations_needed or "-")]
+        rows.append(given + derived)
     print_table(["step", "time [s]", "stations", "cycle [s]", "busy", "needed"], rows)
     for subject, words in [*findings(found), ("Chart", str(chart))]:
         print(f"{subject}: {printable(words)}")

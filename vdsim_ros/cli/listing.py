@@ -26,12 +26,10 @@ _FOLDERS = (
 
 
 def print_catalog() -> None:
-    """The built-in files, and the ids of the tree that the working directory lies in."""
+    """Lists the built-in files, and the ids of the tree that the working directory lies in."""
     for folder, heading, pattern in _FOLDERS:
-        rows = [
-            (pattern.format(name), _description(config_dir() / folder / f"{name}.yaml"))
-            for name in shipped_names(folder)
-        ]
+        files = {name: config_dir() / folder / f"{name}.yaml" for name in shipped_names(folder)}
+        rows = [(pattern.format(name), _description(file)) for name, file in files.items()]
         print_table([heading, ""], rows)
     listings = Catalog(Finder(Path.cwd() / "scene.yaml"), Report()).listings
     for kind in ("blueprint", "part"):

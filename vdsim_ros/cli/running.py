@@ -25,10 +25,11 @@ log = logging.getLogger(__name__)
 
 # Long enough for a lap of the default scene.
 _FALLBACK_DURATION_S = 40.0
+_STEPS_PER_UPDATE = 200
 
 
 def run_up(options: Options, stop: StopRequest, *, or_headless: bool) -> None:
-    """`up`."""
+    """Starts the nodes and supervises them, for `up`."""
     if or_headless and (problem := missing_ros()):
         scene = scene_for(options)
         if not scene.timing.t_end:
@@ -48,15 +49,10 @@ def run_up(options: Options, stop: StopRequest, *, or_headless: bool) -> None:
 def run_realtime(
     texts: dict[str, str], extra_words: list[str], stop: StopRequest, **timing: float | None
 ) -> None:
-    """`realtime`. `texts` holds the flags that are also launch arguments."""
+    """Serves UDP, for `realtime`. `texts` holds the flags that are also launch arguments."""
     options = parse_options(texts)
-    scene = load_scene(
-        options.scene,
-        strict=False,
-        time_scale=options.time_scale,
-        lockstep=options.lockstep,
-        **timing,
-    )
+    pacing: dict[str, Any] = {"time_scale": options.time_scale, "lockstep": options.lockstep}
+    scene = load_scene(options.scene, strict=False, **pacing, **timing)
     if scene.mode == "api":
         problem = "'api' opens no UDP channels; set it to rt_comms, or use `vdsim-ros run`"
         raise SceneError(problem, str(scene.file), key="run.mode")
@@ -90,7 +86,7 @@ def _is_on(text: str) -> bool:
 def run_headless(
     scene: Scene, folder: Path, bag: Path | None, stop: StopRequest, *, replace: bool = False
 ) -> None:
-    """`run`."""
+    """Runs the scene to its end, for `run`. A stop leaves the files whole."""
     if not scene.timing.t_end:
         raise SceneError("the scene has no end; pass --duration", str(scene.file), key="sim.t_end")
     if bag:
@@ -101,17 +97,17 @@ def run_headless(
     from rich.console import Console
     from rich.progress import Progress
 
-    from vdsim_ros.batch.run import run_to_files
     from vdsim_ros.results.files import require_success
+    from vdsim_ros.results.recording import record_run
 
     steps = scene.timing.steps_to_reach(scene.timing.t_end)
-    with Progress(
-        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
+    bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    with bar, record_run(sim, folder, bag, replace=replace) as summary:
         task = bar.add_task("Running", total=steps)
-        summary = run_to_files(
-            sim, folder, bag, stop, lambda done: bar.update(task, completed=done), replace=replace
-        )
+        while sim.steps < steps and not stop:
+            sim.step()
+            if sim.steps % _STEPS_PER_UPDATE == 0:
+                bar.update(task, completed=sim.steps)
     if not bag and (folder / "bag").exists():
         log.warning("%s is from an earlier run, and stays", folder / "bag")
     _print_summary(summary, folder)
@@ -143,11 +139,7 @@ def _print_summary(summary: dict[str, Any], folder: Path) -> None:
 
     shown = ("dist", "vmax", "peak_ay", "cte_max", "lap_time")
     rows = [
-        [
-            name,
-            *(_short(metrics[key]) for key in shown),
-            str(metrics["contacts"]),
-        ]
+        [name, *(_short(metrics[key]) for key in shown), str(metrics["contacts"])]
         for name, metrics in summary["agents"].items()
     ]
     if rows:
@@ -157,7 +149,5 @@ def _print_summary(summary: dict[str, Any], folder: Path) -> None:
         for cause in factory["causes"]:
             print(f"{cause['who']} is blocked: {cause['reason']}")
         print(f"The factory's report is {folder / 'report.html'}")
-    print(
-        f"{summary['sim_time']:.12g} s simulated in {summary['wall_time']:.2f} s; "
-        f"results in {folder}"
-    )
+    simulated, wall = summary["sim_time"], summary["wall_time"]
+    print(f"{simulated:.12g} s simulated in {wall:.2f} s; results in {folder}")

@@ -3,11 +3,13 @@
 import pkgutil
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from vdsim_ros.core.errors import SceneError
 
 _Kind = TypeVar("_Kind")
+# The top-level packages of the plug-ins that are loaded. A campaign notes what their code reads.
+plug_in_packages: set[str] = set()
 
 
 class Registry(Mapping[str, _Kind]):
@@ -25,7 +27,7 @@ class Registry(Mapping[str, _Kind]):
             self._loaded[name] = (
                 pkgutil.resolve_name(self.shipped[name])
                 if name in self.shipped
-                else self._plug_in(name, self.installed[name])
+                else load_plug_in(name, self.installed[name])
             )
         return self._loaded[name]
 
@@ -45,10 +47,12 @@ class Registry(Mapping[str, _Kind]):
 
         return dict(sorted((point.name, point.value) for point in entry_points(group=self.group)))
 
-    def _plug_in(self, name: str, target: str) -> _Kind:
-        try:
-            kind: _Kind = pkgutil.resolve_name(target)
-        except Exception as error:
-            problem = f"{type(error).__name__}: {error}"
-            raise SceneError(f"the plug-in '{name}' ({target}) does not load: {problem}") from error
-        return kind
+
+def load_plug_in(name: str, target: str) -> Any:
+    """Imports a plug-in's `module:name`. Raises SceneError."""
+    plug_in_packages.add(target.replace(":", ".").partition(".")[0])
+    try:
+        return pkgutil.resolve_name(target)
+    except Exception as error:
+        problem = f"{type(error).__name__}: {error}"
+        raise SceneError(f"the plug-in '{name}' ({target}) does not load: {problem}") from error

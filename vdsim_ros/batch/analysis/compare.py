@@ -1,7 +1,6 @@
 """Several vehicles through VDSim's three handling tests."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from itertools import product
 from math import degrees
 from pathlib import Path
@@ -10,72 +9,61 @@ from typing import Any
 import numpy as np
 
 from vdsim_ros.batch.analysis.trace import Trace
-from vdsim_ros.batch.execution.jobs import Job
 from vdsim_ros.batch.execution.stepping import trace_of
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
 from vdsim_ros.scene.files.catalog import Catalog
 from vdsim_ros.scene.files.finder import Finder
 from vdsim_ros.scene.loader import resolve_scene
+from vdsim_ros.scene.model import Scene
 
-# VDSim's own, in this tool.
+# The gravity that VDSim's own comparison uses.
 _G = 9.81
-STEP_S, _STEP_STEER = 3.0, 0.03
+_STEP_S, _STEP_STEER = 3.0, 0.03
 _RADIUS_M, _SPEEDS = 40.0, (8.0, 12.0, 16.0, 19.0)
 _OFF_CIRCLE_M = 1.0
 _LANE_SPEED, _HALF_LANE_M = 14.0, 1.75
 
 
-@dataclass
-class Entrant:
-    """`cells` are by `<maneuver>.<metric>`, and `yaw_rates` by maneuver, each beside its times."""
+class Candidate:
+    """One of the vehicles that are compared, with its `results` by `<maneuver>.<metric>`."""
 
-    name: str
-    keys: dict[str, Any]
-    cells: dict[str, Any] = field(default_factory=dict)
-    yaw_rates: dict[str, tuple[Any, Any]] = field(default_factory=dict)
-    # By the speeds at which it holds the skidpad's circle, its steering in degrees.
-    steers: dict[float, float] = field(default_factory=dict)
-    warnings: dict[str, None] = field(default_factory=dict)
+    def __init__(self, preset: str, tire: str | None, level: str | None) -> None:
+        """It has its blueprint's own tire and level, unless these are given. Raises SceneError."""
+        self.name, self._home = preset, Path.cwd() / "scene.yaml"
+        self.results: dict[str, Any] = {}
+        self.yaw_rates: dict[str, tuple[Any, Any]] = {}  # by maneuver: the times and the rates
+        # By the speeds at which it holds the skidpad's circle, its steering in degrees.
+        self.steers: dict[float, float] = {}
+        self.warnings: dict[str, None] = {}
+        catalog = Catalog(Finder(self._home), Report())
+        own = catalog.load(SourceValue(preset, text=preset), "blueprint", "vehicle").get("level")
+        vehicle = {"blueprint": preset, "parts": {"tire": tire} if tire else {}}
+        self._agent = {"id": 0, "level": level or (own and own.text), "vehicle": vehicle}
+        self._scene(1.0, {"type": "constant_speed"})
 
-    def scene(self, seconds: float, maneuver: dict[str, Any], **agent: Any) -> Any:
-        """Raises SceneError."""
-        keys = {"agents": [self.keys | agent], "maneuver": maneuver | {"speed_hold": "exact"}}
-        home = Path.cwd() / "scene.yaml"
+    def _scene(self, seconds: float, maneuver: dict[str, Any], **agent: Any) -> Scene:
+        keys = {"agents": [self._agent | agent], "maneuver": maneuver | {"speed_hold": "exact"}}
+        document = source_value_of(keys | {"sim": {"t_end": seconds}})
         try:
-            scene = resolve_scene(
-                source_value_of(keys | {"sim": {"t_end": seconds}}), None, Finder(home), Report()
-            )
+            scene = resolve_scene(document, None, Finder(self._home), Report())
         except SceneError as error:
-            if error.place:
-                raise
-            raise SceneError(error.problem, agent=self.name) from None
+            raise (error if error.place else SceneError(error.problem, agent=self.name)) from None
         self.warnings |= dict.fromkeys(scene.warnings)
         return scene
 
     def drive(self, seconds: float, maneuver: dict[str, Any], **agent: Any) -> Trace:
-        """Raises RunError if the car diverges."""
-        trace = trace_of(Job(0, self.scene(seconds, maneuver, **agent), {}))
+        """Drives a maneuver. Raises RunError if the car diverges."""
+        trace = trace_of(self._scene(seconds, maneuver, **agent))
         if not np.isfinite(trace.x).all():
             raise RunError(f"{self.name} has diverged in the {maneuver['type']} test")
         return trace
 
 
-def entrant(preset: str, tire: str | None, level: str | None) -> Entrant:
-    """The blueprint's own tire and level, unless these are given. Raises SceneError."""
-    catalog = Catalog(Finder(Path.cwd() / "scene.yaml"), Report())
-    own = catalog.load(SourceValue(preset, text=preset), "blueprint", "vehicle").get("level")
-    vehicle = {"blueprint": preset, "parts": {"tire": tire} if tire else {}}
-    found = Entrant(preset, {"id": 0, "level": level or (own and own.text), "vehicle": vehicle})
-    found.scene(1.0, {"type": "constant_speed"})
-    return found
-
-
-def _step_steer(car: Entrant) -> dict[str, Any]:
-    trace = car.drive(
-        STEP_S + 4, {"type": "step_steer", "v": 20, "steer": _STEP_STEER, "at": STEP_S}
-    )
-    times, rates = trace.t - STEP_S, trace.r
+def _step_steer(car: Candidate) -> dict[str, Any]:
+    step = {"type": "step_steer", "v": 20, "steer": _STEP_STEER, "at": _STEP_S}
+    trace = car.drive(_STEP_S + 4, step)
+    times, rates = trace.t - _STEP_S, trace.r
     car.yaw_rates["step_steer"] = (times, rates)
     steady = rates[times > 3.5].mean()
     return {
@@ -85,7 +73,7 @@ def _step_steer(car: Entrant) -> dict[str, Any]:
     }
 
 
-def _skidpad(car: Entrant) -> dict[str, Any]:
+def _skidpad(car: Candidate) -> dict[str, Any]:
     for speed in _SPEEDS:
         trace = car.drive(12, {"type": "skidpad", "v": speed, "radius": _RADIUS_M})
         late = trace.t > 8
@@ -98,25 +86,24 @@ def _skidpad(car: Entrant) -> dict[str, Any]:
     return {"K_us[deg/g]": None, "balance": "", "delta_ack[deg]": ackermann}
 
 
-def _fit_gradients(cars: Sequence[Entrant]) -> None:
-    """Over the same speeds for all, since the slope grows toward a car's limit."""
+def _fit_gradients(cars: Sequence[Candidate]) -> None:
+    """Fits all cars over the same speeds, since the slope grows toward a car's limit."""
     speeds = [speed for speed in _SPEEDS if all(speed in car.steers for car in cars)]
     lateral_g = np.square(speeds) / (_RADIUS_M * _G)
     for car in cars if len(speeds) > 1 else ():
         slope = float(np.polyfit(lateral_g, [car.steers[v] for v in speeds], 1)[0])
-        car.cells["skidpad.K_us[deg/g]"] = slope
+        car.results["skidpad.K_us[deg/g]"] = slope
         side = int(np.sign(round(slope, 3)))
-        car.cells["skidpad.balance"] = ("neutral", "understeer", "oversteer")[side]
-        car.cells["skidpad.up_to[g]"] = float(lateral_g[-1])
+        car.results["skidpad.balance"] = ("neutral", "understeer", "oversteer")[side]
+        car.results["skidpad.up_to[g]"] = float(lateral_g[-1])
 
 
-def _lane_change(car: Entrant) -> dict[str, Any]:
+def _lane_change(car: Candidate) -> dict[str, Any]:
     x = np.arange(0.0, 300.0, 0.25)
     y = 1.75 * (1 - np.cos(np.pi * np.interp(x, (15, 30, 45, 60), (0, 1, 1, 0))))
     path = {"points": np.column_stack([x, y]), "closed": False}
-    trace = car.drive(
-        8, {"type": "path", "v": _LANE_SPEED}, path=path, path_lookahead=0.6 * _LANE_SPEED
-    )
+    maneuver = {"type": "path", "v": _LANE_SPEED}
+    trace = car.drive(8, maneuver, path=path, path_lookahead=0.6 * _LANE_SPEED)
     car.yaw_rates["dlc"] = (trace.t, trace.r)
     return {
         "v[m/s]": _LANE_SPEED,
@@ -126,18 +113,12 @@ def _lane_change(car: Entrant) -> dict[str, Any]:
     }
 
 
-MANEUVERS: dict[str, Callable[[Entrant], dict[str, Any]]] = {
-    "step_steer": _step_steer,
-    "skidpad": _skidpad,
-    "dlc": _lane_change,
-}
+MANEUVERS = {"step_steer": _step_steer, "skidpad": _skidpad, "dlc": _lane_change}
 
 
-def put_through(cars: Sequence[Entrant], maneuvers: Sequence[str]) -> None:
-    """Fills their cells. Raises RunError."""
+def run_maneuvers(cars: Sequence[Candidate], maneuvers: Sequence[str]) -> None:
+    """Fills in each car's results. Raises RunError."""
     for car, maneuver in product(cars, maneuvers):
         for name, value in MANEUVERS[maneuver](car).items():
-            car.cells[f"{maneuver}.{name}"] = (
-                value.item() if isinstance(value, np.generic) else value
-            )
+            car.results[f"{maneuver}.{name}"] = np.asarray(value).item()
     _fit_gradients(cars)

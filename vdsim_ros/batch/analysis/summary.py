@@ -8,12 +8,12 @@ from typing import Any
 
 from vdsim_ros.batch.definition.campaign import Campaign
 from vdsim_ros.batch.definition.expansion import Run
-from vdsim_ros.batch.folder import Folder, Record
+from vdsim_ros.batch.folder import CampaignFolder, RunRecord
 from vdsim_ros.formats.user_text import cell_text
 from vdsim_ros.results.junit import junit_xml
 from vdsim_ros.sim.expectations import Verdict, judge_metric
 
-_NOT_RUN: Record = {"status": "skipped", "error": "it has not been run", "metrics": {}}
+_NOT_RUN: RunRecord = {"status": "skipped", "error": "it has not been run", "metrics": {}}
 _NOT_RUN |= {"notes": {}, "verdicts": [], "wall_s": 0.0}
 _LONGEST_ERROR = 150
 _DECIMALS, _DIGITS = 5, 6
@@ -23,7 +23,7 @@ _AXIS_DIGITS = 15
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`verdicts` are those of thresholds. A run that is not ok has none."""
+    """A run in the summary. The campaign's thresholds add `verdicts` only to a run that is ok."""
 
     run_id: str
     block: int
@@ -45,28 +45,24 @@ class Row:
 
     @property
     def faults(self) -> str:
-        """Why it has not passed."""
-        return self.error or "; ".join(
-            f"{v.name}, but {v.found}" for v in self.verdicts if not v.passed
-        )
+        """Why the run has not passed."""
+        failed = (f"{v.name}, but {v.found}" for v in self.verdicts if not v.passed)
+        return self.error or "; ".join(failed)
 
 
-def rows_of(campaign: Campaign, folder: Folder) -> list[Row]:
-    """In the order of the campaign."""
+def rows_of(campaign: Campaign, folder: CampaignFolder) -> list[Row]:
+    """A row for each run, in the order of the campaign."""
     return [_row(campaign, run, folder.record(run.id) or _NOT_RUN) for run in campaign.runs()]
 
 
-def _row(campaign: Campaign, run: Run, record: Record) -> Row:
+def _row(campaign: Campaign, run: Run, record: RunRecord) -> Row:
     verdicts = [Verdict(run.id, *verdict) for verdict in record["verdicts"]]
     for limit in campaign.thresholds if record["status"] == "ok" else ():
         if fnmatchcase(run.id, limit.runs):
             value, why_none = record["metrics"][limit.metric], record["notes"].get(limit.metric)
             name, passed, found = judge_metric(limit.metric, value, limit.min, limit.max)
-            verdicts.append(
-                Verdict(
-                    run.id, limit.name or name, passed, found + f": {why_none}" * bool(why_none)
-                )
-            )
+            found += f": {why_none}" if why_none else ""
+            verdicts.append(Verdict(run.id, limit.name or name, passed, found))
     note = "; ".join(f"no {name}: {reason}" for name, reason in record["notes"].items())
     status, error, metrics, wall_s = (record[k] for k in ("status", "error", "metrics", "wall_s"))
     return Row(run.id, run.block, run.axes, status, error, metrics, note, verdicts, wall_s)
@@ -89,11 +85,8 @@ def table_of(rows: Sequence[Row]) -> Iterator[list[str]]:
     judged = ["passed"] * any(row.verdicts for row in rows)
     yield ["run_id", "ok", *map(cell_text, (*axes, *metrics)), *judged, "note", "error"]
     for row in rows:
-        values = [(row.axes, key) for key in axes] + [(row.metrics, name) for name in metrics]
-        cells = [
-            cell(found[key], _AXIS_DIGITS if found is row.axes else _DIGITS) if key in found else ""
-            for found, key in values
-        ]
+        cells = [cell(row.axes[key], _AXIS_DIGITS) if key in row.axes else "" for key in axes]
+        cells += [cell(row.metrics[name]) if name in row.metrics else "" for name in metrics]
         cells += [str(int(row.has_passed))] * len(judged)
         error = cell_text(row.error)[:_LONGEST_ERROR]
         yield [row.run_id, str(int(row.is_ok)), *cells, cell_text(row.note), error]
@@ -101,12 +94,8 @@ def table_of(rows: Sequence[Row]) -> Iterator[list[str]]:
 
 def summary_junit(name: str, rows: Sequence[Row]) -> str:
     """Each run is a class, with a test that it completes and one for each threshold."""
-    verdicts = [
-        verdict
-        for row in rows
-        for verdict in (
-            Verdict(row.run_id, "completes", row.is_ok, row.error or row.note),
-            *row.verdicts,
-        )
-    ]
+    verdicts = []
+    for row in rows:
+        verdicts.append(Verdict(row.run_id, "completes", row.is_ok, row.error or row.note))
+        verdicts += row.verdicts
     return junit_xml(name, verdicts, sum(row.wall_s for row in rows))

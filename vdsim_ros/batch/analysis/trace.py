@@ -8,11 +8,11 @@ from vdsim_ros.core.bodies import BODY, Floats, columns
 from vdsim_ros.results.csv_rows import BODY_COLUMNS, CSV_COLUMNS
 from vdsim_ros.scene.model import Agent, Scene
 
-_MORE = {"steer_command": "steer_in", "throttle": "throttle_applied", "brake": "brake_applied"}
-_MORE |= {"mu": "road_mu"}
-COLUMNS = [*CSV_COLUMNS, *_MORE, "cte"]
-# Where all but the first and the last lie in a flat row of the body table.
-FROM_BODIES = np.hstack([BODY_COLUMNS, *(columns(BODY)[field] for field in _MORE.values())])
+_EXTRA = {"steer_command": "steer_in", "throttle": "throttle_applied", "brake": "brake_applied"}
+_EXTRA |= {"mu": "road_mu"}
+COLUMNS = [*CSV_COLUMNS, *_EXTRA, "cte"]
+# Where all columns but the first and the last lie in a flat row of the body table.
+FROM_BODIES = np.hstack([BODY_COLUMNS, *(columns(BODY)[field] for field in _EXTRA.values())])
 _STEADY_SHARE = 0.2
 
 
@@ -45,6 +45,6 @@ class Trace:
         return self[column]
 
     def steady(self, column: str) -> float:
-        """The mean of the last fifth."""
+        """A column's mean over the last fifth of the run."""
         values = self[column]
         return float(values[-max(round(_STEADY_SHARE * len(values)), 1) :].mean())

@@ -8,13 +8,7 @@ from pathlib import Path
 from vdsim_ros.batch.analysis.metrics import BUILT_IN
 from vdsim_ros.batch.definition import expansion
 from vdsim_ros.batch.definition.expansion import DEFAULT_SEED, Block, Overrides, Run
-from vdsim_ros.batch.definition.keys import (
-    MOST_ENTRIES,
-    MOST_RUNS,
-    MOST_THRESHOLDS,
-    CampaignFile,
-    Threshold,
-)
+from vdsim_ros.batch.definition.keys import MOST_RUNS, CampaignFile, Threshold
 from vdsim_ros.core.errors import suggestion
 from vdsim_ros.formats.schema import read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
@@ -24,6 +18,7 @@ from vdsim_ros.scene.files.finder import Finder, is_file
 from vdsim_ros.scene.files.plugins import Plugin, read_plugin
 from vdsim_ros.scene.vdsim.experiments import AGENT_LISTS
 
+_MOST_ENTRIES, _MOST_THRESHOLDS = 10_000, 100
 CAMPAIGN_KEYS = {"runs", "base", "sweep", "metrics", "output"}
 # The columns of summary.csv that are no metric.
 OWN_COLUMNS = ("run_id", "ok", "passed", "note", "error")
@@ -79,7 +74,7 @@ def load_campaign(name: str) -> Campaign:
 
 
 def read_campaign(document: SourceValue) -> Campaign:
-    """Raises SceneError."""
+    """Checks a campaign file's own keys, but not yet its bases. Raises SceneError."""
     report, file = Report(), document.file
     keys = read_schema(CampaignFile, document, report)
     report.no_effect(keys.render, "here: report.html has the pictures", warn=True)
@@ -87,10 +82,8 @@ def read_campaign(document: SourceValue) -> Campaign:
     if keys.runs:
         if keys.sweep:
             raise keys.sweep.error("cannot stand beside runs; make it an entry there")
-        blocks = [
-            expansion.read_block(e, keys.base, seed, report)
-            for e in keys.runs.elements(MOST_ENTRIES)
-        ]
+        entries = keys.runs.elements(_MOST_ENTRIES)
+        blocks = [expansion.read_block(entry, keys.base, seed, report) for entry in entries]
     elif keys.sweep:
         blocks = [expansion.read_sweep(keys.sweep, keys.base, report)]
     else:
@@ -100,13 +93,11 @@ def read_campaign(document: SourceValue) -> Campaign:
     name = keys.name or (file.stem if file else "campaign")
     shared = {key: entry for key in ("duration", "controller") if (entry := document.get(key))}
     metrics = _metrics(keys.metrics, Finder(file))
-    judged = [
-        (entry, read_schema(Threshold, entry, report))
-        for entry in (keys.expect.elements(MOST_THRESHOLDS) if keys.expect else ())
-    ]
-    for entry, threshold in judged:
+    expected = keys.expect.elements(_MOST_THRESHOLDS) if keys.expect else []
+    thresholds = [read_schema(Threshold, entry, report) for entry in expected]
+    for entry, threshold in zip(expected, thresholds, strict=True):
         if threshold.metric not in metrics:
-            _known(entry.value["metric"], metrics)
+            _require_built_in(entry.value["metric"], metrics)
     campaign = Campaign(
         name=name,
         file=file,
@@ -116,30 +107,25 @@ def read_campaign(document: SourceValue) -> Campaign:
         by_number=not keys.runs,
         metrics=metrics,
         has_default_metrics=not keys.metrics,
-        thresholds=tuple(threshold for _, threshold in judged),
+        thresholds=tuple(thresholds),
         output=Path(keys.output or Path(keys.out or "results", file_stem(name))).expanduser(),
         parallel=keys.parallel or keys.jobs,
         bag=keys.bag,
         timeout_s=keys.timeout,
         warnings=tuple(report.warnings),
     )
-    unmet, runs = (
-        {threshold.runs: entry for entry, threshold in reversed(judged)},
-        iter(campaign.runs()),
-    )
-    while unmet and (run := next(runs, None)):
-        unmet = {pattern: e for pattern, e in unmet.items() if not fnmatchcase(run.id, pattern)}
-    for pattern, entry in reversed(unmet.items()):
-        raise entry.error_at("runs", f"no run's id fits '{pattern}'; --dry lists them")
+    ids = [run.id for run in campaign.runs()] if thresholds else []
+    for entry, threshold in zip(expected, thresholds, strict=True):
+        if not any(fnmatchcase(run_id, threshold.runs) for run_id in ids):
+            raise entry.error_at("runs", f"no run's id fits '{threshold.runs}'; --dry lists them")
     return campaign
 
 
-def _known(entry: SourceValue, own: Metrics) -> str:
+def _require_built_in(entry: SourceValue, own: Metrics) -> None:
     if not entry.is_scalar or entry.text not in BUILT_IN:
         names = [*own, *BUILT_IN]
         hint = suggestion(entry.text, names) or f"; there are {', '.join(dict.fromkeys(names))}"
         raise entry.unknown(f"unknown metric {entry.describe()}{hint}")
-    return entry.text
 
 
 def _metrics(entries: SourceValue | None, finder: Finder) -> Metrics:
@@ -148,7 +134,8 @@ def _metrics(entries: SourceValue | None, finder: Finder) -> Metrics:
     metrics: Metrics = {}
     for entry in entries.elements():
         if not entry.is_map and not {":", "."} & set(entry.text):
-            metrics[_known(entry, {})] = None
+            _require_built_in(entry, {})
+            metrics[entry.text] = None
             continue
         for label, reference in entry.items().items() if entry.is_map else [("", entry)]:
             plugin = read_plugin(reference, finder)

@@ -3,14 +3,13 @@
 import hashlib
 import random
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 from pathlib import PurePath
 from typing import Any
 
-from vdsim_ros.batch.definition.keys import Distribution, MonteCarlo, RunsEntry, Sweep
+from vdsim_ros.batch.definition.keys import PARAMETERS, Distribution, MonteCarlo, RunsEntry, Sweep
 from vdsim_ros.formats.schema import read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.formats.user_text import file_stem
@@ -27,7 +26,7 @@ class Block:
     base: SourceValue
     count: int
     variants: Callable[[], Iterable[tuple[str, Overrides]]]
-    fixed: Overrides
+    fixed: Overrides = field(default_factory=dict)
     # Whether its runs differ by their seeds alone.
     repeats: bool = False
 
@@ -54,45 +53,42 @@ class Run:
         return {key: value.plain() for key, value in self.varied.items()}
 
 
-def read_block(
-    entry: SourceValue, default_base: SourceValue | None, seed: int, report: Report
-) -> Block:
-    """An entry of `runs`. Raises SceneError."""
+def read_block(entry: SourceValue, base: SourceValue | None, seed: int, report: Report) -> Block:
+    """Reads an entry of `runs`, whose default is the campaign's `base`. Raises SceneError."""
     keys = read_schema(RunsEntry, entry, report)
     if sum(getattr(keys, kind) is not None for kind in _KINDS) != 1:
         raise entry.error(f"expected exactly one of {', '.join(_KINDS)}")
     if keys.scenario:
         block = single(keys.scenario)
     elif keys.sweep:
-        block = read_sweep(keys.sweep, default_base, report)
+        block = read_sweep(keys.sweep, base, report)
     else:
-        block = _monte_carlo(entry.value["monte_carlo"], default_base, seed, report)
+        block = _monte_carlo(entry.value["monte_carlo"], base, seed, report)
     return replace(block, fixed=overrides_in(keys.fixed))
 
 
 def overrides_in(entry: SourceValue | None) -> Overrides:
-    """An empty value is refused, since it would leave the base as it is."""
+    """The overrides in a map, less the user's remarks."""
     if entry is None:
         return {}
     overrides = entry.without_remarks().items()
-    for value in entry.without_remarks().value.values():
-        _require_value(value)
+    _refuse_nulls(entry.without_remarks().value.values())
     return overrides
 
 
-def _require_value(entry: SourceValue) -> SourceValue:
-    if entry.value is None:
+def _refuse_nulls(entries: Iterable[SourceValue]) -> None:
+    """An empty value is refused, since it would leave the base as it is."""
+    for entry in (entry for entry in entries if entry.value is None):
         raise entry.error("expected a value, found nothing")
-    return entry
 
 
 def single(base: SourceValue) -> Block:
     """One run of the base as it is."""
-    return Block(base, 1, lambda: [("", {})], {})
+    return Block(base, 1, lambda: [("", {})])
 
 
-def read_sweep(entry: SourceValue, default_base: SourceValue | None, report: Report) -> Block:
-    """Raises SceneError."""
+def read_sweep(entry: SourceValue, base: SourceValue | None, report: Report) -> Block:
+    """Reads a `sweep`, whose default is the campaign's `base`. Raises SceneError."""
     keys = read_schema(Sweep, entry, report)
     if keys.grid and keys.combinations:
         raise entry.error_at("list", "cannot stand beside grid; keep one of them")
@@ -104,18 +100,19 @@ def read_sweep(entry: SourceValue, default_base: SourceValue | None, report: Rep
     def variants() -> Iterator[tuple[str, Overrides]]:
         for chosen in listed or (dict(zip(axes, v, strict=True)) for v in product(*axes.values())):
             label = "_".join(f"{k.rpartition('.')[2]}={_spelt(v)}" for k, v in chosen.items())
-            for turn in range(keys.repeat):
-                parts = (label, f"r{turn}" * (keys.repeat > 1))
+            for repetition in range(keys.repeat):
+                parts = (label, f"r{repetition}" * (keys.repeat > 1))
                 yield "".join(f"__{part}" for part in parts if part), chosen
 
     count = keys.repeat * (len(listed) or prod(map(len, axes.values())))
-    return Block(_base(entry, keys.base or default_base), count, variants, {}, keys.repeat > 1)
+    return Block(_base(entry, keys.base or base), count, variants, repeats=keys.repeat > 1)
 
 
 def _axis(values: SourceValue) -> list[SourceValue]:
     if not (elements := values.elements()):
         raise values.error("expected at least one value")
-    return list(map(_require_value, elements))
+    _refuse_nulls(elements)
+    return elements
 
 
 def _spelt(value: SourceValue) -> str:
@@ -128,47 +125,38 @@ def _base(entry: SourceValue, base: SourceValue | None) -> SourceValue:
     return base
 
 
-def _monte_carlo(
-    entry: SourceValue, default_base: SourceValue | None, seed: int, report: Report
-) -> Block:
+def _monte_carlo(entry: SourceValue, base: SourceValue | None, seed: int, report: Report) -> Block:
     keys = read_schema(MonteCarlo, entry, report)
-    varied = {
-        k: (e, read_schema(Distribution, e, report)) for k, e in overrides_in(keys.vary).items()
-    }
-    variants = partial(_draws, varied, keys.n, seed)
-    return Block(_base(entry, keys.base or default_base), keys.n, variants, {}, not varied)
+    varied = overrides_in(keys.vary)
+    spreads = {key: read_schema(Distribution, value, report) for key, value in varied.items()}
 
+    def variants() -> Iterator[tuple[str, Overrides]]:
+        """The draws are VDSim's own, so that a campaign has the same cars in both."""
+        for index in range(keys.n):
+            generator, drawn = random.Random(seed + index), {}
+            for key, spread in spreads.items():
+                draw: Any = generator.gauss if spread.kind == "normal" else generator.uniform
+                value = draw(*(getattr(spread, name) for name in PARAMETERS[spread.kind]))
+                drawn[key] = replace(varied[key], value=value, text=repr(value))
+            yield f"__mc{index:04}", drawn
 
-def _draws(
-    varied: dict[str, tuple[SourceValue, Distribution]], count: int, seed: int
-) -> Iterator[tuple[str, Overrides]]:
-    """VDSim's own, so that a campaign has the same cars in both."""
-    for index in range(count):
-        dice, drawn = random.Random(seed + index), {}
-        for key, (entry, spread) in varied.items():
-            draw: Any = dice.gauss if spread.kind == "normal" else dice.uniform
-            value = draw(
-                *(v for v in (spread.mean, spread.std, spread.lo, spread.hi) if v is not None)
-            )
-            drawn[key] = replace(entry, value=value, text=repr(value))
-        yield f"__mc{index:04}", drawn
+    return Block(_base(entry, keys.base or base), keys.n, variants, repeats=not varied)
 
 
 def expand(blocks: Iterable[Block], seed: int | None, *, by_number: bool) -> Iterator[Run]:
     """With a `seed`, or in a block that repeats, each run gets one of its own."""
-    taken, turns, index = {"summary"}, dict[str, int](), 0
+    taken, duplicates, index = {"summary"}, dict[str, int](), 0
     for number, block in enumerate(blocks):
         for ending, varied in block.variants():
             stem = run_id = f"{index:03}" if by_number else file_stem(block.label + ending)
             # Some file systems do not tell upper from lower case.
             while run_id.casefold() in taken:
-                turns[stem] = turns.get(stem, 1) + 1
-                run_id = f"{stem}__{turns[stem]}"
+                duplicates[stem] = duplicates.get(stem, 1) + 1
+                run_id = f"{stem}__{duplicates[stem]}"
             taken.add(run_id.casefold())
             root = DEFAULT_SEED if seed is None and block.repeats else seed
-            yield Run(
-                index, run_id, number, varied, None if root is None else _own_seed(root, index)
-            )
+            own_seed = None if root is None else _own_seed(root, index)
+            yield Run(index, run_id, number, varied, own_seed)
             index += 1
 
 

@@ -24,18 +24,17 @@ from vdsim_ros.scene.files.plugins import ControllerEntry
 from vdsim_ros.scene.vdsim.experiments import ExperimentFile
 
 MOST_RUNS = 1_000_000
-MOST_ENTRIES, MOST_THRESHOLDS, MOST_OVERRIDES = 10_000, 100, 1_000
 _Count = Annotated[int, bounded(ge=1, le=MOST_RUNS)]
 _Base = Annotated[SourceValue | None, Raw(str | ExperimentFile)]
 _Overrides = Annotated[SourceValue | None, Raw(dict[str, Any])]
 _BASE = "What the runs vary; the campaign's if absent."
-_PARAMETERS = {"normal": ("mean", "std"), "uniform": ("lo", "hi")}
+PARAMETERS = {"normal": ("mean", "std"), "uniform": ("lo", "hi")}
 
 
 class Distribution(Schema):
     """How a key is drawn. The draws are VDSim's own, and are not truncated."""
 
-    dist: Annotated[str, OneOf(*_PARAMETERS)] | None = key(None, "", "If absent, told by its keys.")
+    dist: Annotated[str, OneOf(*PARAMETERS)] | None = key(None, "", "If absent, told by its keys.")
     mean: Number | None = key(None, "as the key", "The mean of a normal distribution.")
     std: NotNegative | None = key(None, "as the key", "Its standard deviation.")
     lo: Number | None = key(None, "as the key", "The lower end of a uniform distribution.")
@@ -47,9 +46,9 @@ class Distribution(Schema):
 
     @model_validator(mode="after")
     def _is_whole(self) -> "Distribution":
-        rule = f"a {self.kind} distribution takes {' and '.join(_PARAMETERS[self.kind])}"
+        rule = f"a {self.kind} distribution takes {' and '.join(PARAMETERS[self.kind])}"
         for name in ("mean", "std", "lo", "hi"):
-            if (getattr(self, name) is None) == (is_needed := name in _PARAMETERS[self.kind]):
+            if (getattr(self, name) is None) == (is_needed := name in PARAMETERS[self.kind]):
                 raise AtKeyError(name, f"missing; {rule}" if is_needed else rule)
         if self.lo is not None and self.hi is not None and self.hi < self.lo:
             raise AtKeyError("hi", f"expected at least lo, {self.lo:g}")

@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import islice
 from math import inf
 
-from vdsim_ros.batch.definition.keys import MOST_OVERRIDES
 from vdsim_ros.core.errors import suggestion
 from vdsim_ros.core.limits import MAX_DEPTH
 from vdsim_ros.formats.source_value import SourceValue, is_remark
@@ -14,6 +13,7 @@ from vdsim_ros.scene.keys import SceneFile, VehicleKeys
 from vdsim_ros.scene.vdsim.experiments import AGENT_LISTS
 from vdsim_ros.scene.vdsim.vehicle import TIRE_SLOTS
 
+_MOST_OVERRIDES = 1_000
 _Path = tuple[str, ...]
 # The keys of experiments and maneuver tables, and where they lie in a scene.
 _ALIASES: dict[str, _Path] = {
@@ -27,8 +27,8 @@ _ALIASES: dict[str, _Path] = {
     **{key: ("maneuver", key) for key in ("controls", "interpolation", "mu_profile")},
 }
 _OF_THE_FIRST_AGENT = ("vehicle", "level", "kinematics", "overrides", *TIRE_SLOTS)
-# What an override of the first would otherwise have to yield to, or clash with.
-_RIVALS: dict[_Path, list[_Path]] = {
+# The keys that an override removes, since they would win over it or clash with it.
+_CONFLICTS: dict[_Path, list[_Path]] = {
     ("environment", "mu"): [("maneuver", "mu_profile")],
     ("map", "road", "surface", "mu"): [("mu",), ("environment", "mu"), ("maneuver", "mu_profile")],
     ("sim", "dt"): [("sim", "rate"), ("rate",)],
@@ -38,7 +38,7 @@ _RIVALS: dict[_Path, list[_Path]] = {
 # To go inside one of these, its name becomes the file's keys, or this key of a map.
 _FOLDERS = {"map": "maps", "path": "paths", "sensors": "sensors", "noise": "sensors"}
 _FOLDERS |= {"solver": "solvers", "occupancy_map": "", "ref": "roads"}
-_SAY_WHAT, _WHOLE = {"type", "path", "shape", "ref", "source"}, ("blueprint", "model")
+_TYPE_KEYS, _WHOLE_MAPS = {"type", "path", "shape", "ref", "source"}, ("blueprint", "model")
 _SHORT_FOR = {"controller": "path", "maneuver": "type"}
 
 
@@ -46,8 +46,8 @@ def in_order(*layers: dict[str, SourceValue]) -> list[tuple[str, SourceValue]]:
     """The overrides in the order to apply them: later layers win, but wholes precede parts."""
     meant = (pair for layer in layers for pair in layer.items() if not _is_users_own(*pair))
     flat = (pair for key, value in meant for pair in _flat(key, value))
-    if len(pairs := list(islice(flat, MOST_OVERRIDES + 1))) > MOST_OVERRIDES:
-        raise pairs[-1][1].error(f"a run has at most {MOST_OVERRIDES:,} overrides")
+    if len(pairs := list(islice(flat, _MOST_OVERRIDES + 1))) > _MOST_OVERRIDES:
+        raise pairs[-1][1].error(f"a run has at most {_MOST_OVERRIDES:,} overrides")
     paths = {key: _unaliased(tuple(key.split("."))) for key, _ in pairs}
     wholes = {path[:end] for path in paths.values() for end in range(min(len(path), MAX_DEPTH))}
 
@@ -65,7 +65,7 @@ def _is_users_own(key: str, value: SourceValue) -> bool:
 
 def _flat(key: str, value: SourceValue) -> Iterator[tuple[str, SourceValue]]:
     """A map changes only the keys that it has, unless it says what it is."""
-    is_whole = not value.is_map or value.value.keys() & _SAY_WHAT or key.endswith(_WHOLE)
+    is_whole = not value.is_map or value.value.keys() & _TYPE_KEYS or key.endswith(_WHOLE_MAPS)
     if is_whole or not value.items():
         yield key, value
     else:
@@ -86,9 +86,8 @@ def overridden(scene: SourceValue, key: str, value: SourceValue, finder: Finder)
     if path[0] in _OF_THE_FIRST_AGENT or (path[0] in AGENT_LISTS and len(path) > 2):
         if not (agents := scene.value[listed].elements() if scene.get(listed) else []):
             raise value.unknown("the scene has no agent")
-        index, rest = (
-            (0, path) if path[0] not in AGENT_LISTS else (_agent(agents, path[1], value), path[2:])
-        )
+        is_named = path[0] in AGENT_LISTS
+        index, rest = (_agent(agents, path[1], value), path[2:]) if is_named else (0, path)
         value = finder.hardpoints(value) if rest[0] == "kinematics" else value
         agents[index] = _put(agents[index], _in_agent(rest, listed, value), value, finder)
         return scene.holding(scene.value | {listed: scene.value[listed].holding(agents)})
@@ -97,9 +96,9 @@ def overridden(scene: SourceValue, key: str, value: SourceValue, finder: Finder)
         value = value.holding({"ref": value})
     elif path == ("map", "road", "mu"):
         path = ("map", "road", "surface", "mu")
-    for rival in _RIVALS.get(path, ()):
-        if scene.at(".".join(rival)):
-            scene = _put(scene, rival, SourceValue(None), finder)
+    for conflict in _CONFLICTS.get(path, ()):
+        if scene.at(".".join(conflict)):
+            scene = _put(scene, conflict, SourceValue(None), finder)
     return _put(scene, path, value, finder)
 
 
@@ -107,10 +106,8 @@ def _agent(agents: list[SourceValue], label: str, value: SourceValue) -> int:
     indices: dict[str, int] = {}
     for index, agent in enumerate(agents):
         number = written.text if (written := agent.get("id")) else str(index)
-        indices |= {
-            name.text if (name := agent.get("name")) else f"agent{number}": index,
-            number: index,
-        }
+        name = written.text if (written := agent.get("name")) else f"agent{number}"
+        indices[name] = indices[number] = index
     if label not in indices:
         hint = suggestion(label, indices) or f"; the scene has {', '.join(indices)}"
         raise value.unknown(f"no agent is called '{label}'{hint}")
@@ -118,7 +115,7 @@ def _agent(agents: list[SourceValue], label: str, value: SourceValue) -> int:
 
 
 def _in_agent(path: _Path, listed: str, value: SourceValue) -> _Path:
-    """Where an agent's entry has this, in the form of that list."""
+    """The path within an agent's entry, in the spelling of the list that holds the agent."""
     first, rest = path[0], path[1:]
     holder = ("vehicle",) if listed == "agents" else ()
     parts = () if listed == "vehicles" else (*holder, "parts")
@@ -158,7 +155,7 @@ def _put(target: SourceValue, path: _Path, value: SourceValue, finder: Finder) -
         child = finder.load(child, _FOLDERS[key])
     elif rest and child.is_scalar and key in _SHORT_FOR:
         child = replace(child, value={_SHORT_FOR[key]: child})
-    # Last, so that it wins over another spelling of the same key.
+    # The key goes last, so that it wins over another spelling of the same key.
     others = {name: entry for name, entry in target.value.items() if name != key}
     return target.holding(others | {key: _put(child, rest, value, finder)})
 
@@ -167,9 +164,10 @@ def _element(elements: list[SourceValue], label: str, value: SourceValue) -> int
     """The index of a list's entry, by its id, its name or its place."""
     indices = {str(index): index for index in range(len(elements))}
     for key in ("type", "name", "id"):
-        indices |= {
-            e.value[key].text: k for k, e in reversed(list(enumerate(elements))) if e.get(key)
-        }
+        # The first of several equal entries wins.
+        for index in reversed(range(len(elements))):
+            if written := elements[index].get(key):
+                indices[written.text] = index
     if label not in indices:
         raise value.unknown(f"the list has no entry '{label}'{suggestion(label, indices)}")
     return indices[label]

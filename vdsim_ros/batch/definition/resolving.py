@@ -39,7 +39,7 @@ _RUNS_REMEMBERED = 16
 
 @dataclass(frozen=True)
 class Resolved:
-    """`files` are those that `text` names, by their paths from its folder."""
+    """A run that is ready to go. `files` are those that its scene's `text` names, by that name."""
 
     run: Run
     scene: Scene
@@ -54,11 +54,11 @@ class Resolver:
     """Reads each file once. Raises SceneError for a base that does not load."""
 
     def __init__(self, campaign: Campaign) -> None:
-        self._campaign = campaign
+        self.campaign = campaign
         self._files: ReadFiles = {}
-        self._carried = cache(_carried_name)
+        self._copy_name = cache(_copy_name)
         # A map for each of the last runs, so that what a run varies is not kept for long.
-        self._made: ChainMap[Hashable, Any] = ChainMap()
+        self._memo: ChainMap[Hashable, Any] = ChainMap()
         self._texts = SceneTexts()
         self._found: set[Path] = set()
         self.warnings = dict.fromkeys(campaign.warnings)
@@ -67,14 +67,14 @@ class Resolver:
     @property
     def inputs(self) -> set[Path]:
         """The files that the campaign reads, once it is checked."""
-        metrics = (plugin.file for plugin in self._campaign.metrics.values() if plugin)
+        metrics = (plugin.file for plugin in self.campaign.metrics.values() if plugin)
         read = (file for file, _ in self._files)
-        return {*self._found, *read, *filter(None, (self._campaign.file, *metrics))}
+        return {*self._found, *read, *filter(None, (self.campaign.file, *metrics))}
 
     def _base(self, reference: SourceValue) -> tuple[SourceValue, Path | None]:
-        """Its keys as a scene's, and the file whose tree it lies in."""
-        home, report = self._campaign.file or Path.cwd() / "campaign.yaml", self._report()
-        finder = Finder(home, self._files)
+        """A base's keys as a scene's, and the file from which its references are looked up."""
+        home = self.campaign.file or Path.cwd() / "campaign.yaml"
+        finder, report = Finder(home, self._files), Report(strict_file=self.campaign.file)
         document = reference if reference.is_map else finder.read(_find(reference, finder))
         if document.file and not document.file.is_relative_to(config_dir()):
             home = document.file.absolute()
@@ -82,36 +82,31 @@ class Resolver:
         self.warnings |= dict.fromkeys(report.warnings)
         return keys, home
 
-    def _report(self) -> Report:
-        return Report(strict_file=self._campaign.file)
-
     def scene(self, run: Run) -> Scene:
-        """Raises SceneError."""
-        (keys, home), block = self._bases[run.block], self._campaign.blocks[run.block]
-        overrides = in_order(self._campaign.fixed, block.fixed, run.varied)
-        self._made = ChainMap({}, *self._made.maps[:_RUNS_REMEMBERED])
-        finder = Finder(home, self._files, self._made)
+        """The run's base with its overrides. Raises SceneError."""
+        (keys, home), block = self._bases[run.block], self.campaign.blocks[run.block]
+        overrides = in_order(self.campaign.fixed, block.fixed, run.varied)
+        self._memo = ChainMap({}, *self._memo.maps[:_RUNS_REMEMBERED])
+        finder = Finder(home, self._files, self._memo)
         for key, value in overrides:
             keys = overridden(keys, key, value, finder)
-        scene = resolve_scene(keys, home, finder, self._report())
-        # Not the campaign file's name, which must not change a run.
+        scene = resolve_scene(keys, home, finder, Report(strict_file=self.campaign.file))
+        # The id is not the campaign file's name, which must not change a run.
         scene = replace(scene, id=scene.keys.id or scene.keys.name or block.label)
         steps = scene.timing.steps_to_reach(scene.timing.t_end)
         if not 0 < steps <= MOST_STEPS:
             problem = f"has {steps:,} steps, of at most {MOST_STEPS:,}" if steps else "has no end"
             raise block.base.error(f"{problem}; give the campaign a 'duration'")
-        if self._campaign.bag:
+        if self.campaign.bag:
             check_names(scene)
         # The road keeps its own seed, so that runs differ only in what they vary.
-        return (
-            scene
-            if run.seed is None or "seed" in dict(overrides)
-            else replace(scene, seed=run.seed)
-        )
+        if run.seed is None or "seed" in dict(overrides):
+            return scene
+        return replace(scene, seed=run.seed)
 
     def resolve(self, run: Run) -> Resolved:
-        """Raises SceneError."""
-        campaign, scene = self._campaign, self.scene(run)
+        """The run's scene, its metrics and its scene file. Raises SceneError."""
+        campaign, scene = self.campaign, self.scene(run)
         metrics, maneuver = campaign.metrics, scene.agents[0].maneuver if scene.agents else None
         if campaign.has_default_metrics and maneuver:
             metrics = metrics | dict.fromkeys(OF_MANEUVERS.get(maneuver.type, ()))
@@ -121,12 +116,12 @@ class Resolver:
         metrics = metrics | {name: None for name in judged if name not in metrics}
         keys, files = keys_without_routes(scene), {}
         for holder, key in _places_of_files(keys):
-            name, _, function = (
-                holder[key].rpartition(":") if key == "path" else (holder[key], "", "")
-            )
-            if key != "path" or name.endswith(".py"):
-                files[carried := self._carried(name)] = Path(name)
-                holder[key] = f"{carried}:{function}" if function else carried
+            name, colon, function = holder[key], "", ""
+            if key == "path":
+                name, colon, function = name.rpartition(":")
+            if not function or name.endswith(".py"):
+                files[self._copy_name(name)] = Path(name)
+                holder[key] = self._copy_name(name) + colon + function
         text = self._texts.of(keys)
         code = {
             name: plugin and (plugin.module, plugin.name, plugin.source)
@@ -141,12 +136,12 @@ class Resolver:
         A number out of its range is left to fail its own run. Without `runs_code`, the user's
         Python is only read.
         """
-        for plugin in filter(None, self._campaign.metrics.values()):
+        for plugin in filter(None, self.campaign.metrics.values()):
             with fresh_imports():
                 (imported if runs_code else check_source)(plugin)
         untried: dict[int, SceneError] = {}
         tried: set[tuple[int, str, int]] = set()
-        for run in self._campaign.runs():
+        for run in self.campaign.runs():
             names = {k: v for k, v in run.varied.items() if type(v.value) not in (int, float)}
             cases = {(run.block, k, id(v) * (k in names)) for k, v in run.varied.items()}
             if (cases := cases | {(run.block, "", 0)}) <= tried:
@@ -207,7 +202,7 @@ def _places_of_files(keys: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str
         yield from ((textures, face) for face in textures)
 
 
-def _carried_name(path: str) -> str:
+def _copy_name(path: str) -> str:
     file = Path(path)
     digest = hashlib.sha256(file.read_bytes()).hexdigest()[:12]
     return f"files/{file_stem(file.stem)}_{digest}{file.suffix}"

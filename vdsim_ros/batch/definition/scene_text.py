@@ -11,7 +11,7 @@ from vdsim_ros.scene.files.export import dumped, scene_to_dict
 from vdsim_ros.scene.model import Scene
 
 _SHORTEST, _MOST_KEPT = 50, 16
-# Stands in for a list. YAML spells its NUL with a backslash.
+# A placeholder for a list. YAML spells its NUL with a backslash.
 _MARK = "\0list"
 _MARKED_LINE = re.compile(r'^( *)- \["\\0list", (\d+)\]\n', re.MULTILINE)
 
@@ -45,7 +45,7 @@ class SceneTexts:
         self._obstacles: deque[tuple[list[Any], str]] = deque(maxlen=_MOST_KEPT)
 
     def of(self, keys: dict[str, Any]) -> str:
-        """What `dumped` gives, from `keys_without_routes`, which it uses up."""
+        """The text that `dumped` would give. It alters `keys`, from `keys_without_routes`."""
         texts: list[str] = []
         for holder in _holders_of_routes(keys):
             if holder and isinstance(route := holder["points"], Route):

@@ -5,6 +5,7 @@ import pickle
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
@@ -16,7 +17,7 @@ from typing import Any
 from uuid import uuid4
 
 from vdsim_ros.batch.execution.jobs import Job, Outcome, pickled
-from vdsim_ros.batch.execution.pools import own_sandbox
+from vdsim_ros.batch.execution.sandbox import Sandbox
 from vdsim_ros.batch.execution.user_code import Digests, digests_of
 from vdsim_ros.core.errors import RunError, missing_extra
 from vdsim_ros.core.resources import source_digest
@@ -28,15 +29,16 @@ log = logging.getLogger(__name__)
 _CONNECT_S = 15
 # A bag travels in pieces, so that no process holds more than a few.
 _PIECE_BYTES, _MOST_PIECES = 2**21, 4
-_SENDER_NAP_S, _RECEIVER_NAP_S = 0.02, 0.1
+_SENDER_POLL_S, _RECEIVER_POLL_S = 0.02, 0.1
+_SANDBOXES = defaultdict[int, Sandbox](Sandbox)  # by a Dask worker's thread
 
 
-def _run_on_worker(jobs: list[Job], timeout_s: float, digest: str, queue: str) -> list[Outcome]:
+def _run_on_worker(jobs: list[Job], digest: str, queue: str) -> list[Outcome]:
     from distributed import Queue, get_worker
 
     if digest != source_digest():
         raise RunError("a worker has another version of vdsim_ros, and would give other results")
-    worker = get_worker()
+    worker, sandbox = get_worker(), _SANDBOXES[threading.get_ident()]
     task = worker.state.tasks[worker.get_current_task()]
 
     def is_wanted() -> bool:
@@ -44,10 +46,10 @@ def _run_on_worker(jobs: list[Job], timeout_s: float, digest: str, queue: str) -
         return bool(task.state != "cancelled")
 
     if not jobs[0].bag:
-        return own_sandbox().run(jobs, timeout_s, is_wanted)
+        return sandbox.run(jobs, is_wanted)
     with tempfile.TemporaryDirectory(dir=worker.local_directory) as folder:
         job = replace(jobs[0], bag=Path(folder), bag_is_temporary=True)
-        outcomes = own_sandbox().run([job], timeout_s, is_wanted)
+        outcomes = sandbox.run([job], is_wanted)
         if is_wanted():
             with closing(Queue(queue)) as pieces:
                 _send(Path(folder), pieces, is_wanted)
@@ -55,21 +57,21 @@ def _run_on_worker(jobs: list[Job], timeout_s: float, digest: str, queue: str) -
 
 
 def _send(bag: Path, pieces: Any, is_wanted: Callable[[], bool]) -> None:
-    # No name: whatever a worker that has died has sent is void.
+    # A piece without a name voids whatever a worker that has died has sent.
     pieces.put(("", b""))
     for file in bag_files(bag):
         with file.open("rb") as stream:
             while is_wanted() and (piece := stream.read(_PIECE_BYTES)):
                 pieces.put((file.name, piece))
                 while is_wanted() and pieces.qsize() >= _MOST_PIECES:
-                    time.sleep(_SENDER_NAP_S)
+                    time.sleep(_SENDER_POLL_S)
 
 
 class ClusterPool:
     """Jobs and results travel through the scheduler, which repeats those of a worker that dies."""
 
     def __init__(self, address: str) -> None:
-        """Raises RunError."""
+        """Connects to the scheduler. Raises RunError."""
         if not find_spec("distributed"):
             raise RunError(missing_extra("--scheduler", "distributed", "cluster"))
         from distributed import Client
@@ -92,12 +94,13 @@ class ClusterPool:
             raise RunError("the scheduler is gone") from None
 
     def digests(self, paths: list[str]) -> Digests:
+        """The checksums of these files, as the workers see them."""
         try:
             return dict(self._start(partial(digests_of, paths)).result())
         except Exception as error:  # noqa: BLE001 - the cluster may raise anything
             raise _failure(error) from None
 
-    def submit(self, jobs: list[Job], timeout_s: float) -> "Future[list[Outcome]]":
+    def submit(self, jobs: list[Job]) -> "Future[list[Outcome]]":
         from distributed import KilledWorker
 
         result: Future[list[Outcome]] = Future()
@@ -109,14 +112,13 @@ class ClusterPool:
                     self._receive(queue, task, bag)
                 result.set_result([] if self._closing.is_set() else task.result())
             except KilledWorker:
-                result.set_result(
-                    [Outcome(j.index, "killed", "its Dask workers died") for j in jobs]
-                )
+                error_text = "its Dask workers died"
+                result.set_result([Outcome(job.index, "killed", error_text) for job in jobs])
             except BaseException as error:  # noqa: BLE001 - the cluster may raise anything
                 result.set_exception(_failure(error))
             self._tasks.discard(task)
 
-        task = self._start(partial(_run_on_worker, jobs, timeout_s, source_digest(), queue))
+        task = self._start(partial(_run_on_worker, jobs, source_digest(), queue))
         self._tasks.add(task)
         if bag:
             receiver = threading.Thread(target=fetch, args=[task], daemon=True)
@@ -127,7 +129,7 @@ class ClusterPool:
         return result
 
     def _start(self, work: Callable[[], object]) -> Any:
-        # As bytes, so that the scheduler need not have our package.
+        # The work goes as bytes, so that the scheduler need not have our package.
         return self._client.submit(lambda packed: pickle.loads(packed)(), pickled(work), pure=False)
 
     def _receive(self, queue: str, task: Any, bag: Path) -> None:
@@ -147,7 +149,7 @@ class ClusterPool:
                 if is_done:
                     return
                 if not arrived:
-                    self._closing.wait(_RECEIVER_NAP_S)
+                    self._closing.wait(_RECEIVER_POLL_S)
 
     def close(self) -> None:
         self._closing.set()

@@ -1,5 +1,6 @@
 """The program that steps jobs. Pickles come on its standard input, and go on its output."""
 
+import io
 import os
 import pickle
 import queue
@@ -11,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from vdsim_ros.batch.execution.jobs import Job, plugins_of
+from vdsim_ros.batch.execution.jobs import Job, JobUnpickler, user_code_of
 from vdsim_ros.batch.execution.stepping import outcomes
 from vdsim_ros.batch.execution.user_code import InputWatch
 from vdsim_ros.core.errors import RunError, SceneError
@@ -43,7 +44,7 @@ def main() -> NoReturn:
     temporary: list[Path] = []
     listener = threading.Thread(target=_listen, args=[source, groups, temporary], daemon=True)
     listener.start()
-    watch, next_word = InputWatch(), 0.0
+    watch, next_report = InputWatch(), 0.0
 
     def send(message: Any) -> None:
         try:
@@ -54,18 +55,18 @@ def main() -> NoReturn:
             listener.join()
 
     def on_progress(steps: int) -> None:
-        nonlocal next_word
-        if (now := time.monotonic()) >= next_word or not steps:
-            next_word = now + _PROGRESS_S
+        nonlocal next_report
+        if (now := time.monotonic()) >= next_report or not steps:
+            next_report = now + _PROGRESS_S
             send(steps)
 
     while True:
         try:
-            jobs: list[Job] = pickle.loads(groups.get())
+            jobs: list[Job] = JobUnpickler(io.BytesIO(groups.get())).load()
             temporary[:] = [job.bag for job in jobs if job.bag and job.bag_is_temporary]
             results = outcomes(jobs, on_progress)
             for job in jobs:
-                with watch.watching(plugins_of(job.scene, job.metrics)) as inputs:
+                with watch.watching(user_code_of(job.scene, job.metrics)) as inputs:
                     outcome = next(results)
                 send(replace(outcome, inputs=inputs))
             send(None)
