@@ -1,7 +1,6 @@
 """Where the agents are, from /vdsim/fleet."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from viser.transforms import SO3
@@ -12,28 +11,37 @@ from vdsim_ros.messages.types import FLEET_TYPE
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.topics.naming import FLEET_TOPIC
 from vdsim_ros.topics.states import fleet_template
-from vdsim_ros.view.link import Feed, Link
+from vdsim_ros.view.ros_client import RosClient, Subscription
 from vdsim_ros.world.ground.surface import Surface
 
 _HALF_CAR_M = 1.0
 
 
+class Place(NamedTuple):
+    """An upright pose in the world. An edit leaves `z` to the simulation."""
+
+    x: float
+    y: float
+    yaw: float
+    z: float = 0.0
+
+
 class Poses(NamedTuple):
-    """One, or one in each row."""
+    """One pose, or one in each row."""
 
     pos: Floats
     rot: SO3
 
     def then(self, pos: Floats, rot: SO3 | None = None) -> "Poses":
-        """Of frames that are given in these."""
+        """The poses of child frames, which are given relative to these."""
         return Poses(self.pos + self.rot.apply(pos), self.rot @ rot if rot else self.rot)
 
-    def rows(self, index: int | Sequence[int]) -> "Poses":
+    def rows(self, index: Any) -> "Poses":
         return Poses(self.pos[index], SO3(self.rot.wxyz[index]))
 
 
 def cg_in_base(agent: Agent) -> Vector:
-    """Its centre of gravity, from base_link."""
+    """The agent's centre of gravity, from base_link."""
     if agent.amr:
         return agent.amr.params.cg
     return agent.vehicle.params.cg_to_rear, 0.0, agent.vehicle.params.cg_height
@@ -50,14 +58,14 @@ def road_attitudes(surface: Surface, places: Floats, yaws: Floats) -> tuple[Floa
     return np.arctan(rise_to_left * np.cos(pitch)), pitch
 
 
-class Fleet:
-    """An agent that has diverged stays where it was last seen."""
+class FleetState:
+    """The newest states of one set of agents. A diverged one stays where it was last seen."""
 
-    def __init__(self, link: Link, scene: Scene) -> None:
+    def __init__(self, ros: RosClient, scene: Scene) -> None:
         self.agents = scene.agents
         self.rows = {agent.name: row for row, agent in enumerate(scene.agents)}
         self.stamp_ns: int | None = None
-        self._feed = Feed(link, FLEET_TOPIC, FLEET_TYPE)
+        self._subscription = Subscription(ros, FLEET_TOPIC, FLEET_TYPE)
         self._incoming, self._states = np.zeros((2, len(scene.agents), STATE_WIDTH))
         self._template = fleet_template(dict(enumerate(scene.agents)), self._incoming)
         self._cg_b = np.array([cg_in_base(agent) for agent in scene.agents]).reshape(-1, 3)
@@ -71,28 +79,37 @@ class Fleet:
         return (self.stamp_ns or 0) / NS_PER_S
 
     def update(self) -> bool:
-        """Whether anything has changed. A message about other agents than ours is skipped."""
-        raw = self._feed.raw()
+        """Tells whether anything has changed. A message about other agents is skipped."""
+        raw = self._subscription.raw()
         if not raw or (stamp_ns := self._template.absorb(raw[-1])) is None:
             return False
-        sound = np.isfinite(self._incoming).all(axis=1)
-        is_new = stamp_ns != self.stamp_ns or (self._states[sound] != self._incoming[sound]).any()
-        self.stamp_ns, self._states[sound] = stamp_ns, self._incoming[sound]
-        return bool(is_new)
+        finite = np.isfinite(self._incoming).all(axis=1)
+        states = self._incoming[finite]
+        is_new = stamp_ns != self.stamp_ns or not np.array_equal(self._states[finite], states)
+        self.stamp_ns, self._states[finite] = stamp_ns, states
+        return is_new
+
+    def agent(self, name: str) -> Agent | None:
+        return self.agents[self.rows[name]] if name in self.rows else None
 
     def field(self, name: str) -> Floats:
-        """Of all agents."""
+        """One field of the state, with a row for each agent."""
         return self._states[:, FIELD_INDEX[name]]
 
     def state(self, name: str) -> State:
         return state_from_row(tuple(self._states[self.rows[name]].tolist()))
 
+    def place(self, name: str) -> Place:
+        """Where the agent's base_link is."""
+        x, y, z = self.bases().pos[self.rows[name]].tolist()
+        return Place(x, y, float(self.field("yaw")[self.rows[name]]), z)
+
     def bodies(self) -> Poses:
-        """base_link, if it leaned with the body."""
+        """The poses that base_link would have if it leaned with the body."""
         return self._poses(self.field("roll"), self.field("pitch"), 0.0)
 
     def bases(self, stamp_ns: int | None = None) -> Poses:
-        """base_link, now or at a time near to now."""
+        """The poses of base_link, now or at a time near to now."""
         ahead_ns = 0 if stamp_ns is None else stamp_ns - (self.stamp_ns or 0)
         of_road = np.zeros((2, len(self.agents)))
         if self._slopes:

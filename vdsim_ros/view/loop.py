@@ -1,50 +1,55 @@
 """The view's frames, over simulations that come and go."""
 
 import logging
+import threading
 import time
 import traceback
+from contextlib import suppress
+from math import inf
 from pathlib import Path
 
-from viser import ClientHandle
+from viser import ClientHandle, ViserServer
 
 from vdsim_ros.core.stopping import StoppedError
 from vdsim_ros.ros.startup import domain_id
-from vdsim_ros.view.link import Link
-from vdsim_ros.view.pacing import Pacing
+from vdsim_ros.view.live_scene import LiveScene
 from vdsim_ros.view.page import Page
 from vdsim_ros.view.panels.html import note
-from vdsim_ros.view.remote import Remote
-from vdsim_ros.view.running import Running
+from vdsim_ros.view.ros_client import RosClient
 from vdsim_ros.view.screen import Screen
+from vdsim_ros.view.sim_client import SimClient
 
 log = logging.getLogger(__name__)
 
 _FRAME_S, _UNWATCHED_S = 1 / 30, 0.2
+_LAG_S, _PING_S, _PING_TIMEOUT_S = 0.1, 0.1, 5.0
 _BRAND = (28, 110, 205)
 
 
 class View:
-    """It draws only while a page is open."""
+    """The main loop. It draws only while a page is open and keeps up."""
 
-    def __init__(self, page: Page, link: Link, folder: Path) -> None:
-        self._page, self._link, self._folder = page, link, folder
-        self._running, self._remote = Running(link), Remote(link)
+    def __init__(self, server: ViserServer, ros: RosClient, folder: Path) -> None:
+        self._page, self._ros, self._folder = Page(server), ros, folder
+        self._live, self._sim = LiveScene(ros), SimClient(ros)
         self._screen: Screen | None = None
-        self._notice = page.gui.add_html("")
+        self._notice = server.gui.add_html("")
         self._faults: set[str] = set()
-        self._pacing, self._next_frame = Pacing(page.server), 0.0
-        page.gui.configure_theme(
+        self._next_frame = 0.0
+        # By client, when the ping went out that it has yet to answer.
+        self._pinged_at: dict[int, float] = {}
+        server.gui.configure_theme(
             control_layout="fixed",
             control_width="large",
             show_logo=False,
             show_share_button=False,
             brand_color=_BRAND,
         )
-        page.gui.set_panel_label("vdsim_ros")
-        page.server.on_client_connect(page.queued(self._greet))
+        server.gui.set_panel_label("vdsim_ros")
+        server.on_client_connect(self._page.queued(self._connected))
 
     def frame(self) -> None:
-        """A fault of the view's own must not take unsaved edits with it."""
+        """A fault of the view's own is only logged, so that unsaved edits survive it."""
         try:
             self._frame()
         except StoppedError:
@@ -53,29 +58,27 @@ class View:
             if (fault := traceback.format_exc()) not in self._faults:
                 self._faults.add(fault)
                 log.error("%s", fault)
-                self._page.tell("The view has a fault", "Its log has the details", is_problem=True)
+                self._page.notify("The view has a fault", "Its log has the details", is_error=True)
 
     def _frame(self) -> None:
-        page, running = self._page, self._running
-        while (left := self._next_frame - time.monotonic()) > 0:
-            page.run_actions(left)
-        page.run_actions(0)
+        page, live = self._page, self._live
+        page.run_actions(self._next_frame)
         self._next_frame = time.monotonic() + (_FRAME_S if page.clients else _UNWATCHED_S)
-        self._link.tidy()
-        self._remote.send_steps()
-        if running.update():
-            if self._screen and self._screen.identity == running.identity:
+        self._ros.spin()
+        self._sim.send_steps()
+        if live.update():
+            if self._screen and self._screen.simulation_id == live.simulation_id:
                 self._screen.follow_scene()
             else:
                 self.close()
-                self._screen = Screen(page, self._link, self._remote, running, self._folder)
+                self._screen = Screen(page, self._sim, live, self._folder)
         waiting = f"Waiting for a simulation in ROS domain {domain_id()}."
         waiting = f"The simulator has gone. {waiting}" if self._screen else waiting
-        self._notice.content = note(problem := running.problem or waiting * (not running.is_there))
-        self._notice.visible = bool(problem)
+        problem = live.problem or ("" if live.is_running else waiting)
+        self._notice.content, self._notice.visible = note(problem), bool(problem)
         if self._screen and page.clients:
             self._screen.record()
-            if self._pacing.is_wanted:
+            if any(time.monotonic() - sent < _LAG_S for sent in list(self._pinged_at.values())):
                 self._screen.update()
 
     def close(self) -> None:
@@ -83,6 +86,20 @@ class View:
             self._screen.close()
             self._screen = None
 
-    def _greet(self, client: ClientHandle) -> None:
+    def _connected(self, client: ClientHandle) -> None:
+        threading.Thread(target=self._ping, args=[client], daemon=True).start()
         if self._screen:
             self._screen.context.picture.aim(client)
+
+    def _ping(self, client: ClientHandle) -> None:
+        """A browser queues what it cannot draw, and answers only when it has shown all of that.
+
+        A hidden page does not answer.
+        """
+        while client in self._page.clients:
+            self._pinged_at[client.client_id] = time.monotonic()
+            with suppress(TimeoutError, RuntimeError):
+                client.local_storage.get_item("vdsim_ros", timeout=_PING_TIMEOUT_S)
+                self._pinged_at[client.client_id] = inf
+            time.sleep(_PING_S)
+        self._pinged_at.pop(client.client_id, None)

@@ -26,15 +26,14 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         # From here on the simulation comes first, and the launcher does not wait for these imports.
         os.nice(_NICENESS)
         stop.unless_stopped(lambda: import_module("vdsim_ros.view.loop"))
-        from vdsim_ros.view.link import Link
         from vdsim_ros.view.loop import View
-        from vdsim_ros.view.page import Page
+        from vdsim_ros.view.ros_client import RosClient
         from vdsim_ros.view.server import start_server
 
         server = start_server(options.view_ip, free_port(options))
         if options.view_port not in (None, server.get_port()):
             raise RunError(f"view_port: {options.view_port} is in use")
-        view = View(Page(server), Link(node, stop), saving_folder(options))
+        view = View(server, RosClient(node, stop), saving_folder(options))
         address = IPv4Address(options.view_ip)
         host = "127.0.0.1" if address.is_unspecified else address
         log.info("Open the view at http://%s:%d", host, server.get_port())

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.formats.files import write_whole
@@ -17,55 +17,52 @@ from vdsim_ros.scene.files.export import scene_to_yaml
 from vdsim_ros.scene.files.finder import Finder
 from vdsim_ros.scene.loader import resolve_scene
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.view.live_scene import arms_of
 
 _SUFFIX, _TRIAL = ".yaml", "scene.yaml"
 
 
-class Checked(NamedTuple):
-    """A scene's text, and what `check` and `clearance` find wrong with it short of an error."""
-
-    text: str
-    doubts: list[str]
-
-
 def target_file(folder: Path, name: str) -> Path:
-    """Raises SceneError for a name that would lead anywhere else."""
+    """The folder's file of this name. Raises SceneError for a name that would lead elsewhere."""
     stem = name.strip().removesuffix(_SUFFIX)
     if file_stem(stem) != stem:
         raise SceneError(f"expected a plain file name, such as '{file_stem(stem)}'; found '{name}'")
     return folder / f"{stem}{_SUFFIX}"
 
 
-def checked_scene(keys: dict[str, Any], source: Path | None) -> Checked:
-    """With every id resolved, as it is beside the file `source`. Raises SceneError."""
+def checked_scene(keys: dict[str, Any], source: Path | None) -> tuple[str, list[str]]:
+    """A scene's text, and the warnings of `clearance` and `check`. Raises SceneError.
+
+    Every id is resolved, as it is beside the file `source`.
+    """
     scene = resolve_scene(source_value_of(keys), None, Finder(source), Report(is_edited=True))
     text = scene_to_yaml(scene)
     with tempfile.TemporaryDirectory() as folder:
         trial = Path(folder, _TRIAL)
         trial.write_text(text, encoding="utf-8")
-        doubts = [_unplaced(warning, trial) for warning in _report("check", trial)["warnings"]]
-        if any(agent.amr for agent in scene.agents) or (scene.factory and scene.factory.keys.arms):
+        warnings = [_without_file(words, trial) for words in _report("check", trial)["warnings"]]
+        if any(agent.amr for agent in scene.agents) or arms_of(scene):
             try:
-                doubts[:0] = _hindrances(_report("clearance", trial), scene)
+                warnings[:0] = _clearance_warnings(_report("clearance", trial), scene)
             except SceneError as error:
-                doubts.insert(0, f"its clearance is unknown: {error}")
-    return Checked(text, doubts)
+                warnings.insert(0, f"its clearance is unknown: {error}")
+    return text, warnings
 
 
 def _report(command: str, file: Path) -> Any:
-    """Of a command of ours. It has its own process, since it builds the whole simulation."""
+    """A command's JSON report. It runs in its own process, since it builds a whole simulation."""
     words = [sys.executable, "-m", "vdsim_ros.cli", command, str(file), "--json"]
     run = subprocess.run(words, capture_output=True, text=True, cwd=file.parent, check=False)
     if not run.stdout:
-        raise SceneError(_unplaced(run.stderr.rpartition("error: ")[2], file))
+        raise SceneError(_without_file(run.stderr.rpartition("error: ")[2], file))
     return json.loads(run.stdout)
 
 
-def _unplaced(message: str, file: Path) -> str:
+def _without_file(message: str, file: Path) -> str:
     return re.sub(rf"{re.escape(str(file))}(:\d+)?: ", "", message).strip()
 
 
-def _hindrances(clearance: dict[str, Any], scene: Scene) -> list[str]:
+def _clearance_warnings(clearance: dict[str, Any], scene: Scene) -> list[str]:
     docks = scene.factory.keys.docks if scene.factory else ()
     places = {tuple(spot[:2]): f"the queue of {dock.id}" for dock in docks for spot in dock.queue}
     places |= {tuple(dock.pos): dock.id for dock in docks}
@@ -83,7 +80,7 @@ def _hindrances(clearance: dict[str, Any], scene: Scene) -> list[str]:
 
 
 def write_scene(file: Path, text: str, *, replace: bool) -> None:
-    """Whole or not at all. A link of that name is replaced, never followed. Raises RunError."""
+    """Writes all or nothing. A link of that name is replaced, never followed. Raises RunError."""
     if not replace and os.path.lexists(file):
         raise SceneError("has been made meanwhile; save again to replace it", str(file))
     write_whole(file, text)

@@ -24,13 +24,13 @@ _POLICY = (
 )
 
 
-class _Unshared(viser.ViserServer):
+class _ServerWithoutTunnel(viser.ViserServer):
     def request_share_url(self, verbose: bool = True) -> NoReturn:  # noqa: ARG002
         raise RuntimeError("this view opens no tunnel")
 
 
 def start_server(ip: str, port: int) -> viser.ViserServer:
-    """On this port, or on the next free one."""
+    """Serves on this port, or on the next free one."""
     logging.getLogger("websockets").setLevel(logging.CRITICAL)
     # viser has no option for a check of requests, so its one call of `serve` is wrapped.
     serve, guarded = websockets.asyncio.server.serve, []
@@ -44,7 +44,7 @@ def start_server(ip: str, port: int) -> viser.ViserServer:
     websockets.asyncio.server.serve = serve_guarded  # type: ignore[misc, assignment]
     try:
         with redirect_stdout(io.StringIO()):
-            server = _Unshared(ip, port, verbose=False)
+            server = _ServerWithoutTunnel(ip, port, verbose=False)
     finally:
         websockets.asyncio.server.serve = serve  # type: ignore[misc]
     if not guarded:
@@ -52,7 +52,7 @@ def start_server(ip: str, port: int) -> viser.ViserServer:
     return server
 
 
-def refusal(hosts: list[str], origins: list[str]) -> str | None:
+def _refusal(hosts: list[str], origins: list[str]) -> str | None:
     """Why a request with these headers is not served."""
     host = _HOST.fullmatch(hosts[0].lower()) if len(hosts) == 1 else None
     # Any site can point a name of its own at this machine.
@@ -73,7 +73,7 @@ def _is_address(text: str) -> bool:
 
 def _checked(serve_file: Any, connection: Any, request: Any) -> Any:
     hosts = request.headers.get_all("Host")
-    if reason := refusal(hosts, request.headers.get_all("Origin")):
+    if reason := _refusal(hosts, request.headers.get_all("Origin")):
         return connection.respond(HTTPStatus.FORBIDDEN, f"{reason}\n")
     # The script cannot be added to a compressed page, and viser has packed its own code already.
     request.headers.pop("Accept-Encoding", None)

@@ -12,10 +12,12 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.draft import AGENTS, Keys
 from vdsim_ros.view.panels import html
-from vdsim_ros.view.picture.vehicles import body_size
+from vdsim_ros.view.picture.agents import body_size
 
 _AS_IT_IS = "as it is"
 _CAR_SLOTS = ("body", "aero", "ride", "tire", "brake", "steering", "drivetrain")
+_CONTROLS = ("external", "internal")
+_MOUNT_HELP = "From base_link: forward, left and up; then roll, pitch and yaw."
 _LEVELS = ("K", "L1", "L2", "L3", "L4", "L5")
 # A mast's height above the body.
 _MAST_M = 0.1
@@ -27,27 +29,20 @@ class AgentForm:
     def __init__(self, context: ViewContext, agent: Agent, catalog: list[str]) -> None:
         self._context, self._agent, page, gui = context, agent, context.page, context.page.gui
         keys = context.draft.listed(AGENTS)[agent.name]
-        is_edited = (AGENTS, agent.name) in context.draft.edits.things
+        is_edited = (AGENTS, agent.name) in context.draft.edits.entities
         vehicle, is_amr = keys["vehicle"], bool(agent.amr)
 
-        def choice(label: str, written: object, prefix: str) -> Any:
-            ids = [
-                name
-                for name in catalog
-                if name.startswith(f"{prefix}.") and (prefix == "tire" or ("amr" in name) == is_amr)
-            ]
-            return gui.add_dropdown(
-                label, [_AS_IT_IS, *ids], initial_value=written if written in ids else _AS_IT_IS
-            )
+        def choice(label: str, written: Any, prefix: str) -> Any:
+            ids = [name for name in catalog if name.startswith(f"{prefix}.")]
+            ids = [name for name in ids if prefix == "tire" or ("amr" in name) == is_amr]
+            chosen = written if written in ids else _AS_IT_IS
+            return gui.add_dropdown(label, [_AS_IT_IS, *ids], initial_value=chosen)
 
-        self._control = gui.add_dropdown(
-            "Control",
-            ("external", "internal"),
-            initial_value="internal" if agent.internal else "external",
-        )
-        self._level = (
-            None if is_amr else gui.add_dropdown("Level", _LEVELS, initial_value=agent.level)
-        )
+        # The dropdowns that set a key of the agent itself.
+        control = "internal" if agent.internal else "external"
+        self._choices = {"control": gui.add_dropdown("Control", _CONTROLS, initial_value=control)}
+        if not is_amr:
+            self._choices["level"] = gui.add_dropdown("Level", _LEVELS, initial_value=agent.level)
         self._blueprint = choice("Blueprint", vehicle["blueprint"], "amr" if is_amr else "vehicle")
         with gui.add_folder("Parts", expand_by_default=False):
             self._parts = {
@@ -56,12 +51,9 @@ class AgentForm:
             }
         self._sensors: dict[str, tuple[Keys, Any, Any]] = {}
         with gui.add_folder("Mounts", expand_by_default=is_edited) as self._mounts:
-            gui.add_html(
-                html.note("From base_link: forward, left and up; then roll, pitch and yaw.")
-            )
-        for sensor in vehicle.get("sensors") or [
-            _sensor_keys(s.name, s.type, s.pos) for s in agent.sensors
-        ]:
+            gui.add_html(html.note(_MOUNT_HELP))
+        defaults = [_sensor_keys(sensor.name, sensor.type, sensor.pos) for sensor in agent.sensors]
+        for sensor in vehicle.get("sensors") or defaults:
             self._list_sensor(sensor)
         types = [name for name, kind in SENSOR_TYPES.items() if not kind.variant_of]
         self._type = gui.add_dropdown("New sensor", types)
@@ -78,40 +70,29 @@ class AgentForm:
 
     def _remove_sensor(self, name: str, folder: Any) -> None:
         if len(self._sensors) == 1:
-            raise SceneError(
-                "an agent without sensors gets the default ones; switch this one off instead"
-            )
+            problem = "an agent without sensors gets the default ones; switch this one off instead"
+            raise SceneError(problem)
         del self._sensors[name]
         folder.remove()
 
     def _add_sensor(self) -> None:
         kind, (length, _, height) = self._type.value, body_size(self._agent)
-        name = next(
-            free for k in count(1) if (free := kind + str(k) * (k > 1)) not in self._sensors
-        )
-        pos = (
-            (0.5 * length, 0.0, 0.7 * height)
-            if self._agent.amr
-            else (0.3 * length, 0.0, height + _MAST_M)
-        )
-        self._apply(_sensor_keys(name, kind, tuple(round(x, 2) for x in pos)))
+        names = (f"{kind}{k}" if k > 1 else kind for k in count(1))
+        name = next(name for name in names if name not in self._sensors)
+        x, z = (0.5 * length, 0.7 * height) if self._agent.amr else (0.3 * length, height + _MAST_M)
+        self._apply(_sensor_keys(name, kind, (round(x, 2), 0.0, round(z, 2))))
 
     def _apply(self, *new_sensors: Keys) -> None:
         keys = deepcopy(self._context.draft.listed(AGENTS)[self._agent.name])
         vehicle = keys["vehicle"]
-        keys |= {"control": self._control.value} | (
-            {"level": self._level.value} if self._level else {}
-        )
+        keys |= {key: choice.value for key, choice in self._choices.items()}
         if self._blueprint.value not in (_AS_IT_IS, vehicle["blueprint"]):
             vehicle |= {"blueprint": self._blueprint.value, "parts": {}}
-        parts = vehicle.setdefault("parts", {})
-        for slot, choice in self._parts.items():
-            if choice.value != _AS_IT_IS:
-                parts[slot] = choice.value
-        if "tire" in self._parts and self._parts["tire"].value != _AS_IT_IS:
-            vehicle["parts"] = {
-                slot: part for slot, part in parts.items() if not slot.startswith("tire_")
-            }
+        chosen = {slot: box.value for slot, box in self._parts.items() if box.value != _AS_IT_IS}
+        parts = vehicle.get("parts", {}) | chosen
+        if "tire" in chosen:
+            parts = {slot: part for slot, part in parts.items() if not slot.startswith("tire_")}
+        vehicle["parts"] = parts
         vehicle["sensors"] = [
             sensor | {"mount": {"pos": list(pos.value), "rpy": list(rpy.value)}}
             for sensor, pos, rpy in self._sensors.values()

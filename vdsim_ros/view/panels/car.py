@@ -11,8 +11,8 @@ from vdsim_ros.core.state import WHEELS, State
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.panels import html
-from vdsim_ros.view.panels.manual import ManualControls
 from vdsim_ros.view.panels.sensors import SensorSwitches, agent_camera
+from vdsim_ros.view.panels.teleop import TeleopControls
 
 _SAMPLES, _PLOT_S = 200, 0.25
 _COLORS = ("#1c6ecd", "#e8590c", "#2b8a3e", "#9c36b5")
@@ -25,7 +25,7 @@ _PLOTS = {
 
 
 def _steer_right_deg(state: State) -> float:
-    """As its slider counts. The state counts to the left."""
+    """The steering angle as its slider counts it. The state counts to the left."""
     return -degrees(state.steer_applied)
 
 
@@ -35,12 +35,12 @@ def _sample(time: float, state: State) -> list[float]:
 
 
 class CarPanel:
-    """Its plots take what the page shows, ten samples a second."""
+    """A car's read-outs. The plots take what the page shows, ten samples a second."""
 
-    def __init__(self, context: ViewContext, agent: Agent, manual: ManualControls) -> None:
+    def __init__(self, context: ViewContext, agent: Agent, teleop: TeleopControls) -> None:
         self._context, self._name, gui = context, agent.name, context.page.gui
         self._figures = gui.add_html("")
-        manual.show(agent)
+        teleop.show(agent)
         self._camera = agent_camera(context, agent)
         self._tires = gui.add_html("")
         self._samples: deque[list[float]] = deque(maxlen=_SAMPLES)
@@ -50,13 +50,8 @@ class CarPanel:
         self._switches = SensorSwitches(context, agent)
 
     def _plot(self, title: str, labels: list[str]) -> Any:
-        series: Any = (
-            {"label": "s"},
-            *(
-                {"label": n, "stroke": c, "width": 1.5}
-                for n, c in zip(labels, _COLORS, strict=False)
-            ),
-        )
+        lines = [{"label": n, "stroke": _COLORS[k], "width": 1.5} for k, n in enumerate(labels)]
+        series: Any = ({"label": "s"}, *lines)
         return self._context.page.gui.add_uplot(
             tuple(np.zeros((len(series), 1))),
             series,
@@ -96,4 +91,4 @@ class CarPanel:
                 plot.data, columns = (times, *columns[: len(labels)]), columns[len(labels) :]
 
     def close(self) -> None:
-        """It holds nothing but its controls."""
+        """The panel holds nothing but its controls."""

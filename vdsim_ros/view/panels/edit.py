@@ -1,22 +1,26 @@
 """Laying a scene out: selecting, moving, adding and deleting."""
 
-from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, islice
 from math import degrees, radians
 from typing import Any
 
+import numpy as np
+
 from vdsim_ros.formats.source_value import Report
 from vdsim_ros.scene.files.catalog import Catalog
 from vdsim_ros.scene.files.finder import Finder
+from vdsim_ros.scene.model import Agent
 from vdsim_ros.view.context import ViewContext
-from vdsim_ros.view.draft import AGENTS, OBSTACLES, Keys, Place
+from vdsim_ros.view.draft import AGENTS, OBSTACLES, Keys
+from vdsim_ros.view.fleet import Place
+from vdsim_ros.view.page import Action
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.panels.agent_form import AgentForm
-from vdsim_ros.view.panels.handle import Handle
 from vdsim_ros.view.panels.save import SavePanel
-from vdsim_ros.view.panels.things import Equipment, Thing, things
+from vdsim_ros.view.panels.selection import Gizmo, selectable
 from vdsim_ros.view.picture.camera import CHASE, ORBIT
+from vdsim_ros.world.ground.surface import Surface
 
 _NOTHING = " "
 _MOST_LISTED = 300
@@ -31,21 +35,19 @@ _FIXED = "A running factory cannot be rebuilt. The outline shows where the saved
 
 
 class EditPanel:
-    """Until Edit is ticked, a click changes nothing."""
+    """The Edit tab. Clicks select only once Edit is ticked, which calls `on_begin`."""
 
-    def __init__(self, context: ViewContext, on_begin: Callable[[], None]) -> None:
-        """`on_begin` is called when clicks begin to select."""
-        self._on_begin = on_begin
-        self._context, page, gui = context, context.page, context.page.gui
-        self._thing: Thing | None = None
-        self._handle: Handle | None = None
+    def __init__(self, context: ViewContext, on_begin: Action) -> None:
+        self._context, self._on_begin, page, gui = context, on_begin, context.page, context.page.gui
+        # An agent that has just been added is selected by name before it is in the scene.
+        self._selected = ""
+        self._gizmo: Gizmo | None = None
+        self._form_agent: Agent | None = None
+        # The place in the form's boxes, and the entity's place at the last update.
         self._shown: tuple[float, ...] = ()
         self._last: tuple[float, ...] = ()
         self._place: Any = None
-        self._wanted, self._form_of = "", None
-        self._switch = page.on_change(
-            gui.add_checkbox("Edit the scene", initial_value=False), self._switched
-        )
+        self._switch = page.checkbox("Edit the scene", self._switched)
         with gui.add_folder(None, visible=False) as self._tools:
             gui.add_html(html.note(_HELP))
             self._choice = page.on_change(gui.add_dropdown("Selected", [_NOTHING]), self.select)
@@ -53,17 +55,16 @@ class EditPanel:
             with gui.add_folder(None) as self._holder:
                 self._form = gui.add_folder(None)
             with gui.add_folder("Add"):
+                middle = tuple(context.picture.extent.centre[:2].round(1))
                 self._new_kind = gui.add_dropdown("New thing", list(_SHAPES))
-                self._new_place = gui.add_vector2(
-                    "At x, y [m]", tuple(context.picture.extent.centre[:2].round(1)), step=0.1
-                )
+                self._new_place = gui.add_vector2("At x, y [m]", middle, step=0.1)
                 page.button("Add it", self._add)
         self._save = SavePanel(context)
 
     @property
     def agent_name(self) -> str:
-        """Of the agent that is being edited, if any."""
-        return self._wanted if self._wanted in self._context.draft.listed(AGENTS) else ""
+        """The name of the agent that is being edited, if any."""
+        return self._selected if self._selected in self._context.draft.listed(AGENTS) else ""
 
     @cached_property
     def _catalog(self) -> list[str]:
@@ -72,66 +73,58 @@ class EditPanel:
     def follow_scene(self) -> None:
         """A form that is being filled in stays, unless its agent has changed."""
         self._list()
-        if (
-            self._wanted not in things(self._context)
-            or not self._thing
-            or self._form_of != self._agent()
-        ):
-            self.select(self._wanted)
+        is_unchanged = self._form_agent == self._context.fleet.agent(self._selected)
+        if not (self._gizmo and is_unchanged and self._selected in selectable(self._context)):
+            self.select(self._selected)
 
     def update(self) -> None:
         self._save.update()
-        if self._thing and self._thing.is_gone:
+        if not self._gizmo:
+            return
+        entity = self._gizmo.entity
+        if entity.kind and self._selected not in self._context.draft.listed(entity.kind):
             self.select("")
-        if self._thing and self._handle:
-            place, z = self._thing.where()
-            now = (round(place.x, 3), round(place.y, 3), round(degrees(place.yaw), 2))
-            # Not while it drives, or nothing could be typed.
-            if now != self._shown and (now == self._last or not self._shown):
-                self._place.value = self._shown = now
-            self._last = now
-            self._handle.show(place, z)
-
-    def close(self) -> None:
-        if self._handle:
-            self._handle.remove()
-        self._thing = self._handle = None
+            return
+        place = entity.place()
+        now = (round(place.x, 3), round(place.y, 3), round(degrees(place.yaw), 2))
+        # The boxes do not follow an agent while it drives, or nothing could be typed.
+        if now != self._shown and (now == self._last or not self._shown):
+            self._place.value = self._shown = now
+        self._last = now
+        self._gizmo.show(place)
 
     def select(self, name: str) -> None:
+        context, page, known = self._context, self._context.page, selectable(self._context)
         if not self._switch.value:
             name = ""
-        context, gui, known = self._context, self._context.page.gui, things(self._context)
         # A pedestal stands for its arm.
         name = name if name in known else name.removesuffix(" pedestal")
-        self.close()
+        if self._gizmo:
+            self._gizmo.node.remove()
         self._form.remove()
-        self._wanted, self._shown = name, ()
-        self._form_of = agent = self._agent()
+        self._selected, self._gizmo, self._shown = name, None, ()
+        self._form_agent = context.fleet.agent(name)
         self._list()
-        with self._holder, gui.add_folder(None) as self._form:
+        with self._holder, page.gui.add_folder(None) as self._form:
             if name not in known:
                 return
-            self._thing = thing = known[name](context, name)
-            self._handle = Handle(context.picture.canvas, *thing.outline(), self._move)
-            self._place = gui.add_vector3("x, y [m], yaw [°]", (0.0, 0.0, 0.0), step=0.001)
-            context.page.button("Move it there", self._move_as_typed)
-            if agent:
-                AgentForm(context, agent, self._catalog)
-            if isinstance(thing, Equipment):
-                gui.add_html(html.note(_FIXED))
+            entity = known[name](context, name)
+            self._gizmo = Gizmo(context.picture.canvas, entity, self._move)
+            self._place = page.gui.add_vector3("x, y [m], yaw [°]", (0.0, 0.0, 0.0), step=0.001)
+            page.button("Move it there", self._move_as_typed)
+            if self._form_agent:
+                AgentForm(context, self._form_agent, self._catalog)
+            if entity.kind:
+                page.button("Delete it", partial(self._delete, entity.kind), "gray")
             else:
-                context.page.button("Delete it", self._delete, color="gray")
+                page.gui.add_html(html.note(_FIXED))
         self.update()
 
-    def _agent(self) -> Any:
-        return next((a for a in self._context.fleet.agents if a.name == self._wanted), None)
-
     def _list(self) -> None:
-        known = things(self._context)
-        own = [self._wanted] if self._wanted in known else []
-        self._choice.options = tuple(dict.fromkeys([_NOTHING, *islice(known, _MOST_LISTED), *own]))
-        self._choice.value = own[0] if own else _NOTHING
-        self._more.visible = len(known) > _MOST_LISTED
+        known = selectable(self._context)
+        own = self._selected if self._selected in known else _NOTHING
+        self._choice.options = tuple(dict.fromkeys([_NOTHING, *islice(known, _MOST_LISTED), own]))
+        self._choice.value, self._more.visible = own, len(known) > _MOST_LISTED
 
     def _switched(self, is_on: bool) -> None:
         self._tools.visible = is_on
@@ -146,36 +139,28 @@ class EditPanel:
 
     def _move(self, place: Place) -> None:
         self._shown = ()
-        if self._thing:
-            self._thing.move(place)
+        if self._gizmo:
+            self._gizmo.entity.move(place)
 
     def _move_as_typed(self) -> None:
         x, y, yaw_deg = self._place.value
         self._move(Place(x, y, radians(yaw_deg)))
 
-    def _delete(self) -> None:
-        if self._thing:
-            self._context.draft.delete(self._thing.kind, self._thing.name)
-            self.select("")
+    def _delete(self, kind: str) -> None:
+        self._context.draft.delete(kind, self._selected)
+        self.select("")
 
     def _add(self) -> None:
-        context, kind, (x, y) = self._context, self._new_kind.value, self._new_place.value
-        agents = context.draft.listed(AGENTS)
-        taken = {*things(context), *agents, *(name for _, name in context.draft.edits.things)}
+        draft, kind, (x, y) = self._context.draft, self._new_kind.value, self._new_place.value
+        taken = {*selectable(self._context), *(name for _, name in draft.edits.entities)}
         stem = kind if kind in _SHAPES else "amr" if kind.startswith("amr.") else "car"
         name = next(free for k in count(1) if (free := f"{stem}{k}") not in taken)
         if shape := _SHAPES.get(kind):
-            z = context.ground_height(x, y) + (shape.get("height") or shape["size"][2]) / 2
-            context.draft.put(
-                OBSTACLES, {"id": name, **shape, "pos": [x, y, z], "rpy": [0.0, 0.0, 0.0]}
-            )
+            ground_z = Surface(self._context.live.scene.ground).heights(np.array([[x, y]])).item()
+            z = ground_z + (shape.get("height") or shape["size"][2]) / 2
+            draft.put(OBSTACLES, {"id": name, **shape, "pos": [x, y, z], "rpy": [0.0, 0.0, 0.0]})
         else:
             control = "internal" if stem == "amr" else "external"
-            keys = {
-                "id": context.draft.free_id(),
-                "name": name,
-                "control": control,
-                "spawn": {"x": x, "y": y},
-            }
-            context.draft.put(AGENTS, keys | {"vehicle": {"blueprint": kind}})
+            keys = {"id": draft.free_id(), "name": name, "control": control}
+            draft.put(AGENTS, keys | {"spawn": {"x": x, "y": y}, "vehicle": {"blueprint": kind}})
         self.select(name)

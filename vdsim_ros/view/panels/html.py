@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from vdsim_ros.formats.html_page import RED, text
 
 QUIET, PLAIN, BAD = "#667080", "inherit", RED
+_TABLE = "width: 100%; border-collapse: collapse; table-layout: fixed"
 _CELL = "padding: 1px 6px 1px 0; vertical-align: top"
 
 
 def block(*parts: str) -> str:
-    """Of HTML."""
+    """A read-out, from parts that are HTML already."""
     style = "padding: 2px 12px 8px; font-size: 13px; font-variant-numeric: tabular-nums"
     return f'<div style="{style}; overflow-wrap: anywhere">{"".join(parts)}</div>'
 
@@ -24,13 +25,13 @@ def line(words: str, color: str = QUIET) -> str:
     return f'<div style="color: {color}">{text(words)}</div>'
 
 
-def note(words: str, *, is_bad: bool = False) -> str:
-    """A sentence by itself."""
-    return block(line(words, BAD if is_bad else QUIET))
+def note(words: str) -> str:
+    """A read-out of one sentence."""
+    return block(line(words))
 
 
 def tiles(figures: Iterable[tuple[str, str]], columns: int) -> str:
-    """Each has a figure, and what it is."""
+    """A grid of tiles, each with a figure and its name."""
     cells = "".join(
         '<div style="background: #f1f4f8; border-radius: 6px; padding: 3px; text-align: center">'
         f'<div style="font-size: 17px; font-weight: 600">{text(figure)}</div>'
@@ -49,13 +50,11 @@ def rows(lines: Iterable[Sequence[str]]) -> str:
         + "</tr>"
         for name, *cells in lines
     )
-    return (
-        f'<table style="width: 100%; border-collapse: collapse; table-layout: fixed">{body}</table>'
-    )
+    return f'<table style="{_TABLE}">{body}</table>'
 
 
 def legend(colors: Mapping[str, Sequence[int]]) -> str:
-    """By what each stands for."""
+    """A swatch of each colour, with its name."""
     return " ".join(
         f'<span style="white-space: nowrap; margin-right: 6px; color: {QUIET}">'
         f'<span style="color: rgb({red}, {green}, {blue})">■</span> {text(name)}</span>'
@@ -64,10 +63,15 @@ def legend(colors: Mapping[str, Sequence[int]]) -> str:
 
 
 def chart(svg: str) -> str:
-    """One of our own, which has escaped its texts."""
+    """One of our own charts, whose texts are escaped already, at the panel's width."""
     return svg.replace('style="background: white"', 'style="width: 100%; height: auto"', 1)
 
 
+def activity(*details: str) -> str:
+    """A state with its reasons, as plain text."""
+    return ": ".join(filter(None, details))
+
+
 def fixed(number: float, digits: int) -> str:
-    """Never a negative zero."""
+    """A number with this many decimals, and never a negative zero."""
     return f"{round(number, digits) + 0.0:.{digits}f}"

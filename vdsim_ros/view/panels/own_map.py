@@ -11,9 +11,9 @@ from vdsim_ros.core.bodies import Floats
 from vdsim_ros.formats.nav2_map import FREE, OCCUPIED
 from vdsim_ros.scene.factory.keys import beside
 from vdsim_ros.topics.naming import WORLD_FRAME
-from vdsim_ros.view.draft import Place
-from vdsim_ros.view.picture.sensing import cloud_points
-from vdsim_ros.view.picture.tracks import ROUTE_COLOR, route_points
+from vdsim_ros.view.fleet import Place
+from vdsim_ros.view.picture.sensors import cloud_points
+from vdsim_ros.view.picture.trails import ROUTE_COLOR, route_points
 
 _UNSEEN, _FREE, _OCCUPIED, _ROBOT = (185, 191, 200), (252, 252, 252), (45, 48, 55), (200, 40, 90)
 LEGEND = {
@@ -30,22 +30,19 @@ _MARGIN_CELLS = 12
 def own_map_image(
     grid: Any, hits: Any, route: Any, robot: Place, half_size: tuple[float, float]
 ) -> NDArray[np.uint8]:
-    """From the messages, of which `hits` and `route` may be None. North is up."""
+    """Draws the messages, of which `hits` and `route` may be None. North is up."""
     info, cells = grid.info, grid.data.reshape(grid.info.height, grid.info.width)
     corner = np.array([info.origin.position.x, info.origin.position.y])
-    seen = np.vstack(
-        [np.argwhere(cells >= FREE)[:, ::-1], (robot[:2] - corner) // info.resolution]
-    ).astype(int)
+    robot_cell = (robot[:2] - corner) // info.resolution
+    seen = np.vstack([np.argwhere(cells >= FREE)[:, ::-1], robot_cell]).astype(int)
     low, high = seen.min(axis=0) - _MARGIN_CELLS, seen.max(axis=0) + _MARGIN_CELLS
-    shades = np.select(
-        [cells[..., None] == OCCUPIED, cells[..., None] == FREE], [_OCCUPIED, _FREE], _UNSEEN
-    )
+    shades = np.full((*cells.shape, 3), _UNSEEN, np.uint8)
+    shades[cells == FREE], shades[cells == OCCUPIED] = _FREE, _OCCUPIED
     image = Image.new("RGB", tuple(high - low), _UNSEEN)
-    image.paste(Image.fromarray(shades.astype(np.uint8)), tuple(-low))
+    image.paste(Image.fromarray(shades), tuple(-low))
     scale = _SIDE_PX / max(image.size)
-    image = image.resize(
-        (ceil(image.width * scale), ceil(image.height * scale)), Image.Resampling.NEAREST
-    )
+    size = (ceil(image.width * scale), ceil(image.height * scale))
+    image = image.resize(size, Image.Resampling.NEAREST)
 
     def pixels(points_w: Floats) -> list[tuple[float, float]]:
         return list(map(tuple, (((points_w - corner) / info.resolution - low) * scale).tolist()))

@@ -2,23 +2,15 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.messages.types import DIAGNOSTICS_TYPE
-from vdsim_ros.scene.model import Scene
 from vdsim_ros.view.context import ViewContext
-from vdsim_ros.view.link import Feed
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.picture.camera import MODES
+from vdsim_ros.view.picture.picture import LAYERS
+from vdsim_ros.view.ros_client import Subscription
 
-_LAYERS = {
-    "trails": "Trails",
-    "paths": "Paths and routes",
-    "frames": "Sensor frames",
-    "points": "Lidar points",
-    "shadows": "Shadows",
-}
 _SLOWEST, _FASTEST = 0.05, 5.0
 _MOST_STEPS = 100_000
 # The bridges' diagnostics come between the sim node's.
@@ -26,55 +18,39 @@ _DIAGNOSTICS_DEPTH = 8
 
 
 class PlayPanel:
-    """It follows what others do to the simulation, within a second."""
+    """The controls above the tabs. They follow what others do to the run, within a second."""
 
-    def __init__(self, context: ViewContext, scene: Scene) -> None:
+    def __init__(self, context: ViewContext) -> None:
         self._context, page, gui = context, context.page, context.page.gui
-        self._feed = Feed(context.link, "/diagnostics", DIAGNOSTICS_TYPE, depth=_DIAGNOSTICS_DEPTH)
+        ros, scene = context.ros, context.live.scene
+        self._diagnostics = Subscription(ros, "/diagnostics", DIAGNOSTICS_TYPE, _DIAGNOSTICS_DEPTH)
         self._heading = html.title(scene.id.removeprefix("scene.")) + html.line(scene.label)
         self._pace, self._factor, self._alarm, self._scale = "running", "–", "", -1.0
         self._status = gui.add_html("")
-        page.buttons(
-            "Time",
-            {
-                "Play": partial(self._pause, paused=False),
-                "Pause": partial(self._pause, paused=True),
-                "Step": self._step,
-                "Reset": context.draft.restart,
-            },
-        )
-        self._slider: Any = gui.add_slider(
-            "Time scale", _SLOWEST, _FASTEST, _SLOWEST, 1.0, marks=(1.0,)
-        )
-        page.on_change(self._slider, self._set_scale)
-        page.buttons("Camera", {mode: partial(context.picture.look, mode) for mode in MODES})
+        play, pause = partial(self._pause, paused=False), partial(self._pause, paused=True)
+        reset = context.draft.restart
+        page.button_row("Time", {"Play": play, "Pause": pause, "Step": self._step, "Reset": reset})
+        slider = gui.add_slider("Time scale", _SLOWEST, _FASTEST, _SLOWEST, 1.0, marks=(1.0,))
+        self._slider = page.on_change(slider, self._set_scale)
+        page.button_row("Camera", {mode: partial(context.picture.look, mode) for mode in MODES})
         with gui.add_folder("Options", expand_by_default=False):
-            self._steps = gui.add_number(
-                "Steps",
-                1,
-                min=1,
-                max=_MOST_STEPS,
-                step=1,
-                hint=f"For each press of Step; one is {scene.timing.dt:g} s",
-            )
-            for layer, label in _LAYERS.items():
-                page.on_change(
-                    gui.add_checkbox(label, initial_value=True),
-                    partial(context.picture.show, layer),
-                )
+            hint = f"For each press of Step; one is {scene.timing.dt:g} s"
+            self._steps = gui.add_number("Steps", 1, min=1, max=_MOST_STEPS, step=1, hint=hint)
+            for layer in LAYERS:
+                page.checkbox(layer, partial(context.picture.show, layer), on=True)
 
     def update(self) -> None:
-        statuses = {s.name: s for raw in self._feed.raw() for s in self._feed.decoded(raw).status}
+        statuses = {s.name: s for message in self._diagnostics.messages() for s in message.status}
         if pacing := statuses.get("sim: pacing"):
             values = {pair.key: pair.value for pair in pacing.values}
             self._pace, self._factor = pacing.message, f"{float(values['real_time_factor']):.2f}×"
             physics = statuses["sim: physics"]
             self._alarm = physics.message if physics.level else ""
-            if float(values["time_scale"]) != self._scale and self._context.running.is_there:
+            if float(values["time_scale"]) != self._scale and self._context.live.is_running:
                 # That figure may be older than what the user is typing.
                 with suppress(RunError):
-                    self._show_scale(float(self._context.remote.get("time_scale")[0] or 0.0))
-        pace = self._pace if self._context.running.is_there else "ended"
+                    self._show_scale(float(self._context.sim.get("time_scale") or 0.0))
+        pace = self._pace if self._context.live.is_running else "ended"
         word, _, rest = pace.partition(" ")
         figures = [
             (f"{self._context.fleet.time:.2f} s", "simulation time"),
@@ -91,21 +67,19 @@ class PlayPanel:
     def _set_scale(self, scale: float) -> None:
         """The box passes on each digit, such as the 0 of 0.25, which would mean no pacing."""
         if self._slider.min <= scale <= self._slider.max:
-            self._context.remote.set("time_scale", float(scale))
+            self._context.sim.set("time_scale", float(scale))
             self._scale = scale
 
     def _show_scale(self, scale: float) -> None:
         if scale != self._scale:
-            self._slider.min, self._slider.max = (
-                min(scale or _SLOWEST, _SLOWEST),
-                max(scale, _FASTEST),
-            )
+            self._slider.min = min(scale or _SLOWEST, _SLOWEST)
+            self._slider.max = max(scale, _FASTEST)
             self._scale = self._slider.value = scale
 
     def _pause(self, *, paused: bool) -> None:
-        self._context.remote.pause(paused=paused)
+        self._context.sim.pause(paused=paused)
         self._pace = "paused" if paused else "running"
 
     def _step(self) -> None:
-        self._context.remote.step(min(max(int(self._steps.value), 1), _MOST_STEPS))
+        self._context.sim.step(min(max(int(self._steps.value), 1), _MOST_STEPS))
         self._pace = "paused"

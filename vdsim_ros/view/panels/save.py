@@ -9,34 +9,31 @@ from pathlib import Path
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.formats.user_text import file_stem
 from vdsim_ros.view.context import ViewContext
-from vdsim_ros.view.draft import Edits, Keys
+from vdsim_ros.view.draft import Edits
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.saving import checked_scene, target_file, write_scene
 
 _SAVED_S = 30.0
-_MOST_DOUBTS = 5
+_MOST_WARNINGS = 5
 
 
 class SavePanel:
-    """The result is announced over the picture, since the panel's end may be out of sight."""
+    """Save and Discard. A result is announced over the picture, as this may be out of sight."""
 
     def __init__(self, context: ViewContext) -> None:
         self._context, page = context, context.page
-        stem = file_stem(f"my_{context.running.keys['id'].removeprefix('scene.')}")
+        stem = file_stem(f"my_{context.live.keys['id'].removeprefix('scene.')}")
         self._status = page.gui.add_html("")
         self._name = page.gui.add_text("File name", f"{stem}.yaml")
         self._button = page.button("Save", self._save)
-        page.button(
-            "Discard the edits",
-            partial(
-                page.ask, "Discard all edits, and start again?", "Discard", context.draft.discard
-            ),
-            color="gray",
-        )
+        question = "Discard all edits, and start again?"
+        discard = partial(page.confirm, question, "Discard", context.draft.discard)
+        page.button("Discard the edits", discard, "gray")
 
     def update(self) -> None:
-        unsaved = "" if self._context.draft.is_saved else html.note("There are unsaved edits.")
-        if undone := self._context.draft.undone():
+        draft = self._context.draft
+        unsaved = "" if draft.edits == draft.saved_edits else html.note("There are unsaved edits.")
+        if undone := draft.undone():
             words = f"The simulation lacks the edits of {', '.join(undone[:10])}."
             unsaved += html.note(f"{words} Save writes them, and Reset applies them.")
         self._status.content = html.note(f"Scenes are saved in {self._context.folder}") + unsaved
@@ -48,46 +45,39 @@ class SavePanel:
             self._refuse(str(error))
             return
         if os.path.lexists(file):
-            self._context.page.ask(
-                f"{file} exists. Replace it?", "Replace", partial(self._begin, file, replace=True)
-            )
+            overwrite = partial(self._begin, file, replace=True)
+            self._context.page.confirm(f"{file} exists. Replace it?", "Replace", overwrite)
         else:
             self._begin(file, replace=False)
 
     def _begin(self, file: Path, *, replace: bool) -> None:
-        draft = self._context.draft
-        work = (
-            file,
-            draft.scene_keys(),
-            deepcopy(draft.edits),
-            self._context.source_file(),
-            replace,
-        )
-        self._button.disabled = True
-        self._context.page.announce("Saving", f"Checking {file.name}…", "gray")
-        threading.Thread(target=self._write, args=work, daemon=True).start()
+        """Checks and writes on a thread, since the checks take seconds."""
+        draft, page = self._context.draft, self._context.page
+        keys, edits, source = draft.scene_keys(), deepcopy(draft.edits), self._context.source_file()
 
-    def _write(
-        self, file: Path, keys: Keys, edits: Edits, source: Path | None, replace: bool
-    ) -> None:
-        try:
-            text, doubts = checked_scene(keys, source)
-            write_scene(file, text, replace=replace)
-        except (SceneError, RunError, OSError) as error:
-            self._context.page.later(partial(self._refuse, str(error)))
-        else:
-            self._context.page.later(partial(self._confirm, file, edits, doubts))
+        def write() -> None:
+            try:
+                text, warnings = checked_scene(keys, source)
+                write_scene(file, text, replace=replace)
+            except (SceneError, RunError, OSError) as error:
+                page.later(partial(self._refuse, str(error)))
+            else:
+                page.later(partial(self._saved, file, edits, warnings))
+
+        self._button.disabled = True
+        page.announce("Saving", f"Checking {file.name}…", "gray")
+        threading.Thread(target=write, daemon=True).start()
 
     def _refuse(self, reason: str) -> None:
         self._button.disabled = False
         self._context.page.announce("Not saved", reason, "red")
 
-    def _confirm(self, file: Path, edits: Edits, doubts: list[str]) -> None:
+    def _saved(self, file: Path, edits: Edits, warnings: list[str]) -> None:
         self._button.disabled = False
-        self._context.draft.mark_saved(edits)
-        if doubts:
-            more = f"; and {len(doubts) - _MOST_DOUBTS} more" * (len(doubts) > _MOST_DOUBTS)
-            words = f"Saved {file}, but {'; '.join(doubts[:_MOST_DOUBTS])}{more}"
+        self._context.draft.saved_edits = edits
+        if warnings:
+            more = f"; and {len(warnings) - _MOST_WARNINGS} more" * (len(warnings) > _MOST_WARNINGS)
+            words = f"Saved {file}, but {'; '.join(warnings[:_MOST_WARNINGS])}{more}"
             self._context.page.announce("The scene has problems", words, "orange")
         else:
             self._context.page.announce("Done", f"Saved {file}", "green", _SAVED_S)

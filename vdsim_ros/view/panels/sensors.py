@@ -1,6 +1,5 @@
 """A camera's image, and an agent's sensor switches."""
 
-from collections.abc import Collection
 from functools import partial
 from typing import Any
 
@@ -11,36 +10,29 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.naming import has_own_topics, topic_name
 from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.panels import html
-from vdsim_ros.view.samples import SampleFeed
+from vdsim_ros.view.ros_client import SampleSubscription
 
+NO_IMAGE = np.zeros((1, 1, 3), np.uint8)
 _WIDEST_PX = 800
 
 
 class CameraImage:
-    """Of one of some cameras, given by name and topic. Only that one is rendered."""
+    """The image of one of some cameras, given by name and topic. Only that one is rendered."""
 
-    def __init__(
-        self, context: ViewContext, topics: dict[str, str], off: Collection[str] = ()
-    ) -> None:
-        """`off` has those that are switched off, at any time."""
-        gui, self._off = context.page.gui, off
-        self._feeds = {
-            name: SampleFeed(context.link, topic, IMAGE_TYPE, 2) for name, topic in topics.items()
-        }
+    def __init__(self, context: ViewContext, topics: dict[str, str]) -> None:
+        self._off, gui, ros = context.picture.switched_off, context.page.gui, context.ros
+        self._samples = {n: SampleSubscription(ros, topics[n], IMAGE_TYPE, 2) for n in topics}
         self._choice = gui.add_dropdown("Image of", list(topics) or [""], visible=len(topics) > 1)
-        self._image = gui.add_image(
-            np.zeros((1, 1, 3), np.uint8), format="jpeg", jpeg_quality=80, visible=False
-        )
+        self._image = gui.add_image(NO_IMAGE, format="jpeg", jpeg_quality=80, visible=False)
         self._note, self._shown = gui.add_html("", visible=False), self.name
 
     @property
     def name(self) -> str:
         return str(self._choice.value)
 
-    def arrived(self) -> list[Any]:
-        """The images since it was last asked."""
-        feed = self._feeds.get(self.name)
-        return feed.arrived() if feed else []
+    @property
+    def samples(self) -> SampleSubscription:
+        return self._samples[self.name]
 
     def show(self, image: Any) -> None:
         stride, order = -(-image.width // _WIDEST_PX), -1 if image.encoding == "bgr8" else 1
@@ -53,35 +45,32 @@ class CameraImage:
         self._note.visible = name in self._off
         if name in self._off or name != self._shown:
             self._image.visible, self._shown = False, name
-            self._feeds[name].forget()
-        for image in [] if name in self._off else self.arrived()[-1:]:
+            self.samples.clear()
+        if self._samples and name not in self._off and (image := self.samples.new()):
             self.show(image)
 
 
 def agent_camera(context: ViewContext, agent: Agent) -> CameraImage:
     """The image of one of the agent's own cameras."""
     names = [sensor.name for sensor in agent.sensors if "image_raw" in sensor.topics()]
-    topics = {name: topic_name(agent, f"{name}/image_raw") for name in names}
-    return CameraImage(context, topics, context.picture.switched_off)
+    return CameraImage(context, {name: topic_name(agent, f"{name}/image_raw") for name in names})
 
 
 class SensorSwitches:
-    """They are the sim node's parameters. The picture is told which are off."""
+    """A checkbox for each sensor's parameter. The picture is told which sensors are off."""
 
     def __init__(self, context: ViewContext, agent: Agent) -> None:
-        page = context.page
-        self._context = context
-        # By parameter.
+        self._context, page = context, context.page
         self._boxes: dict[str, Any] = {}
-        if has_own_topics(agent, context.scene):
+        if has_own_topics(agent, context.live.scene):
             with page.gui.add_folder("Sensors", expand_by_default=bool(agent.amr)):
                 for sensor in agent.sensors:
                     name = f"{agent.name}.{sensor.name}.enabled"
-                    self._boxes[name] = page.gui.add_checkbox(sensor.name, initial_value=True)
-                    page.on_change(self._boxes[name], partial(context.remote.set, name))
+                    switch = partial(context.sim.set, name)
+                    self._boxes[name] = page.checkbox(sensor.name, switch, on=True)
 
     def update(self) -> None:
-        for name, is_on in self._context.remote.watch(*self._boxes).items():
+        for name, is_on in self._context.sim.poll(list(self._boxes)).items():
             self._boxes[name].value = is_on
         off = self._context.picture.switched_off
         off.clear()

@@ -5,27 +5,31 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from viser import DirectionalLightHandle
 from viser.transforms import SO3
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.topics.scenery import grid_triangles
 from vdsim_ros.view.fleet import Poses
+from vdsim_ros.view.live_scene import arms_of
 from vdsim_ros.view.picture import meshes
-from vdsim_ros.view.picture.canvas import Canvas, Copies, segments
+from vdsim_ros.view.picture.canvas import Canvas, Instances, segments
 from vdsim_ros.world.geometry.obstacles import WALL_COLOR, WALL_HEIGHT_M
 
 GRASS = (116, 140, 98)
 _FLOOR, _YARD = (150, 156, 162), (205, 211, 217)
 _HAZE, _SKY = (222, 231, 238), (140, 182, 226)
-_SUN = np.array([-0.35, -0.55, 0.8])
+_SUNLIGHT, _BOUNCE = (255, 247, 235), (170, 165, 155)
+SUN = (-0.35, -0.55, 0.8)
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)])
 _MOST_GRID_LINES, _GRID_PIECES = 120, 40
+_HORIZON_SPANS = 25
 _LEAST_SPAN_M = {True: 4.0, False: 60.0}
 
 
 class Extent(NamedTuple):
-    """Of all that a scene starts with. It is `indoors` if it has no car."""
+    """The bounds of all that a scene starts with. A scene is `indoors` if it has no car."""
 
     centre: Floats
     size: Floats
@@ -37,10 +41,10 @@ class Extent(NamedTuple):
 
 
 def extent_of(scene: Scene) -> Extent:
-    """Its centre lies on the ground's plane."""
+    """The scene's extent, with its centre on the ground's plane."""
     places = [(agent.spawn.x, agent.spawn.y) for agent in scene.agents]
     places += [obstacle.pos[:2] for obstacle in scene.obstacles]
-    places += [(arm.pos[0], arm.pos[1]) for arm in scene.factory.keys.arms] if scene.factory else []
+    places += [(arm.pos[0], arm.pos[1]) for arm in arms_of(scene).values()]
     for route in filter(None, {scene.driving_line, *(agent.route for agent in scene.agents)}):
         places += [point[:2] for point in route.points]
     if (stunt := scene.ground.stunt) and stunt.ground == "ramp":
@@ -65,46 +69,31 @@ def _walls(scene: Scene) -> tuple[Poses, Floats]:
     grid = scene.occupancy_map
     cells = grid.walls * grid.resolution if grid else np.zeros((0, 4))
     x, y, yaw = grid.origin if grid else (0.0, 0.0, 0.0)
-    corner = Poses(
-        np.array([x, y, scene.ground.height]), SO3.from_z_radians(np.full(len(cells), yaw))
-    )
+    yaws = np.full(len(cells), yaw)
+    corner = Poses(np.array([x, y, scene.ground.height]), SO3.from_z_radians(yaws))
     sizes = np.insert(cells[:, 2:], 2, WALL_HEIGHT_M, axis=1)
     return corner.then(np.insert(cells[:, :2], 2, 0, axis=1) + sizes / 2), sizes
 
 
-class Backdrop:
-    """It stays as it is for as long as the simulation runs."""
-
-    def __init__(self, canvas: Canvas, scene: Scene, extent: Extent) -> None:
-        page, reach = canvas.scene, 25 * extent.span
-        shares = np.clip(np.linspace(0, 3, 64), 0, 1)[:, None, None]
-        sky = np.repeat(np.add(_SKY, shares * np.subtract(_HAZE, _SKY)), 2, axis=1)
-        page.set_background_image(sky.astype(np.uint8), "png")
-        # No fog: with it, viser's outline of a hovered shape ends the drawing.
-        page.configure_default_lights(enabled=False)
-        page.configure_environment_map("city", environment_intensity=0.3)
-        page.add_light_hemisphere(
-            "/daylight", ground_color=(170, 165, 155), intensity=0.6, position=(0, 0, 1)
-        )
-        self._sun = page.add_light_directional(
-            "/sun", color=(255, 247, 235), intensity=1.9, cast_shadow=True
-        )
-        self.turn_sun(0.0)
-        _draw_plane(canvas, scene, extent, reach)
-        walls, sizes = _walls(scene)
-        paints = np.tile(np.multiply(WALL_COLOR, 255), (len(sizes), 1))
-        Copies(canvas, meshes.box()).show(walls, sizes, paints)
-
-    def show_shadows(self, shown: bool) -> None:
-        self._sun.cast_shadow = shown
-
-    def turn_sun(self, yaw: float) -> None:
-        """It follows the world, when that is turned to hold an agent still."""
-        self._sun.position = SO3.from_z_radians(-yaw).apply(_SUN)
+def draw_backdrop(canvas: Canvas, scene: Scene, extent: Extent) -> DirectionalLightHandle:
+    """Draws what stays as it is for as long as the simulation runs. Returns the sun."""
+    _draw_plane(canvas, scene, extent)
+    walls, sizes = _walls(scene)
+    Instances(canvas, meshes.BOX).show(walls, sizes, [np.multiply(WALL_COLOR, 255)] * len(sizes))
+    shares, page = np.clip(np.linspace(0, 3, 64), 0, 1)[:, None, None], canvas.scene
+    sky = np.repeat(np.add(_SKY, shares * np.subtract(_HAZE, _SKY)), 2, axis=1)
+    page.set_background_image(sky.astype(np.uint8), "png")
+    # No fog: with it, viser's outline of a hovered shape ends the drawing.
+    page.configure_default_lights(enabled=False)
+    page.configure_environment_map("city", environment_intensity=0.3)
+    page.add_light_hemisphere("/daylight", ground_color=_BOUNCE, intensity=0.6, position=(0, 0, 1))
+    return page.add_light_directional(
+        "/sun", color=_SUNLIGHT, intensity=1.9, cast_shadow=True, position=SUN
+    )
 
 
-def _draw_plane(canvas: Canvas, scene: Scene, extent: Extent, reach: float) -> None:
-    """Each layer lies below the last, by more than the depth buffer can confuse."""
+def _draw_plane(canvas: Canvas, scene: Scene, extent: Extent) -> None:
+    """Draws the grid and the ground. Each layer lies below the last, to avoid z-fighting."""
     color, cell, drop = (_FLOOR, 1.0, 0.003) if extent.indoors else (GRASS, 10.0, 0.04)
     half = extent.size / 2 if extent.indoors else np.full(2, 1.5 * extent.span)
     low, high = extent.centre[:2] - half, extent.centre[:2] + half
@@ -128,8 +117,7 @@ def _draw_plane(canvas: Canvas, scene: Scene, extent: Extent, reach: float) -> N
     if extent.indoors:
         canvas.surface(laid(extent.centre[:2] + half * _SQUARE, 2), color)
     # In tiles that grow outwards. The depth of one huge triangle is too coarse for the road on it.
-    ticks = reach * np.sinh(np.linspace(-4, 4, 41)) / np.sinh(4)
+    ticks = _HORIZON_SPANS * extent.span * np.sinh(np.linspace(-4, 4, 41)) / np.sinh(4)
     nodes = laid(np.stack(np.meshgrid(ticks, ticks), axis=-1) + extent.centre[:2], 4)
-    canvas.surface(
-        grid_triangles(nodes.reshape(len(ticks), -1, 3)), _YARD if extent.indoors else color
-    )
+    tiles = grid_triangles(nodes.reshape(len(ticks), -1, 3))
+    canvas.surface(tiles, _YARD if extent.indoors else color)

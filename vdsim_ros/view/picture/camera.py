@@ -28,22 +28,19 @@ class Subject(NamedTuple):
 
 
 def aim(client: viser.ClientHandle, mode: str, extent: Extent, subject: Subject) -> None:
-    """The page's origin is the scene's centre, or in a chase the subject."""
-    camera, size = client.camera, subject.size
+    """Places a page's camera. Its origin is the scene's centre, or in a chase the subject."""
+    camera, size, aspect = client.camera, subject.size, max(client.camera.aspect, 0.3)
     chase = (size * np.array([-2.5, -1.15, 1.0]), size * np.array([0.55, 0.1, 0.1]))
     if subject.is_robot:
         # From above its own way, or the racks along an aisle would hide it.
         chase = (size * np.array([-2.3, -0.35, 1.9]), chase[1])
     if subject.is_loop:
         # Through its open side, from where the track hides no part of the way round.
-        away = (
-            _MARGIN * size / (min(max(camera.aspect, 0.3), 1.0) * tan(_FOV / 2))
-            + _LOOP_HALF_WIDTH_M
-        )
+        away = _MARGIN * size / (min(aspect, 1.0) * tan(_FOV / 2)) + _LOOP_HALF_WIDTH_M
         chase = (np.array([-0.5 * size, -away, 0.2 * size]), np.zeros(3))
     width, depth = extent.size
-    fitting = _MARGIN * max(depth, width / max(camera.aspect, 0.3)) / (2 * tan(_FOV / 2))
-    eye, target = {
+    fitting = _MARGIN * max(depth, width / aspect) / (2 * tan(_FOV / 2))
+    position, target = {
         ORBIT: (fitting * np.array([-0.08, -0.52, 0.98]), (-0.02 * width, -0.07 * depth, 0.0)),
         # Not quite above, so that north is up.
         TOP: (fitting * np.array([0.0, -0.002, 1.05]), (0.0, 0.0, 0.0)),
@@ -51,6 +48,6 @@ def aim(client: viser.ClientHandle, mode: str, extent: Extent, subject: Subject)
     }[mode]
     with client.atomic():
         camera.fov = _FOV
-        camera.near = min(0.03 * float(np.linalg.norm(eye)), _SKY_M if mode == CHASE else inf)
+        camera.near = min(0.03 * float(np.linalg.norm(position)), _SKY_M if mode == CHASE else inf)
         camera.far = 40 * extent.span
-        camera.position, camera.look_at, camera.up_direction = eye, target, (0.0, 0.0, 1.0)
+        camera.position, camera.look_at, camera.up_direction = position, target, (0.0, 0.0, 1.0)

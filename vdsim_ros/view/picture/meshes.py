@@ -1,18 +1,19 @@
 """Models that fill a unit box around their origin, or stand on it, and are scaled to size."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from viser.transforms import SO3
 
 from vdsim_ros.core.bodies import Floats
 
 Rgb = tuple[int, int, int]
 _GLASS, _TIRE, _METAL, _TRIM = (24, 32, 44), (22, 22, 25), (205, 208, 214), (38, 40, 46)
 _WHITE, _RED = (255, 250, 225), (215, 20, 25)
-_SIDES = 24
+_ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) / 2
 # Along a car from its tail: x, half of its width, its underside and its waist.
 _CAR_SECTIONS = (
     (-0.5, 0.4, 0.26, 0.56),
@@ -34,7 +35,7 @@ _CABIN_SECTIONS = (
 
 
 class Part(NamedTuple):
-    """Rows of `corners` make triangles in threes. Without a colour it takes its owner's paint."""
+    """Three rows of `corners` make a triangle. Without a colour, it takes its instance's."""
 
     corners: Floats
     color: Rgb | None = None
@@ -43,9 +44,9 @@ class Part(NamedTuple):
 Model = tuple[Part, ...]
 
 
-def _loft(rings: ArrayLike) -> Floats:
+def _loft(rings: Iterable[ArrayLike]) -> Floats:
     """A skin over convex outlines with as many corners each, closed at both ends."""
-    outlines = np.array(rings, float)
+    outlines = np.array(list(rings), float)
     ends = [np.broadcast_to(outlines[k].mean(axis=0), outlines[k].shape) for k in (0, -1)]
     here = np.array([ends[0], *outlines, ends[1]])
     beside = np.roll(here, -1, axis=1)
@@ -58,18 +59,13 @@ def _loft(rings: ArrayLike) -> Floats:
 
 
 def _prism(outline: ArrayLike, levels: Sequence[tuple[float, float]]) -> Floats:
-    """Each level has a height, and the outline's scale there."""
-    return _loft([np.insert(np.multiply(outline, scale), 2, z, axis=1) for z, scale in levels])
+    """An extruded outline. Each level has a height, and the outline's scale there."""
+    return _loft(np.insert(np.multiply(outline, scale), 2, z, axis=1) for z, scale in levels)
 
 
 def _box(centre: ArrayLike, size: ArrayLike) -> Floats:
     square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
     return np.asarray(_prism(square, [(-0.5, 1), (0.5, 1)]) * np.array(size) + np.array(centre))
-
-
-def _circle() -> Floats:
-    angles = np.linspace(0, 2 * np.pi, _SIDES, endpoint=False)
-    return np.column_stack([np.cos(angles) / 2, np.sin(angles) / 2])
 
 
 def _mirrored(x: float, half: Sequence[tuple[float, float]]) -> list[tuple[float, float, float]]:
@@ -80,47 +76,25 @@ def _pair(x: float, y: float, z: float, size: ArrayLike) -> Floats:
     return np.vstack([_box((x, side * y, z), size) for side in (1, -1)])
 
 
-@cache
-def box() -> Model:
-    """Around its origin."""
-    return (Part(_box((0, 0, 0), (1, 1, 1))),)
-
-
-@cache
-def cylinder() -> Model:
-    """Around its origin, along z."""
-    return (Part(_prism(_circle(), [(-0.5, 1), (0.5, 1)])),)
-
-
-@cache
-def wheel() -> Model:
-    """Around its origin, with its axle along y. Its spokes show it turning."""
-    tire = _prism(
-        _circle(), [(-0.5, 0.7), (-0.5, 0.92), (-0.35, 1), (0.35, 1), (0.5, 0.92), (0.5, 0.7)]
-    )
-    spoke, spokes = _box((0.17, 0, 0), (0.34, 0.085, 1.04)), []
-    for angle in np.linspace(0, 2 * np.pi, 5, endpoint=False):
-        cos, sin = np.cos(angle), np.sin(angle)
-        spokes.append(spoke @ np.array([(cos, sin, 0), (-sin, cos, 0), (0, 0, 1)]))
+def _wheel() -> Model:
+    """A wheel around its origin, with its axle along y. Its spokes show it turning."""
+    profile = [(-0.5, 0.7), (-0.5, 0.92), (-0.35, 1), (0.35, 1), (0.5, 0.92), (0.5, 0.7)]
+    spoke, angles = _box((0.17, 0, 0), (0.34, 0.085, 1.04)), np.arange(5) * 2 * np.pi / 5
+    spokes = np.vstack([SO3.from_z_radians(angle).apply(spoke) for angle in angles])
     onto_y = np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)])
-    return Part(tire @ onto_y, _TIRE), Part(np.vstack(spokes) @ onto_y, _METAL)
+    return Part(_prism(_CIRCLE, profile) @ onto_y, _TIRE), Part(spokes @ onto_y, _METAL)
 
 
-@cache
-def car() -> Model:
-    """On its origin, with its nose along x."""
+def _car() -> Model:
+    """A car on its origin, with its nose along x."""
     body = _loft(
-        [
-            _mirrored(x, [(0.93 * y, low), (y, low + 0.08), (y, waist - 0.1), (0.86 * y, waist)])
-            for x, y, low, waist in _CAR_SECTIONS
-        ]
+        _mirrored(x, [(0.93 * y, low), (y, low + 0.08), (y, waist - 0.1), (0.86 * y, waist)])
+        for x, y, low, waist in _CAR_SECTIONS
     )
-    cabin = _loft([_mirrored(x, [(0.42, 0.6), (y, top)]) for x, y, top in _CABIN_SECTIONS])
+    cabin = _loft(_mirrored(x, [(0.42, 0.6), (y, top)]) for x, y, top in _CABIN_SECTIONS)
     roof = _loft(
-        [
-            _mirrored(x, [(y + 0.012, top - 0.03), (y - 0.02, top + 0.015)])
-            for x, y, top in _CABIN_SECTIONS[1:-1]
-        ]
+        _mirrored(x, [(y + 0.012, top - 0.03), (y - 0.02, top + 0.015)])
+        for x, y, top in _CABIN_SECTIONS[1:-1]
     )
     mirrors = _pair(0.16, 0.47, 0.68, (0.025, 0.08, 0.06))
     trim = [_box((0.49, 0, 0.3), (0.025, 0.42, 0.1)), _box((-0.49, 0, 0.27), (0.025, 0.7, 0.07))]
@@ -132,9 +106,8 @@ def car() -> Model:
     )
 
 
-@cache
-def amr() -> Model:
-    """On its origin, with a white lamp ahead and red ones behind."""
+def _amr() -> Model:
+    """An AMR on its origin, with a white lamp ahead and red ones behind."""
     side = [(0.5, 0.38), (0.48, 0.46), (0.42, 0.495)]
     half = [*side, *((-x, y) for x, y in reversed(side))]
     outline = [*half, *((-x, -y) for x, y in half)]
@@ -146,3 +119,8 @@ def amr() -> Model:
         Part(_box((0.49, 0, 0.62), (0.02, 0.6, 0.12)), _WHITE),
         Part(_pair(-0.49, 0.27, 0.62, (0.02, 0.16, 0.12)), _RED),
     )
+
+
+BOX = (Part(_box((0, 0, 0), (1, 1, 1))),)
+CYLINDER = (Part(_prism(_CIRCLE, [(-0.5, 1), (0.5, 1)])),)
+WHEEL, CAR, AMR = _wheel(), _car(), _amr()

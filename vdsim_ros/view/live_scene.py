@@ -6,44 +6,45 @@ import yaml
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.messages.types import STRING_TYPE
+from vdsim_ros.scene.factory.arms import ArmKeys
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.topics.naming import SCENE_TOPIC
-from vdsim_ros.view.link import Feed, Link
+from vdsim_ros.view.ros_client import RosClient, Subscription
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-# They show nothing, may name agents that are gone, and `controller` would import the user's code.
+# These show nothing, may name agents that are gone, and `controller` would import the user's code.
 _NOT_SHOWN = ("comms", "expect", "controller")
 
 
-class Running:
-    """It keeps the last scene when the simulation ends, so that edits can still be saved."""
+class LiveScene:
+    """The running scene. It stays when the simulation ends, so that edits can still be saved."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
-        self._feed = Feed(link, SCENE_TOPIC, STRING_TYPE, latched=True)
-        self._text = ""
-        self.keys: dict[str, Any] = {}
-        self.scene: Scene | None = None
-        self.problem = ""
-        # Tells one simulation from the next.
-        self.identity = b""
+    # Both are there once `update` has returned True.
+    scene: Scene
+    keys: dict[str, Any]
+
+    def __init__(self, ros: RosClient) -> None:
+        self.ros, self.problem, self._text = ros, "", ""
+        self._subscription = Subscription(ros, SCENE_TOPIC, STRING_TYPE, latched=True)
+        # The id of the scene's publisher, which tells one simulation from the next.
+        self.simulation_id = b""
         self._senders: set[bytes] = set()
 
     @property
-    def is_there(self) -> bool:
-        return self.identity in self._senders
+    def is_running(self) -> bool:
+        return self.simulation_id in self._senders
 
     def update(self) -> bool:
-        """Whether there is a new scene."""
-        found = self._link.node.get_publishers_info_by_topic(SCENE_TOPIC)
+        """Reads the topic, and tells whether there is a new scene."""
+        found = self.ros.node.get_publishers_info_by_topic(SCENE_TOPIC)
         senders = {bytes(sender.endpoint_gid) for sender in found}
         if newcomers := senders - self._senders:
             # Its scene may have been read already, and may equal the last one's.
-            self.identity, self._text = newcomers.pop(), ""
-            self._feed = Feed(self._link, SCENE_TOPIC, STRING_TYPE, latched=True)
+            self.simulation_id, self._text = newcomers.pop(), ""
+            self._subscription = Subscription(self.ros, SCENE_TOPIC, STRING_TYPE, latched=True)
         self._senders = senders
-        if not (message := self._feed.new()) or message.data == self._text:
+        if not (message := self._subscription.new()) or message.data == self._text:
             return False
         self._text = message.data
         try:
@@ -57,8 +58,13 @@ class Running:
         return True
 
 
+def arms_of(scene: Scene) -> dict[str, ArmKeys]:
+    """The factory's arms by their ids."""
+    return {arm.id: arm for arm in scene.factory.keys.arms} if scene.factory else {}
+
+
 def shown_scene(keys: dict[str, Any]) -> Scene:
-    """Raises SceneError."""
+    """The scene of these keys, without what the view does not show. Raises SceneError."""
     shown = {key: value for key, value in keys.items() if key not in _NOT_SHOWN}
     # The markers draw the paths. One that many agents share would be read anew for each.
     firsts = {id(agent.get("path")): agent for agent in reversed(keys.get("agents", []))}

@@ -8,9 +8,9 @@ import numpy as np
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.messages.types import PATH_TYPE
 from vdsim_ros.topics.naming import topic_name
-from vdsim_ros.view.fleet import Fleet
-from vdsim_ros.view.link import Feed, Link
+from vdsim_ros.view.fleet import FleetState
 from vdsim_ros.view.picture.canvas import Canvas, Lines, rgb_of, segments
+from vdsim_ros.view.ros_client import RosClient, Subscription
 from vdsim_ros.world.geometry.agent_shape import paint
 
 ROUTE_COLOR = (20, 160, 70)
@@ -22,18 +22,18 @@ _MOST_ROUTES = 30
 
 
 def route_points(path: Any) -> Floats:
-    """x and y of a Path."""
+    """The x and y of a Path's poses."""
     return np.reshape([(p.pose.position.x, p.pose.position.y) for p in path.poses], (-1, 2))
 
 
-class Trails:
-    """A large fleet gets short ones."""
+class TrailDisplay:
+    """The agents' trails. A large fleet gets short ones."""
 
-    def __init__(self, canvas: Canvas, fleet: Fleet) -> None:
+    def __init__(self, canvas: Canvas, fleet: FleetState) -> None:
         self._fleet, self._lines = fleet, Lines(canvas, 3.0)
         length = min(_TRAIL_POINTS, _MOST_SEGMENTS // max(len(fleet.agents), 1) + 2)
         self._points: deque[Floats] = deque(maxlen=length)
-        self._paints = np.reshape([rgb_of(paint(agent)) for agent in fleet.agents], (-1, 1, 3))
+        self._colors = np.reshape([rgb_of(paint(agent)) for agent in fleet.agents], (-1, 1, 3))
         self._time = 0.0
 
     def record(self) -> None:
@@ -52,38 +52,27 @@ class Trails:
 
     def update(self, shown: bool) -> None:
         if not (shown and self._points):
-            self._lines.show(np.zeros((0, 2, 3)), ())
+            self._lines.show([])
             return
         points = np.array(self._points)
         ends = np.stack([points[:-1], points[1:]], axis=2)
         has_length = np.linalg.norm(ends[:, :, 1] - ends[:, :, 0], axis=2) > 1e-3
-        self._lines.show(ends[has_length], np.broadcast_to(self._paints, ends.shape)[has_length])
-
-    def remove(self) -> None:
-        self._lines.remove()
+        colors = np.broadcast_to(self._colors, ends.shape)
+        self._lines.show([(ends[has_length], colors[has_length])])
 
 
-class Routes:
-    """Of the first AMRs that drive themselves."""
+class RouteDisplay:
+    """The routes of the first AMRs that drive themselves."""
 
-    def __init__(self, canvas: Canvas, link: Link, fleet: Fleet, floor_z: float) -> None:
-        navigators = [agent for agent in fleet.agents if agent.amr and agent.internal][
-            :_MOST_ROUTES
-        ]
-        self._routes = {
-            Feed(link, topic_name(a, "route"), PATH_TYPE): np.zeros((0, 2, 3)) for a in navigators
-        }
+    def __init__(self, canvas: Canvas, ros: RosClient, fleet: FleetState, floor_z: float) -> None:
+        topics = [topic_name(a, "route") for a in fleet.agents if a.amr and a.internal]
+        self._sources = [Subscription(ros, topic, PATH_TYPE) for topic in topics[:_MOST_ROUTES]]
+        self._routes: dict[Subscription, Floats] = {}
         self._lines, self._z = Lines(canvas, 2.5), floor_z + _LIFT_M / 2
 
     def update(self, shown: bool) -> None:
-        new = {feed: path for feed in self._routes if shown and (path := feed.new())}
-        for feed, path in new.items():
-            self._routes[feed] = segments(np.insert(route_points(path), 2, self._z, axis=1))
+        new = {source: path for source in self._sources if shown and (path := source.new())}
+        for source, path in new.items():
+            self._routes[source] = segments(np.insert(route_points(path), 2, self._z, axis=1))
         if new or not shown:
-            self._lines.show(
-                np.vstack([np.zeros((0, 2, 3)), *(self._routes.values() if shown else ())]),
-                ROUTE_COLOR,
-            )
-
-    def remove(self) -> None:
-        self._lines.remove()
+            self._lines.show((route, ROUTE_COLOR) for route in self._routes.values() if shown)
