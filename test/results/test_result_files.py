@@ -18,7 +18,7 @@ from sockets import wait_until
 from vdsim_ros import Recorder, RunError, SceneError, Simulation
 from vdsim_ros.batch.analysis.summary import cell
 from vdsim_ros.results.csv_rows import CSV_COLUMNS, CSV_HEADER, SHORT_CSV_HEADER, csv_text
-from vdsim_ros.results.folders import HeldFolder
+from vdsim_ros.results.folders import LockedFolder
 from vdsim_ros.results.recording import record_run
 
 PLACES = ("t", "x", "y", "z", "yaw", "base_x", "base_y")
@@ -95,7 +95,7 @@ def test_a_summary_keeps_small_numbers_and_far_places():
 
 
 def test_a_folder_that_is_being_written_is_refused_to_every_writer():
-    with closing(HeldFolder(Path("out"))):
+    with closing(LockedFolder(Path("out"))):
         for words in (
             "run figure8 --duration 0.1 --replace",
             "batch run step_steer --no-report",

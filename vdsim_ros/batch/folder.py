@@ -19,7 +19,7 @@ from vdsim_ros.formats.files import unfinished_name, write_whole, writing_to
 from vdsim_ros.formats.user_text import file_stem
 from vdsim_ros.results.bag_files import bag_files, other_files, remove_bag
 from vdsim_ros.results.earlier_run import INDEX, JUNIT, REPORT, SUMMARY_CSV, looks_like_a_result
-from vdsim_ros.results.folders import HeldFolder, begins_with, foreign_file, require_no_input
+from vdsim_ros.results.folders import LockedFolder, begins_with, foreign_file, require_no_input
 
 INDEX_FORMAT = 1
 _OPENING, _SUMMARY_OPENING = b'{"format":', b"run_id,ok,"
@@ -52,14 +52,14 @@ class CampaignFolder:
         self.path, self._is_replaced = path, replace
         is_ours = begins_with(path / INDEX, _OPENING)
         cure = _CURE if is_ours else "it holds no campaign, so name a new folder with --out"
-        self._held = HeldFolder(path, reuse=is_ours and (resume or replace), cure=cure)
+        self._lock = LockedFolder(path, reuse=is_ours and (resume or replace), cure=cure)
         with writing_to(path):
             self._index = (path / INDEX).open("a+b")
         # The ids of the runs that may have files which no record names.
         self._unrecorded: set[str] = set()
         # By run id, where its last line begins.
         self._offsets = {record["run_id"]: offset for offset, record in self._lines()}
-        named = {*self._unrecorded, *self._held.left_behind}
+        named = {*self._unrecorded, *self._lock.left_behind}
         self._unrecorded = {run_id for run_id in named if run_id == file_stem(run_id)}
         # The indices of the runs whose results stay.
         self.kept: set[int] = set()
@@ -165,7 +165,7 @@ class CampaignFolder:
             elif self._index.seek(0, 2):
                 self._index.seek(-1, 2)
                 self._index.write(b"" if self._index.read() == b"\n" else b"\n")
-        self._held.forget()
+        self._lock.clear_journal()
         self._unrecorded, self._has_begun = set(), True
 
     def _require_room(self, run_id: str, *, bag: bool) -> None:
@@ -206,14 +206,14 @@ class CampaignFolder:
 
     def start_bag(self, run: Run) -> Path:
         """Returns the folder into which a run is to be recorded. Raises RunError."""
-        self._announce(run)
+        self._add_to_journal(run)
         return self._paths_of(run.id)[2].absolute()
 
-    def _announce(self, run: Run) -> None:
+    def _add_to_journal(self, run: Run) -> None:
         if run.id not in self._unrecorded:
             for file in filter(lexists, self._paths_of(run.id)[:2]):
                 raise RunError(foreign_file(file))
-            self._held.announce(run.id)
+            self._lock.add_to_journal(run.id)
             self._unrecorded.add(run.id)
 
     def add(self, run: Run, outcome: Outcome, resolved: Resolved | None, more: RunRecord) -> None:
@@ -235,7 +235,7 @@ class CampaignFolder:
             **more,
         }
         has_bag = run.id in self._unrecorded
-        self._announce(run)
+        self._add_to_journal(run)
         with writing_to(self.path, "; --resume goes on from here"):
             for file in bag_files(self._paths_of(run.id)[2]) if has_bag else ():
                 checksums[f"bags/{run.id}/{file.name}"] = _checksum(file)
@@ -258,5 +258,5 @@ class CampaignFolder:
             if self._has_begun:
                 for run_id in self._unrecorded:
                     self._remove(run_id)
-                self._held.forget()
-        self._held.close()
+                self._lock.clear_journal()
+        self._lock.close()

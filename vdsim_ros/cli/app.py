@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+from contextlib import closing
 from dataclasses import replace as with_fields
 from pathlib import Path
 from typing import Annotated
@@ -234,13 +235,13 @@ def init(
     source: Annotated[str, Option("--from", help="The scene to copy.")] = "figure8",
 ) -> None:
     """Write an editable copy of a scene and of the files that it uses."""
-    from vdsim_ros.results.folders import claim_folder
+    from vdsim_ros.results.folders import LockedFolder
     from vdsim_ros.scene.files.copy import copy_scene
     from vdsim_ros.scene.loader import load_scene
 
     scene = load_scene(source)
-    claim_folder(folder)
-    print(*copy_scene(scene, folder), sep="\n")
+    with closing(LockedFolder(folder)):
+        print(*copy_scene(scene, folder), sep="\n")
 
 
 @app.command()

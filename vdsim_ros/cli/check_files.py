@@ -60,12 +60,13 @@ class FileCheck:
         self._name = SourceValue(str(path), text=str(path))
 
     def facts(self, kind: str) -> Facts:
+        tir_keys = {"backend": "mf2002", "tir_path": self._path}
         checks: dict[str, Callable[[], Facts]] = {
             "part": self._part,
             "vehicle": lambda: self._car_part(self._keys),
             "AMR": lambda: self._checked(_piece_of(AmrParams), self._keys),
             "tire": lambda: self._tire(self._keys),
-            "tire property file": self._tir,
+            "tire property file": lambda: self._tire(source_value_of(tir_keys)),
             "actuator": lambda: self._checked(Actuators, self._keys),
             "linkage": lambda: self._checked(Hardpoints, self._keys),
             "arm": self._arm,
@@ -120,10 +121,6 @@ class FileCheck:
         read_car(body.holding(keys), self._report)
         return facts
 
-    def _tir(self) -> Facts:
-        keys = source_value_of({"backend": "mf2002", "tir_path": self._path})
-        return self._tire(keys)
-
     def _tire(self, keys: SourceValue) -> Facts:
         tire = read_tire(keys, self.finder, self._report)
         load = tire.tir.FNOMIN * tire.tir.LFZO if tire.tir else tire.Fz_nominal
@@ -167,7 +164,7 @@ class FileCheck:
         return {"steps": len(line.steps), "target cycle [s]": line.target_cycle or "none"}
 
     def _obstacle(self) -> Facts:
-        """One that is to be spawned gets its place from the request."""
+        """An obstacle that is to be spawned gets its place from the request."""
         keys = self._keys.holding(source_value_of({"pos": [0, 0, 0]}).value | self._keys.value)
         obstacle = ObstacleReader(self.finder, self._report).read(keys, self._path.stem)
         return {"shape": obstacle.shape, "size [m]": obstacle.size}

@@ -21,9 +21,8 @@ def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> bool:
     """Returns whether all is clear. Raises SceneError for a scene with neither AMRs nor arms."""
     arms = scene.factory.keys.arms if scene.factory else ()
     if not (arms or any(agent.amr for agent in scene.agents)):
-        raise SceneError(
-            "the scene has no AMR, such as 'blueprint: amr.standard', and no arm", str(scene.file)
-        )
+        problem = "the scene has no AMR, such as 'blueprint: amr.standard', and no arm"
+        raise SceneError(problem, str(scene.file))
     require_replaceable(picture)
     for warning in (*scene.warnings, *check_physics(scene)):
         log.warning("%s", warning)
@@ -48,11 +47,8 @@ def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> bool:
         print_table([*headers, "headroom", "stops in"], map(_row, legs))
         print(f"Lengths are in metres. The picture is {picture}")
     rows = [[s.arm, s.other, s.during, ", ".join(f"{v:.2f}" for v in s.position)] for s in sweeps]
-    rows += [
-        [arm.id, "nothing", "", ""]
-        for arm in arms
-        if all(arm.id not in (s.arm, s.other) for s in sweeps)
-    ]
+    colliding = {name for sweep in sweeps for name in (sweep.arm, sweep.other)}
+    rows += [[arm.id, "nothing", "", ""] for arm in arms if arm.id not in colliding]
     if rows:
         print_table(["arm", "sweeps through", "during", "at"], rows)
     return is_clear

@@ -11,7 +11,7 @@ from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import RunError, SceneError, missing_extra, suggestion
 from vdsim_ros.formats.files import write_whole
 from vdsim_ros.formats.user_text import csv_of
-from vdsim_ros.results.folders import HeldFolder
+from vdsim_ros.results.folders import LockedFolder
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def compare_vehicles(
     if out and plot and not find_spec("matplotlib"):
         raise RunError(missing_extra("the picture", "matplotlib", "plot") + ", or pass --no-plot")
     cars = [Candidate(preset, tire, level) for preset in presets]
-    with closing(HeldFolder(out)) if out else nullcontext():
+    with closing(LockedFolder(out)) if out else nullcontext():
         run_maneuvers(cars, [name for name in MANEUVERS if name in (maneuvers or MANEUVERS)])
         _report(cars, out, plot=plot)
 

@@ -68,7 +68,7 @@ def run_realtime(
     for warning in routing.warnings:
         log.warning("%s", warning)
     sim = _build(scene, stop, must_run=bool(scene.expect))
-    from vdsim_ros.results.files import require_success
+    from vdsim_ros.results.recording import require_success
     from vdsim_ros.sim.live.loop import LiveLoop
     from vdsim_ros.sim.live.realtime import serve
 
@@ -97,8 +97,7 @@ def run_headless(
     from rich.console import Console
     from rich.progress import Progress
 
-    from vdsim_ros.results.files import require_success
-    from vdsim_ros.results.recording import record_run
+    from vdsim_ros.results.recording import record_run, require_success
 
     steps = scene.timing.steps_to_reach(scene.timing.t_end)
     bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())

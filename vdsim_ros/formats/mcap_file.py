@@ -3,7 +3,7 @@
 Readers need the summary and the footer at a file's end, which MCAP's own writers add only when
 they close it. Here an open file is
 
-    header, finished chunks | gap | the chunk in hand, summary, footer
+    header, finished chunks | gap | the open chunk, summary, footer
 
 The gap is a private record, which readers skip. Chunks are written into it unseen. A save writes
 another tail beside the present one, and then changes over to it by moving the file's end or by a
@@ -31,7 +31,7 @@ _MOST_CHANNELS = 2**16 - 1
 _GAP_SHARE, _WIDEST_GAP = 8, 64 * 2**20
 _GAP_OPCODE = 0x80
 _RECORD_HEAD = struct.Struct("<BQ")
-# Packed here, since the library's records would take longer than the step that they describe.
+# Messages are packed here, since the library would take longer than the step that they describe.
 _MESSAGE_HEAD, _INDEX_ENTRY = struct.Struct("<BQHIQQ"), struct.Struct("<QQ")
 _INDEX_HEAD = struct.Struct("<BQHI")
 _END_BYTES = _RECORD_HEAD.size + 20 + len(_MAGIC)  # the footer and the magic
@@ -64,7 +64,7 @@ class McapFile:
     """A new file of ROS 2 messages, whose times must not fall. Raises OSError."""
 
     def __init__(self, path: Path, name: str, metadata: Mapping[str, str]) -> None:
-        """It gets one metadata record, of this name."""
+        """The file gets one metadata record, of this name."""
         header = _MAGIC + _bytes_of(records.Header("ros2", "vdsim_ros"))
         about = _bytes_of(records.Metadata(name, dict(metadata)))
         self._metadata_index = _bytes_of(records.MetadataIndex(len(header), len(about), name))
@@ -94,7 +94,7 @@ class McapFile:
         return self._counts.total()
 
     def add_channel(self, topic: str, kind: str, definition: str, about: dict[str, str]) -> int:
-        """Returns its id."""
+        """Declares a topic, and returns its channel's id."""
         if kind not in self._schema_ids:
             number = self._schema_ids[kind] = len(self._schemas) + 1
             schema = records.Schema(number, definition.encode(), "ros2msg", kind)
@@ -135,7 +135,7 @@ class McapFile:
         self._begin_chunk()
 
     def save(self) -> None:
-        """Readers then find every message so far."""
+        """Makes every message so far visible to readers."""
         packed = self._packed()
         self._save(packed, len(packed.data))
 
@@ -148,7 +148,7 @@ class McapFile:
         self._stream.close()
 
     def abandon(self) -> None:
-        """It stays as it was last saved."""
+        """Closes the file as it was last saved."""
         self._stream.close()
 
     def _begin_chunk(self) -> None:
@@ -218,7 +218,7 @@ class McapFile:
         self._change_over(offset, self._tail(offset, packed))
 
     def _change_over(self, offset: int, tail: bytes) -> None:
-        """To a tail at a place that the present one does not have."""
+        """Switches to a new tail, which must not overlap the present one."""
         end, grows = offset + len(tail), offset >= self._file_end
         if grows:
             # Until the new tail is whole, the file's new end leads to the old one.

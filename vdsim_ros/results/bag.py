@@ -19,9 +19,9 @@ from vdsim_ros.messages.topic import Topic
 from vdsim_ros.results.bag_files import METADATA, storage_name
 
 FILE_BYTES = 2**30
-# A file has room for 65,535, and keeps those of agents that have gone.
+# A file has room for 65,535 channels, and keeps those of agents that have gone.
 _MOST_CHANNELS = 30_000
-# It is saved after this much of its own time, or of the wall clock's.
+# A bag is saved after this much of its own time, or of the wall clock's.
 _SAVE_NS, _SAVE_WALL_S = 8 * NS_PER_S, 2.0
 _VERSION = 9
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -36,9 +36,9 @@ class _Stream:
     qos: str
     # Kept as YAML, because a long run would dump the same entries thousands of times.
     entry: str
+    # Whether it is a latched topic that holds a state, such as a map, and no events.
+    holds_state: bool
     count: int = 0
-    # Of a latched topic that holds a state, such as a map, and no events.
-    holds_state: bool = False
     state: bytes | None = None
 
 
@@ -56,7 +56,7 @@ class Bag:
         self._save()
 
     def follow(self, topics: Sequence[tuple[Topic, int]]) -> None:
-        """The topics from now on. One with a condition is listed when it is first used."""
+        """Sets the topics from now on. A topic with a condition is listed when it is first used."""
         present = {number: topic for topic, number in topics}
         for number in self._present.keys() - present.keys():
             if stream := self._streams.get(number):
@@ -69,7 +69,7 @@ class Bag:
             self._between_steps()
         channel = self._channels.get(number) or self._declare(number)
         if (stream := self._streams[number]).holds_state:
-            # Each spawn offers all of them again.
+            # Each spawn offers every latched message again.
             if data == stream.state:
                 return
             stream.state = data
@@ -78,7 +78,7 @@ class Bag:
         self._file.write(channel, time_ns, data)
 
     def save_if_due(self) -> None:
-        """Between two steps."""
+        """Saves the bag if its last save is old enough. Call it between two steps."""
         is_due = self._end_ns - self._saved_ns >= _SAVE_NS
         if not self._is_saved and (is_due or time.monotonic() - self._saved_wall_s >= _SAVE_WALL_S):
             self._save()
@@ -89,7 +89,7 @@ class Bag:
         description.replace(self._folder / METADATA)
 
     def abandon(self) -> None:
-        """After a failure: it stays as it was last saved."""
+        """After a failure, leaves the bag as it was last saved."""
         with suppress(OSError):
             self._file.abandon()
         with suppress(OSError):
@@ -103,7 +103,7 @@ class Bag:
             self.close()
             self._finished_files.append(self._file_entry())
             self._start_file()
-            # With no time between two files: rosbag2 would seek such a time in each by turns,
+            # No time may lie between two files: rosbag2 would seek such a time in each by turns,
             # until its stack overflows.
             start_ns = self._end_ns + 1
             for number in self._present:
@@ -116,9 +116,8 @@ class Bag:
     def _start_file(self) -> None:
         # rosbag2 takes the version from here, and all else from the file's own summary.
         about = {"serialized_metadata": _information(_span(0, 0, 0), [], [])}
-        self._file = McapFile(
-            self._folder / storage_name(len(self._finished_files)), "rosbag2", about
-        )
+        path = self._folder / storage_name(len(self._finished_files))
+        self._file = McapFile(path, "rosbag2", about)
         self._channels: dict[int, int] = {}
         self._declare_present()
 
@@ -169,7 +168,7 @@ def _span(start_ns: int, end_ns: int, messages: int) -> dict[str, Any]:
 
 def _information(span: dict[str, Any], topics: list[str], files: list[str]) -> str:
     keys = {"version": _VERSION, "storage_identifier": "mcap", **span}
-    # Empty, because MCAP compresses its own chunks.
+    # These are empty, because MCAP compresses its own chunks.
     keys |= {"compression_format": "", "compression_mode": ""}
     keys |= {"custom_data": {"recorder": "vdsim_ros"}, "ros_distro": "jazzy"}
     keys |= {"relative_file_paths": [storage_name(number) for number in range(len(files))]}
@@ -185,7 +184,7 @@ def _text(data: object) -> str:
 
 @cache
 def _definition(message_type: str) -> tuple[str, str]:
-    """Its text and its hash."""
+    """A message type's definition as text, and its hash."""
     store = typestore(message_type)
     return store.generate_msgdef(message_type, ros_version=2)[0], store.hash_rihs01(message_type)
 
@@ -199,9 +198,7 @@ def _stream(topic: Topic) -> _Stream:
         "type_description_hash": _definition(topic.type)[1],
     }
     qos, entry = _text([_qos(topic)]), _text([{"topic_metadata": metadata}])
-    return _Stream(
-        topic.name, topic.type, qos, entry, holds_state=topic.latched and not topic.events
-    )
+    return _Stream(topic.name, topic.type, qos, entry, topic.latched and not topic.events)
 
 
 def _qos(topic: Topic) -> dict[str, Any]:

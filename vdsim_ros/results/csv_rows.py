@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from vdsim_ros.core.bodies import BODY, Floats, columns
 from vdsim_ros.core.jit import inlined, long_kernel
 
-# Column, field of the state.
+# By column, the field of the body table.
 _SCALARS = {name: name for name in ("x", "y", "yaw", "vx", "vy")} | {
     "r": "yaw_rate",
     "ax": "ax",
@@ -38,7 +38,7 @@ BODY_COLUMNS = np.hstack(
     ]
 )
 _TIME_DIGITS, _DIGITS, _MOST_DIGITS = 12, 6, 17
-# These count from an origin that may be far away, so they also keep this many decimals.
+# Positions and times count from an origin that may be far away, so they keep this many decimals.
 _DECIMALS = 6
 _KEEPS_DECIMALS = np.isin(CSV_COLUMNS, ("t", "x", "y", "z", "yaw", *_OF_BASE))
 _LONGEST_CELL = 25
@@ -49,7 +49,7 @@ _Bytes = NDArray[np.uint8]
 
 
 def csv_text(rows: Floats) -> bytes:
-    """Of the columns of `CSV_COLUMNS`, each as `%g` gives it with its own number of digits."""
+    """Rows of `CSV_COLUMNS` as text, each number as `%g` gives it with its column's digits."""
     rows = np.ascontiguousarray(rows)
     out, row, end = np.empty(rows.size * _LONGEST_CELL, np.uint8), 0, 0
     digits = np.empty(rows.shape[1], np.int64)

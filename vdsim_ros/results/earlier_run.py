@@ -15,7 +15,7 @@ from vdsim_ros.results.bag_files import bag_files, other_files, remove_bag
 from vdsim_ros.results.csv_rows import CSV_HEADER, SHORT_CSV_HEADER
 from vdsim_ros.results.folders import (
     NEVER_REPLACED,
-    HeldFolder,
+    LockedFolder,
     begins_with,
     foreign_file,
     is_abandoned,
@@ -35,13 +35,13 @@ _OPENINGS = {
 
 
 def looks_like_a_result(file: Path) -> bool:
-    """Whether it begins as we begin a file of its name."""
+    """Whether a file begins as a result file of its name does."""
     if opening := _OPENINGS.get(file.name) or _system_openings().get(file.name):
         return begins_with(file, opening)
     return begins_with(file, CSV_HEADER, SHORT_CSV_HEADER)
 
 
-def make_room(folder: HeldFolder, scene: Scene, bag: Path | None) -> None:
+def make_room(folder: LockedFolder, scene: Scene, bag: Path | None) -> None:
     """Removes the files of earlier runs, but not the bag of one that has finished.
 
     Raises SceneError, and then removes nothing, if the scene's files would take another's place.
@@ -55,41 +55,40 @@ def make_room(folder: HeldFolder, scene: Scene, bag: Path | None) -> None:
     names = {*folder.left_behind, *_in_summary(path)}
     # The summary goes last, since it stands for the others.
     named = [path / n for n in sorted(filter(_is_result_name, names), key=SUMMARY.__eq__)]
-    doomed = list(filter(looks_like_a_result, named))
-    for name in sorted(planned - {file.name for file in doomed}):
+    outdated = list(filter(looks_like_a_result, named))
+    for name in sorted(planned - {file.name for file in outdated}):
         if lexists(path / name):
             raise SceneError(foreign_file(path / name))
     # The user may have moved a killed run's bag away, and put another in its place.
     has_killed_bag = BAG in names and is_abandoned(path / BAG)
     killed_bag = bag_files(path / BAG) if has_killed_bag else []
-    require_no_input([*doomed, *killed_bag], inputs_of(scene))
+    require_no_input([*outdated, *killed_bag], inputs_of(scene))
     if bag and (bag != path / BAG or not has_killed_bag or other_files(bag)):
         require_unused(bag, NEVER_REPLACED)
     with writing_to(path):
         if has_killed_bag:
             remove_bag(path / BAG)
-        for file in (*map(unfinished_name, named), *doomed):
+        for file in (*map(unfinished_name, named), *outdated):
             file.unlink(missing_ok=True)
-    folder.forget()
+    folder.clear_journal()
 
 
 def inputs_of(scene: Scene) -> list[Path]:
-    """The files that it reads, or that its controller is told to."""
+    """The files that a scene reads, or that its controller is told to read."""
     named = scene.controller.named_files() if scene.controller else []
     return [*(found.path for found in scene.found), *named]
 
 
 @cache
 def _system_openings() -> dict[str, bytes]:
-    """It reads the entry points, so a run into a new folder does not ask."""
+    """How the systems' files begin. This reads the entry points, so a new folder does not ask."""
     files = (SYSTEMS[system].file_openings.items() for system in keyed_systems())
     return {name: opening for pairs in files for name, opening in pairs}
 
 
 def _is_result_name(name: str) -> bool:
-    return name in _OPENINGS | _system_openings() or (
-        name.endswith(".csv") and is_valid_name(name[: -len(".csv")])
-    )
+    is_agents = name.endswith(".csv") and is_valid_name(name.removesuffix(".csv"))
+    return is_agents or name in _OPENINGS or name in _system_openings()
 
 
 def _in_summary(folder: Path) -> list[str]:

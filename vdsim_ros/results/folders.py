@@ -15,7 +15,7 @@ JOURNAL = ".vdsim-writing"
 _IN_USE = "another run is writing here; wait for it, or name a new folder"
 
 
-class HeldFolder:
+class LockedFolder:
     """An output folder that one run has to itself, until it is closed or its process ends.
 
     The lock lies on a journal, which names each file before that is made. It stays behind after a
@@ -23,34 +23,35 @@ class HeldFolder:
     """
 
     def __init__(self, path: Path, *, reuse: bool = False, cure: str = "name a new folder") -> None:
-        """Raises SceneError if it is held, or if it has files and is not to be reused."""
+        """Raises SceneError if the folder is locked, or has files and is not to be reused."""
         self.path = path
-        claim_folder(path, replace=reuse, cure=cure)
+        if not reuse:
+            require_unused(path, cure)
         with _usable(path):
+            path.mkdir(parents=True, exist_ok=True)
             self._journal = _locked(path / JOURNAL)
             self._journal.seek(0)
-            *lines, _ = self._journal.read().decode(errors="replace").split("\n")
-        # What a run that did not finish has named, by its path from the folder.
-        self.left_behind = lines
+            # The files that a run which did not finish has named, by their paths from the folder.
+            *self.left_behind, _ = self._journal.read().decode(errors="replace").split("\n")
         # Another run may have come and gone since the first look.
         if not reuse and _has_files(path):
             self.close()
             raise SceneError(f"is not empty; {cure}", str(path))
 
-    def announce(self, *names: str) -> None:
-        """Before these are made. Raises RunError."""
+    def add_to_journal(self, *names: str) -> None:
+        """Notes files in the journal, before they are made. Raises RunError."""
         with writing_to(self.path):
             self._journal.write("".join(f"{name}\n" for name in names).encode())
             self._journal.flush()
 
-    def forget(self) -> None:
-        """All that was named is gone, or has another record. Raises RunError."""
+    def clear_journal(self) -> None:
+        """Empties the journal, once its files are gone or have another record. Raises RunError."""
         with writing_to(self.path):
             self._journal.truncate(0)
         self.left_behind = []
 
     def close(self) -> None:
-        """The journal stays if it names anything."""
+        """Releases the lock. The journal stays if it names anything."""
         if self._journal.closed:
             return
         with suppress(OSError), self._journal:
@@ -97,15 +98,15 @@ def _take_lock(stream: BinaryIO) -> bool:
 def require_unused(folder: Path, cure: str = "name a new folder") -> None:
     """Raises SceneError unless the folder is absent or empty. Makes nothing."""
     if _has_files(folder):
-        raise SceneError(_IN_USE if _is_held(folder) else f"is not empty; {cure}", str(folder))
+        raise SceneError(_IN_USE if _is_locked(folder) else f"is not empty; {cure}", str(folder))
 
 
 def is_abandoned(folder: Path) -> bool:
-    """Whether the process that held it was killed."""
-    return (folder / JOURNAL).is_file() and not _is_held(folder)
+    """Whether the process that locked this folder was killed."""
+    return (folder / JOURNAL).is_file() and not _is_locked(folder)
 
 
-def _is_held(folder: Path) -> bool:
+def _is_locked(folder: Path) -> bool:
     with suppress(OSError), (folder / JOURNAL).open("r+b") as journal:
         return not _take_lock(journal)
     return False
@@ -117,16 +118,8 @@ def _has_files(folder: Path) -> bool:
     return False
 
 
-def claim_folder(folder: Path, *, replace: bool = False, cure: str = "name a new folder") -> None:
-    """Makes the folder. Raises SceneError if it holds anything, unless that may be replaced."""
-    if not replace:
-        require_unused(folder, cure)
-    with _usable(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-
-
 def begins_with(file: Path, *openings: bytes) -> bool:
-    """Whether it is a plain file that has one of these openings, or was cut off inside one."""
+    """Whether a plain file has one of these openings, or was cut off inside one."""
     if file.is_file() and not file.is_symlink():
         with suppress(OSError), file.open("rb") as stream:
             start = stream.read(max(map(len, openings)))
@@ -139,10 +132,10 @@ def foreign_file(file: Path) -> str:
     return f"{file}: is not known as a run's, so it is not replaced; move it, or name a new folder"
 
 
-def require_no_input(doomed: Iterable[Path], inputs: Iterable[Path]) -> None:
+def require_no_input(outdated: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Raises SceneError if a file that is about to be removed is one that the run reads."""
     read = {file.resolve() for file in inputs}
-    for file in (file for file in doomed if file.resolve() in read):
+    for file in (file for file in outdated if file.resolve() in read):
         problem = "is an input of this run, so it is not replaced; move it, or name a new folder"
         raise SceneError(problem, str(file))
 

@@ -4,14 +4,13 @@ import atexit
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from types import TracebackType
 
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.formats.files import writing_to
 from vdsim_ros.messages.topic import Message, Render, Topic, bytes_of
 from vdsim_ros.results.bag import FILE_BYTES, Bag
-from vdsim_ros.results.folders import NEVER_REPLACED, HeldFolder
+from vdsim_ros.results.folders import NEVER_REPLACED, LockedFolder
 from vdsim_ros.results.worker import Worker
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.applied_commands import AppliedCommands
@@ -46,25 +45,22 @@ class Recorder:
 
         The bag goes on in another file when one has `file_bytes`.
         """
-        self._sim = sim
-        self._folder = Path(folder)
+        self._sim, self._folder, self._dt_ns = sim, Path(folder), sim.scene.timing.dt_ns
         self._numbers: dict[tuple[str, str], int] = {}
         self._new_topics: list[tuple[Topic, int]] = []
         self._commands = AppliedCommands(sim)
         self._schedule = Schedule(topics or SceneTopics(sim), self._numbered)
         sim.ray_sensors.compile()
-        self._held = HeldFolder(self._folder, cure=NEVER_REPLACED)
+        self._lock = LockedFolder(self._folder, cure=NEVER_REPLACED)
         try:
             with writing_to(self._folder):
                 self._bag = Bag(self._folder, sim.time_ns, file_bytes)
         except RunError:
-            self._held.close()
+            self._lock.close()
             raise
-        self._dt_ns = sim.scene.timing.dt_ns
-        self._writer = Worker(
-            max(1, _BACKLOG_NS // max(_BATCH_NS, self._dt_ns)), partial(self._write, [])
-        )
-        # Goes on by one step even where the simulation's own time jumps back.
+        most_batches = max(1, _BACKLOG_NS // max(_BATCH_NS, self._dt_ns))
+        self._writer = Worker(most_batches, when_idle=partial(self._write, [], []))
+        # The bag's time goes on by one step even where the simulation's own time jumps back.
         self._bag_time_ns = sim.time_ns
         self._batch: _Batch = []
         self._commands.note(stepped=False)
@@ -75,12 +71,7 @@ class Recorder:
     def __enter__(self) -> "Recorder":
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
@@ -92,7 +83,7 @@ class Recorder:
         try:
             try:
                 self._add(self._schedule.changed(at_once=True))
-                self._hand_over()
+                self._flush()
             finally:
                 self._writer.close()
             with writing_to(self._folder, _KEPT):
@@ -101,46 +92,40 @@ class Recorder:
             self._bag.abandon()
             raise
         finally:
-            self._held.close()
+            self._lock.close()
 
     def _record(self, *, restored: bool) -> None:
         self._commands.note(stepped=not restored)
         self._bag_time_ns += self._dt_ns
         self._add(self._schedule.due())
         if self._batch and self._bag_time_ns + self._dt_ns - self._batch[0][1] >= _BATCH_NS:
-            self._hand_over()
+            self._flush()
 
     def _numbered(self, topics: list[Topic]) -> list[tuple[Topic, int]]:
         recorded = [t for t in (*topics, *self._commands.topics()) if not is_hidden(t.name)]
-        numbers = self._numbers
-        self._new_topics = [
-            (topic, numbers.setdefault((topic.name, topic.type), len(numbers)))
-            for topic in recorded
-        ]
+        for topic in recorded:
+            self._numbers.setdefault((topic.name, topic.type), len(self._numbers))
+        self._new_topics = [(topic, self._numbers[topic.name, topic.type]) for topic in recorded]
         return self._new_topics
 
     def _add(self, due: list[tuple[int, Render]]) -> None:
         if self._new_topics:
-            self._hand_over()
-            self._writer.submit(partial(self._announce, self._new_topics))
-            self._new_topics = []
+            self._flush()
         stamp_ns = self._sim.time_ns
         self._batch += [(topic, self._bag_time_ns, render(stamp_ns)) for topic, render in due]
 
-    def _hand_over(self) -> None:
+    def _flush(self) -> None:
         # In this order, so that Ctrl-C during the wait leaves the batch for `close`.
-        self._writer.submit(partial(self._write, self._batch))
-        self._batch = []
+        self._writer.submit(partial(self._write, self._batch, self._new_topics))
+        self._batch, self._new_topics = [], []
 
-    def _announce(self, topics: list[tuple[Topic, int]]) -> None:
-        with writing_to(self._folder, _KEPT):
-            self._bag.follow(topics)
-
-    def _write(self, batch: _Batch) -> None:
+    def _write(self, batch: _Batch, next_topics: list[tuple[Topic, int]]) -> None:
         batch.reverse()
         with writing_to(self._folder, _KEPT):
-            # Each leaves the list as it is written, or all of a batch's images would be kept.
+            # A message leaves the list as it is written, or all of a batch's images would be kept.
             while batch:
                 topic, time_ns, message = batch.pop()
                 self._bag.write(topic, time_ns, bytes_of(message))
             self._bag.save_if_due()
+            if next_topics:
+                self._bag.follow(next_topics)

@@ -15,7 +15,7 @@ class Worker:
     """
 
     def __init__(self, most_waiting: int, when_idle: Callable[[], object] | None = None) -> None:
-        """`when_idle` is done after each spell without a job."""
+        """The thread calls `when_idle` whenever it has had no job for a while."""
         self._when_idle = when_idle
         self._jobs: queue.Queue[Callable[[], object] | None] = queue.Queue(most_waiting)
         self._error: Exception | None = None
@@ -27,7 +27,7 @@ class Worker:
         self._jobs.put(job)
 
     def close(self, *, finish: bool = True) -> None:
-        """Waits for every job; without `finish`, only for the one in hand."""
+        """Waits for every job; without `finish`, only for the one that is running."""
         with suppress(queue.Empty):
             while not finish:
                 self._jobs.get_nowait()

@@ -55,8 +55,7 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         for warning in loop.sim.start_warnings if launcher else loop.sim.warnings:
             log.warning("%s", warning)
         # Imported here because they need numba, which loads while the bridges join.
-        from vdsim_ros.results.files import require_success
-        from vdsim_ros.results.recording import record_run
+        from vdsim_ros.results.recording import record_run, require_success
         from vdsim_ros.ros.nodes.frontend import RosFrontend
 
         frontend = RosFrontend(node, loop, bridges)
