@@ -1,1 +1,1 @@
-"""Shared vocabulary: commands, state, geodesy, errors and the body-group protocol."""
+"""Shared vocabulary: commands, state, errors, geometry, the registries and the base of systems."""

@@ -45,6 +45,6 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def missing_extra(feature: str, package: str, extra: str) -> str:
-    """What to install."""
+    """The message that tells what to install for a feature."""
     cure = f"`pip install '.[{extra}]'` in vdsim_ros's source folder, or `make deps` in a workspace"
     return f"{feature} needs the package {package}; run {cure}"

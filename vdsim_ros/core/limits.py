@@ -1,6 +1,6 @@
 """How much a scene may hold. Each is far above real use, and checked before memory is spent."""
 
-# Of any YAML file, and but for the text, of a Python dict.
+# The limits of any YAML file. All but that on text hold for a Python dict too.
 MAX_DEPTH = 40
 MAX_LIST = 100_000
 MAX_TEXT = 10_000
@@ -15,5 +15,5 @@ MAX_LISTED_IN_ALL = 3_000_000
 MAX_PATH_POINTS_IN_ALL = 1_000_000
 MAX_VERDICTS = 1_000_000
 MAX_DELAYED_SAMPLES = 1_000_000
-# Every pair of them is a contact.
+# Every pair of overlapping cars is a contact.
 MAX_OVERLAPPING_CARS = 1_000

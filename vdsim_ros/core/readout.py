@@ -39,7 +39,7 @@ def write_diverged(body: Record, flat_body: Floats) -> None:
 
 @subroutine
 def write_pose(body: Record, cg_w: Vector, forward: Vector, left: Vector, up: Vector) -> None:
-    """From the centre of gravity and the body's axes, all in the world."""
+    """Writes the pose, from the centre of gravity and the body's axes, all in the world."""
     base_w = moved(moved(cg_w, -body.cg_pos_b[0], forward), -body.cg_pos_b[2], up)
     body.base_pos_w[0], body.base_pos_w[1], body.base_pos_w[2] = base_w
     body.x, body.y, body.z = cg_w
@@ -50,7 +50,7 @@ def write_pose(body: Record, cg_w: Vector, forward: Vector, left: Vector, up: Ve
 
 @inlined
 def write_attitude(body: Record, axes: Axes) -> None:
-    """The rotation matrix and the Euler angles."""
+    """Writes the rotation matrix and the Euler angles."""
     forward, left, up = axes
     for axis in range(3):
         body.base_rot_w[axis, 0] = forward[axis]
@@ -66,7 +66,7 @@ def write_attitude(body: Record, axes: Axes) -> None:
 def write_rates(
     body: Record, velocity: Vector, spin: Vector, accel: Vector, spin_rate: Vector
 ) -> None:
-    """From the motion of the centre of gravity, in body axes."""
+    """Writes velocities and accelerations, from those of the centre of gravity in body axes."""
     to_base = times(-1.0, (body.cg_pos_b[0], 0.0, body.cg_pos_b[2]))
     base_velocity = plus(velocity, cross(spin, to_base))
     for axis in range(3):

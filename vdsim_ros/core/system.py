@@ -63,6 +63,8 @@ class System:
     tables: Mapping[str, np.dtype[Any]] = {}
     #: The fields of an Agent whose change calls for `replace`. None stands for all.
     agent_fields: tuple[str, ...] | None = None
+    #: Of those, the ones that `add` reads. If only others change, the agent is just placed anew.
+    add_fields: tuple[str, ...] | None = None
     #: By name, how each of its `files` begins. By that a later run knows what it may replace.
     file_openings: Mapping[str, bytes] = {}
     #: What it has found doubtful at time 0.
@@ -114,8 +116,9 @@ class System:
 
     def replace(self, row: int, before: "Agent", placement: Placement, /) -> None:
         """The agent in this row has other keys now."""
-        self.remove(row, before)
-        self.add(row, self.agents[row])
+        if self.add_fields is None or self.agents[row].differs(before, self.add_fields):
+            self.remove(row, before)
+            self.add(row, self.agents[row])
         self.place({row: placement})
 
     def clear(self, row: int) -> None:

@@ -16,7 +16,7 @@ _MAX_METRES = 1e9
 
 @dataclass(frozen=True)
 class HeightMap:
-    """Node (ix, iy) lies at (x0 + ix dx, y0 + iy dy)."""
+    """A grid of heights, whose node (ix, iy) lies at (x0 + ix dx, y0 + iy dy)."""
 
     nx: int
     ny: int
@@ -29,12 +29,12 @@ class HeightMap:
 
     @property
     def heights(self) -> Floats:
-        """By iy, then ix."""
+        """The heights by iy, then ix."""
         return np.frombuffer(self.content, "<f8", offset=_HEADER.size).reshape(self.ny, self.nx)
 
 
 def read_height_map(path: Path) -> HeightMap:
-    """Raises SceneError."""
+    """The height map in a file. Raises SceneError."""
     content = read_bytes(path, MAX_BINARY_BYTES)
 
     def broken(problem: str) -> SceneError:

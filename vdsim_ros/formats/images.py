@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +20,7 @@ _WHITE_16 = 65535
 
 
 class Pixels(NamedTuple):
-    """By row from the top, then column. `color` has 1 or 3 channels; `alpha` is None if opaque."""
+    """An image's rows from the top. `color` has 1 or 3 channels; `alpha` is None if opaque."""
 
     color: NDArray[np.uint8]
     alpha: NDArray[np.uint8] | None
@@ -27,7 +28,7 @@ class Pixels(NamedTuple):
 
 @dataclass(frozen=True)
 class Texture:
-    """Rows of red, green, blue and alpha, from the top."""
+    """An image as rows of red, green, blue and alpha, from the top."""
 
     width: int
     height: int
@@ -39,9 +40,7 @@ def read_pixels(path: Path, most: int, *, as_shown: bool = False) -> Pixels:
     """An image of at most this many pixels. `as_shown` turns a photo upright. Raises SceneError."""
     from PIL import Image, ImageOps, UnidentifiedImageError
 
-    def broken(problem: str) -> SceneError:
-        return SceneError(problem, str(path))
-
+    broken = partial(SceneError, place=str(path))
     content = read_bytes(path, MAX_BINARY_BYTES)
     try:
         with warnings.catch_warnings():
@@ -75,7 +74,7 @@ def read_pixels(path: Path, most: int, *, as_shown: bool = False) -> Pixels:
 
 
 def read_texture(path: Path, most: int = MAX_TEXELS) -> Texture:
-    """Raises SceneError."""
+    """An image as an obstacle's texture. Raises SceneError."""
     color, alpha = read_pixels(path, most, as_shown=True)
     rgba = np.empty((*color.shape[:2], 4), np.uint8)
     rgba[..., :3], rgba[..., 3] = color, 255 if alpha is None else alpha

@@ -54,7 +54,7 @@ class OccupancyFile(Schema):
 
 @dataclass(frozen=True)
 class OccupancyMap:
-    """`cells` runs from the origin along x, then y, as in an OccupancyGrid."""
+    """A Nav2 map. `cells` runs from the origin along x, then y, as in an OccupancyGrid."""
 
     width: int
     height: int
@@ -83,7 +83,7 @@ class OccupancyMap:
 def read_nav2_map(
     document: SourceValue, find_image: Callable[[SourceValue], Path], report: Report
 ) -> OccupancyMap:
-    """`document` holds the keys of the map's YAML file. Raises SceneError."""
+    """The map whose YAML file has the keys of `document`. Raises SceneError."""
     metadata = read_schema(OccupancyFile, document, report)
     image = find_image(metadata.image)
     cells = _cells(read_pixels(image, MAX_CELLS), metadata)[::-1]

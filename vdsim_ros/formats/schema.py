@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from types import UnionType
 from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
@@ -19,6 +19,7 @@ from pydantic import (
     TypeAdapter,
     ValidationError,
     WithJsonSchema,
+    model_validator,
 )
 from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
@@ -37,6 +38,14 @@ class Schema(BaseModel):
     def kind_keys(cls) -> Iterable["KindKeys"]:
         """The keys that registered kinds add to this map. Only the JSON Schema asks for them."""
         return ()
+
+    def check_keys(self) -> None:
+        """Override it to raise AtKeyError for keys that are each valid, but disagree."""
+
+    @model_validator(mode="after")
+    def _with_checked_keys(self) -> "Schema":
+        self.check_keys()
+        return self
 
 
 class KindKeys(NamedTuple):
@@ -170,7 +179,7 @@ Point3 = Triple[Number]
 
 
 class AtKeyError(ValueError):
-    """Raised by a schema's validator for a key that disagrees with another."""
+    """Raised by `Schema.check_keys` for a key that disagrees with another."""
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(problem)
@@ -216,41 +225,38 @@ def read_schema(schema: type[_Schema], entry: SourceValue, report: Report) -> _S
     try:
         return schema.model_validate(_known_keys(schema, entry, report))
     except ValidationError as error:
-        raise _worded(error.errors()[0], entry) from None
+        raise _as_scene_error(error.errors()[0], entry) from None
 
 
 def _known_keys(schema: type[Schema], entry: SourceValue, report: Report) -> dict[str, Any]:
     values: dict[str, Any] = {}
     readers = _field_readers(schema)
-    written = entry.items()
-    for name, child in entry.value.items():
-        if name not in readers:
-            report.unknown_key(child, name, readers, _home(name, schema), written)
-    for name, child in written.items():
-        if name not in readers or (is_remark(name) and not written[name].is_scalar):
+    for name, child in report.known(entry, readers, partial(_parent_key, schema)).items():
+        if is_remark(name) and not child.is_scalar:
             continue
+        reader = readers[name]
         # Its own reader may share a Raw list among agents.
-        if child.is_list and readers.get(name) is not Raw:
+        if child.is_list and reader is not Raw:
             report.count_list(child)
-        if readers[name] is Raw:
+        if reader is Raw:
             values[name] = child
-        elif readers[name] is str:
+        elif reader is str:
             values[name] = child.text if child.is_scalar else child.plain()
-        elif isinstance(readers[name], list):
-            values[name] = [_known_keys(readers[name][0], e, report) for e in child.elements()]
-        elif nested := readers[name]:
-            values[name] = _known_keys(nested, child, report)
+        elif isinstance(reader, list):
+            values[name] = [_known_keys(reader[0], item, report) for item in child.elements()]
+        elif reader:
+            values[name] = _known_keys(reader, child, report)
         else:
             values[name] = child.without_remarks().plain()
     return values
 
 
-def _home(name: str, schema: type[Schema]) -> str:
+def _parent_key(schema: type[Schema], name: str) -> str:
     """The nested map that knows a misplaced key. `x0` is the flat spelling of `spawn.x`."""
     readers = _field_readers(schema).items()
     for (key, reader), field in zip(readers, schema.model_fields.values(), strict=True):
         nested = next((mark.shape for mark in field.metadata if isinstance(mark, Raw)), reader)
-        if type(nested) is type(Schema) and name.removesuffix("0") in _field_readers(nested):
+        if _is_schema(nested) and name.removesuffix("0") in _field_readers(nested):
             return key
     return ""
 
@@ -262,16 +268,16 @@ def _field_readers(schema: type[Schema]) -> dict[str, Any]:
     for name, field in schema.model_fields.items():
         is_union = get_origin(field.annotation) in (Union, UnionType)
         options = get_args(field.annotation) if is_union else [field.annotation]
-        nested = [str if o in (str, Text) else o for o in options if _is_text_or_schema(o)]
+        nested = [str if o == Text else o for o in options if o in (str, Text) or _is_schema(o)]
         if get_origin(field.annotation) is tuple:
-            nested = [[o] for o in get_args(field.annotation) if type(o) is type(Schema)]
+            nested = [[o] for o in get_args(field.annotation) if _is_schema(o)]
         raw = any(isinstance(mark, Raw) for mark in field.metadata)
         readers[field.alias or name] = Raw if raw else nested[0] if nested else None
     return readers
 
 
-def _is_text_or_schema(annotation: Any) -> bool:
-    return annotation in (str, Text) or type(annotation) is type(Schema)
+def _is_schema(annotation: Any) -> bool:
+    return type(annotation) is type(Schema)
 
 
 _EXPECTED = {
@@ -289,7 +295,7 @@ _LONGEST_TUPLE = 100
 _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"}
 
 
-def _worded(fault: ErrorDetails, entry: SourceValue) -> SceneError:
+def _as_scene_error(fault: ErrorDetails, entry: SourceValue) -> SceneError:
     missing = fault["type"] == "missing"
     for step in fault["loc"][:-1] if missing else fault["loc"]:
         if (entry.is_list and isinstance(step, int)) or (entry.is_map and step in entry.value):

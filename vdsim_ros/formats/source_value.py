@@ -1,6 +1,6 @@
 """A value that remembers where it was written, so that any error can point at it."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -15,8 +15,8 @@ from vdsim_ros.formats.detection import unread_by_name
 _KEY_END = 80
 # With any key that starts with OWN_PREFIX, these are the user's own in every map.
 REMARKS, OWN_PREFIX = ("notes", "description", "comment", "author"), "x-"
-# How like a known key another program's key may be, before it counts as a slip for it.
-_SLIP_LIKENESS = 0.8
+# How like a known key another program's key may be, before it counts as a typo of it.
+_TYPO_LIKENESS = 0.8
 
 
 def is_remark(name: str) -> bool:
@@ -29,7 +29,7 @@ class SourceValue:
     """A scalar, a list of entries or a map of entries."""
 
     value: Any
-    key: str = ""  # the dotted way here from the top of the file
+    key: str = ""  # its dotted key, from the top of the file
     file: Path | None = None
     line: int = 0
     text: str = ""  # a scalar as it was spelt
@@ -79,7 +79,7 @@ class SourceValue:
 
     def holding(self, value: Any) -> "SourceValue":
         """Another value at the same place."""
-        return replace(self, value=value)
+        return replace(self, value=value, text=value if isinstance(value, str) else self.text)
 
     def as_foreign(self) -> "SourceValue":
         """A copy in which this map and those in it are another program's."""
@@ -220,52 +220,47 @@ class Report:
         """Notes a key for `check`, if it was written. An override was meant to act, so it warns."""
         if entry:
             self.unused.append(Unused(entry.key, entry.place, reason, self._agent))
-            if warn or entry.is_override or self._is_strict_about(entry):
+            if warn or entry.is_override or (entry.file and entry.file == self.strict_file):
                 self.warn(entry, f"has no effect {reason}")
             for leaf in entry.leaves():
                 if leaf.is_override and not entry.is_override:
                     self.no_effect(leaf, reason)
 
-    def known(self, entry: SourceValue, names: Collection[str]) -> dict[str, SourceValue]:
-        """The entries of a map under these keys, less the null ones. Raises for an unknown key."""
-        written = entry.items()
-        for name, child in entry.value.items():
-            if name not in names:
-                self.unknown_key(child, name, names, beside=written)
-        return {name: child for name, child in written.items() if name in names}
-
-    def unknown_key(
+    def known(
         self,
         entry: SourceValue,
-        name: str,
-        known: Collection[str],
-        home: str = "",
-        beside: Collection[str] = (),
-    ) -> None:
-        """Raises UnknownKeyError, unless the key is the user's own or another program's.
+        names: Collection[str],
+        parent_of: Callable[[str], str] = lambda _: "",
+    ) -> dict[str, SourceValue]:
+        """The entries of a map under these keys, less the null ones. Raises for an unknown key.
 
-        `home` is the key under which this one would be known, and `beside` has its neighbours.
+        `parent_of` gives the key under which a misplaced one would be known.
         """
+        written = entry.items()
+        for name, child in entry.value.items():
+            if name not in names and not self._is_tolerated(child, name, set(names) - set(written)):
+                parent = parent_of(name)
+                hint = f"; it belongs under '{parent}:'" if parent else suggestion(name, names)
+                if unread := unread_by_name(child.text):
+                    hint = f", and {child.describe()} {unread}{hint}"
+                listed = f"the keys here are {', '.join(names)}, and your own that start with 'x-'"
+                raise child.unknown(f"unknown key{hint or '; ' + listed}")
+        return {name: child for name, child in written.items() if name in names}
+
+    def _is_tolerated(self, entry: SourceValue, name: str, absent: Collection[str]) -> bool:
+        """Whether an unknown key is the user's own, or another program's and no typo of ours."""
         # A robot's "description" is its URDF, and no remark.
         is_robot = entry.key.endswith("vehicle.description") and " " not in entry.text
         if is_remark(name) and not (is_robot and unread_by_name(entry.text)):
-            return
+            return True
         if entry.holds_anchor:
             self.unused.append(Unused(entry.key, entry.place, "but as a YAML anchor", self._agent))
-            return
-        absent = [key for key in known if key not in beside]
-        is_slip = get_close_matches(name.lower()[:_KEY_END], absent, 1, _SLIP_LIKENESS)
-        if entry.is_foreign and not (self.strict or is_slip):
-            self.warn(entry, "is not read here")
-            return
-        hint = f"; it belongs under '{home}:'" if home else suggestion(name, known)
-        if unread := unread_by_name(entry.text):
-            hint = f", and {entry.describe()} {unread}{hint}"
-        listed = f"; the keys here are {', '.join(known)}, and your own that start with 'x-'"
-        raise entry.unknown(f"unknown key{hint or listed}")
-
-    def _is_strict_about(self, entry: SourceValue) -> bool:
-        return entry.file is not None and entry.file == self.strict_file
+            return True
+        is_typo = get_close_matches(name.lower()[:_KEY_END], absent, 1, _TYPO_LIKENESS)
+        if self.strict or is_typo or not entry.is_foreign:
+            return False
+        self.warn(entry, "is not read here")
+        return True
 
     @contextmanager
     def about(self, agent: str) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """Tire property files (.tir) of the Magic Formula 5.2, also called PAC2002."""
 
 import re
-from math import copysign, inf
+from math import copysign, inf, sqrt
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +9,15 @@ from pydantic import create_model
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.formats.files import read_text
-from vdsim_ros.formats.schema import Number, OneOf, Positive, Schema, key, not_supported
+from vdsim_ros.formats.schema import (
+    Number,
+    OneOf,
+    Positive,
+    Schema,
+    key,
+    not_supported,
+    read_schema,
+)
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.formats.yaml_file import scalar
 
@@ -106,7 +114,7 @@ Coefficients: Any = create_model(
     **_FIELDS,
 )
 # What a file may hold and the tire's own keys decide, with the key for each.
-TIRE_KEYS = {
+_TIRE_KEYS = {
     "VERTICAL_STIFFNESS": "tire_vertical_stiffness",
     "QSY1": "rolling_resistance",
     "DREFF": "reff_dreff",
@@ -121,6 +129,12 @@ _WEIGHTS = ({"RBX1": 20.0, "RBX2": 15.0}, {"RBY1": 10.0, "RBY2": 10.0})
 # By a USE_MODE's last digit, the axis that it leaves out.
 _LEFT_OUT = {1: "Y", 2: "X"}
 _UNCOMBINED, _COMBINED, _WITH_TURN_SLIP = 3, 4, 5
+# A file's ranges say what was measured, and no force stops there. The formulas go on beyond them
+# for as long as they behave like a tire.
+_MOST_NOMINAL_LOADS = 3.0
+_MOST_CAMBER = 0.5
+# The share by which camber may change the friction and the cornering stiffness.
+_MOST_CHANGE_BY_CAMBER = 0.25
 
 _FORMATS = ("PAC2002", "MF_05", "MF_52", "MF52", "MF-TYRE", "MFTYRE", "SWIFT-TYRE", "USER")
 _FIT_TYPES = (5, 6, 21, 51, 52)
@@ -146,7 +160,7 @@ _FORTRAN_EXPONENT = re.compile(r"(?<=[0-9.])[dD](?=[-+]?[0-9])")
 
 
 def read_tir(path: Path) -> SourceValue:
-    """The file's coefficients in SI units, and the keys of TIRE_KEYS. Raises SceneError."""
+    """The file's coefficients in SI units, and the keys of _TIRE_KEYS. Raises SceneError."""
     keys = _assignments(path)
     _refuse_other_models(keys)
     if not keys.keys() & _MAIN:
@@ -157,17 +171,32 @@ def read_tir(path: Path) -> SourceValue:
         for name in names:
             if name in keys and isinstance(keys[name].value, int | float):
                 keys[name] = keys[name].holding(keys[name].value * scale)
-    known = {name: entry for name, entry in keys.items() if name in DEFAULTS or name in TIRE_KEYS}
+    known = {name: entry for name, entry in keys.items() if name in DEFAULTS or name in _TIRE_KEYS}
     # A side that is UNKNOWN or SYMMETRIC counts as the left.
     if (side := keys.get("TYRESIDE")) and side.text.upper() == "RIGHT":
         known["TYRESIDE"] = side
     return SourceValue(known, file=path)
 
 
-def completed(
-    own: SourceValue, overrides: dict[str, SourceValue], report: Report | None
+def read_coefficients(file: SourceValue | None, written: SourceValue, report: Report) -> Any:
+    """The Coefficients of what `read_tir` gave, under those `written`. Raises SceneError."""
+    if file:
+        for name, tire_key in _TIRE_KEYS.items():
+            if (entry := file.get(name)) and entry.value:
+                report.no_effect(entry, f"in a .tir file; the tire's {tire_key} decides")
+        read = {name: entry for name, entry in file.items().items() if name not in _TIRE_KEYS}
+        keys = _with_defaults(file.holding(read), written.items(), report)
+    else:
+        keys = _with_defaults(written, {}, Report())
+    coefficients = read_schema(Coefficients, keys, report)
+    _check_coefficients(coefficients, keys)
+    return coefficients
+
+
+def _with_defaults(
+    own: SourceValue, overrides: dict[str, SourceValue], report: Report
 ) -> SourceValue:
-    """A tire's coefficients under their overrides, with stand-ins for those that a car needs."""
+    """A tire's coefficients under their overrides, with defaults for those that a car needs."""
     keys = own.items()
     mode = abs(_number(overrides.get("USE_MODE") or own.get("USE_MODE"), _COMBINED)) % 10
     notes, needs_weights = [], mode >= _COMBINED
@@ -181,9 +210,7 @@ def completed(
             keys |= _generic_curve(own, axis, other)
             needs_weights = mode != _UNCOMBINED
             if f"PD{axis}1" not in overrides:
-                notes.append(
-                    f"has no fit of {force}, so a generic curve with its friction stands in"
-                )
+                notes += [f"has no fit of {force}, so a generic curve with its friction stands in"]
     if missing := [name for name in (*_MAIN, "PKY2", "QDZ1") if name not in keys | overrides]:
         notes.append(f"lacks {', '.join(missing)}, so those of a generic tire stand in")
     if needs_weights:
@@ -194,14 +221,33 @@ def completed(
         if not _number(keys.get("RBY1"), 1.0) and "RBY1" not in overrides:
             cure = "for a generic fit, set 'tir: {RBY1: 10, RCY1: 1}'"
             notes.append(f"has RBY1 = 0, so a locked wheel keeps its side force; {cure}")
-    if report and notes:
+    if notes:
         report.warn(own, "; ".join(notes))
     return own.holding(keys | overrides)
 
 
 def combines_slip(c: Any) -> bool:
-    """A car needs all forces, so only the mode for uncombined slip changes them."""
+    """Whether slip is combined. A car needs all forces, so no other mode changes them."""
     return bool(abs(c.USE_MODE) % 10 != _UNCOMBINED)
+
+
+def largest_load(c: Any) -> float:
+    """Above this load [N], the forces keep their proportion to it."""
+    # A factor a + b dfz, times the load, has its peak at (1 - a / b) / 2 nominal loads.
+    factors = ((c.PDX1, c.PDX2), (c.PDY1, c.PDY2), (c.PKX1, c.PKX2))
+    loads = min([_MOST_NOMINAL_LOADS, *((1 - a / b) / 2 for a, b in factors if a * b < 0)])
+    return float(max(c.FZMAX, max(loads, 1.0) * c.FNOMIN * c.LFZO))
+
+
+def camber_range(c: Any) -> tuple[float, float]:
+    """Beyond these inclinations [rad], more has no effect."""
+    squared = max(abs(c.PDX3) * c.LGAX**2, abs(c.PDY3) * c.LGAY**2)
+    per_rad = max(
+        sqrt(squared / _MOST_CHANGE_BY_CAMBER),
+        abs(c.PKY3 * c.LGAY) / _MOST_CHANGE_BY_CAMBER,
+        1 / _MOST_CAMBER,
+    )
+    return min(c.CAMMIN, -1 / per_rad), max(c.CAMMAX, 1 / per_rad)
 
 
 def _generic_curve(own: SourceValue, axis: str, other: str) -> dict[str, SourceValue]:
@@ -219,7 +265,7 @@ def _number(entry: SourceValue | None, default: float) -> float:
     return entry.value if entry and is_number else default
 
 
-def check_coefficients(c: Any, written: SourceValue) -> None:
+def _check_coefficients(c: Any, written: SourceValue) -> None:
     """Raises SceneError for a tire that would push a slip further, or has no grip."""
     if c.PKY1 * c.PKY2 >= 0:
         problem = "expected PKY1 and PKY2 of opposite signs, as in ISO axes, where PKY1 is negative"

@@ -28,7 +28,7 @@ _WORDS = {
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,100}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_LONGEST_KEPT = 30_000
+_LONGEST_CACHED = 30_000
 _ODD_SPACE = re.compile(r"(?:^ *|[:,-])[\u00a0\u2007\u202f\u3000]", re.MULTILINE)
 _NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan", re.IGNORECASE)
 
@@ -42,16 +42,10 @@ class _Anchor:
 
 
 def read_yaml(path: Path) -> SourceValue:
-    """The file's one document. Raises SceneError."""
-    require_text(path, "YAML")
-    return parse_yaml(read_text(path), path)
-
-
-def read_shared_yaml(path: Path) -> SourceValue:
-    """Likewise, for a caller that changes nothing in it. A short text is parsed only once."""
+    """The file's one document. Callers share it, so none may change it. Raises SceneError."""
     require_text(path, "YAML")
     text = read_text(path)
-    return (_parse_once if len(text) <= _LONGEST_KEPT else parse_yaml)(text, path)
+    return (_parse_once if len(text) <= _LONGEST_CACHED else parse_yaml)(text, path)
 
 
 def parse_yaml(text: str, path: Path) -> SourceValue:

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import model_validator
-
 from vdsim_ros.core.errors import suggestion
 from vdsim_ros.core.names import is_one_line
 from vdsim_ros.formats.schema import (
@@ -51,8 +49,7 @@ class Expectation(Schema):
     radius: Positive | None = key(None, "m", "How near to `reach` it must come; 1 if absent.")
     by: Positive | None = key(None, "s", "The simulation time by which it must; any if absent.")
 
-    @model_validator(mode="after")
-    def _is_of_one_kind(self) -> "Expectation":
+    def check_keys(self) -> None:
         if (self.metric is None) == (self.reach is None):
             raise ValueError("expected either 'metric' or 'reach'")
         other = "reach" if self.metric else "metric"
@@ -65,11 +62,10 @@ class Expectation(Schema):
             raise AtKeyError("touching", "belongs to 'metric: contacts'")
         if self.name is not None and not is_one_line(self.name):
             raise AtKeyError("name", "expected text on one line")
-        return self
 
 
 def require_limits(low: float | None, high: float | None) -> None:
-    """For the validator of a schema with `min` and `max`."""
+    """Raises AtKeyError unless a schema's `min` and `max` make a range."""
     if low is None and high is None:
         raise AtKeyError("max", "missing; a metric needs 'min', 'max' or both")
     if low is not None and high is not None and high < low:
@@ -77,20 +73,19 @@ def require_limits(low: float | None, high: float | None) -> None:
 
 
 def read_expectations(
-    entries: SourceValue,
+    entries: SourceValue | None,
     agent_names: dict[str, str],
     shape_names: Sequence[str],
     *,
     has_factory: bool,
 ) -> tuple[Expectation, ...]:
-    """`agent_names` is by id and by name. Raises SceneError."""
+    """The scene's `expect`. `agent_names` is by id and by name. Raises SceneError."""
     expectations, touchable = [], Counter([*shape_names, *agent_names])
-    for entry in entries.elements():
+    for entry in entries.elements() if entries else ():
         keys = read_schema(Expectation, entry, Report())
         if keys.metric in FACTORY_METRICS and (keys.agent or not has_factory):
-            raise entry.error_at(
-                "metric", "is of a whole factory; it needs 'factory:', and no agent"
-            )
+            problem = "is of a whole factory; it needs 'factory:', and no agent"
+            raise entry.error_at("metric", problem)
         if keys.metric not in FACTORY_METRICS and not agent_names:
             raise entry.error("is about an agent, and the scene has none")
         for role, known in (("agent", agent_names), ("touching", touchable)):

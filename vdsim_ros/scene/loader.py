@@ -55,7 +55,7 @@ class Arguments(Schema):
     calibration: Annotated[SourceValue | None, Raw(list[str])] = None
 
 
-_NONE = Arguments.model_construct()
+_NO_ARGUMENTS = Arguments.model_construct()
 
 
 def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -> Scene:
@@ -78,9 +78,9 @@ def resolve_scene(
     file: Path | None,
     finder: Finder,
     report: Report,
-    given: Arguments = _NONE,
+    given: Arguments = _NO_ARGUMENTS,
 ) -> Scene:
-    """From a scene's keys. Raises SceneError."""
+    """The Scene that a document's keys describe. Raises SceneError."""
     document = migrated(document, report)
     plugins = sorted(filter(is_plugin_system, document.value))
     ours = {name: entry for name, entry in document.value.items() if name not in plugins}
@@ -103,11 +103,8 @@ def resolve_scene(
     kit = Kit(given.vehicle_info, given.calibration)
 
     def driven(first: Agent) -> Agent:
-        first = (
-            maneuvering(first, keys.maneuver, road.line, ground.mu, report)
-            if keys.maneuver
-            else first
-        )
+        if keys.maneuver:
+            first = maneuvering(first, keys.maneuver, road.line, ground.mu, report)
         return replace(first, internal=False) if keys.controller else first
 
     agents = AgentReader(keys, 1 / timing.dt, finder, report, kit).read_all(document, driven)
@@ -140,7 +137,7 @@ def resolve_scene(
     if plan := keys.occupancy_map:
         grid = finder.once(plan, lambda: read_occupancy_map(plan, finder, report), "map")
     names = {key: agent.name for agent in agents for key in (str(agent.id), agent.name)}
-    touchable = [*(o.id for o in obstacles), *([MAP_WALLS] if grid else [])]
+    shapes = [*(o.id for o in obstacles), *([MAP_WALLS] if grid else [])]
     return Scene(
         id=keys.id or keys.name or (file.stem if file else "scene"),
         label=keys.label,
@@ -151,9 +148,7 @@ def resolve_scene(
         obstacles=obstacles,
         occupancy_map=grid,
         factory=factory,
-        expect=read_expectations(keys.expect, names, touchable, has_factory=bool(factory))
-        if keys.expect
-        else (),
+        expect=read_expectations(keys.expect, names, shapes, has_factory=bool(factory)),
         origin=keys.origin.datum(),
         projection=read_projection(finder.load(projection), report) if projection else None,
         seed=seed,
@@ -173,7 +168,7 @@ def resolve_scene(
 
 
 def _check_defaults(keys: SceneFile, finder: Finder, report: Report) -> None:
-    """The top-level `vehicle` and `tire`, which are not read if every agent names its own."""
+    """Checks the top-level `vehicle` and `tire`, unread if every agent names its own."""
     for entry, schemas in (
         (keys.vehicle, (Blueprint, VehicleFile, AmrParams)),
         (keys.tire, (Part, TireParams)),
@@ -203,11 +198,8 @@ def _timing(
     rate = sim.rate or keys.rate
     if sim.dt and rate and abs(sim.dt * rate - 1) > 1e-3:
         other = "sim.rate" if sim.rate else "the top-level rate"
-        raise (
-            document.value["sim"]
-            .value["dt"]
-            .error(f"{sim.dt:g} s disagrees with {other} of {rate:g} Hz; keep one of them")
-        )
+        problem = f"{sim.dt:g} s disagrees with {other} of {rate:g} Hz; keep one of them"
+        raise document.error_at("sim.dt", problem)
     dt = 1 / given.rate if given.rate else sim.dt or 1 / (rate or 200.0)
     timing = Timing(
         dt_ns=round(dt * NS_PER_S),

@@ -26,7 +26,7 @@ class Coverage(NamedTuple):
         return hypot(x - self.x, y - self.y) <= self.radius
 
     def no_fix_reason(self, x: float, y: float) -> str:
-        """For a place that it does not have."""
+        """The warning for a place outside the circle."""
         place = f"({x:.0f}, {y:.0f}) is over {self.radius // 1000:,.0f} km"
         return f"GNSS has no fix, because {place} from {self.advice}"
 
@@ -57,7 +57,7 @@ class Datum:
 
 
 class Geodetic(NamedTuple):
-    """Degrees, and metres above the ellipsoid. All NaN when there is no fix."""
+    """A place on the earth, in degrees and metres above the ellipsoid. All NaN without a fix."""
 
     lat: float
     lon: float
@@ -76,10 +76,10 @@ class Georeference(Protocol):
 
     @property
     def coverage(self) -> Coverage:
-        """Outside it, `geodetic` gives NO_FIX."""
+        """The area outside which `geodetic` gives NO_FIX."""
 
     def geodetic(self, x: float, y: float, z: float) -> Geodetic:
-        """Of a point in the world."""
+        """The latitude, longitude and altitude of a point in the world."""
 
 
 def enu_to_geodetic(east: float, north: float, up: float, datum: Datum) -> Geodetic:

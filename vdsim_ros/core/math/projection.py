@@ -29,7 +29,7 @@ _COVERAGES = {
 
 @dataclass(frozen=True)
 class Projection:
-    """`kind` is a `projector_type`. In all of them a point's z is its altitude."""
+    """A map's projection. `kind` is a `projector_type`. In each, a point's z is its altitude."""
 
     kind: str
     mgrs_grid: str = ""
@@ -75,7 +75,7 @@ class Projection:
 
 
 def utm_zone(lat: float, lon: float) -> int:
-    """With the wider zones of Norway and Svalbard."""
+    """A place's UTM zone, with the wider zones of Norway and Svalbard."""
     lon = (lon + 180) % 360 - 180
     if 56 <= lat < 64 and 3 <= lon < 12:
         return 32

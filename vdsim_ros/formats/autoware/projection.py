@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-from pydantic import model_validator
-
 from vdsim_ros.core.math.projection import Projection, mgrs_corner
 from vdsim_ros.formats.schema import (
     AtKeyError,
@@ -48,8 +46,7 @@ class ProjectionFile(Schema):
         0.9996, "1", "The scale on the central meridian of `TransverseMercator`."
     )
 
-    @model_validator(mode="after")
-    def _has_a_place(self) -> "ProjectionFile":
+    def check_keys(self) -> None:
         kind, origin = self.projector_type, self.map_origin
         key = "mgrs_grid" if kind == "MGRS" else "map_origin"
         if kind != "Local" and getattr(self, key) is None:
@@ -61,11 +58,10 @@ class ProjectionFile(Schema):
                 mgrs_corner(str(self.mgrs_grid).upper())
             except ValueError as error:
                 raise AtKeyError(key, str(error)) from None
-        return self
 
 
 def read_projection(document: SourceValue, report: Report) -> Projection | None:
-    """None for a map that has no place on the earth. Raises SceneError."""
+    """A map's projection, or None if it has no place on the earth. Raises SceneError."""
     keys = read_schema(ProjectionFile, document, report)
     if keys.projector_type == "Local":
         problem = "a Local map has no place on the earth, so GNSS follows the scene's origin"

@@ -29,7 +29,7 @@ Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 
 
 class Column(NamedTuple):
-    """`titles` are patterns for a title's words, from the surest down."""
+    """A column to look for. `titles` are patterns for its title's words, the likeliest first."""
 
     titles: list[str]
     units: Mapping[str, float] = {}  # as words, each with its size in SI
@@ -50,7 +50,7 @@ def _words(text: str) -> str:
 
 
 class Sheet:
-    """The header is the first row with the `needed` columns. Without one, all rows are `above`."""
+    """A table whose header is the first row with the `needed` columns, or else all is `above`."""
 
     def __init__(self, path: Path, columns: dict[str, Column], needed: set[str]) -> None:
         self.path, self._columns, self._numbers = path, columns, list[SourceValue]()
@@ -84,7 +84,7 @@ class Sheet:
         return plain or ",", None
 
     def _fit(self, row: Row) -> dict[str, list[int]]:
-        """By key, the cells with its surest title."""
+        """For each column, the cells that match its likeliest title."""
         free, found = dict(enumerate(row[1])), {}
         for key, (patterns, units) in self._columns.items():
             names = {k: split_title(title, units)[0] for k, title in free.items()}

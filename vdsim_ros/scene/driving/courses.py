@@ -27,7 +27,7 @@ _SPAWN_KEYS = ("spawn.x", "spawn.y", "spawn.yaw", "x0", "y0", "yaw0")
 def maneuvering(
     agent: Agent, entry: SourceValue, line: Route | None, mu: float, report: Report
 ) -> Agent:
-    """`line` is the map's, and `mu` the road's. Raises SceneError."""
+    """The agent, set up for its maneuver. `line` is the map's, and `mu` the road's friction."""
     if agent.amr:
         raise entry.error(f"is for a car, and the first agent, {agent.name}, is an AMR")
     own_speed = agent.spawn.vx if agent.speed is None else agent.speed
@@ -73,10 +73,8 @@ def cones(agent: Agent, ground_height: float) -> list[Obstacle]:
         return []
     places = cone_places(agent.vehicle.params.body_width)
     centres = _placed(((x, y + side * _CONE_DIAMETER_M / 2) for x, y, side in places), agent.spawn)
-    size, z = (
-        (_CONE_DIAMETER_M, _CONE_DIAMETER_M, _CONE_HEIGHT_M),
-        ground_height + _CONE_HEIGHT_M / 2,
-    )
+    size = (_CONE_DIAMETER_M, _CONE_DIAMETER_M, _CONE_HEIGHT_M)
+    z = ground_height + _CONE_HEIGHT_M / 2
     return [
         Obstacle(f"{CONE_PREFIX}{k + 1}", "cylinder", size, (x, y, z), (0.0, 0.0, 0.0), _ORANGE, ())
         for k, (x, y) in enumerate(centres)

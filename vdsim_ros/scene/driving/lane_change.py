@@ -17,7 +17,7 @@ _NODE_M = 0.5
 _MARGIN_M = 0.15
 # In the line's cost: how hard a lane's edge pushes, and what a change of curvature weighs.
 _STIFFNESS, _JERK_WEIGHT_M2 = 1e-3, 6.0
-_ROUNDS = 2000
+_ITERATIONS = 2000
 
 
 class Lane(NamedTuple):
@@ -66,34 +66,35 @@ def cone_places(width: float) -> list[tuple[float, float, int]]:
 def smoothest_line(body: Outline) -> tuple[tuple[float, float], ...]:
     """The centre of gravity's line that bends least, and keeps the body in the lanes."""
     x = np.arange(0.0, lanes(body.width)[-1].end + _RUN_OUT_M, _NODE_M)
-    eye = np.eye(len(x))
-    bend, twist = np.diff(eye, 2, axis=0) / _NODE_M**2, np.diff(eye, 3, axis=0) / _NODE_M**3
-    slope = np.array(np.gradient(eye, _NODE_M, axis=0))
+    nodes = np.eye(len(x))  # each row picks one node's y
+    bend = np.diff(nodes, 2, axis=0) / _NODE_M**2
+    jerk = np.diff(nodes, 3, axis=0) / _NODE_M**3
+    slope = np.array(np.gradient(nodes, _NODE_M, axis=0))
     # It enters straight along the middle, and leaves straight.
-    held = np.vstack([eye[x <= ENTRY_M - body.ahead], slope[x >= x[-1] - _RUN_OUT_M / 2]])
-    cost = bend.T @ bend + _JERK_WEIGHT_M2 * twist.T @ twist + 1e3 * held.T @ held
-    sides, low, high = _corridor(x, eye, slope, body)
-    # ADMM, whose rounds share one inverse.
+    held = np.vstack([nodes[x <= ENTRY_M - body.ahead], slope[x >= x[-1] - _RUN_OUT_M / 2]])
+    cost = bend.T @ bend + _JERK_WEIGHT_M2 * jerk.T @ jerk + 1e3 * held.T @ held
+    sides, low, high = _corridor(x, nodes, slope, body)
+    # ADMM, whose iterations share one inverse.
     solve = np.linalg.inv(cost + _STIFFNESS * sides.T @ sides) @ sides.T * _STIFFNESS
-    inside, owed = (low + high) / 2, np.zeros(len(low))
-    for _ in range(_ROUNDS):
-        y = solve @ (inside - owed)
-        reached = sides @ y + owed
+    inside, dual = (low + high) / 2, np.zeros(len(low))
+    for _ in range(_ITERATIONS):
+        y = solve @ (inside - dual)
+        reached = sides @ y + dual
         inside = np.clip(reached, low, high)
-        owed = reached - inside
+        dual = reached - inside
     # Rounded, so that the last bits of a machine's linear algebra do not reach the run.
     return tuple(zip(x.tolist(), (np.round(y, 5) + 0.0).tolist(), strict=True))
 
 
 def _corridor(
-    x: Floats, eye: Floats, slope: Floats, body: Outline
+    x: Floats, nodes: Floats, slope: Floats, body: Outline
 ) -> tuple[Floats, Floats, Floats]:
     """Rows that give the y of the body's axis where it is in a lane, and their limits."""
     rows, limits, reach = [], [], body.width / 2 + _MARGIN_M
     for lane in lanes(body.width):
         for k in np.flatnonzero((x + body.ahead >= lane.start) & (x - body.behind <= lane.end)):
             for along in (max(-body.behind, lane.start - x[k]), min(body.ahead, lane.end - x[k])):
-                rows.append(eye[k] + along * slope[k])
+                rows.append(nodes[k] + along * slope[k])
                 limits.append((lane.right + reach, lane.left - reach))
     low, high = np.transpose(limits)
     return np.array(rows), low, np.maximum(high, low)

@@ -3,8 +3,6 @@
 from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import model_validator
-
 from vdsim_ros.formats.schema import (
     AtKeyError,
     Fraction,
@@ -86,15 +84,12 @@ class Maneuver(Schema):
     controls: tuple[ControlRow, ...] = key((), "", "A table's inputs, by rising time.")
     mu_profile: tuple[MuRow, ...] = key((), "", "A table's road friction, by rising time.")
 
-    @model_validator(mode="after")
-    def _is_in_order(self) -> "Maneuver":
+    def check_keys(self) -> None:
         for name in ("controls", "mu_profile"):
             for before, after in pairwise(row.t for row in getattr(self, name)):
                 if after < before:
-                    raise AtKeyError(
-                        name, f"expected rows by rising t, found {after:g} after {before:g}"
-                    )
-        return self
+                    problem = f"expected rows by rising t, found {after:g} after {before:g}"
+                    raise AtKeyError(name, problem)
 
     @property
     def steering_ends(self) -> float:
@@ -110,7 +105,7 @@ class Maneuver(Schema):
 def read_maneuver(
     entry: SourceValue, default_type: str, own_speed: float, report: Report
 ) -> Maneuver:
-    """`own_speed` is the agent's, which unless it is 0 stands in for a `v` that is not written."""
+    """The maneuver with its type's defaults. The agent's `own_speed`, unless 0, is that of `v`."""
     keyed = entry.holding({"type": entry}) if entry.is_scalar else entry
     written = read_schema(Maneuver, keyed, report)
     kind = written.type if keyed.get("type") else "table" if keyed.get("controls") else default_type

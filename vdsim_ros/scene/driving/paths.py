@@ -130,9 +130,8 @@ class PathReader:
         document = self._finder.load(reference, "paths")
         keys = read_schema(PathFile, document, self._report)
         for name, own in (("v", "speed"), ("lookahead", "path_lookahead")):
-            self._report.no_effect(
-                document.get(name), f"in a path; see the agent's {own}", warn=True
-            )
+            reason = f"in a path; see the agent's {own}"
+            self._report.no_effect(document.get(name), reason, warn=True)
         if keys.points:
             self._report.no_effect(document.get("shape"), "beside 'points'")
             default = "own" if agent and _is_resolved(agent) and reference.is_map else "stop"
@@ -146,7 +145,7 @@ class PathReader:
         return self._routes[key]
 
     def points(self, points: SourceValue, closed: bool | None, *, has_stops: bool = True) -> Route:
-        """A CSV file, or a list of `[x, y]`, `[x, y, vx]` or `{x, y, vx}`."""
+        """The route of a CSV file, or of a list of `[x, y]`, `[x, y, vx]` or `{x, y, vx}`."""
         if isinstance(points.value, str):
             points = self._finder.read(self._finder.find(points), read_path_csv)
         elif closed is None:

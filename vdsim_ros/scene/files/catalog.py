@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal, get_args
 
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.formats.detection import unread_by_name
-from vdsim_ros.formats.schema import Raw, Schema, Text, key, read_schema
+from vdsim_ros.formats.schema import Schema, Text, key, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.scene.files.finder import MANIFEST, Finder, Found, is_file
 
@@ -30,9 +30,6 @@ class ManifestEntry(Schema):
     path: Text = key(..., "", "Its file, from `configs/`; in a package, from the package's folder.")
 
 
-_List = Annotated[SourceValue | None, Raw(list[ManifestEntry])]
-
-
 class Manifest(Schema):
     """The ids of a tree, in `configs/catalog/manifest.yaml`, or of one of its packages."""
 
@@ -41,9 +38,11 @@ class Manifest(Schema):
     id: Text = key("", "", "Descriptive; has no effect.")
     version: Text = key("", "", "Descriptive; has no effect.")
     label: Text = key("", "", "Descriptive; has no effect.")
-    parts: _List = key(None, "", "The parts.")
-    blueprints: _List = key(None, "", "The blueprints.")
-    packages: _List = key(None, "", "More manifests, beside `catalog/packages/*/manifest.yaml`.")
+    parts: tuple[ManifestEntry, ...] = key((), "", "The parts.")
+    blueprints: tuple[ManifestEntry, ...] = key((), "", "The blueprints.")
+    packages: tuple[ManifestEntry, ...] = key(
+        (), "", "More manifests, beside `catalog/packages/*/manifest.yaml`."
+    )
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Listing:
 
 
 class Catalog:
-    """Opens manifests when an id is first asked for, and a part only when it is used."""
+    """Finds parts by id. It opens manifests at first need, and a part only when it is used."""
 
     def __init__(self, finder: Finder, report: Report) -> None:
         self._finder = finder
@@ -103,7 +102,7 @@ class Catalog:
                     self._report.warn(reference, problem)
                 return self._open(name, tree[name], reference)
         is_path = "/" in text or text.lower().endswith((".yaml", ".yml")) or unread_by_name(text)
-        if is_path or any(map(is_file, self._finder.candidates(reference, *folders))):
+        if is_path or self._finder.exists(reference, *folders):
             return self._finder.load(reference, *folders)
         known = {
             name: listing
@@ -187,28 +186,21 @@ class Catalog:
         if configs == config_dir():
             return listings
         listed = {listing.path for listing in listings.values()}
-        return {
-            name: file for name, file in _files_of(configs) if file.path not in listed
-        } | listings
+        unlisted = {name: file for name, file in _files_of(configs) if file.path not in listed}
+        return unlisted | listings
 
     def _read_manifest(self, path: Path, base: Path, listings: dict[str, Listing]) -> list[Path]:
         """Adds a manifest's ids, and returns the packages that it names."""
-        manifest = read_schema(Manifest, self._finder.read(path), self._report)
-        sections: dict[Kind, SourceValue | None] = {
-            "part": manifest.parts,
-            "blueprint": manifest.blueprints,
-        }
-        for kind, section in sections.items():
-            for line, listed in self._lines(section):
+        document = self._finder.read(path)
+        manifest = read_schema(Manifest, document, self._report)
+        for kind in get_args(Kind):
+            for index, listed in enumerate(getattr(manifest, f"{kind}s")):
+                line = document.value[f"{kind}s"].value[index]
                 if (earlier := listings.get(listed.id)) and earlier.line:
                     first = earlier.line.place
                     raise line.error(f"repeated id '{listed.id}'; it also stands at {first}")
                 listings[listed.id] = Listing(kind, base / listed.path, line)
-        return [base / listed.path for _, listed in self._lines(manifest.packages)]
-
-    def _lines(self, section: SourceValue | None) -> list[tuple[SourceValue, ManifestEntry]]:
-        lines = section.elements() if section else []
-        return [(line, read_schema(ManifestEntry, line, self._report)) for line in lines]
+        return [base / package.path for package in manifest.packages]
 
 
 @cache

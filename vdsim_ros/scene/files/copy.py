@@ -35,13 +35,8 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
         if found.path not in places:
             places[found.path] = _place(found, finder.root, set(places.values()))
     # Two trees may give one id to two files. The scene's own, or the built-in one, keeps it.
-    by_id = {
-        found.catalog_id: found
-        for found in sorted(
-            scene.found, key=lambda f: finder.root_of(f.path) in (finder.root, None)
-        )
-        if found.catalog_id
-    }
+    own_last = sorted(scene.found, key=lambda f: finder.root_of(f.path) in (finder.root, None))
+    by_id = {found.catalog_id: found for found in own_last if found.catalog_id}
     renames: dict[Path, dict[tuple[int, int], str]] = defaultdict(dict)
     for found in scene.found:
         place, naming_file = places[found.path], found.reference.file
@@ -86,9 +81,8 @@ def _place(found: Found, root: Path | None, taken: set[Path]) -> Path:
         return Path(name.name) if name.is_absolute() or ".." in name.parts else name
     trees = [config_dir(), *([root / "configs"] if root else [])]
     inside = [path.relative_to(tree) for tree in trees if path.is_relative_to(tree)]
-    place = Path(
-        "configs", inside[0] if inside and ".." not in inside[0].parts else f"files/{path.name}"
-    )
+    is_inside = inside and ".." not in inside[0].parts
+    place = Path("configs", inside[0] if is_inside else f"files/{path.name}")
     number = 1
     while place in taken:
         number += 1

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, MutableMapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar, cast
@@ -11,7 +11,7 @@ from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.formats.detection import refuse_unread, unread_by_name
 from vdsim_ros.formats.source_value import SourceValue
-from vdsim_ros.formats.yaml_file import read_shared_yaml
+from vdsim_ros.formats.yaml_file import read_yaml
 from vdsim_ros.scene.files.other_programs import foreign_kind
 
 MANIFEST = "catalog/manifest.yaml"
@@ -115,9 +115,7 @@ class Finder:
         self._made[slot], self.found[first:] = kept, kept[1]
         return cast("_Part", kept[0])
 
-    def read(
-        self, path: Path, reader: Callable[[Path], SourceValue] = read_shared_yaml
-    ) -> SourceValue:
+    def read(self, path: Path, reader: Callable[[Path], SourceValue] = read_yaml) -> SourceValue:
         if (path, reader) not in self._files:
             read = partial(_read_built_in, reader) if _is_built_in(path) else reader
             self._files[path, reader] = read(path)
@@ -145,9 +143,11 @@ class Finder:
         bases = self._own_folders(file) if file and not _is_built_in(file) else []
         return any(is_file(b / f / f"{reference.text}.yaml") for b in bases for f in folders)
 
+    def exists(self, reference: SourceValue, *folders: str) -> bool:
+        return any(map(is_file, self.candidates(reference, *folders)))
+
     def is_missing_yaml(self, reference: SourceValue) -> bool:
-        is_yaml = reference.text.endswith((".yaml", ".yml"))
-        return is_yaml and not any(map(is_file, self.candidates(reference)))
+        return reference.text.endswith((".yaml", ".yml")) and not self.exists(reference)
 
     def _bases(self, naming_file: Path | None) -> list[Path]:
         """A file's own surroundings come first, so that it means the same from anywhere."""
@@ -192,12 +192,10 @@ class Finder:
 
     def hardpoints(self, reference: SourceValue) -> SourceValue:
         """A file of hardpoints is also looked for by its stem, among the catalog's."""
-        if not reference.is_scalar or any(map(is_file, self.candidates(reference))):
+        if not reference.is_scalar or self.exists(reference) or unread_by_name(reference.text):
             return reference
-        if unread_by_name(reference.text):
-            return reference
-        name = f"parts/susp_kinematics/kin/{PurePosixPath(reference.text).stem}.yaml"
-        return replace(reference, value=name, text=name)
+        stem = PurePosixPath(reference.text).stem
+        return reference.holding(f"parts/susp_kinematics/kin/{stem}.yaml")
 
     def load(self, reference: SourceValue, *folders: str) -> SourceValue:
         """An inline map as it stands, or the map in the file that the reference names."""

@@ -5,14 +5,14 @@ from itertools import takewhile
 from vdsim_ros.core.kinds import SENSOR_TYPES
 from vdsim_ros.formats.source_value import Report, SourceValue
 
-# No hand spells out all of these.
+# A generated scene has all of these keys, and a hand-written one hardly would.
 _ALWAYS_WRITTEN = ("sim.max_substeps", "run.mode", "mu_boundary", "rough_wl", "sensor_delay")
 # The keys that act on a lidar or a camera were written last, from this one on.
 _FIRST_THAT_ACTS = "range_min"
 
 
 def migrated(document: SourceValue, report: Report) -> SourceValue:
-    """Without the `params` that nothing read. Any other scene stays as it is."""
+    """A scene of version 0.1 without the `params` that nothing read. Any other stays as it is."""
     agents = document.get("agents")
     if not (document.file and agents and all(map(document.at, _ALWAYS_WRITTEN))):
         return document

@@ -1,7 +1,7 @@
 """The user's own Python, named as `module:name` or `file.py:name`. Nothing is imported here."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +22,7 @@ class ControllerEntry(Schema):
 
 @dataclass(frozen=True)
 class Plugin:
-    """A module that is one file of the user's travels as its `source`."""
+    """The user's function or class. A module of one file is carried along as its `source`."""
 
     module: str
     name: str
@@ -54,18 +54,17 @@ def _texts(value: Any) -> Iterator[str]:
 def read_plugin(
     reference: SourceValue, finder: Finder, params: dict[str, Any] | None = None
 ) -> Plugin:
-    """Raises SceneError."""
+    """The function or class that an import path names. Raises SceneError."""
     module, _, name = reference.text.rpartition(":" if ":" in reference.text else ".")
     is_path = module.endswith(".py")
     names = [*name.split("."), *([] if is_path else module.split("."))]
     if not (reference.is_scalar and all(map(str.isidentifier, names))):
         expected = "an import path such as my_module:name or my_file.py:name"
         raise reference.error(f"expected {expected}, found {reference.describe()}")
-    as_file = SourceValue(
-        module, reference.key, reference.file, reference.line, module + ".py" * (not is_path)
-    )
+    # Without a span, since the file's name is only a part of what is written.
+    as_file = replace(reference.holding(module if is_path else f"{module}.py"), span=(0, 0))
     file = None
-    if is_path or ("." not in module and any(map(is_file, finder.candidates(as_file)))):
+    if is_path or ("." not in module and finder.exists(as_file)):
         file = finder.find(as_file).absolute()
     folders = [*(f.absolute().parent for f in (file, reference.file) if f), Path.cwd()]
     source = read_bytes(file) if file else None
@@ -78,7 +77,5 @@ def read_controller(entry: SourceValue, finder: Finder, report: Report) -> Plugi
     if not entry.is_map:
         return read_plugin(entry, finder)
     keys = read_schema(ControllerEntry, entry, report)
-    params = (
-        {key: value.plain() for key, value in keys.params.items().items()} if keys.params else {}
-    )
-    return read_plugin(keys.path, finder, params)
+    params = keys.params.items() if keys.params else {}
+    return read_plugin(keys.path, finder, {name: value.plain() for name, value in params.items()})

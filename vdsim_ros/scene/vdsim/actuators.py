@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-from pydantic import model_validator
-
 from vdsim_ros.formats.schema import (
     ASCENDING,
     AtKeyError,
@@ -34,11 +32,9 @@ class Channel(Schema):
     out_min: Number = key(-1e12, "rad or 1", "The least output.")
     out_max: Number = key(1e12, "rad or 1", "The greatest output.")
 
-    @model_validator(mode="after")
-    def _has_a_range(self) -> "Channel":
+    def check_keys(self) -> None:
         if self.out_max < self.out_min:
             raise AtKeyError("out_max", f"expected at least out_min, {self.out_min:g}")
-        return self
 
 
 class ServoFriction(Schema):
@@ -74,12 +70,10 @@ class BrakeHeat(Schema):
     )
     mu_T_scale: tuple[NotNegative, ...] = key((), "1", "The brake's factor at each of them.")
 
-    @model_validator(mode="after")
-    def _is_a_table(self) -> "BrakeHeat":
+    def check_keys(self) -> None:
         if len(self.mu_T_scale) != len(self.mu_T_temp):
             wanted = f"{len(self.mu_T_temp)} values, one for each of mu_T_temp"
             raise AtKeyError("mu_T_scale", f"expected {wanted}, found {len(self.mu_T_scale)}")
-        return self
 
 
 class BrakeChannel(Channel):

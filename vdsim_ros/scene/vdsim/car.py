@@ -15,7 +15,7 @@ _HANDBRAKE_MARGIN = 1.1
 
 
 def read_car(car: SourceValue, report: Report) -> VehicleParams:
-    """Raises SceneError for a car that cannot exist."""
+    """A car's parameters. Raises SceneError for a car that cannot exist."""
     if actuator := car.get("actuator"):
         read_schema(Actuators, actuator, Report(strict=True))
     p = read_schema(VehicleParams, car, report)
@@ -23,9 +23,8 @@ def read_car(car: SourceValue, report: Report) -> VehicleParams:
     _check_masses(p, car, report)
     for key in WHOLE_CAR_KEYS if p.aero else ():
         if entry := car.get(key):
-            raise entry.error(
-                "cannot stand beside aero.elements; give the car an aero part of its own"
-            )
+            cure = "give the car an aero part of its own"
+            raise entry.error(f"cannot stand beside aero.elements; {cure}")
     wheelbase, radius = p.cg_to_front + p.cg_to_rear, p.wheel_radius_nominal
     downhill_force = p.mass * GRAVITY * sin(atan(_HANDBRAKE_GRADE))
     derived = {

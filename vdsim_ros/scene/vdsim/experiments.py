@@ -1,6 +1,5 @@
 """VDSim's experiment and maneuver files, rewritten as the scenes that they stand for."""
 
-from dataclasses import replace
 from typing import Annotated, Any
 
 from vdsim_ros.formats.schema import Number, OneOf, Positive, Schema, key
@@ -11,7 +10,6 @@ from vdsim_ros.scene.keys import SceneFile, is_plugin_system
 
 AGENT_LISTS = ("vehicles", "agents", "fleet")
 _TABLE_KEYS = ("initial_vx", "controls", "interpolation", "mu_profile")
-_AXLES = ("front", "rear")
 _DURATION_S = 10.0
 
 
@@ -35,26 +33,23 @@ class ExperimentFile(Schema):
 def as_scene(
     document: SourceValue, finder: Finder, report: Report, *, always: bool = False
 ) -> SourceValue:
-    """A scene stays as it is. With `always`, a map without agents is taken for an experiment."""
+    """The keys of an experiment as a scene's. With `always`, any map without agents is one."""
     keys = document.items()
     is_filed = bool(document.file and document.file.parent.name in ("experiments", "maneuvers"))
     is_known = keys.keys() & (ExperimentFile.model_fields.keys() - {"dt"})
     if keys.keys() & {*AGENT_LISTS, "factory"} or not (always or is_filed or is_known):
         return document
-    own = [*ExperimentFile.model_fields, *SceneFile.model_fields]
-    for name in [name for name in keys if not (name in own or is_plugin_system(name))]:
-        report.unknown_key(keys.pop(name), name, [key for key in own if key not in AGENT_LISTS])
-
-    def made(value: Any) -> SourceValue:
-        return replace(document.holding(value), text=value if isinstance(value, str) else "")
-
+    own = [*ExperimentFile.model_fields, *SceneFile.model_fields, *filter(is_plugin_system, keys)]
+    made = document.holding
+    keys = report.known(made(keys), [name for name in own if name not in AGENT_LISTS])
     if table := {key: keys.pop(key) for key in _TABLE_KEYS if key in keys}:
         table = {key.replace("initial_vx", "v"): entry for key, entry in table.items()}
         keys["maneuver"] = made(table | {"type": made("table")})
     keys.setdefault("maneuver", made({}))
     parts = {"tire": keys.pop("tire")} if "tire" in keys else {}
     if kinematics := keys.pop("kinematics", None):
-        parts |= _chassis(kinematics, finder, report)
+        files = report.known(kinematics, ("front", "rear"))
+        parts |= {f"{axle}_chassis": finder.hardpoints(file) for axle, file in files.items()}
     vehicle = {"blueprint": keys.pop("vehicle", made("sedan")), "parts": made(parts)}
     vehicle |= {"overrides": keys.pop("overrides")} if "overrides" in keys else {}
     if (suite := keys.get("sensors")) and (listed := _sensor_list(suite, finder)):
@@ -67,11 +62,6 @@ def as_scene(
         raise end.error("expected a duration above 0, found 0")
     keys.setdefault("run", made({"mode": made("api")}))
     return made(keys | {"sim": made(sim), "agents": made([made(agent)])})
-
-
-def _chassis(kinematics: SourceValue, finder: Finder, report: Report) -> dict[str, SourceValue]:
-    files = report.known(kinematics, _AXLES)
-    return {f"{axle}_chassis": finder.hardpoints(file) for axle, file in files.items()}
 
 
 def _sensor_list(suite: SourceValue, finder: Finder) -> SourceValue | None:

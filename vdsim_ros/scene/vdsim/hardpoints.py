@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-from pydantic import model_validator
-
 from vdsim_ros.formats.schema import NO_EFFECT, AtKeyError, OneOf, Point3, Positive, Schema, key
 
 _WIDEST_M = 5.0
@@ -23,12 +21,10 @@ class Wheel(Schema):
     spin_axis: Point3 = key((0.0, 1.0, 0.0), "1", "Its axis. A tilt gives toe and camber.")
     static_radius: Positive | None = key(None, "m", NO_EFFECT)
 
-    @model_validator(mode="after")
-    def _points_sideways(self) -> "Wheel":
+    def check_keys(self) -> None:
         x, y, z = map(abs, self.spin_axis)
         if y <= max(x, z):
             raise AtKeyError("spin_axis", "expected a direction along y, such as [0, 1, 0]")
-        return self
 
 
 class Wishbone(Schema):
@@ -101,8 +97,7 @@ class Hardpoints(Schema):
     arm_pivot: ArmPivot | None = key(None, "", "The axis of `trailing_arm`.")
     links: Links | None = key(None, "", "The rods of `five_link`.")
 
-    @model_validator(mode="after")
-    def _is_complete(self) -> "Hardpoints":
+    def check_keys(self) -> None:
         for block in BLOCKS[self.type]:
             if getattr(self, block) is None:
                 raise AtKeyError(block, f"missing; a {self.type} linkage needs it")
@@ -111,4 +106,3 @@ class Hardpoints(Schema):
         if (self.wheel.center[1] > 0) != (self.side == "left"):
             problem = f"y is positive to the left, so this is no {self.side} wheel; see 'side'"
             raise AtKeyError("wheel.center", problem)
-        return self

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-from pydantic import model_validator
-
 from vdsim_ros.formats.schema import (
     ASCENDING,
     AtKeyError,
@@ -38,18 +36,14 @@ class EngineMap(Schema):
     )
     torque_map: tuple[tuple[Number, ...], ...] = key(..., "N m", "A row for each throttle break.")
 
-    @model_validator(mode="after")
-    def _is_an_engine(self) -> "EngineMap":
+    def check_keys(self) -> None:
         if self.redline_rpm <= self.idle_rpm:
             raise AtKeyError("redline_rpm", f"expected more than idle_rpm, {self.idle_rpm:g}")
         rows, columns = len(self.throttle_breaks), len(self.rpm_breaks)
         if (found := [len(row) for row in self.torque_map]) != [columns] * rows:
-            raise AtKeyError(
-                "torque_map",
-                f"expected {rows} rows (throttle_breaks) of {columns} values (rpm_breaks), found "
-                f"{len(found)} of {', '.join(map(str, sorted(set(found)))) or 0}",
-            )
-        return self
+            expected = f"{rows} rows (throttle_breaks) of {columns} values (rpm_breaks)"
+            lengths = ", ".join(map(str, sorted(set(found)))) or 0
+            raise AtKeyError("torque_map", f"expected {expected}, found {len(found)} of {lengths}")
 
 
 class Gearbox(Schema):
@@ -85,13 +79,10 @@ class Shift(Schema):
     downshift_rpm: NotNegative = key(1800.0, "rpm", "The engine speed at which it shifts down.")
     start_gear: Annotated[int, bounded(ge=-1)] = key(1, "1", "The gear at the start; 0 is neutral.")
 
-    @model_validator(mode="after")
-    def _has_a_band(self) -> "Shift":
+    def check_keys(self) -> None:
         if self.downshift_rpm >= self.upshift_rpm:
-            raise AtKeyError(
-                "downshift_rpm", f"expected less than upshift_rpm, {self.upshift_rpm:g}"
-            )
-        return self
+            problem = f"expected less than upshift_rpm, {self.upshift_rpm:g}"
+            raise AtKeyError("downshift_rpm", problem)
 
 
 class Powertrain(Schema):
@@ -101,11 +92,9 @@ class Powertrain(Schema):
     gearbox: Gearbox = key(Gearbox.model_construct(), "", "The gears' ratios.")
     shift: Shift = key(Shift.model_construct(), "", "When gears change.")
 
-    @model_validator(mode="after")
-    def _can_shift(self) -> "Powertrain":
+    def check_keys(self) -> None:
         if self.shift.start_gear > (gears := len(self.gearbox.gear_ratios)):
             raise AtKeyError("shift.start_gear", f"expected one of the gearbox's {gears} gears")
         if self.shift.mode != "manual" and self.shift.upshift_rpm > self.engine.redline_rpm:
             redline = f"engine.redline_rpm, {self.engine.redline_rpm:g}"
             raise AtKeyError("shift.upshift_rpm", f"expected at most {redline}")
-        return self

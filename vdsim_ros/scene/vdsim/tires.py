@@ -17,9 +17,8 @@ from vdsim_ros.formats.schema import (
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
-from vdsim_ros.formats.tir import TIRE_KEYS, Coefficients, check_coefficients, completed, read_tir
+from vdsim_ros.formats.tir import Coefficients, largest_load, read_coefficients, read_tir
 from vdsim_ros.scene.files.finder import Finder
-from vdsim_ros.scene.vdsim.tir_ranges import largest_load
 
 Shape = Annotated[float, bounded(gt=0, le=3)]
 Curvature = Annotated[float, bounded(ge=-100, le=1)]
@@ -130,16 +129,6 @@ def read_tire(written: SourceValue, finder: Finder, report: Report) -> TireParam
         return tire.model_copy(update={"tir_path": "", "tir": None})
     if not tire.tir_path and not tire.tir:
         raise written.error_at("backend", f"'{tire.backend}' needs a .tir file as 'tir_path'")
-    keys = written.get("tir") or written.holding({})
-    if tire.tir_path:
-        file = finder.read(finder.find(written.value["tir_path"]), read_tir)
-        for name, own_key in TIRE_KEYS.items():
-            if (entry := file.get(name)) and entry.value:
-                report.no_effect(entry, f"in a .tir file; the tire's {own_key} decides")
-        read = {name: entry for name, entry in file.items().items() if name not in TIRE_KEYS}
-        keys = completed(file.holding(read), keys.items(), report)
-    else:
-        keys = completed(keys, {}, None)
-    coefficients = read_schema(Coefficients, keys, report)
-    check_coefficients(coefficients, keys)
+    file = finder.read(finder.find(written.value["tir_path"]), read_tir) if tire.tir_path else None
+    coefficients = read_coefficients(file, written.get("tir") or written.holding({}), report)
     return tire.model_copy(update={"backend": "mf2002", "tir_path": "", "tir": coefficients})

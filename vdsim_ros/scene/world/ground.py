@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import model_validator
-
 from vdsim_ros.formats.height_map import HeightMap
 from vdsim_ros.formats.schema import (
     ASCENDING,
@@ -63,11 +61,9 @@ class Stunt(Schema):
         None, "", "Not supported: a guide rail is refused unless this is false."
     )
 
-    @model_validator(mode="after")
-    def _rises(self) -> "Stunt":
+    def check_keys(self) -> None:
         if self.ground == "ramp" and self.x_top <= self.x_start:
             raise AtKeyError("x_top", f"expected more than x_start, {self.x_start:g}")
-        return self
 
 
 class Psd(Schema):
@@ -90,14 +86,12 @@ class Psd(Schema):
         None, "cycles/m", "The band's upper edge; if absent, 4, or 10 for a table."
     )
 
-    @model_validator(mode="after")
-    def _is_complete(self) -> "Psd":
+    def check_keys(self) -> None:
         if self.type == "analytic" and self.gd_n0 is None:
             raise AtKeyError("gd_n0", "missing; a spectrum needs it, or 'type: table'")
         if self.type == "table" and (len(self.n) < 2 or len(self.gd) != len(self.n)):
             found = f"found {len(self.n)} and {len(self.gd)}"
             raise AtKeyError("gd", f"expected as many n as gd, and at least 2; {found}")
-        return self
 
 
 def iso_8608(road_class: int) -> Psd:
@@ -115,13 +109,11 @@ class Patch(Schema):
     mu: NotNegative = key(..., "1", "The friction inside it.")
     blend: NotNegative = key(0.0, "m", "It reaches `mu` smoothly, this far inside its edge.")
 
-    @model_validator(mode="after")
-    def _has_an_area(self) -> "Patch":
+    def check_keys(self) -> None:
         (x0, y0), *others = self.polygon
         x1, y1 = max(others, key=lambda p: abs(p[0] - x0) + abs(p[1] - y0))
         if not any((x1 - x0) * (y - y0) - (y1 - y0) * (x - x0) for x, y in others):
             raise AtKeyError("polygon", "its points lie on one line")
-        return self
 
 
 @dataclass(frozen=True)

@@ -54,9 +54,8 @@ def _color(value: Any) -> Vector:
     name = str(value).lower()
     if not (name in ImageColor.colormap or re.fullmatch("#([0-9a-f]{3}){1,2}", name)):
         hint = suggestion(name, ImageColor.colormap)
-        raise ValueError(
-            f"expected a CSS colour name, '#rrggbb' or [r, g, b]; found {value!r}{hint}"
-        )
+        expected = "a CSS colour name, '#rrggbb' or [r, g, b]"
+        raise ValueError(f"expected {expected}; found {value!r}{hint}")
     red, green, blue = ImageColor.getrgb(name)[:3]
     return red / 255, green / 255, blue / 255
 
@@ -97,7 +96,7 @@ class ObstacleEntry(Placement):
 
 @dataclass(frozen=True)
 class Obstacle:
-    """`size` is the full extent, so a cylinder's is its diameter twice, then its height."""
+    """A shape that stands still. A cylinder's `size` is its diameter twice, then its height."""
 
     id: str
     shape: str
@@ -113,13 +112,13 @@ class Obstacle:
 
 
 def as_vector(values: tuple[float, ...]) -> Vector:
-    """A checked list of three."""
+    """A list whose length of three has been checked, as a Vector."""
     x, y, z = values
     return x, y, z
 
 
-def _shifted(pos: tuple[float, ...], rpy: Vector, offset: Vector, sense: int) -> Vector:
-    return as_vector((pos + sense * euler2mat(*rpy) @ offset).tolist() if any(offset) else pos)
+def _shifted(pos: tuple[float, ...], rpy: Vector, offset: Vector, sign: int) -> Vector:
+    return as_vector((pos + sign * euler2mat(*rpy) @ offset).tolist() if any(offset) else pos)
 
 
 class ObstacleReader:
@@ -155,9 +154,8 @@ class ObstacleReader:
         rule = f"a {keys.shape} takes {' and '.join(needed)}"
         for name in ("size", "radius", "height", "file"):
             if (getattr(keys, name) is None) == (name in needed):
-                raise entry.error_at(
-                    name, f"missing; {rule}" if name in needed else f"{rule} instead"
-                )
+                problem = f"missing; {rule}" if name in needed else f"{rule} instead"
+                raise entry.error_at(name, problem)
         if keys.id is not None and not (0 < len(keys.id) <= 200 and is_one_line(keys.id)):
             raise entry.error_at("id", "expected 1 to 200 characters on one line")
         if (color := entry.value.get("color")) and color.value is None and not color.text:
@@ -167,9 +165,8 @@ class ObstacleReader:
         if keys.file:
             shape, size, offset = self._proxy(self._finder.find(keys.file), keys.scale)
             if max(size) > _LARGEST_MESH_M and not entry.get("scale"):
-                self._report.warn(
-                    keys.file, f"is {max(size):.0f} m across; for millimetres, set 'scale: 0.001'"
-                )
+                problem = f"is {max(size):.0f} m across; for millimetres, set 'scale: 0.001'"
+                self._report.warn(keys.file, problem)
         else:
             self._report.no_effect(entry.get("scale"), "but on a mesh", warn=True)
         rpy = as_vector(keys.rpy or _ZERO)
@@ -186,15 +183,11 @@ class ObstacleReader:
 
     def _faces(self, entry: SourceValue, shape: str) -> tuple[Texture | None, ...]:
         faces = list(filter(None, FACES[shape]))
-        references = (
-            entry.without_remarks().items() if entry.is_map else dict.fromkeys(faces, entry)
-        )
-        for face, reference in references.items():
+        files = entry.without_remarks().items() if entry.is_map else dict.fromkeys(faces, entry)
+        for face, reference in files.items():
             if face not in faces:
                 raise reference.error(f"unknown face; a {shape} has {', '.join(faces)}")
-        return tuple(
-            self._texture(references[face]) if face in references else None for face in FACES[shape]
-        )
+        return tuple(self._texture(files[face]) if face in files else None for face in FACES[shape])
 
     def _texture(self, reference: SourceValue) -> Texture:
         path = self._finder.find(reference)

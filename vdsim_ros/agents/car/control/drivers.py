@@ -57,7 +57,7 @@ DRIVER = record_of_floats(
     tire_mu=1,  # infinite where the wheels cannot slip
     lookahead=1,
     ignores_path_speed=1,
-    trim_pace=1,  # below 1 where feedback is late
+    trim_gain=1,  # below 1 where feedback is late
     pedal_lag=1,  # the share of the way to a new acceleration that one step leaves
     # State
     expected_accel=1,
@@ -69,7 +69,7 @@ _PROMPT_FEEDBACK_S = 0.1
 # What a driver is doing about a stop of its route.
 _APPROACHING, _STOPPING, _LEAVING = range(3)
 _AT_STOP_M, _AT_REST_MPS = 0.5, 0.02
-_HAIR_M = 1e-6
+_EPSILON_M = 1e-6
 
 
 class Drivers(System):
@@ -78,6 +78,7 @@ class Drivers(System):
     phases = (Phase.CONTROL,)
     tables = {"table": DRIVER}
     agent_fields = BODY_FIELDS + ORDER_FIELDS
+    add_fields = ORDER_FIELDS
     table: Table
 
     def setup(self) -> None:
@@ -88,7 +89,6 @@ class Drivers(System):
         self._drive(self.table[:0])
 
     def add(self, row: int, agent: Agent) -> None:
-        self.table[row] = 0
         driver, powertrain = self.table[row], agent.vehicle.params.powertrain
         driver["mode"] = (PATH if agent.route else SPEED) if agent.internal else PEDALS
         driver["gear"] = powertrain.shift.start_gear if powertrain else 1
@@ -99,11 +99,6 @@ class Drivers(System):
         for row in placements:
             flat_rows(self.table)[row, _COMMAND_WIDTH:] = 0.0
             _configure(self.table[row], self.agents[row], self.engine.scene)
-
-    def replace(self, row: int, before: Agent, placement: Placement) -> None:
-        if self.agents[row].differs(before, ORDER_FIELDS):
-            self.add(row, self.agents[row])
-        self.place({row: placement})
 
     def set_command(self, row: int, command: AnyCommand) -> bool:
         values = _as_row(command)
@@ -164,7 +159,7 @@ def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
         "lookahead": agent.lookahead,
         "ignores_path_speed": agent.speed is not None,
         "pedal_lag": exp(-scene.timing.dt / pedal_s) if pedal_s else 0.0,
-        "trim_pace": min(1.0, _PROMPT_FEEDBACK_S / feedback_s),
+        "trim_gain": min(1.0, _PROMPT_FEEDBACK_S / feedback_s),
     }
     for name, value in values.items():
         driver[name] = value
@@ -248,8 +243,8 @@ def _speed_between_stops(driver: Record, track: Record, segments: Table, body: R
         driver.stop_phase = _STOPPING
     is_leaving = driver.stop_phase == _LEAVING
     # Only as far as the speed trails its target, or the car would crawl long before the stop.
-    preview = min(abs(body.vx) / SPEED_GAIN, driver.lookahead, to_stop - _HAIR_M)
-    speed = point_ahead(track, segments, to_stop + _HAIR_M if is_leaving else preview)[2]
+    preview = min(abs(body.vx) / SPEED_GAIN, driver.lookahead, to_stop - _EPSILON_M)
+    speed = point_ahead(track, segments, to_stop + _EPSILON_M if is_leaving else preview)[2]
     speed = driver.speed if isnan(speed) else speed
     return speed if is_leaving else min(speed, speed_to_stop_in(driver, body, to_stop))
 

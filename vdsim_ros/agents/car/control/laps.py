@@ -13,7 +13,7 @@ from vdsim_ros.core.math.trig import clamp
 # Fields of a track. These begin anew when the agent is put elsewhere.
 LAP_IN_PROGRESS = (
     *("is_timed", "last_x", "last_y"),
-    # Of this lap: the route behind the agent, the part that it was not near, and its own way.
+    # In this lap: the route behind the agent, the part that it was not near, and its own way.
     *("progress", "missed", "driven", "is_cut"),
     # Where along the route `progress` ends, and what the agent has done since it was there.
     *("anchor", "away_m", "away_s", "has_strayed", "followed_elsewhere", "last_along"),
@@ -33,14 +33,14 @@ _ARRIVED_M = 0.5
 
 @inlined
 def start_lap(track: Record, body: Record) -> None:
-    """Where the agent is. One that is far from an open route has all of it ahead."""
+    """Starts a lap where the agent is. One that is far from an open route has all of it ahead."""
     track.last_x, track.last_y, track.last_along = body.x, body.y, track.along
     track.anchor = track.along if track.closed or track.error <= _near(track) else 0.0
 
 
 @inlined
 def count_laps(track: Record, body: Record, time: float, dt: float) -> None:
-    """After a step, once `along` and `error` are known."""
+    """Updates the lap after a step, once `along` and `error` are known."""
     if not track.is_timed:
         track.is_timed, track.lap_start = 1.0, time - dt
     step, near = hypot(body.x - track.last_x, body.y - track.last_y), _near(track)

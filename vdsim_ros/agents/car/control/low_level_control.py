@@ -1,6 +1,7 @@
 """Turns accelerations, speeds and yaw rates into pedals and steering.
 
 A model of the car supplies most of the pedal, and an integrator trims what the model misses.
+`seen` is the body as the driver measures it, which may lag behind the true `body`.
 """
 
 from math import atan, copysign, inf, sqrt
@@ -38,7 +39,7 @@ def track_accel(
     body.gear_in = gear
     if accel <= 0 and seen.vx * direction < _STANDING_SPEED:
         driver.accel_trim = driver.expected_accel = 0.0
-        _press(driver, body, driver.moving_mass * accel - _holding_force(driver, seen))
+        _set_pedals(driver, body, driver.moving_mass * accel - _holding_force(driver, seen))
     else:
         _accelerate(driver, seen, body, accel, direction, dt)
 
@@ -52,9 +53,8 @@ def keep_from_rolling_back(driver: Record, seen: Record, body: Record, accel: fl
         if against > _ROLLBACK_SPEED:
             force = max(force, driver.moving_mass * _comfortable_accel(driver, body))
             body.throttle_in = driver.accel_trim = 0.0
-        body.brake_in = max(
-            body.brake_in, _pedal(force / driver.full_brake_force, driver.brake_slack)
-        )
+        brake = _pedal(force / driver.full_brake_force, driver.brake_slack)
+        body.brake_in = max(body.brake_in, brake)
 
 
 @subroutine
@@ -68,13 +68,13 @@ def _accelerate(
     most = driver.full_drive_force * abs(body.gear_in)
     if driver.tire_mu < inf:
         most = min(most, _traction(driver, body, direction, dt))
-    _press(driver, body, min(force, most))
+    _set_pedals(driver, body, min(force, most))
     # The pedals' own lag is no error, and trimming it would overshoot.
     driver.expected_accel = accel + driver.pedal_lag * (driver.expected_accel - accel)
     # `ax` includes the centripetal term of a sliding car, which does not change vx.
     error = driver.expected_accel - (seen.ax + seen.vy * seen.yaw_rate) * direction
     if (error > 0 and force < most) or (error < 0 and force > -driver.full_brake_force):
-        trim = driver.accel_trim + driver.trim_pace * _ACCEL_TRIM_RATE * dt * error
+        trim = driver.accel_trim + driver.trim_gain * _ACCEL_TRIM_RATE * dt * error
         driver.accel_trim = clamp(trim, -_MAX_ACCEL_TRIM, _MAX_ACCEL_TRIM)
 
 
@@ -88,13 +88,12 @@ def _traction(driver: Record, body: Record, direction: float, dt: float) -> floa
         passed += body.Fx[w] * direction
     spare = _ALLOWED_SLIP_SPEED + _ALLOWED_SLIP_RATIO * speed - slip
     spin_up = body.ax * direction + spare / max(_TRACTION_RESPONSE_S, 4 * dt)
-    return float(
-        max(passed + driver.rolling_force + (driver.moving_mass - driver.mass) * spin_up, 0.0)
-    )
+    force = passed + driver.rolling_force + (driver.moving_mass - driver.mass) * spin_up
+    return float(max(force, 0.0))
 
 
 @inlined
-def _press(driver: Record, body: Record, force: float) -> None:
+def _set_pedals(driver: Record, body: Record, force: float) -> None:
     idle = driver.idle_drive_force if body.gear_in else 0.0
     drives = force > idle and body.gear_in != 0
     throttle = (force - idle) / (driver.full_drive_force - idle)
@@ -162,7 +161,7 @@ def steer_for_twist(driver: Record, seen: Record, dt: float) -> float:
     if abs(seen.vx) > _MIN_TRIM_SPEED and abs(angle) < driver.max_steer:
         error = driver.wheelbase * (curvature - seen.yaw_rate / seen.vx)
         # The faster the car, the longer its yaw takes to answer.
-        pace = driver.trim_pace * min(1.0, 15.0 / abs(seen.vx))
-        trim = driver.steer_trim + pace * _STEER_TRIM_RATE * dt * error
+        gain = driver.trim_gain * min(1.0, 15.0 / abs(seen.vx))
+        trim = driver.steer_trim + gain * _STEER_TRIM_RATE * dt * error
         driver.steer_trim = clamp(trim, -_MAX_STEER_TRIM, _MAX_STEER_TRIM)
     return float(angle + driver.steer_trim)

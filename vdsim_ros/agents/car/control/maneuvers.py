@@ -18,23 +18,21 @@ from vdsim_ros.scene.driving.maneuvers import ControlRow, Maneuver
 from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.scene.model import ORDER_FIELDS, Agent
 
-# What works the pedals, and what the wheel.
+# What sets a script's pedals, and what its steering. Both may follow the listed inputs.
 _LISTED, _THROTTLE_HOLD, _EXACT_HOLD, _UP_THEN_BRAKE = range(4)
 _SINE, _PURSUIT, _COURSE = range(1, 4)
 SCRIPT = np.dtype(
-    [(name, "i8") for name in ("pedals", "wheel", "is_linear", "steps", "is_released")]
+    [(name, "i8") for name in ("pedals", "steering", "is_linear", "steps", "is_released")]
     + [(f"{part}_{end}", "i8") for part in ("inputs", "mu", "bends") for end in ("first", "count")]
     + [(name, "f8") for name in ("v", "release_s", "release_m", "brake", "amplitude", "at")]
-    + [
-        (name, "f8")
-        for name in ("frequency", "dwell", "closing_rate", "steer_trim", "steer_feedback")
-    ]
+    + [(name, "f8") for name in ("frequency", "dwell", "closing_rate")]
+    + [(name, "f8") for name in ("steer_trim", "steer_feedback")]
 )
 _INPUTS = record_of_floats(t=1, steer=1, throttle=1, brake=1, gear=1, mu=1)
-# At each point of a course.
+# The line at each point of a course.
 _BEND = record_of_floats(heading=1, curvature=1)
 _SAME_TIME_S = 1e-10
-# Of the driver on a course.
+# How far ahead the driver on a course steers for.
 _PREVIEW_S = 0.12
 # How fast it closes on the line, in rad/s. Near the limit of grip, only a gentle one is stable.
 _CLOSING_RATES = {"skidpad": 1.2, "double_lane_change": 2.0}
@@ -47,7 +45,7 @@ _SMOOTHING_S, _MOST_PER_STEP = 0.02, 0.25
 
 
 class Maneuvers(System):
-    """Each script counts its own time, from its agent's start."""
+    """Runs each car's maneuver as a script, which counts its time from its agent's start."""
 
     phases = (Phase.CONTROL,)
     tables = {"_scripts": SCRIPT}
@@ -66,11 +64,9 @@ class Maneuvers(System):
         script, maneuver, route = self._scripts[row], agent.maneuver, agent.route
         assert maneuver
         _configure(script, maneuver, has_line=bool(route or self.engine.scene.driving_line))
-        for part, rows in (("inputs", _listed(maneuver)), ("mu", _mu_rows(maneuver))):
-            script[f"{part}_first"], script[f"{part}_count"] = (
-                self._inputs.add(rows, row),
-                len(rows),
-            )
+        for part, rows in (("inputs", _input_rows(maneuver)), ("mu", _mu_rows(maneuver))):
+            script[f"{part}_first"] = self._inputs.add(rows, row)
+            script[f"{part}_count"] = len(rows)
         if maneuver.type in COURSES and route:
             script["bends_first"] = self._bends.share(route, lambda: _bends(route), row)
             script["bends_count"] = len(route.points)
@@ -83,31 +79,27 @@ class Maneuvers(System):
         engine, routes = self.engine, self._routes
         own = (self._scripts, self._inputs.table, self._bends.table)
         others = (self._drivers.table, routes.tracks, routes.segments.table, engine.bodies)
-        _act(*own, *others, engine.scene.timing.dt_ns)
+        _run_scripts(*own, *others, engine.scene.timing.dt_ns)
 
 
 def _configure(script: Record, m: Maneuver, *, has_line: bool) -> None:
     hold = _EXACT_HOLD if m.speed_hold == "exact" else _THROTTLE_HOLD
     pedals = {"accel": _LISTED, "brake": _LISTED, "table": _LISTED, "accel_brake": _UP_THEN_BRAKE}
-    wheels = {"sine_with_dwell": _SINE, "path": _PURSUIT * has_line} | dict.fromkeys(
-        COURSES, _COURSE
-    )
-    values = {
+    steering = {"sine_with_dwell": _SINE, "path": _PURSUIT if has_line else _LISTED}
+    values = m.model_dump(include={"v", "brake", "at", "frequency", "dwell"}) | {
         "pedals": pedals.get(m.type, hold),
-        "wheel": wheels.get(m.type, _LISTED),
+        "steering": _COURSE if m.type in COURSES else steering.get(m.type, _LISTED),
         "is_linear": m.interpolation == "linear",
         "release_s": m.at if m.type == "sine_with_dwell" else inf,
         "release_m": RELEASE_M if m.type == "double_lane_change" else inf,
         "amplitude": m.steer,
         "closing_rate": _CLOSING_RATES.get(m.type, 0.0),
     }
-    for name, value in (
-        values | m.model_dump(include={"v", "brake", "at", "frequency", "dwell"})
-    ).items():
+    for name, value in values.items():
         script[name] = value
 
 
-def _listed(m: Maneuver) -> list[tuple[float, ...]]:
+def _input_rows(m: Maneuver) -> list[tuple[float, ...]]:
     row = ControlRow.model_construct
     rows = {
         "step_steer": (row(t=-1.0), row(t=m.at, steer=m.steer)),
@@ -141,7 +133,7 @@ def _bends(route: Route) -> Table:
 
 
 @kernel
-def _act(
+def _run_scripts(
     scripts: Table,
     inputs: Table,
     bends: Table,
@@ -155,7 +147,7 @@ def _act(
         script, driver, track, body = scripts[row], drivers[row], tracks[row], bodies[row]
         if not script.inputs_count:
             continue
-        time = script.steps * dt_ns / 1e9
+        time, dt = script.steps * dt_ns / 1e9, dt_ns / 1e9
         script.steps += 1
         if body.diverged:
             continue
@@ -166,15 +158,13 @@ def _act(
         driver.brake = now.brake + share * (later.brake - now.brake)
         driver.mode, driver.gear = PEDALS, now.gear
         if script.pedals != _LISTED:
-            _work_pedals(script, driver, body, time, track.along)
-        if script.wheel == _SINE:
+            _set_pedals(script, driver, body, time, track.along)
+        if script.steering == _SINE:
             driver.steer = script.amplitude * _sine_with_dwell(script, time - script.at)
-        elif script.wheel == _PURSUIT:
+        elif script.steering == _PURSUIT:
             driver.steer = steer_along(driver, track, segments, body)
-        elif script.wheel == _COURSE:
-            driver.steer = _steer_on_course(
-                script, driver, track, segments, bends, body, dt_ns / 1e9
-            )
+        elif script.steering == _COURSE:
+            driver.steer = _steer_on_course(script, driver, track, segments, bends, body, dt)
         if script.mu_count:
             low, high, share = _rows_at(inputs, script.mu_first, script.mu_count, time)
             body.own_mu = max(inputs[low].mu + share * (inputs[high].mu - inputs[low].mu), 0.0)
@@ -193,7 +183,7 @@ def _rows_at(inputs: Table, first: int, count: int, time: float) -> tuple[int, i
 
 
 @inlined
-def _work_pedals(script: Record, driver: Record, body: Record, time: float, along: float) -> None:
+def _set_pedals(script: Record, driver: Record, body: Record, time: float, along: float) -> None:
     is_fast = script.pedals == _UP_THEN_BRAKE and body.vx >= script.v
     if is_fast or time + _SAME_TIME_S >= script.release_s or along >= script.release_m:
         script.is_released = 1
@@ -209,7 +199,7 @@ def _work_pedals(script: Record, driver: Record, body: Record, time: float, alon
 
 @inlined
 def _sine_with_dwell(script: Record, since_s: float) -> float:
-    """It rests at its second peak."""
+    """One period of a sine that rests at its second peak."""
     paused_s = clamp(since_s - 0.75 / script.frequency, 0.0, script.dwell)
     turns = (since_s - paused_s) * script.frequency
     return sin(2 * pi * turns) if 0 < turns < 1 else 0.0
@@ -233,9 +223,8 @@ def _steer_on_course(
     left = (body.y - segment.y) * segment.dir_x - (body.x - segment.x) * segment.dir_y
     drift = speed * sin(body.yaw + atan2(body.vy, speed) - heading)
     ahead = _curvature(script, bends, track.closed, place + speed * _PREVIEW_S / segment.length)
-    correction = (
-        -script.closing_rate * (script.closing_rate * left + 2 * _DAMPING * drift) / speed**2
-    )
+    rate = script.closing_rate
+    correction = -rate * (rate * left + 2 * _DAMPING * drift) / speed**2
     wanted = _curvature(script, bends, track.closed, place) + correction
     lacking = driver.wheelbase * (wanted - body.yaw_rate / speed)
     script.steer_trim = clamp(script.steer_trim + _TRIM_RATE * dt * lacking, -_MAX_TRIM, _MAX_TRIM)
@@ -248,12 +237,10 @@ def _steer_on_course(
 
 @inlined
 def _curvature(script: Record, bends: Table, is_closed: int, place: float) -> float:
-    """`place` counts points."""
+    """The course's curvature at a `place`, which counts its points."""
     count, index = script.bends_count, int(place)
     if not is_closed and index >= count - 1:
         return 0.0
-    low, high = (
-        bends[script.bends_first + index % count],
-        bends[script.bends_first + (index + 1) % count],
-    )
+    low = bends[script.bends_first + index % count]
+    high = bends[script.bends_first + (index + 1) % count]
     return float(low.curvature + (place - index) * (high.curvature - low.curvature))

@@ -36,6 +36,7 @@ class Routes(System):
     tables = {"tracks": TRACK}
     saved = ("segments",)
     agent_fields = BODY_FIELDS + ORDER_FIELDS
+    add_fields = ORDER_FIELDS
     tracks: Table
 
     def setup(self) -> None:
@@ -51,21 +52,14 @@ class Routes(System):
             track["closed"], track["has_stops"] = route.closed, bool(route.stops)
 
     def place(self, placements: Mapping[int, Placement]) -> None:
+        segments, bodies = self.segments.table, self.engine.bodies
         for row in placements:
             track, agent, own = self.tracks[row], self.agents[row], slice(row, row + 1)
             track["wheelbase"] = 0.0 if agent.amr else agent.vehicle.params.wheelbase
             if track["count"]:
                 for name in LAP_IN_PROGRESS:
                     track[name] = 0.0
-                follow_routes(
-                    self.tracks[own], self.segments.table, self.engine.bodies[own], 0.0, 0.0
-                )
-
-    def replace(self, row: int, before: Agent, placement: Placement) -> None:
-        if self.agents[row].differs(before, ORDER_FIELDS):
-            self.clear(row)
-            self.add(row, self.agents[row])
-        self.place({row: placement})
+                follow_routes(self.tracks[own], segments, bodies[own], 0.0, 0.0)
 
     def step(self, _phase: Phase) -> None:
         if len(segments := self.segments.table) and (engine := self.engine).steps:

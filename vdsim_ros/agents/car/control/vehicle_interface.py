@@ -69,6 +69,7 @@ class VehicleInterface(System):
     phases = (Phase.PHYSICS,)
     saved = ("states", "_frozen")
     agent_fields = BODY_FIELDS + ORDER_FIELDS
+    add_fields = ORDER_FIELDS
 
     def setup(self) -> None:
         self.states = ShallowDict[int, VehicleInterfaceState]()
@@ -85,11 +86,6 @@ class VehicleInterface(System):
     def remove(self, row: int, _agent: Agent) -> None:
         del self.states[row]
         self._frozen.pop(row, None)
-
-    def replace(self, row: int, before: Agent, placement: Placement) -> None:
-        if self.agents[row].differs(before, ORDER_FIELDS):
-            self.add(row, self.agents[row])
-        self.place({row: placement})
 
     def set_state(self, row: int, state: VehicleInterfaceState) -> None:
         self.states[row] = state

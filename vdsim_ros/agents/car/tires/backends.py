@@ -15,7 +15,7 @@ from vdsim_ros.formats.tir import DEFAULTS
 
 BACKENDS = ("mf96", "linear", "mf2002")
 _LINEAR, _MF2002 = BACKENDS.index("linear"), BACKENDS.index("mf2002")
-# `side` is 1 for a left tire's coefficients. The ranges are those of scene/vdsim/tir_ranges.py.
+# `side` is 1 for a left tire's coefficients. The ranges are those of formats/tir.py.
 TIR = record_of_floats(**dict.fromkeys(DEFAULTS, 1), combined=1, side=1)
 # Grip falls past its peak only at a real sliding speed, so a parked tire keeps all of it.
 _SLIDING_SPEED = 1.0

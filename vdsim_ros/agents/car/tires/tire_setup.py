@@ -10,9 +10,8 @@ from vdsim_ros.agents.car.lanes import LATERAL
 from vdsim_ros.agents.car.tires.backends import BACKENDS
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.tables import AddTable
-from vdsim_ros.formats.tir import DEFAULTS, combines_slip
+from vdsim_ros.formats.tir import DEFAULTS, camber_range, combines_slip, largest_load
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.scene.vdsim.tir_ranges import camber_range, largest_load
 from vdsim_ros.scene.vdsim.tires import TireParams
 
 
