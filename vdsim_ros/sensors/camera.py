@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import model_validator
 
 from vdsim_ros.formats.schema import AtKeyError, bounded, key
 from vdsim_ros.messages.arrays import image_fields
@@ -39,12 +38,11 @@ class CameraParams(RangeParams):
         90.0, "deg", "The horizontal field of view, from edge to edge."
     )
 
-    @model_validator(mode="after")
-    def _fits(self) -> "CameraParams":
+    def check_keys(self) -> None:
+        super().check_keys()
         if self.width * self.height > MAX_PIXELS:
             found = f"found {self.width} by {self.height}"
             raise AtKeyError("width", f"expected at most {MAX_PIXELS:,} pixels, {found}")
-        return self
 
     @property
     def focal_px(self) -> float:

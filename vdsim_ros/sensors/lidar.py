@@ -6,7 +6,6 @@ from math import radians
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from pydantic import model_validator
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.formats.schema import AtKeyError, bounded, key
@@ -47,15 +46,14 @@ class LidarParams(RangeParams):
         0.0, "m", "Gaussian noise, added before the range's limits. No noise file applies."
     )
 
-    @model_validator(mode="after")
-    def _fits(self) -> "LidarParams":
+    def check_keys(self) -> None:
+        super().check_keys()
         if self.beams * self.channels > MAX_RAYS:
             found = f"found {self.beams:,} by {self.channels:,}"
             raise AtKeyError("beams", f"expected at most {MAX_RAYS:,} in all channels, {found}")
         if self.channels > 1 and self.v_fov_max_deg <= self.v_fov_min_deg:
             problem = f"expected more than v_fov_min_deg, {self.v_fov_min_deg:g}"
             raise AtKeyError("v_fov_max_deg", problem)
-        return self
 
     @property
     def angle_min(self) -> float:

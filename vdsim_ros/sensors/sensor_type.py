@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
-from pydantic import model_validator
-
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.math.geodesy import Georeference
 from vdsim_ros.core.state import Vector
@@ -34,11 +32,9 @@ class RangeParams(Schema):
     range_min: Distance = key(0.05, "m", "A nearer return reads as -inf, as in REP 117.")
     range_max: Distance = key(30.0, "m", "A farther return, or none, reads as +inf.")
 
-    @model_validator(mode="after")
-    def _reaches(self) -> "RangeParams":
+    def check_keys(self) -> None:
         if self.range_max <= self.range_min:
             raise AtKeyError("range_max", f"expected more than range_min, {self.range_min:g}")
-        return self
 
 
 class RayPattern(NamedTuple):

@@ -2,8 +2,6 @@
 
 from typing import Annotated, Any
 
-from pydantic import model_validator
-
 from vdsim_ros.formats.schema import (
     NO_EFFECT,
     AtKeyError,
@@ -44,15 +42,13 @@ class Distribution(Schema):
     def kind(self) -> str:
         return self.dist or ("uniform" if self.mean is None else "normal")
 
-    @model_validator(mode="after")
-    def _is_whole(self) -> "Distribution":
+    def check_keys(self) -> None:
         rule = f"a {self.kind} distribution takes {' and '.join(PARAMETERS[self.kind])}"
         for name in ("mean", "std", "lo", "hi"):
             if (getattr(self, name) is None) == (is_needed := name in PARAMETERS[self.kind]):
                 raise AtKeyError(name, f"missing; {rule}" if is_needed else rule)
         if self.lo is not None and self.hi is not None and self.hi < self.lo:
             raise AtKeyError("hi", f"expected at least lo, {self.lo:g}")
-        return self
 
 
 class Sweep(Schema):
@@ -100,10 +96,8 @@ class Threshold(Schema):
     max: Number | None = key(None, "as the metric", "The greatest value that passes.")
     runs: Text = key("*", "", "A pattern of the ids of the runs that it judges.")
 
-    @model_validator(mode="after")
-    def _has_a_limit(self) -> "Threshold":
+    def check_keys(self) -> None:
         require_limits(self.min, self.max)
-        return self
 
 
 class CampaignFile(Schema):

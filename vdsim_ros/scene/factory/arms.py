@@ -3,8 +3,6 @@
 from math import hypot, radians
 from typing import Annotated
 
-from pydantic import model_validator
-
 from vdsim_ros.formats.schema import (
     AtKeyError,
     Coordinate,
@@ -49,13 +47,11 @@ class Joint(Schema):
     )
     via: tuple[_Offset, ...] = key((), "m", "Points in its frame through which the tube runs.")
 
-    @model_validator(mode="after")
-    def _can_turn(self) -> "Joint":
+    def check_keys(self) -> None:
         if abs(hypot(*self.axis) - 1) > 1e-3:
             raise AtKeyError("axis", "expected a unit vector, such as [0, 0, 1]")
         if self.range_deg[0] >= self.range_deg[1]:
             raise AtKeyError("range_deg", "expected the lower limit, and then the higher")
-        return self
 
 
 class ArmModel(Schema):
@@ -81,13 +77,11 @@ class TaughtPose(Schema):
     rpy: Point3 = key((radians(180), 0.0, 0.0), "rad", "The tool's rotation; by default, down.")
     frame: Annotated[str, OneOf("base", "world")] = key("base", "", "The frame of `pos` and `rpy`.")
 
-    @model_validator(mode="after")
-    def _is_of_one_kind(self) -> "TaughtPose":
+    def check_keys(self) -> None:
         if (self.joints is None) == (self.pos is None):
             raise ValueError("expected either 'joints' or 'pos'")
         if self.id in TOOL_ACTIONS:
             raise AtKeyError("id", "is a step of programs; choose another")
-        return self
 
 
 class Step(Schema):
@@ -100,13 +94,11 @@ class Step(Schema):
         None, "", "Takes the box at the tool point, or lets it go."
     )
 
-    @model_validator(mode="after")
-    def _is_of_one_kind(self) -> "Step":
+    def check_keys(self) -> None:
         if sum(value is not None for value in (self.to, self.wait, self.tool)) != 1:
             raise ValueError("expected one of 'to', 'wait' and 'tool'")
         if self.seconds is not None and self.to is None:
             raise AtKeyError("seconds", "belongs to a move, with 'to'")
-        return self
 
 
 class ArmKeys(Schema):

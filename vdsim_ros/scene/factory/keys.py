@@ -6,8 +6,6 @@ from functools import cached_property
 from math import atan2, cos, dist, hypot, sin
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import model_validator
-
 from vdsim_ros.core.kinds import SENSOR_TYPES
 from vdsim_ros.formats.images import Texture
 from vdsim_ros.formats.schema import (
@@ -61,12 +59,10 @@ class Product(Schema):
     seen_as: Text | None = key(None, "", "What cameras must call its colour, if not `color`.")
     label_size: _Length = key(0.1, "m", "The side of its square label.")
 
-    @model_validator(mode="after")
-    def _has_room(self) -> "Product":
+    def check_keys(self) -> None:
         if not max(self.size[:2]) / 20 <= self.label_size <= min(self.size[:2]):
             span = f"{max(self.size[:2]) / 20:g} to {min(self.size[:2]):g} m"
             raise AtKeyError("label_size", f"expected {span}, to fit the top of the box")
-        return self
 
     @property
     def as_load(self) -> Cargo:
