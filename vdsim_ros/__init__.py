@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
+    from vdsim_ros.agents.agent_model import AgentModel
+    from vdsim_ros.agents.body_system import BodySystem
     from vdsim_ros.agents.car.control.vehicle_interface import AutowareControl
     from vdsim_ros.core.commands import (
         AccelCommand,
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from vdsim_ros.messages.template import serialise
     from vdsim_ros.messages.topic import Input, Service, Topic
     from vdsim_ros.results.recorder import Recorder
+    from vdsim_ros.scene.agents.shapes import Box, Wheel
     from vdsim_ros.sensors.context import SensorContext
     from vdsim_ros.sensors.sensor_type import RangeParams, RayPattern, SensorType
     from vdsim_ros.sensors.signal_sensor import Quantity, SignalSensor
@@ -35,8 +38,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AccelCommand",
+    "AgentModel",
     "AutowareControl",
     "AutowareGear",
+    "BodySystem",
+    "Box",
     "Codec",
     "Command",
     "CommandPacket",
@@ -64,12 +70,17 @@ __all__ = [
     "Topic",
     "TwistCommand",
     "Verdict",
+    "Wheel",
     "key",
     "serialise",
 ]
 
 # Imported on first use, so that a node which only wants our messages needs no numba.
 _HOMES = {
+    "Wheel": "scene.agents.shapes",
+    "Box": "scene.agents.shapes",
+    "BodySystem": "agents.body_system",
+    "AgentModel": "agents.agent_model",
     "AutowareControl": "agents.car.control.vehicle_interface",
     "Recorder": "results.recorder",
     "RunError": "core.errors",

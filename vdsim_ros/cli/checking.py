@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,7 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
+from vdsim_ros.agents.robot.model import Amr
 from vdsim_ros.batch.definition.campaign import is_campaign, read_campaign
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import SceneError
@@ -19,8 +21,6 @@ from vdsim_ros.formats.csv.sheet import SUFFIXES as CSV_SUFFIXES
 from vdsim_ros.formats.detection import refuse_unread
 from vdsim_ros.formats.source_value import Report, SourceValue, Unused
 from vdsim_ros.formats.yaml_file import read_yaml
-from vdsim_ros.scene.agents.amr import Amr
-from vdsim_ros.scene.agents.drive import drive_limits
 from vdsim_ros.scene.files.export import comms_to_dict, scene_to_dict
 from vdsim_ros.scene.files.finder import Finder, find_scene, is_file, shipped_names
 from vdsim_ros.scene.files.kinds import SCENE, kind_of
@@ -30,10 +30,13 @@ from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.vdsim.comms import RECEIVING, Comms, read_comms
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.sim.checks import check_physics
-from vdsim_ros.topics.naming import check_names, frame_name, sensor_topics, topic_name
+from vdsim_ros.topics.naming import check_names, sensor_topics, topic_name
 from vdsim_ros.world.ground.roughness import rms_height
 
 log = logging.getLogger(__name__)
+
+# The columns of a model's summary that stand in the table of all agents.
+_COMMON_COLUMNS = ("level", "mass [kg]", "wheelbase [m]")
 
 
 def check_file(name: str, *, as_json: bool, strict: bool) -> None:
@@ -77,12 +80,12 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
         return
     for show in shown:
         show()
-    count = f", with {len(warnings)} warning{'s' * (len(warnings) > 1)}" if warnings else ""
+    count = f", with {_counted(len(warnings), 'warning')}" if warnings else ""
     print(f"{path} is valid{count}")
 
 
 def _kind(path: Path) -> tuple[str, SourceValue]:
-    """With its keys, if it is YAML."""
+    """The kind of a file, and its keys if it is YAML."""
     refuse_unread(path)
     if path.suffix.lower() == ".tir":
         return "tire property file", SourceValue({})
@@ -93,16 +96,12 @@ def _kind(path: Path) -> tuple[str, SourceValue]:
 
 
 def _checked_scene(scene: Scene) -> list[str]:
-    """Returns its warnings."""
+    """Returns a scene's warnings."""
     check_names(scene)
     if scene.controller:
         check_source(scene.controller)
-    if not (
-        scene.obstacles
-        or scene.factory
-        or scene.occupancy_map
-        or any(agent.amr for agent in scene.agents)
-    ):
+    is_solid = any(agent.model.resolves_contacts for agent in scene.agents)
+    if not (scene.obstacles or scene.factory or scene.occupancy_map or is_solid):
         return [*scene.warnings, *check_physics(scene)]
     # Only a simulation knows whether an agent starts in a wall.
     from vdsim_ros.sim.simulation import Simulation
@@ -125,7 +124,7 @@ def _as_agent(kind: str, document: SourceValue) -> SourceValue | None:
 
 
 def _checked_agent(agent: SourceValue, report: Report) -> tuple[Scene, list[str]]:
-    """In a scene of its own, on flat ground."""
+    """Puts an agent into a scene of its own, on flat ground. Returns that and its warnings."""
     listed = "agents" if agent.value.keys() & {"vehicle", "spawn"} else "fleet"
     agents = agent.holding([agent.holding({"id": SourceValue(0, text="0")} | agent.value)])
     try:
@@ -146,62 +145,31 @@ def _resolved(scene: Scene) -> dict[str, Any]:
     return {
         "files": _files(scene),
         "scene": scene_to_dict(scene),
-        "amrs": {a.name: _limits(a.amr, scene) for a in scene.agents if a.amr},
+        "amrs": {a.name: _limits(a.model, scene) for a in filter(Amr.is_model_of, scene.agents)},
         "no_effect": _unused(scene.unused),
     }
 
 
 def _limits(amr: Amr, scene: Scene) -> dict[str, Any]:
-    """JSON has no infinity."""
-    limits = drive_limits(amr, scene.ground.mu)._asdict()
+    """An AMR's limits, with None for infinity, which JSON lacks."""
+    limits = amr.drive.limits(scene.ground.mu)._asdict()
     return {"payload_kg": amr.payload_kg} | {k: None if v == inf else v for k, v in limits.items()}
 
 
-def _print_amrs(scene: Scene) -> None:
-    rows = []
-    for agent in scene.agents:
-        if amr := agent.amr:
-            drive = drive_limits(amr, scene.ground.mu)
-            figures = (
-                amr.payload_kg,
-                drive.top_speed,
-                drive.drive_force,
-                drive.accel,
-                drive.braking,
-            )
-            stop = f"{drive.stopping_distance:.3g}"
-            rows.append(
-                [agent.name, *(f"{figure:.4g}" for figure in figures), stop, drive.braking_limit]
-            )
-    if rows:
-        headers = [
-            "load [kg]",
-            "top speed [m/s]",
-            "drive force [N]",
-            "accel [m/s^2]",
-            "braking [m/s^2]",
-        ]
-        print_table(["AMR", *headers, "stops in [m]", "limited by"], rows)
+def _counted(count: int, noun: str, ending: str = "s") -> str:
+    return f"{count} {noun}{ending * (count != 1)}"
 
 
 def _world(scene: Scene) -> str:
-    words = [f"{len(scene.obstacles)} obstacle{'s' * (len(scene.obstacles) != 1)}"]
+    words = [_counted(len(scene.obstacles), "obstacle")]
     if grid := scene.occupancy_map:
         size = f"{grid.width} by {grid.height} cells of {grid.resolution:g} m"
         words.append(f"a map of {size}, with {len(grid.walls)} pieces of wall")
     if factory := scene.factory:
-        keys = factory.keys
-        counts = {
-            "robot": len(factory.robots),
-            "order": sum(orders.count for orders in keys.orders),
-        }
-        counts |= {
-            kind: len(getattr(keys, f"{kind}s")) for kind in ("conveyor", "buffer", "camera", "arm")
-        }
-        words.append(
-            "a factory with "
-            + ", ".join(f"{n} {kind}{'s' * (n != 1)}" for kind, n in counts.items())
-        )
+        keys, kinds = factory.keys, ("conveyor", "buffer", "camera", "arm")
+        words.append(f"a factory with {_counted(len(factory.robots), 'robot')}")
+        words.append(_counted(sum(orders.count for orders in keys.orders), "order"))
+        words += [_counted(len(getattr(keys, f"{kind}s")), kind) for kind in kinds]
     return ", ".join(words)
 
 
@@ -243,7 +211,7 @@ def _road(ground: Ground) -> str:
     if ground.mu_right != ground.mu:
         words.append(f"{ground.mu_right:g} where y < {ground.mu_boundary:g}")
     if count := len(ground.friction_patches):
-        words.append(f"{count} friction patch{'es' * (count > 1)}")
+        words.append(_counted(count, "friction patch", "es"))
     if terrain := ground.terrain:
         words.append(f"height map of {terrain.nx} by {terrain.ny}")
     elif ground.stunt:
@@ -273,7 +241,7 @@ def _print_settings(scene: Scene) -> None:
         "seed": str(scene.seed),
         "road": _road(scene.ground),
         "world": _world(scene),
-        "expect": f"{len(scene.expect)} condition{'s' * (len(scene.expect) != 1)}",
+        "expect": _counted(len(scene.expect), "condition"),
         "origin": f"lat {origin.lat:.9g}, lon {origin.lon:.9g}, alt {origin.alt:g} m",
     }
     if projection := scene.projection:
@@ -282,24 +250,24 @@ def _print_settings(scene: Scene) -> None:
 
 
 def _print_agents(scene: Scene) -> None:
-    headers = [
-        "id",
-        "name",
-        "level",
-        "mass [kg]",
-        "wheelbase [m]",
-        "spawn x, y, yaw, vx",
-        "control",
-    ]
-    print_table(headers, map(_agent_row, scene.agents))
-    _print_amrs(scene)
+    rows, own_rows = [], defaultdict(list)
+    for agent in scene.agents:
+        summary = {"level": agent.model.title} | agent.model.summary(scene)
+        common = [summary.pop(column, "-") for column in _COMMON_COLUMNS]
+        pose = ", ".join(f"{getattr(agent.spawn, key):.10g}" for key in ("x", "y", "yaw", "vx"))
+        rows.append([str(agent.id), agent.name, *common, pose, _control(agent)])
+        if summary:
+            own_rows[(agent.model.title, *summary)].append([agent.name, *summary.values()])
+    print_table(["id", "name", *_COMMON_COLUMNS, "spawn x, y, yaw, vx", "control"], rows)
+    for headers, own in own_rows.items():
+        print_table(list(headers), own)
     sensors = [
         (
             agent.name,
             sensor.id,
             sensor.summary(),
             f"{sensor.rate:.6g}",
-            frame_name(agent, sensor.name),
+            agent.frame(sensor.name),
             " ".join(topic_name(agent, leaf) for leaf in sensor_topics(agent, sensor)),
         )
         for agent in scene.agents
@@ -311,24 +279,14 @@ def _print_agents(scene: Scene) -> None:
     _print_unused(scene.unused, "the scene")
 
 
-def _agent_row(agent: Agent) -> list[str]:
-    spawn = agent.spawn
+def _control(agent: Agent) -> str:
     control = "internal" if agent.internal else "external"
     if agent.route:
         kind = "closed" if agent.route.closed else "open"
         control += f", {kind} path of {len(agent.route.points)} points"
     if agent.goals:
-        control += f", {len(agent.goals)} goal{'s' * (len(agent.goals) > 1)}"
-    pose = ", ".join(f"{value:.10g}" for value in (spawn.x, spawn.y, spawn.yaw, spawn.vx))
-    return [
-        str(agent.id),
-        agent.name,
-        agent.level,
-        f"{agent.model.params.mass:g}",
-        "-" if agent.amr else f"{agent.vehicle.params.wheelbase:g}",
-        pose,
-        control,
-    ]
+        control += f", {_counted(len(agent.goals), 'goal')}"
+    return control
 
 
 def _print_comms(comms: Comms | None) -> None:

@@ -60,6 +60,8 @@ AnyCommand = Command | AccelCommand | SpeedCommand | TwistCommand
 
 
 FAILSAFE_COMMAND = Command(brake=0.3)
+# One of each class, the surest first.
+STOP_COMMANDS = (TwistCommand(), SpeedCommand(), FAILSAFE_COMMAND, AccelCommand(-3.0))
 
 
 class AutowareGear(IntEnum):

@@ -5,11 +5,18 @@ from typing import TYPE_CHECKING
 from vdsim_ros.core.registry import Registry
 
 if TYPE_CHECKING:
+    from vdsim_ros.agents.agent_model import AgentModel
     from vdsim_ros.core.system import System
     from vdsim_ros.sensors.sensor_type import SensorType
     from vdsim_ros.topics.profiles.base import Profile
     from vdsim_ros.wire.codec import Codec
 
+# An entry without `model:` gets the first of these that recognises it.
+AGENT_MODELS: "Registry[type[AgentModel]]" = Registry(
+    "vdsim_ros.agents",
+    amr="agents.robot.model:Amr",
+    car="agents.car.model:Car",
+)
 PROFILES: "Registry[type[Profile]]" = Registry(
     "vdsim_ros.profiles",
     native="topics.profiles.native:Native",
@@ -56,11 +63,24 @@ SYSTEMS: "Registry[type[System]]" = Registry(
     factory="factory.system:FactorySystem",
     contacts="world.contacts:Contacts",
     sensors="sensors.rig:SensorRig",
-    wheel_odometry="sensors.odometer:Odometers",
+    wheel_odometry="agents.robot.drives.odometer:Odometers",
     ray_sensors="sensors.ray_sensors:RaySensors",
     sensor_delay="sensors.sensor_delay:SensorDelay",
     robots="agents.robot.system:Robots",
 )
+_RANKS = {name: rank for rank, name in enumerate(SYSTEMS.shipped)}
+
+
+def system_class(name: str) -> "type[System]":
+    """A registered system, or the one that comes with the agent model of this name."""
+    return SYSTEMS[name] if name in SYSTEMS else AGENT_MODELS[name].system
+
+
+def system_rank(name: str) -> tuple[float, str]:
+    """A model's own system comes after the cars', so that robots meet it. Plug-ins come last."""
+    if name in _RANKS:
+        return _RANKS[name], name
+    return len(_RANKS) if name in SYSTEMS else _RANKS["mujoco"] - 0.5, name
 
 
 def keyed_systems() -> list[str]:

@@ -1,9 +1,11 @@
-"""The fields of PointCloud2 and Image messages, from arrays."""
+"""The fields of PointCloud2, Image and OccupancyGrid messages, from arrays."""
 
 from typing import Any
 
 import numpy as np
 
+from vdsim_ros.core.math.rotation import quaternion_from_rpy
+from vdsim_ros.core.state import Vector
 from vdsim_ros.messages.sensor_topic import Fields
 
 # PointField's codes.
@@ -31,3 +33,11 @@ def image_fields(pixels: Any, encoding: str) -> Fields:
     height, width = pixels.shape[:2]
     layout = {"height": height, "width": width, "encoding": encoding, "step": pixels[0].nbytes}
     return layout | {"data": pixels.view(np.uint8)}
+
+
+def grid_fields(cells: Any, resolution: float, origin: Vector) -> Fields:
+    """An OccupancyGrid without its header. `origin` is x, y and yaw."""
+    (height, width), (x, y, yaw) = cells.shape, origin
+    pose = ((x, y, 0.0), quaternion_from_rpy((0.0, 0.0, yaw)))
+    info = {"resolution": resolution, "width": width, "height": height, "origin": pose}
+    return {"info": info, "data": cells}

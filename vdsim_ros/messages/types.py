@@ -28,3 +28,6 @@ STRING_TYPE = "std_msgs/msg/String"
 TF_TYPE = "tf2_msgs/msg/TFMessage"
 VEHICLE_COMMAND_TYPE = "vdsim_ros/msg/VehicleCommand"
 TWIST_TYPES = {"twist": "geometry_msgs/msg/Twist", "stamped": "geometry_msgs/msg/TwistStamped"}
+
+# The frame of all that is given in the world.
+WORLD_FRAME = "map"

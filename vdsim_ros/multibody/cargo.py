@@ -159,10 +159,9 @@ class Boxes:
 
 
 def _deck(robot: Agent, body: Record) -> Floats:
-    assert robot.amr
     pose = np.eye(4)
     pose[:3, :3] = body["base_rot_w"]
-    pose[:3, 3] = body["base_pos_w"] + body["base_rot_w"][:, 2] * robot.amr.params.height
+    pose[:3, 3] = body["base_pos_w"] + body["base_rot_w"][:, 2] * robot.model.size[2]
     return pose
 
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping
 from math import acos, acosh, cos, exp, sin, sqrt
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mujoco
 import numpy as np
 
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.state import GRAVITY, NS_PER_S
-from vdsim_ros.scene.agents.amr import STEP_NS, Amr, AmrParams
-from vdsim_ros.scene.agents.drive import drive_limits
+from vdsim_ros.scene.agents.amr import STEP_NS
 from vdsim_ros.scene.factory.equipment import BELT_M
 from vdsim_ros.scene.factory.keys import Factory, Product, beside
 from vdsim_ros.scene.model import Agent
+
+if TYPE_CHECKING:
+    from vdsim_ros.agents.robot.model import Amr
 
 STEP_S = STEP_NS / NS_PER_S
 SIDES = ("left", "right")
@@ -56,7 +58,11 @@ def _box_inertia(size: Any, mass: float) -> Any:
 
 
 def build_model(
-    robots: Mapping[int, Agent], floor_z: float, factory: Factory | None, proxies: int, memory: int
+    robots: Mapping[int, "Agent[Amr]"],
+    floor_z: float,
+    factory: Factory | None,
+    proxies: int,
+    memory: int,
 ) -> Any:
     """Compiles the model. A robot's bodies, joints and geoms are named `<row>/<part>`.
 
@@ -82,13 +88,12 @@ def build_model(
         conaffinity=ON_FLOOR,
         condim=1,
     )
-    masses = [agent.amr.params.mass for agent in robots.values() if agent.amr]
+    masses = [agent.model.params.mass for agent in robots.values()]
     if factory:
         _add_factory(spec, factory, floor_z)
         masses += [product.mass for product in factory.keys.products]
     for row, agent in robots.items():
-        if amr := agent.amr:
-            _add_robot(spec, f"{row}/", amr)
+        _add_robot(spec, f"{row}/", agent.model)
     for _ in range(proxies):
         spec.worldbody.add_body(mocap=True).add_geom(
             type=_BOX, size=[1] * 3, contype=SOLID, conaffinity=0
@@ -120,7 +125,7 @@ def _add_factory(spec: Any, factory: Factory, floor_z: float) -> None:
         box.geoms[0].contype = CARGO_BITS
 
 
-def _add_robot(spec: Any, name: str, amr: Amr) -> None:
+def _add_robot(spec: Any, name: str, amr: "Amr") -> None:
     p = amr.params
     size = np.array([p.length, p.width, p.height - p.ground_clearance])
     mass = p.mass - 2 * p.wheel_mass
@@ -139,13 +144,13 @@ def _add_robot(spec: Any, name: str, amr: Amr) -> None:
         _add_free_box(spec, f"{name}cargo", np.array(cargo.size), cargo.mass, centre, cargo)
 
 
-def _add_drive(spec: Any, body: Any, flywheels: Any, name: str, amr: Amr, to_left: int) -> None:
+def _add_drive(spec: Any, body: Any, flywheels: Any, name: str, amr: "Amr", to_left: int) -> None:
     """A wheel with rolling resistance, and a speed servo that saturates at the motor's torque.
 
     The servo is a friction clutch to a flywheel that turns at the commanded speed. The solver
     handles that like any contact, so it has no gain to tune and cannot chatter.
     """
-    p, limits = amr.params, drive_limits(amr, 1.0)
+    p, limits = amr.params, amr.drive.limits(1.0)
     per_newton = p.wheel_radius / 2
     wheel = body.add_body(
         name=name,
@@ -215,7 +220,7 @@ def _damping_ratio(restitution: float) -> float:
     return high
 
 
-def base_at_spawn(agent: Agent, p: AmrParams) -> tuple[float, float]:
+def base_at_spawn(agent: Agent) -> tuple[float, float]:
     """Where a robot's base_link starts, since the spawn places its centre of gravity."""
-    spawn = agent.spawn
-    return beside((spawn.x, spawn.y), spawn.yaw, -p.cg[0], -p.cg[1])
+    spawn, (ahead, left, _) = agent.spawn, agent.model.cg
+    return beside((spawn.x, spawn.y), spawn.yaw, -ahead, -left)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from functools import partial
 from math import cos, sin
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,14 +16,16 @@ from vdsim_ros.multibody.cargo import Boxes
 from vdsim_ros.multibody.model import FEET, SIDES, STEP_S, base_at_spawn, build_model
 from vdsim_ros.multibody.physics import Physics
 from vdsim_ros.multibody.robots import NO_CARGO, PLACES, ROBOT, drive, read_loads, read_out
-from vdsim_ros.scene.agents.amr import STEP_NS, Amr
-from vdsim_ros.scene.agents.drive import drive_limits
+from vdsim_ros.scene.agents.amr import STEP_NS
 from vdsim_ros.scene.factory.keys import beside
 from vdsim_ros.scene.model import BODY_FIELDS, Agent
 from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.world.contacts import ContactPoint
 from vdsim_ros.world.geometry.obstacles import Obstacles
 from vdsim_ros.world.geometry.shapes import NOBODY
+
+if TYPE_CHECKING:
+    from vdsim_ros.agents.robot.model import Amr
 
 _SETTLING_STEPS = 100
 _COMMAND = ["linear", "angular", "max_accel", "max_turn_accel"]
@@ -37,6 +39,7 @@ class MujocoSystem(System):
 
     phases = (Phase.CONTROL, Phase.PHYSICS)
     agent_fields = BODY_FIELDS
+    agents: Mapping[int, "Agent[Amr]"]
     physics: Physics
     indices: dict[int, int]
     _revision: int  # the engine's, when it last took up the agents
@@ -177,8 +180,7 @@ class MujocoSystem(System):
         self._places: Table = np.zeros(len(robots), PLACES)
         self._foot_of_geom = np.full_like(physics.row_of_geom, NOBODY)
         for index, (row, agent) in enumerate(robots.items()):
-            assert agent.amr
-            self._configure(index, row, agent.amr)
+            self._configure(index, row, agent.model)
 
     def _joints(self, row: int) -> list[Table]:
         """Views of all that MuJoCo's data has of one robot."""
@@ -188,7 +190,7 @@ class MujocoSystem(System):
         own = [data.joint(model.joint(f"{row}/{name}").id) for name in joints]
         return [view for joint in own for view in (joint.qpos, joint.qvel, joint.qacc_warmstart)]
 
-    def _configure(self, index: int, row: int, amr: Amr) -> None:
+    def _configure(self, index: int, row: int, amr: "Amr") -> None:
         model, p, at = self.physics.model, amr.params, self._places[index]
         joint = model.joint(f"{row}/body")
         at["row"], at["body"] = row, joint.bodyid[0]
@@ -204,19 +206,18 @@ class MujocoSystem(System):
             self.physics.row_of_geom[model.geom(f"{row}/cargo").id] = row
         robot = self.robots[index]
         robot["radius"], robot["half_track"] = p.wheel_radius, p.wheel_separation / 2
-        robot["top_speed"] = drive_limits(amr, 1.0).top_speed
+        robot["top_speed"] = amr.drive.top_speed
         robot["wheel_friction"] = p.wheel_friction
 
     def _start(self) -> None:
         """Reports what the spawns touch. If nothing, lets each robot sink onto its wheels."""
         self.physics.follow(self.engine.world, self.engine.bodies)
         for row, agent in self.agents.items():
-            amr, body, yaw = agent.amr, self.engine.bodies[row], agent.spawn.yaw
-            assert amr
+            amr, body, yaw = agent.model, self.engine.bodies[row], agent.spawn.yaw
             body["cg_pos_b"], body["wheel_radius"] = amr.params.cg, amr.params.wheel_radius
-            heights = {"body": 0.0} | ({"cargo": amr.cargo_centre[2]} if amr.cargo else {})
+            heights = {"body": 0.0} | ({"cargo": amr.cargo_box.centre[2]} if amr.cargo_box else {})
             for name, height in heights.items():
-                pos = (*base_at_spawn(agent, amr.params), self._height + height)
+                pos = (*base_at_spawn(agent), self._height + height)
                 self.physics.data.joint(f"{row}/{name}").qpos = (
                     *pos,
                     cos(yaw / 2),

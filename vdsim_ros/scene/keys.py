@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from vdsim_ros.core.kinds import SYSTEMS
+from vdsim_ros.core.kinds import AGENT_MODELS, SYSTEMS
 from vdsim_ros.formats.autoware.calibration import FramePose
 from vdsim_ros.formats.autoware.projection import ProjectionFile
 from vdsim_ros.formats.autoware.vehicle_info import VehicleInfo
@@ -166,8 +166,11 @@ class AgentKeys(Schema):
 
 
 class VehicleKeys(Schema):
-    """A car or an AMR, and what it carries."""
+    """What the agent is, and what it carries. A plug-in's `model` has keys of its own."""
 
+    model: Annotated[str, OneOf(registry=AGENT_MODELS)] | None = key(
+        None, "", "The kind of agent; if absent, a car or an AMR, as its blueprint says."
+    )
     blueprint: BlueprintReference = key(
         None, "", "A catalog id, a file or a map; if absent, the scene's `vehicle`, else `sedan`."
     )
@@ -183,6 +186,11 @@ class VehicleKeys(Schema):
     overrides: Overrides = key(None, "", _OVERRIDES)
     sensors: Sensors = key(None, "", _SENSORS)
     noise: NoiseReference = key(None, "", _NOISE)
+
+    @classmethod
+    def kind_keys(cls) -> Iterable[KindKeys]:
+        models = AGENT_MODELS.items()
+        return (KindKeys(kind.Params, when=("model", name)) for name, kind in models if kind.Params)
 
 
 class FlatSpawn(Schema):

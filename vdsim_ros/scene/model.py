@@ -1,11 +1,12 @@
 """A scene with every reference resolved and every default filled in."""
 
+from colorsys import hsv_to_rgb
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.math.geodesy import Datum, Georeference
@@ -14,9 +15,10 @@ from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.formats.nav2_map import OccupancyMap
 from vdsim_ros.formats.schema import Schema
 from vdsim_ros.formats.source_value import SourceValue, Unused
-from vdsim_ros.scene.agents.amr import STEP_NS, Amr, Goal
+from vdsim_ros.scene.agents.amr import Goal
 from vdsim_ros.scene.agents.profiles import default_profile
 from vdsim_ros.scene.agents.sensors import NoiseModel
+from vdsim_ros.scene.agents.shapes import Color
 from vdsim_ros.scene.driving.maneuvers import Maneuver
 from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.scene.expectations import Expectation
@@ -24,36 +26,41 @@ from vdsim_ros.scene.factory.keys import Factory
 from vdsim_ros.scene.files.finder import Found
 from vdsim_ros.scene.files.plugins import Plugin
 from vdsim_ros.scene.keys import SceneFile, Spawn
-from vdsim_ros.scene.vdsim.actuators import Actuators
 from vdsim_ros.scene.vdsim.comms import Comms
-from vdsim_ros.scene.vdsim.hardpoints import Hardpoints
-from vdsim_ros.scene.vdsim.vehicle import SPRUNG_LEVELS, Vehicle
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import Obstacle
 
 if TYPE_CHECKING:
+    import typing_extensions
+
+    from vdsim_ros.agents.agent_model import AgentModel
+    from vdsim_ros.agents.car.model import Car
+    from vdsim_ros.agents.robot.model import Amr
     from vdsim_ros.sensors.sensor_type import SensorType
     from vdsim_ros.topics.profiles.base import Profile
 
+    _Model = typing_extensions.TypeVar(
+        "_Model", bound=AgentModel, default=AgentModel, covariant=True
+    )
+else:
+    _Model = TypeVar("_Model")
+
 # The fields of an Agent that make its physics, and those that say what it is to do.
-BODY_FIELDS = ("model", "level")
+BODY_FIELDS = ("model",)
 ORDER_FIELDS = (
     *("internal", "route", "lookahead", "speed", "goals", "repeat_goals", "maneuver"),
     "profile.name",
 )
-_CHASSIS = {"K": "kinematic_cars", "L1": "planar_cars", "L2": "planar_cars"}
-_IDEAL_ACTUATORS = Actuators.model_construct()
 
 
 @dataclass(frozen=True)
-class Agent:
-    """A car or an AMR. `ros` is its profile, or None if the scene gives it no `ros:` key."""
+class Agent(Generic[_Model]):
+    """`model` knows all that depends on its kind. `ros` is its profile, if it has that key."""
 
     id: int
     name: str
-    level: str
     internal: bool
-    model: Vehicle | Amr
+    model: _Model
     spawn: Spawn
     sensors: tuple["SensorType", ...]
     noise: NoiseModel
@@ -76,17 +83,7 @@ class Agent:
     @cached_property
     def systems(self) -> tuple[str, ...]:
         """The names of the systems that it needs. The first one moves its body."""
-        if self.amr:
-            return ("mujoco", "robots", "wheel_odometry", *self.profile.systems)
-        car = self.vehicle.params
-        optional = {
-            "maneuvers": self.maneuver and self.internal,
-            "actuators": car.actuator != _IDEAL_ACTUATORS,
-            "powertrains": car.powertrain,
-        }
-        chassis = _CHASSIS.get(self.level, "sprung_cars")
-        chosen = (name for name, is_needed in optional.items() if is_needed)
-        return (chassis, "drivers", "true_odometry", *chosen, *self.profile.systems)
+        return (*self.model.systems(self), *self.profile.systems)
 
     def differs(self, other: "Agent", fields: tuple[str, ...]) -> bool:
         return any(attrgetter(name)(self) != attrgetter(name)(other) for name in fields)
@@ -94,6 +91,11 @@ class Agent:
     @property
     def label(self) -> str:
         return agent_label(self.id, self.name)
+
+    @property
+    def color(self) -> Color:
+        """Its own colour. Steps of the golden ratio keep neighbouring ids far apart in hue."""
+        return (*hsv_to_rgb((0.58 + self.id * 0.618034) % 1, 0.75, 0.9), 1.0)
 
     @property
     def profile(self) -> "Profile":
@@ -105,47 +107,52 @@ class Agent:
         own = self.profile.own_namespace
         return f"/{self.name}" if own is None else own
 
-    @property
-    def amr(self) -> Amr | None:
-        return self.model if isinstance(self.model, Amr) else None
+    def frame(self, leaf: str) -> str:
+        """The name of a frame such as `base_link` or a sensor's, as its messages carry it."""
+        profile = self.profile
+        return profile.frames.get(leaf) or profile.frame_name(self, leaf)
 
     @property
-    def vehicle(self) -> Vehicle:
-        """For code that has only cars."""
-        if isinstance(self.model, Amr):
-            raise TypeError(f"{self.label} is an AMR, not a car")
-        return self.model
+    def navigates(self) -> bool:
+        """Whether it finds its own way to goals."""
+        return self.internal and self.model.takes_goals
+
+    @property
+    def has_wheel_odometry(self) -> bool:
+        """Whether its odometry comes from its wheels, and so drifts."""
+        return "wheel_odometry" in self.systems
 
     def sample_time_ns(self, time_ns: int) -> int:
-        """Of its state at this time of the scene. An AMR's is that of MuJoCo's last step."""
-        return time_ns - time_ns % STEP_NS if self.amr else time_ns
+        """The time of its state at this time of the scene, which is that of its last own step."""
+        return time_ns - time_ns % self.model.step_ns
+
+    # Until their last users ask the model.
 
     @property
-    def takes_errands(self) -> bool:
-        """Whether it is an AMR that would work for a factory."""
-        return bool(self.amr and self.internal and not (self.goals or self.amr.cargo))
+    def amr(self) -> "Amr | None":
+        return self.model if self.model.name == "amr" else None  # type: ignore[return-value]
 
     @property
-    def is_single_track(self) -> bool:
-        """Whether each axle's two wheels act as one."""
-        return self.level in ("K", "L1")
+    def vehicle(self) -> "Car":
+        return self.model  # type: ignore[return-value]
+
+    @property
+    def level(self) -> str:
+        return getattr(self.model, "level", self.model.title)
 
     @property
     def is_sprung(self) -> bool:
-        """Whether its body moves on springs."""
-        return self.level in SPRUNG_LEVELS
+        return getattr(self.model, "is_sprung", False)
 
     @property
-    def hardpoints(self) -> tuple[Hardpoints | None, Hardpoints | None]:
-        """Of the front and the rear axle, where its level uses them."""
-        car = self.vehicle.params
-        return (car.front_chassis, car.rear_chassis) if self.level in ("L4", "L5") else (None, None)
+    def takes_errands(self) -> bool:
+        return bool(self.amr and self.internal and not (self.goals or self.amr.cargo))
 
-    def error(self, problem: str, vehicle_key: str = "") -> SceneError:
-        """At a parameter of its car, if that was written anywhere, or else at the agent."""
-        written = self.model.written.at(vehicle_key)
+    def error(self, problem: str, key: str = "") -> SceneError:
+        """An error at a key of its model, if that was written anywhere, or else at the agent."""
+        written = self.model.written.at(key)
         error = (written or self.entry).error(problem)
-        error.key = error.key if written else vehicle_key or error.key
+        error.key = error.key if written else key or error.key
         error.agent = self.label
         return error
 
@@ -283,7 +290,7 @@ class Scene:
     def with_lugre(self, *, enabled: bool) -> "Scene":
         """The scene with LuGre forced on or off in every tire."""
 
-        def forced(car: Vehicle) -> Vehicle:
+        def forced(car: "Car") -> "Car":
             lugres = [tire.lugre.model_copy(update={"enabled": enabled}) for tire in car.tires]
             pairs = zip(car.tires, lugres, strict=True)
             return replace(car, tires=tuple(t.model_copy(update={"lugre": on}) for t, on in pairs))

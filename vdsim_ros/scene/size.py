@@ -1,9 +1,10 @@
 """The limits that only a whole scene can pass."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.core.limits import MAX_AGENTS, MAX_AMRS, MAX_DELAYED_SAMPLES, MAX_VERDICTS
+from vdsim_ros.core.limits import MAX_AGENTS, MAX_DELAYED_SAMPLES, MAX_VERDICTS
 from vdsim_ros.scene.model import Agent, Scene
 
 
@@ -11,7 +12,7 @@ class Size(NamedTuple):
     """What a scene's agents add up to, so that a spawn need not count them all again."""
 
     agents: int = 0
-    amrs: int = 0
+    by_model: Mapping[str, int] = {}
     delayed_steps: float = 0.0
 
     def plus(self, agent: Agent, scene: Scene) -> "Size":
@@ -19,8 +20,8 @@ class Size(NamedTuple):
         size = self._changed(agent, scene, 1)
         if size.agents > MAX_AGENTS:
             raise agent.error(f"a scene has at most {MAX_AGENTS:,} agents")
-        if size.amrs > MAX_AMRS:
-            raise agent.error(f"a scene has at most {MAX_AMRS} AMRs")
+        if size.by_model[agent.model.name] > (most := agent.model.max_count):
+            raise agent.error(f"a scene has at most {most} {agent.model.title}s")
         if size.agents * len(scene.expect) > MAX_VERDICTS:
             problem = f"expectations times agents pass {MAX_VERDICTS:,}"
             raise SceneError(problem, str(scene.file or ""), key="expect")
@@ -35,11 +36,10 @@ class Size(NamedTuple):
         return self._changed(agent, scene, -1)
 
     def _changed(self, agent: Agent, scene: Scene, sign: int) -> "Size":
-        seconds = sum(sensor.delay_s for sensor in agent.sensors)
-        if not agent.amr:
-            seconds += sum(chain.dead_time_s for _, chain in agent.vehicle.params.actuator)
+        seconds = sum(sensor.delay_s for sensor in agent.sensors) + agent.model.delay_s
         steps = self.delayed_steps + sign * (seconds + scene.sensor_delay) / scene.timing.dt
-        return Size(self.agents + sign, self.amrs + sign * bool(agent.amr), steps)
+        count = self.by_model.get(agent.model.name, 0) + sign
+        return Size(self.agents + sign, {**self.by_model, agent.model.name: count}, steps)
 
 
 def check_size(scene: Scene) -> Size:

@@ -174,7 +174,7 @@ class SensorRig(System):
 
 
 def _mounted(agent: Agent) -> tuple[SensorType, ...]:
-    return (_ONBOARD, *agent.sensors, *[ENCODERS] * ("wheel_odometry" in agent.systems))
+    return (_ONBOARD, *agent.sensors, *[ENCODERS] * agent.has_wheel_odometry)
 
 
 def _configure(record: Record, agent: Agent, sensor: SensorType, scene: Scene) -> None:

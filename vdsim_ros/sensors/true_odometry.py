@@ -1,4 +1,4 @@
-"""A car's odometry: the truth, in a frame that moves with it when it is put elsewhere."""
+"""Odometry that is the truth, in a frame that moves with an agent when it is put elsewhere."""
 
 from collections.abc import Mapping
 from math import cos, sin
@@ -10,14 +10,14 @@ from vdsim_ros.core.system import Placement, System
 
 
 class TrueOdometry(System):
-    """`frames` has the origin of each car's odometry, which is level."""
+    """`frames` has the origin of each agent's odometry, which is level."""
 
     tables = {"frames": record_of_floats(pos_w=3, yaw=1)}
     agent_fields = ()
     frames: Table
 
     def position(self, row: int, body: Record) -> Floats:
-        """The place of a car's base_link in its odometry's frame."""
+        """The place of an agent's base_link in its odometry's frame."""
         frame = self.frames[row]
         pos_o: Floats = (body["base_pos_w"] - frame["pos_w"]) @ _yawed(frame["yaw"])
         return pos_o

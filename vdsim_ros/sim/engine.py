@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from vdsim_ros.core.bodies import BODY, Table
-from vdsim_ros.core.kinds import SYSTEMS
+from vdsim_ros.core.kinds import SYSTEMS, system_class, system_rank
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.core.tables import grown, restored
@@ -22,8 +22,6 @@ from vdsim_ros.world.world import World
 
 if TYPE_CHECKING:
     from vdsim_ros.sim.simulation import Simulation
-
-_SHIPPED_RANKS = {name: rank for rank, name in enumerate(SYSTEMS.shipped)}
 
 
 class Layout(NamedTuple):
@@ -94,7 +92,7 @@ class Engine:
         """The system of this name, which is made when it is first needed."""
         if name not in self.systems:
             # Without a cycle of references, a simulation's memory is freed as soon as it is gone.
-            made = SYSTEMS[name](weakref.proxy(self), name)
+            made = system_class(name)(weakref.proxy(self), name)
             self._schedule(self.systems | {name: made})
         return self.systems[name]
 
@@ -213,18 +211,18 @@ class Engine:
         return agent.systems[:1] if self._bodies_only else self._scene_systems + agent.systems
 
     def _make_systems(self, names: Iterable[str]) -> None:
-        for name in sorted(names, key=_rank):
+        for name in sorted(names, key=system_rank):
             self.system(name)
 
     def _schedule(self, systems: Mapping[str, System]) -> None:
         """Puts the systems in an order that does not depend on when each was made."""
-        names = sorted(systems, key=_rank)
+        names = sorted(systems, key=system_rank)
         self.systems: dict[str, System] = {name: systems[name] for name in names}
         # A plug-in's command must reach the shipped controllers within the same step.
         first, *later = (
             [(systems[name], phase) for name in order if phase in systems[name].phases]
             for phase in Phase
-            for order in [names if phase else sorted(names, key=_SHIPPED_RANKS.__contains__)]
+            for order in [names if phase else sorted(names, key=SYSTEMS.shipped.__contains__)]
         )
         self._control, self._after_control = first, [call for calls in later for call in calls]
 
@@ -280,8 +278,3 @@ class Engine:
     def _clear_body(self, row: int) -> None:
         self.bodies[row] = 0
         self.bodies["active"][row], self.bodies["world"][row] = 1.0, self.agents[row].world
-
-
-def _rank(name: str) -> tuple[int, str]:
-    """The shipped systems come in the registry's order, and then the plug-ins by name."""
-    return _SHIPPED_RANKS.get(name, len(_SHIPPED_RANKS)), name

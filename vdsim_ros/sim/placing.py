@@ -75,7 +75,7 @@ def spawn_of_base(
     """
     (x, y, yaw), (vx, vy, yaw_rate) = pose, twist_b
     checked_spawn(x=x, y=y, yaw=yaw, vx=vx, vy=vy, yaw_rate=yaw_rate)
-    ahead, left = agent.amr.params.cg[:2] if agent.amr else (agent.vehicle.params.cg_to_rear, 0.0)
+    ahead, left, _ = agent.model.cg
     spawn = Spawn.model_construct(
         x=x + cos(yaw) * ahead - sin(yaw) * left,
         y=y + sin(yaw) * ahead + cos(yaw) * left,
@@ -85,7 +85,7 @@ def spawn_of_base(
         yaw_rate=yaw_rate,
     )
     # On a slope the car leans, and its centre of gravity with it.
-    for _ in range(0 if engine.scene.ground.is_level or agent.amr else _ROUNDS):
+    for _ in range(0 if engine.scene.ground.is_level or agent.model.is_indoors else _ROUNDS):
         dx, dy = ((x, y) - engine.alone(agent, spawn).bodies["base_pos_w"][0, :2]).tolist()
         if abs(dx) + abs(dy) < _NEAR_ENOUGH_M:
             break

@@ -168,11 +168,17 @@ class Simulation(EntityManager):
         """Holds a command until it is replaced, and returns whether it was taken.
 
         One with a NaN or an infinity, or for an internal agent, is dropped; the log names `sender`.
+        One of a class that the agent's model does not take raises TypeError.
         """
         owner = self._engine.agents[row := self.row(agent)]
-        if not owner.internal and self._ask(row, "takes no commands", "set_command", command):
-            return True
-        return self._drop(owner, sender)
+        if owner.internal:
+            return self._drop(owner, sender)
+        if not isinstance(command, owner.model.commands):
+            kinds = " or ".join(kind.__name__ for kind in owner.model.commands) or "no command"
+            found = type(command).__name__
+            raise TypeError(f"expected {kinds} for {owner.model.noun}, found {found}")
+        is_held = self._ask(row, "takes no commands", "set_command", command)
+        return is_held or self._drop(owner, sender)
 
     def cockpit(self, agent: AgentKey) -> "VehicleInterfaceState":
         """The mode, gear and lights of a car that has the autoware profile."""

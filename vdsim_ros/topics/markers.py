@@ -1,4 +1,4 @@
-"""The picture of a scene for rviz. The cars' markers ride on their frames."""
+"""The picture of a scene for rviz. An agent's markers ride on its frames."""
 
 from collections.abc import Iterable
 from math import pi
@@ -12,22 +12,13 @@ from vdsim_ros.core.memo import Memo
 from vdsim_ros.core.state import Vector
 from vdsim_ros.messages.template import Piece, Pieces, serialise
 from vdsim_ros.messages.types import MARKERS_TYPE
+from vdsim_ros.scene.agents.shapes import CARGO_COLOR, TIRE_COLOR, Color
 from vdsim_ros.scene.driving.paths import ROAD_WIDTH_M, Route
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf, shared_frame
 from vdsim_ros.topics.scenery import ground_triangles
-from vdsim_ros.world.geometry.agent_shape import (
-    CARGO_COLOR,
-    TIRE_COLOR,
-    Color,
-    body_boxes,
-    paint,
-    tire_width,
-    wheel_centres,
-    wheel_radius,
-)
 from vdsim_ros.world.ground.surface import Surface
 
 CUBE, CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 3, 4, 9, 11
@@ -46,7 +37,7 @@ Marker = dict[str, Any]
 
 
 def scene_markers(scene: Scene, surface: Surface, more: list[Marker], memo: Memo) -> bytes:
-    """The ground, the road, each path once, every car with its name, the obstacles, and more."""
+    """The ground, the road, each path once, every agent with its name, the obstacles, and more."""
     # A stunt is drawn as wide as the agents' spawns lie apart.
     agents = scene.agents if scene.ground.stunt else ()
     parts = [
@@ -54,8 +45,8 @@ def scene_markers(scene: Scene, surface: Surface, more: list[Marker], memo: Memo
         memo(_driving_line, scene.driving_line, surface),
     ]
     drivers = {agent.route: agent for agent in reversed(scene.agents) if agent.route}
-    parts += [memo(_path, route, surface, paint(agent)) for route, agent in drivers.items()]
-    parts += [memo(_agent_piece, agent, has_description(agent, scene)) for agent in scene.agents]
+    parts += [memo(_path, route, surface, agent.color) for route, agent in drivers.items()]
+    parts += [memo(_agent, agent, has_description(agent, scene)) for agent in scene.agents]
     return _numbered([*parts, memo(_obstacles, scene.obstacles), _piece(more)])
 
 
@@ -101,10 +92,6 @@ def _path(route: Route, surface: Surface, color: Color) -> Piece:
     return _piece([_line("paths", route, surface, 0.04, color)])
 
 
-def _agent_piece(agent: Agent, wheels_turn: bool) -> Piece:
-    return _piece(_agent(agent, wheels_turn=wheels_turn))
-
-
 def _obstacles(obstacles: Iterable[Obstacle]) -> Piece:
     markers = []
     for obstacle in obstacles:
@@ -124,7 +111,7 @@ def marker(
     pos: Vector = _ZERO,
     rpy: Vector = _ZERO,
 ) -> Marker:
-    """Without its id."""
+    """The fields of a Marker, but for its id."""
     return {
         "header": {"frame_id": frame},
         "ns": group,
@@ -136,22 +123,22 @@ def marker(
     }
 
 
-def _agent(agent: Agent, *, wheels_turn: bool) -> list[Marker]:
-    base, boxes = shared_frame(agent, root_leaf(agent)), body_boxes(agent)
-    markers = [marker("cars", CUBE, base, box.size, box.color, box.centre) for box in boxes]
-    size = (2 * wheel_radius(agent), 2 * wheel_radius(agent), tire_width(agent))
-    for wheel, centre in wheel_centres(agent).items():
-        frame, pos = (
-            (shared_frame(agent, f"wheel_{wheel}"), _ZERO) if wheels_turn else (base, centre)
-        )
+def _agent(agent: Agent, wheels_turn: bool) -> Piece:
+    model, base = agent.model, shared_frame(agent, root_leaf(agent))
+    markers = [
+        marker("cars", CUBE, base, box.size, box.color or agent.color, box.centre)
+        for box in model.boxes
+    ]
+    for name, centre, radius, width, *_ in model.wheels:
+        place = (shared_frame(agent, f"wheel_{name}"), _ZERO) if wheels_turn else (base, centre)
+        (frame, pos), size = place, (2 * radius, 2 * radius, width)
         markers.append(marker("cars", CYLINDER, frame, size, TIRE_COLOR, pos, (pi / 2, 0.0, 0.0)))
-    if agent.amr and (cargo := agent.amr.cargo):
+    if cargo := model.cargo_box:
         markers.append(marker("cargo", CUBE, shared_frame(agent, "cargo"), cargo.size, CARGO_COLOR))
-    letters = max(boxes[0].size[0] / 2, 0.3)
-    top = agent.amr.height if agent.amr else agent.vehicle.params.body_height
-    above = (boxes[0].centre[0], 0.0, top + letters)
-    name = marker("names", _TEXT, base, (letters, letters, letters), paint(agent), above)
-    return [*markers, name | {"text": agent.name}]
+    letters = max(model.size[0] / 2, 0.3)
+    above = (model.boxes[0].centre[0], 0.0, model.height + letters)
+    label = marker("names", _TEXT, base, (letters, letters, letters), agent.color, above)
+    return _piece([*markers, label | {"text": agent.name}])
 
 
 def _outline(route: Route) -> Floats:

@@ -4,10 +4,10 @@ from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.core.names import TOPIC, body_frames
 from vdsim_ros.messages.sensor_topic import SensorTopic
+from vdsim_ros.messages.types import WORLD_FRAME as WORLD_FRAME
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sensors.sensor_type import SensorType
 
-WORLD_FRAME = "map"
 FLEET_TOPIC = "/vdsim/fleet"
 SCENE_TOPIC = "/vdsim/scene"
 MARKERS_TOPIC = "/vdsim/markers"
@@ -54,6 +54,13 @@ def profile_topic_name(agent: Agent, leaf: str) -> str:
     return topic_name(agent, leaf)
 
 
+def model_topic_name(agent: Agent, leaf: str) -> str:
+    """Likewise for a model's own topic."""
+    if leaf not in agent.model.topic_names(agent):
+        raise agent.error(f"the {agent.model.name} model's topic_names lack its topic '{leaf}'")
+    return topic_name(agent, leaf)
+
+
 def _reads_scene_map(agent: Agent) -> bool:
     return "map" in agent.profile.topic_names(agent)
 
@@ -70,8 +77,7 @@ def is_hidden(topic: str) -> bool:
 
 def frame_name(agent: Agent, leaf: str) -> str:
     """The name of a frame such as `base_link` or a sensor's, as the agent's messages carry it."""
-    profile = agent.profile
-    return profile.frames.get(leaf) or profile.frame_name(agent, leaf)
+    return agent.frame(leaf)
 
 
 def has_own_tree(agent: Agent) -> bool:
@@ -81,7 +87,7 @@ def has_own_tree(agent: Agent) -> bool:
 
 def shared_frame(agent: Agent, leaf: str) -> str:
     """The name of a frame on /tf."""
-    name = frame_name(agent, leaf)
+    name = agent.frame(leaf)
     return f"{agent.namespace[1:]}/{name}" if has_own_tree(agent) else name
 
 
@@ -119,12 +125,12 @@ def _topic_leaves(agent: Agent) -> list[str]:
     leaves = ["state", "joint_states", "robot_description", *COMMAND_TOPICS]
     # Robots may share the scene's map, so it has no owner.
     leaves += [leaf for leaf in agent.profile.topic_names(agent) if leaf not in (*leaves, "map")]
-    leaves += ["status", own_map_leaf(agent), "hits", "route", "goal_pose"] if agent.amr else []
+    leaves += agent.model.topic_names(agent) + ["goal_pose"] * agent.model.takes_goals
     return leaves + [leaf for sensor in agent.sensors for leaf in sensor_topics(agent, sensor)]
 
 
 def _frame_leaves(agent: Agent) -> list[str]:
-    leaves = [*body_frames(root_leaf(agent), is_sprung=agent.is_sprung)]
+    leaves = [*body_frames(root_leaf(agent), is_sprung=any(w.travels for w in agent.model.wheels))]
     leaves += [sensor.name for sensor in agent.sensors]
     return leaves + [sensor.name + suffix for sensor in agent.sensors for suffix in sensor.frames]
 
@@ -182,7 +188,7 @@ def _names_of(agent: Agent) -> list[tuple[str, str, str]]:
     _check_renames(agent, "frames", frames)
     # An agent's own tree has the world's frame too, and there no prefix keeps them apart.
     for leaf in frames if has_own_tree(agent) else ():
-        if frame_name(agent, leaf) == WORLD_FRAME:
+        if agent.frame(leaf) == WORLD_FRAME:
             raise _clash(agent, "frames", leaf, WORLD_FRAME, "the world")
     named = zip(topics, _topic_names(agent, topics), strict=True)
     return [("topics", *pair) for pair in named] + [

@@ -14,15 +14,15 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.sensors.signal_sensor import LEAST_VARIANCE
 from vdsim_ros.sensors.true_odometry import TrueOdometry
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics.naming import frame_name, root_leaf
+from vdsim_ros.topics.naming import root_leaf
 
-# Named as in the table of AMRs' odometers.
-_CAR_ODOMETRY = record_of_floats(
+# Named as in the table of wheel odometers.
+_TRUE_ODOMETRY = record_of_floats(
     odom_pos_o=3, odom_quat_o=4, odom_frame_pos_w=3, odom_frame_quat_w=4, base_vel_b=3, ang_vel_b=3
 )
 
 _OF_THE_TRUTH = np.eye(6) * LEAST_VARIANCE
-# Of what an AMR's wheels cannot feel and report as 0: sliding sideways, heave, roll and pitch.
+# Of what wheels cannot feel and report as 0: sliding sideways, heave, roll and pitch.
 _UNFELT_VARIANCE = 1e-5
 # Of x, y and yaw among a covariance's six.
 _PLANAR = np.ix_((0, 1, 5), (0, 1, 5))
@@ -38,12 +38,9 @@ class Odometry(NamedTuple):
     refresh: Callable[[], None] | None = None
 
     def render(self, message_type: str, fields: dict[str, Any]) -> _Render:
-        """Of a message whose slots are this table's."""
-        render, refresh = (
-            Template(message_type, fields, self.table.view(np.float64)).render,
-            self.refresh,
-        )
-        if refresh is None:
+        """Renders a message whose slots are this table's."""
+        render = Template(message_type, fields, self.table.view(np.float64)).render
+        if not (refresh := self.refresh):
             return render
 
         def refreshed(stamp_ns: int) -> bytes:
@@ -54,14 +51,14 @@ class Odometry(NamedTuple):
 
 
 def odometry_of(sim: Simulation, row: int, agent: Agent) -> Odometry:
-    """An AMR's comes from its wheels. A car's is the truth, without the jumps of being moved."""
-    if agent.amr:
+    """An agent's odometry: from its wheels, or else the truth without the jumps of being moved."""
+    if agent.has_wheel_odometry:
         return Odometry(sim.system("wheel_odometry").table, row)
-    table, system = np.zeros(1, _CAR_ODOMETRY), sim.system("true_odometry")
-    return Odometry(table, 0, lambda: _reckon_car(system, row, sim.bodies[row], table[0]))
+    table, system = np.zeros(1, _TRUE_ODOMETRY), sim.system("true_odometry")
+    return Odometry(table, 0, lambda: _read_truth(system, row, sim.bodies[row], table[0]))
 
 
-def _reckon_car(system: TrueOdometry, row: int, body: Record, out: Table) -> None:
+def _read_truth(system: TrueOdometry, row: int, body: Record, out: Table) -> None:
     frame = system.frames[row]
     sine, cosine = sin(frame["yaw"] / 2), cos(frame["yaw"] / 2)
     x, y, z, w = body["base_quat_w"].tolist()
@@ -81,7 +78,7 @@ def base_accel_b(body: Record) -> Floats:
 
 
 def true_odometry(bodies: Table, row: int, parent: str, child: str) -> _Render:
-    """Of a frame that lies where `map` does."""
+    """Renders the true pose and twist, in a frame that lies where `map` does."""
     at = row_slots(bodies, row)
     pose, twist = (at["base_pos_w"], at["base_quat_w"]), (at["base_vel_b"], at["ang_vel_b"])
     fields = _fields(parent, child, (pose, _OF_THE_TRUTH), (twist, _OF_THE_TRUTH))
@@ -89,13 +86,13 @@ def true_odometry(bodies: Table, row: int, parent: str, child: str) -> _Render:
 
 
 def odometry_render(sim: Simulation, row: int, agent: Agent) -> _Render:
-    """Of an agent's `odom`."""
-    frames = (frame_name(agent, "odom"), frame_name(agent, root_leaf(agent)))
-    if not (agent.amr or agent.profile.has_continuous_odometry):
+    """Renders an agent's `odom`."""
+    frames = (agent.frame("odom"), agent.frame(root_leaf(agent)))
+    if not (agent.has_wheel_odometry or agent.profile.has_continuous_odometry):
         return true_odometry(sim.bodies, row, *frames)
     own = odometry_of(sim, row, agent)
     at = row_slots(own.table, own.row)
-    if agent.amr:
+    if agent.has_wheel_odometry:
         twist = ((at["speed"], 0.0, 0.0), (0.0, 0.0, at["yaw_rate"]))
         of_twist = np.diag([at["speed_variance"], *[_UNFELT_VARIANCE] * 4, at["yaw_rate_variance"]])
         of_pose = np.eye(6) * _UNFELT_VARIANCE

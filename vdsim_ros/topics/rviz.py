@@ -12,7 +12,6 @@ from vdsim_ros.topics.naming import (
     GOAL_TOPIC,
     has_own_topics,
     has_own_tree,
-    own_map_leaf,
     sensor_topics,
     topic_name,
 )
@@ -40,13 +39,13 @@ def sensor_displays(scene: Scene) -> list[dict[str, Any]]:
         if has_own_tree(agent):
             # Its sensors' frames are not those of /tf.
             leaves = []
-        if is_autonomous := agent.amr and agent.internal:
-            leaves += [own_map_leaf(agent), "hits", "route"]
+        if agent.navigates:
+            leaves += agent.model.topic_names(agent)
         for leaf in leaves:
             if (last := leaf.rpartition("/")[2].removeprefix("own_")) in _DISPLAYS:
                 (kind, settings), topic = _DISPLAYS[last], topic_name(agent, leaf)
                 # A robot's hits stand for its scans, and every robot's route is shown.
-                shown = last == "route" or (enabled and not (is_autonomous and last in _LIDAR))
+                shown = last == "route" or (enabled and not (agent.navigates and last in _LIDAR))
                 # rviz switches on every image whose panel the window's layout does not hide.
                 if shown or kind != "Image":
                     displays.append(_display(kind, topic, is_shown=shown) | settings)
@@ -81,7 +80,7 @@ def rviz_configuration(scene: Scene) -> str:
         view["Distance"] = min(
             view["Distance"], 1.3 * grid.resolution * max(grid.width, grid.height)
         )
-    if all(agent.amr for agent in scene.agents):
+    if all(agent.model.is_indoors for agent in scene.agents):
         places = np.array(
             [(a.spawn.x, a.spawn.y) for a in scene.agents]
             + [(goal.x, goal.y) for a in scene.agents for goal in a.goals]
@@ -91,7 +90,7 @@ def rviz_configuration(scene: Scene) -> str:
         x, y = ((places.min(axis=0) + places.max(axis=0)) / 2).tolist()
         view["Focal Point"] = {"X": x, "Y": y, "Z": scene.ground.height}
         view["Distance"], view["Pitch"] = 1.2 * float(np.ptp(places, axis=0).max()) + 10, 1.1
-    if any(a.profile.takes_goals or (a.amr and a.internal) for a in scene.agents):
+    if any(a.profile.takes_goals or a.navigates for a in scene.agents):
         manager["Tools"].append(
             {"Class": "rviz_default_plugins/SetGoal", "Topic": {"Value": GOAL_TOPIC}}
         )

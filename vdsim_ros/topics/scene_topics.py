@@ -27,7 +27,7 @@ from vdsim_ros.topics.stamps import on_its_time
 from vdsim_ros.topics.states import fleet_template, state_fields
 from vdsim_ros.topics.transforms import AgentFrames, own_tree_topics, tree_topics
 from vdsim_ros.topics.udp import udp_topics
-from vdsim_ros.topics.urdf import joint_names, robot_description
+from vdsim_ros.topics.urdf import robot_description
 from vdsim_ros.topics.world_topics import WorldTopics
 
 # Every node with use_sim_time pays for each tick of the clock.
@@ -79,12 +79,12 @@ def _timed_topics(sim: Simulation, row: int, agent: Agent) -> list[Topic]:
 
 
 def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
-    at, names = row_slots(sim.bodies, row), joint_names(agent)
+    at, slots = row_slots(sim.bodies, row), [joint.slot for joint in agent.model.joints]
     joints = {
         "header": header(""),
-        "name": names,
-        "position": at["joint_angle"][: len(names)],
-        "velocity": at["joint_rate"][: len(names)],
+        "name": [f"{joint.child}_joint" for joint in agent.model.joints],
+        "position": at["joint_angle"][slots],
+        "velocity": at["joint_rate"][slots],
     }
     source, timing = sim.bodies.view(np.float64), sim.scene.timing
     state = Template(STATE_TYPE, state_fields(agent.id, row * BODY.itemsize // 8), source)
@@ -95,11 +95,8 @@ def _agent_topics(sim: Simulation, row: int, agent: Agent) -> Iterator[Topic]:
         yield replace(topic, name=naming.profile_topic_name(agent, topic.name))
     joint_states = Template(JOINT_STATE_TYPE, joints, source)
     yield stepwise(topic_name(agent, "joint_states"), JOINT_STATE_TYPE, joint_states.render)
-    if agent.amr:
-        # Imported here, since it brings the autonomy with it.
-        from vdsim_ros.topics.robot_topics import robot_topics
-
-        yield from robot_topics(sim.system("robots"), row, agent, timing)
+    for topic in agent.model.outputs(sim, row, agent):
+        yield replace(topic, name=naming.model_topic_name(agent, topic.name))
     if naming.has_description(agent, sim.scene):
         yield constant_topic(
             topic_name(agent, "robot_description"),

@@ -11,7 +11,6 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.sensors.sensor_type import SensorType
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
-from vdsim_ros.topics.urdf import joint_names
 
 # A lazy sensor's messages may be large, and come seldom.
 _LAZY_DEPTH = 10
@@ -19,13 +18,13 @@ _LAZY_DEPTH = 10
 
 def sensor_topics(sim: Simulation, agent: Agent) -> Iterator[Topic]:
     """Each goes out when its sensor takes a sample."""
-    wheels = [name for name in joint_names(agent) if name.startswith("wheel")]
+    wheels = [f"wheel_{wheel.name}_joint" for wheel in agent.model.wheels]
     for sensor in agent.sensors:
         row = sim.sensors.rows[agent.id, sensor.name]
         latest, channels = partial(_latest, sim, sensor, row), sim.sensors.table["sample"][row]
         depth = DEEP // 4 if sensor.quantities else _LAZY_DEPTH
         for leaf, topic in naming.sensor_topics(agent, sensor).items():
-            own_frame = naming.frame_name(agent, sensor.name + topic.frame)
+            own_frame = agent.frame(sensor.name + topic.frame)
             frame = naming.WORLD_FRAME if topic.in_world else own_frame
             source = SensorSource(frame, latest, sim.scene.georeference, channels, wheels)
             name = naming.topic_name(agent, leaf)

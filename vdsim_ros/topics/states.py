@@ -11,7 +11,6 @@ from vdsim_ros.core.memo import Memo
 from vdsim_ros.core.state import FIELD_INDEX, NS_PER_S, STATE_WIDTH
 from vdsim_ros.messages.template import Piece, Pieces, Template, header, slots
 from vdsim_ros.messages.types import FLEET_TYPE, STATE_TYPE
-from vdsim_ros.scene.agents.amr import STEP_NS
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.naming import WORLD_FRAME
 
@@ -36,7 +35,7 @@ def fleet_template(agents: Mapping[int, Agent], rows: Floats, memo: Memo | None 
     memo, width = memo or Memo(), rows.shape[1]
     states = Pieces(memo(_state_piece, agent, row * width) for row, agent in agents.items())
     names = [agent.name for agent in agents.values()]
-    grains_ns = [STEP_NS if agent.amr else 1 for agent in agents.values()]
+    grains_ns = [agent.model.step_ns for agent in agents.values()]
     fields = {"header": header(WORLD_FRAME), "names": names, "states": states}
     return Template(FLEET_TYPE, fields, rows.reshape(-1), [1, *grains_ns])
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vdsim_ros.core.bodies import BODY
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.messages.template import NO_TURN, Piece, Pieces, Template, header, row_slots, slots
 from vdsim_ros.messages.topic import DEEP, Render, Topic, constant_topic
@@ -18,13 +19,12 @@ from vdsim_ros.topics import naming
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf
 from vdsim_ros.topics.odometry import odometry_of
 from vdsim_ros.topics.stamps import on_its_time
-from vdsim_ros.topics.urdf import MOVING_LINKS, fixed_joints, moving_joints
-from vdsim_ros.world.geometry.agent_shape import wheel_radius
+from vdsim_ros.topics.urdf import fixed_joints
 
 _WHEEL_FRAMES_HZ = 30.0
 _TRANSFORM_TYPE = "geometry_msgs/msg/TransformStamped"
 # For each of an agent's joints: the sine and the cosine of half of its angle, and its height.
-_JOINT_VALUES = (3, len(MOVING_LINKS))
+_JOINT_VALUES = (3, *BODY["joint_angle"].shape)
 
 _Fields = dict[str, Any]
 
@@ -36,26 +36,28 @@ class _Message(NamedTuple):
     rate_hz: float
     renderer: Callable[[Simulation, Sequence["AgentFrames"], _Fields], Render]
     own_row: int | None = None  # of an agent that shares it with no other
+    step_ns: int = 1  # a message has one stamp, so its agents' systems must step alike
 
 
 class AgentFrames:
     """One agent's transforms in one tree, as pieces of that tree's messages."""
 
     def __init__(self, agent: Agent, row: int, sim: Simulation, *, own_tree: bool = False) -> None:
-        self.agent, self.row, self.wheel_radius = agent, row, wheel_radius(agent)
-        self._frame = naming.frame_name if own_tree else naming.shared_frame
+        self.agent, self.row = agent, row
+        # For each joint, its height at rest.
+        self.heights = np.zeros(_JOINT_VALUES[1])
+        self._frame = Agent.frame if own_tree else naming.shared_frame
         profile, root, at = agent.profile, root_leaf(agent), row_slots(sim.bodies, row)
         # A robot's localiser sees only the robot's own tree, so on /tf we always tie it to `map`.
         is_overview = naming.has_own_tree(agent) and not own_tree
         is_placed = is_overview or profile.publishes_localization
         is_described = has_description(agent, sim.scene)
         static, moving = [], defaultdict[_Message, list[_Fields]](list)
-        if agent.amr or profile.has_continuous_odometry:
+        if agent.has_wheel_odometry or profile.has_continuous_odometry:
             own = odometry_of(sim, row, agent)
             odom = row_slots(own.table, own.row)
-            links = moving[
-                _Message(2, inf, _of_odometry) if agent.amr else _Message(1, inf, _of_odometry, row)
-            ]
+            is_shared = agent.has_wheel_odometry
+            links = moving[_Message(1 + is_shared, inf, _of_odometry, None if is_shared else row)]
             if is_placed:
                 pose_w = (odom["odom_frame_pos_w"], odom["odom_frame_quat_w"])
                 links.append(self._link("", "odom", *pose_w))
@@ -70,11 +72,12 @@ class AgentFrames:
         if is_overview or profile.prefixes_frames or is_described:
             for parent, child, offset, rpy in fixed_joints(agent):
                 static.append(self._link(parent, child, offset, quaternion_from_rpy(rpy)))
+        wheels = _Message(3, _WHEEL_FRAMES_HZ, _of_joints, step_ns=agent.model.step_ns)
         for link in self._wheel_links() if is_described else ():
-            moving[_Message(4 if agent.amr else 3, _WHEEL_FRAMES_HZ, _of_joints)].append(link)
-        if agent.amr and agent.amr.cargo:
+            moving[wheels].append(link)
+        if agent.model.cargo_box:
             link = self._link(root, "cargo", at["cargo_pos_b"], at["cargo_quat_b"])
-            moving[_Message(5, _WHEEL_FRAMES_HZ, _of_bodies)].append(link)
+            moving[_Message(4, _WHEEL_FRAMES_HZ, _of_bodies)].append(link)
         self.static = Piece(_TRANSFORM_TYPE, static)
         self.moving = {message: Piece(_TRANSFORM_TYPE, links) for message, links in moving.items()}
 
@@ -90,12 +93,13 @@ class AgentFrames:
         """The travel, steering and spin of every wheel that the URDF describes."""
         indices = np.arange(np.prod(_JOINT_VALUES)).reshape(_JOINT_VALUES)
         sines, cosines, heights = slots(self.row * indices.size + indices)
-        for k, (parent, child, (x, y, z)) in enumerate(moving_joints(self.agent)):
+        for k, motion, parent, child, (x, y, z), _ in self.agent.model.joints:
+            self.heights[k] = z
             offset, turn = {
                 "wheel": ((x, y, z), (0.0, sines[k], 0.0, cosines[k])),
                 "steer": ((x, y, z), (0.0, 0.0, sines[k], cosines[k])),
                 "susp": ((x, y, heights[k]), NO_TURN),
-            }[child.partition("_")[0]]
+            }[motion]
             yield self._link(parent, child, offset, turn)
 
 
@@ -119,7 +123,9 @@ def tree_topics(
     for member in members:
         for message in member.moving:
             groups[message].append(member)
-    for message in sorted(groups, key=lambda message: (message.rank, -message.rate_hz)):
+    for message in sorted(
+        groups, key=lambda message: (message.rank, -message.rate_hz, message.step_ns)
+    ):
         group, every = groups[message], sim.scene.timing.steps_at(message.rate_hz)
         fields = {"transforms": Pieces(member.moving[message] for member in group)}
         render = message.renderer(sim, group, fields)
@@ -139,13 +145,13 @@ def _of_joints(sim: Simulation, group: Sequence[AgentFrames], fields: _Fields) -
     # Spare rows after the last one in use cost nothing.
     rows = [member.row for member in group]
     positions = sim.bodies["joint_angle"][: max(rows) + 1]
-    values, radii = np.zeros((len(positions), *_JOINT_VALUES)), np.zeros((len(positions), 1))
-    radii[rows, 0] = [member.wheel_radius for member in group]
+    values, rests = np.zeros((len(positions), *_JOINT_VALUES)), np.zeros(positions.shape)
+    rests[rows] = [member.heights for member in group]
     template = Template(TF_TYPE, fields, values.reshape(-1))
 
     def render(stamp_ns: int) -> bytes:
         halves = positions / 2
-        values[:, 0], values[:, 1], values[:, 2] = np.sin(halves), np.cos(halves), radii + positions
+        values[:, 0], values[:, 1], values[:, 2] = np.sin(halves), np.cos(halves), rests + positions
         return template.render(stamp_ns)
 
     return render

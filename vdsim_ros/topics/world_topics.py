@@ -2,16 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from vdsim_ros.core.contact import Contact
-from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.core.memo import Memo
-from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.nav2_map import OccupancyMap
+from vdsim_ros.messages.arrays import grid_fields
 from vdsim_ros.messages.template import serialise, stamped
 from vdsim_ros.messages.topic import Topic, constant_topic
 from vdsim_ros.messages.types import CONTACT_TYPE, MAP_TYPE, MARKERS_TYPE, STRING_TYPE
@@ -83,14 +78,6 @@ def _contact(event: Contact, stamp_ns: int) -> bytes:
     fields = event._asdict() | {"header": stamped(WORLD_FRAME, stamp_ns)}
     del fields["time"], fields["normal"], fields["depth"]
     return serialise(CONTACT_TYPE, fields)
-
-
-def grid_fields(cells: NDArray[np.int8], resolution: float, origin: Vector) -> dict[str, Any]:
-    """An OccupancyGrid without its header. `origin` is x, y and yaw."""
-    (height, width), (x, y, yaw) = cells.shape, origin
-    pose = ((x, y, 0.0), quaternion_from_rpy((0.0, 0.0, yaw)))
-    info = {"resolution": resolution, "width": width, "height": height, "origin": pose}
-    return {"info": info, "data": cells}
 
 
 def _grid(grid: OccupancyMap, stamp_ns: int) -> bytes:

@@ -7,11 +7,13 @@ and load, and the other robots' beacons.
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, field, replace
-from math import isfinite, pi, tan
-from typing import TYPE_CHECKING
+from math import isfinite, pi
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vdsim_ros.agents.robot.drives.differential import DriveLimits
+from vdsim_ros.agents.robot.model import Amr
 from vdsim_ros.agents.robot.navigation.driving import Driving, cruise_speed
 from vdsim_ros.agents.robot.navigation.following import Pose
 from vdsim_ros.agents.robot.navigation.mapping import MapUpdater, map_updaters
@@ -19,10 +21,9 @@ from vdsim_ros.agents.robot.navigation.navigator import Navigator
 from vdsim_ros.agents.robot.navigation.traffic import Beacon, Board
 from vdsim_ros.agents.robot.status import AmrStatus
 from vdsim_ros.core.bodies import BODY, Floats, Table, columns
-from vdsim_ros.core.commands import AnyCommand, Command, SpeedCommand, TwistCommand
+from vdsim_ros.core.commands import AnyCommand
 from vdsim_ros.core.system import Phase, Placement, System
-from vdsim_ros.scene.agents.amr import Amr, Cargo, Goal
-from vdsim_ros.scene.agents.drive import DriveLimits, drive_limits, overload
+from vdsim_ros.scene.agents.amr import Cargo, Goal
 from vdsim_ros.scene.model import BODY_FIELDS, ORDER_FIELDS, Agent
 from vdsim_ros.sensors.ray_sensors import RaySensors
 from vdsim_ros.sensors.rig import SensorRig
@@ -62,6 +63,7 @@ class Robots(System):
 
     phases = (Phase.SENSE, Phase.DECIDE)
     saved = ("navigation",)
+    agents: Mapping[int, Agent[Amr]]
 
     def setup(self) -> None:
         self.mujoco: MujocoSystem = self.engine.system("mujoco")
@@ -70,11 +72,13 @@ class Robots(System):
         self._period = max(1, round(_DECISION_S / self.dt))
         self._next_logs: dict[tuple[str, str], float] = {}
         self.navigation = NavigationState()
+        # The step of the last decision, and MuJoCo's table of robots from before it.
+        self._before_decision = (-1, self.mujoco.robots)
 
     def add(self, row: int, agent: Agent) -> None:
-        amr, navigation = self._amr(row), self.navigation
-        navigation.limits[row] = limits = drive_limits(amr, self.engine.scene.ground.mu)
-        navigation.overloads[row] = overload(amr, limits)
+        amr, navigation = self.agents[row].model, self.navigation
+        navigation.limits[row] = limits = amr.drive.limits(self.engine.scene.ground.mu)
+        navigation.overloads[row] = amr.overload
         navigation.beacons[row] = beacon = Beacon(agent.name, amr.radius, amr.half_size)
         self._relist()
         if agent.internal:
@@ -110,7 +114,7 @@ class Robots(System):
             by_row.pop(row, None)
         self._relist()
 
-    def replace(self, row: int, before: Agent, placement: Placement) -> None:
+    def replace(self, row: int, before: Agent[Any], placement: Placement) -> None:
         """A robot that is rebuilt goes on with its goals, its load and its map."""
         agent, old = self.agents[row], self.navigation.navigators.get(row)
         if agent.differs(before, ORDER_FIELDS):
@@ -120,15 +124,15 @@ class Robots(System):
                 self.navigation.updaters[row] = self._updaters(row)
             return
         super().replace(row, before, placement)
-        if not (old and before.amr and (navigator := self.navigation.navigators.get(row))):
+        if not (old and (navigator := self.navigation.navigators.get(row))):
             return
         if agent.goals == before.goals:
             navigator.set_goals(old.goals)
         navigator.goals_reached, navigator.held_for = old.goals_reached, old.held_for
-        if old.driving.cargo != before.amr.cargo:
+        if old.driving.cargo != before.model.cargo:
             self.set_load(row, old.driving.cargo)
         # A map is made for one size of robot.
-        if self._amr(row).radius == before.amr.radius:
+        if self.agents[row].model.radius == before.model.radius:
             navigator.driving.grid = old.driving.grid
 
     def step(self, phase: Phase) -> None:
@@ -145,7 +149,7 @@ class Robots(System):
         self.navigation.clock_lead_s += seconds
 
     def set_command(self, row: int, command: AnyCommand) -> bool:
-        twist = _as_twist(command, self._amr(row), self.navigation.limits[row])
+        twist = self.agents[row].model.drive.twist(command)
         if is_finite := all(map(isfinite, astuple(command))):
             linear, angular = (min(max(value, -_FASTEST), _FASTEST) for value in twist)
             self.mujoco.set_twist(row, linear, angular)
@@ -159,16 +163,27 @@ class Robots(System):
 
     def set_load(self, row: int, cargo: Cargo | None) -> None:
         """Tells a robot what a factory has put on its deck."""
-        laden = replace(self._amr(row), cargo=cargo)
-        limits = drive_limits(laden, self.engine.scene.ground.mu)
+        laden = replace(self.agents[row].model, cargo=cargo)
+        limits = laden.drive.limits(self.engine.scene.ground.mu)
         self.navigation.navigators[row].driving.set_load(laden, limits)
+
+    def applied_twist(self, row: int) -> tuple[float, float]:
+        """The twist that a robot obeyed in the last step, at whose end it may have got the next."""
+        step, before = self._before_decision
+        robots = before if step == self.engine.steps else self.mujoco.robots
+        robot = robots[self.mujoco.indices[row]]
+        return float(robot["linear"]), float(robot["angular"])
 
     def metrics(self, row: int) -> dict[str, float | None]:
         navigator = self.navigation.navigators.get(row)
         return {"goals_reached": navigator.goals_reached if navigator else 0}
 
     def status(self, row: int) -> AmrStatus:
-        amr, limits, body = self._amr(row), self.navigation.limits[row], self.engine.bodies[row]
+        amr, limits, body = (
+            self.agents[row].model,
+            self.navigation.limits[row],
+            self.engine.bodies[row],
+        )
         navigator, speed = self.navigation.navigators.get(row), float(body["base_vel_b"][0])
         cargo = (
             None
@@ -179,7 +194,7 @@ class Robots(System):
         )
         if cargo != amr.cargo:
             amr = replace(amr, cargo=cargo)
-            limits = drive_limits(amr, float(body["road_mu"]))
+            limits = amr.drive.limits(float(body["road_mu"]))
         hindrance = self._hindrance(row)
         state, reason = (
             (navigator.state, navigator.reason) if navigator else hindrance or ("external", "")
@@ -226,6 +241,7 @@ class Robots(System):
             beacon.pose, beacon.last_moved = pose, beacon.last_moved if pose.is_still else time
             if row not in state.navigators or not step:
                 board.claim_sweep(beacon)
+        self._before_decision = (step, self.mujoco.robots.copy())
         enabled = self._rig.table["enabled"].tolist()
         for row, navigator in state.navigators.items():
             halt = self._hindrance(row)
@@ -242,11 +258,6 @@ class Robots(System):
                         "%s stands at %g s (%s): %s", name, clock, navigator.state, navigator.reason
                     )
 
-    def _amr(self, row: int) -> Amr:
-        amr = self.agents[row].amr
-        assert amr
-        return amr
-
     def _poses(self) -> Floats:
         poses: Floats = self.engine.bodies.view(np.float64)[self.navigation.pose_columns]
         return poses
@@ -262,11 +273,11 @@ class Robots(System):
     def _updaters(self, row: int) -> dict[int, MapUpdater]:
         agent, factory = self.agents[row], self.engine.scene.factory
         tallest_load_m = factory.largest[2] if factory else 0.0
-        updaters = map_updaters(agent.sensors, self._amr(row).height + tallest_load_m)
+        updaters = map_updaters(agent.sensors, self.agents[row].model.height + tallest_load_m)
         return {self._rig.rows[agent.id, updater.sensor.name]: updater for updater in updaters}
 
     def _has_lost_cargo(self, row: int) -> bool:
-        amr = self._amr(row)
+        amr = self.agents[row].model
         if amr.cargo is None:
             return False
         x, y, z = self.engine.bodies["cargo_pos_b"][row].tolist()
@@ -279,20 +290,3 @@ class Robots(System):
             return "cargo_lost", "its cargo has left the deck"
         reason = self.navigation.overloads[row]
         return ("overloaded", reason) if reason else None
-
-
-def _as_twist(command: AnyCommand, amr: Amr, limits: DriveLimits) -> tuple[float, float]:
-    """A VDS1 client has only pedals and a steering angle, so those mean something too."""
-    if isinstance(command, TwistCommand):
-        return command.linear, command.angular
-    if isinstance(command, SpeedCommand):
-        steer = min(max(command.steer, -1.5), 1.5)
-        return command.speed, command.speed * tan(steer) / amr.params.length
-    if isinstance(command, Command):
-        throttle, brake = (min(max(pedal, 0.0), 1.0) for pedal in (command.throttle, command.brake))
-        share = 0.0 if command.handbrake else 1.0 - brake
-        return share * throttle * float(
-            np.sign(command.gear)
-        ) * limits.top_speed, share * command.steer
-    kinds = "a TwistCommand, SpeedCommand or Command"
-    raise TypeError(f"expected {kinds} for an AMR, found {type(command).__name__}")

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from vdsim_ros.agents.robot.model import Amr
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.resources import cached_file, config_dir
 from vdsim_ros.formats.files import read_text
@@ -62,11 +63,12 @@ def _written(name: str, text: str) -> str:
 
 def _fitted_params(robot: Agent, stock_file: Path) -> str:
     """Nav2's own, under our few changes, the robot's start and its size. Raises SceneError."""
-    if not robot.amr:
-        raise robot.error("Nav2's own parameters turn on the spot; for a car, give a params_file")
+    if not Amr.is_model_of(robot):
+        cure = f"for {robot.model.noun}, give a params_file"
+        raise robot.error(f"Nav2's own parameters turn on the spot; {cure}")
     params = yaml.safe_load(read_text(stock_file))
     _merge(params, yaml.safe_load(read_text(config_dir() / "nav2/params.yaml")))
-    body, spawn = robot.amr.params, robot.spawn
+    body, spawn = robot.model.params, robot.spawn
     (ahead, left, _), c, s = body.cg, cos(spawn.yaw), sin(spawn.yaw)
     start = {"x": spawn.x - c * ahead + s * left, "y": spawn.y - s * ahead - c * left}
     amcl = {"initial_pose": start | {"z": 0.0, "yaw": float(spawn.yaw)}}

@@ -28,10 +28,10 @@ class AgentInputs:
         self._memo = Memo()
 
     def now(self) -> Iterator[Input | Service]:
-        """The present agents' inputs. The first AMR that drives itself also has /goal_pose."""
+        """The present agents' inputs. The first agent that navigates also has /goal_pose."""
         sim = self._loop.sim
         agents = [agent for agent in sim.scene.agents if has_own_topics(agent, sim.scene)]
-        navigators = [agent for agent in agents if agent.amr and agent.internal]
+        navigators = [agent for agent in agents if agent.navigates]
         goals = {GOAL_TOPIC: navigators[0]} if navigators else {}
         for topic, agent in (goals | {topic_name(a, "goal_pose"): a for a in navigators}).items():
             handle = partial(_handle, topic, agent, partial(_set_goal, sim, agent))

@@ -1,8 +1,7 @@
-"""An AMR: a box on two driven wheels, and the cargo on its deck."""
+"""The keys of an AMR's parts in the catalog, and the cargo and goals that a factory gives too."""
 
-from dataclasses import dataclass, field
-from math import hypot
-from typing import Annotated
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import model_validator
 
@@ -18,7 +17,11 @@ from vdsim_ros.formats.schema import (
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
 
-LEVEL = "AMR"
+if TYPE_CHECKING:
+    from vdsim_ros.agents.robot.model import Amr as Amr
+else:
+    Amr = object
+
 SLOTS = ("body", "motor", "wheel")
 # MuJoCo's step, whatever the scene's.
 STEP_NS = 2_000_000
@@ -28,7 +31,6 @@ _Offset = Triple[Annotated[float, bounded(ge=-10, le=10)]]
 _Friction = Annotated[float, bounded(ge=0, le=3)]
 _Restitution = Annotated[float, bounded(ge=0, le=0.9)]
 Load = Annotated[float, bounded(ge=0, le=1e5)]
-_LIGHTEST_CARGO_KG = 0.01
 
 
 class AmrParams(Schema):
@@ -128,41 +130,6 @@ class Cargo:
 
 
 @dataclass(frozen=True)
-class Amr:
-    """A resolved robot, and the keys from which it was read."""
-
-    params: AmrParams
-    cargo: Cargo | None
-    written: SourceValue = field(compare=False, repr=False)
-
-    @property
-    def payload_kg(self) -> float:
-        return self.cargo.mass if self.cargo else 0.0
-
-    @property
-    def cargo_centre(self) -> Vector:
-        """Where it is put, from base_link."""
-        return 0.0, 0.0, self.params.height + (self.cargo.size[2] / 2 if self.cargo else 0.0)
-
-    @property
-    def radius(self) -> float:
-        """Of the circle that it sweeps when it turns on the spot, cargo included."""
-        of_cargo = hypot(*self.cargo.size[:2]) if self.cargo else 0.0
-        return max(hypot(self.params.length, self.params.width), of_cargo) / 2
-
-    @property
-    def half_size(self) -> tuple[float, float]:
-        """Half of its length and of its width, cargo included."""
-        length, width, _ = self.cargo.size if self.cargo else (0.0, 0.0, 0.0)
-        return max(length, self.params.length) / 2, max(width, self.params.width) / 2
-
-    @property
-    def height(self) -> float:
-        """With its cargo."""
-        return self.params.height + (self.cargo.size[2] if self.cargo else 0.0)
-
-
-@dataclass(frozen=True)
 class Goal:
     """A place for base_link. Without `yaw`, any heading will do."""
 
@@ -186,29 +153,3 @@ def read_goal(entry: SourceValue, report: Report) -> Goal:
     elif not entry.is_map:
         raise entry.error(f"expected [x, y], [x, y, yaw] or a map, found {entry.describe()}")
     return Goal(**dict(read_schema(GoalEntry, entry, report)))
-
-
-def read_amr(keys: SourceValue, holder: SourceValue, report: Report) -> Amr:
-    """From its merged parts. `holder` is the map that may have `payload_kg` and `payload`."""
-    params = read_schema(AmrParams, keys, report)
-    mass, written = holder.get("payload_kg"), holder.get("payload")
-    if not (mass and float(mass.value)):
-        report.no_effect(written, "without payload_kg", warn=True)
-        return Amr(params, None, keys)
-    if float(mass.value) < _LIGHTEST_CARGO_KG:
-        raise mass.error(f"expected 0, or at least {_LIGHTEST_CARGO_KG:g} kg")
-    payload = read_schema(Payload, written, Report()) if written else Payload()
-    length, width, height = payload.size or (
-        0.7 * params.length,
-        0.7 * params.width,
-        0.5 * params.width,
-    )
-    x, y, z = payload.center_of_mass
-    held = (min(length, params.length) / 2, min(width, params.width) / 2, height / 2)
-    if any(abs(offset) >= limit for offset, limit in zip((x, y, z), held, strict=True)):
-        raise holder.error_at(
-            "payload.center_of_mass", "expected a point in the box, over the deck"
-        )
-    size = (length, width, height)
-    cargo = Cargo(float(mass.value), size, payload.friction, payload.restitution, (x, y, z))
-    return Amr(params, cargo, keys)

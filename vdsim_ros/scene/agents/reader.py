@@ -3,18 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import partial
 from operator import attrgetter
-from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from vdsim_ros.core.kinds import AGENT_MODELS, SYSTEMS
 from vdsim_ros.core.limits import MAX_AGENTS
 from vdsim_ros.core.names import NAME_RULE, body_frames, is_valid_name
-from vdsim_ros.formats.schema import read_schema
+from vdsim_ros.core.state import WHEELS
+from vdsim_ros.formats.schema import key_names, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
-from vdsim_ros.scene.agents.amr import LEVEL as AMR_LEVEL
-from vdsim_ros.scene.agents.amr import Amr, read_amr, read_goal
-from vdsim_ros.scene.agents.mounts import default_position
+from vdsim_ros.scene.agents.amr import read_goal
 from vdsim_ros.scene.agents.profiles import default_profile, mounted_by_kit, read_profile
 from vdsim_ros.scene.agents.sensors import (
     Carrier,
@@ -26,8 +24,7 @@ from vdsim_ros.scene.agents.sensors import (
 )
 from vdsim_ros.scene.driving.courses import maneuvering
 from vdsim_ros.scene.driving.paths import PathReader
-from vdsim_ros.scene.driving.target_speed import check_target_speed
-from vdsim_ros.scene.files.finder import Finder, is_file
+from vdsim_ros.scene.files.finder import Finder
 from vdsim_ros.scene.keys import (
     FleetAgent,
     NestedAgent,
@@ -37,22 +34,41 @@ from vdsim_ros.scene.keys import (
     WorldAgent,
 )
 from vdsim_ros.scene.model import Agent, Kit, Scene, agent_label
-from vdsim_ros.scene.unused_keys import note_agent_keys
-from vdsim_ros.scene.vdsim.vehicle import SPRUNG_LEVELS, TIRE_SLOTS, Vehicle, VehicleResolver
+from vdsim_ros.scene.vdsim.vehicle import VehicleResolver
 
 if TYPE_CHECKING:
-    from vdsim_ros.sensors.sensor_type import SensorType
+    from vdsim_ros.agents.agent_model import AgentModel
     from vdsim_ros.topics.profiles.base import Profile
 
+_EntrySchema = type[WorldAgent | NestedAgent | FleetAgent]
 # In order of precedence.
-_SCHEMAS: dict[str, type[WorldAgent | NestedAgent | FleetAgent]] = {
+_SCHEMAS: dict[str, _EntrySchema] = {
     "vehicles": WorldAgent,
     "agents": NestedAgent,
     "fleet": FleetAgent,
 }
-
-
+# The keys of a vehicle from the catalog, which a model with keys of its own does not have.
+_CATALOG_KEYS = ("blueprint", "parts", "payload_kg", "payload", "vehicle_info")
 _Finish = Callable[[Agent], Agent]
+
+
+class ModelSource(NamedTuple):
+    """What a model is read from. `holder` is the map that has its keys, and `keys` that as read."""
+
+    holder: SourceValue
+    keys: Any  # VehicleKeys, or a WorldAgent
+    level: str
+    profile: "Profile"
+    scene: SceneFile
+    kit: Kit
+    vehicles: VehicleResolver
+    finder: Finder
+    report: Report
+
+    @property
+    def parts(self) -> dict[str, SourceValue]:
+        """By slot, the parts that replace the blueprint's."""
+        return parts.items() if (parts := self.holder.get("parts")) else {}
 
 
 def _as_it_is(agent: Agent) -> Agent:
@@ -62,11 +78,11 @@ def _as_it_is(agent: Agent) -> Agent:
 def read_added_agent(
     entry: SourceValue, scene: Scene, report: Report, replacing: Agent | None = None
 ) -> Agent:
-    """An entry of `agents:`, or of `fleet:` if it has a `blueprint`. Raises SceneError."""
+    """An entry of `agents:`, or of `fleet:` if it says what it is. Raises SceneError."""
     reader = AgentReader(scene.keys, 1 / scene.timing.dt, Finder(scene.file), report, scene.kit)
     others = filter(attrgetter("ros"), scene.agents) if entry.get("ros") else ()
     shared = {a.profile.name for a in others if not (replacing and a.name == replacing.name)}
-    schema = FleetAgent if entry.get("blueprint") else NestedAgent
+    schema = FleetAgent if entry.get("blueprint") or entry.get("model") else NestedAgent
     agent = reader.read(entry, 0, schema, shared)
     # A maneuver is a key of the scene, so no entry of `agents:` has it.
     if replacing and replacing.maneuver:
@@ -128,18 +144,18 @@ class AgentReader:
         self,
         entry: SourceValue,
         index: int,
-        schema: type[WorldAgent | NestedAgent | FleetAgent],
+        schema: _EntrySchema,
         shared_profiles: Collection[str],
         finish: _Finish = _as_it_is,
     ) -> Agent:
         """`shared_profiles` names the profiles that other agents have too."""
-        keys = read_schema(schema, entry, self._report)
+        keys = read_schema(schema, self._without_models_keys(entry, schema), self._report)
         agent_id = index if keys.id is None else keys.id
         if keys.name is not None and not is_valid_name(keys.name):
             raise entry.value["name"].error(f"expected {NAME_RULE}; found '{keys.name}'")
         if isinstance(keys, NestedAgent):
             vehicle: VehicleKeys | WorldAgent = keys.vehicle
-            spawn, holder = keys.spawn, entry.get("vehicle")
+            spawn, holder = keys.spawn, entry.get("vehicle") or entry.holding({})
         else:
             vehicle, holder = keys, entry
             spawn = Spawn(
@@ -148,10 +164,11 @@ class AgentReader:
         ros = read_profile(keys.ros, self._report) if keys.ros else None
         profile = ros or default_profile()
         level = (keys.level or self._scene.level).replace("L0", "K")
-        amr = self._amr(vehicle, holder) if isinstance(vehicle, VehicleKeys) and holder else None
-        model = amr or self._vehicle(vehicle, level, profile)
-        level = AMR_LEVEL if amr else level
-        suite = self._suite(holder, model, level, profile)
+        files = (self._scene, self._kit, self._vehicles, self._finder, self._report)
+        model = _read_model(ModelSource(holder, vehicle, level, profile, *files))
+        suite = self._suite(holder, model, profile)
+        if keys.goals and not model.takes_goals:
+            raise keys.goals.error("is for an AMR, such as 'blueprint: amr.standard'")
         noise = (
             read_noise_file(vehicle.noise, self._finder, self._report)
             if vehicle.noise
@@ -163,7 +180,6 @@ class AgentReader:
         agent = Agent(
             id=agent_id,
             name=keys.name or f"agent{agent_id}",
-            level=level,
             internal=keys.control == "internal",
             model=model,
             spawn=spawn,
@@ -181,25 +197,29 @@ class AgentReader:
             is_alone = ros.name.lower() not in shared_profiles
             agent = replace(agent, ros=ros.resolved(agent, is_alone=is_alone))
         agent = finish(agent)
-        if amr:
-            self._check_amr_keys(agent)
-            return agent
-        for place, key in ((entry, "goals"), (holder, "payload_kg"), (holder, "payload")):
-            if place and place.get(key):
-                raise place.error_at(key, "is for an AMR, such as 'blueprint: amr.standard'")
-        check_target_speed(agent, self._report)
-        note_agent_keys(agent, self._report)
+        model.check_keys(agent, self._report)
         return agent
 
-    def _suite(
-        self, holder: SourceValue | None, model: Vehicle | Amr, level: str, profile: "Profile"
-    ) -> Suite:
+    def _without_models_keys(self, entry: SourceValue, schema: _EntrySchema) -> SourceValue:
+        """Leaves out the keys that only the chosen `model` knows, since that reads them itself."""
+        holder = entry.get("vehicle") if schema is NestedAgent else entry
+        if schema is WorldAgent or not (holder and (choice := holder.get("model"))):
+            return entry
+        name = read_schema(VehicleKeys, holder.holding({"model": choice}), self._report).model
+        if not (params := AGENT_MODELS[str(name)].Params):
+            return entry
+        names = key_names(schema if holder is entry else VehicleKeys)
+        common = [key for key in names if key not in _CATALOG_KEYS]
+        known = self._report.known(holder, [*common, *key_names(params)])
+        rest = holder.holding({key: value for key, value in known.items() if key in common})
+        return rest if holder is entry else entry.holding(entry.value | {"vehicle": rest})
+
+    def _suite(self, holder: SourceValue, model: "AgentModel", profile: "Profile") -> Suite:
         """The sensors that it declares, or else those of its kind and profile."""
         # Taken from the map itself, because an empty `sensors:` is an error and not a default.
-        block = holder.value.get("sensors") if holder else None
-        calibration = holder.get("calibration") if holder else None
-        frames = body_frames(profile.root_frame, is_sprung=level in SPRUNG_LEVELS)
-        carrier = Carrier(frames, partial(default_position, model))
+        block, calibration = holder.value.get("sensors"), holder.get("calibration")
+        frames = body_frames(profile.root_frame, is_sprung=any(w.travels for w in model.wheels))
+        carrier = Carrier(frames, model.mount)
 
         def suite_of(entries: SourceValue | None) -> Suite:
             if entries and not entries.is_scalar and profile.calibration:
@@ -217,72 +237,21 @@ class AgentReader:
         if not profile.calibration:
             self._report.no_effect(calibration, f"in the {profile.name} profile", warn=True)
         if not sensors:
-            sensors = self._default_sensors(model, carrier)
+            places = model.default_sensors().items()
+            sensors = tuple(default_sensor(name, pos, self._rate) for name, pos in places)
             if entries := profile.default_sensors(self._rate):
                 own = suite_of(source_value_of(entries, "the profile's sensors")).sensors
                 sensors = tuple({sensor.name: sensor for sensor in sensors + own}.values())
         return Suite(sensors, noise)
 
-    def _default_sensors(self, model: Vehicle | Amr, carrier: Carrier) -> tuple["SensorType", ...]:
-        if isinstance(model, Amr):
-            cg = model.params.cg
-            places = {"imu": cg, "gnss": cg, "lidar": carrier.position("plane", 0.0)}
-        else:
-            cg = (model.params.cg_to_rear, 0.0, model.params.cg_height)
-            places = {"imu": cg, "gnss": cg}
-        return tuple(default_sensor(name, pos, self._rate) for name, pos in places.items())
 
-    def _amr(self, keys: VehicleKeys, holder: SourceValue) -> Amr | None:
-        swaps = keys.parts.items() if keys.parts else {}
-        merged = keys.blueprint and self._vehicles.amr_keys(keys.blueprint, swaps, keys.overrides)
-        return read_amr(merged, holder, self._report) if merged else None
-
-    def _check_amr_keys(self, agent: Agent) -> None:
-        entry = agent.entry
-        if agent.route:
-            raise entry.error_at("path", "an AMR finds its own way; give it 'goals'")
-        if agent.speed is not None and agent.speed <= 0:
-            raise entry.error_at("speed", f"expected a speed above 0, found {agent.speed:g}")
-        for key in (
-            "level",
-            "path_lookahead",
-            "spawn.z",
-            "spawn.drop",
-            "z0",
-            "drop0",
-            "vehicle_info",
-            "vehicle.vehicle_info",
-        ):
-            self._report.no_effect(entry.at(key), "on an AMR")
-        for key in () if agent.internal else ("goals", "speed"):
-            self._report.no_effect(entry.get(key), "without 'control: internal'", warn=True)
-        if agent.internal and not any(sensor.ray_pattern for sensor in agent.sensors):
-            self._report.warn(entry, "it has no lidar or camera, so it will stand")
-
-    def _vehicle(self, keys: VehicleKeys | WorldAgent, level: str, profile: "Profile") -> Vehicle:
-        given = self._kit.vehicle_info if profile.calibration else None
-        fitting = (level, given or getattr(keys, "vehicle_info", None), profile.actuator)
-        swaps = {"tire": self._preset(self._scene.tire)} if self._scene.tire else {}
-        if isinstance(keys, WorldAgent):
-            tires = swaps | {s: getattr(keys, s) for s in TIRE_SLOTS if getattr(keys, s)}
-            axles = {"front_chassis": keys.front_susp, "rear_chassis": keys.rear_susp}
-            linkages = {
-                slot: self._finder.hardpoints(file)
-                for slot, file in axles.items()
-                if file and file.value
-            }
-            return self._vehicles.resolve(keys.vehicle, tires | linkages, keys.overrides, *fitting)
-        swaps |= keys.parts.items() if keys.parts else {}
-        blueprint = keys.blueprint or SourceValue("sedan", text="sedan")
-        if self._scene.vehicle and not keys.blueprint:
-            blueprint = self._preset(self._scene.vehicle)
-        return self._vehicles.resolve(blueprint, swaps, keys.overrides, *fitting)
-
-    def _preset(self, reference: SourceValue) -> SourceValue:
-        """The top-level `vehicle` and `tire` name a preset by the stem of a file name."""
-        if not reference.text.endswith((".yaml", ".yml")):
-            return reference
-        if any(map(is_file, self._finder.candidates(reference))):
-            return reference
-        stem = PurePosixPath(reference.text).stem
-        return SourceValue(stem, reference.key, reference.file, reference.line, stem)
+def _read_model(source: ModelSource) -> "AgentModel":
+    if not (name := getattr(source.keys, "model", None)):
+        name = next(name for name in AGENT_MODELS.shipped if AGENT_MODELS[name].recognises(source))
+    elif name in SYSTEMS:
+        problem = f"'{name}' is a system's name too; register the model under another"
+        raise source.holder.error_at("model", problem)
+    model = AGENT_MODELS[name].read(name, source)
+    if not model.boxes or len(model.wheels) > len(WHEELS):
+        raise source.holder.error(f"{model.noun} needs at least one box, and at most four wheels")
+    return model

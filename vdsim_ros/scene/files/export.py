@@ -9,14 +9,10 @@ import yaml
 from vdsim_ros.core.memo import Memo
 from vdsim_ros.formats.autoware.projection import projection_keys
 from vdsim_ros.formats.schema import Schema
-from vdsim_ros.scene.agents.amr import Amr
 from vdsim_ros.scene.driving.courses import CONE_PREFIX, COURSES
 from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.scene.model import Agent, Scene
-from vdsim_ros.scene.vdsim.aero import WHOLE_CAR_KEYS
 from vdsim_ros.scene.vdsim.comms import RECEIVING, Channel, Comms, Listen, Sender
-from vdsim_ros.scene.vdsim.parameters import VehicleParams
-from vdsim_ros.scene.vdsim.vehicle import Vehicle
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import FACES, Obstacle
 
@@ -159,44 +155,23 @@ def _obstacle(obstacle: Obstacle) -> dict[str, Any]:
     )
 
 
-def _car(car: VehicleParams) -> dict[str, Any]:
-    return {k: v for k, v in _plain(car).items() if not (car.aero and k in WHOLE_CAR_KEYS)}
-
-
-def _vehicle(vehicle: Vehicle) -> dict[str, Any]:
-    slots, tires = ("tire", "tire_fr", "tire_rl", "tire_rr"), vehicle.tires
-    pairs = zip(slots, tires, strict=True)
-    parts = {slot: _plain(tire) for slot, tire in pairs if slot == "tire" or tire != tires[0]}
-    return {"blueprint": _car(vehicle.params), "parts": parts}
-
-
-def _amr(amr: Amr) -> dict[str, Any]:
-    keys: dict[str, Any] = {"blueprint": _plain(amr.params)}
-    if amr.cargo:
-        payload = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(amr.cargo).items()}
-        keys |= {"payload_kg": payload.pop("mass"), "payload": payload}
-    return keys
-
-
 def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
-    return _without_nulls(
-        id=agent.id,
-        name=agent.name,
-        level=None if agent.amr else agent.level,
-        control="internal" if agent.internal else "external",
-        spawn=_plain(agent.course_origin or agent.spawn),
-        speed=agent.speed,
-        ros=agent.ros and agent.ros.written(),
-        vehicle={
-            **(_amr(agent.amr) if agent.amr else _vehicle(agent.vehicle)),
-            "sensors": [_sensor(sensor) for sensor in agent.sensors],
-            "noise": _plain(agent.noise),
-        },
-        goals=[_without_nulls(**asdict(goal)) for goal in agent.goals] or None,
-        repeat_goals=agent.repeat_goals or None,
-        path_lookahead=None if agent.amr else agent.lookahead,
-        path=path,
-    )
+    """A model's keys take the places of the None here, since the text's order must stay."""
+    entry: dict[str, Any] = {
+        "id": agent.id,
+        "name": agent.name,
+        "level": None,
+        "control": "internal" if agent.internal else "external",
+        "spawn": _plain(agent.course_origin or agent.spawn),
+        "speed": agent.speed,
+        "ros": agent.ros and agent.ros.written(),
+        "vehicle": None,
+        "goals": [_without_nulls(**asdict(goal)) for goal in agent.goals] or None,
+        "repeat_goals": agent.repeat_goals or None,
+        **agent.model.written_back(agent),
+    }
+    entry["vehicle"] |= {"sensors": [*map(_sensor, agent.sensors)], "noise": _plain(agent.noise)}
+    return _without_nulls(**entry, path=path)
 
 
 def _sensor(sensor: "SensorType") -> dict[str, Any]:

@@ -1,7 +1,7 @@
-"""Resolves a blueprint, part swaps and overrides into one car's parameters."""
+"""Resolves a blueprint, part swaps and overrides into the keys of one car."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,19 +15,14 @@ from vdsim_ros.formats.schema import (
     key,
     read_schema,
 )
-from vdsim_ros.formats.source_value import Report, SourceValue, is_remark
-from vdsim_ros.scene.agents.amr import SLOTS as AMR_SLOTS
-from vdsim_ros.scene.agents.amr import AmrParams
+from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.scene.agents.vehicle_info import resized
 from vdsim_ros.scene.files.catalog import Catalog
 from vdsim_ros.scene.files.finder import Finder
-from vdsim_ros.scene.vdsim.car import read_car
 from vdsim_ros.scene.vdsim.parameters import VehicleParams
-from vdsim_ros.scene.vdsim.tires import TireParams, read_tire
 
 DEFAULT_TIRE = "tire.default_pacejka"
-SPRUNG_LEVELS = ("L3", "L4", "L5")
-Level = Annotated[str, OneOf("K", "L0", "L1", "L2", *SPRUNG_LEVELS)]
+Level = Annotated[str, OneOf("K", "L0", "L1", "L2", "L3", "L4", "L5")]
 
 _REQUIRED_SLOTS = ("body", "aero", "ride", "tire", "brake", "steering", "drivetrain")
 _CHASSIS_SLOTS = ("front_chassis", "rear_chassis")
@@ -111,54 +106,13 @@ class VehicleFile(VehicleParams):
     roll_stiffness_rear: float | None = key(None, "N m/rad", NO_EFFECT)
 
 
-@dataclass(frozen=True)
-class Vehicle:
-    """A resolved car, and the keys from which it was read. Tires run FL, FR, RL, RR."""
-
-    params: VehicleParams
-    tires: tuple[TireParams, ...]
-    written: SourceValue = field(compare=False, repr=False)
-    written_tires: tuple[SourceValue, ...] = field(compare=False, repr=False)
-
-
 class VehicleResolver:
     """Builds the cars of one scene."""
 
     def __init__(self, finder: Finder, report: Report) -> None:
         self._finder = finder
         self._report = report
-        self._catalog = Catalog(finder, report)
-
-    def amr_keys(
-        self, blueprint: SourceValue, swaps: dict[str, SourceValue], overrides: SourceValue | None
-    ) -> SourceValue | None:
-        """The merged keys of an AMR, or None if the blueprint is a car's."""
-        if blueprint.text == "sedan":
-            return None
-        document = self._catalog.load(blueprint, "blueprint", "vehicle")
-        if not (document.at("parts.motor") or document.get("motor_rpm")):
-            return None
-        merged, layers = document.items(), [overrides]
-        if parts := document.get("parts"):
-            merged, swaps = {}, parts.items() | swaps
-            layers.insert(0, read_schema(Blueprint, document, self._report).overrides)
-        for slot, reference in swaps.items():
-            if is_remark(slot) or (reference.holds_anchor and slot not in AMR_SLOTS):
-                continue
-            if slot not in AMR_SLOTS:
-                raise reference.unknown(f"unknown key; an AMR has the slots {', '.join(AMR_SLOTS)}")
-            part = self._catalog.load(reference, "part", slot, near=document.file)
-            if part.get("schema"):
-                envelope = read_schema(Part, part, self._report)
-                if envelope.part_schema != f"amr_{slot}_v1":
-                    raise reference.error(f"expected an AMR's {slot} part, found {envelope.id}")
-                part = envelope.body
-            merged |= self._report.known(part, AmrParams.model_fields)
-        for layer in filter(None, layers):
-            for path, value in _changes(layer, [*AMR_SLOTS, *AmrParams.model_fields]):
-                # `motor.gear_ratio` is as good as `gear_ratio`.
-                merged[".".join(path[path[0] in AMR_SLOTS and len(path) > 1 :])] = value
-        return document.holding(merged)
+        self.catalog = Catalog(finder, report)
 
     def resolve(
         self,
@@ -168,12 +122,12 @@ class VehicleResolver:
         level: str,
         info: SourceValue | None = None,
         default_actuator: str = "",
-    ) -> Vehicle:
-        """`blueprint` may also be a flat map of vehicle parameters, or a file of them.
+    ) -> tuple[SourceValue, list[SourceValue]]:
+        """The keys of the car and of its four tires. `blueprint` may also be flat parameters.
 
         `info` names a `vehicle_info.param.yaml`, which wins over all but `overrides`.
         """
-        document = self._catalog.load(blueprint, "blueprint", "vehicle", level)
+        document = self.catalog.load(blueprint, "blueprint", "vehicle", level)
         if document.get("parts"):
             slots, layers = self._blueprint(document, swaps)
             merged: dict[str, SourceValue] = {}
@@ -196,18 +150,13 @@ class VehicleResolver:
             car, tires = self._overridden(car, tires, layer)
         if info:
             car = resized(car, self._finder.load(info), self._report)
-        car, tires = self._overridden(car, tires, overrides)
-        # Most cars have one tire on all four wheels.
-        distinct = {id(tire): tire for tire in tires}
-        params = {k: read_tire(tire, self._finder, self._report) for k, tire in distinct.items()}
-        read = tuple(params[id(tire)] for tire in tires)
-        return Vehicle(read_car(car, self._report), read, car, tuple(tires))
+        return self._overridden(car, tires, overrides)
 
     def _overridden(
         self, before: SourceValue, tires: list[SourceValue], layer: SourceValue | None
     ) -> tuple[SourceValue, list[SourceValue]]:
-        car, changes = before, dict(_changes(layer, _OVERRIDDEN)) if layer else {}
-        for path, value in changes.items():
+        car, changed = before, dict(changes(layer, _OVERRIDDEN)) if layer else {}
+        for path, value in changed.items():
             if path[0] in TIRE_SLOTS and len(path) > 1:
                 tires = [
                     _with(tire, path[1:], value) if path[0] in choices else tire
@@ -215,7 +164,7 @@ class VehicleResolver:
                 ]
             else:
                 car = _with(car, path, value)
-        if ("mass",) in changes and ("mass_sprung",) not in changes:
+        if ("mass",) in changed and ("mass_sprung",) not in changed:
             car = self._sprung_mass_following(before, car)
         return car, tires
 
@@ -259,7 +208,7 @@ class VehicleResolver:
             backend = replace(reference, value="mf2002", text="mf2002")
             return reference.holding({"backend": backend, "tir_path": reference})
         prefix = "tire" if slot in TIRE_SLOTS else "chassis" if slot in _CHASSIS_SLOTS else slot
-        document = self._catalog.load(reference, "part", prefix, near=near)
+        document = self.catalog.load(reference, "part", prefix, near=near)
         if not (document.get("body") or document.get("schema")):
             return document
         part = read_schema(Part, document, self._report)
@@ -300,7 +249,16 @@ def _merged(car: dict[str, SourceValue], keys: dict[str, SourceValue]) -> dict[s
     return car | keys
 
 
-def _changes(
+def overridden(
+    keys: SourceValue, overrides: SourceValue | None, known: Collection[str]
+) -> SourceValue:
+    """A copy of a map whose keys are `known`, with the overrides written in."""
+    for path, value in changes(overrides, known) if overrides else ():
+        keys = _with(keys, path, value)
+    return keys
+
+
+def changes(
     overrides: SourceValue, known: Collection[str]
 ) -> Iterator[tuple[tuple[str, ...], SourceValue]]:
     """The overrides by path, less the maps that only hold an anchor."""

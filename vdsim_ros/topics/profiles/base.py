@@ -2,11 +2,9 @@
 # ruff: noqa: ARG002, ARG003
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from math import inf
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from vdsim_ros.core.commands import FAILSAFE_COMMAND
 from vdsim_ros.messages.diagnostics import Status
 from vdsim_ros.messages.sensor_topic import SensorTopic
 from vdsim_ros.messages.topic import DEEP, Input, Service, Topic
@@ -156,9 +154,8 @@ class Profile(RosKeys):
 
     def brake(self, sim: "Simulation", agent: Agent) -> None:
         """Stops an agent whose commands have timed out."""
-        # To an AMR this is a zero twist. A manual gearbox must not drop into first gear at speed.
-        gear = 1 if agent.amr else max(sim.internals(agent.id).gear, 1)
-        sim.set_input(agent.id, replace(FAILSAFE_COMMAND, gear=gear))
+        if command := agent.model.stop_command(sim, agent):
+            sim.set_input(agent.id, command)
 
     def launch_warnings(self, scene: Scene, agent: Agent) -> Iterable[str]:
         """What a launcher warns of. Each text is printed once."""

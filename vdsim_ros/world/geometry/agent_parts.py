@@ -11,15 +11,8 @@ from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from
 from vdsim_ros.core.math.vectors import axes_of, out_of, plus, vector
 from vdsim_ros.core.tables import Pool, grown
+from vdsim_ros.scene.agents.shapes import CARGO_COLOR, TIRE_COLOR
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.world.geometry.agent_shape import (
-    CARGO_COLOR,
-    TIRE_COLOR,
-    body_boxes,
-    tire_width,
-    wheel_centres,
-    wheel_radius,
-)
 from vdsim_ros.world.geometry.shapes import (
     BOX,
     CYLINDER,
@@ -35,7 +28,7 @@ from vdsim_ros.world.geometry.shapes import (
 FIXED, CARGO = -1, -2
 # `pos` is from base_link. `wheel` is a wheel's number in the body table, FIXED or CARGO.
 # A hull is a box around all of an agent's parts, which are the rows `first` to before `end`.
-# An AMR's has none, because MuJoCo finds its contacts.
+# It has none if the agent's own system finds its contacts.
 PART = np.dtype([*SHAPE_FIELDS, ("wheel", "i8"), ("first", "i8"), ("end", "i8")])
 # `arrival` rises with each spawn, and is 0 in a row that no agent has.
 _MEMBER = np.dtype([("arrival", "i8"), ("world", "i8")])
@@ -61,7 +54,8 @@ class AgentParts:
         parts, hull = _parts_and_hull(row, agent)
         first = self.pool.reserve(len(parts), row)
         self.pool.table[first : first + len(parts)] = parts
-        self.hulls[row] = (*hull, first, first if agent.amr else first + len(parts))
+        end = first if agent.model.resolves_contacts else first + len(parts)
+        self.hulls[row] = (*hull, first, end)
         self.members[row] = (arrival, agent.world)
 
     def remove(self, row: int) -> None:
@@ -101,20 +95,19 @@ class AgentParts:
 def _parts_and_hull(row: int, agent: Agent) -> tuple[list[tuple[Any, ...]], tuple[Any, ...]]:
     """Records of PART. The hull lacks its `first` and `end`."""
     parts: list[tuple[Any, ...]] = []
-    for box in body_boxes(agent):
-        half = np.array(box.size) / 2
-        parts.append((BOX, row, row, half, box.centre, _UPRIGHT, box.color[:3], FIXED, 0, 0))
+    for box in agent.model.boxes:
+        half, color = np.array(box.size) / 2, box.color or agent.color
+        parts.append((BOX, row, row, half, box.centre, _UPRIGHT, color[:3], FIXED, 0, 0))
     spans = [(centre, half) for _, _, _, half, centre, *_ in parts]
-    radius, half_width = wheel_radius(agent), tire_width(agent) / 2
-    for wheel, centre in enumerate(wheel_centres(agent).values()):
-        half = np.array([radius, radius, half_width])
+    for wheel, (_, centre, radius, width, *_) in enumerate(agent.model.wheels):
+        half = np.array([radius, radius, width / 2])
         parts.append((CYLINDER, row, row, half, centre, _UPRIGHT, TIRE_COLOR[:3], wheel, 0, 0))
         # Wherever it is steered, and however far its spring lets it travel.
-        spans.append((centre, np.array([*[hypot(radius, half_width)] * 2, 2 * radius])))
+        spans.append((centre, np.array([*[hypot(radius, width / 2)] * 2, 2 * radius])))
     centres, halves = np.array(spans).transpose(1, 0, 2)
     low, high = (centres - halves).min(axis=0), (centres + halves).max(axis=0)
-    if agent.amr and agent.amr.cargo:
-        half = np.array(agent.amr.cargo.size) / 2
+    if cargo := agent.model.cargo_box:
+        half = np.array(cargo.size) / 2
         parts.append((BOX, row, row, half, 0.0, _UPRIGHT, CARGO_COLOR[:3], CARGO, 0, 0))
     return parts, (BOX, row, row, (high - low) / 2, (high + low) / 2, _UPRIGHT, 0.0, FIXED)
 

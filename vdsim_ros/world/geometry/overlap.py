@@ -1,4 +1,4 @@
-"""Finds cars whose bodies overlap at their spawn."""
+"""Finds agents whose bodies overlap at their spawn."""
 
 from collections.abc import Iterator, Sequence
 from math import cos, sin
@@ -24,11 +24,9 @@ def overlapping_spawns(agents: Sequence[Agent]) -> Iterator[tuple[Agent, Agent]]
 
 
 def _footprint(agent: Agent) -> Floats:
-    car, spawn = agent.vehicle.params, agent.spawn
-    front = car.cg_to_front + car.front_overhang
-    rear = -car.cg_to_rear - car.rear_overhang
-    side = car.body_width / 2
-    corners_b = np.array([(front, side), (rear, side), (rear, -side), (front, -side)])
+    box, spawn = agent.model.boxes[0], agent.spawn
+    signs = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
+    corners_b = np.subtract(box.centre, agent.model.cg)[:2] + signs * box.size[:2] / 2
     to_world = np.array([[cos(spawn.yaw), sin(spawn.yaw)], [-sin(spawn.yaw), cos(spawn.yaw)]])
     return np.asarray(corners_b @ to_world + (spawn.x, spawn.y))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.lookup import among, linear
@@ -59,6 +60,7 @@ class ActuatorChains(System):
     tables = {"_table": ACTUATORS}
     saved = ("_history", "_fade")
     agent_fields = BODY_FIELDS
+    agents: Mapping[int, Agent[Car]]
     _table: Table
 
     def setup(self) -> None:
@@ -71,7 +73,7 @@ class ActuatorChains(System):
             self.clear(row)
             record, agent = self._table[row], self.agents[row]
             self.engine.bodies["actuated"][row] = 1.0
-            for name, keys in agent.vehicle.params.actuator:
+            for name, keys in agent.model.params.actuator:
                 chain = record[name]
                 _configure_chain(chain, keys, self.dt, is_pedal=name != "steer")
                 chain["line_start"] = self._history.reserve(int(chain["line_length"]), row)
@@ -99,8 +101,8 @@ def _configure_chain(record: Record, chain: Channel, dt: float, *, is_pedal: boo
         record[name] = value
 
 
-def _configure_options(record: Record, agent: Agent, add_table: AddTable) -> None:
-    car = agent.vehicle.params
+def _configure_options(record: Record, agent: Agent[Car], add_table: AddTable) -> None:
+    car = agent.model.params
     steer, heat = car.actuator.steer, car.actuator.brake.thermal
     record["max_steer"] = car.max_steer_angle_wheel
     if steer.friction:

@@ -7,10 +7,10 @@ that would end its slip within the substep, up to its limit, so it sticks withou
 from math import copysign, inf, pi
 
 from vdsim_ros.agents.car.lanes import FLAG, fill, integrated, lane_record
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.scene.vdsim.vehicle import Vehicle
 
 _MAX_LSD_BIAS = 0.45
 # The share of the motor's top speed over which its torque fades.
@@ -157,7 +157,7 @@ def _brakes(
     return clamp(need_l - onto_l * (need_r - brake_r), -most_l, most_l), brake_r
 
 
-def configure(line: Record, lane: int, vehicle: Vehicle, *, single_track: bool) -> None:
+def configure(line: Record, lane: int, vehicle: Car, *, single_track: bool) -> None:
     """Writes one car's parameters. A single-track car's two wheels turn as one."""
     car = vehicle.params
     limited = car.differential == "LSD"

@@ -11,6 +11,7 @@ import numpy as np
 
 from vdsim_ros.agents.car.dynamics import driveline, steering
 from vdsim_ros.agents.car.lanes import LANES, LATERAL, STAGES, lane_record
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire, tire_setup
 from vdsim_ros.agents.car.tires.backends import TIR
 from vdsim_ros.core.bodies import Record, Table, flat_rows
@@ -54,6 +55,7 @@ class CarGroup(System):
     tables = {"_places": np.dtype(np.int64)}  # counted through the lanes of all blocks
     saved: tuple[str, ...] = ("_blocks", "_count", "_tirs")
     agent_fields = BODY_FIELDS
+    agents: Mapping[int, Agent[Car]]
     block: np.dtype[np.void]
     _places: Table
 
@@ -63,7 +65,7 @@ class CarGroup(System):
         self._lane_words, self._flag_words = _words(self.block)
         self._revision = -1
 
-    def _configure(self, block: Record, row: int, agent: Agent) -> None:
+    def _configure(self, block: Record, row: int, agent: Agent[Car]) -> None:
         """Writes a car's chassis into the first lane."""
         raise NotImplementedError
 
@@ -85,13 +87,13 @@ class CarGroup(System):
             self.clear(row)
             self._places[row] = place
             own = np.zeros(1, self.block)
-            block, body, car = own[0], bodies[row], agent.vehicle
+            block, body, car = own[0], bodies[row], agent.model
             block["count"], block["body_row"][0] = 1, row
             body["cg_pos_b"] = (car.params.cg_to_rear, 0.0, car.params.cg_height)
             if (mu := _first_mu(agent)) is not None:
                 body["has_own_mu"], body["own_mu"] = 1.0, mu
-            steering.configure(block["steering"], 0, car.params, single_track=agent.is_single_track)
-            driveline.configure(block["driveline"], 0, car, single_track=agent.is_single_track)
+            steering.configure(block["steering"], 0, car.params, single_track=car.is_single_track)
+            driveline.configure(block["driveline"], 0, car, single_track=car.is_single_track)
             add_tir = partial(self._tirs.add, owner=row)
             for wheel in range(4):
                 tire_setup.configure(block["tires"], wheel, 0, agent, timing.substep_s, add_tir)
@@ -144,13 +146,13 @@ class CarGroup(System):
 
     def internals(self, row: int) -> dict[str, Any]:
         (block, lane), body = self._block_and_lane(row), self.engine.bodies[row]
-        car = self.agents[row].vehicle.params
+        car = self.agents[row].model.params
         gear = int(np.sign(body["gear_in"]))
         spins = block["driveline"]["spin"]["now"][:, lane].reshape(2, 2).mean(axis=1)
         motor_spin = float(spins @ car.drive_shares) * gear * car.final_drive_ratio
 
         def wheels(field: str, first: int = 0) -> Any:
-            has_tires = self.agents[row].level != "K"
+            has_tires = self.agents[row].model.level != "K"
             return tuple((block["tires"][field][first : first + 4, lane] * has_tires).tolist())
 
         headings = np.arctan2(block["steering"]["sin"][:, lane], block["steering"]["cos"][:, lane])
@@ -171,7 +173,7 @@ class CarGroup(System):
         }
 
 
-def _first_mu(agent: Agent) -> float | None:
+def _first_mu(agent: Agent[Car]) -> float | None:
     """The friction that a car has in place of the ground's at its start, if any."""
     if agent.internal and agent.maneuver and (rows := agent.maneuver.mu_profile):
         return max(float(np.interp(0.0, [row.t for row in rows], [row.mu for row in rows])), 0.0)

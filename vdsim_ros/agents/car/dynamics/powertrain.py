@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.lookup import among, bilinear
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.core.tables import AddTable, Pool
-from vdsim_ros.scene.model import BODY_FIELDS
+from vdsim_ros.scene.model import BODY_FIELDS, Agent
 from vdsim_ros.scene.vdsim.powertrain import Powertrain
 
 # The share of the redline, past it, over which the fuel is cut.
@@ -33,6 +34,7 @@ class Powertrains(System):
     tables = {"_table": POWERTRAIN}
     saved = ("_maps",)
     agent_fields = BODY_FIELDS
+    agents: Mapping[int, Agent[Car]]
     _table: Table
 
     def setup(self) -> None:
@@ -41,7 +43,7 @@ class Powertrains(System):
     def place(self, placements: Mapping[int, Placement]) -> None:
         for row in placements:
             self.clear(row)
-            car, own = self.agents[row].vehicle.params, slice(row, row + 1)
+            car, own = self.agents[row].model.params, slice(row, row + 1)
             assert car.powertrain
             values = _values(car.powertrain, self.dt, partial(self._maps.add, owner=row))
             values |= {"front_share": car.drive_shares[0], "radius": car.wheel_radius_nominal}

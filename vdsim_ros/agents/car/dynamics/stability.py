@@ -9,6 +9,7 @@ from math import inf, sqrt
 import numpy as np
 
 from vdsim_ros.agents.car.dynamics.masses import sprung_body, stop_damping, stop_stiffness
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.scene.model import Agent
@@ -19,12 +20,13 @@ _NO_LAG_M = 0.02
 
 def bristles(agent: Agent, wheel: int, substep_s: float) -> tuple[Floats, Floats, Floats]:
     """A tire's stiffness [N/m], and damping [N s/m] at rest and at speed; along and across."""
-    tire, mass = agent.vehicle.tires[wheel], _moving_mass(agent, wheel)
+    vehicle = agent.vehicle
+    tire, mass = vehicle.tires[wheel], _moving_mass(vehicle, wheel)
     # With less damping, a substep overshoots the bristle's relaxation; with more, the mass's.
     most_damping = 0.9 * mass / substep_s
-    stiffness = _stiffness(agent, wheel)
+    stiffness = _stiffness(vehicle, wheel)
     if not stiffness.all():
-        no_lag = np.minimum(_slopes(agent, wheel) / _NO_LAG_M, most_damping / (4 * substep_s))
+        no_lag = np.minimum(_slopes(vehicle, wheel) / _NO_LAG_M, most_damping / (4 * substep_s))
         stiffness = np.where(stiffness, stiffness, no_lag)
     least_damping = 2 * stiffness * substep_s
     lugre = tire.lugre
@@ -36,63 +38,63 @@ def bristles(agent: Agent, wheel: int, substep_s: float) -> tuple[Floats, Floats
     return stiffness, damping, least_damping if relaxes else damping
 
 
-def lag_length(agent: Agent, wheel: int) -> float:
+def lag_length(vehicle: Car, wheel: int) -> float:
     """The distance over which LuGre's bristles build up their force, on the slower axis [m]."""
-    lugre = agent.vehicle.tires[wheel].lugre
-    return float(_slopes(agent, wheel).max() / lugre.sigma0) if lugre.enabled else 0.0
+    lugre = vehicle.tires[wheel].lugre
+    return float(_slopes(vehicle, wheel).max() / lugre.sigma0) if lugre.enabled else 0.0
 
 
-def _slopes(agent: Agent, wheel: int) -> Floats:
-    static_load = agent.vehicle.params.corner_masses[wheel] * GRAVITY
-    return np.array(agent.vehicle.tires[wheel].slip_stiffness(static_load))
+def _slopes(vehicle: Car, wheel: int) -> Floats:
+    static_load = vehicle.params.corner_masses[wheel] * GRAVITY
+    return np.array(vehicle.tires[wheel].slip_stiffness(static_load))
 
 
-def _stiffness(agent: Agent, wheel: int) -> Floats:
+def _stiffness(vehicle: Car, wheel: int) -> Floats:
     """LuGre's bristles and the carcass are springs in series. 0 where neither is asked for."""
-    tire = agent.vehicle.tires[wheel]
+    tire = vehicle.tires[wheel]
     lengths = (tire.relaxation_length_long, tire.relaxation_length_lat)
     if tire.belt.enabled:
         lengths = (tire.belt.sigma_long, tire.belt.sigma_lat)
     elif tire.lugre.enabled:
         return np.full(2, tire.lugre.sigma0)
-    carcass = np.array(lengths) / _slopes(agent, wheel)
+    carcass = np.array(lengths) / _slopes(vehicle, wheel)
     compliances = carcass + tire.lugre.enabled / tire.lugre.sigma0
     return np.array([1 / compliance if compliance else 0.0 for compliance in compliances])
 
 
-def _moving_mass(agent: Agent, wheel: int) -> float:
+def _moving_mass(vehicle: Car, wheel: int) -> float:
     """The least mass that a contact patch can feel: its wheel's spin and its share of the body."""
-    car = agent.vehicle.params
+    car = vehicle.params
     lever_squared = max(x * x + y * y for x, y in car.wheel_places)
     of_body = max(1 / car.mass, lever_squared / car.inertia_diag[2])
-    if agent.is_sprung:
+    if vehicle.is_sprung:
         of_body += car.cg_height**2 / min(car.inertia_diag[:2])
     return 1 / (car.wheel_radius_nominal**2 / car.wheel_inertia[wheel] + 4 * of_body)
 
 
-def substep_limit(agent: Agent, integrator: str) -> tuple[float, str]:
+def substep_limit(vehicle: Car, integrator: str) -> tuple[float, str]:
     """The longest stable substep, and the keys that set it."""
-    if agent.level == "K":
+    if vehicle.level == "K":
         return inf, ""
     limits = [
-        (sqrt(0.45 * _moving_mass(agent, wheel) / stiffness), _bristle_keys(agent, wheel))
+        (sqrt(0.45 * _moving_mass(vehicle, wheel) / stiffness), _bristle_keys(vehicle, wheel))
         for wheel in range(4)
-        if (stiffness := _stiffness(agent, wheel).max())
+        if (stiffness := _stiffness(vehicle, wheel).max())
     ]
-    if agent.is_sprung:
-        limits += _ride_limits(agent, integrator)
+    if vehicle.is_sprung:
+        limits += _ride_limits(vehicle, integrator)
     return min(limits, default=(inf, ""))
 
 
-def _bristle_keys(agent: Agent, wheel: int) -> str:
-    tire = agent.vehicle.tires[wheel]
+def _bristle_keys(vehicle: Car, wheel: int) -> str:
+    tire = vehicle.tires[wheel]
     key = "belt" if tire.belt.enabled else "lugre.sigma0" if tire.lugre.enabled else "relaxation"
     return f"tire stiffness ({key}) and inertias (wheel_inertia, inertia_diag)"
 
 
-def _ride_limits(agent: Agent, integrator: str) -> Iterator[tuple[float, str]]:
+def _ride_limits(vehicle: Car, integrator: str) -> Iterator[tuple[float, str]]:
     """Each wheel's hop against the body, on its springs and, at L5, on its stops too."""
-    car = agent.vehicle.params
+    car = vehicle.params
     body = sprung_body(car)
     masses = "masses (unsprung_mass, inertia_diag)"
     bars = (car.arb_stiffness_front, car.arb_stiffness_rear)
@@ -100,13 +102,13 @@ def _ride_limits(agent: Agent, integrator: str) -> Iterator[tuple[float, str]]:
         of_body = max(1 / body.mass, y * y / body.inertia[0], x * x / body.inertia[1])
         mass = 1 / (1 / car.unsprung_mass[wheel] + 4 * of_body)
         stiffness = car.spring_stiffness[wheel] + bars[wheel // 2] / (2 * y * y)
-        stiffness += agent.vehicle.tires[wheel].tire_vertical_stiffness
+        stiffness += vehicle.tires[wheel].tire_vertical_stiffness
         damping = car.damper_coefficient[wheel]
         springs = "springs (spring_stiffness, tire_vertical_stiffness)"
         if integrator == "euler":
             # Euler's method feeds every oscillation, and the damper has to outweigh it.
             yield 0.5 * damping / stiffness, f"damper_coefficient and {springs} under Euler"
-        if agent.level == "L5":
+        if vehicle.level == "L5":
             stiffness += 2 * stop_stiffness(car)
             damping += 2 * stop_damping(car, wheel)
         yield 1.5 * sqrt(mass / stiffness), f"{springs} and {masses}"

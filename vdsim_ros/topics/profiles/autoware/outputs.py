@@ -14,7 +14,7 @@ from vdsim_ros.messages.types import ACCEL_TYPE, IMU_TYPE, ODOMETRY_TYPE, POSE_T
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sensors.noise import disturb, stream_key
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics.naming import WORLD_FRAME, frame_name
+from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.topics.odometry import base_accel_b, true_odometry
 
 # Those of the planning simulator, for which Autoware's filters are tuned.
@@ -41,7 +41,7 @@ class _Estimate(NamedTuple):
 def vehicle_topics(sim: Simulation, row: int, agent: Agent, *, with_truth: bool) -> Iterator[Topic]:
     """All are about base_link. `with_truth` adds those that stand in for localisation."""
     every = sim.scene.timing.steps_at(agent.profile.pose_rate_hz)
-    body, base = sim.bodies[row], frame_name(agent, "base_link")
+    body, base = sim.bodies[row], agent.frame("base_link")
 
     def topic(leaf: str, kind: str, render: Render, **more: Any) -> Topic:
         return Topic(leaf, kind, render, every, repeats=True, **more)

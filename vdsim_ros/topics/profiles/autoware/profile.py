@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from vdsim_ros.agents.car.control.vehicle_interface import MANUAL, AutowareControl
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.core.commands import AutowareGear
 from vdsim_ros.formats.schema import OneOf, key
 from vdsim_ros.messages.diagnostics import OK, Status
@@ -100,8 +101,8 @@ class Autoware(Profile):
     }
 
     def resolved(self, agent: Agent, *, is_alone: bool) -> Profile:
-        if agent.amr:
-            problem = "autoware is for cars; an AMR takes nav2 or native"
+        if not Car.is_model_of(agent):
+            problem = f"autoware is for cars; {agent.model.noun} takes nav2 or native"
             raise agent.entry.error_at("ros.profile", problem)
         return self
 

@@ -8,6 +8,7 @@ from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
 from vdsim_ros.agents.car.dynamics.planar import equations, kinematic, road_plane
 from vdsim_ros.agents.car.dynamics.planar.equations import VX, VY, YAW_RATE
 from vdsim_ros.agents.car.lanes import FLAG, STANDSTILL, fill, get, start_at
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire
 from vdsim_ros.core import readout
 from vdsim_ros.core.bodies import Floats, Record, Table
@@ -25,10 +26,12 @@ class PlanarCars(CarGroup):
 
     block = BLOCK
 
-    def _configure(self, block: Record, _row: int, agent: Agent) -> None:
+    def _configure(self, block: Record, _row: int, agent: Agent[Car]) -> None:
         chassis, spawn = block["chassis"], agent.spawn
-        block["kinematic"] = agent.level == "K"
-        equations.configure(chassis, 0, agent.vehicle.params, single_track=agent.is_single_track)
+        block["kinematic"] = agent.model.level == "K"
+        equations.configure(
+            chassis, 0, agent.model.params, single_track=agent.model.is_single_track
+        )
         c, s = cos(spawn.yaw), sin(spawn.yaw)
         level = {"origin_w": (spawn.x, spawn.y, 0), "axes_w": (c, s, 0, -s, c, 0, 0, 0, 1)}
         fill(chassis, 0, level)

@@ -10,6 +10,7 @@ from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
 from vdsim_ros.agents.car.dynamics.sprung import equations, hull, setup
 from vdsim_ros.agents.car.dynamics.sprung.equations import SPIN, TRAVEL, TRAVEL_RATE
 from vdsim_ros.agents.car.lanes import STANDSTILL, get, put, to_local
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire
 from vdsim_ros.core import readout
 from vdsim_ros.core.bodies import Floats, Record, Table
@@ -36,7 +37,7 @@ class SprungCars(CarGroup):
         super().setup()
         self._alignments = Pool()
 
-    def _configure(self, block: Record, row: int, agent: Agent) -> None:
+    def _configure(self, block: Record, row: int, agent: Agent[Car]) -> None:
         add_table = partial(self._alignments.add, owner=row)
         setup.configure(block, 0, agent, self.engine.world.surface, add_table)
 

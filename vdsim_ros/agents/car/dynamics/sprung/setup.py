@@ -8,6 +8,7 @@ from transforms3d.euler import euler2mat
 from vdsim_ros.agents.car.dynamics import linkage, masses
 from vdsim_ros.agents.car.dynamics.sprung import equations, hull
 from vdsim_ros.agents.car.lanes import fill, start_at
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.core.bodies import Floats, Record, Table
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
@@ -26,17 +27,17 @@ _OUTRIGGER_ARM_M = 150.0
 
 
 def configure(
-    block: Record, lane: int, agent: Agent, surface: Surface, add_table: AddTable
+    block: Record, lane: int, agent: Agent[Car], surface: Surface, add_table: AddTable
 ) -> None:
     """Writes one car. Only L5 has stops and a hull, and only the others have outriggers."""
-    car, has_stops = agent.vehicle.params, agent.level == "L5"
+    car, has_stops = agent.model.params, agent.model.level == "L5"
     body, air = masses.sprung_body(car), air_loads(car)
     loads = np.array(car.corner_masses) * GRAVITY
-    tire_springs = [tire.tire_vertical_stiffness for tire in agent.vehicle.tires]
+    tire_springs = [tire.tire_vertical_stiffness for tire in agent.model.tires]
     centres = np.repeat([car.roll_center_height_front, car.roll_center_height_rear], 2)
     under_cg = body.car_cg - (0, 0, car.cg_height)
     bars = (car.arb_stiffness_front, car.arb_stiffness_rear)
-    front, rear = agent.hardpoints
+    front, rear = agent.model.hardpoints
     values = {
         "mass": car.mass,
         "body_mass": body.mass,
@@ -77,9 +78,9 @@ def configure(
     start_at(block["chassis"]["motion"], lane, _at_rest(agent, body, surface))
 
 
-def _at_rest(agent: Agent, body: masses.SprungBody, surface: Surface) -> Floats:
+def _at_rest(agent: Agent[Car], body: masses.SprungBody, surface: Surface) -> Floats:
     """The motion state in which the tires have their static loads. Travel takes up any twist."""
-    spawn, car = agent.spawn, agent.vehicle.params
+    spawn, car = agent.spawn, agent.model.params
     hubs = body.hubs - body.car_cg
     driven = spawn.x + body.hubs[:, 0]
     floor = surface.heights(np.array([[spawn.x, spawn.y]]))[0]

@@ -1,4 +1,4 @@
-"""An AMR's wheel odometry: what its encoders add up to, and how uncertain that is."""
+"""A differential drive's odometry: what its encoders add up to, and how uncertain that is."""
 
 from collections.abc import Mapping
 from math import atan2, cos, sin
@@ -54,8 +54,7 @@ class Odometers(System):
                 odometry["odom_pos_o"][:2] = body["base_pos_w"][:2]
                 odometry["yaw"] = atan2(body["base_rot_w"][1, 0], body["base_rot_w"][0, 0])
                 odometry["covariance"][:_WALK, :_WALK] = np.eye(3) * _SLIP_VARIANCE
-            assert agent.amr
-            params = agent.amr.params
+            params = agent.model.params
             odometry["radius"], odometry["track"] = params.wheel_radius, params.wheel_separation
             odometry["wheel_angle"] = body["joint_angle"][:2]
             odometry["encoder"] = self._rig.rows[agent.id, ENCODERS.name]

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from vdsim_ros.agents.robot.model import own_map_leaf
 from vdsim_ros.agents.robot.system import Robots
-from vdsim_ros.messages.arrays import FLOAT32, XYZ_FIELDS, cloud_fields
+from vdsim_ros.messages.arrays import FLOAT32, XYZ_FIELDS, cloud_fields, grid_fields
 from vdsim_ros.messages.template import serialise, stamped
 from vdsim_ros.messages.topic import Topic
-from vdsim_ros.messages.types import AMR_STATUS_TYPE, CLOUD_TYPE, MAP_TYPE, PATH_TYPE
-from vdsim_ros.scene.model import Agent, Timing
-from vdsim_ros.topics.naming import WORLD_FRAME, frame_name, own_map_leaf, topic_name
-from vdsim_ros.topics.world_topics import grid_fields
+from vdsim_ros.messages.types import AMR_STATUS_TYPE, CLOUD_TYPE, MAP_TYPE, PATH_TYPE, WORLD_FRAME
+from vdsim_ros.scene.model import Agent
 
 _STATUS_HZ, _ROUTE_HZ, _MAP_HZ = 10.0, 2.0, 1.0
 _HIT = np.dtype([("xyz", "<f4", 3), ("rgb", "<u4")])
@@ -23,15 +22,13 @@ _ROUTE_STRIDE = 3
 _FAR_M = 8192.0
 
 
-def robot_topics(robots: Robots, row: int, agent: Agent, timing: Timing) -> Iterator[Topic]:
+def robot_topics(robots: Robots, row: int, agent: Agent) -> Iterator[Topic]:
     """They repeat while time stands, so that a paused run can be looked at."""
-    choices = [
-        ("status", AMR_STATUS_TYPE, _STATUS_HZ, partial(_status, frame_name(agent, "base_link")))
-    ]
+    choices = [("status", AMR_STATUS_TYPE, _STATUS_HZ, partial(_status, agent.frame("base_link")))]
     if agent.internal:
         choices += [
             (own_map_leaf(agent), MAP_TYPE, _MAP_HZ, partial(_map, WORLD_FRAME)),
-            ("hits", CLOUD_TYPE, _STATUS_HZ, partial(_hits, frame_name(agent, "base_link"))),
+            ("hits", CLOUD_TYPE, _STATUS_HZ, partial(_hits, agent.frame("base_link"))),
             ("route", PATH_TYPE, _ROUTE_HZ, partial(_route, WORLD_FRAME)),
         ]
     for leaf, kind, rate, fields in choices:
@@ -39,8 +36,8 @@ def robot_topics(robots: Robots, row: int, agent: Agent, timing: Timing) -> Iter
         def render(stamp_ns: int, kind: str = kind, fields: Any = fields) -> bytes:
             return serialise(kind, fields(robots, row, stamp_ns))
 
-        every = timing.steps_at(rate)
-        yield Topic(topic_name(agent, leaf), kind, render, every, repeats=True, depth=5)
+        every = robots.sim.scene.timing.steps_at(rate)
+        yield Topic(leaf, kind, render, every, repeats=True, depth=5)
 
 
 def _status(frame: str, robots: Robots, row: int, stamp_ns: int) -> dict[str, Any]:

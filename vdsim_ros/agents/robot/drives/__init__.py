@@ -1,0 +1,1 @@
+"""How robots' wheels are arranged and driven, with one file for each arrangement."""
