@@ -55,7 +55,7 @@ class Routes(System):
         segments, bodies = self.segments.table, self.engine.bodies
         for row in placements:
             track, agent, own = self.tracks[row], self.agents[row], slice(row, row + 1)
-            track["wheelbase"] = 0.0 if agent.amr else agent.vehicle.params.wheelbase
+            track["wheelbase"] = agent.model.wheelbase
             if track["count"]:
                 for name in LAP_IN_PROGRESS:
                     track[name] = 0.0
