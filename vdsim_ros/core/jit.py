@@ -2,6 +2,7 @@
 
 import hashlib
 import tempfile
+import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -9,6 +10,7 @@ from typing import Any, TypeVar, cast
 import llvmlite
 import numba
 import numpy as np
+from numba.core import event
 
 from vdsim_ros.core.resources import cache_root, source_digest
 
@@ -37,6 +39,27 @@ def kernel(function: _Function) -> _Function:
 def long_kernel(function: _Function) -> _Function:
     """A kernel beside which other threads run. A short one would lose more by waiting for them."""
     return _cached(function, nogil=True)
+
+
+class CacheMissError(Exception):
+    """A kernel would have to be compiled, and could then be cached."""
+
+
+class _RefuseCompiling(event.Listener):  # type: ignore[misc]
+    def __init__(self) -> None:
+        self._thread = threading.get_ident()
+
+    def on_start(self, compiling: Any) -> None:
+        if threading.get_ident() == self._thread and compiling.data["dispatcher"].stats.cache_path:
+            raise CacheMissError
+
+    def on_end(self, _compiling: Any) -> None:
+        pass
+
+
+def only_from_cache() -> Any:
+    """A context in which this thread raises CacheMissError in place of compiling for the cache."""
+    return event.install_listener("numba:compile", _RefuseCompiling())
 
 
 def _cached(function: _Function, *, nogil: bool) -> _Function:

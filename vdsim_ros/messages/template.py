@@ -6,11 +6,11 @@ numpy assignment, and needs no ROS.
 
 import struct
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
@@ -153,33 +153,6 @@ class Template:
             self._words[self._seconds] = seconds
             self._words[self._nanoseconds] = nanoseconds
         return self._bytes.tobytes()
-
-    @cached_property
-    def _fixed_part(self) -> tuple[NDArray[np.intp], bytes]:
-        """Of the bytes after the encapsulation header, those that are no slot and no stamp."""
-        varying = np.zeros_like(self._words)
-        for words in (2 * self._targets, 2 * self._targets + 1, self._seconds, self._nanoseconds):
-            varying[words] = 2**32 - 1
-        body = varying.view(np.uint8)[8:][: len(self._bytes) - _ENCAPSULATION_BYTES]
-        places = np.flatnonzero(body == 0) + _ENCAPSULATION_BYTES
-        return places, self._bytes[places].tobytes()
-
-    def absorb(self, data: bytes) -> int | None:
-        """The inverse of `render`: fills the source, and returns the stamp.
-
-        Returns None for a message that differs in anything else. DDS may pad it by up to 3 bytes.
-        """
-        if not 0 <= len(data) - len(self._bytes) < 4:
-            return None
-        incoming = np.frombuffer(data, np.uint8, len(self._bytes))
-        places, expected = self._fixed_part
-        if incoming[places].tobytes() != expected:
-            return None
-        self._bytes[:] = incoming
-        self._source[self._origins] = self._doubles[self._targets]
-        return int(self._words[self._seconds[0]]) * NS_PER_S + int(
-            self._words[self._nanoseconds[0]]
-        )
 
 
 def _message(message_type: str, given: Any) -> Any:

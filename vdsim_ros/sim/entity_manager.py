@@ -107,13 +107,10 @@ class EntityManager:
         systems = (system for system in self._engine.systems.values() if row in system.agents)
         return {name: value for system in systems for name, value in system.metrics(row).items()}
 
-    def read_agent(
-        self, keys: Keys, *, pose: Vector | None = None, replacing: Agent | None = None
-    ) -> Agent:
+    def read_agent(self, keys: Keys, *, replacing: Agent | None = None) -> Agent:
         """Internal: resolves an entry of `agents:`, and changes nothing. Raises SceneError.
 
-        `pose` is base_link's x, y and yaw, in place of the spawn's. An agent that is `replacing`
-        another has its id, its name and its maneuver.
+        An agent that is `replacing` another has its id, its name and its maneuver.
         """
         entry = keys if isinstance(keys, SourceValue) else source_value_of(keys)
         report = Report(strict=True)
@@ -125,12 +122,14 @@ class EntityManager:
                 entry.items() | {"id": source_value_of(self._new_id(entry), "id")}
             )
         agent = read_added_agent(entry, self.scene, report, replacing)
-        if pose:
-            at = placing.spawn_of_base(self._engine, agent, pose)
-            place = {"x": at.x, "y": at.y, "yaw": at.yaw}
-            agent = replace(agent, spawn=agent.spawn.model_copy(update=place))
         _log(report.warnings)
         return agent
+
+    def agent_at(self, agent: Agent, pose: Vector) -> Agent:
+        """Internal: the agent, starting with base_link at this x, y and yaw. Raises SceneError."""
+        at = placing.spawn_of_base(self._engine, agent, pose)
+        place = {"x": at.x, "y": at.y, "yaw": at.yaw}
+        return replace(agent, spawn=agent.spawn.model_copy(update=place))
 
     def add_agent(self, keys: Keys | Agent | None = None, /, **more: Any) -> str:
         """Spawns an entry of `agents:`, and returns its name. Raises SceneError."""

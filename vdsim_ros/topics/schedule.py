@@ -4,13 +4,21 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from vdsim_ros.messages.topic import Render, Topic
+from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics.scene_topics import SceneTopics
 
 _Outlet = TypeVar("_Outlet")
 
 
+def render_once(sim: Simulation) -> None:
+    """Builds a message of each periodic topic, which loads whatever publishing them needs."""
+    for topic in SceneTopics(sim).now():
+        if topic.render and not topic.subject:
+            topic.render(sim.time_ns)
+
+
 class Schedule(Generic[_Outlet]):
-    """Nothing is rendered here."""
+    """Tells which topics are due, each with its outlet. Nothing is rendered here."""
 
     def __init__(
         self, topics: SceneTopics, connect: Callable[[list[Topic]], list[tuple[Topic, _Outlet]]]
@@ -36,7 +44,7 @@ class Schedule(Generic[_Outlet]):
             if t.sensor_row is None and not t.subject
         ]
         self._repeated = [(t.when, m) for t, m in messages if t.repeats]
-        self._refreshed = [m for t, m in messages if t.refreshed]
+        self.refreshed = [m for t, m in messages if t.refreshed]
         self._eventful = [(topic.events, outlet) for topic, outlet in connected if topic.events]
         if self._scene is not self._sim.scene:
             self._scene, constant = self._sim.scene, {t.name for t in topics if t.constant}
@@ -71,7 +79,7 @@ class Schedule(Generic[_Outlet]):
         return due + [(outlet, render) for events, outlet in self._eventful for render in events()]
 
     def sampled(self) -> list[tuple[_Outlet, Render]]:
-        """Of the sensors that have taken a sample in this step."""
+        """The topics of the sensors that have taken a sample in this step."""
         table = self._sim.sensors.table
         is_new = ((table["sample_step"] == self._sim.steps) & table["enabled"]).tolist()
         return [m for row, when, m in self._sampled if is_new[row] and (not when or when())]
@@ -80,6 +88,3 @@ class Schedule(Generic[_Outlet]):
         """What goes out while time stands."""
         changed = self.changed(at_once=True)
         return [message for when, message in self._repeated if not when or when()] + changed
-
-    def refreshed(self) -> list[tuple[_Outlet, Render]]:
-        return self._refreshed

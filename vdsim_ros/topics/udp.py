@@ -1,12 +1,11 @@
 """The hidden topics by which the sim node tells the UDP bridges what the fleet topic does not."""
 
 import json
+import struct
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.messages.template import Template, header, serialise, slots
 from vdsim_ros.messages.topic import DEEP, Topic, constant_topic
 from vdsim_ros.messages.types import SAMPLE_TYPE, STRING_TYPE
@@ -21,7 +20,9 @@ if TYPE_CHECKING:
 
 # Latched, and sent again when agents come or go. `read_routes` reads it.
 ROUTES_TOPIC = "/vdsim/_udp_routes"
-SAMPLE_WIDTH = 6
+_SAMPLE_WIDTH = 6
+# CDR's own header, the stamp, an empty frame with its padding, and the numbers.
+_SAMPLE = struct.Struct(f"<4xiI8x{_SAMPLE_WIDTH}d")
 
 
 def sample_topic(channel: int) -> str:
@@ -29,10 +30,10 @@ def sample_topic(channel: int) -> str:
     return f"/vdsim/_udp_samples/channel{channel}"
 
 
-def sample_template(source: Floats) -> Template:
-    """The SensorSample message over an array that starts with a sample's numbers."""
-    fields = {"header": header(""), "channels": slots(np.arange(SAMPLE_WIDTH))}
-    return Template(SAMPLE_TYPE, fields, source)
+def read_sample(data: bytes) -> tuple[float, list[float]]:
+    """The time and the numbers of a serialised SensorSample."""
+    seconds, nanoseconds, *numbers = _SAMPLE.unpack_from(data)
+    return (seconds * NS_PER_S + nanoseconds) / NS_PER_S, numbers
 
 
 def udp_topics(sim: "Simulation") -> Iterator[Topic]:
@@ -41,7 +42,8 @@ def udp_topics(sim: "Simulation") -> Iterator[Topic]:
     yield constant_topic(ROUTES_TOPIC, STRING_TYPE, lambda _: _routes(scene), scene.agents)
     for channel, (agent, sensor) in sensor_channels(scene).items():
         row = sim.sensors.rows[agent.id, sensor.name]
-        render = sample_template(sim.sensors.table["sample"][row]).render
+        fields = {"header": header(""), "channels": slots(range(_SAMPLE_WIDTH))}
+        render = Template(SAMPLE_TYPE, fields, sim.sensors.table["sample"][row]).render
         topic = Topic(sample_topic(channel), SAMPLE_TYPE, render, sensor_row=row, depth=DEEP)
         yield on_its_time(agent, topic)
 

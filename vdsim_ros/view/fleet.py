@@ -10,7 +10,7 @@ from vdsim_ros.core.state import FIELD_INDEX, NS_PER_S, STATE_WIDTH, State, Vect
 from vdsim_ros.messages.types import FLEET_TYPE
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.topics.naming import FLEET_TOPIC
-from vdsim_ros.topics.states import fleet_template
+from vdsim_ros.topics.states import FleetReader
 from vdsim_ros.view.ros_client import RosClient, Subscription
 from vdsim_ros.world.ground.surface import Surface
 
@@ -66,8 +66,8 @@ class FleetState:
         self.rows = {agent.name: row for row, agent in enumerate(scene.agents)}
         self.stamp_ns: int | None = None
         self._subscription = Subscription(ros, FLEET_TOPIC, FLEET_TYPE)
-        self._incoming, self._states = np.zeros((2, len(scene.agents), STATE_WIDTH))
-        self._template = fleet_template(dict(enumerate(scene.agents)), self._incoming)
+        self._states = np.zeros((len(scene.agents), STATE_WIDTH))
+        self._reader, self._members = FleetReader(), [(a.id, a.name) for a in scene.agents]
         self._cg_b = np.array([cg_in_base(agent) for agent in scene.agents]).reshape(-1, 3)
         # A planar car's lean shows only in its state; its base_link lies in the road.
         self._is_planar = np.array([not (a.amr or a.is_sprung) for a in scene.agents], bool)
@@ -80,11 +80,16 @@ class FleetState:
 
     def update(self) -> bool:
         """Tells whether anything has changed. A message about other agents is skipped."""
-        raw = self._subscription.raw()
-        if not raw or (stamp_ns := self._template.absorb(raw[-1])) is None:
+        if not (raw := self._subscription.raw()):
             return False
-        finite = np.isfinite(self._incoming).all(axis=1)
-        states = self._incoming[finite]
+        try:
+            stamp_ns, incoming = self._reader.read(raw[-1])
+        except ValueError:
+            return False
+        if self._reader.members != self._members:
+            return False
+        finite = np.isfinite(incoming).all(axis=1)
+        states = incoming[finite]
         is_new = stamp_ns != self.stamp_ns or not np.array_equal(self._states[finite], states)
         self.stamp_ns, self._states[finite] = stamp_ns, states
         return is_new

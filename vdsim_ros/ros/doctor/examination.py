@@ -30,9 +30,7 @@ def examine(scene: Scene | None, seconds: float) -> list[Finding]:
 
     ports = set(route(scene, UdpOptions()).dds_ports if scene else ())
     for status in (s for s in survey.statuses.values() if s.name.endswith(": udp")):
-        ports |= {
-            int(n) for pair in status.values if pair.key == "ports" for n in pair.value.split()
-        }
+        ports.update(map(int, str(status.values.get("ports", "")).split()))
     findings += [*host.taken_ports(processes, ports), *graph.graph_findings(survey)]
     if not survey.simulator:
         return findings + list(_absence(domain, domains))

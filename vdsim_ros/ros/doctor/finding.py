@@ -7,7 +7,7 @@ _MOST_NAMED = 6
 
 
 class Finding(NamedTuple):
-    """`kind` is a stable word for programs."""
+    """A problem and its cure. `kind` is a stable word for programs."""
 
     kind: str
     problem: str
@@ -15,7 +15,7 @@ class Finding(NamedTuple):
 
 
 def listed(names: Iterable[str]) -> str:
-    """Each once, and not too many."""
+    """The names in words: each once, and not too many."""
     distinct = sorted(set(names))
     more = len(distinct) - _MOST_NAMED
     return ", ".join(distinct[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

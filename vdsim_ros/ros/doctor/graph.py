@@ -96,7 +96,7 @@ def _wall_time(survey: Survey) -> Iterator[Finding]:
 
 
 def unread_commands(survey: Survey) -> Iterator[Finding]:
-    """For a simulator that nobody commands."""
+    """Finds commands that go astray, for a simulator that nobody commands."""
     types = _COMMAND_TYPES | {profile.command_topic[1] for profile in PROFILES.values()}
     inputs = [
         topic

@@ -19,7 +19,7 @@ _DDS_LIBRARY = re.compile(r"/lib(fastrtps|fastdds|ddsc)[^/]*\.so")
 
 
 class DdsProcess(NamedTuple):
-    """`stray_ports` are those that Fast DDS has taken from 7000 up."""
+    """A process with DDS. `stray_ports` are those that Fast DDS has taken from 7000 up."""
 
     label: str
     domain: int | None
@@ -27,7 +27,7 @@ class DdsProcess(NamedTuple):
 
 
 def dds_processes() -> list[DdsProcess]:
-    """Those of this user that have joined a domain."""
+    """This user's processes that have joined a domain."""
     addresses = defaultdict(list)
     with suppress(psutil.Error, OSError):
         for link in psutil.net_connections("udp4"):
@@ -53,7 +53,7 @@ def _described(process: psutil.Process, bound: list[tuple[str, int]]) -> DdsProc
 
 
 def simulator_domains() -> set[int]:
-    """Those in which a sim node runs on this host."""
+    """The domains in which a sim node runs on this host."""
     with suppress(OSError):
         table = Path("/proc/net/unix").read_text(errors="replace")
         return set(map(int, re.findall(rf"@{DOMAIN_LOCK}(\d+)$", table, re.MULTILINE)))
@@ -61,7 +61,7 @@ def simulator_domains() -> set[int]:
 
 
 def taken_ports(processes: list[DdsProcess], wanted: Collection[int]) -> Iterator[Finding]:
-    """Of the UDP ports that a scene needs."""
+    """Finds ROS processes that hold a UDP port which a scene needs."""
     for process in processes:
         for port in (port for port in process.stray_ports if port in wanted):
             yield Finding(
@@ -74,7 +74,7 @@ def taken_ports(processes: list[DdsProcess], wanted: Collection[int]) -> Iterato
 
 
 def other_domains(processes: list[DdsProcess], domain: int) -> Iterator[Finding]:
-    """For a simulator that nobody commands."""
+    """Finds where the controller may be, for a simulator that nobody commands."""
     others = [f"domain {p.domain}'s {p.label}" for p in processes if p.domain not in (None, domain)]
     if others:
         yield Finding(

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from vdsim_ros.core.kinds import PROFILES
-from vdsim_ros.messages.diagnostics import OK, Status
+from vdsim_ros.messages.diagnostics import OK
 from vdsim_ros.ros.doctor.finding import Finding, listed
 from vdsim_ros.ros.doctor.survey import Survey
 
 
 def uncommanded(survey: Survey) -> list[str]:
     """The external agents that no command reaches."""
-    awaited = survey.values("pacing").get("awaited", "")
+    awaited = str(survey.values("pacing").get("awaited", ""))
     slow = survey.values("command rate")
     silent = [*survey.values("failsafe"), *survey.values("commands")]
     return [name for name in silent if name not in slow] + [awaited] * bool(awaited)
 
 
 def simulator_findings(survey: Survey) -> Iterator[Finding]:
-    """None without its diagnostics."""
+    """There are none without the simulator's diagnostics."""
     pacing = survey.values("pacing")
     if pacing.get("paused") == "True":
         yield Finding(
@@ -37,8 +37,7 @@ def simulator_findings(survey: Survey) -> Iterator[Finding]:
         )
     for name in PROFILES:
         if status := survey.status(name):
-            own = Status(name, status.level, status.message, survey.values(name))
-            yield from map(Finding._make, PROFILES[name].findings(own))
+            yield from map(Finding._make, PROFILES[name].findings(status._replace(name=name)))
     for name, kind, cure in (
         ("services", "missing_package", "Then restart the simulator, for its services"),
         ("physics", "diverged", "Reset the simulation, and lower sim.max_substep_dt"),
@@ -47,6 +46,6 @@ def simulator_findings(survey: Survey) -> Iterator[Finding]:
             yield Finding(kind, status.message[0].upper() + status.message[1:], cure)
     for status in survey.statuses.values():
         if status.name.endswith("dropped commands") and status.level != OK:
-            reasons = listed(pair.key for pair in status.values if pair.key != "dropped")
+            reasons = listed(status.values.keys() - {"dropped"})
             problem = f"{status.name.partition(':')[0]} is dropping commands: {reasons}"
             yield Finding("dropped_commands", problem, "Its log has the cure for each reason")

@@ -2,12 +2,15 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from vdsim_ros.messages.diagnostics import Status
 from vdsim_ros.messages.types import DIAGNOSTICS_TYPE, TF_TYPE
 from vdsim_ros.ros.nodes.node import latched_qos
 from vdsim_ros.ros.nodes.polling import PolledSubscription
@@ -40,8 +43,8 @@ class Survey:
 
     publishers: dict[str, list[Any]] = field(default_factory=dict)
     subscribers: dict[str, list[Any]] = field(default_factory=dict)
-    # Of our own nodes: the latest DiagnosticStatus of each name.
-    statuses: dict[str, Any] = field(default_factory=dict)
+    # The latest line of each name from our own nodes.
+    statuses: dict[str, Status] = field(default_factory=dict)
     # By TF topic and frame.
     frames: dict[tuple[str, str], FrameOwners] = field(
         default_factory=lambda: defaultdict(FrameOwners)
@@ -49,19 +52,19 @@ class Survey:
 
     @property
     def simulator(self) -> str | None:
-        """Its node's name."""
+        """The name of the simulator's node."""
         return next(map(node_name, self.publishers.get(SCENE_TOPIC, [])), None)
 
-    def status(self, name: str) -> Any:
-        """The one whose name ends so, or None."""
+    def status(self, name: str) -> Status | None:
+        """The line of this name, from whichever node."""
         return next((s for key, s in self.statuses.items() if key.endswith(f": {name}")), None)
 
-    def values(self, name: str) -> dict[str, str]:
-        return {pair.key: pair.value for pair in s.values} if (s := self.status(name)) else {}
+    def values(self, name: str) -> Mapping[str, object]:
+        return status.values if (status := self.status(name)) else {}
 
 
 def node_name(endpoint: Any) -> str:
-    """With its namespace."""
+    """The name of an endpoint's node, with its namespace."""
     return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
 
 
@@ -74,7 +77,9 @@ def take_survey(node: Any, seconds: float, *, expects_simulator: bool) -> Survey
         if expects_simulator and not survey.status("pacing") and now < began + _PATIENCE_S:
             heard = now
         for message, _ in _waiting(diagnostics):
-            survey.statuses |= {s.name: s for s in message.status if s.hardware_id == "vdsim_ros"}
+            for line in (line for line in message.status if line.hardware_id == "vdsim_ros"):
+                values = {pair.key: pair.value for pair in line.values}
+                survey.statuses[line.name] = Status(line.name, line.level, line.message, values)
         for topic, types in node.get_topic_names_and_types():
             if types == [TF_TYPE] and topic not in trees:
                 qos = latched_qos(100) if topic.endswith("_static") else _ANY_PUBLISHER
@@ -95,10 +100,8 @@ def take_survey(node: Any, seconds: float, *, expects_simulator: bool) -> Survey
     return survey
 
 
-def _waiting(reader: PolledSubscription) -> list[tuple[Any, dict[str, Any]]]:
-    return [
-        taken for _, taken in zip(range(_TAKEN_PER_PASS), iter(reader.take, None), strict=False)
-    ]
+def _waiting(reader: PolledSubscription) -> Iterator[tuple[Any, dict[str, Any]]]:
+    return islice(iter(reader.take, None), _TAKEN_PER_PASS)
 
 
 def _note_frames(survey: Survey, topic: str, message: Any, number: int | None) -> None:

@@ -10,8 +10,6 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from vdsim_ros.core.commands import Command
 from vdsim_ros.core.drops import DropCounter
 from vdsim_ros.core.errors import RunError
@@ -88,8 +86,6 @@ class _Bridge:
         self._is_lockstep = scene.timing.lockstep
         self._fleet = FleetReader()
         self._members = [(agent.id, agent.name) for agent in scene.agents]
-        self._sample = np.zeros(udp.SAMPLE_WIDTH)
-        self._sample_template = udp.sample_template(self._sample)
         # The routes fill these. The lock keeps them from changing under the receiving thread.
         self._heard_routes, self._routes_lock = threading.Event(), threading.Lock()
         self._sources: dict[int, SampleSource] = {}
@@ -102,9 +98,8 @@ class _Bridge:
         create_subscription(node, STRING_TYPE, udp.ROUTES_TOPIC, self._on_routes, routes_qos)
         create_subscription(node, FLEET_TYPE, FLEET_TOPIC, self._on_fleet, _DEPTH, raw=True)
         self._ready = create_publisher(node, STRING_TYPE, READY_TOPIC, latched_qos())
-        self._diagnostics = Diagnostics(
-            node, self._statuses, drops if endpoint.inbox.sockets else None
-        )
+        is_listening = bool(endpoint.inbox.sockets)
+        self._diagnostics = Diagnostics(node, self._statuses, drops if is_listening else None)
 
     def _on_routes(self, message: Any) -> None:
         topics, self._sources = udp.read_routes(message.data)
@@ -169,9 +164,8 @@ class _Bridge:
         self._endpoint.send_states(states, stamp_ns)
 
     def _on_sample(self, channel: int, data: bytes) -> None:
-        stamp_ns, source = self._sample_template.absorb(data), self._sources.get(channel)
-        if source and stamp_ns is not None:
-            self._endpoint.send_sample(channel, source, stamp_ns / NS_PER_S, self._sample.tolist())
+        if source := self._sources.get(channel):
+            self._endpoint.send_sample(channel, source, *udp.read_sample(data))
 
     def _forward_commands(self, done: threading.Event) -> None:
         inbox = self._endpoint.inbox

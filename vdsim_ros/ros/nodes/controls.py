@@ -1,5 +1,6 @@
 """The sim node's parameters that can change while it runs."""
 
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -24,26 +25,22 @@ class Controls:
         node.add_post_set_parameters_callback(self._apply)
 
     def follow_agents(self) -> None:
-        """Also after a reset, which leaves each sensor as its parameter says."""
+        """Declares new sensors' switches. After a reset too, each is as its parameter says."""
         scene, before = self._loop.sim.scene, self._switches
+        agents = (agent for agent in scene.agents if has_own_topics(agent, scene))
         self._switches = {
-            f"{agent.name}.{sensor.name}.enabled": (agent.id, sensor.name)
-            for agent in scene.agents
-            for sensor in agent.sensors
-            if has_own_topics(agent, scene)
+            f"{a.name}.{s.name}.enabled": (a.id, s.name) for a in agents for s in a.sensors
         }
         for name in before.keys() - self._switches.keys():
             self._node.undeclare_parameter(name)
-        text = "A sensor that is off takes no samples"
-        new = [name for name in self._switches if name not in before]
-        self._node.declare_parameters(
-            "", [(n, True, ParameterDescriptor(description=text)) for n in new]
-        )
+        about = partial(ParameterDescriptor, description="A sensor that is off takes no samples")
+        new = [(name, True, about()) for name in self._switches if name not in before]
+        self._node.declare_parameters("", new)
         self._are_applied = False
         self.apply_switches()
 
     def apply_switches(self) -> None:
-        """On the loop's thread, which alone may touch the simulation."""
+        """Runs on the loop's thread, which alone may touch the simulation."""
         if not self._are_applied:
             self._are_applied = True
             for name, sensor in self._switches.items():
@@ -57,17 +54,14 @@ class Controls:
 
     def _check(self, parameters: list[Any]) -> Any:
         for parameter in parameters:
-            value = parameter.value
-            if parameter.name == "time_scale" and not (
-                type(value) in (int, float) and 0 <= value < inf
-            ):
-                return SetParametersResult(
-                    reason=f"expected a number of at least 0, found {value!r}"
-                )
-            if (parameter.name == "paused" or parameter.name in self._switches) and type(
-                value
-            ) is not bool:
-                return SetParametersResult(reason=f"expected true or false, found {value!r}")
+            name, value = parameter.name, parameter.value
+            if name == "time_scale" and not (type(value) in (int, float) and 0 <= value < inf):
+                expected = "a number of at least 0"
+            elif (name == "paused" or name in self._switches) and type(value) is not bool:
+                expected = "true or false"
+            else:
+                continue
+            return SetParametersResult(reason=f"expected {expected}, found {value!r}")
         return SetParametersResult(successful=True)
 
     def _apply(self, parameters: list[Any]) -> None:

@@ -1,4 +1,4 @@
-"""/diagnostics."""
+"""Publishes a node's /diagnostics."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -40,9 +40,7 @@ class Diagnostics:
                 hardware_id="vdsim_ros",
                 level=status.level,
                 message=status.message,
-                values=[
-                    KeyValue(key=key, value=str(value)) for key, value in status.values.items()
-                ],
+                values=[KeyValue(key=k, value=str(v)) for k, v in status.values.items()],
             )
             for status in (*self._statuses(), *self._drop_status())
         ]

@@ -30,8 +30,6 @@ _BRIDGE_PATIENCE_S = 15.0
 # A simulator on another host shows only once discovery has found it.
 _NEWCOMER_S = 5.0
 _SERVICE_POLL_S = 0.001
-# A service cannot be asked whether its answer has arrived.
-_LAST_ANSWER_S = 0.1
 
 
 class RosFrontend:
@@ -85,10 +83,8 @@ class RosFrontend:
     def publish(self, *, stepped: bool) -> None:
         loop = self._loop
         # A controller that is being asked again may have missed this step's samples too.
-        is_asking = not stepped and bool(
-            loop.lockstep and loop.lockstep.awaited and loop.may_step()
-        )
-        self._outputs.publish(stepped=stepped, with_samples=is_asking)
+        is_asking = not stepped and loop.lockstep and loop.lockstep.awaited and loop.may_step()
+        self._outputs.publish(stepped=stepped, with_samples=bool(is_asking))
         if loop.paused and not loop.steps_owed:
             self._next_serving = 0.0
         if not stepped:
@@ -101,9 +97,8 @@ class RosFrontend:
 
     def close(self, *, finish: bool) -> None:
         """`finish` casts the rays that still wait."""
-        if self._services and (self._services.is_stepping or self._loop.quitting):
-            self._services.end_steps("the simulation has ended")
-            time.sleep(_LAST_ANSWER_S)
+        if self._services:
+            self._services.close()
         self._outputs.close(finish=finish)
 
     def _after_change(self) -> None:

@@ -101,7 +101,7 @@ def latched_qos(depth: int = 1) -> Any:
 
 
 def create_publisher(node: Any, type_name: str, topic: str, qos: Any) -> Any:
-    """Without QoS event handlers, each of which would burden the executor."""
+    """A publisher without QoS event handlers, each of which would burden the executor."""
     events = PublisherEventCallbacks(use_default_callbacks=False)
     return node.create_publisher(message_class(type_name), topic, qos, event_callbacks=events)
 
@@ -109,7 +109,7 @@ def create_publisher(node: Any, type_name: str, topic: str, qos: Any) -> Any:
 def create_subscription(
     node: Any, type_name: str, topic: str, callback: Callable[[Any], None], qos: Any, **options: Any
 ) -> Any:
-    """Likewise."""
+    """A subscription without QoS event handlers."""
     events = SubscriptionEventCallbacks(use_default_callbacks=False)
     return node.create_subscription(
         message_class(type_name), topic, callback, qos, event_callbacks=events, **options

@@ -58,12 +58,11 @@ class Outputs:
     def publish(self, *, stepped: bool, with_samples: bool = False) -> None:
         """`with_samples` sends this step's samples again, too."""
         due = self._schedule.due() if stepped else self._schedule.standing()
-        self._send(due + self._schedule.sampled() if with_samples and not stepped else due)
+        self._send(due + self._schedule.sampled() if with_samples else due)
         if (now := time.monotonic()) >= self._next_refresh:
             self._next_refresh = now + _REFRESH_S
-            self._send(
-                [m for m in self._schedule.refreshed() if m[0].publisher.get_subscription_count()]
-            )
+            refreshed = self._schedule.refreshed
+            self._send([due for due in refreshed if due[0].publisher.get_subscription_count()])
 
     def _send(self, due: list[tuple[_Outlet, Render]]) -> None:
         stamp_ns = self._sim.time_ns

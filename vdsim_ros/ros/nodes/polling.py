@@ -64,14 +64,12 @@ class PolledService:
         request, header = self.service.handle.service_take_request(self._kind.Request)
         if header is None:
             return None
-        return Call(request, lambda **fields: self._answer(self._kind.Response(**fields), header))
-
-    def _answer(self, response: Any, header: Any) -> None:
-        self.service.send_response(response, header)
+        send, response = self.service.send_response, self._kind.Response
+        return Call(request, lambda **fields: send(response(**fields), header))
 
 
 @dataclass
-class _Open:
+class _Subscribed:
     wanted: Input
     reader: PolledSubscription
     # The publishers seen so far, on a topic whose type follows them.
@@ -83,27 +81,24 @@ class Inputs:
 
     def __init__(self, node: Any) -> None:
         self._node = node
-        self._open: list[_Open] = []
+        self._open: dict[tuple[str, tuple[str, ...]], _Subscribed] = {}
         self._services: dict[Service, PolledService] = {}
-        self._following: Iterator[_Open] = iter(())
+        self._following: Iterator[_Subscribed] = iter(())
         self._per_poll = 0
         self._next_poll = 0.0
 
     def follow(self, inputs: Collection[Input | Service]) -> None:
-        """From now on, these. One that was there before keeps its connections."""
+        """Listens to these from now on. One that was there before keeps its connections."""
         self._follow_services([item for item in inputs if isinstance(item, Service)])
         wanted = {(item.name, item.types): item for item in inputs if isinstance(item, Input)}
-        kept = {}
-        for source in self._open:
-            if item := wanted.get(key := (source.wanted.name, source.wanted.types)):
-                kept[key] = _Open(item, source.reader, source.publishers)
+        for key in self._open.keys() - wanted.keys():
+            self._node.destroy_subscription(self._open.pop(key).reader.subscription)
+        for key, item in wanted.items():
+            if key in self._open:
+                self._open[key].wanted = item
             else:
-                self._node.destroy_subscription(source.reader.subscription)
-        self._open = [
-            kept.get(key) or _Open(item, self._reader(item, item.types[0]))
-            for key, item in wanted.items()
-        ]
-        following = [source for source in self._open if len(source.wanted.types) > 1]
+                self._open[key] = _Subscribed(item, self._reader(item, item.types[0]))
+        following = [source for source in self._open.values() if len(source.wanted.types) > 1]
         self._following = cycle(following)
         self._per_poll = min(len(following), _TOPICS_PER_GRAPH_POLL)
 
@@ -128,7 +123,7 @@ class Inputs:
         """Hands over what has arrived, oldest first, so that the last writer wins."""
         arrived = [
             (taken[1]["received_timestamp"], taken[0], source)
-            for source in self._open
+            for source in self._open.values()
             if (taken := source.reader.take())
         ]
         for _, message, source in sorted(arrived, key=itemgetter(0)):
@@ -138,7 +133,7 @@ class Inputs:
             for source in islice(self._following, self._per_poll):
                 self._follow_publishers(source)
 
-    def _follow_publishers(self, source: _Open) -> None:
+    def _follow_publishers(self, source: _Subscribed) -> None:
         """A node can hold only one type for a name."""
         topic = source.reader.subscription.topic_name
         types = {

@@ -27,6 +27,8 @@ def _pacing(loop: LiveLoop, bridges: Collection[str]) -> Status:
     late = loop.lockstep.late() if loop.lockstep and loop.may_step() else ""
     if bridges:
         pace = f"waiting for {', '.join(sorted(bridges))}"
+    elif loop.is_change_waiting:
+        pace += "; a spawn or an edit waits for its kernels"
     elif late:
         pace = f"lockstep waits for {late}"
     figures = {
@@ -42,12 +44,8 @@ def _pacing(loop: LiveLoop, bridges: Collection[str]) -> Status:
 def _failsafe(loop: LiveLoop) -> Status:
     held = loop.failsafe.active
     causes = {name: "commands stopped" if was else "no command yet" for name, was in held.items()}
-    return Status(
-        "failsafe",
-        WARN if held else OK,
-        f"braking {', '.join(held)}" if held else "inactive",
-        causes,
-    )
+    message = f"braking {', '.join(held)}" if held else "inactive"
+    return Status("failsafe", WARN if held else OK, message, causes)
 
 
 def _commands(loop: LiveLoop) -> Status:

@@ -16,7 +16,7 @@ from transforms3d.quaternions import mat2quat
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.errors import PlacementError, SceneError, suggestion
 from vdsim_ros.core.state import NS_PER_S
-from vdsim_ros.ros.services.results import FAILED, NOT_FOUND, UNSUPPORTED, RefusedError
+from vdsim_ros.ros.services.refusals import FAILED, NOT_FOUND, UNSUPPORTED, RefusedError
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.sim.live.loop import LiveLoop
@@ -44,9 +44,7 @@ class Entities:
     def by_name(self) -> dict[str, _Entity]:
         """Agents come first, and hide an obstacle of their name."""
         agents: dict[str, _Entity] = {agent.name: agent for agent in self._sim.scene.agents}
-        return agents | {
-            k: v for k, v in self._sim.world.obstacles.by_id.items() if k not in agents
-        }
+        return agents | self._sim.world.obstacles.by_id | agents
 
     def get_names(self, request: Any) -> _Fields:
         return {"entities": list(self._filtered(request.filters))}
@@ -77,9 +75,8 @@ class Entities:
         except PlacementError as error:
             raise RefusedError(SetEntityState.Response.INVALID_POSE, error) from None
         except SceneError as error:
-            raise RefusedError(
-                FAILED, f"{request.entity} cannot start so: {error.problem}"
-            ) from None
+            problem = f"{request.entity} cannot start so: {error.problem}"
+            raise RefusedError(FAILED, problem) from None
 
     def delete(self, request: Any) -> None:
         if isinstance(self._named(request.entity), Agent):
@@ -92,7 +89,7 @@ class Entities:
         log.info("%s is deleted", request.entity)
 
     def frame(self, name: str) -> Pose:
-        """The world's or an entity's. Raises PlacementError."""
+        """The pose of the world's frame, or of an entity's. Raises PlacementError."""
         if name.lstrip("/") in ("", "world", WORLD_FRAME):
             return _WORLD
         with suppress(RefusedError):
@@ -119,10 +116,8 @@ class Entities:
     def _state(self, entity: _Entity) -> Any:
         state, (pos, rot), stamp_ns = EntityState(), self._pose(entity), self._sim.time_ns
         w, x, y, z = mat2quat(rot).tolist()
-        state.pose.position, state.pose.orientation = (
-            _as(Point, pos),
-            Quaternion(x=x, y=y, z=z, w=w),
-        )
+        state.pose.position = _as(Point, pos)
+        state.pose.orientation = Quaternion(x=x, y=y, z=z, w=w)
         if isinstance(entity, Agent):
             body = self._sim.bodies[self._sim.row(entity.id)]
             stamp_ns = entity.sample_time_ns(stamp_ns)
@@ -149,7 +144,7 @@ class Entities:
         }
 
     def _gap(self, entity: _Entity, point_w: Floats) -> float:
-        """From the entity's surface to a point, or 0 from inside."""
+        """The distance from the entity's surface to a point, or 0 from inside."""
         pos, rot = self._pose(entity)
         point_b = (point_w - pos) @ rot
         if isinstance(entity, Agent):

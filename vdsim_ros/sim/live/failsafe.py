@@ -54,13 +54,13 @@ class Failsafe:
 
     @property
     def never_commanded(self) -> list[str]:
-        """The names of such external agents, whether or not they have a timeout."""
+        """The names of the external agents without a command so far, even if they never brake."""
         agents = self._sim.scene.agents
         return [a.name for a in agents if not (a.internal or a.id in self._commanded)]
 
     @property
     def lapses(self) -> dict[str, Lapse]:
-        """By name, of the agents whose commands have lately come too slowly."""
+        """By name, the last lapse of each agent whose commands have lately come too slowly."""
         since = time.monotonic() - _LAPSE_KEPT_S
         return {name: lapse for name, lapse in self._lapses.items() if lapse.ended > since}
 
@@ -75,7 +75,7 @@ class Failsafe:
             self._restart(agents[agent_id], _TIMEOUT_S, commanded=False)
 
     def forget(self) -> None:
-        """No agent has had a command."""
+        """Begins anew, as if no agent had had a command."""
         self._running.clear()
         self._fired.clear()
         self._commanded.clear()

@@ -42,23 +42,23 @@ class Lockstep:
             self._stray[agent_id] = stamp_ns
 
     def ask_anew(self) -> None:
-        """After a step or a reset."""
+        """Forgets the answers, after a step or a reset."""
         self._answers.clear()
         self._stray.clear()
         self._asked = self._next_report = time.monotonic()
 
     def excuse(self, agent_id: int) -> None:
-        """Its state has changed under the same stamp, so no answer can say which it was for."""
+        """Awaits no answer: the state has changed under the same stamp, so one is ambiguous."""
         self._answers[agent_id] = None
 
     def obey(self) -> None:
-        """Just before the step. An answer that is dropped leaves the last good command in force."""
+        """Applies the answers. One that is dropped leaves the last good command in force."""
         for agent_id, answer in self._answers.items():
             if answer and self._sim.has_agent(agent_id):
                 self._sim.set_input(agent_id, *answer)
 
     def late(self) -> str:
-        """Those whose answer is overdue, in words. Empty if none is."""
+        """The agents whose answer is overdue, in words. Empty if none is."""
         is_late = time.monotonic() - self._asked >= _LATE_S
         return ", ".join(map(self._described, self.awaited[:20])) if is_late else ""
 

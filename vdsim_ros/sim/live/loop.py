@@ -54,6 +54,8 @@ class LiveLoop:
         self.steps_owed = 0
         # Whether a pause has come since those steps were asked for.
         self.is_interrupted = False
+        # Whether a requested change has yet to be made, such as a spawn whose kernels compile.
+        self.is_change_waiting = False
         self.quitting = False
         self.state_resets = 0
         self.failsafe = Failsafe(sim)
@@ -72,7 +74,7 @@ class LiveLoop:
     def command(
         self, agent_id: int, command: AnyCommand, sender: str, stamp_ns: int | None
     ) -> None:
-        """The stamp matters only in lockstep."""
+        """Hands an agent a command. Its stamp matters only in lockstep."""
         if self.lockstep:
             self.lockstep.answer(agent_id, command, sender, stamp_ns)
         elif self.sim.set_input(agent_id, command, sender):
@@ -109,23 +111,23 @@ class LiveLoop:
         """Returns at `t_end`, or when a stop is requested."""
         timing = self.sim.scene.timing
         last_step = timing.steps_to_reach(timing.t_end) if timing.t_end else inf
-        self._stand(frontend, stop, frontend.is_ready)
+        self._wait(frontend, stop, frontend.is_ready)
         self.failsafe.follow_agents()
         stepped_at, scale = time.monotonic(), self.time_scale
         self._window = (stepped_at, self.sim.time)
         while not (stop or self.quitting) and self.sim.steps < last_step:
             now = time.monotonic()
-            self._keep_house(now)
+            self._track_pace(now)
             if scale != self.time_scale:
                 # Time waited at the old pace is no backlog at the new one.
                 stepped_at, scale = now, self.time_scale
             due = stepped_at + timing.dt / scale if scale and not self.paused else now
             if not self.may_step():
-                self._stand(frontend, stop, self.may_step)
+                self._wait(frontend, stop, self.may_step)
                 stepped_at = time.monotonic()
                 continue
             if due - now > _REPEAT_S:
-                self._stand_until(frontend, stop, now + _REPEAT_S)
+                self._wait_until(frontend, stop, now + _REPEAT_S)
                 continue
             if due > now:
                 time.sleep(due - now)
@@ -135,7 +137,7 @@ class LiveLoop:
             self._step(frontend, stop)
 
     def _step(self, frontend: Frontend, stop: StopRequest) -> None:
-        """Unless what arrives first has paused or reset the run."""
+        """Takes one step, unless what arrives first has paused or reset the run."""
         if not self._begun:
             self._begun, self._next_repeat = True, time.monotonic() + _REPEAT_S
             frontend.begin()
@@ -143,12 +145,10 @@ class LiveLoop:
         def is_interrupted() -> bool:
             return self.quitting or not (self._begun and self.may_step())
 
-        if lockstep := self.lockstep:
-            self._stand(frontend, stop, lambda: not lockstep.awaited or is_interrupted())
-        else:
-            frontend.receive()
-        if is_interrupted() or (lockstep and lockstep.awaited):
+        self._wait(frontend, stop, lambda: not self._is_held() or is_interrupted())
+        if is_interrupted() or self._is_held():
             return
+        lockstep = self.lockstep
         if self.paused:
             # The wall clock has no say in a step that was asked for.
             self.steps_owed = max(self.steps_owed - 1, 0)
@@ -165,16 +165,22 @@ class LiveLoop:
     def may_step(self) -> bool:
         return not self.paused or (self.steps_owed > 0 and not self.is_interrupted)
 
-    def _stand_until(self, frontend: Frontend, stop: StopRequest, until: float) -> None:
-        self._stand(frontend, stop, lambda: time.monotonic() >= until)
+    def _is_held(self) -> bool:
+        """Steps that a client decides on wait for its changes too, so that its run repeats."""
+        if self.lockstep:
+            return self.is_change_waiting or bool(self.lockstep.awaited)
+        return self.is_change_waiting and self.paused
 
-    def _stand(self, frontend: Frontend, stop: StopRequest, is_over: Callable[[], bool]) -> None:
+    def _wait_until(self, frontend: Frontend, stop: StopRequest, until: float) -> None:
+        self._wait(frontend, stop, lambda: time.monotonic() >= until)
+
+    def _wait(self, frontend: Frontend, stop: StopRequest, is_over: Callable[[], bool]) -> None:
         began = time.monotonic()
         frontend.receive()
         while not (stop or self.quitting or is_over()):
             if (now := time.monotonic()) >= self._next_repeat:
                 self._next_repeat = now + _REPEAT_S
-                self._keep_house(now)
+                self._track_pace(now)
                 frontend.publish(stepped=False)
                 if self.lockstep and self.may_step():
                     self.lockstep.report_if_late()
@@ -182,7 +188,7 @@ class LiveLoop:
             time.sleep(min((now - began) * _NAP_SHARE, longest_s))
             frontend.receive()
 
-    def _keep_house(self, now: float) -> None:
+    def _track_pace(self, now: float) -> None:
         if self._file and now >= self._next_poll:
             self._next_poll = now + _FILE_POLL_S
             if (scale := self._file.poll()) is not None:
