@@ -27,6 +27,8 @@ CUBE = "{shape: box, size: [1, 1, 1], pos: [0, 50, 0.5]}"
 @pytest.fixture
 def cold_contacts(tmp_path, monkeypatch):
     """A copy of the cache without the kernel by which cars meet obstacles."""
+    if not touching_shapes.stats.cache_path:
+        pytest.skip("kernels are not cached in a folder")
     sim = Simulation.load(one_car(5, agent=EGO))
     sim.step()
     folder, warm = tmp_path / "cache", cache_root()
