@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 _FRAME_S, _UNWATCHED_S = 1 / 30, 0.2
 _LAG_S, _PING_S, _PING_TIMEOUT_S = 0.1, 0.1, 5.0
 _BRAND = (28, 110, 205)
+_BUSY = "Waiting for the simulator. The first agent or obstacle of a kind has to compile."
 
 
 class View:
@@ -47,6 +48,7 @@ class View:
         )
         server.gui.set_panel_label("vdsim_ros")
         server.on_client_connect(self._page.queued(self._connected))
+        ros.meanwhile = self._draw_while_waiting
 
     def frame(self) -> None:
         """A fault of the view's own is only logged, so that unsaved edits survive it."""
@@ -78,8 +80,17 @@ class View:
         self._notice.content, self._notice.visible = note(problem), bool(problem)
         if self._screen and page.clients:
             self._screen.record()
-            if any(time.monotonic() - sent < _LAG_S for sent in list(self._pinged_at.values())):
+            if self._keeps_up():
                 self._screen.update()
+
+    def _draw_while_waiting(self) -> None:
+        if self._screen and time.monotonic() >= self._next_frame and self._keeps_up():
+            self._next_frame = time.monotonic() + _FRAME_S
+            self._notice.content, self._notice.visible = note(_BUSY), True
+            self._screen.update_picture()
+
+    def _keeps_up(self) -> bool:
+        return any(time.monotonic() - sent < _LAG_S for sent in list(self._pinged_at.values()))
 
     def close(self) -> None:
         if self._screen:

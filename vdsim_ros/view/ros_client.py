@@ -17,7 +17,7 @@ from vdsim_ros.ros.launcher.viewing import last_sample_topic
 from vdsim_ros.ros.nodes.node import create_publisher, latched_qos, publish
 from vdsim_ros.ros.nodes.polling import PolledSubscription
 
-_UNREAD_S = 10.0
+_UNREAD_S, _LONG_WAIT_S = 10.0, 0.3
 _DISCOVERY_S, _ANSWER_S = 5.0, 120.0
 # The numbers of a message's point and quaternion.
 xyz, wxyz = attrgetter("x", "y", "z"), attrgetter("w", "x", "y", "z")
@@ -36,6 +36,8 @@ class RosClient:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
         self._readers: dict[Subscription, PolledSubscription] = {}
+        # Called during a long wait, such as for a spawn whose kernels compile.
+        self.meanwhile: Callable[[], None] = lambda: None
 
     def reader(self, wanted: "Subscription") -> PolledSubscription:
         if wanted not in self._readers:
@@ -68,12 +70,14 @@ class RosClient:
 
     def wait_for(self, condition: Callable[[], object], timeout_s: float, problem: str) -> None:
         """Spins until the condition holds. Raises RunError."""
-        deadline = time.monotonic() + timeout_s
+        began = time.monotonic()
         while not condition():
             if self._stop:
                 raise StoppedError
-            if time.monotonic() > deadline:
+            if (waited_s := time.monotonic() - began) > timeout_s:
                 raise RunError(problem)
+            if waited_s > _LONG_WAIT_S:
+                self.meanwhile()
             self._executor.spin_once(timeout_sec=0.02)
 
 

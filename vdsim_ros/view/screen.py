@@ -74,6 +74,13 @@ class Screen:
             for panel in filter(None, (self._play, self._inspector, self._factory, self._edit)):
                 panel.update()
 
+    def update_picture(self) -> None:
+        """Moves the agents alone, since an action that is under way may be changing the panels."""
+        if self.context.fleet.update():
+            self.context.picture.record()
+            with self.context.page.server.atomic():
+                self.context.picture.update()
+
     def close(self) -> None:
         if self._inspector:
             self._inspector.close()
