@@ -69,12 +69,10 @@ class FactoryAccess:
     @property
     def cargo(self) -> list[CargoState]:
         """The boxes in the hall."""
-        boxes = self._production().boxes
+        boxes, items = self._production().boxes, self._production().state.items
         return [
-            CargoState(
-                item.order.id, boxes.product(box).id, item.place, *_tool_pose(boxes.pose(box))
-            )
-            for box, item in self._production().state.items.items()
+            CargoState(item.order.id, item.product, item.place, *_tool_pose(boxes.pose(box)))
+            for box, item in items.items()
         ]
 
     def measure(self, camera: str) -> CameraSample:
@@ -127,8 +125,7 @@ class ArmAccess:
     @property
     def holds(self) -> str | None:
         """The id of the order whose cargo the arm holds."""
-        state = self._production().state
-        return state.items[grip.box].order.id if (grip := state.grips.get(self.name)) else None
+        return self._production().state.order_held_by(self.name)
 
     @property
     def poses(self) -> dict[str, tuple[float, ...]]:
@@ -145,9 +142,7 @@ class ArmAccess:
 
     def inverse(self, **pose: Any) -> tuple[float, ...]:
         """Returns the joint angles nearest to the present ones, for a `pos`, `rpy` and `frame`."""
-        keys = read_schema(
-            TaughtPose, source_value_of({"id": "target", **pose}), Report(strict=True)
-        )
+        keys = _read_pose("target", pose)
         return tuple(self._arm.joints_for(keys, self._arm.joints).tolist())
 
     def move(self, *, seconds: float | None = None, **pose: Any) -> None:
@@ -158,19 +153,18 @@ class ArmAccess:
     def teach(self, name: str, **pose: Any) -> None:
         """Gives a name to this pose or, without one, to the arm's present pose."""
         pose = pose or {"joints": self.joints}
-        read_schema(TaughtPose, source_value_of({"id": name, **pose}), Report(strict=True))
+        _read_pose(name, pose)
         self._arm.poses[name] = np.array(self.inverse(**pose))
 
     def play(self, *steps: str | Mapping[str, Any]) -> None:
         """Starts to play these steps, which are written as in a scene's `program`."""
         entries = spelt_out(source_value_of(steps, "steps")).elements()
-        forms = [read_schema(Step, entry, Report(strict=True)) for entry in entries]
-        for entry, form in zip(entries, forms, strict=True):
-            if form.to is not None and form.to not in self._arm.poses:
-                raise entry.error(
-                    f"no pose is called '{form.to}'{suggestion(form.to, self._arm.poses)}"
-                )
-        self._arm.command(self._arm.actions(forms))
+        program = [read_schema(Step, entry, Report(strict=True)) for entry in entries]
+        poses = self._arm.poses
+        for entry, step in zip(entries, program, strict=True):
+            if step.to is not None and step.to not in poses:
+                raise entry.error(f"no pose is called '{step.to}'{suggestion(step.to, poses)}")
+        self._arm.command(self._arm.actions(program))
 
     def jog(
         self,
@@ -192,6 +186,10 @@ class ArmAccess:
         """Lets the arm go on with its program or its stations, from where it is now."""
         if self._arm.manual is not None:
             self._arm.command(None)
+
+
+def _read_pose(name: str, pose: dict[str, Any]) -> TaughtPose:
+    return read_schema(TaughtPose, source_value_of({"id": name, **pose}), Report(strict=True))
 
 
 def _seconds(seconds: float) -> float:

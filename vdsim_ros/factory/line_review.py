@@ -16,7 +16,7 @@ _COLORS = {
 
 
 class StepReview(NamedTuple):
-    """`cycle` is its time over its stations, and `utilisation` that over the line's."""
+    """A step. `cycle` is its time over its stations, and `utilisation` that over the line's."""
 
     name: str
     time: float
@@ -27,7 +27,7 @@ class StepReview(NamedTuple):
 
 
 class Review(NamedTuple):
-    """Times are seconds. Without a target cycle, the last four are None.
+    """A line's figures, with times in seconds. Without a target cycle, the last four are None.
 
     `fewest_stations` holds if work can be shared out freely, and `stations_needed` if steps stay.
     """
@@ -46,22 +46,16 @@ class Review(NamedTuple):
 
 
 def review(line: Line) -> Review:
-    """Decimals count as written, so that 0.1 + 0.2 fits a target of 0.3."""
+    """Reviews a line. Decimals count as written, so that 0.1 + 0.2 fits a target of 0.3."""
     times = [Fraction(repr(step.time)) for step in line.steps]
     target = Fraction(repr(line.target_cycle)) if line.target_cycle else None
     cycles = [time / step.stations for time, step in zip(times, line.steps, strict=True)]
     cycle, stations = max(cycles), sum(step.stations for step in line.steps)
-    steps = [
-        StepReview(
-            step.name or f"step {k + 1}",
-            step.time,
-            step.stations,
-            float(cycles[k]),
-            float(cycles[k] / cycle),
-            ceil(times[k] / target) if target else None,
-        )
-        for k, step in enumerate(line.steps)
-    ]
+    steps = []
+    for number, (step, time, own) in enumerate(zip(line.steps, times, cycles, strict=True), 1):
+        name, needed = step.name or f"step {number}", ceil(time / target) if target else None
+        figures = (float(own), float(own / cycle), needed)
+        steps.append(StepReview(name, step.time, step.stations, *figures))
     return Review(
         name=line.name,
         steps=steps,
@@ -78,24 +72,17 @@ def review(line: Line) -> Review:
 
 
 def findings(found: Review) -> list[tuple[str, str]]:
-    """For people to read."""
+    """The review's findings for people to read, each with its subject."""
+    efficiency = 100 * found.balance_efficiency
     lines = [
         ("Throughput", f"{found.throughput_per_hour:.1f} an hour, one every {found.cycle:.4g} s"),
         ("Bottleneck", ", ".join(found.bottleneck)),
-        (
-            "Balance efficiency",
-            f"{100 * found.balance_efficiency:.1f} %, over {found.stations} stations",
-        ),
+        ("Balance efficiency", f"{efficiency:.1f} %, over {found.stations} stations"),
     ]
-    if found.target_cycle:
+    if target := found.target_cycle:
         fewest = f"{found.fewest_stations} if work can be shared out freely"
-        lines += [
-            (
-                "Target cycle",
-                f"{found.target_cycle:g} s, {'met' if found.meets_target else 'MISSED'}",
-            ),
-            ("Fewest stations", f"{fewest}; {found.stations_needed} with these steps"),
-        ]
+        lines.append(("Target cycle", f"{target:g} s, {'met' if found.meets_target else 'MISSED'}"))
+        lines.append(("Fewest stations", f"{fewest}; {found.stations_needed} with these steps"))
     return lines
 
 
@@ -103,27 +90,16 @@ def line_chart(found: Review, width: int = WIDE_PX) -> str:
     """Each step's cycle against the target, as SVG."""
     bars, target = [], found.target_cycle
     for step in found.steps:
-        kind = (
-            "step"
-            if not target
-            else "too slow"
-            if (step.stations_needed or 0) > step.stations
-            else "within the target"
-        )
         note = f"{step.cycle:.4g} s" + f" = {step.time:g} / {step.stations}" * (step.stations > 1)
-        bars.append(
-            Bar(
-                step.name,
-                [(0.0, step.cycle, "bottleneck" if step.utilisation == 1 else kind)],
-                note,
-            )
-        )
+        bars.append(Bar(step.name, [(0.0, step.cycle, _kind_of(step))], note))
     end = 1.05 * max(found.cycle, target or 0.0)
-    return bar_chart(
-        bars,
-        _COLORS,
-        "seconds for each piece",
-        end,
-        (target, f"target {target:g} s") if target else None,
-        width,
-    )
+    limit = (target, f"target {target:g} s") if target else None
+    return bar_chart(bars, _COLORS, "seconds for each piece", end, limit, width)
+
+
+def _kind_of(step: StepReview) -> str:
+    if step.utilisation == 1:
+        return "bottleneck"
+    if step.stations_needed is None:
+        return "step"
+    return "too slow" if step.stations_needed > step.stations else "within the target"

@@ -2,21 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.factory.arms.arm import Arm
-from vdsim_ros.factory.carriers import FactoryRobots
 from vdsim_ros.factory.dispatch import Dispatcher
 from vdsim_ros.factory.flow import Flow
-from vdsim_ros.factory.moving_shapes import SEARCH_RAD, MovingShapes
+from vdsim_ros.factory.moving_shapes import SEARCH_RAD, MovingShapes, Surroundings
+from vdsim_ros.factory.robots import FactoryRobots
 from vdsim_ros.factory.standstills import find_standstills
-from vdsim_ros.factory.state import Errand, State, orders_of
+from vdsim_ros.factory.state import Job, State, orders_of
 from vdsim_ros.factory.stations import Stations
 from vdsim_ros.factory.vision.inspection import Inspection
 from vdsim_ros.multibody.system import MujocoSystem
@@ -37,7 +35,7 @@ Saved = tuple[State, dict[str, LazySample]]
 
 
 def arms_of(scene: Scene, factory: Factory) -> dict[str, Arm]:
-    """At home. Raises SceneError."""
+    """The factory's arms, each at home. Raises SceneError."""
     return {k.id: Arm(k, factory.entry_of(k), scene.ground.height) for k in factory.keys.arms}
 
 
@@ -50,30 +48,22 @@ class Production:
         self._mujoco: MujocoSystem = engine.system("mujoco")
         assert self._mujoco.boxes
         self.scene, self.factory, self.boxes = scene, factory, self._mujoco.boxes
-        self._carriers = carriers = FactoryRobots(factory, engine)
-        floor_z = scene.ground.height
-        self.state = State(arms_of(scene, factory), {name: Errand() for name in carriers.names})
+        self._robots = robots = FactoryRobots(factory, engine)
+        self.state = state = State(arms_of(scene, factory), {name: Job() for name in robots.names})
+        state.unsearched_rad = dict.fromkeys(state.arms, 0.0)
         self.orders = orders_of(factory, scene.seed)
-        self.inspection = Inspection(scene, factory, self.orders)
-        self.shapes = MovingShapes(factory, self.state.arms, floor_z)
-        self._flow = Flow(factory, self.orders, self.boxes, floor_z)
-        self._stations = Stations(scene, factory, self.state.arms, self.boxes, carriers)
-        self._dispatcher = Dispatcher(factory, carriers)
+        self.inspection = Inspection(scene, factory, state, self.orders)
+        self.shapes = MovingShapes(factory, state.arms, scene.ground.height)
+        self._flow = Flow(factory, state, self.boxes, scene.ground.height)
+        self._stations = Stations(scene, factory, state, self.boxes, robots)
+        self.dispatcher = Dispatcher(factory, state, robots)
         self._period = scene.timing.steps_at(_DECISION_HZ)
-        self._place_arms()
         engine.world.equipment = self.seen
-
-    def follow_agents(self) -> None:
-        """Robots may have come or gone."""
-        self._carriers.follow_agents()
-        self._dispatcher.call_roll(self.state)
 
     def seen(self) -> ShapeSet:
         """Its belts, arms and cargo as they are now, with the labels."""
-        items = self.state.items
-        return self.shapes.now(
-            self.boxes.shapes[list(items)], {}, [item.top for item in items.values()]
-        )
+        tops = [item.top for item in self.state.items.values()]
+        return self.shapes.now(self.boxes.shapes[list(self.state.items)], {}, tops)
 
     def move(self, dt: float) -> None:
         """Moves the arms and what they hold, after MuJoCo's steps."""
@@ -89,11 +79,11 @@ class Production:
                 if grip := state.grips.get(name):
                     self.boxes.carry(grip.box, tool_w @ grip.pose_t, dt)
             if action:
-                self._stations.use_tool(state, arm, action)
+                self._stations.use_tool(arm, action)
 
     def decide(self, contacts: Sequence[Contact]) -> None:
         """Runs the line, given the contacts that began in this step."""
-        state, step, amrs = self.state, self._engine.steps, self._carriers.all_amrs
+        state, step, amrs = self.state, self._engine.steps, self._robots.all_amrs
         for contact in contacts:
             of_amr = contact.agent in amrs or (contact.kind == "agent" and contact.other in amrs)
             state.counts["amr_contacts"] += of_amr
@@ -106,16 +96,16 @@ class Production:
             dt = self._period * self.scene.timing.dt * bool(state.steps)
             for name, activity in state.activities.items():
                 state.seconds.setdefault(name, defaultdict(float))[activity] += dt
-            state.turns.begin_decision()
-            self._flow.follow_cargo(state, dt)
-            self._flow.admit(state)
-            self._stations.assign(state)
-            self._dispatcher.dispatch(state)
-            self._flow.drive_belts(state)
-        if due or state.steps % self._period == 0:
-            self.inspection.inspect(state, due)
-        if state.steps % self._period == 0:
+            state.arbiter.begin_decision()
+            self._flow.follow_cargo(dt)
+            self._flow.admit(self.orders)
+            self._stations.assign()
+            self.dispatcher.dispatch()
+            self._flow.drive_belts()
+            self.inspection.inspect(due)
             find_standstills(self.factory, state)
+        elif due:
+            self.inspection.inspect(due)
 
     def capture(self, cameras: Sequence[str]) -> None:
         engine = self._engine
@@ -124,9 +114,7 @@ class Production:
 
     def counts(self) -> dict[str, float | None]:
         state, leads = self.state, list(self.state.delivered.values())
-        ages = (
-            state.time - t for name, t in state.issue_times.items() if name not in state.delivered
-        )
+        open_since = (t for order, t in state.issue_times.items() if order not in state.delivered)
         return {
             "orders_issued": state.counts["issued"],
             "entered_line": state.counts["entered"],
@@ -138,7 +126,7 @@ class Production:
             "cargo_lost": state.counts["lost"],
             "mean_lead_time": sum(leads) / len(leads) if leads else None,
             "orders_open": state.issued - len(leads),
-            "oldest_open_age": next(ages, 0.0),
+            "oldest_open_age": state.time - next(open_since, state.time),
             "blocked": len(state.blocked),
         }
 
@@ -157,24 +145,15 @@ class Production:
             verdicts.append(Verdict("factory", "its orders can go on", False, found))
         return verdicts
 
-    def fingerprint(self) -> bytes:
-        """Of its arms and its cargo."""
-        joints = [arm.joints for arm in self.state.arms.values()]
-        return b"".join(
-            np.ascontiguousarray(a).tobytes()
-            for a in (*joints, self.boxes.shapes["pos"], self.boxes.shapes["rot"])
-        )
-
-    def saved(self) -> Saved:
-        return _copied(self.state), dict(self.inspection.samples)
+    def save(self) -> Saved:
+        return self.state.copy(), dict(self.inspection.samples)
 
     def restore(self, saved: Saved) -> None:
-        self.state, self.inspection.samples = _copied(saved[0]), dict(saved[1])
+        # In place, since all of its parts hold the state.
+        vars(self.state).update(vars(saved[0].copy()))
         self.state.latest = [event for event in self.state.latest if event.time == 0]
-        self._carriers.follow_agents()
-        self._place_arms()
-
-    def _place_arms(self) -> None:
+        self.inspection.samples = dict(saved[1])
+        self._robots.follow_agents()
         for arm in self.state.arms.values():
             self.shapes.place(arm, arm.joints)
 
@@ -185,26 +164,18 @@ class Production:
             return []
         engine, boxes, new = self._engine, list(state.items), []
         holders = {boxes.index(grip.box): arm for arm, grip in state.grips.items()}
-        around: tuple[Any, ...] = (self.shapes.now(self.boxes.shapes[boxes], holders), engine.world)
+        moving, world = self.shapes.now(self.boxes.shapes[boxes], holders), engine.world
         names = {row: agent.name for row, agent in engine.agents.items()}
-        around += (engine.world.agents.shapes(engine.bodies), names)
+        around = Surroundings(world, world.agents.shapes(engine.bodies), names)
         since = state.time - max(LET_GO_S, 2 * self._period * self.scene.timing.dt)
         for name in arms:
             state.unsearched_rad[name] = 0.0
-            for kind, other, position, (x, y, z), depth in self.shapes.met(name, *around):
+            for kind, other, hit in self.shapes.contacts(name, moving, around):
                 first, second = sorted((name, other)) if kind == "arm" else (name, other)
                 if state.touching.get((first, kind, second), -np.inf) < since:
+                    x, y, z = hit.normal
                     normal = (x, y, z) if first == name else (-x, -y, -z)
-                    speed = state.arms[name].tool_speed
-                    details = (position, speed, normal, depth)
+                    details = (hit.position, state.arms[name].tool_speed, normal, hit.depth)
                     new.append(Contact(engine.time, first, second, kind, *details))
                 state.touching[first, kind, second] = state.time
         return new
-
-
-def _copied(state: State) -> State:
-    """Events and frames never change, so the copy shares them."""
-    copy = deepcopy(replace(state, events=[], frames={}))
-    return replace(
-        copy, events=list(state.events), frames={k: dict(v) for k, v in state.frames.items()}
-    )

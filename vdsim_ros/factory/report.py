@@ -3,7 +3,7 @@
 import base64
 import io
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any
 
@@ -15,9 +15,8 @@ from vdsim_ros.factory.state import ORDERS, WORKING, Cause, Event, State
 from vdsim_ros.formats.bar_chart import Bar, bar_chart
 from vdsim_ros.formats.html_page import RED, page, table, text
 from vdsim_ros.formats.user_text import cell_text, csv_of
-from vdsim_ros.scene.factory.keys import ROBOTS
 
-NOT_COMPUTED = (
+_NOT_COMPUTED = (
     "Localisation error and SLAM: the robots know where they are, and the arms where cargo is",
     "Uneven floors",
     "Device drivers",
@@ -37,8 +36,7 @@ _PHASE_AFTER = {
     "issued": "waits to enter",
     "entered": "on a belt or a buffer",
     "read": "on a belt or a buffer",
-}
-_PHASE_AFTER |= {
+    "released": "on a belt or a buffer",
     "read_failed": "not recognised",
     "picked": "in an arm",
     "lost": "lost",
@@ -51,15 +49,10 @@ _MOST_ORDERS = 200
 _LEAST_WAIT_S = 1.0
 
 
-def waits_of(state: State) -> list[dict[str, Any]]:
+def _waits_of(state: State) -> list[dict[str, Any]]:
     """For how long each part has stood for each reason, longest first."""
     waits = [
-        {
-            "who": who,
-            "state": activity.state,
-            "reason": activity.reason,
-            "seconds": round(seconds, 3),
-        }
+        {"who": who, **activity._asdict(), "seconds": round(seconds, 3)}
         for who, spent in state.seconds.items()
         for activity, seconds in spent.items()
         if activity.reason and seconds
@@ -67,8 +60,8 @@ def waits_of(state: State) -> list[dict[str, Any]]:
     return sorted(waits, key=lambda wait: -wait["seconds"])
 
 
-def open_orders_of(state: State) -> list[dict[str, Any]]:
-    """Oldest first. `blocked_by` is None for one that is on its way, or waits its turn."""
+def _open_orders_of(state: State) -> list[dict[str, Any]]:
+    """The open orders, oldest first. Only one that stands for good has a `blocked_by`."""
     found: dict[str, tuple[str, str | None]] = {}
 
     def words(cause: Cause | None) -> str | None:
@@ -89,7 +82,7 @@ def open_orders_of(state: State) -> list[dict[str, Any]]:
     ]
 
 
-def outcome_of(production: Production) -> str:
+def _outcome_of(production: Production) -> str:
     """`blocked`, `mishaps`, `unfinished` or `complete`: the first that holds."""
     state = production.state
     if state.blocked:
@@ -103,52 +96,44 @@ def summary_of(production: Production) -> dict[str, Any]:
     """`factory` in summary.json."""
     state = production.state
     return {
-        "outcome": outcome_of(production),
+        "outcome": _outcome_of(production),
         **production.counts(),
         "causes": [{"who": who, "reason": reason} for who, reason in state.blocked.items()],
-        "open_orders": open_orders_of(state),
-        "waiting": waits_of(state),
+        "open_orders": _open_orders_of(state),
+        "waiting": _waits_of(state),
     }
 
 
 def events_csv(state: State) -> str:
-    """With a header."""
+    """The event log as CSV, with a header."""
     rows = ([f"{event.time:.12g}", *map(cell_text, event[1:])] for event in state.events)
     return csv_of([Event._fields, *rows])
 
 
 def report_html(production: Production) -> str:
-    """What stands in the way comes first."""
+    """The report's page, on which what stands in the way comes first."""
     state, counts = production.state, production.counts()
-    troubles, open_orders = [e for e in state.events if e.kind in _MISHAPS], open_orders_of(state)
+    troubles, open_orders = [e for e in state.events if e.kind in _MISHAPS], _open_orders_of(state)
     parts = list(_headlines(production, open_orders))
     figures = ["-" if value is None else f"{round(value, 1):,}" for value in counts.values()]
     parts.append(table([[name.replace("_", " ") for name in counts], figures], 1))
     if troubles:
         rows = ([f"{e.time:g}", *e[1:]] for e in troubles)
-        parts += [
-            "<h2>Contacts and mishaps</h2>",
-            table([Event._fields, *rows], len(troubles), "factory-events.csv"),
-        ]
+        parts.append("<h2>Contacts and mishaps</h2>")
+        parts.append(table([Event._fields, *rows], len(troubles), "factory-events.csv"))
     parts += _open_orders(open_orders)
     parts += [*_timeline(production), *_utilisation(state), *_waiting(state), *_frames(state)]
     if line := production.factory.keys.line:
-        found = review(line)
-        parts += [
-            "<h2>Line review</h2><p class=quiet>From the planned step times, and not from this run."
-        ]
+        found, note = review(line), "From the planned step times, and not from this run."
+        parts.append(f"<h2>Line review</h2><p class=quiet>{note}")
         parts += [table(zip(*findings(found), strict=True), 1), line_chart(found)]
-    parts += [
-        "<h2>What is not computed</h2><ul>",
-        *(f"<li>{item}" for item in NOT_COMPUTED),
-        "</ul>",
-    ]
+    parts += ["<h2>What is not computed</h2><ul>", *(f"<li>{i}" for i in _NOT_COMPUTED), "</ul>"]
     return page(production.scene.label or production.scene.id, parts)
 
 
 def _headlines(production: Production, open_orders: list[dict[str, Any]]) -> Iterator[str]:
     """Green only when there were orders, and all have been delivered with nothing amiss."""
-    state, outcome = production.state, outcome_of(production)
+    state, outcome = production.state, _outcome_of(production)
     is_good = outcome == "complete" and production.orders
     style = " class=bad" if outcome in ("blocked", "mishaps") else " class=good" if is_good else ""
     yield f"<p{style}>{len(state.delivered)} of {state.issued} orders delivered in {state.time:g} s"
@@ -174,24 +159,16 @@ def _open_orders(open_orders: list[dict[str, Any]]) -> Iterator[str]:
 
 def _timeline(production: Production) -> Iterator[str]:
     state, factory = production.state, production.factory
-    changes: dict[str, list[tuple[float, str]]] = {
-        order: [] for order in list(state.issue_times)[:_MOST_ORDERS]
-    }
-    for event in (event for event in state.events if event.order in changes):
-        if event.kind == "released":
-            is_aboard = event.detail in factory.places and factory.node(event.detail) == ROBOTS
-            changes[event.order].append(
-                (event.time, "on a robot" if is_aboard else _PHASE_AFTER["entered"])
-            )
-        elif event.kind in _PHASE_AFTER:
-            changes[event.order].append((event.time, _PHASE_AFTER[event.kind]))
+    shown = list(state.issue_times)[:_MOST_ORDERS]
+    changes: dict[str, list[tuple[float, str]]] = {order: [] for order in shown}
+    for time, kind, order, _, detail in state.events:
+        if order in changes and kind in _PHASE_AFTER:
+            is_aboard = kind == "released" and detail in factory.docks
+            changes[order].append((time, "on a robot" if is_aboard else _PHASE_AFTER[kind]))
     bars = []
     for order, every in changes.items():
-        phases = [next(same) for _, same in groupby(every, itemgetter(1))]
-        ends = [*(time for time, _ in phases[1:]), state.time]
-        spans = [
-            (start, end, phase) for (start, phase), end in zip(phases, ends, strict=False) if phase
-        ]
+        phases = [*(next(same) for _, same in groupby(every, itemgetter(1))), (state.time, "")]
+        spans = [(start, end, phase) for (start, phase), (end, _) in pairwise(phases) if phase]
         lead = state.delivered.get(order)
         bars.append(Bar(order, spans, "" if lead is None else f"delivered after {lead:.0f} s"))
     if bars:
@@ -218,13 +195,12 @@ def _utilisation(state: State) -> Iterator[str]:
 def _waiting(state: State) -> Iterator[str]:
     rows = [
         [wait["who"], f"{wait['seconds']:.1f}", wait["state"], wait["reason"]]
-        for wait in waits_of(state)
+        for wait in _waits_of(state)
         if wait["seconds"] >= _LEAST_WAIT_S
     ]
     if rows:
-        yield "<h2>Waiting reasons</h2>" + table(
-            [["who", "seconds", "state", "why"], *rows], len(rows), "summary.json"
-        )
+        heading = ["who", "seconds", "state", "why"]
+        yield "<h2>Waiting reasons</h2>" + table([heading, *rows], len(rows), "summary.json")
 
 
 def _frames(state: State) -> Iterator[str]:

@@ -8,9 +8,9 @@ import logging
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from vdsim_ros.factory.flow import AT_STOP_M, is_entry_clear, next_hop
+from vdsim_ros.factory.flow import is_at_end, is_entry_clear, next_hop
 from vdsim_ros.factory.state import ORDERS, WORKING, Activity, Cause, Item, State
-from vdsim_ros.scene.factory.keys import ROBOTS, Buffer, Conveyor, Factory, Station
+from vdsim_ros.scene.factory.keys import Buffer, Conveyor, Factory, Station
 
 log = logging.getLogger(__name__)
 
@@ -18,12 +18,13 @@ log = logging.getLogger(__name__)
 _PATIENCE_S = 2.0
 # Robots that sort out who goes first stand for less than this.
 _ALL_STILL_S = 30.0
+# What a box that stays can cause, besides a full buffer.
+_HALL_IS_FULL = Cause(ORDERS, "boxes that have fallen, or that have no dwell, take up its in_line")
 
 
 def find_standstills(factory: Factory, state: State) -> None:
-    """After all else has decided. Marks each cause `blocked`, and logs those that are new."""
-    waits = _Waits(factory, state)
-    boxes, backlogs, stations = waits.solve()
+    """Marks each cause `blocked`, and logs those that are new. It comes last in a decision."""
+    boxes, backlogs, stations = _Waits(factory, state).solve()
     found = [*boxes.values(), *backlogs.values(), *stations.values()]
     state.suspected = {cause.who: state.suspected.get(cause.who, state.time) for cause in found}
     lasting = {who for who, since in state.suspected.items() if state.time >= since + _PATIENCE_S}
@@ -47,7 +48,7 @@ def find_standstills(factory: Factory, state: State) -> None:
 
 
 def _unless_any_goes_on(causes: Iterable[Cause | None], otherwise: Cause) -> Cause | None:
-    """Of a wait that any of several things can end."""
+    """The cause of a wait that any of several things can end."""
     first = None
     for cause in causes:
         if cause is None:
@@ -65,7 +66,7 @@ class _Waits:
         self._has_met_ring = False
 
     def solve(self) -> tuple[dict[int, Cause], dict[str, Cause], dict[Station, Cause]]:
-        """Of boxes, of the orders that wait to enter each belt, and of stations that unload."""
+        """The causes by box, by the belt that orders wait to enter, and by unloading station."""
         factory, state, going_on = self._factory, self._state, -1
         # What led back to itself may have met a wait that has since been found to end.
         while len(self._known) > going_on:
@@ -76,8 +77,7 @@ class _Waits:
             self._known = {key: None for key, cause in self._known.items() if cause is None}
         waiting = [belt for belt, orders in state.backlog.items() if orders]
         backlogs = {belt: cause for belt in waiting if (cause := self._backlog(belt))}
-        unloading = (s for s in factory.keys.stations if factory.node(s.source) == ROBOTS)
-        stations = {s: cause for s in unloading if (cause := self._station(s))}
+        stations = {s: cause for s in factory.unloaders if (cause := self._station(s))}
         if cause := self._all_still():
             boxes = {box: boxes.get(box, cause) for box in state.items}
             backlogs = {belt: backlogs.get(belt, cause) for belt in waiting}
@@ -100,10 +100,8 @@ class _Waits:
             for item in state.items.values()
             if isinstance(place := self._factory.places.get(item.place), Buffer)
         )
-        is_done = not any(state.backlog.values()) and all(
-            i.is_settled for i in state.items.values()
-        )
-        if is_done or self._is_at_work() or any(will_leave):
+        is_open = any(state.backlog.values()) or not all(i.is_settled for i in state.items.values())
+        if not is_open or self._is_at_work() or any(will_leave):
             state.moved_at = state.time
         if state.time < state.moved_at + _ALL_STILL_S:
             return None
@@ -115,10 +113,10 @@ class _Waits:
         working = {who for who, a in state.activities.items() if a.state in WORKING}
         working -= {arm.id for arm in factory.keys.arms if arm.program}
         is_held_up = any(
-            state.activities[name].state == "waiting" and not errand.is_docked
-            for name, errand in state.errands.items()
+            state.activities[name].state == "waiting" and not job.is_docked
+            for name, job in state.jobs.items()
         )
-        return bool(working if is_held_up else working & {*factory.names, *state.errands})
+        return bool(working if is_held_up else working & {*factory.names, *state.jobs})
 
     def _part(self, who: str) -> Cause | None:
         state, reason = self._state.activities.get(who, Activity(""))
@@ -133,36 +131,29 @@ class _Waits:
     def _item(self, item: Item) -> Cause | None:
         state, place = self._state, self._factory.places.get(item.place)
         if item.is_lost:
-            return self._hall_is_full()
+            return _HALL_IS_FULL
         if not item.place or item.place in state.arms:
             return self._part(item.place)
         if isinstance(place, Conveyor):
             return self._belt(place)
         if isinstance(place, Buffer) and item.delivered_at is not None:
-            return self._hall_is_full() if place.dwell is None else None
+            return _HALL_IS_FULL if place.dwell is None else None
         if isinstance(place, Buffer):
             return self._onward(item)
-        if (errand := state.errands.get(item.place)) is None:
+        if (job := state.jobs.get(item.place)) is None:
             return Cause(item.place, "it has a box, and does not work for the factory")
-        if errand.is_docked:
+        if job.is_docked:
             return self._onward(item)
-        return self._part(item.place) or self._dock(errand.dock) or self._onward(item)
-
-    def _hall_is_full(self) -> Cause:
-        """What a box that stays can cause, besides a full buffer."""
-        return Cause(ORDERS, "boxes that have fallen, or that have no dwell, take up its in_line")
+        return self._part(item.place) or self._dock(job.dock) or self._onward(item)
 
     def _onward(self, item: Item) -> Cause | None:
-        if (hop := next_hop(self._factory, item)) is None:
-            has_arrived = item.place == item.order.to
-            return (
-                None if has_arrived else Cause(item.place, f"nothing leads on to {item.order.to}")
-            )
-        station, node = hop
-        if station is None:
-            return self._belt(self._factory.conveyors[node])
-        unloading = self._factory.unloading(station, item.order.to)
-        return self._station(station) or (self._station(unloading) if unloading else None)
+        factory, to = self._factory, item.order.to
+        if (hop := next_hop(factory, item)) is None:
+            return None if item.place == to else Cause(item.place, f"nothing leads on to {to}")
+        if hop.station is None:
+            return self._belt(factory.conveyors[hop.to])
+        unloader = factory.unloader(hop.station, to)
+        return self._station(hop.station) or (self._station(unloader) if unloader else None)
 
     def _belt(self, belt: Conveyor) -> Cause | None:
         def find() -> Cause | None:
@@ -171,19 +162,15 @@ class _Waits:
                 return self._part(arm)
             if state.activities[belt.id].state != "waiting":
                 return self._part(belt.id)
-            causes = [self._part(c.id) for c in factory.keys.cameras if c.conveyor == belt.id]
-            causes += [
-                self._onward(item)
-                for item in state.items_on(belt.id).values()
-                if item.along >= belt.length - factory.end_m - AT_STOP_M
-            ]
+            causes = [self._part(camera.id) for camera in factory.cameras_on(belt.id)]
+            items = state.items_on(belt.id).values()
+            causes += [self._onward(item) for item in items if is_at_end(factory, item)]
             return next(filter(None, causes), None)
 
         return self._once(belt.id, belt.id, find)
 
     def _entry(self, belt: Conveyor) -> Cause | None:
-        is_clear = is_entry_clear(self._factory, self._state, belt)
-        return None if is_clear and not self._state.arm_at(belt.id) else self._belt(belt)
+        return None if is_entry_clear(self._factory, self._state, belt) else self._belt(belt)
 
     def _station(self, station: Station) -> Cause | None:
         state, target = self._state, self._factory.places[station.to]
@@ -198,13 +185,12 @@ class _Waits:
             boxes = state.items_on(target.id)
             if len(boxes) < target.slots[0] * target.slots[1]:
                 return None
-            leaving = (
-                k for k, i in boxes.items() if i.delivered_at is None or target.dwell is not None
-            )
+            has_dwell = target.dwell is not None
+            leaving = (box for box, item in boxes.items() if has_dwell or item.delivered_at is None)
             full = Cause(station.arm, f"{target.id} is full, and has no dwell to empty it")
             return _unless_any_goes_on(map(self._box, leaving), full)
         none = Cause(station.arm, "no robot works for the factory")
-        robots = (self._robot(name, target.id) for name in state.errands)
+        robots = (self._robot(name, target.id) for name in state.jobs)
         return self._dock(target.id) or _unless_any_goes_on(robots, none)
 
     def _dock(self, dock: str) -> Cause | None:
@@ -213,10 +199,10 @@ class _Waits:
         return self._cargo_of(robot) if robot else None
 
     def _robot(self, name: str, dock: str) -> Cause | None:
-        """As one that is to come to a dock, empty."""
-        errand = self._state.errands[name]
-        if errand.dock != dock and (setback := errand.setbacks.get(dock)):
-            return Cause(name, setback.reason)
+        """Why a robot cannot come to a dock, empty."""
+        job = self._state.jobs[name]
+        if job.dock != dock and (failure := job.failures.get(dock)):
+            return Cause(name, failure.reason)
         return self._part(name) or self._cargo_of(name)
 
     def _cargo_of(self, robot: str) -> Cause | None:
@@ -230,4 +216,4 @@ class _Waits:
             return None
         # A box that could still go on says more than one that has arrived or has fallen.
         boxes = sorted(state.items, key=lambda box: state.items[box].is_settled)
-        return _unless_any_goes_on(map(self._box, boxes), self._hall_is_full())
+        return _unless_any_goes_on(map(self._box, boxes), _HALL_IS_FULL)

@@ -2,8 +2,8 @@
 
 import random
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass, field
-from functools import partial
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from math import inf
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from vdsim_ros.factory.arms.arm import Arm
 from vdsim_ros.factory.arms.transfers import Plan, Spot
-from vdsim_ros.factory.turns import Turns
 from vdsim_ros.factory.vision.reader import Reading
 from vdsim_ros.formats.images import Texture
 from vdsim_ros.scene.agents.amr import Goal
@@ -49,10 +48,7 @@ class Cause(NamedTuple):
 
 
 class Order(NamedTuple):
-    """`misplaced` is how far to the left, and how much turned, its box is put on the belt.
-
-    `number` is its place in the sequence of issue, so a lower one is older.
-    """
+    """An order for one box."""
 
     id: str
     due: float
@@ -60,8 +56,8 @@ class Order(NamedTuple):
     source: str
     to: str
     label: str | None
-    misplaced: tuple[float, float]
-    number: int = 0
+    misplaced: tuple[float, float]  # how far to the left, and how much turned, its box enters
+    number: int = 0  # its place in the sequence of issue, so a lower one is older
 
 
 class Frame(NamedTuple):
@@ -99,7 +95,7 @@ class Item:
         return self.is_lost or self.delivered_at is not None
 
 
-class Setback(NamedTuple):
+class Failure(NamedTuple):
     """When a robot was last stuck on its way to a dock, how far from it, and why."""
 
     time: float
@@ -108,9 +104,10 @@ class Setback(NamedTuple):
 
 
 @dataclass
-class Errand:
-    """A robot's. `dock` is the one that it is bound for."""
+class Job:
+    """What a robot does for the factory. `dock` is the one that it is bound for."""
 
+    position: tuple[float, float] = (0.0, 0.0)  # at the last decision
     dock: str = ""
     goal: Goal | None = None
     is_docked: bool = False
@@ -118,7 +115,7 @@ class Errand:
     sent_at: float = 0.0
     stuck_since: float = inf
     # By dock, until it has come nearer.
-    setbacks: dict[str, Setback] = field(default_factory=dict)
+    failures: dict[str, Failure] = field(default_factory=dict)
 
 
 class Handover(NamedTuple):
@@ -139,11 +136,33 @@ class Grip(NamedTuple):
 
 
 @dataclass
+class Arbiter:
+    """Says which order goes first where several streams of cargo meet.
+
+    Only those ask that wait for nothing but that place, so one that cannot go holds up no other.
+    """
+
+    # By place, the lowest number of an order that has asked for it: now, and one decision ago.
+    _now: dict[str, int] = field(default_factory=dict)
+    _before: dict[str, int] = field(default_factory=dict)
+
+    def begin_decision(self) -> None:
+        self._before, self._now = self._now, {}
+
+    def ask(self, place: str, number: int) -> None:
+        self._now[place] = min(number, self._now.get(place, number))
+
+    def is_first(self, place: str, number: int) -> bool:
+        """Whether no older order waits for the place."""
+        return all(number <= asked.get(place, number) for asked in (self._now, self._before))
+
+
+@dataclass
 class State:
-    """A snapshot copies it. `time` is the factory's own, and a reset of the clock leaves it."""
+    """All that changes in a factory. `time` is its own, and a reset of the clock leaves it."""
 
     arms: dict[str, Arm]
-    errands: dict[str, Errand]
+    jobs: dict[str, Job]
     steps: int = 0
     time: float = 0.0
     # How many of the orders have been issued; and by belt, those that wait to enter it.
@@ -155,11 +174,9 @@ class State:
     grips: dict[str, Grip] = field(default_factory=dict)  # by arm
     transfers: dict[str, Station] = field(default_factory=dict)  # by arm
     handovers: dict[str, Handover] = field(default_factory=dict)  # by arm, until it lets go
-    turns: Turns = field(default_factory=Turns)
+    arbiter: Arbiter = field(default_factory=Arbiter)
     next_tries: dict[str, float] = field(default_factory=dict)  # by camera or arm
-    frames: dict[str, dict[str, Frame]] = field(
-        default_factory=dict
-    )  # by camera, the last of each kind
+    frames: dict[str, dict[str, Frame]] = field(default_factory=dict)  # by camera and outcome
     activities: dict[str, Activity] = field(default_factory=dict)
     # What stands for good: by box, by the belt that orders wait for, and by unloading station.
     standing_boxes: dict[int, Cause] = field(default_factory=dict)
@@ -170,12 +187,18 @@ class State:
     suspected: dict[str, float] = field(default_factory=dict)
     moved_at: float = 0.0
     seconds: dict[str, defaultdict[Activity, float]] = field(default_factory=dict)
-    unsearched_rad: defaultdict[str, float] = field(default_factory=partial(defaultdict, float))
+    unsearched_rad: dict[str, float] = field(default_factory=dict)  # by arm
     touching: dict[tuple[str, str, str], float] = field(default_factory=dict)
     delivered: dict[str, float] = field(default_factory=dict)  # by order, its lead time
     counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
     events: list[Event] = field(default_factory=list)
     latest: list[Event] = field(default_factory=list)  # of the last step
+
+    def copy(self) -> "State":
+        """Events and frames never change, so the copy shares them."""
+        copy = deepcopy(replace(self, events=[], frames={}))
+        copy.events, copy.frames = list(self.events), {k: dict(v) for k, v in self.frames.items()}
+        return copy
 
     def log(self, kind: str, order: str, who: str, detail: str = "") -> None:
         event = Event(self.time, kind, order, who, detail)
@@ -186,18 +209,25 @@ class State:
     def items_on(self, place: str) -> dict[int, Item]:
         return {box: item for box, item in self.items.items() if item.place == place}
 
+    def item_on(self, robot: str) -> Item | None:
+        return next(iter(self.items_on(robot).values()), None)
+
+    def oldest_first(self) -> list[tuple[int, Item]]:
+        return sorted(self.items.items(), key=lambda pair: pair[1].order.number)
+
+    def order_held_by(self, arm: str) -> str | None:
+        return self.items[grip.box].order.id if (grip := self.grips.get(arm)) else None
+
     def arm_at(self, place: str) -> str | None:
-        """The one that is taking cargo from there, or bringing it."""
+        """The arm that is taking cargo from there, or bringing it."""
         return next((arm for arm, s in self.transfers.items() if place in (s.source, s.to)), None)
 
     def docked_at(self, dock: str) -> str | None:
-        return next(
-            (name for name, e in self.errands.items() if e.is_docked and e.dock == dock), None
-        )
+        return next((name for name, j in self.jobs.items() if j.is_docked and j.dock == dock), None)
 
 
 def orders_of(factory: Factory, seed: int) -> list[Order]:
-    """By the time at which they are due; belts take turns among those that are due together.
+    """The orders, by when they are due; belts take turns among those that are due together.
 
     Each one's draws depend on its id alone.
     """
@@ -205,10 +235,10 @@ def orders_of(factory: Factory, seed: int) -> list[Order]:
     together: Counter[tuple[str, float]] = Counter()
     for keys in factory.keys.orders:
         for number, name in enumerate(keys.ids):
-            dice = random.Random(f"{seed}:{name}")
-            due = keys.start + number * keys.every + dice.random() * keys.jitter
-            product = dice.choice(keys.products or list(factory.products))
-            misplaced = (dice.uniform(-0.01, 0.01), dice.uniform(-0.05, 0.05))
+            rng = random.Random(f"{seed}:{name}")
+            due = keys.start + number * keys.every + rng.random() * keys.jitter
+            product = rng.choice(keys.products or list(factory.products))
+            misplaced = (rng.uniform(-0.01, 0.01), rng.uniform(-0.05, 0.05))
             order = Order(name, due, product, keys.source, keys.to, keys.label, misplaced)
             together[keys.source, due] += 1
             orders.append((due, together[keys.source, due], order))

@@ -47,10 +47,10 @@ class FactorySystem(System):
 
     def setup(self) -> None:
         from vdsim_ros.factory import production, report
-        from vdsim_ros.factory.topics import hall
+        from vdsim_ros.factory.topics import production as topics
 
         self.production = production.Production(self.settings, self.engine)
-        self._report, self._topics = report, hall
+        self._report, self._topics = report, topics
         self._contacts: Contacts = self.engine.system("contacts")
 
     def step(self, phase: Phase) -> None:
@@ -71,20 +71,20 @@ class FactorySystem(System):
     def place(self, _placements: Mapping[int, Placement]) -> None:
         if self.engine.scene.ground != self.production.scene.ground:
             raise PlacementError("a factory's floor cannot change its height")
-        self.production.follow_agents()
+        self.production.dispatcher.follow_agents()
 
     def remove(self, _row: int, _agent: Agent) -> None:
-        self.production.follow_agents()
+        self.production.dispatcher.follow_agents()
 
     def replace(self, _row: int, _before: Agent, _placement: Placement) -> None:
         check_layout(self.settings, self.engine.scene.agents, Report())
-        self.production.follow_agents()
+        self.production.dispatcher.follow_agents()
 
     def shift_clock(self, _steps: int, _seconds: float) -> None:
         self.production.capture(list(self.production.inspection.periods))
 
     def save(self) -> Any:
-        return self.production.saved()
+        return self.production.save()
 
     def restore(self, saved: Any) -> None:
         self.production.restore(saved)
@@ -93,7 +93,10 @@ class FactorySystem(System):
         return self.production.verdicts()
 
     def fingerprint(self) -> bytes:
-        return self.production.fingerprint()
+        cargo, arms = self.production.boxes.shapes, self.production.state.arms.values()
+        return b"".join(
+            a.tobytes() for a in (*(a.joints for a in arms), cargo["pos"], cargo["rot"])
+        )
 
     def summary(self) -> Any:
         return self._report.summary_of(self.production)

@@ -14,15 +14,15 @@ from vdsim_ros.factory.arms.kinematics import Chain, coordinates_of, pose_from
 from vdsim_ros.formats.source_value import SourceValue
 from vdsim_ros.scene.factory.arms import HOME, JOINTS, ArmKeys, Step, TaughtPose
 
-JOG_M_S, JOG_RAD_S = 0.12, radians(45)
+_JOG_M_S, _JOG_RAD_S = 0.12, radians(45)
 # The quintic's highest speed, over its mean.
 _PEAK = 15 / 8
-_SAME_TIME_S, _MOMENT_S = 1e-9, 1e-6
+_SAME_TIME_S, _DIFFERENCE_S = 1e-9, 1e-6
 _JOG_SHARES = (1.0, 0.5, 0.25, 0.125)
 
 
 class Move(NamedTuple):
-    """It takes longer than `seconds` if a joint would be too fast. Without `joints`, a wait."""
+    """A move, which takes longer than `seconds` if a joint needs it. Without `joints`, a wait."""
 
     joints: Floats | None
     seconds: float
@@ -45,7 +45,7 @@ def quintic(share: float) -> tuple[float, float]:
 
 
 class Arm:
-    """`work` is its program or its station's. While it is `manual`, that waits."""
+    """An arm. `work` is from its program or its station, and waits while there is a `manual`."""
 
     def __init__(self, keys: ArmKeys, entry: SourceValue, floor_z: float) -> None:
         """Raises SceneError for a pose that it cannot take."""
@@ -78,8 +78,8 @@ class Arm:
 
     @property
     def tool_speed(self) -> float:
-        soon = self.chain.tool(self.joints + _MOMENT_S * self.speeds)
-        return float(np.linalg.norm((soon - self.chain.tool(self.joints))[:3, 3])) / _MOMENT_S
+        soon = self.chain.tool(self.joints + _DIFFERENCE_S * self.speeds)
+        return float(np.linalg.norm((soon - self.chain.tool(self.joints))[:3, 3])) / _DIFFERENCE_S
 
     @property
     def _queue(self) -> deque[Action]:
@@ -90,9 +90,8 @@ class Arm:
         if pose.pos is None:
             return self.chain.checked(pose.joints or ())
         target = pose_from(pose.pos, pose.rpy)
-        return self.chain.solve(
-            self.chain.in_base(target) if pose.frame == "world" else target, near
-        )
+        target = self.chain.in_base(target) if pose.frame == "world" else target
+        return self.chain.solve(target, near)
 
     def actions(self, steps: Iterable[Step]) -> list[Action]:
         """Raises KeyError for a pose that it has not been taught."""
@@ -111,12 +110,12 @@ class Arm:
         return max(move.seconds, float(needed.max()))
 
     def command(self, actions: Iterable[Action] | None) -> None:
-        """In place of whatever it does. None returns it to its work."""
+        """Replaces whatever the arm does. None returns it to its work."""
         self.manual = None if actions is None else deque(actions)
         self._jog, self.refusal, self._elapsed_s = None, "", 0.0
 
     def replace_work(self, actions: Iterable[Action]) -> None:
-        """From where it is now. It must not be under commands."""
+        """Starts other work from where the arm is now. It must not be under commands."""
         self.work, self._elapsed_s = deque(actions), 0.0
 
     def jog(self, rates: Floats, seconds: float) -> None:
@@ -157,29 +156,23 @@ class Arm:
         roll, pitch, yaw = jog.rates[3:]
         tilt = jog.coordinates[4]
         turning = np.linalg.norm((roll * cos(tilt), pitch, yaw - roll * sin(tilt)))
-        excess = max(
-            float(np.linalg.norm(jog.rates[:3])) / JOG_M_S, float(turning) / JOG_RAD_S, 1.0
-        )
+        speed = np.linalg.norm(jog.rates[:3])
+        excess = max(float(speed) / _JOG_M_S, float(turning) / _JOG_RAD_S, 1.0)
         change = jog.rates / excess * min(dt, jog.left_s)
         jog.left_s -= dt
         self._jog, self.speeds = None, np.zeros(JOINTS)
+        most = self.chain.speed_limits * dt
         for share in _JOG_SHARES:
             wanted = jog.coordinates + share * change
             joints = self.chain.descend(pose_from(wanted[:3], wanted[3:]), self.joints)
-            if (
-                joints is not None
-                and (abs(joints - self.joints) <= self.chain.speed_limits * dt).all()
-            ):
+            if joints is not None and (abs(joints - self.joints) <= most).all():
                 try:
                     self.chain.checked(joints)
                 except UnreachableError as error:
                     self.refusal = str(error)
                     return
-                self.joints, self.speeds, jog.coordinates = (
-                    joints,
-                    (joints - self.joints) / dt,
-                    wanted,
-                )
+                self.speeds = (joints - self.joints) / dt
+                self.joints, jog.coordinates = joints, wanted
                 self._jog = jog if jog.left_s > _SAME_TIME_S else None
                 return
         self.refusal = "it is at the edge of its reach, or at a singularity"

@@ -34,26 +34,25 @@ _ZERO = (0.0, 0.0, 0.0)
 
 
 def pose_from(pos: Sequence[float] | Floats, rpy: Sequence[float] | Floats = _ZERO) -> Floats:
-    """Roll, pitch and yaw are about the fixed axes."""
+    """A pose from its position, and its roll, pitch and yaw about the fixed axes."""
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = euler2mat(*rpy), pos
     return pose
 
 
 def coordinates_of(pose: Floats) -> Floats:
-    """x, y, z, roll, pitch and yaw."""
+    """A pose's x, y, z, roll, pitch and yaw."""
     return np.array([*pose[:3, 3], *mat2euler(pose[:3, :3])])
 
 
 class Chain:
-    """Never changes. `base_w` is its base frame in the world."""
+    """An arm's kinematic chain, which never changes. `base_w` is its base frame in the world."""
 
     def __init__(self, keys: ArmKeys, floor_z: float) -> None:
         model, joints = keys.model, keys.model.joints
         self.base_w = pose_from(np.add(keys.pos, (0, 0, floor_z)), (0, 0, keys.yaw))
-        tool = pose_from(_ZERO, np.radians(model.flange_rpy_deg)) @ pose_from(
-            (0, 0, keys.tool_length)
-        )
+        flange = pose_from(_ZERO, np.radians(model.flange_rpy_deg))
+        tool = flange @ pose_from((0, 0, keys.tool_length))
         self.offsets = np.array([*(pose_from(j.pos, np.radians(j.rpy_deg)) for j in joints), tool])
         self.axes = np.array([np.divide(j.axis, np.linalg.norm(j.axis)) for j in joints])
         self.low, self.high = np.radians([joint.range_deg for joint in joints]).T
@@ -64,7 +63,7 @@ class Chain:
         return self
 
     def frames(self, joints: Floats) -> Floats:
-        """Of the base, the six links and the tool."""
+        """The poses of the base, the six links and the tool."""
         frames = np.empty((JOINTS + 2, 4, 4))
         _place_frames(self.offsets, self.axes, joints, frames)
         return frames
@@ -76,7 +75,7 @@ class Chain:
         return np.linalg.inv(self.base_w) @ pose_w
 
     def checked(self, joints: Sequence[float] | Floats) -> Floats:
-        """Raises UnreachableError."""
+        """The angles as an array. Raises UnreachableError for one past its limits."""
         angles = np.array(joints, float)
         if angles.shape != (JOINTS,) or not np.isfinite(angles).all():
             raise UnreachableError(f"expected {JOINTS} finite angles, found {angles.tolist()}")
@@ -112,10 +111,9 @@ class Chain:
             _linearise(self.frames(joints), self.axes, target, error, jacobian)
             if (squares := float(error @ error)) < _SOLVED**2:
                 return joints
-            least, patience = (
-                (squares, _PATIENT_ROUNDS) if squares < 0.9 * least else (least, patience - 1)
-            )
-            if not patience:
+            if squares < 0.9 * least:
+                least, patience = squares, _PATIENT_ROUNDS
+            elif not (patience := patience - 1):
                 break
             damped = jacobian.T @ jacobian + (0.1 * squares + 1e-14) * np.eye(JOINTS)
             step = np.linalg.solve(damped, jacobian.T @ error)
@@ -125,28 +123,27 @@ class Chain:
     def _seeds(self, near: Floats) -> Iterator[Floats]:
         """First its own posture, turned about its base, since that keeps the elbow's side."""
         yield near + np.outer(np.arange(_TURNED_SEEDS) * tau / _TURNED_SEEDS, np.eye(JOINTS)[0])
-        dice = np.random.default_rng(0)
+        rng = np.random.default_rng(0)
         for _ in range(_RANDOM_SEEDS // _TURNED_SEEDS):
-            yield dice.uniform(self.low, self.high, (_TURNED_SEEDS, JOINTS))
+            yield rng.uniform(self.low, self.high, (_TURNED_SEEDS, JOINTS))
 
     def _wrapped(self, joints: Floats, near: Floats) -> Floats:
-        """By whole turns, as near as the limits allow."""
+        """The same posture, by whole turns as near to `near` as the limits allow."""
         turns = np.round((near - joints) / tau)
         fewest, most = np.ceil((self.low - joints) / tau), np.floor((self.high - joints) / tau)
-        return np.asarray(
-            joints + tau * np.where(fewest <= most, np.clip(turns, fewest, most), turns)
-        )
+        turns = np.where(fewest <= most, np.clip(turns, fewest, most), turns)
+        return np.asarray(joints + tau * turns)
 
 
 @inlined
 def composed(axes: Axes, inner: Axes) -> Axes:
-    """Those of a frame that is given in another."""
+    """The axes of a frame that is given in another."""
     return out_of(axes, inner[0]), out_of(axes, inner[1]), out_of(axes, inner[2])
 
 
 @inlined
 def origin_of(pose: Floats) -> Vector:
-    """Of a 4 by 4 matrix."""
+    """The translation of a 4 by 4 matrix."""
     return pose[0, 3], pose[1, 3], pose[2, 3]
 
 
@@ -178,7 +175,6 @@ def _linearise(
     error[3], error[4], error[5] = turn
     for k in range(JOINTS):
         axis = out_of(axes_of(frames[k + 1]), vector(joint_axes[k]))
-        jacobian[0, k], jacobian[1, k], jacobian[2, k] = cross(
-            axis, minus(tip, origin_of(frames[k + 1]))
-        )
+        lever = minus(tip, origin_of(frames[k + 1]))
+        jacobian[0, k], jacobian[1, k], jacobian[2, k] = cross(axis, lever)
         jacobian[3, k], jacobian[4, k], jacobian[5, k] = axis

@@ -1,7 +1,7 @@
 """The tubes that an arm is made of, and what they touch."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Hit(NamedTuple):
 
 
 def pieces_of(keys: ArmKeys, chain: Chain) -> Table:
-    """The base's comes first."""
+    """An arm's tubes, of which the base's comes first."""
     joints, color = keys.model.joints, keys.model.color
     origins = chain.offsets[:, :3, 3]
     tubes = [(0, np.zeros(3), origins[0] + (0, 0, 1e-3), 1.15 * joints[0].radius, _HUB_COLOR)]
@@ -54,24 +54,14 @@ def pieces_of(keys: ArmKeys, chain: Chain) -> Table:
         along = chain.axes[k] * 1.1 * joint.radius
         # The first hub would reach below the base.
         for index, point in enumerate(points[: 1 + len(joint.via)] if k else ()):
-            tubes.append(
-                (
-                    k + 1,
-                    point - along,
-                    point + along,
-                    1.08 * joint.radius,
-                    color if index else _HUB_COLOR,
-                )
-            )
-    tubes.append(
-        (JOINTS + 1, np.array([0, 0, -keys.tool_length]), np.zeros(3), _TOOL_RADIUS_M, _TOOL_COLOR)
-    )
+            paint = color if index else _HUB_COLOR
+            tubes.append((k + 1, point - along, point + along, 1.08 * joint.radius, paint))
+    flange = np.array([0, 0, -keys.tool_length])
+    tubes.append((JOINTS + 1, flange, np.zeros(3), _TOOL_RADIUS_M, _TOOL_COLOR))
     return np.array([_tube(*tube) for tube in tubes if (tube[1] != tube[2]).any()], PIECE)
 
 
-def _tube(
-    frame: int, start: Floats, end: Floats, radius: float, color: Vector
-) -> tuple[object, ...]:
+def _tube(frame: int, start: Floats, end: Floats, radius: float, color: Vector) -> tuple[Any, ...]:
     length = np.linalg.norm(end - start)
     z = (end - start) / length
     x = np.cross(np.eye(3)[np.abs(z).argmin()], z)
@@ -82,7 +72,7 @@ def _tube(
 
 @kernel
 def place_pieces(pieces: Table, frames_w: Floats, shapes: Table) -> None:
-    """Writes their poses in the world."""
+    """Writes the pieces' poses in the world into `shapes`."""
     for index in range(len(pieces)):
         piece, shape = pieces[index], shapes[index]
         frame = frames_w[piece.frame]

@@ -6,7 +6,7 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-from transforms3d.euler import mat2euler
+from transforms3d.euler import euler2mat, mat2euler
 
 from vdsim_ros.core.bodies import Floats, Table
 from vdsim_ros.core.state import Vector
@@ -14,7 +14,7 @@ from vdsim_ros.factory.arms.arm import Action, Arm, Move
 from vdsim_ros.factory.arms.kinematics import pose_from
 from vdsim_ros.factory.arms.shapes import hits, pieces_of
 from vdsim_ros.factory.arms.transfers import Transfer
-from vdsim_ros.factory.moving_shapes import SEARCH_RAD, MovingShapes
+from vdsim_ros.factory.moving_shapes import SEARCH_RAD, MovingShapes, Surroundings
 from vdsim_ros.factory.production import arms_of
 from vdsim_ros.scene.factory.arms import HOME
 from vdsim_ros.scene.factory.keys import Factory
@@ -35,25 +35,22 @@ class Sweep(NamedTuple):
 
 
 def arms_at_home(scene: Scene, factory: Factory) -> Iterator[Obstacle]:
-    """Their tubes, as a robot's sensors would find them."""
+    """The arms' tubes, as a robot's sensors would find them."""
     for name, arm in arms_of(scene, factory).items():
         frames_w = arm.chain.base_w @ arm.chain.frames(arm.joints)
         for number, piece in enumerate(pieces_of(arm.keys, arm.chain), 1):
             rot, origin = frames_w[piece["frame"], :3, :3], frames_w[piece["frame"], :3, 3]
-            size, pos = (
-                as_vector(v.tolist()) for v in (2 * piece["half_size"], origin + rot @ piece["pos"])
-            )
-            rpy = mat2euler(rot @ piece["rot"])
-            yield Obstacle(
-                f"{name} tube {number}", "cylinder", size, pos, rpy, as_vector(piece["color"]), ()
-            )
+            size = as_vector((2 * piece["half_size"]).tolist())
+            pos = as_vector((origin + rot @ piece["pos"]).tolist())
+            rpy, color = mat2euler(rot @ piece["rot"]), as_vector(piece["color"])
+            yield Obstacle(f"{name} tube {number}", "cylinder", size, pos, rpy, color, ())
 
 
 def sweeps_of(scene: Scene, factory: Factory, world: World, bodies: Table) -> list[Sweep]:
     """Agents stand where `bodies` has them, and a robot at each dock. Raises SceneError."""
     arms = arms_of(scene, factory)
-    found: dict[tuple[str, ...], Sweep] = {}
-    agents = _agents_and_docked(scene, factory, world, bodies)
+    found: list[Sweep] = []
+    around = _with_docked_robots(scene, factory, world, bodies)
     swept: dict[str, list[tuple[str, Table]]] = {name: [] for name in arms}
     for name, arm in arms.items():
         shapes, box = MovingShapes(factory, {name: arm}, scene.ground.height), np.zeros(1, SHAPE)
@@ -63,17 +60,17 @@ def sweeps_of(scene: Scene, factory: Factory, world: World, bodies: Table) -> li
             box["pos"], box["rot"] = box_w[:3, 3], box_w[:3, :3]
             moving = shapes.now(box[:is_laden], dict.fromkeys(range(is_laden), name))
             swept[name].append((during, moving.table[moving.table["entity"] == 0]))
-            for met in shapes.met(name, moving, world, *agents):
-                found.setdefault((name, *met[:2]), Sweep(name, during, *met[:3]))
+            for kind, other, hit in shapes.contacts(name, moving, around):
+                found.append(Sweep(name, during, kind, other, hit.position))
     # Their moves need not keep in step, so any two places count.
     for one, other in combinations(arms, 2):
         others = _as_set([table for _, table in swept[other]])
         for during, own in swept[one]:
-            for hit in hits(own, others):
-                found.setdefault(
-                    (one, "arm", other), Sweep(one, during, "arm", other, hit.position)
-                )
-    return list(found.values())
+            found += [Sweep(one, during, "arm", other, hit.position) for hit in hits(own, others)]
+    firsts: dict[tuple[str, ...], Sweep] = {}
+    for sweep in found:
+        firsts.setdefault((sweep.arm, sweep.kind, sweep.other), sweep)
+    return list(firsts.values())
 
 
 def _as_set(tables: list[Table]) -> ShapeSet:
@@ -81,27 +78,25 @@ def _as_set(tables: list[Table]) -> ShapeSet:
     return ShapeSet(table, leaves_by_place(table["pos"]))
 
 
-def _agents_and_docked(
+def _with_docked_robots(
     scene: Scene, factory: Factory, world: World, bodies: Table
-) -> tuple[ShapeSet, dict[int, str]]:
+) -> Surroundings:
     names, tables = [agent.name for agent in scene.agents], [world.agents.shapes(bodies).table]
     robots = world.agents.parts[
         np.isin(world.agents.parts["owner"], [names.index(r) for r in factory.robots])
     ]
     for dock in factory.keys.docks:
         docked = bodies.copy()
-        docked["base_pos_w"][:, :2], docked["base_rot_w"] = (
-            dock.pos,
-            pose_from((0, 0, 0), (0, 0, dock.yaw))[:3, :3],
-        )
+        docked["base_pos_w"][:, :2] = dock.pos
+        docked["base_rot_w"] = euler2mat(0, 0, dock.yaw)
         tables.append(world.agents.shapes(docked, robots).table)
         tables[-1]["owner"] = len(names)
         names.append(f"a robot at {dock.id}")
-    return _as_set(tables), dict(enumerate(names))
+    return Surroundings(world, _as_set(tables), dict(enumerate(names)))
 
 
 def _poses(scene: Scene, factory: Factory, arm: Arm) -> Iterator[tuple[str, Floats, bool]]:
-    """With the move's name, and whether it holds a box. What a program grips is not known."""
+    """Each move's name, joint angles along it, and whether a station's box is in hand."""
     joints, is_laden = arm.poses[HOME], False
     yield "at home", joints, is_laden
     for during, action in _actions(scene, factory, arm):
@@ -109,9 +104,8 @@ def _poses(scene: Scene, factory: Factory, arm: Arm) -> Iterator[tuple[str, Floa
             is_laden = action == "grip" and not arm.keys.program
         elif action.joints is not None:
             count = ceil(np.abs(action.joints - joints).max() / (SEARCH_RAD / 2))
-            yield from (
-                (during, place, is_laden) for place in np.linspace(joints, action.joints, count + 1)
-            )
+            for place in np.linspace(joints, action.joints, count + 1):
+                yield during, place, is_laden
             joints = action.joints
 
 
@@ -126,8 +120,7 @@ def _actions(scene: Scene, factory: Factory, arm: Arm) -> Iterator[tuple[str, Ac
     for station in (s for s in factory.keys.stations if s.arm == arm.name):
         transfer = Transfer(scene, factory, station, arm)
         sources, targets = transfer.sources, transfer.targets
-        for pair in dict.fromkeys(
-            [*((s, targets[0]) for s in sources), *((sources[0], t) for t in targets)]
-        ):
+        pairs = [(s, targets[0]) for s in sources] + [(sources[0], t) for t in targets]
+        for pair in dict.fromkeys(pairs):
             for action in transfer.plan(*pair, factory.largest[2]).actions:
                 yield f"from {station.source} to {station.to}", action

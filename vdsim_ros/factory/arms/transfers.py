@@ -57,10 +57,10 @@ class Plan(NamedTuple):
 
 
 def spots_of(scene: Scene, factory: Factory, name: str, *, is_source: bool) -> list[Spot]:
-    """As planned. A dock has one for each height of deck."""
+    """Where boxes are meant to stand at a place. A dock has a spot for each height of deck."""
     place, floor_z = factory.places[name], scene.ground.height
     if isinstance(place, Conveyor):
-        along = place.length - factory.end_m if is_source else factory.end_m
+        along = factory.last_stop(place) if is_source else factory.end_m
         return [Spot(*place.point(along), floor_z + place.height, place.yaw)]
     if isinstance(place, Buffer):
         return [Spot(x, y, floor_z + place.height, place.yaw) for x, y in factory.slots(place)]
@@ -70,12 +70,11 @@ def spots_of(scene: Scene, factory: Factory, name: str, *, is_source: bool) -> l
 
 
 class Transfer:
-    """One station's. All of its poses are solved from two, so that the arm keeps its posture."""
+    """Plans a station's moves. All poses are solved from two, so the arm keeps its posture."""
 
     def __init__(self, scene: Scene, factory: Factory, station: Station, arm: Arm) -> None:
         """Raises SceneError for a place that the arm cannot reach."""
-        self._station, self._chain = station, arm.chain
-        self._home, self._seconds = arm.poses[HOME], arm.keys.move_seconds
+        self._chain, self._home, self._seconds = arm.chain, arm.poses[HOME], arm.keys.move_seconds
         self.sources = spots_of(scene, factory, station.source, is_source=True)
         self.targets = spots_of(scene, factory, station.to, is_source=False)
         self._travel_z = max(s.z for s in (*self.sources, *self.targets)) + station.lift
@@ -87,11 +86,9 @@ class Transfer:
         heights = {product.size[2] for product in factory.keys.products} or {factory.largest[2]}
         self._postures: list[tuple[Floats, float]] = []
         near = self._home
-        for key, name, spots in (
-            ("from", station.source, self.sources),
-            ("to", station.to, self.targets),
-        ):
-            slack = DOCKED_M * (factory.node(name) != name)
+        ends = (("from", station.source, self.sources), ("to", station.to, self.targets))
+        for key, name, spots in ends:
+            slack = DOCKED_M * (name in factory.docks)
             try:
                 self._postures.append(self._posture(spots[len(spots) // 2], max(heights), near))
                 near = self._postures[-1][0]
@@ -103,7 +100,7 @@ class Transfer:
                 raise factory.entry_of(station).error_at(key, problem) from None
 
     def plan(self, source: Spot, target: Spot, height: float) -> Plan:
-        """For a box of this height. Raises UnreachableError."""
+        """The moves for a box of this height. Raises UnreachableError."""
         over_source, at_source = self._above_and_at(self._postures[0], source, height)
         target = target._replace(z=target.z + _LET_GO_M)
         over_target, at_target = self._above_and_at(self._postures[1], target, height)
@@ -113,10 +110,9 @@ class Transfer:
         """A box is the same after half a turn, so the tool takes whichever yaw is nearer."""
         found, errors = [], []
         for yaw in (spot.yaw, spot.yaw + pi):
+            target = self._tool(spot, self._travel_z + height, yaw)
             try:
-                found.append(
-                    (self._chain.solve(self._tool(spot, self._travel_z + height, yaw), near), yaw)
-                )
+                found.append((self._chain.solve(target, near), yaw))
             except UnreachableError as error:
                 errors.append(error)
         if not found:
@@ -124,16 +120,12 @@ class Transfer:
         return min(found, key=lambda posture: np.abs(posture[0] - near).sum())
 
     def _above_and_at(self, posture: tuple[Floats, float], spot: Spot, height: float) -> list[Move]:
-        (joints, usual_yaw), moves = posture, []
+        chain, (joints, usual_yaw), moves = self._chain, posture, []
         yaw = usual_yaw + remainder(spot.yaw - usual_yaw, pi)
         for z in (self._travel_z + height, spot.z + height):
             target = self._tool(spot, z, yaw)
-            reached = self._chain.descend(target, joints)
-            joints = (
-                self._chain.solve(target, joints)
-                if reached is None
-                else self._chain.checked(reached)
-            )
+            reached = chain.descend(target, joints)
+            joints = chain.solve(target, joints) if reached is None else chain.checked(reached)
             moves.append(Move(joints, self._seconds))
         return moves
 

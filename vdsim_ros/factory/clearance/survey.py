@@ -12,8 +12,8 @@ from vdsim_ros.agents.robot.navigation.grid import Grid, Place
 from vdsim_ros.agents.robot.navigation.mapping import MAPPING_RANGE_M
 from vdsim_ros.agents.robot.navigation.planning import plan
 from vdsim_ros.core.bodies import Floats
+from vdsim_ros.factory.clearance.dry_run import DryRun
 from vdsim_ros.factory.clearance.floor_plan import FloorPlan, Outline, Passage, outlines_between
-from vdsim_ros.factory.clearance.rehearsal import Rehearsal
 from vdsim_ros.scene.agents.amr import Amr, Goal
 from vdsim_ros.scene.agents.drive import DriveLimits, drive_limits, overload
 from vdsim_ros.scene.factory.keys import ROBOTS, Factory
@@ -74,12 +74,12 @@ def _trips(agent: Agent, factory: Factory | None) -> dict[Place, list[_Trip]]:
     goals, home = [(goal.x, goal.y) for goal in agent.goals], (agent.spawn.x, agent.spawn.y)
     if factory is None:
         return {goals[0]: [(goals[-1], goals[0])]} if agent.repeat_goals and goals else {}
-    docks = {dock.id: dock for dock in factory.keys.docks}
+    docks = factory.docks
     hauls = {
-        (docks[station.to], docks[unloading.source])
+        (docks[station.to], docks[unloader.source])
         for orders in factory.keys.orders
         for station, node in factory.routes[orders.source, orders.to]
-        if station and node == ROBOTS and (unloading := factory.unloading(station, orders.to))
+        if station and node == ROBOTS and (unloader := factory.unloader(station, orders.to))
     }
     # An empty robot goes on to wherever the next box is.
     ways = hauls | {(end, start) for _, end in hauls for start, _ in hauls}
@@ -158,7 +158,7 @@ class _Survey:
             )
 
     def _what_it_lacks(self, limits: DriveLimits) -> str:
-        """Why the robot fails on any route. A rehearsal has no dynamics, and cannot tell."""
+        """Why the robot fails on any route. A dry run has no dynamics, and cannot tell."""
         agent = self._agent
         if why := overload(self._amr, limits):
             return f"overloaded: {why}"
@@ -171,7 +171,7 @@ class _Survey:
 
     @cached_property
     def _unseen(self) -> tuple[str, ...]:
-        """What a camera or any other lidar sees depends on the way, and only a rehearsal tells."""
+        """What a camera or any other lidar sees depends on the way, and only a dry run tells."""
         if not (self._sensors and all(_is_level(*pair) for pair in self._sensors)):
             return ()
         heights = [sensor.pos[2] for sensor, _ in self._sensors]
@@ -196,8 +196,8 @@ class _Survey:
         )
 
     @cached_property
-    def _rehearsal(self) -> Rehearsal:
-        return Rehearsal(self._agent, self._amr, self._world, self._all, self._grid)
+    def _dry_run(self) -> DryRun:
+        return DryRun(self._agent, self._amr, self._world, self._all, self._grid)
 
     def _what_it_misses(
         self, trips: list[_Trip], passage: Passage | None
@@ -207,7 +207,7 @@ class _Survey:
             return "it has no lidar or camera", None
         is_tight = passage is not None and passage.width < 2 * self._amr.radius + _SURE_MARGIN_M
         for start, goal in trips if is_tight or not self._sees_all else ():
-            if (failure := self._rehearsal.trip(start, goal)) is None:
+            if (failure := self._dry_run.trip(start, goal)) is None:
                 continue
             if failure.unseen:
                 return f"it cannot see {failure.unseen}", failure.way

@@ -1,7 +1,7 @@
 """The station cameras: their frames, and what a reading means for the cargo under them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from vdsim_ros.factory.flow import AT_STOP_M
 from vdsim_ros.factory.state import Activity, Frame, Item, Order, State
@@ -37,11 +37,11 @@ def reader_of(factory: Factory, camera: StationCamera) -> Reader:
 
 
 class Inspection:
-    """`samples` has each camera's latest, and `periods` the steps between two."""
+    """The cameras. `samples` has each one's latest frame, and `periods` the steps between two."""
 
-    def __init__(self, scene: Scene, factory: Factory, orders: Sequence[Order]) -> None:
-        self._factory, self._orders = factory, {order.id: order for order in orders}
-        cameras = factory.keys.cameras
+    def __init__(self, scene: Scene, factory: Factory, state: State, orders: list[Order]) -> None:
+        self._factory, self._state, cameras = factory, state, factory.keys.cameras
+        self._orders = {order.id: order for order in orders}
         self.samples: dict[str, LazySample] = {}
         self.periods = {camera.id: scene.timing.steps_at(camera.rate) for camera in cameras}
         self._readers = {camera.id: reader_of(factory, camera) for camera in cameras}
@@ -50,36 +50,32 @@ class Inspection:
             for c in cameras
         }
 
-    def capture(
-        self, cameras: Sequence[str], snapshot: WorldSnapshot, step: int, time: float
-    ) -> None:
-        self.samples |= {
-            name: LazySample(self._mounted[name], snapshot, step, time) for name in cameras
-        }
+    def capture(self, cameras: Iterable[str], seen: WorldSnapshot, step: int, time: float) -> None:
+        self.samples |= {c: LazySample(self._mounted[c], seen, step, time) for c in cameras}
 
     def image(self, camera: str) -> CameraSample:
         sample: CameraSample = self.samples[camera].read()
         return sample
 
-    def inspect(self, state: State, just_taken: Sequence[str]) -> None:
+    def inspect(self, just_taken: Sequence[str]) -> None:
         """A light barrier says that cargo is under a camera. What it is, only the image says."""
+        state = self._state
         for camera in self._factory.keys.cameras:
-            unread = [
-                i for i in state.items_on(camera.conveyor).values() if camera.id not in i.read_by
-            ]
+            items = state.items_on(camera.conveyor).values()
+            unread = (item for item in items if camera.id not in item.read_by)
             item = max(unread, key=lambda item: item.along, default=None)
             if item is None or item.along < camera.at - AT_STOP_M:
                 state.activities[camera.id] = Activity("idle")
             elif state.time >= state.next_tries.get(camera.id, 0.0):
                 if camera.id in just_taken:
-                    self._read(state, camera, item)
+                    self._read(camera, item)
                 elif state.activities[camera.id].state == "idle":
                     state.activities[camera.id] = Activity("reading")
 
-    def _read(self, state: State, camera: StationCamera, item: Item) -> None:
-        rgb = self.image(camera.id).rgb
+    def _read(self, camera: StationCamera, item: Item) -> None:
+        state, rgb = self._state, self.image(camera.id).rgb
         reading = self._readers[camera.id].read(rgb)
-        problem = self._problem(state, item, reading)
+        problem = self._problem(item, reading)
         frames = state.frames.setdefault(camera.id, {})
         frames.pop(problem or reading.color, None)
         frames[problem or reading.color] = Frame(state.time, rgb, reading, problem)
@@ -94,11 +90,11 @@ class Inspection:
         else:
             item.order, item.read_by = self._orders[str(reading.text)], (*item.read_by, camera.id)
             state.activities[camera.id] = Activity("reading")
-            state.log(
-                "read", item.order.id, camera.id, f"{reading.color}, {reading.confidence:.0%} sure"
-            )
+            detail = f"{reading.color}, {reading.confidence:.0%} sure"
+            state.log("read", item.order.id, camera.id, detail)
 
-    def _problem(self, state: State, item: Item, reading: Reading) -> str:
+    def _problem(self, item: Item, reading: Reading) -> str:
+        state = self._state
         if reading.text is None:
             return "no QR code can be read"
         quoted = f"the label says '{reading.text[:_LONGEST_QUOTE]}'"
@@ -110,8 +106,6 @@ class Inspection:
         wanted = self._factory.products[self._orders[reading.text].product].seen_as
         if reading.color == UNSURE:
             return "the colour model is unsure"
-        return (
-            ""
-            if reading.color == wanted
-            else f"the box looks {reading.color}, and its order is for {wanted}"
-        )
+        if reading.color != wanted:
+            return f"the box looks {reading.color}, and its order is for {wanted}"
+        return ""

@@ -48,7 +48,7 @@ def _session(model: bytes) -> Any:
 
 
 class Reader:
-    """Raises ValueError for a model that is no classifier of images."""
+    """Reads frames. Raises ValueError for a model that is no classifier of images."""
 
     def __init__(self, model: bytes, classes: Sequence[str], min_confidence: float) -> None:
         """Without `classes`, they are those of the model's metadata."""
@@ -56,9 +56,8 @@ class Reader:
         try:
             self._session = _session(model)
             (self._input,) = self._session.get_inputs()
-            _, _, height, width = (
-                n if isinstance(n, int) else _ANY_SIZE_PX for n in self._input.shape
-            )
+            shape = [n if isinstance(n, int) else _ANY_SIZE_PX for n in self._input.shape]
+            _, _, height, width = shape
             self._size = (width, height)
             count = len(self._scores(np.zeros((4, 4, 3), np.uint8)))
         except Exception as error:  # noqa: BLE001 - ONNX Runtime has errors of many classes
@@ -66,10 +65,8 @@ class Reader:
             raise ValueError(f"expected {expected}: {' '.join(str(error).split())[:200]}") from None
         listed = self._session.get_modelmeta().custom_metadata_map.get("classes", "")
         self.classes = list(classes) or [name.strip() for name in listed.split(",") if name]
-        if len(self.classes) != count:
-            raise ValueError(
-                f"it gives {count} scores; name them in 'classes', which has {len(self.classes)}"
-            )
+        if (named := len(self.classes)) != count:
+            raise ValueError(f"it gives {count} scores; name them in 'classes', which has {named}")
 
     def read(self, rgb: NDArray[np.uint8]) -> Reading:
         scores = self._scores(rgb)
@@ -89,12 +86,9 @@ def _central_code(rgb: NDArray[np.uint8]) -> str | None:
     height, width = rgb.shape[:2]
     for code in zxingcpp.read_barcodes(Image.fromarray(rgb).convert("L"), _QR):
         at = code.position
-        corners = np.array(
-            [(p.x, p.y) for p in (at.top_left, at.top_right, at.bottom_right, at.bottom_left)]
-        )
-        if (
-            np.abs(corners.mean(axis=0) - (width / 2, height / 2))
-            <= _NEAR * np.ptp(corners, axis=0).max()
-        ).all():
+        points = (at.top_left, at.top_right, at.bottom_right, at.bottom_left)
+        corners = np.array([(point.x, point.y) for point in points])
+        off_centre = np.abs(corners.mean(axis=0) - (width / 2, height / 2))
+        if (off_centre <= _NEAR * np.ptp(corners, axis=0).max()).all():
             return str(code.text)
     return None

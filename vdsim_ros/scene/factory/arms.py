@@ -127,11 +127,9 @@ class ArmKeys(Schema):
 
 
 def spelt_out(program: SourceValue) -> SourceValue:
-    """A step may be written as `grip`, `release` or a pose's id."""
-    steps = [
-        step.holding({"tool" if step.text in TOOL_ACTIONS else "to": step})
-        if step.is_scalar
-        else step
-        for step in program.elements()
-    ]
-    return program.holding(steps)
+    """A program with each step as a map. One may be written as `grip`, `release` or a pose's id."""
+
+    def as_map(step: SourceValue) -> SourceValue:
+        return step.holding({"tool" if step.text in TOOL_ACTIONS else "to": step})
+
+    return program.holding([as_map(s) if s.is_scalar else s for s in program.elements()])

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from math import cos, sin
+from math import cos
 
 from vdsim_ros.core.errors import suggestion
 from vdsim_ros.core.names import is_one_line
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.scene.agents.drive import drive_limits, overload
 from vdsim_ros.scene.factory.arms import HOME
-from vdsim_ros.scene.factory.keys import MOST_ORDERS, ROBOTS, Conveyor, Factory, Orders
+from vdsim_ros.scene.factory.keys import MOST_ORDERS, ROBOTS, Conveyor, Factory, Orders, beside
 from vdsim_ros.scene.model import Agent
 
 _JOINT_M = 0.05
@@ -17,7 +17,7 @@ _LONGEST_ORDER_ID = 100
 
 
 def check_layout(factory: Factory, agents: Sequence[Agent], report: Report) -> None:
-    """Raises SceneError."""
+    """Raises SceneError unless the factory's parts fit each other and these agents."""
     _check_ids(factory, agents)
     for conveyor in factory.keys.conveyors:
         _check_conveyor(factory, conveyor)
@@ -60,10 +60,7 @@ def _check_conveyor(factory: Factory, belt: Conveyor) -> None:
     _require(entry, "next", belt.next, "conveyor", factory.conveyors)
     after = factory.conveyors[belt.next]
     dx, dy = belt.to[0] - after.start[0], belt.to[1] - after.start[1]
-    along, left = (
-        dx * cos(after.yaw) + dy * sin(after.yaw),
-        dy * cos(after.yaw) - dx * sin(after.yaw),
-    )
+    along, left = beside((0.0, 0.0), -after.yaw, dx, dy)
     if not (abs(along) <= _JOINT_M and abs(left) <= _JOINT_M and cos(after.yaw - belt.yaw) > 0.8):
         rule = "must begin where this belt ends, and turn by at most 35 degrees"
         raise entry.error_at("next", f"{after.id} {rule}; an arm can bridge anything else")
@@ -79,15 +76,12 @@ def _check_cameras(factory: Factory) -> None:
     for camera in factory.keys.cameras:
         entry = factory.entry_of(camera)
         _require(entry, "conveyor", camera.conveyor, "conveyor", factory.conveyors)
-        low, high = factory.end_m, factory.conveyors[camera.conveyor].length - factory.end_m
+        low, high = factory.end_m, factory.last_stop(factory.conveyors[camera.conveyor])
         if not low <= camera.at <= high:
-            raise entry.error_at(
-                "at", f"expected {low + 0.005:.2f} to {high - 0.005:.2f} m along its belt"
-            )
-        if camera.height < factory.largest[2] + 0.05:
-            raise entry.error_at(
-                "height", f"cargo is {factory.largest[2]:g} m high, and must pass under it"
-            )
+            span = f"{low + 0.005:.2f} to {high - 0.005:.2f} m"
+            raise entry.error_at("at", f"expected {span} along its belt")
+        if camera.height < (tallest := factory.largest[2]) + 0.05:
+            raise entry.error_at("height", f"cargo is {tallest:g} m high, and must pass under it")
 
 
 def _check_arms(factory: Factory) -> None:
@@ -106,9 +100,8 @@ def _check_arms(factory: Factory) -> None:
         for key, name in (("from", station.source), ("to", station.to)):
             _require(entry, key, name, "conveyor, buffer or dock", factory.places)
         if factory.node(station.source) == factory.node(station.to):
-            raise entry.error_at(
-                "to", "expected another place; two docks need a buffer between them"
-            )
+            problem = "expected another place; two docks need a buffer between them"
+            raise entry.error_at("to", problem)
         if arms[station.arm].program:
             raise entry.error_at("arm", "this arm has a program; it can do one or the other")
 
@@ -116,7 +109,7 @@ def _check_arms(factory: Factory) -> None:
 def _check_orders(factory: Factory, orders: Orders, taken: set[str]) -> None:
     entry = factory.entry_of(orders)
     _require(entry, "from", orders.source, "conveyor", factory.conveyors)
-    ends = [name for name in factory.places if factory.node(name) != ROBOTS]
+    ends = [name for name in factory.places if name not in factory.docks]
     _require(entry, "to", orders.to, "conveyor or buffer", ends)
     if not factory.products:
         raise entry.error("the factory has no 'products'")
@@ -135,32 +128,23 @@ def _check_route(factory: Factory, orders: Orders, robots: list[Agent], report: 
     entry = factory.entry_of(orders)
     if (route := factory.routes.get((orders.source, orders.to))) is None:
         raise entry.error_at("to", f"no belts and stations lead there from {orders.source}")
-    nodes = [orders.source, *(node for _, node in route)]
+    nodes = [orders.source, *(hop.to for hop in route)]
     if ROBOTS in nodes and not robots:
-        report.warn(
-            entry, "needs a robot, and no AMR has 'control: internal' without goals or payload"
-        )
+        problem = "needs a robot, and no AMR has 'control: internal' without goals or payload"
+        report.warn(entry, problem)
+    belts = [factory.conveyors[node] for node in nodes if node in factory.conveyors]
     arms = [arm for arm in factory.keys.arms if any(s and s.arm == arm.id for s, _ in route)]
-    unlike = {robot.amr: robot for robot in reversed(robots)}.values()
-    for product in (
-        factory.products[name] for name in dict.fromkeys(orders.products or factory.products)
-    ):
-        problems = [
-            ("size", f"is wider than {belt.id}")
-            for belt in map(factory.conveyors.get, nodes)
-            if belt and product.size[1] > belt.width
-        ]
-        problems += [
-            ("mass", f"{arm.id} lifts {arm.model.payload_kg:g} kg")
-            for arm in arms
-            if product.mass > arm.model.payload_kg
-        ]
-        for robot in unlike if ROBOTS in nodes else ():
-            if amr := robot.amr:
-                laden = replace(amr, cargo=product.as_load)
-                if laden.half_size != amr.half_size:
-                    problems.append(("size", f"overhangs the deck of {robot.name}"))
-                if reason := overload(laden, drive_limits(laden, 1.0)):
-                    problems.append(("mass", f"overloads {robot.name}: {reason}"))
+    unlike = {robot.amr: robot.name for robot in reversed(robots) if robot.amr and ROBOTS in nodes}
+    for name in dict.fromkeys(orders.products or factory.products):
+        product = factory.products[name]
+        problems = [("size", f"is wider than {b.id}") for b in belts if product.size[1] > b.width]
+        too_weak = [arm for arm in arms if product.mass > arm.model.payload_kg]
+        problems += [("mass", f"{arm.id} lifts {arm.model.payload_kg:g} kg") for arm in too_weak]
+        for amr, robot in unlike.items():
+            laden = replace(amr, cargo=product.as_load)
+            if laden.half_size != amr.half_size:
+                problems.append(("size", f"overhangs the deck of {robot}"))
+            if reason := overload(laden, drive_limits(laden, 1.0)):
+                problems.append(("mass", f"overloads {robot}: {reason}"))
         if problems:
             raise factory.entry_of(product).error_at(*problems[0])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import atan2, cos, dist, hypot, sin
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from vdsim_ros.core.kinds import SENSOR_TYPES
 from vdsim_ros.formats.images import Texture
@@ -219,9 +219,16 @@ class FactoryKeys(Schema):
     )
 
 
+class Hop(NamedTuple):
+    """A step of a route to the node `to`: by a station, or without one from belt to belt."""
+
+    station: Station | None
+    to: str
+
+
 @dataclass(frozen=True)
 class Factory:
-    """`labels` and `models` are by the paths in `keys`."""
+    """A checked factory. `labels` and `models` hold its files, by their paths in `keys`."""
 
     keys: FactoryKeys
     robots: tuple[str, ...]
@@ -231,9 +238,7 @@ class Factory:
 
     @cached_property
     def places(self) -> dict[str, Conveyor | Buffer | Dock]:
-        keys = self.keys
-        every: list[Conveyor | Buffer | Dock] = [*keys.conveyors, *keys.buffers, *keys.docks]
-        return {place.id: place for place in every}
+        return {**self.conveyors, **{b.id: b for b in self.keys.buffers}, **self.docks}
 
     @property
     def names(self) -> list[str]:
@@ -243,6 +248,10 @@ class Factory:
     @cached_property
     def conveyors(self) -> dict[str, Conveyor]:
         return {conveyor.id: conveyor for conveyor in self.keys.conveyors}
+
+    @cached_property
+    def docks(self) -> dict[str, Dock]:
+        return {dock.id: dock for dock in self.keys.docks}
 
     @cached_property
     def products(self) -> dict[str, Product]:
@@ -259,47 +268,51 @@ class Factory:
         """How far from either end of a belt cargo is put and taken."""
         return hypot(*self.largest[:2]) / 2 + _SPARE_M
 
+    def last_stop(self, belt: Conveyor) -> float:
+        """How far along a belt cargo waits to be taken, or to cross onto the next."""
+        return belt.length - self.end_m
+
+    def cameras_on(self, place: str) -> list[StationCamera]:
+        return [camera for camera in self.keys.cameras if camera.conveyor == place]
+
     @property
     def slot_m(self) -> tuple[float, float]:
         return self.largest[0] + 2 * _SPARE_M, self.largest[1] + 2 * _SPARE_M
 
     def slots(self, buffer: Buffer) -> list[tuple[float, float]]:
         (along, across), (length, width) = buffer.slots, self.slot_m
-        return [
-            beside(
-                buffer.pos,
-                buffer.yaw,
-                (i - (along - 1) / 2) * length,
-                (j - (across - 1) / 2) * width,
-            )
-            for i in range(along)
-            for j in range(across)
-        ]
+        aheads = [(i - (along - 1) / 2) * length for i in range(along)]
+        lefts = [(j - (across - 1) / 2) * width for j in range(across)]
+        return [beside(buffer.pos, buffer.yaw, ahead, left) for ahead in aheads for left in lefts]
 
     def node(self, place: str) -> str:
         """All docks are one place to a route, since a robot goes from any to any."""
-        return ROBOTS if isinstance(self.places[place], Dock) else place
+        return ROBOTS if place in self.docks else place
 
     @cached_property
-    def routes(self) -> dict[tuple[str, str], tuple[tuple[Station | None, str], ...]]:
-        """By node and destination, the fewest hops. Each has its station, or None between belts."""
-        hops: list[tuple[str, Station | None, str]]
-        hops = [(belt.id, None, belt.next) for belt in self.keys.conveyors if belt.next]
-        hops += [(self.node(s.source), s, self.node(s.to)) for s in self.keys.stations]
-        routes: dict[tuple[str, str], tuple[tuple[Station | None, str], ...]] = {}
+    def routes(self) -> dict[tuple[str, str], tuple[Hop, ...]]:
+        """By node and destination, the fewest hops."""
+        hops = [(belt.id, Hop(None, belt.next)) for belt in self.keys.conveyors if belt.next]
+        hops += [(self.node(s.source), Hop(s, self.node(s.to))) for s in self.keys.stations]
+        routes: dict[tuple[str, str], tuple[Hop, ...]] = {}
         for goal in dict.fromkeys(orders.to for orders in self.keys.orders):
             routes[goal, goal], reached = (), [goal]
             for node in reached:
-                for source, station, to in hops:
-                    if to == node and (source, goal) not in routes:
-                        routes[source, goal] = ((station, to), *routes[to, goal])
+                for source, hop in hops:
+                    if hop.to == node and (source, goal) not in routes:
+                        routes[source, goal] = (hop, *routes[node, goal])
                         reached.append(source)
         return routes
 
-    def unloading(self, station: Station, goal: str) -> Station | None:
+    @cached_property
+    def unloaders(self) -> list[Station]:
+        """The stations that take cargo from robots."""
+        return [station for station in self.keys.stations if station.source in self.docks]
+
+    def unloader(self, station: Station, goal: str) -> Station | None:
         """The station that takes from a robot what this one has put on it for a destination."""
-        route = self.routes.get((ROBOTS, goal)) if self.node(station.to) == ROBOTS else None
-        return route[0][0] if route else None
+        route = self.routes.get((ROBOTS, goal)) if station.to in self.docks else None
+        return route[0].station if route else None
 
     def entry_of(self, part: Schema) -> SourceValue:
         """Where an element of one of the lists was written."""

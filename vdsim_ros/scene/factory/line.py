@@ -35,7 +35,7 @@ class Line(Schema):
 
 
 def read_line(path: Path) -> Line:
-    """Raises SceneError, which names the row."""
+    """Reads a line from a file. Raises SceneError, which names the row."""
     keys = line_keys(path)
     listed = keys.value["steps"].elements(_MOST_STEPS) if keys.get("steps") else []
     for count, step in enumerate(listed, 1):

@@ -32,18 +32,15 @@ def own_color_model() -> Path:
 def read_factory(
     written: SourceValue, agents: tuple[Agent, ...], finder: Finder, report: Report
 ) -> tuple[Factory, tuple[Agent, ...]]:
-    """The agents come back with as many robots as it asks for. Raises SceneError."""
+    """The factory, and the agents with as many robots as it asks for. Raises SceneError."""
     entry = _with_files_in_place(written, finder, report)
     keys = read_schema(FactoryKeys, entry, report)
-    labels = {
-        path: read_texture(Path(path), _MOST_LABEL_PIXELS)
-        for path in {o.label for o in keys.orders}
-        if path
-    }
+    paths = {orders.label for orders in keys.orders if orders.label}
+    labels = {path: read_texture(Path(path), _MOST_LABEL_PIXELS) for path in paths}
     models: dict[str, bytes] = {}
     for path in filter(None, dict.fromkeys(camera.model for camera in keys.cameras)):
         models[path] = read_bytes(Path(path), _MOST_MODEL_BYTES - sum(map(len, models.values())))
-    agents = _staffed(agents, keys, entry)
+    agents = _with_robot_count(agents, keys, entry)
     # From here on its robots are all among the agents.
     keys = keys.model_copy(update={"robots": None})
     robots = [agent for agent in agents if keys.docks and agent.takes_errands]
@@ -69,12 +66,12 @@ def _with_files_in_place(entry: SourceValue, finder: Finder, report: Report) -> 
     keys = entry.items()
     for listed in (value for value in keys.values() if value.is_list):
         listed.elements(_MOST_PER_LIST)
-    for name in (name for name in changes if name in keys):
+    for name, change in changes.items():
+        if name not in keys:
+            continue
         parts = []
         for part in keys[name].elements():
-            own = {
-                k: changes[name][k](v) if k in changes[name] else v for k, v in part.items().items()
-            }
+            own = {k: change[k](v) if k in change else v for k, v in part.items().items()}
             if name == "products" and "color" in own and own["color"].text.isalpha():
                 own.setdefault("seen_as", replace(own["color"], text=own["color"].text.lower()))
             parts.append(part.holding(own))
@@ -84,26 +81,25 @@ def _with_files_in_place(entry: SourceValue, finder: Finder, report: Report) -> 
     return entry.holding(keys)
 
 
-def _staffed(agents: tuple[Agent, ...], keys: FactoryKeys, entry: SourceValue) -> tuple[Agent, ...]:
+def _with_robot_count(
+    agents: tuple[Agent, ...], keys: FactoryKeys, entry: SourceValue
+) -> tuple[Agent, ...]:
+    """Leaves the last robots out, or adds copies of the last, until there are `keys.robots`."""
     listed = [agent for agent in agents if agent.takes_errands]
-    if keys.robots is None or keys.robots <= len(listed):
-        spare = {
-            agent.id for agent in listed[len(listed) if keys.robots is None else keys.robots :]
-        }
+    if keys.robots is None:
+        return agents
+    if (lacking := keys.robots - len(listed)) <= 0:
+        spare = {agent.id for agent in listed[keys.robots :]}
         return tuple(agent for agent in agents if agent.id not in spare)
     if not listed:
         raise entry.error_at("robots", "needs an AMR with 'control: internal' and no goals to copy")
-    if (lacking := keys.robots - len(listed)) > len(keys.parking):
-        problem = (
-            f"the scene lists {len(listed)}, and 'parking' has room for {len(keys.parking)} more"
-        )
-        raise entry.error_at("robots", problem)
-    names = {agent.name for agent in agents}
+    if lacking > len(keys.parking):
+        room = f"'parking' has room for {len(keys.parking)} more"
+        raise entry.error_at("robots", f"the scene lists {len(listed)}, and {room}")
+    names, first_id = {agent.name for agent in agents}, max(agent.id for agent in agents) + 1
     free_names = (name for k in count(len(listed) + 1) if (name := f"amr{k}") not in names)
     copies = [
-        replace(
-            listed[-1], id=number, name=next(free_names), spawn=Spawn(x=x, y=y, yaw=yaw), ros=None
-        )
-        for number, (x, y, yaw) in enumerate(keys.parking[:lacking], max(a.id for a in agents) + 1)
+        replace(listed[-1], id=k, name=next(free_names), spawn=Spawn(x=x, y=y, yaw=yaw), ros=None)
+        for k, (x, y, yaw) in enumerate(keys.parking[:lacking], first_id)
     ]
     return (*agents, *copies)

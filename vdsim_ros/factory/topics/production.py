@@ -10,17 +10,18 @@ from vdsim_ros.core.bodies import Record
 from vdsim_ros.factory.arms.kinematics import coordinates_of
 from vdsim_ros.factory.production import Production
 from vdsim_ros.factory.state import Event, Frame
-from vdsim_ros.factory.topics import names
 from vdsim_ros.factory.topics.arms import arm_topics
+from vdsim_ros.factory.topics.names import (
+    CARGO_TOPIC,
+    EVENTS_TOPIC,
+    STATE_TOPIC,
+    arm_frames,
+    camera_frame,
+)
+from vdsim_ros.messages import types
 from vdsim_ros.messages.sensor_topic import SensorSource
 from vdsim_ros.messages.template import header, pose_fields, serialise, stamped
 from vdsim_ros.messages.topic import Render, Topic
-from vdsim_ros.messages.types import (
-    FACTORY_EVENT_TYPE,
-    FACTORY_STATE_TYPE,
-    MARKERS_TYPE,
-    READING_TYPE,
-)
 from vdsim_ros.scene.factory.equipment import DOCK_SIZE, camera_mount
 from vdsim_ros.scene.factory.keys import StationCamera
 from vdsim_ros.scene.world.obstacles import as_vector
@@ -38,7 +39,7 @@ _COUNTERS = (
 
 
 def factory_topics(production: Production) -> Iterator[Topic]:
-    """Its arms' included."""
+    """All topics that a factory publishes, with those of its arms and cameras."""
     steps_at = production.scene.timing.steps_at
 
     def events() -> list[Render]:
@@ -48,41 +49,22 @@ def factory_topics(production: Production) -> Iterator[Topic]:
         yield from arm_topics(production, name)
     for camera in production.factory.keys.cameras:
         yield from _camera_topics(production, camera)
-    yield Topic(
-        names.STATE_TOPIC,
-        FACTORY_STATE_TYPE,
-        partial(_state, production),
-        steps_at(_STATE_HZ),
-        repeats=True,
-    )
-    yield Topic(
-        names.CARGO_TOPIC,
-        MARKERS_TYPE,
-        lambda _: _cargo(production),
-        steps_at(_CARGO_HZ),
-        repeats=True,
-    )
-    yield Topic(
-        names.EVENTS_TOPIC,
-        FACTORY_EVENT_TYPE,
-        None,
-        events=events,
-        latched=True,
-        depth=_EVENTS_KEPT,
-    )
+    repeating, latched = partial(Topic, repeats=True), partial(Topic, latched=True)
+    counters, cargo = partial(_state, production), partial(_cargo, production)
+    yield repeating(STATE_TOPIC, types.FACTORY_STATE_TYPE, counters, steps_at(_STATE_HZ))
+    yield repeating(CARGO_TOPIC, types.MARKERS_TYPE, cargo, steps_at(_CARGO_HZ))
+    yield latched(EVENTS_TOPIC, types.FACTORY_EVENT_TYPE, None, events=events, depth=_EVENTS_KEPT)
 
 
 def fixed_links(production: Production) -> list[dict[str, Any]]:
-    """For /tf_static."""
+    """The transforms of arms and cameras that belong on /tf_static."""
     links: list[tuple[str, str, Any]] = []
     for name, arm in production.state.arms.items():
-        base, *_, last, tool = names.arm_frames(name)
-        links += [
-            (WORLD_FRAME, base, coordinates_of(arm.chain.base_w)),
-            (last, tool, coordinates_of(arm.chain.offsets[-1])),
-        ]
+        base, *_, last, tool = arm_frames(name)
+        links.append((WORLD_FRAME, base, coordinates_of(arm.chain.base_w)))
+        links.append((last, tool, coordinates_of(arm.chain.offsets[-1])))
     for camera in production.factory.keys.cameras:
-        body = names.camera_frame(camera)
+        body = camera_frame(camera)
         pos, rpy = camera_mount(production.factory, camera, production.scene.ground.height)
         links.append((WORLD_FRAME, body, (*pos, *rpy)))
         links += [(body, body + s, (0.0, 0.0, 0.0, *r)) for s, r in camera.sensor.frames.items()]
@@ -93,13 +75,11 @@ def fixed_links(production: Production) -> list[dict[str, Any]]:
 
 
 def equipment_markers(production: Production) -> list[Marker]:
-    """Of what is no obstacle. An arm's ride on its frames."""
+    """The markers of belts, docks and arms. An arm's ride on its frames."""
     belts = zip(production.shapes.belts, production.factory.conveyors, strict=True)
     markers = [_of_shape("belts", WORLD_FRAME, belt) | {"text": name} for belt, name in belts]
     for name, pieces in production.shapes.pieces.items():
-        markers += [
-            _of_shape("arms", names.arm_frames(name)[piece["frame"]], piece) for piece in pieces
-        ]
+        markers += [_of_shape("arms", arm_frames(name)[piece["frame"]], piece) for piece in pieces]
     for dock in production.factory.keys.docks:
         pos = (dock.pos[0], dock.pos[1], production.scene.ground.height)
         pad = marker("docks", CUBE, WORLD_FRAME, DOCK_SIZE, _DOCK_COLOR, pos, (0.0, 0.0, dock.yaw))
@@ -109,31 +89,20 @@ def equipment_markers(production: Production) -> list[Marker]:
 
 def _of_shape(group: str, frame: str, shape: Record) -> Marker:
     kind, size = CUBE if shape["kind"] == BOX else CYLINDER, tuple(2 * shape["half_size"])
-    return marker(
-        group,
-        kind,
-        frame,
-        size,
-        (*as_vector(shape["color"]), 1.0),
-        tuple(shape["pos"]),
-        mat2euler(shape["rot"]),
-    )
+    rgba = (*as_vector(shape["color"]), 1.0)
+    return marker(group, kind, frame, size, rgba, tuple(shape["pos"]), mat2euler(shape["rot"]))
 
 
-def _cargo(production: Production) -> bytes:
-    items = production.state.items
+def _cargo(production: Production, _stamp_ns: int) -> bytes:
+    shapes, boxes = production.boxes.shapes, production.state.items.items()
     return marker_array(
-        [
-            _of_shape("cargo", WORLD_FRAME, production.boxes.shapes[box])
-            | {"text": items[box].order.id}
-            for box in items
-        ]
+        [_of_shape("cargo", WORLD_FRAME, shapes[k]) | {"text": item.order.id} for k, item in boxes]
     )
 
 
 def _camera_topics(production: Production, camera: StationCamera) -> Iterator[Topic]:
     topics, inspection = camera.sensor.topics(), production.inspection
-    frame = names.camera_frame(camera, topics["image_raw"].frame)
+    frame = camera_frame(camera, topics["image_raw"].frame)
 
     def last_frame() -> Frame | None:
         return next(reversed(production.state.frames.get(camera.id, {}).values()), None)
@@ -142,29 +111,23 @@ def _camera_topics(production: Production, camera: StationCamera) -> Iterator[To
         fields: dict[str, Any] = {"header": stamped(frame, stamp_ns)}
         if last := last_frame():
             fields |= last.reading._asdict() | {"problem": last.problem}
-        return serialise(READING_TYPE, fields)
+        return serialise(types.READING_TYPE, fields)
 
-    source = SensorSource(
-        frame, lambda _: inspection.samples[camera.id].read, production.scene.origin
-    )
+    origin, period = production.scene.origin, inspection.periods[camera.id]
+    source = SensorSource(frame, lambda _: inspection.samples[camera.id].read, origin)
     for leaf, topic in topics.items():
-        name, period = f"/{camera.id}/{leaf}", inspection.periods[camera.id]
-        yield Topic(name, topic.type, topic.renderer(source), period)
-    yield Topic(
-        f"/{camera.id}/reading", READING_TYPE, reading, subject=last_frame, latched=True, depth=1
-    )
+        yield Topic(f"/{camera.id}/{leaf}", topic.type, topic.renderer(source), period)
+    name = f"/{camera.id}/reading"
+    yield Topic(name, types.READING_TYPE, reading, subject=last_frame, latched=True, depth=1)
 
 
 def _state(production: Production, stamp_ns: int) -> bytes:
     counts = {name: count for name, count in production.counts().items() if name in _COUNTERS}
     activities = [(name, *activity) for name, activity in production.state.activities.items()]
-    return serialise(
-        FACTORY_STATE_TYPE, {"header": stamped("", stamp_ns), **counts, "activities": activities}
-    )
+    fields = {"header": stamped("", stamp_ns), **counts, "activities": activities}
+    return serialise(types.FACTORY_STATE_TYPE, fields)
 
 
 def _event(event: Event, stamp_ns: int) -> bytes:
-    return serialise(
-        FACTORY_EVENT_TYPE,
-        dict(zip(("header", *event._fields[1:]), (stamped("", stamp_ns), *event[1:]), strict=True)),
-    )
+    fields = {name: value for name, value in event._asdict().items() if name != "time"}
+    return serialise(types.FACTORY_EVENT_TYPE, {"header": stamped("", stamp_ns), **fields})

@@ -1,4 +1,4 @@
-"""A factory's robots, as its dispatcher may use them."""
+"""The robots, as the dispatcher and the stations see and command them."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class FactoryRobots:
-    """Meets the dispatcher's `Carriers`."""
+    """The robots in `names` work for the factory. The `others` drive to goals of their own."""
 
     def __init__(self, factory: Factory, engine: "Engine") -> None:
         self._factory, self._engine = factory, engine
@@ -27,7 +27,10 @@ class FactoryRobots:
         self.all_amrs = {agent.name for agent in amrs.values()}
         self._rows = {agent.name: row for row, agent in amrs.items() if agent.internal}
         self.names = [a.name for a in amrs.values() if self._factory.keys.docks and a.takes_errands]
-        self.bystanders = [name for name in self._rows if name not in self.names]
+        self.others = [name for name in self._rows if name not in self.names]
+
+    def navigator(self, robot: str) -> Navigator:
+        return self._system().navigation.navigators[self._rows[robot]]
 
     def deck(self, robot: str) -> Spot:
         body, amr = self._engine.bodies[row := self._rows[robot]], self._engine.agents[row].amr
@@ -40,33 +43,21 @@ class FactoryRobots:
         return Goal(spawn.x, spawn.y, spawn.yaw)
 
     def activity(self, robot: str) -> Activity:
-        navigator = self._navigator(robot)
+        """Whether its navigator is `driving`, `waiting`, `blocked` or `idle`."""
+        navigator = self.navigator(robot)
         blocker = navigator.beacon.waiting_for if navigator.state == "waiting" else None
         # A docked robot cannot give way either, but it leaves when its arm is done.
-        is_passing = (
-            blocker and blocker.name in self.names and self._navigator(blocker.name).held_for
-        )
-        if navigator.hindrance and not is_passing:
+        will_pass = blocker and blocker.name in self.names and self.navigator(blocker.name).held_for
+        if navigator.hindrance and not will_pass:
             return Activity("blocked", navigator.hindrance)
         if navigator.state in ("waiting", "giving_way"):
             return Activity("waiting", navigator.reason)
         return Activity("driving" if navigator.goals else "idle")
 
-    def has_goal(self, robot: str) -> bool:
-        return bool(self._navigator(robot).goals)
-
-    def send(self, robot: str, goal: Goal) -> None:
-        self._navigator(robot).set_goals([goal])
-
-    def hold(self, robot: str, reason: str) -> None:
-        self._navigator(robot).held_for = reason
-
     def load(self, robot: str, cargo: Product | None) -> None:
-        self._robots().set_load(self._rows[robot], cargo.as_load if cargo else None)
+        """Tells a robot what it carries, which sets its limits."""
+        self._system().set_load(self._rows[robot], cargo.as_load if cargo else None)
 
-    def _navigator(self, robot: str) -> Navigator:
-        return self._robots().navigation.navigators[self._rows[robot]]
-
-    def _robots(self) -> Robots:
+    def _system(self) -> Robots:
         robots: Robots = self._engine.system("robots")
         return robots

@@ -32,7 +32,7 @@ class Failure(NamedTuple):
     unseen: str
 
 
-class Rehearsal:
+class DryRun:
     """One robot's trips, alone and with no dynamics. It keeps its map from one to the next."""
 
     def __init__(self, agent: Agent, amr: Amr, world: World, real: FloorPlan, truth: Grid) -> None:
