@@ -29,7 +29,7 @@ def _whole_number_as_truth(value: Any) -> Any:
 class OccupancyFile(Schema):
     """A Nav2 map. Each cell of value 100 is a wall 2 m high, and unknown cells are open."""
 
-    image: Annotated[SourceValue, Raw(str)] = key(
+    image: Raw[str] = key(
         ..., "", "The image, relative to the map's file and looked for nowhere else."
     )
     resolution: Annotated[float, bounded(ge=1e-4, le=1e3)] = key(..., "m", "The side of a pixel.")

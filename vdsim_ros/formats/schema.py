@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from itertools import pairwise
 from types import UnionType
-from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -71,9 +71,7 @@ _Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
-class Raw:
-    """Marks a key that arrives as a SourceValue, for its own reader. `shape` is for the schema."""
-
+class _RawMark:
     shape: Any
 
     def __get_pydantic_core_schema__(self, *_: Any) -> CoreSchema:
@@ -82,6 +80,19 @@ class Raw:
     def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         # Built only here, because every start would pay for it.
         return handler(TypeAdapter(list[self.shape]).core_schema)["items"]  # type: ignore[name-defined, no-any-return]
+
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeAliasType
+
+    Raw = TypeAliasType("Raw", SourceValue, type_params=(_Item,))
+else:
+
+    class Raw:
+        """A `Raw[shape]` key arrives as a SourceValue, for its own reader. Editors get `shape`."""
+
+        def __class_getitem__(cls, shape: Any) -> Any:
+            return Annotated[SourceValue, _RawMark(shape)]
 
 
 @dataclass(frozen=True)
@@ -236,9 +247,9 @@ def _known_keys(schema: type[Schema], entry: SourceValue, report: Report) -> dic
             continue
         reader = readers[name]
         # Its own reader may share a Raw list among agents.
-        if child.is_list and reader is not Raw:
+        if child.is_list and not isinstance(reader, _RawMark):
             report.count_list(child)
-        if reader is Raw:
+        if isinstance(reader, _RawMark):
             values[name] = child
         elif reader is str:
             values[name] = child.text if child.is_scalar else child.plain()
@@ -253,9 +264,8 @@ def _known_keys(schema: type[Schema], entry: SourceValue, report: Report) -> dic
 
 def _parent_key(schema: type[Schema], name: str) -> str:
     """The nested map that knows a misplaced key. `x0` is the flat spelling of `spawn.x`."""
-    readers = _field_readers(schema).items()
-    for (key, reader), field in zip(readers, schema.model_fields.values(), strict=True):
-        nested = next((mark.shape for mark in field.metadata if isinstance(mark, Raw)), reader)
+    for key, reader in _field_readers(schema).items():
+        nested = reader.shape if isinstance(reader, _RawMark) else reader
         if _is_schema(nested) and name.removesuffix("0") in _field_readers(nested):
             return key
     return ""
@@ -263,17 +273,20 @@ def _parent_key(schema: type[Schema], name: str) -> str:
 
 @cache
 def _field_readers(schema: type[Schema]) -> dict[str, Any]:
-    """For each key: Raw, str for text as it was spelt, a nested schema, a list of one, or None."""
-    readers: dict[str, Any] = {}
-    for name, field in schema.model_fields.items():
-        is_union = get_origin(field.annotation) in (Union, UnionType)
-        options = get_args(field.annotation) if is_union else [field.annotation]
-        nested = [str if o == Text else o for o in options if o in (str, Text) or _is_schema(o)]
-        if get_origin(field.annotation) is tuple:
-            nested = [[o] for o in get_args(field.annotation) if _is_schema(o)]
-        raw = any(isinstance(mark, Raw) for mark in field.metadata)
-        readers[field.alias or name] = Raw if raw else nested[0] if nested else None
-    return readers
+    fields = schema.model_fields.items()
+    return {field.alias or name: _reader_of(field.rebuild_annotation()) for name, field in fields}
+
+
+def _reader_of(annotation: Any) -> Any:
+    """A _RawMark, str for text as it was spelt, a nested schema, a list of one, or None."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return arguments[1] if isinstance(arguments[1], _RawMark) else _reader_of(arguments[0])
+    if origin in (Union, UnionType):
+        return next(filter(None, map(_reader_of, arguments)), None)
+    if origin is tuple:
+        return [arguments[0]] if _is_schema(arguments[0]) else None
+    return annotation if annotation is str or _is_schema(annotation) else None
 
 
 def _is_schema(annotation: Any) -> bool:

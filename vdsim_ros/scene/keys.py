@@ -25,7 +25,7 @@ from vdsim_ros.formats.schema import (
     bounded,
     key,
 )
-from vdsim_ros.formats.source_value import SourceValue, is_remark
+from vdsim_ros.formats.source_value import is_remark
 from vdsim_ros.scene.agents.amr import AmrParams, GoalEntry, Load, Payload
 from vdsim_ros.scene.agents.profiles import RosKeys
 from vdsim_ros.scene.agents.sensors import Delay, NoiseModel, SensorEntry, SensorSuite
@@ -52,12 +52,12 @@ _Calibration = str | dict[str, dict[str, FramePose]]
 _OVERRIDES = "Parameters that win over the parts', by dotted key, such as `tire.mu_nominal`."
 _SENSORS = "Its sensors; if absent, `imu` and `gnss` at the centre of gravity, and an AMR's lidar."
 _NOISE = "A noise file that replaces whatever the scene and `sensors` give the agent."
-_Unread = Annotated[SourceValue | None, Raw(Any)]
-Sensors = Annotated[SourceValue | None, Raw(list[SensorEntry] | SensorSuite | str)]
-NoiseReference = Annotated[SourceValue | None, Raw(str | NoiseModel)]
-BlueprintReference = Annotated[SourceValue | None, Raw(str | Blueprint | VehicleFile | AmrParams)]
-TireReference = Annotated[SourceValue | None, Raw(str | TireParams)]
-CommsReference = Annotated[SourceValue | None, Raw(str | CommsFile)]
+_Unread = Raw[Any] | None
+Sensors = Raw[list[SensorEntry] | SensorSuite | str] | None
+NoiseReference = Raw[str | NoiseModel] | None
+BlueprintReference = Raw[str | Blueprint | VehicleFile | AmrParams] | None
+TireReference = Raw[str | TireParams] | None
+CommsReference = Raw[str | CommsFile] | None
 
 
 class Solver(Schema):
@@ -93,7 +93,7 @@ class SimBlock(Solver):
         "The age of a command at which the failsafe stops an external agent; 0 turns it off. If "
         "absent: 0.1, or 0.5 for speed and twist commands, and never in the `autoware` profile.",
     )
-    solver: Annotated[SourceValue | None, Raw(str | Solver)] = key(
+    solver: Raw[str | Solver] | None = key(
         None, "", "A solver file: `rk4_1ms`, `euler_1ms`, `rk4_fine` or your own."
     )
     stunt_physics: bool = key(False, "", NO_EFFECT)
@@ -146,7 +146,7 @@ class AgentKeys(Schema):
     control: Annotated[str, OneOf("external", "internal")] = key(
         "external", "", "An `internal` agent drives itself, and takes no commands."
     )
-    path: Annotated[SourceValue | None, Raw(str | PathFile)] = key(
+    path: Raw[str | PathFile] | None = key(
         None, "", "The path that an internal car pursues. Without one it drives straight."
     )
     path_lookahead: Positive = key(8.0, "m", "How far ahead on its path the driver aims.")
@@ -156,13 +156,11 @@ class AgentKeys(Schema):
         "An internal agent's target. If absent, a car takes its path's speeds, else its spawn's; "
         "an AMR takes 80 % of its top speed, and never more than 95 %.",
     )
-    goals: Annotated[SourceValue | None, Raw(list[list[float] | GoalEntry])] = key(
+    goals: Raw[list[list[float] | GoalEntry]] | None = key(
         None, "m, m, rad", "Places for an internal AMR's base_link, reached in turn to within 5 cm."
     )
     repeat_goals: bool = key(False, "", "Whether it starts again after the last goal.")
-    ros: Annotated[SourceValue | None, Raw(RosKeys)] = key(
-        None, "", "The agent's profile, topics and frames."
-    )
+    ros: Raw[RosKeys] | None = key(None, "", "The agent's profile, topics and frames.")
 
 
 class VehicleKeys(Schema):
@@ -177,10 +175,10 @@ class VehicleKeys(Schema):
     parts: Parts = key(None, "", "By slot, parts that replace the blueprint's, each as a whole.")
     payload_kg: Load = key(0.0, "kg", "The mass of a loose box on an AMR's deck; 0 for none.")
     payload: Payload | None = key(None, "", "The size and the surface of that box.")
-    vehicle_info: Annotated[SourceValue | None, Raw(str | VehicleInfo)] = key(
+    vehicle_info: Raw[str | VehicleInfo] | None = key(
         None, "", "Autoware's `vehicle_info.param.yaml`, which resizes the car."
     )
-    calibration: Annotated[SourceValue | None, Raw(_Calibration | list[_Calibration])] = key(
+    calibration: Raw[_Calibration | list[_Calibration]] | None = key(
         None, "", "A sensor kit's files, for the `autoware` profile's mounts; AWSIM's if absent."
     )
     overrides: Overrides = key(None, "", _OVERRIDES)
@@ -222,7 +220,7 @@ class WorldAgent(AgentKeys, FlatSpawn):
     """An entry of `vehicles`, as in VDSim's world files, which name flat parameter files."""
 
     id: AgentId | None = key(None, "1", "The `vehicle_id` in UDP packets; its index if absent.")
-    vehicle: Annotated[SourceValue, Raw(str | VehicleFile)] = key(..., "", "The car's parameters.")
+    vehicle: Raw[str | VehicleFile] = key(..., "", "The car's parameters.")
     tire: TireReference = key(None, "", "All tires; if absent, the scene's, else the car's own.")
     tire_rear: TireReference = key(None, "", "The rear tires, in place of `tire`.")
     tire_fr: TireReference = key(None, "", "The front right tire, in place of `tire`.")
@@ -231,10 +229,10 @@ class WorldAgent(AgentKeys, FlatSpawn):
     overrides: Overrides = key(None, "", _OVERRIDES)
     sensors: Sensors = key(None, "", _SENSORS)
     noise: NoiseReference = key(None, "", _NOISE)
-    front_susp: Annotated[SourceValue | None, Raw(str | Hardpoints)] = key(
+    front_susp: Raw[str | Hardpoints] | None = key(
         None, "", "The front axle's hardpoints, which act from L4."
     )
-    rear_susp: Annotated[SourceValue | None, Raw(str | Hardpoints)] = key(
+    rear_susp: Raw[str | Hardpoints] | None = key(
         None, "", "The rear axle's hardpoints, which act from L4."
     )
 
@@ -259,15 +257,13 @@ class SceneFile(Environment):
     name: Text | None = key(None, "", "Stands in for `id`.")
     version: Text = key("", "", "Descriptive; has no effect.")
     label: Text = key("", "", "A line that describes the scene in lists and in the view.")
-    agents: Annotated[SourceValue | None, Raw(list[NestedAgent])] = key(
+    agents: Raw[list[NestedAgent]] | None = key(
         None, "", "The agents, each with a `vehicle` and a `spawn`."
     )
-    fleet: Annotated[SourceValue | None, Raw(list[FleetAgent])] = key(
+    fleet: Raw[list[FleetAgent]] | None = key(
         None, "", "The agents, with flat keys. Beside `vehicles`, it is left out."
     )
-    vehicles: Annotated[SourceValue | None, Raw(list[WorldAgent])] = key(
-        None, "", "The agents, as in VDSim's world files."
-    )
+    vehicles: Raw[list[WorldAgent]] | None = key(None, "", "The agents, as in VDSim's world files.")
 
     sim: SimBlock = key(SimBlock.model_construct(), "", "Stepping and pacing.")
     rate: Rate | None = key(None, "Hz", "Stands in for `sim.rate`.")
@@ -285,19 +281,15 @@ class SceneFile(Environment):
         "and state are not delayed.",
     )
     level: Level = key("L2", "", "The model of the cars that name none.")
-    vehicle: Annotated[SourceValue | None, Raw(str)] = key(
+    vehicle: Raw[str] | None = key(
         None,
         "",
         "The blueprint of agents that name none: an id or a file. The stem of a missing file is "
         "taken as a short name, with a warning.",
     )
-    tire: Annotated[SourceValue | None, Raw(str)] = key(
-        None, "", "The tire of cars that name none, found as `vehicle` is."
-    )
+    tire: Raw[str] | None = key(None, "", "The tire of cars that name none, found as `vehicle` is.")
 
-    map: Annotated[SourceValue | None, Raw(str | MapFile)] = key(
-        None, "", "The road's surface and its driving line."
-    )
+    map: Raw[str | MapFile] | None = key(None, "", "The road's surface and its driving line.")
     environment: Environment = key(
         Environment.model_construct(), "", "Wins over the top-level `mu`, `grade` and `bank`."
     )
@@ -320,31 +312,29 @@ class SceneFile(Environment):
     friction_patches: tuple[Patch, ...] = key(
         (), "", "Areas of another friction, on top of the map's. The last one wins."
     )
-    terrain: Annotated[SourceValue | None, Raw(str)] = key(
+    terrain: Raw[str] | None = key(
         None, "", "A height map's file; bilinear, and level beyond its edges."
     )
     stunt: Stunt | None = key(None, "", "A ramp, a loop or a banked track as the ground.")
-    obstacles: Annotated[SourceValue | None, Raw(list[ObstacleEntry])] = key(
+    obstacles: Raw[list[ObstacleEntry]] | None = key(
         None, "", "Shapes that stand still, which sensors see and agents touch."
     )
-    occupancy_map: Annotated[SourceValue | None, Raw(str | OccupancyFile)] = key(
+    occupancy_map: Raw[str | OccupancyFile] | None = key(
         None, "", "A Nav2 map. It is published on `/map`, and its occupied cells are walls."
     )
-    projection: Annotated[SourceValue | None, Raw(str | ProjectionFile)] = key(
+    projection: Raw[str | ProjectionFile] | None = key(
         None, "", "Autoware's `map_projector_info.yaml`, in place of `origin`."
     )
-    factory: Annotated[SourceValue | None, Raw(FactoryKeys)] = key(
+    factory: Raw[FactoryKeys] | None = key(
         None, "", "Arms, belts and orders. With it, a scene needs no agents."
     )
-    maneuver: Annotated[SourceValue | None, Raw(str | Maneuver)] = key(
+    maneuver: Raw[str | Maneuver] | None = key(
         None, "", "A standard test that drives the first agent, or only its type."
     )
-    controller: Annotated[SourceValue | None, Raw(str | ControllerEntry)] = key(
+    controller: Raw[str | ControllerEntry] | None = key(
         None, "", "Your own Python that drives the first agent, or only its import path."
     )
-    expect: Annotated[SourceValue | None, Raw(list[Expectation])] = key(
-        None, "", "What a run must do to pass."
-    )
+    expect: Raw[list[Expectation]] | None = key(None, "", "What a run must do to pass.")
 
     gui: _Unread = key(None, "", NO_EFFECT)
     v_target: _Unread = key(None, "", NO_EFFECT)

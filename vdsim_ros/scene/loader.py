@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.kinds import SYSTEMS
@@ -49,10 +49,10 @@ class Arguments(Schema):
     rate: Rate | None = None
     cmd_timeout: Number | None = None
     lockstep: bool = False
-    projection: Annotated[SourceValue | None, Raw(str)] = None
+    projection: Raw[str] | None = None
     # For the cars of the autoware profile.
-    vehicle_info: Annotated[SourceValue | None, Raw(str)] = None
-    calibration: Annotated[SourceValue | None, Raw(list[str])] = None
+    vehicle_info: Raw[str] | None = None
+    calibration: Raw[list[str]] | None = None
 
 
 _NO_ARGUMENTS = Arguments.model_construct()

@@ -16,15 +16,14 @@ from vdsim_ros.formats.schema import (
     bounded,
     key,
 )
-from vdsim_ros.formats.source_value import SourceValue
 from vdsim_ros.scene.expectations import require_limits
 from vdsim_ros.scene.files.plugins import ControllerEntry
 from vdsim_ros.scene.vdsim.experiments import ExperimentFile
 
 MOST_RUNS = 1_000_000
 _Count = Annotated[int, bounded(ge=1, le=MOST_RUNS)]
-_Base = Annotated[SourceValue | None, Raw(str | ExperimentFile)]
-_Overrides = Annotated[SourceValue | None, Raw(dict[str, Any])]
+_Base = Raw[str | ExperimentFile] | None
+_Overrides = Raw[dict[str, Any]] | None
 _BASE = "What the runs vary; the campaign's if absent."
 PARAMETERS = {"normal": ("mean", "std"), "uniform": ("lo", "hi")}
 
@@ -55,10 +54,10 @@ class Sweep(Schema):
     """A run for each combination of values."""
 
     base: _Base = key(None, "", _BASE)
-    grid: Annotated[SourceValue | None, Raw(dict[str, list[Any]])] = key(
+    grid: Raw[dict[str, list[Any]]] | None = key(
         None, "", "A list of values for each dotted key. The last key varies fastest."
     )
-    combinations: Annotated[SourceValue | None, Raw(list[dict[str, Any]])] = key(
+    combinations: Raw[list[dict[str, Any]]] | None = key(
         None, "", "The overrides of each run, in place of `grid`.", alias="list"
     )
     repeat: _Count = key(1, "1", "The runs of each combination, each with its own noise.")
@@ -69,19 +68,15 @@ class MonteCarlo(Schema):
 
     base: _Base = key(None, "", _BASE)
     n: _Count = key(..., "1", "The number of runs.")
-    vary: Annotated[SourceValue, Raw(dict[str, Distribution])] = key(
-        ..., "", "A distribution for each dotted key."
-    )
+    vary: Raw[dict[str, Distribution]] = key(..., "", "A distribution for each dotted key.")
 
 
 class RunsEntry(Schema):
     """An entry of `runs`, which has exactly one of its first three keys."""
 
     scenario: _Base = key(None, "", "One run of this base.")
-    sweep: Annotated[SourceValue | None, Raw(Sweep)] = key(
-        None, "", "A run for each combination of values."
-    )
-    monte_carlo: Annotated[SourceValue | None, Raw(MonteCarlo)] = key(
+    sweep: Raw[Sweep] | None = key(None, "", "A run for each combination of values.")
+    monte_carlo: Raw[MonteCarlo] | None = key(
         None, "", "Runs with values that are drawn at random."
     )
     fixed: _Overrides = key(None, "", "Overrides that win over the campaign's.", alias="set")
@@ -108,18 +103,16 @@ class CampaignFile(Schema):
     """
 
     name: Text | None = key(None, "", "The campaign's name; the file's if absent.")
-    runs: Annotated[SourceValue | None, Raw(list[RunsEntry])] = key(
-        None, "", "Single runs, sweeps and Monte Carlo draws."
-    )
+    runs: Raw[list[RunsEntry]] | None = key(None, "", "Single runs, sweeps and Monte Carlo draws.")
     base: _Base = key(None, "", "The base of `sweep`, and of the entries of `runs` that name none.")
-    sweep: Annotated[SourceValue | None, Raw(Sweep)] = key(
+    sweep: Raw[Sweep] | None = key(
         None, "", "In place of `runs`: one sweep, whose runs are numbered from `000`."
     )
     fixed: _Overrides = key(None, "", "Overrides for all runs, by dotted key.", alias="set")
-    duration: Annotated[SourceValue | None, Raw(Positive)] = key(
+    duration: Raw[Positive] | None = key(
         None, "s", "The length of every run; its base's if absent."
     )
-    controller: Annotated[SourceValue | None, Raw(str | ControllerEntry)] = key(
+    controller: Raw[str | ControllerEntry] | None = key(
         None, "", "Your own Python that drives in every run; its base's if absent."
     )
     seed: Seed | None = key(
@@ -128,13 +121,13 @@ class CampaignFile(Schema):
         "Seeds the draws; 1000 if absent. If it is given, or runs repeat or are numbered, each "
         "run's sensor noise gets a seed of its own from it.",
     )
-    metrics: Annotated[SourceValue | None, Raw(list[str | dict[str, str]])] = key(
+    metrics: Raw[list[str | dict[str, str]]] | None = key(
         None,
         "",
         "Built-in ones, or yours as `module:name` or `{label: module:name}`. If absent: `peak_ay`,"
         " `vmax`, `dist` and the maneuver's own, or a factory's.",
     )
-    expect: Annotated[SourceValue | None, Raw(list[Threshold])] = key(
+    expect: Raw[list[Threshold]] | None = key(
         None, "", "Thresholds on the metrics. A scene's own `expect` counts too."
     )
     output: Text | None = key(
@@ -145,4 +138,4 @@ class CampaignFile(Schema):
     jobs: _Count | None = key(None, "1", "Stands in for `parallel`.")
     bag: bool = key(False, "", "Whether each run records a bag.")
     timeout: Positive = key(60.0, "s", "A run hangs after so long on the wall clock with no step.")
-    render: Annotated[SourceValue | None, Raw(Any)] = key(None, "", NO_EFFECT)
+    render: Raw[Any] | None = key(None, "", NO_EFFECT)

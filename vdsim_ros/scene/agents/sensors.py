@@ -112,7 +112,7 @@ class SensorEntry(Schema):
     type: Annotated[str, OneOf(registry=SENSOR_TYPES)] = key(
         ..., "", "What it is. `imu_accel`, `imu_gyro`, `gnss_pos` and `gnss_vel` are half a sensor."
     )
-    mount: Annotated[SourceValue | None, Raw(Mount | Point3)] = key(
+    mount: Raw[Mount | Point3] | None = key(
         None,
         "m",
         "Its pose, or its position alone. Without a position it is at base_link, or if it looks "
@@ -128,9 +128,7 @@ class SensorEntry(Schema):
     noise_std: NotNegative = key(0.0, _SIGNAL, "The deviation of its own white noise.")
     bias: Number = key(0.0, _SIGNAL, "Its own constant error.")
     bias_rw: Number = key(0.0, f"{_SIGNAL}/√s", "The random walk of its own bias.")
-    params: Annotated[SourceValue | None, Raw(dict[str, Any])] = key(
-        None, "", "The parameters of its type."
-    )
+    params: Raw[dict[str, Any]] | None = key(None, "", "The parameters of its type.")
 
     @classmethod
     def kind_keys(cls) -> Iterable[KindKeys]:
@@ -144,9 +142,7 @@ class SensorSuite(Schema):
     Either of those, or an entry's noise key, replaces the scene's noise file wholly.
     """
 
-    entries: Annotated[SourceValue, Raw(list[SensorEntry])] = key(
-        ..., "", "The sensors.", alias="list"
-    )
+    entries: Raw[list[SensorEntry]] = key(..., "", "The sensors.", alias="list")
     enabled: StrictBool | None = key(
         None, "", "Whether the entries' noise applies. By default it does, if there is any."
     )

@@ -94,7 +94,7 @@ class Shape(Schema):
     n: PointCount = key(160, "1", "The number of its points.")
 
 
-Points = Annotated[SourceValue | None, Raw(list[list[float] | Waypoint] | str)]
+Points = Raw[list[list[float] | Waypoint] | str] | None
 
 
 class PathFile(Schema):

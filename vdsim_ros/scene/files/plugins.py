@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from vdsim_ros.formats.files import read_bytes
 from vdsim_ros.formats.schema import Raw, Schema, key, read_schema
@@ -14,10 +14,8 @@ from vdsim_ros.scene.files.finder import Finder, is_file
 class ControllerEntry(Schema):
     """Your own Python, which is called before each step and drives the first agent."""
 
-    path: Annotated[SourceValue, Raw(str)] = key(..., "", "As `module:name` or `file.py:name`.")
-    params: Annotated[SourceValue | None, Raw(dict[str, Any])] = key(
-        None, "", "Its keyword arguments."
-    )
+    path: Raw[str] = key(..., "", "As `module:name` or `file.py:name`.")
+    params: Raw[dict[str, Any]] | None = key(None, "", "Its keyword arguments.")
 
 
 @dataclass(frozen=True)

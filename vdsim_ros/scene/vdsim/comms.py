@@ -118,7 +118,7 @@ class ChannelEntry(Schema):
         "sensor's rate. `<agent>` is an id or a name, but `ego` always means the scene's first "
         "agent. If the scene lacks that agent, the channel warns, and is silent until it spawns.",
     )
-    to: Annotated[SourceValue | None, Raw(list[Destination])] = key(
+    to: Raw[list[Destination]] | None = key(
         None, "", "The destinations, which all get the same datagram."
     )
     origin: Origin | None = key(None, "", "This channel's GNSS datum, in place of the scene's.")
@@ -126,7 +126,7 @@ class ChannelEntry(Schema):
     version: Annotated[int, bounded(ge=1, le=_LATEST_VERSION)] = key(
         _LATEST_VERSION, "1", "The version of the STATE packets that `vds1` sends."
     )
-    params: Annotated[SourceValue | None, Raw(dict[str, Any])] = key(
+    params: Raw[dict[str, Any]] | None = key(
         None, "", "The template's own keys. Only a plug-in's template has any."
     )
     transport: Annotated[str, OneOf("udp")] = key("udp", "", "Always `udp`.")
@@ -145,7 +145,7 @@ class CommsFile(Schema):
     """The UDP channels of a scene."""
 
     name: Text = key("", "", "A label, which nothing reads.")
-    channels: Annotated[SourceValue | None, Raw(list[ChannelEntry])] = key(
+    channels: Raw[list[ChannelEntry]] | None = key(
         None, "", "The channels. Without any, UDP runs in single-port mode."
     )
 

@@ -67,14 +67,14 @@ class Part(Schema):
     version: Text = key(..., "", "Descriptive; has no effect.")
     label: Text = key(..., "", "A line that describes it in lists.")
     tags: list[Text] = key([], "", "Descriptive; have no effect.")
-    body: Annotated[SourceValue, Raw(dict[str, Any])] = key(
+    body: Raw[dict[str, Any]] = key(
         ..., "", "Its parameters; for hardpoints, their file as `path`."
     )
-    ui: Annotated[SourceValue | None, Raw(Any)] = key(None, "", NO_EFFECT)
+    ui: Raw[Any] | None = key(None, "", NO_EFFECT)
 
 
-Parts = Annotated[SourceValue | None, Raw(dict[str, str | dict[str, Any]])]
-Overrides = Annotated[SourceValue | None, Raw(dict[str, Any])]
+Parts = Raw[dict[str, str | dict[str, Any]]] | None
+Overrides = Raw[dict[str, Any]] | None
 
 
 class Blueprint(Schema):

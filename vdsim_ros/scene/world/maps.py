@@ -43,7 +43,7 @@ class RoadFile(Schema):
 class Surface(Schema):
     """The roughness and the friction of a map's road."""
 
-    ref: Annotated[SourceValue | None, Raw(str | RoadFile)] = key(
+    ref: Raw[str | RoadFile] | None = key(
         None, "", "`flat`, as if absent; `iso8608`; or a road: a name in `roads/`, a file or a map."
     )
     road_class: Annotated[str | None, OneOf(*ISO_CLASSES)] = key(
@@ -68,7 +68,7 @@ class DrivingLine(Schema):
     type: Annotated[str, OneOf("shape", "straight", "waypoints")] = key(
         "shape", "", "A `straight` runs along x. `waypoints` needs `points` or `source`."
     )
-    source: Annotated[SourceValue | None, Raw(str)] = key(
+    source: Raw[str] | None = key(
         None, "", "A path's name or file. VDSim's `xodr` and `rd5` are refused."
     )
     length: Positive = key(500.0, "m", "The length of a `straight`.")

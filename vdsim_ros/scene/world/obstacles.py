@@ -81,12 +81,12 @@ class ObstacleEntry(Placement):
     size: Triple[_Extent] | None = key(None, "m", "A box's full extent.")
     radius: _Extent | None = key(None, "m", "A cylinder's radius.")
     height: _Extent | None = key(None, "m", "A cylinder's length, along its own z.")
-    file: Annotated[SourceValue | None, Raw(str)] = key(None, "", "A mesh's STL or OBJ file.")
+    file: Raw[str] | None = key(None, "", "A mesh's STL or OBJ file.")
     scale: _Extent = key(1.0, "m", "The length of one unit of a mesh's file.")
     color: Color = key(
         None, "1", "A CSS name, `'#rrggbb'` or `[r, g, b]` from 0 to 1; light grey if absent."
     )
-    texture: Annotated[SourceValue | None, Raw(str | dict[str, str])] = key(
+    texture: Raw[str | dict[str, str]] | None = key(
         None,
         "",
         "An image for every face, or images by face: `top` and `bottom`; a box's `front`, `back`, "
