@@ -8,67 +8,67 @@ from vdsim_ros.core.errors import SceneError
 from vdsim_ros.formats.files import read_head
 
 _HEAD_BYTES = 16384
-_URDF, _XACRO = "a URDF robot description", "a xacro file"
-_SDF, _OPENDRIVE = "a Gazebo SDF world or model", "an OpenDRIVE road network"
-_OSM, _OPENSCENARIO = "a Lanelet2 or OpenStreetMap map", "an OpenSCENARIO file"
-_COLLADA, _XML, _WORKBOOK = "a COLLADA mesh", "an XML file", "a workbook"
-_XML_BY_ROOT = {"robot": _URDF, "sdf": _SDF, "gazebo": _SDF, "opendrive": _OPENDRIVE, "osm": _OSM}
-_XML_BY_ROOT |= {"openscenario": _OPENSCENARIO, "collada": _COLLADA, "mujoco": "an MJCF model"}
-_XML_BY_SUFFIX = {".urdf": _URDF, ".xacro": _XACRO, ".sdf": _SDF, ".world": _SDF, ".osm": _OSM}
-_XML_BY_SUFFIX |= {".xodr": _OPENDRIVE, ".xosc": _OPENSCENARIO, ".dae": _COLLADA, ".xml": _XML}
+_XACRO, _XML, _WORKBOOK = "a xacro file", "an XML file", "a workbook"
+# Each format is known by its suffixes, or by the root elements of its XML.
+_UNREAD_XML = {
+    ".urdf robot": "a URDF robot description",
+    ".xacro": _XACRO,
+    ".sdf .world sdf gazebo": "a Gazebo SDF world or model",
+    "mujoco": "an MJCF model",
+    ".xodr opendrive": "an OpenDRIVE road network",
+    ".osm osm": "a Lanelet2 or OpenStreetMap map",
+    ".xosc openscenario": "an OpenSCENARIO file",
+    ".dae collada": "a COLLADA mesh",
+    ".xml": _XML,
+}
+_UNREAD = {
+    ".gltf .glb": "a glTF mesh",
+    ".ply .fbx .3ds .blend": "a mesh",
+    ".step .stp .iges .igs": "a CAD model",
+    ".usd .usda .usdc .usdz": "a USD scene",
+    ".dxf .dwg": "a CAD drawing",
+    ".pcd .las .laz": "a point cloud",
+    ".rd5": "a CarMaker road",
+    ".wbt": "a Webots world",
+    ".mcap .db3 .bag": "a ROS bag",
+    ".xlsx .xlsm .xls .ods .numbers": _WORKBOOK,
+    ".zip .gz .tgz .7z": "an archive",
+    ".pdf": "a PDF document",
+    ".toml": "a TOML file",
+    ".fmu": "an FMU",
+}
+# These are read, but each only under its own key.
+_READ = {
+    ".stl .obj": "a mesh, which an obstacle names as its 'file'",
+    ".png .pgm .ppm .pbm .jpg .jpeg .bmp .gif .tif .tiff .webp .tga": (
+        "an image, which a Nav2 map's YAML file or an obstacle's 'texture' names"
+    ),
+    ".tir": "a tire property file, which a vehicle names under 'parts: {tire: ...}'",
+    ".csv .tsv": "a CSV file, which holds a path or a production line",
+    ".py": "Python code, which a scene names as its 'controller'",
+    ".onnx": "an ONNX model, which a factory's camera names",
+}
 _XML_START = re.compile(rb"\s*<[?!\w]")
 # A comment is matched too, so that a tag inside it is passed over.
 _XML_TAG = re.compile(rb"<!--.*?(?:-->|\Z)|<([\w:]+)", re.DOTALL)
 
 
-def _by_suffix(names: dict[str, str]) -> dict[str, str]:
-    return {suffix: name for suffixes, name in names.items() for suffix in suffixes.split()}
-
-
-_UNREAD = _by_suffix(
-    {
-        ".gltf .glb": "a glTF mesh",
-        ".ply .fbx .3ds .blend": "a mesh",
-        ".step .stp .iges .igs": "a CAD model",
-        ".usd .usda .usdc .usdz": "a USD scene",
-        ".dxf .dwg": "a CAD drawing",
-        ".pcd .las .laz": "a point cloud",
-        ".rd5": "a CarMaker road",
-        ".wbt": "a Webots world",
-        ".mcap .db3 .bag": "a ROS bag",
-        ".xlsx .xlsm .xls .ods .numbers": _WORKBOOK,
-        ".zip .gz .tgz .7z": "an archive",
-        ".pdf": "a PDF document",
-        ".toml": "a TOML file",
-        ".fmu": "an FMU",
-    }
-)
-# These are read, but each only under its own key.
-_READ = _by_suffix(
-    {
-        ".stl .obj": "a mesh, which an obstacle names as its 'file'",
-        ".png .pgm .ppm .pbm .jpg .jpeg .bmp .gif .tif .tiff .webp .tga": (
-            "an image, which a Nav2 map's YAML file or an obstacle's 'texture' names"
-        ),
-        ".tir": "a tire property file, which a vehicle names under 'parts: {tire: ...}'",
-        ".csv .tsv": "a CSV file, which holds a path or a production line",
-        ".py": "Python code, which a scene names as its 'controller'",
-        ".onnx": "an ONNX model, which a factory's camera names",
-    }
-)
+def _look_up(formats: dict[str, str], sign: str) -> str:
+    """The format that has this suffix or root element, or "" for none."""
+    return next((name for signs, name in formats.items() if sign in signs.split()), "")
 
 
 def unread_by_name(name: str) -> str:
     """Says what a file of this name is, if its format is one that nothing here reads."""
-    return _unread((_XML_BY_SUFFIX | _UNREAD).get(PurePath(name).suffix.lower(), ""))
+    return _unread(_look_up(_UNREAD_XML | _UNREAD, PurePath(name).suffix.lower()))
 
 
 def refuse_unread(path: Path) -> None:
     """Raises SceneError for a format that nothing here reads. XML is known by its content."""
-    name = _UNREAD.get(suffix := path.suffix.lower(), "")
+    name = _look_up(_UNREAD, suffix := path.suffix.lower())
     if _XML_START.match(head := read_head(path, _HEAD_BYTES).removeprefix(codecs.BOM_UTF8)):
         root = next(filter(None, _XML_TAG.findall(head)), b"")
-        name = _XML_BY_ROOT.get(root.decode().lower()) or _XML_BY_SUFFIX.get(suffix, "")
+        name = _look_up(_UNREAD_XML, root.decode().lower()) or _look_up(_UNREAD_XML, suffix)
         name = _XACRO if b"xmlns:xacro" in head or suffix == ".xacro" else name
     elif head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) and suffix != ".onnx":
         name = name or f"{_WORKBOOK} or an archive"
@@ -80,7 +80,7 @@ def require_text(path: Path, expected: str, own_suffixes: tuple[str, ...] = ()) 
     """Raises SceneError for a file that is plainly not of the `expected` format."""
     refuse_unread(path)
     head, suffix = read_head(path, _HEAD_BYTES), path.suffix.lower()
-    name = "" if suffix in own_suffixes else _READ.get(suffix, "")
+    name = "" if suffix in own_suffixes else _look_up(_READ, suffix)
     name = _XML if _XML_START.match(head.removeprefix(codecs.BOM_UTF8)) else name
     # UTF-16 has zeros too.
     is_binary = b"\0" in head and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

@@ -1,9 +1,9 @@
-"""Reads a YAML file into entries, with the scalars of YAML 1.2: `1e-3` is a number, `off` text."""
+"""YAML files, which are read with the scalars of YAML 1.2: `1e-3` is a number, and `off` text."""
 
 import re
 from bisect import bisect
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import inf
 from pathlib import Path
 
@@ -19,6 +19,8 @@ from vdsim_ros.formats.source_value import SourceValue, child_key
 _LETTERS_PER_VALUE = 100
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+dump_yaml = partial(yaml.dump, Dumper=_Dumper, sort_keys=False)
 _TOO_LARGE = f"nests or expands past {MAX_DEPTH} levels or {MAX_VALUES:,} values"
 _WORDS = {
     spelling: value

@@ -9,11 +9,10 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-import yaml
-
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.formats.files import unfinished_name
 from vdsim_ros.formats.mcap_file import McapFile
+from vdsim_ros.formats.yaml_file import dump_yaml
 from vdsim_ros.messages.template import typestore
 from vdsim_ros.messages.topic import Topic
 from vdsim_ros.results.bag_files import METADATA, storage_name
@@ -24,7 +23,6 @@ _MOST_CHANNELS = 30_000
 # A bag is saved after this much of its own time, or of the wall clock's.
 _SAVE_NS, _SAVE_WALL_S = 8 * NS_PER_S, 2.0
 _VERSION = 9
-_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 @dataclass
@@ -143,7 +141,7 @@ class Bag:
     def _file_entry(self) -> str:
         file = self._file
         span = _span(file.start_ns, file.end_ns, file.message_count)
-        return _text([{"path": storage_name(len(self._finished_files)), **span}])
+        return dump_yaml([{"path": storage_name(len(self._finished_files)), **span}])
 
     def _describe(self) -> Path:
         """Writes the next metadata.yaml, out of sight."""
@@ -173,13 +171,9 @@ def _information(span: dict[str, Any], topics: list[str], files: list[str]) -> s
     keys |= {"custom_data": {"recorder": "vdsim_ros"}, "ros_distro": "jazzy"}
     keys |= {"relative_file_paths": [storage_name(number) for number in range(len(files))]}
     lists = {"topics_with_message_count": topics, "files": files}
-    return _text(keys) + "".join(
+    return dump_yaml(keys) + "".join(
         f"{key}:{' []' * (not entries)}\n{''.join(entries)}" for key, entries in lists.items()
     )
-
-
-def _text(data: object) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False)
 
 
 @cache
@@ -197,7 +191,7 @@ def _stream(topic: Topic) -> _Stream:
         "offered_qos_profiles": [_qos(topic)],
         "type_description_hash": _definition(topic.type)[1],
     }
-    qos, entry = _text([_qos(topic)]), _text([{"topic_metadata": metadata}])
+    qos, entry = dump_yaml([_qos(topic)]), dump_yaml([{"topic_metadata": metadata}])
     return _Stream(topic.name, topic.type, qos, entry, topic.latched and not topic.events)
 
 

@@ -135,9 +135,10 @@ def foreign_file(file: Path) -> str:
 def require_no_input(outdated: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Raises SceneError if a file that is about to be removed is one that the run reads."""
     read = {file.resolve() for file in inputs}
-    for file in (file for file in outdated if file.resolve() in read):
-        problem = "is an input of this run, so it is not replaced; move it, or name a new folder"
-        raise SceneError(problem, str(file))
+    cure = "move it, or name a new folder"
+    for file in outdated:
+        if file.resolve() in read:
+            raise SceneError(f"is an input of this run, so it is not replaced; {cure}", str(file))
 
 
 @contextmanager

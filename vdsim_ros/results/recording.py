@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SUMMARY_FORMAT = 1
+_SUMMARY_FORMAT = 1
 _MOST_ROWS_IN_MEMORY = 20_000
 _MOST_STEPS_IN_MEMORY = 1000
 
@@ -95,7 +95,7 @@ class _ResultFiles:
         wall_time, verdicts = time.perf_counter() - self._started, _final_verdicts(sim)
         verdicts += [Verdict("run", "has no error", False, failure)] if verdicts and failure else []
         summary = {
-            "format": SUMMARY_FORMAT,
+            "format": _SUMMARY_FORMAT,
             "scene": sim.scene.id,
             "seed": sim.scene.seed,
             "completed": _has_ended(sim),

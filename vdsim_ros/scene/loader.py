@@ -82,19 +82,7 @@ def resolve_scene(
 ) -> Scene:
     """The Scene that a document's keys describe. Raises SceneError."""
     document = migrated(document, report)
-    plugins = sorted(filter(is_plugin_system, document.value))
-    ours = {name: entry for name, entry in document.value.items() if name not in plugins}
-    keys = read_schema(SceneFile, document.holding(ours), report)
-    plugin_systems = tuple(
-        (name, read_schema(SYSTEMS[name].keys or Schema, entry, report))
-        for name in plugins
-        if (entry := document.get(name))
-    )
-    lists = [key for key in AGENT_LISTS if (entry := document.get(key)) and entry.value]
-    # VDSim's world files may keep the `fleet` from which their `vehicles` were made.
-    if len(lists) > 1 and "agents" in lists:
-        problem = f"cannot stand beside '{lists[0]}:'; list all agents under one of them"
-        raise document.error_at(lists[1], problem)
+    keys, plugin_systems = _read_keys(document, report)
     _check_defaults(keys, finder, report)
     timing = _timing(keys, given, document, finder, report)
     road = read_map(keys.map, finder, report) if keys.map else Map()
@@ -130,8 +118,8 @@ def resolve_scene(
     obstacles += tuple(cone for first in agents[:1] for cone in cones(first, ground.height))
     if factory:
         parts, own = tuple(equipment(factory, ground.height)), {o.id for o in obstacles}
-        for name in (part.id for part in parts if part.id in own):
-            raise factory.entry.error(f"repeated id '{name}'; an obstacle has it too")
+        if repeated := [part.id for part in parts if part.id in own]:
+            raise factory.entry.error(f"repeated id '{repeated[0]}'; an obstacle has it too")
         obstacles += parts
     grid = None
     if plan := keys.occupancy_map:
@@ -165,6 +153,26 @@ def resolve_scene(
         kit=kit,
         first_count=len(agents),
     )
+
+
+def _read_keys(
+    document: SourceValue, report: Report
+) -> tuple[SceneFile, tuple[tuple[str, Schema], ...]]:
+    """The scene's own keys, and the name and keys of each plug-in's system."""
+    plugins = sorted(filter(is_plugin_system, document.value))
+    ours = {name: entry for name, entry in document.value.items() if name not in plugins}
+    keys = read_schema(SceneFile, document.holding(ours), report)
+    plugin_systems = tuple(
+        (name, read_schema(SYSTEMS[name].keys or Schema, entry, report))
+        for name in plugins
+        if (entry := document.get(name))
+    )
+    lists = [key for key in AGENT_LISTS if (entry := document.get(key)) and entry.value]
+    # VDSim's world files may keep the `fleet` from which their `vehicles` were made.
+    if len(lists) > 1 and "agents" in lists:
+        problem = f"cannot stand beside '{lists[0]}:'; list all agents under one of them"
+        raise document.error_at(lists[1], problem)
+    return keys, plugin_systems
 
 
 def _check_defaults(keys: SceneFile, finder: Finder, report: Report) -> None:

@@ -59,8 +59,8 @@ def read_line_csv(path: Path) -> SourceValue:
     if not steps:
         raise sheet.error(sheet.line, "has no steps below its header")
     sheet.require_one_decimal_mark()
-    for target in (target for target in targets if target.value != targets[0].value):
-        raise target.error(f"disagrees with row {targets[0].line}")
+    if other := next((target for target in targets if target.value != targets[0].value), None):
+        raise other.error(f"disagrees with row {targets[0].line}")
     keys = {"target_cycle": targets[0]} if targets else {}
     return SourceValue({"steps": SourceValue(steps, "steps", path), **keys}, file=path)
 

@@ -1,9 +1,9 @@
 """Path files, and the shapes that stand for a list of points."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
-from math import cos, dist, pi, sin
+from math import cos, pi, sin
 from typing import Annotated, Any
 
 from vdsim_ros.core.limits import MAX_LIST, MAX_PATH_POINTS_IN_ALL
@@ -22,7 +22,7 @@ from vdsim_ros.formats.schema import (
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
-from vdsim_ros.scene.driving.standstills import Sample, without_standstills
+from vdsim_ros.scene.driving.standstills import Sample, gap, without_standstills
 from vdsim_ros.scene.files.finder import Finder
 
 # x, y, and the speed there, which is 0 at a stop and where the agent's own applies.
@@ -151,16 +151,25 @@ class PathReader:
         elif closed is None:
             closed = True
         if (key := (id(points), closed, has_stops)) not in self._routes:
-            self._count(len(listed := points.elements(MAX_LIST)), points)
-
-            def make() -> Route:
-                samples = list(map(self._point, listed))
-                if not has_stops:
-                    samples = [(x, y, vx if vx and vx > 0 else None) for x, y, vx in samples]
-                return _route(samples, points, closed)
-
+            self._count(len(points.elements(MAX_LIST)), points)
+            make = partial(self._route, points, closed, has_stops=has_stops)
             self._routes[key] = self._finder.once(points, make, "route", closed, has_stops)
         return self._routes[key]
+
+    def _route(self, listed: SourceValue, closed: bool | None, *, has_stops: bool) -> Route:
+        """Unless told, a route is closed if its ends are about as near as its neighbours."""
+        points = list(map(self._point, listed.value))
+        # Tools that plan no speeds fill their column with zeros.
+        is_blank = has_stops and all(vx == 0 for *_, vx in points)
+        if is_blank or not has_stops:
+            points = [(x, y, vx if vx and vx > 0 else None) for x, y, vx in points]
+        if closed is None:
+            line = _distinct(without_standstills(points, closed=False))
+            steps = [gap(a, b) for a, b in pairwise(line)] or [0.0]
+            widest_gap = min(_GAP_PER_STEP * max(steps), _GAP_PER_LENGTH * sum(steps))
+            closed = len(line) > 3 and gap(line[0], line[-1]) <= widest_gap
+        route = _checked(without_standstills(points, closed=closed), listed, closed=closed)
+        return replace(route, has_blank_speeds=is_blank)
 
     def _count(self, points: int, place: SourceValue) -> None:
         self._points += points
@@ -196,27 +205,13 @@ def shape_route(shape: Shape, place: SourceValue) -> Route:
     return _checked([(x, y, None) for x, y in xy], place, closed=True)
 
 
-def _route(points: list[Sample], place: SourceValue, closed: bool | None) -> Route:
-    """Unless told, a route is closed if its ends are about as near as its neighbours."""
-    # Tools that plan no speeds fill their column with zeros.
-    if is_blank := all(vx == 0 for *_, vx in points):
-        points = [(x, y, None) for x, y, _ in points]
-    if closed is None:
-        line = _distinct(without_standstills(points, closed=False))
-        steps = [dist(a[:2], b[:2]) for a, b in pairwise(line)] or [0.0]
-        widest_gap = min(_GAP_PER_STEP * max(steps), _GAP_PER_LENGTH * sum(steps))
-        closed = len(line) > 3 and dist(line[0][:2], line[-1][:2]) <= widest_gap
-    route = _checked(without_standstills(points, closed=closed), place, closed=closed)
-    return replace(route, has_blank_speeds=is_blank)
-
-
 def _distinct(points: list[Sample]) -> list[Sample]:
-    return points[:1] + [b for a, b in pairwise(points) if dist(a[:2], b[:2]) > _SAME_PLACE_M]
+    return points[:1] + [b for a, b in pairwise(points) if gap(a, b) > _SAME_PLACE_M]
 
 
 def _checked(points: list[Sample], place: SourceValue, *, closed: bool) -> Route:
     kept = _distinct(points)
-    while closed and len(kept) > 1 and dist(kept[0][:2], kept[-1][:2]) <= _SAME_PLACE_M:
+    while closed and len(kept) > 1 and gap(kept[0], kept[-1]) <= _SAME_PLACE_M:
         kept.pop()
     if len(kept) < 2:
         raise place.error(f"expected at least 2 different points, found {len(kept)}")

@@ -29,7 +29,7 @@ def without_standstills(points: list[Sample], *, closed: bool) -> list[Sample]:
         xs, ys, _ = zip(*points, strict=True)
         radius = min(_RADIUS_M, _RADIUS_PER_SIZE * hypot(max(xs) - min(xs), max(ys) - min(ys)))
         kept = _with_single_stops(points, radius)
-        if closed and len(kept) > 2 and kept[-1][2] == 0 and _gap(kept[0], kept[-1]) < 2 * radius:
+        if closed and len(kept) > 2 and kept[-1][2] == 0 and gap(kept[0], kept[-1]) < 2 * radius:
             kept = _joined(kept, radius)
         ends = sorted({0, len(kept) - 1, *(k for k, point in enumerate(kept) if point[2] == 0)})
         stretches = (_untangled(kept[a : b + 1], radius) for a, b in pairwise(ends))
@@ -40,7 +40,8 @@ def without_standstills(points: list[Sample], *, closed: bool) -> list[Sample]:
     return points
 
 
-def _gap(a: Sample, b: Sample) -> float:
+def gap(a: Sample, b: Sample) -> float:
+    """The distance between two points in the plane."""
     return dist(a[:2], b[:2])
 
 
@@ -51,13 +52,13 @@ def _with_single_stops(points: list[Sample], radius: float) -> list[Sample]:
 
     def is_part_of(stop: Sample, point: Sample) -> bool:
         is_slow = point[2] is not None and abs(point[2]) < _CRAWL_MPS
-        return _gap(stop, point) <= radius * (0.5 if is_slow else 1e-6)
+        return gap(stop, point) <= radius * (0.5 if is_slow else 1e-6)
 
     kept: list[Sample] = []
     # The last stop's index, until the path has left it.
     last: int | None = None
     for point in points:
-        if last is not None and _gap(kept[last], point) > 2 * radius:
+        if last is not None and gap(kept[last], point) > 2 * radius:
             last = None
         if point[2] is None or not least <= point[2] <= most:
             if last != len(kept) - 1 or not is_part_of(kept[-1], point):
@@ -74,7 +75,7 @@ def _with_single_stops(points: list[Sample], radius: float) -> list[Sample]:
 
 def _joined(loop: list[Sample], radius: float) -> list[Sample]:
     """A loop that ends at rest where it began has one stop there."""
-    if loop[0][2] == 0 or _gap(loop[0], loop[-1]) < radius / 2:
+    if loop[0][2] == 0 or gap(loop[0], loop[-1]) < radius / 2:
         return [(*loop[0][:2], 0.0), *loop[1:-1]]
     return loop
 
@@ -94,7 +95,7 @@ def _untangled(points: list[Sample], radius: float) -> list[Sample]:
     if len(kept) < len(points):
         # A short step of a recording has any direction, and the ends' steps aim the car.
         for end, neighbour in (0, 1), (-1, -2):
-            while len(kept) > 2 and _gap(kept[end], kept[neighbour]) < radius:
+            while len(kept) > 2 and gap(kept[end], kept[neighbour]) < radius:
                 del kept[neighbour]
     return kept
 
@@ -102,7 +103,7 @@ def _untangled(points: list[Sample], radius: float) -> list[Sample]:
 def _first_outside(points: list[Sample], centre: int, radius: float) -> int:
     """The index at which the path leaves the circle about one of its points, or else ends."""
     inner = range(centre + 1, len(points) - 1)
-    return next((k for k in inner if _gap(points[centre], points[k]) > radius), len(points) - 1)
+    return next((k for k in inner if gap(points[centre], points[k]) > radius), len(points) - 1)
 
 
 def _past_wide_jitter(points: list[Sample], centre: int, radius: float) -> int | None:
@@ -110,7 +111,7 @@ def _past_wide_jitter(points: list[Sample], centre: int, radius: float) -> int |
     past, beyond = None, _first_outside(points, centre, radius)
     for reach in radius, 2 * radius:
         wider = _first_outside(points, centre, 2 * reach)
-        if all(_gap(points[centre], point) > _RETURN * reach for point in points[beyond:wider]):
+        if all(gap(points[centre], point) > _RETURN * reach for point in points[beyond:wider]):
             break
         past = beyond = wider
     return past
@@ -129,5 +130,5 @@ def _is_tangled(points: list[Sample], radius: float) -> bool:
 def _steps(points: list[Sample]) -> Iterator[tuple[float, float]]:
     """The heading and the length of each step that has a length."""
     for a, b in pairwise(points):
-        if length := _gap(a, b):
+        if length := gap(a, b):
             yield atan2(b[1] - a[1], b[0] - a[0]), length

@@ -1,6 +1,6 @@
 """Part and blueprint ids: of the naming file's tree, of the scene's, and the built-in ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -110,41 +110,33 @@ class Catalog:
             for name, listing in self._tree(tree).items()
             if listing.kind == kind
         }
-        return self._by_own_id(reference, ids, known, kind, prefix)
+        if listing := self._with_own_id(reference, ids, known.values()):
+            return self._open(text, listing, reference)
+        alike = sorted(name for name in known if name.startswith(f"{prefix}.")) or sorted(known)
+        hint = suggestion(text, known) or f"; the catalog has {', '.join(alike)}"
+        raise reference.error(f"unknown {kind} '{text}'{hint}")
 
     def _find_trees(self, naming_file: Path | None, near: Path | None) -> list[Path]:
         """The trees' `configs/` folders, in the order in which they are asked."""
-        finder = self._finder
+        finder, here = self._finder, Path.cwd() / "scene.yaml"
         roots = (finder.root_of(naming_file), finder.root, finder.root_of(near))
-        here = finder.root_of(Path.cwd() / "scene.yaml")
-        return [
-            *(root / "configs" for root in roots if root),
-            config_dir(),
-            *([here / "configs"] if here else []),
-        ]
+        before = [root / "configs" for root in roots if root]
+        after = [root / "configs"] if (root := finder.root_of(here)) else []
+        return [*before, config_dir(), *after]
 
-    def _by_own_id(
-        self,
-        reference: SourceValue,
-        ids: list[str],
-        known: dict[str, Listing],
-        kind: Kind,
-        prefix: str,
-    ) -> SourceValue:
+    def _with_own_id(
+        self, reference: SourceValue, ids: list[str], listings: Iterable[Listing]
+    ) -> Listing | None:
         """Finds a file by the id in it. That comes last, since a forgotten copy has the id too."""
         fitting = []
-        for listing in (listing for listing in known.values() if listing.line is None):
+        for listing in (listing for listing in listings if listing.line is None):
             with suppress(SceneError):
                 if (own := self._finder.read(listing.path).get("id")) and own.text in ids:
                     fitting.append(listing)
         if len(fitting) > 1:
             both = f"{fitting[0].path} and {fitting[1].path}"
             raise reference.error(f"{both} both have this id; list one in {MANIFEST}")
-        if fitting:
-            return self._open(reference.text, fitting[0], reference)
-        alike = sorted(name for name in known if name.startswith(f"{prefix}.")) or sorted(known)
-        hint = suggestion(reference.text, known) or f"; the catalog has {', '.join(alike)}"
-        raise reference.error(f"unknown {kind} '{reference.text}'{hint}")
+        return fitting[0] if fitting else None
 
     def listed_in(self, manifest: Path) -> dict[str, Listing]:
         """The ids that one manifest lists. A package's paths count from its folder."""

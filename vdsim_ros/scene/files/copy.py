@@ -37,19 +37,7 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
     # Two trees may give one id to two files. The scene's own, or the built-in one, keeps it.
     own_last = sorted(scene.found, key=lambda f: finder.root_of(f.path) in (finder.root, None))
     by_id = {found.catalog_id: found for found in own_last if found.catalog_id}
-    renames: dict[Path, dict[tuple[int, int], str]] = defaultdict(dict)
-    for found in scene.found:
-        place, naming_file = places[found.path], found.reference.file
-        is_listed = found.catalog_id and by_id[found.catalog_id].path == found.path
-        if naming_file and _is_spelt(found) and not is_listed and not _still_found(found, place):
-            if found.beside:
-                place = Path(os.path.relpath(place, places[naming_file].parent))
-            name = json.dumps(place.as_posix(), ensure_ascii=False)
-            renames[naming_file][found.reference.span] = name
-    if (plugin := scene.controller) and plugin.file and (written := plugin.entry).file:
-        name = f"{places[plugin.file].as_posix()}:{plugin.name}"
-        if ".py:" in written.text and name != written.text:
-            renames[written.file][written.span] = json.dumps(name, ensure_ascii=False)
+    renames = _renames(scene, places, by_id)
     # Only a file that names others is rewritten; images, height maps and tires go byte for byte.
     texts = {
         place: _renamed(read_text(path), renames[path])
@@ -68,9 +56,25 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
     return [folder / place for place in contents]
 
 
-def _is_spelt(found: Found) -> bool:
-    """Whether the reference is a whole value of its file, which can be replaced."""
-    return found.reference.span != (0, 0)
+def _renames(
+    scene: Scene, places: dict[Path, Path], by_id: dict[str, Found]
+) -> dict[Path, dict[tuple[int, int], str]]:
+    """By file and span, the new text of each reference that would miss its file in the copy."""
+    renames: dict[Path, dict[tuple[int, int], str]] = defaultdict(dict)
+    for found in scene.found:
+        place, naming_file = places[found.path], found.reference.file
+        is_listed = found.catalog_id and by_id[found.catalog_id].path == found.path
+        is_whole_value = found.reference.span != (0, 0)
+        if naming_file and is_whole_value and not is_listed and not _still_found(found, place):
+            if found.beside:
+                place = Path(os.path.relpath(place, places[naming_file].parent))
+            name = json.dumps(place.as_posix(), ensure_ascii=False)
+            renames[naming_file][found.reference.span] = name
+    if (plugin := scene.controller) and plugin.file and (written := plugin.entry).file:
+        name = f"{places[plugin.file].as_posix()}:{plugin.name}"
+        if ".py:" in written.text and name != written.text:
+            renames[written.file][written.span] = json.dumps(name, ensure_ascii=False)
+    return renames
 
 
 def _place(found: Found, root: Path | None, taken: set[Path]) -> Path:

@@ -68,20 +68,16 @@ def find_scene(name: str | os.PathLike[str]) -> Path:
     )
 
 
-def tree_root(start: Path) -> Path | None:
-    """The nearest folder at or above `start` that holds a catalog."""
-    start = Path(os.path.normpath(start))
-    folders = [start, *start.parents][:_MAX_TREE_DEPTH]
-    return next((folder for folder in folders if is_file(folder / "configs" / MANIFEST)), None)
-
-
 def _own_folders(file: Path) -> list[Path]:
     """The folder in which a file is named and, if that is through a link, where it really is."""
     return [file.absolute().parent, Path(os.path.realpath(file)).parent]
 
 
 def _tree_of(file: Path) -> Path | None:
-    return next(filter(None, map(tree_root, _own_folders(file))), None)
+    """The nearest folder above a file that holds a catalog."""
+    starts = (Path(os.path.normpath(folder)) for folder in _own_folders(file))
+    folders = (folder for start in starts for folder in [start, *start.parents][:_MAX_TREE_DEPTH])
+    return next((folder for folder in folders if is_file(folder / "configs" / MANIFEST)), None)
 
 
 def _is_built_in(file: Path) -> bool:

@@ -12,7 +12,7 @@ from vdsim_ros.scene.files.other_programs import foreign_kind
 from vdsim_ros.scene.keys import FleetAgent, NestedAgent, SceneFile, Solver
 from vdsim_ros.scene.vdsim.actuators import Actuators
 from vdsim_ros.scene.vdsim.comms import CommsFile
-from vdsim_ros.scene.vdsim.experiments import AGENT_LISTS, ExperimentFile
+from vdsim_ros.scene.vdsim.experiments import AGENT_LISTS, ExperimentFile, lies_among_experiments
 from vdsim_ros.scene.vdsim.hardpoints import Hardpoints
 from vdsim_ros.scene.vdsim.tires import TireParams
 from vdsim_ros.scene.vdsim.vehicle import Blueprint, Part, VehicleFile
@@ -58,10 +58,8 @@ def kind_of(document: SourceValue) -> str:
     if keys - _COMMON == {"sensors"} and document.value["sensors"].is_list:
         return "agent"
     known = {kind: keys & set(key_names(*schemas)) for kind, schemas in _SCHEMAS.items()}
-    if (parts := document.get("parts")) and parts.is_list:
-        del known["blueprint"]
-    # An experiment may leave all to its defaults.
-    if not parts and document.file and document.file.parent.name in ("experiments", "maneuvers"):
+    parts = document.get("parts")
+    if (parts and parts.is_list) or (not parts and lies_among_experiments(document)):
         del known["blueprint"]
     telling = [kind for kind in known if known[kind] - _COMMON]
     return max(telling, key=lambda kind: len(known[kind]), default=SCENE)

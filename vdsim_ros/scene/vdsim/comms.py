@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from ipaddress import IPv4Address
+from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator
@@ -46,9 +47,8 @@ def dotted_ipv4(text: str) -> str:
     try:
         return str(IPv4Address(text))
     except ValueError:
-        raise ValueError(
-            f"expected a dotted IPv4 address such as {LOOPBACK}, found {text!r}"
-        ) from None
+        expected = f"a dotted IPv4 address such as {LOOPBACK}"
+        raise ValueError(f"expected {expected}, found {text!r}") from None
 
 
 Ip = Annotated[Text, AfterValidator(dotted_ipv4)]
@@ -218,16 +218,12 @@ def sensor_channels(scene: "Scene") -> dict[int, tuple["Agent", "SensorType"]]:
     """The sensors that feed a channel now, by the channel's number among the senders."""
     senders = scene.comms.senders if scene.comms else ()
     wanted = {number: sender for number, sender in enumerate(senders) if sender.source.sensor}
-    agents = _by_id_and_name(scene.agents if wanted else ())
+    agents = {handle: a for a in scene.agents for handle in (a.id, a.name)} if wanted else {}
     return {
         number: (agent, sensor)
         for number, sender in wanted.items()
         if (agent := agents.get(sender.source.agent)) and (sensor := sender.sensor_of(agent))
     }
-
-
-def _by_id_and_name(agents: Iterable["Agent"]) -> dict[int | str, "Agent"]:
-    return {handle: agent for agent in agents for handle in (agent.id, agent.name)}
 
 
 def read_comms(
@@ -298,12 +294,9 @@ def _sender(
     origin = keys.origin.datum() if keys.origin else None
     channel = Channel(template, _params(template, entry, report), origin, keys.version)
     source = _source(keys.source, entry, agents or (), report)
-    if source.sensor and not channel.codec.sends_sensors:
-        fitting = _templates_that(lambda codec: codec.sends_sensors)
-        raise entry.error_at("template", f"a sensor is sent as {fitting}")
-    if not (source.sensor or channel.codec.sends_state):
-        fitting = _templates_that(lambda codec: codec.sends_state)
-        raise entry.error_at("template", f"a state is sent as {fitting}")
+    subject, ability = ("sensor", "sends_sensors") if source.sensor else ("state", "sends_state")
+    if not (fits := attrgetter(ability))(channel.codec):
+        raise entry.error_at("template", f"a {subject} is sent as {_templates_that(fits)}")
     agent = None if agents is None else _find_agent(source, entry, agents, report)
     resolved = _resolve(source, agent, channel, entry, report) if agent else source
     if resolved is None:

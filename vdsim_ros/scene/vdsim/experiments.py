@@ -30,14 +30,19 @@ class ExperimentFile(Schema):
     dt: Positive | None = key(None, "s", "The step, as `sim.dt`.")
 
 
+def lies_among_experiments(document: SourceValue) -> bool:
+    """Whether its folder makes it an experiment, which may leave every key to its default."""
+    return bool(document.file and document.file.parent.name in ("experiments", "maneuvers"))
+
+
 def as_scene(
     document: SourceValue, finder: Finder, report: Report, *, always: bool = False
 ) -> SourceValue:
     """The keys of an experiment as a scene's. With `always`, any map without agents is one."""
     keys = document.items()
-    is_filed = bool(document.file and document.file.parent.name in ("experiments", "maneuvers"))
-    is_known = keys.keys() & (ExperimentFile.model_fields.keys() - {"dt"})
-    if keys.keys() & {*AGENT_LISTS, "factory"} or not (always or is_filed or is_known):
+    has_own_keys = keys.keys() & (ExperimentFile.model_fields.keys() - {"dt"})
+    is_experiment = always or has_own_keys or lies_among_experiments(document)
+    if keys.keys() & {*AGENT_LISTS, "factory"} or not is_experiment:
         return document
     own = [*ExperimentFile.model_fields, *SceneFile.model_fields, *filter(is_plugin_system, keys)]
     made = document.holding
@@ -52,7 +57,10 @@ def as_scene(
         parts |= {f"{axle}_chassis": finder.hardpoints(file) for axle, file in files.items()}
     vehicle = {"blueprint": keys.pop("vehicle", made("sedan")), "parts": made(parts)}
     vehicle |= {"overrides": keys.pop("overrides")} if "overrides" in keys else {}
-    if (suite := keys.get("sensors")) and (listed := _sensor_list(suite, finder)):
+    # `sensors` is a list, a file that has such a list, or else a noise file, as in a scene.
+    suite = keys.get("sensors")
+    listed = finder.load(suite, "sensors").get("sensors") if suite and not suite.is_list else suite
+    if listed:
         vehicle["sensors"] = listed
         del keys["sensors"]
     agent = {"id": source_value_of(0), "name": made("ego"), "vehicle": made(vehicle)}
@@ -62,8 +70,3 @@ def as_scene(
         raise end.error("expected a duration above 0, found 0")
     keys.setdefault("run", made({"mode": made("api")}))
     return made(keys | {"sim": made(sim), "agents": made([made(agent)])})
-
-
-def _sensor_list(suite: SourceValue, finder: Finder) -> SourceValue | None:
-    """An experiment's `sensors` is a noise file, or a file that lists sensors, or that list."""
-    return suite if suite.is_list else finder.load(suite, "sensors").get("sensors")

@@ -18,6 +18,7 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.images import MAX_TEXELS, Texture, read_texture
 from vdsim_ros.formats.meshes import mesh_proxy
 from vdsim_ros.formats.schema import (
+    AtKeyError,
     Coordinate,
     OneOf,
     Raw,
@@ -93,6 +94,16 @@ class ObstacleEntry(Placement):
         "`left` and `right`; a cylinder's `side`.",
     )
 
+    def check_keys(self) -> None:
+        needed = _SIZE_KEYS[self.shape]
+        rule = f"a {self.shape} takes {' and '.join(needed)}"
+        for name in ("size", "radius", "height", "file"):
+            if (getattr(self, name) is None) == (name in needed):
+                problem = f"missing; {rule}" if name in needed else f"{rule} instead"
+                raise AtKeyError(name, problem)
+        if self.id is not None and not (0 < len(self.id) <= 200 and is_one_line(self.id)):
+            raise AtKeyError("id", "expected 1 to 200 characters on one line")
+
 
 @dataclass(frozen=True)
 class Obstacle:
@@ -150,14 +161,6 @@ class ObstacleReader:
 
     def _read(self, entry: SourceValue, default_id: str) -> Obstacle:
         keys = read_schema(ObstacleEntry, entry, self._report)
-        needed = _SIZE_KEYS[keys.shape]
-        rule = f"a {keys.shape} takes {' and '.join(needed)}"
-        for name in ("size", "radius", "height", "file"):
-            if (getattr(keys, name) is None) == (name in needed):
-                problem = f"missing; {rule}" if name in needed else f"{rule} instead"
-                raise entry.error_at(name, problem)
-        if keys.id is not None and not (0 < len(keys.id) <= 200 and is_one_line(keys.id)):
-            raise entry.error_at("id", "expected 1 to 200 characters on one line")
         if (color := entry.value.get("color")) and color.value is None and not color.text:
             self._report.warn(color, "is empty; '#' starts a comment, so put '#rrggbb' in quotes")
         diameter, shape, offset = 2 * (keys.radius or 0.0), keys.shape, _ZERO
