@@ -103,7 +103,7 @@ def _flood(fits: Any, start: tuple[int, ...]) -> list[tuple[int, ...]]:
 
 def run_to_goals(sim: Simulation, most_s: float) -> bool:
     """Whether no robot has a goal left within this time."""
-    robots = [agent.name for agent in sim.scene.agents if agent.amr]
+    robots = [agent.name for agent in sim.scene.agents if agent.model.takes_goals]
     while any(sim.status(name).goals_left for name in robots):
         if sim.time >= most_s:
             return False

@@ -112,7 +112,7 @@ def record(
 
 def parameters(sim: Simulation, index: int = 0) -> tuple[Any, Any]:
     """A car's parameters and those of its first tire."""
-    vehicle = sim.scene.agents[index].vehicle
+    vehicle = sim.scene.agents[index].model
     return vehicle.params, vehicle.tires[0]
 
 

@@ -40,12 +40,12 @@ def energy(sim: Simulation, index: int) -> float:
     """Of motion, height, springs and bars [J], from rest on flat ground. The stops are left out."""
     s, (p, tire) = sim.state(index), parameters(sim, index)
     total = np.dot(p.wheel_inertia, np.square(s.wheel_spin)) / 2
-    if not sim.scene.agents[index].is_sprung:
+    if not sim.scene.agents[index].model.is_sprung:
         return total + (p.mass * (s.vx**2 + s.vy**2) + p.inertia_diag[2] * s.yaw_rate**2) / 2
     wheels, springs = np.array(p.unsprung_mass), np.array(p.spring_stiffness)
     rest_loads = np.array(p.corner_masses) * G
     preloads = rest_loads - wheels * G
-    from_free_length = sim.scene.agents[index].level != "L5"
+    from_free_length = sim.scene.agents[index].model.level != "L5"
     travel = np.array(s.susp) - from_free_length * preloads / springs
     hubs = np.array([(x, y, p.wheel_radius_nominal - p.cg_height) for x, y in p.wheel_places])
     masses = np.append(wheels, p.mass - wheels.sum())

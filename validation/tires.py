@@ -36,7 +36,7 @@ class TireRig:
         )
         self._wheel, self._fresh, tirs = wheel, np.zeros(1, tire.TIRES), Pool(TIR)
         for each in range(4):
-            tire_setup.configure(self._fresh[0], each, 0, scene.agents[0], STEP_S, tirs.add)
+            tire_setup.configure(self._fresh[0], each, scene.agents[0].model, STEP_S, tirs.add)
         self._tirs = tirs.table
 
     def history(

@@ -52,8 +52,8 @@ def test_each_kind_of_override_reaches_the_run():
     overrides = {"vehicle.mass": 1700, "tire.mu_nominal": 0.9, "maneuver.v": 11, "mu": 0.6}
     scene = scene_of("skidpad", overrides | {"level": "L3", "grade": 0.02, "duration": 3})
     (agent,) = scene.agents
-    assert (agent.vehicle.params.mass, agent.maneuver.v, agent.level) == (1700, 11, "L3")
-    assert [tire.mu_nominal for tire in agent.vehicle.tires] == [0.9] * 4
+    assert (agent.model.params.mass, agent.maneuver.v, agent.model.level) == (1700, 11, "L3")
+    assert [tire.mu_nominal for tire in agent.model.tires] == [0.9] * 4
     assert (scene.ground.mu, scene.ground.grade, scene.timing.t_end) == (0.6, 0.02, 3)
 
 
@@ -68,7 +68,7 @@ def test_on_a_scene_overrides_mean_the_first_agent_unless_they_name_another():
     overrides = {"vehicle.mass": 1600, "agents.b.vehicle.mass": 1400, "agents.b.spawn.x": 7}
     scene = scene_of("two.yaml", overrides | {"maneuver": "accel", "sim.t_end": 2, "seed": 5})
     first, second = scene.agents
-    assert (first.vehicle.params.mass, second.vehicle.params.mass) == (1600, 1400)
+    assert (first.model.params.mass, second.model.params.mass) == (1600, 1400)
     assert (first.maneuver.type, second.maneuver) == ("accel", None)
     assert (second.spawn.x, second.spawn.y, scene.seed) == (7, 9, 5)
 
@@ -139,7 +139,7 @@ def test_vdsims_own_files_resolve(name):
             {"agents.ego.vehicle.mass": 1800},
             "vehicle.mass",
             1400,
-            lambda scene: scene.agents[0].vehicle.params.mass,
+            lambda scene: scene.agents[0].model.params.mass,
         ),
     ],
 )

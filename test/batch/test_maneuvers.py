@@ -56,7 +56,7 @@ def test_a_car_that_leaves_the_circle_has_no_lap_time_and_says_so():
 def test_the_understeer_gradient_is_that_of_the_linear_bicycle():
     overrides = {"level": "L1", "maneuver.v": 10, "duration": 20}
     agent = traced("skidpad", overrides | {"duration": 0.01}).agent
-    car, tire = agent.vehicle.params, agent.vehicle.tires[0]
+    car, tire = agent.model.params, agent.model.tires[0]
     expected = G * bicycle_understeer(car, tire)
     found = outcome_of("skidpad", overrides, metrics=["understeer_K"]).metrics["understeer_K"]
     assert found == approx(expected, abs=5e-4)
@@ -115,7 +115,7 @@ def test_the_cone_verdict_agrees_with_the_worlds_contacts(speed, passes):
 
 def test_a_full_stop_takes_about_the_distance_that_friction_allows():
     metrics = outcome_of("accel_brake", {"mu": 0.6, "duration": 30}).metrics
-    grip = 0.6 * traced("accel_brake", {"duration": 0.01}).agent.vehicle.tires[0].traction_mu
+    grip = 0.6 * traced("accel_brake", {"duration": 0.01}).agent.model.tires[0].traction_mu
     assert 0.9 < metrics["stop_distance"] / (27.78**2 / (2 * grip * G)) < 1.25
     assert metrics["accel_time"] > 27.78 / (grip * G)
 

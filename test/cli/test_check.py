@@ -54,7 +54,7 @@ def test_each_of_vdsims_files_is_valid(check):
 def test_a_blueprint_and_a_vehicle_are_reported_with_their_own_figures(check):
     (agent,) = check(config_dir() / "blueprints/fsk_formula.yaml")["scene"]["agents"]
     own = load_scene(one_car(agent={"vehicle": {"blueprint": "fsk_formula"}})).agents[0]
-    assert agent["vehicle"]["blueprint"]["mass"] == own.vehicle.params.mass < 400
+    assert agent["vehicle"]["blueprint"]["mass"] == own.model.params.mass < 400
     assert re.search(
         r"vehicle +van.yaml.*2345",
         cli("check", write(Path("van.yaml"), "mass: 2345")).stdout,

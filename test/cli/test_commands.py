@@ -157,7 +157,7 @@ def test_init_makes_a_commented_copy_whose_edits_count():
     assert "# 2 is twice real time" in Path("my scene/scene.yaml").read_text()
     brake = Path("my scene/configs/parts/brake/sedan.yaml")
     brake.write_text(brake.read_text().replace("5600", "1234"))
-    assert load_scene("my scene").agents[0].vehicle.params.max_brake_torque == 1234
+    assert load_scene("my scene").agents[0].model.params.max_brake_torque == 1234
     assert "is not empty" in cli("init", "my scene", status=2).stderr
 
 
@@ -177,7 +177,7 @@ def test_init_takes_along_files_from_anywhere(tmp_path):
     original.write_text("# 한글 주석\n" + original.read_text())
     cli("init", "copy", "--from", original)
     scene = load_scene("copy/scene.yaml")
-    assert [tire.B_lat for tire in scene.agents[0].vehicle.tires] == [7, 7, 8, 8]
+    assert [tire.B_lat for tire in scene.agents[0].model.tires] == [7, 7, 8, 8]
     assert all(found.path.is_relative_to(Path.cwd()) for found in scene.found)
 
 

@@ -53,7 +53,7 @@ def load(folder, text=FILE, encoding="utf-8", **overrides):
 
 
 def coefficients(*args, **overrides):
-    return load(*args, **overrides).agents[0].vehicle.tires[0].tir
+    return load(*args, **overrides).agents[0].model.tires[0].tir
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
@@ -103,7 +103,7 @@ def test_a_tire_file_finds_its_tir_beside_it_and_init_copies_both(tmp_path):
     )
     scene = load_scene(file)
     copy_scene(scene, tmp_path / "elsewhere/copy")
-    assert scene.agents[0].vehicle.tires[0].tir.FNOMIN == 4500
+    assert scene.agents[0].model.tires[0].tir.FNOMIN == 4500
     assert load_scene(tmp_path / "elsewhere/copy/scene.yaml") == scene
 
 

@@ -74,9 +74,9 @@ def test_a_replaced_agent_is_not_one_that_was_spawned():
     sim = Simulation.load(one_car())
     edit(sim, "agent0", level="L1")
     sim.reset(time=False, state=False)
-    assert sim.agent(0).level == "L1"
+    assert sim.agent(0).model.level == "L1"
     sim.reset(added=False)
-    assert sim.agent(0).level == "L2"
+    assert sim.agent(0).model.level == "L2"
 
 
 def test_a_robot_whose_spawn_is_covered_is_edited_and_a_refusal_changes_nothing():

@@ -67,7 +67,7 @@ def test_a_csv_keeps_micrometres_far_from_the_origin_and_has_base_link():
     with record_run(sim, Path("out"), None):
         sim.step(7)
     *_, row = csv.DictReader(Path("out/agent0.csv").read_text().splitlines())
-    state, arm = sim.state(0), sim.agent(0).vehicle.params.cg_to_rear
+    state, arm = sim.state(0), sim.agent(0).model.params.cg_to_rear
     assert list(row)[30:] == ["z", "roll", "pitch", "base_x", "base_y"]
     for name in ("x", "y", "z", "roll", "pitch"):
         assert float(row[name]) == pytest.approx(getattr(state, name), rel=0, abs=1e-6)

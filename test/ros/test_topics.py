@@ -81,7 +81,7 @@ def test_every_topic_tells_of_the_same_run_as_the_python_api(up, probe):
     }
     sim = Simulation.load(scene, seed=3)
     sim.step(stamp // 5_000_000)
-    state, behind = sim.state(0), sim.scene.agents[0].vehicle.params.cg_to_rear
+    state, behind = sim.state(0), sim.scene.agents[0].model.params.cg_to_rear
 
     for message in (at["/ego/state"], at["/vdsim/fleet"].states[0]):
         for name, value in state._asdict().items():

@@ -21,6 +21,6 @@ from vdsim_ros.scene.vdsim.aero import air_loads
 def test_a_vdsim_vehicle_has_it_from_the_front_axle(car, aero, ahead_of_cg):
     car = car | {"cg_to_front": 1.2, "aero": aero | {"elements": [{"ClA": 1, "x": 0.5, "z": 0}]}}
     scene = load_scene(one_car(agent={"vehicle": {"blueprint": car}}))
-    loads = air_loads(scene.agents[0].vehicle.params)
+    loads = air_loads(scene.agents[0].model.params)
     assert loads.pitch / loads.downforce == approx(ahead_of_cg)
     assert load_scene(scene_to_dict(scene)) == scene

@@ -10,7 +10,7 @@ SHIPPED = sorted(file.stem for file in (config_dir() / "experiments").glob("*.ya
 
 
 def tires(scene):
-    return scene.agents[0].vehicle.tires
+    return scene.agents[0].model.tires
 
 
 def of(blueprint, **parts):

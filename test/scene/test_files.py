@@ -38,7 +38,7 @@ def test_encodings_line_ends_and_folder_names_do_not_matter(tmp_path, encoding, 
     for name, text in (("scene.yaml", SCENE), ("타이어 é.yaml", "B_lat: 9.0e0\n")):
         (folder / name).write_bytes(text.replace("\n", newline).encode(encoding))
     scene = load_scene(folder / "scene.yaml", strict=True)
-    assert (scene.label, scene.timing.substeps, scene.agents[0].vehicle.tires[0].B_lat) == (
+    assert (scene.label, scene.timing.substeps, scene.agents[0].model.tires[0].B_lat) == (
         "Café 서킷",
         10,
         9,
@@ -76,7 +76,7 @@ def test_broken_files_are_refused_with_their_cause(content, message):
 def test_anchors_and_merge_keys_work():
     text = "fleet:\n  - &base {id: 0, vx0: 5, level: L1}\n  - {<<: *base, id: 1, y0: 9}\n"
     second = load_scene(write(Path("s.yaml"), text), strict=True).agents[1]
-    assert (second.id, second.spawn.vx, second.level) == (1, 5, "L1")
+    assert (second.id, second.spawn.vx, second.model.level) == (1, 5, "L1")
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)

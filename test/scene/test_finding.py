@@ -40,7 +40,7 @@ def car(blueprint, **parts):
 
 
 def masses(scene):
-    return [agent.vehicle.params.mass for agent in scene.agents]
+    return [agent.model.params.mass for agent in scene.agents]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_a_trees_vehicle_is_found_by_name_and_runs_on_the_tire_that_it_names(tmp
     copy_scene(scene, Path("copy"))
     for each in (scene, load_scene("copy")):
         assert masses(each) == [2300, 2300]
-        assert [a.vehicle.tires[3].mu_nominal for a in each.agents] == [0.4, 0.7]
+        assert [a.model.tires[3].mu_nominal for a in each.agents] == [0.4, 0.7]
 
 
 @pytest.mark.parametrize(
@@ -129,14 +129,14 @@ def test_a_part_that_the_manifest_does_not_list_is_found_by_name(tmp_path, name,
     files["w2"] = part("tire.winter", "tire", mu_nominal=0.6)
     tree(tmp_path, {f"parts/tire/{stem}.yaml": keys for stem, keys in files.items()})
     scene = load_scene(write(tmp_path / "s.yaml", {"agents": [car("sedan", tire=name)]}))
-    assert scene.agents[0].vehicle.tires[0].mu_nominal == grip
+    assert scene.agents[0].model.tires[0].mu_nominal == grip
 
 
 def test_a_vehicle_beside_the_scene_wins_over_a_built_in_one_of_its_name(tmp_path):
     write(tmp_path / "vehicles/sports.yaml", {"mass": 1234})
     write(tmp_path / "parts/tire/low_mu.yaml", {"mu_nominal": 0.21})
     scene = load_scene(write(tmp_path / "s.yaml", {"agents": [car("sports", tire="low_mu")]}))
-    assert (masses(scene), scene.agents[0].vehicle.tires[0].mu_nominal) == ([1234], 0.21)
+    assert (masses(scene), scene.agents[0].model.tires[0].mu_nominal) == ([1234], 0.21)
 
 
 def test_a_linked_scene_keeps_its_own_files_and_its_tree(tmp_path):

@@ -109,7 +109,7 @@ def test_catalog_packages_that_name_each_other_are_each_read_once():
         },
     )
     scene = load_scene(write(Path("s.yaml"), fleet(1, "parts: {tire: mine}")))
-    assert scene.agents[0].vehicle.tires[0].B_lat == 7
+    assert scene.agents[0].model.tires[0].B_lat == 7
 
 
 def test_a_dict_that_shares_its_lists_and_a_campaign_of_endless_overrides_are_refused():

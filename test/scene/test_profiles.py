@@ -12,7 +12,7 @@ from vdsim_ros.ros.launcher.plan import scene_for
 from vdsim_ros.ros.options import parse_assignments
 from vdsim_ros.scene.files.export import scene_to_yaml
 from vdsim_ros.scene.loader import load_scene
-from vdsim_ros.topics.naming import check_names, frame_name, topic_name
+from vdsim_ros.topics.naming import check_names, topic_name
 
 VAN = {"wheel_radius": 0.4, "wheel_width": 0.2, "wheel_base": 3.5, "wheel_tread": 1.7}
 VAN |= {"front_overhang": 0.8, "rear_overhang": 1.2, "left_overhang": 0.1, "right_overhang": 0.1}
@@ -49,7 +49,7 @@ def robot(**ros):
 )
 def test_gnss_far_from_the_corner_of_a_map_follows_its_projection(projection, lat, lon, tmp_path):
     file = write(tmp_path / "map_projector_info.yaml", projection)
-    ahead = simulate().agent(0).vehicle.params.cg_to_rear
+    ahead = simulate().agent(0).model.params.cg_to_rear
     agent = {"spawn": {"x": 81000 + ahead, "y": 50000}}
     gnss = [{"type": "gnss", "mount": [0, 0, 0]}]
     fix = simulate(agent=agent, sensors=gnss, projection=file, ground_height=40).measure(0, "gnss")
@@ -95,7 +95,7 @@ def test_the_arguments_read_a_map_a_vehicle_and_a_kit_as_autoware_lays_them_out(
         "sensor_model:=roof",
     ]
     scene = scene_for(parse_assignments(words))
-    car, sensors = scene.agents[0].vehicle.params, {s.name: s for s in scene.agents[0].sensors}
+    car, sensors = scene.agents[0].model.params, {s.name: s for s in scene.agents[0].sensors}
     assert (scene.projection.mgrs_grid, scene.warnings) == ("32UPU", ())
     assert (car.wheelbase, car.track_rear, car.body_width) == approx((3.5, 1.7, 1.9))
     assert (car.wheel_radius_nominal, car.max_steer_angle_wheel) == (0.4, 0.6)
@@ -120,7 +120,7 @@ def test_a_lone_nav2_robot_has_the_root_and_several_have_their_names():
         "/agent0/scan",
         "/hall/b/scan",
     ]
-    assert {frame_name(a, "lidar") for a in (alone, first, second)} == {"base_scan"}
+    assert {a.frame("lidar") for a in (alone, first, second)} == {"base_scan"}
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_the_three_forms_mean_the_same():
         load_scene({form: [common | keys]}, strict=True) for form, keys in forms.items()
     )
     assert others == [first, first]
-    assert (first.agents[0].level, first.agents[0].spawn.yaw, first.agents[0].internal) == (
+    assert (first.agents[0].model.level, first.agents[0].spawn.yaw, first.agents[0].internal) == (
         "L1",
         3,
         True,

@@ -112,7 +112,7 @@ def test_the_keys_of_vdsims_tools_are_accepted():
     tire |= {"ui": {"tier": "a"}, "body": {}}
     world = {"vehicles": [{"vehicle": car, "tire": tire}], "gui": {"live_vid": 0}, "v_target": 5}
     scene = load_scene(world, strict=True)
-    assert scene.agents[0].vehicle.params.mass == 1400
+    assert scene.agents[0].model.params.mass == 1400
     unused = {unused.key.rpartition(".")[2] for unused in scene.unused}
     assert unused >= {"body_lwh_m", "wheel_width_m", "roll_stiffness_rear", "gui", "v_target"}
 

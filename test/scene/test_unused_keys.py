@@ -66,7 +66,7 @@ def test_a_key_is_reported_exactly_when_it_changes_nothing(level, tire):
         vehicle = {"blueprint": "sedan_l3", "parts": parts, "overrides": base | overrides}
         return {"level": level, "spawn": {"vx": 15, "drop": 0.1}, "vehicle": vehicle}
 
-    vehicle = start([agent({})]).scene.agents[0].vehicle
+    vehicle = start([agent({})]).scene.agents[0].model
     changes = dict([*changed_keys(vehicle.params), *changed_keys(vehicle.tires[0], "tire.")])
     if level in ("K", "L1"):
         # A single track still feels the road's tilt and friction across its width.

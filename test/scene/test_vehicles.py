@@ -8,7 +8,7 @@ from vdsim_ros.scene.loader import load_scene
 
 
 def vehicle(**keys):
-    return load_scene({"fleet": [{"id": 0, **keys}]}, strict=True).agents[0].vehicle
+    return load_scene({"fleet": [{"id": 0, **keys}]}, strict=True).agents[0].model
 
 
 def part(name, kind="tire", schema="pacejka_mf96_v1", **body):
@@ -31,7 +31,7 @@ def tree(tmp_path):
 
     def load(**keys):
         scene = write(configs / "scenes/deep/s.yaml", {"fleet": [{"id": 0, **keys}]})
-        return load_scene(scene).agents[0].vehicle
+        return load_scene(scene).agents[0].model
 
     return configs, load
 
@@ -139,7 +139,7 @@ def test_short_names_and_top_level_presets(short, full):
         "fleet": [{"id": 0}],
     }
     expected = vehicle(blueprint=f"vehicle.{full}", parts={"tire": "tire.low_mu"})
-    assert load_scene(scene).agents[0].vehicle == expected
+    assert load_scene(scene).agents[0].model == expected
 
 
 def engine(key, value):
@@ -197,7 +197,7 @@ def test_bad_vehicles_are_refused_by_name(keys, message):
 def test_vdsims_own_catalog_resolves_strictly():
     configs = sample("vdsim-configs/configs")
     scene = load_scene(configs / "scenes/two_vehicle_race.yaml", strict=True)
-    assert [(a.vehicle.params.mass, a.vehicle.tires[0].B_lat) for a in scene.agents] == [
+    assert [(a.model.params.mass, a.model.tires[0].B_lat) for a in scene.agents] == [
         (1500, 8),
         (1320, 9),
     ]

@@ -67,7 +67,7 @@ def test_mounts_are_measured_from_the_ground_under_the_rear_axle():
     sim = simulate(
         agent={"spawn": {"x": 5, "yaw": pi / 2}}, sensors=[{"type": "gnss", "mount": [1, 0.5, 2]}]
     )
-    behind = sim.scene.agents[0].vehicle.params.cg_to_rear
+    behind = sim.scene.agents[0].model.params.cg_to_rear
     assert sim.measure(0, "gnss").position == approx((4.5, 1 - behind, 2))
 
 

@@ -79,7 +79,7 @@ def test_at_rest_every_message_scatters_as_it_states(agent):
         values, stated = np.array(rows).transpose(1, 0, 2)
         assert stated.min() >= 1e-9
         found, stated = values.var(axis=0), stated.mean(axis=0)
-        if topic.endswith("odom") and sim.agent(0).amr:
+        if topic.endswith("odom") and sim.agent(0).has_wheel_odometry:
             # Its pose drifts, and is judged over many robots below.
             axes = [0, 5] if name == "twist" else []
         elif topic.endswith(("odom", "kinematic_state")):

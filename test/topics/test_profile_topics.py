@@ -65,7 +65,7 @@ def test_in_a_steady_corner_everything_is_about_the_rear_axle(tmp_path):
     sim.operate(0, control=AutowareControl(0.0, 0.15))
     sim.step(1200)
     bag, state = recorded(sim, tmp_path), sim.state(0)
-    ahead = sim.agent(0).vehicle.params.cg_to_rear
+    ahead = sim.agent(0).model.params.cg_to_rear
     odometry, velocity = (
         bag["/localization/kinematic_state"][-1],
         bag["/vehicle/status/velocity_status"][-1],

@@ -8,6 +8,7 @@ import pytest
 from builders import cli, numbered
 from factories import cell
 from playwright.sync_api import expect
+from plugins import install
 from pytest import approx
 from worlds import box
 
@@ -27,8 +28,10 @@ from viewer import (
     begin_editing,
     browser_fixture,  # noqa: F401
     crate_from_above,
+    is_blue_car,
     move,
     notice,
+    pixels,
     position,
     saved,
     select,
@@ -260,3 +263,19 @@ def test_the_factory_shows_what_it_read_and_an_arm_is_moved_jogged_and_taught(vi
     keys = load_scene(file).factory.keys
     assert keys.buffers[0].pos == (2.8, -0.55)
     probe.until(lambda: keys.arms[0].poses[-1].joints == approx(joints[-1].position))
+
+
+def test_a_plug_ins_agent_is_drawn_driven_and_edited(viewing, probe, monkeypatch):
+    source = Path(__file__).parents[1] / "extending/person_model.py"
+    install(monkeypatch, source, agents={"person": "Person"})
+    page, program = viewing(numbered({"name": "ann", "vehicle": {"model": "person"}}))
+    states = probe.listen(VehicleState, "/ann/state", depth=1)
+    press(page, "Chase")
+    pixels(page, is_blue_car)
+    page.keyboard.press("i")
+    probe.until(lambda: states and states[-1].vx == approx(0.1))
+    expect(tile(page, "speed [m/s]")).to_have_text("0.10")
+    begin_editing(page)
+    select(page, "ann")
+    press(page, "Add the sensor")
+    program.wait_for("ann is replaced")

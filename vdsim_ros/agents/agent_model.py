@@ -4,7 +4,7 @@ Loading a scene imports a model's file, so those files import kernels only insid
 """
 # ruff: noqa: ARG002, ARG003
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import cos, inf, sin
 from typing import TYPE_CHECKING, Any, ClassVar, TypeGuard, TypeVar
@@ -17,7 +17,7 @@ from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.messages.topic import Topic
 from vdsim_ros.scene.agents.sensors import Placement
 from vdsim_ros.scene.agents.shapes import Box, Joint, Wheel, joints_of
-from vdsim_ros.scene.files.export import _plain
+from vdsim_ros.scene.files.export import plain
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.vdsim.vehicle import overridden
 
@@ -55,6 +55,8 @@ class AgentModel:
     """Whether its system reads `agent.goals`, and defines `set_goals`."""
     is_indoors: ClassVar[bool] = False
     """Whether it needs a flat floor. A scene of only such agents is shown as a hall."""
+    has_deck: ClassVar[bool] = False
+    """Internal: whether a factory can put products on it."""
     takes_maneuvers: ClassVar[bool] = False
     """Internal: whether a `maneuver:` can drive it."""
     resolves_contacts: ClassVar[bool] = False
@@ -67,6 +69,8 @@ class AgentModel:
     """Internal: how many of it a scene may have."""
     mesh: ClassVar[str] = ""
     """Internal: the view's mesh for it, in place of its boxes."""
+    blueprint_prefix: ClassVar[str] = ""
+    """Internal: the first word in the ids of its blueprints, if the catalog has any."""
 
     # The scene
 
@@ -91,7 +95,7 @@ class AgentModel:
 
     def written_back(self, agent: Agent[Any]) -> dict[str, Any]:
         """Internal: its keys in a resolved scene's entry, from which `read` makes it again."""
-        return {"vehicle": {"model": self.name, **_plain(self.params)}}
+        return {"vehicle": {"model": self.name, **plain(self.params)}}
 
     def check_keys(self, agent: Agent[Any], report: Report) -> None:
         """Internal: notes the agent's keys that have no effect, and refuses those that cannot."""
@@ -104,6 +108,10 @@ class AgentModel:
 
     def summary(self, scene: Scene) -> dict[str, str]:
         """What `vdsim-ros check` prints of it, by the heading of each column."""
+        return {}
+
+    def choices(self, catalog: Sequence[str]) -> dict[str, Sequence[str]]:
+        """Internal: what the view's form offers as its `level`, `blueprint` and each part."""
         return {}
 
     def systems(self, agent: Agent[Any]) -> tuple[str, ...]:
@@ -178,6 +186,11 @@ class AgentModel:
         return 0.0
 
     @property
+    def susp_at_rest(self) -> Sequence[float]:
+        """Internal: what the state's `susp` reads when no wheel has travelled."""
+        return 0.0, 0.0, 0.0, 0.0
+
+    @property
     def lies_in_road(self) -> bool:
         """Internal: whether base_link lies in the road, whatever the state's roll and pitch."""
         return False
@@ -226,3 +239,9 @@ class AgentModel:
             lambda: (held[row].linear, held[row].angular),
             when=lambda: isinstance(held.get(row), TwistCommand),
         )
+
+
+def by_slot(ids: Sequence[str], prefix: str, slots: Iterable[str]) -> dict[str, Sequence[str]]:
+    """Sorts ids of the catalog into the blueprints that have this prefix, and each slot's parts."""
+    prefixes = {"blueprint": prefix} | {slot: slot for slot in slots}
+    return {key: [i for i in ids if i.startswith(f"{word}.")] for key, word in prefixes.items()}

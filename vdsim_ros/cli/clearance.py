@@ -6,6 +6,7 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
+from vdsim_ros.agents.robot.model import Amr
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.factory.clearance.picture import require_replaceable, save_picture
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> bool:
     """Returns whether all is clear. Raises SceneError for a scene with neither AMRs nor arms."""
     arms = scene.factory.keys.arms if scene.factory else ()
-    if not (arms or any(agent.amr for agent in scene.agents)):
+    if not (arms or any(map(Amr.is_model_of, scene.agents))):
         problem = "the scene has no AMR, such as 'blueprint: amr.standard', and no arm"
         raise SceneError(problem, str(scene.file))
     require_replaceable(picture)

@@ -7,6 +7,7 @@ from dataclasses import replace as with_fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vdsim_ros.agents.car.model import with_lugre
 from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.results.folders import require_unused
@@ -59,7 +60,7 @@ def run_realtime(
     for word in extra_words:
         flag, _, value = word.partition("=")
         if flag in ("--lugre", "--no-lugre"):
-            scene = scene.with_lugre(enabled=flag == "--lugre" and _is_on(value))
+            scene = with_lugre(scene, enabled=flag == "--lugre" and _is_on(value))
         elif "lockstep" in word:
             raise SceneError(f"expected --lockstep, found '{word}'")
         else:

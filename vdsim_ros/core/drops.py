@@ -21,6 +21,7 @@ class Drop(Enum):
     STALE_SEQ = "raise seq with every packet, or send seq 0 once to restart the numbering"
     NOT_FINITE = "send no NaN or infinity; the last good command stays in force"
     INTERNAL_AGENT = "give the agent 'control: external' in the scene"
+    NOT_TAKEN = "send a kind of command that the agent's model takes"
 
 
 class DropCounter:

@@ -33,10 +33,9 @@ class FactoryRobots:
         return self._system().navigation.navigators[self._rows[robot]]
 
     def deck(self, robot: str) -> Spot:
-        body, amr = self._engine.bodies[row := self._rows[robot]], self._engine.agents[row].amr
-        assert amr
+        body, agent = self._engine.bodies[row := self._rows[robot]], self._engine.agents[row]
         x, y, z = body["base_pos_w"].tolist()
-        return Spot(x, y, z + amr.params.height, float(body["yaw"]))
+        return Spot(x, y, z + agent.model.size[2], float(body["yaw"]))
 
     def home(self, robot: str) -> Goal:
         spawn = self._engine.agents[self._rows[robot]].spawn

@@ -176,9 +176,8 @@ def _surfaces(
         half_size = np.multiply(buffer.slots, factory.slot_m) / 2
         rows[buffer.id] = (NOBODY, (*buffer.pos, floor_z + buffer.height), buffer.yaw, half_size)
     for row, agent in robots.items():
-        if amr := agent.amr:
-            p = amr.params
-            rows[agent.name] = (row, (0, 0, floor_z + p.height), 0.0, (p.length / 2, p.width / 2))
+        length, width, height = agent.model.size
+        rows[agent.name] = (row, (0, 0, floor_z + height), 0.0, (length / 2, width / 2))
     return list(rows), np.array(list(rows.values()), _SURFACE)
 
 

@@ -63,7 +63,6 @@ class Recorder:
         # The bag's time goes on by one step even where the simulation's own time jumps back.
         self._bag_time_ns = sim.time_ns
         self._batch: _Batch = []
-        self._commands.note(stepped=False)
         self._add(self._schedule.due())
         sim.observers.append(self._record)
         atexit.register(self.close)
@@ -95,7 +94,7 @@ class Recorder:
             self._lock.close()
 
     def _record(self, *, restored: bool) -> None:
-        self._commands.note(stepped=not restored)
+        self._commands.has_stepped = not restored
         self._bag_time_ns += self._dt_ns
         self._add(self._schedule.due())
         if self._batch and self._bag_time_ns + self._dt_ns - self._batch[0][1] >= _BATCH_NS:

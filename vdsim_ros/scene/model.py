@@ -34,8 +34,6 @@ if TYPE_CHECKING:
     import typing_extensions
 
     from vdsim_ros.agents.agent_model import AgentModel
-    from vdsim_ros.agents.car.model import Car
-    from vdsim_ros.agents.robot.model import Amr
     from vdsim_ros.sensors.sensor_type import SensorType
     from vdsim_ros.topics.profiles.base import Profile
 
@@ -126,27 +124,10 @@ class Agent(Generic[_Model]):
         """The time of its state at this time of the scene, which is that of its last own step."""
         return time_ns - time_ns % self.model.step_ns
 
-    # Until their last users ask the model.
-
-    @property
-    def amr(self) -> "Amr | None":
-        return self.model if self.model.name == "amr" else None  # type: ignore[return-value]
-
-    @property
-    def vehicle(self) -> "Car":
-        return self.model  # type: ignore[return-value]
-
-    @property
-    def level(self) -> str:
-        return getattr(self.model, "level", self.model.title)
-
-    @property
-    def is_sprung(self) -> bool:
-        return getattr(self.model, "is_sprung", False)
-
     @property
     def takes_errands(self) -> bool:
-        return bool(self.amr and self.internal and not (self.goals or self.amr.cargo))
+        """Whether a factory may send it for products."""
+        return self.navigates and self.model.has_deck and not (self.goals or self.model.cargo_box)
 
     def error(self, problem: str, key: str = "") -> SceneError:
         """An error at a key of its model, if that was written anywhere, or else at the agent."""
@@ -286,14 +267,3 @@ class Scene:
     def with_only(self, agent: Agent) -> "Scene":
         """The scene's ground and timing, with this agent and nothing else on it."""
         return replace(self, agents=(agent,), obstacles=(), occupancy_map=None, factory=None)
-
-    def with_lugre(self, *, enabled: bool) -> "Scene":
-        """The scene with LuGre forced on or off in every tire."""
-
-        def forced(car: "Car") -> "Car":
-            lugres = [tire.lugre.model_copy(update={"enabled": enabled}) for tire in car.tires]
-            pairs = zip(car.tires, lugres, strict=True)
-            return replace(car, tires=tuple(t.model_copy(update={"lugre": on}) for t, on in pairs))
-
-        agents = (a if a.amr else replace(a, model=forced(a.vehicle)) for a in self.agents)
-        return replace(self, agents=tuple(agents))

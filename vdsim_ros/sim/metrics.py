@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.agents.car.control.tracking import Routes
+from vdsim_ros.agents.tracking import Routes
 from vdsim_ros.core.bodies import Table, record_of_floats
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.system import Phase, Placement, System

@@ -65,19 +65,9 @@ def _reads_scene_map(agent: Agent) -> bool:
     return "map" in agent.profile.topic_names(agent)
 
 
-def own_map_leaf(agent: Agent) -> str:
-    """The topic of the map that an AMR makes for itself, unless `map` is the scene's."""
-    return "own_map" if _reads_scene_map(agent) else "map"
-
-
 def is_hidden(topic: str) -> bool:
     """Whether the topic runs only between our own nodes."""
     return "/_" in topic
-
-
-def frame_name(agent: Agent, leaf: str) -> str:
-    """The name of a frame such as `base_link` or a sensor's, as the agent's messages carry it."""
-    return agent.frame(leaf)
 
 
 def has_own_tree(agent: Agent) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.scene.factory.keys import beside
 from vdsim_ros.scene.files.export import dumped
-from vdsim_ros.view.fleet import Place, cg_in_base
+from vdsim_ros.view.fleet import Place
 from vdsim_ros.view.live_scene import LiveScene, shown_scene
 from vdsim_ros.view.sim_client import SimClient
 
@@ -95,7 +95,7 @@ class Draft:
         if agent is None:
             raise RunError(f"{name} is not in the simulation")
         self._sim.place(name, (base.x, base.y, 0.0), (0.0, 0.0, base.yaw))
-        x, y = beside(base, base.yaw, *cg_in_base(agent)[:2])
+        x, y = beside(base, base.yaw, *agent.model.cg[:2])
         self.edits.entities[AGENTS, name] = keys | {"spawn": {"x": x, "y": y, "yaw": base.yaw}}
 
     def move_equipment(self, name: str, place: Place) -> None:

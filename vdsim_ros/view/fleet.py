@@ -6,7 +6,7 @@ import numpy as np
 from viser.transforms import SO3
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.core.state import FIELD_INDEX, NS_PER_S, STATE_WIDTH, State, Vector, state_from_row
+from vdsim_ros.core.state import FIELD_INDEX, NS_PER_S, STATE_WIDTH, State, state_from_row
 from vdsim_ros.messages.types import FLEET_TYPE
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.topics.naming import FLEET_TOPIC
@@ -40,13 +40,6 @@ class Poses(NamedTuple):
         return Poses(self.pos[index], SO3(self.rot.wxyz[index]))
 
 
-def cg_in_base(agent: Agent) -> Vector:
-    """The agent's centre of gravity, from base_link."""
-    if agent.amr:
-        return agent.amr.params.cg
-    return agent.vehicle.params.cg_to_rear, 0.0, agent.vehicle.params.cg_height
-
-
 def road_attitudes(surface: Surface, places: Floats, yaws: Floats) -> tuple[Floats, Floats]:
     """The roll and the pitch of cars that lie in the road, from their x and y and their yaws."""
     ahead = _HALF_CAR_M * np.column_stack([np.cos(yaws), np.sin(yaws)])
@@ -68,9 +61,9 @@ class FleetState:
         self._subscription = Subscription(ros, FLEET_TOPIC, FLEET_TYPE)
         self._states = np.zeros((len(scene.agents), STATE_WIDTH))
         self._reader, self._members = FleetReader(), [(a.id, a.name) for a in scene.agents]
-        self._cg_b = np.array([cg_in_base(agent) for agent in scene.agents]).reshape(-1, 3)
+        self._cg_b = np.array([agent.model.cg for agent in scene.agents]).reshape(-1, 3)
         # A planar car's lean shows only in its state; its base_link lies in the road.
-        self._is_planar = np.array([not (a.amr or a.is_sprung) for a in scene.agents], bool)
+        self._is_planar = np.array([a.model.lies_in_road for a in scene.agents], bool)
         is_sloping = self._is_planar.any() and not scene.ground.is_level
         self._slopes = Surface(scene.ground) if is_sloping else None
 

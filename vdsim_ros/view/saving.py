@@ -41,7 +41,7 @@ def checked_scene(keys: dict[str, Any], source: Path | None) -> tuple[str, list[
         trial = Path(folder, _TRIAL)
         trial.write_text(text, encoding="utf-8")
         warnings = [_without_file(words, trial) for words in _report("check", trial)["warnings"]]
-        if any(agent.amr for agent in scene.agents) or arms_of(scene):
+        if any(agent.model.has_deck for agent in scene.agents) or arms_of(scene):
             try:
                 warnings[:0] = _clearance_warnings(_report("clearance", trial), scene)
             except SceneError as error:

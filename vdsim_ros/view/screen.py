@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.view.context import ViewContext
@@ -9,6 +10,7 @@ from vdsim_ros.view.draft import Draft
 from vdsim_ros.view.fleet import FleetState
 from vdsim_ros.view.live_scene import LiveScene, arms_of
 from vdsim_ros.view.page import Page
+from vdsim_ros.view.panels.agent import AgentPanel
 from vdsim_ros.view.panels.amr import AmrPanel
 from vdsim_ros.view.panels.arm import ArmPanel
 from vdsim_ros.view.panels.car import CarPanel
@@ -20,6 +22,8 @@ from vdsim_ros.view.picture.picture import Picture
 from vdsim_ros.view.sim_client import SimClient
 
 _PANEL_S = 0.1
+# By the name of a model.
+_PANELS: dict[str, Any] = {"car": CarPanel, "amr": AmrPanel}
 
 
 class Screen:
@@ -30,7 +34,7 @@ class Screen:
         fleet, draft = FleetState(live.ros, scene), Draft(live, sim)
         picture = Picture(page, live.ros, scene, fleet, self._pick)
         self.context = ViewContext(page, live.ros, sim, live, draft, picture, fleet, folder)
-        self._inspector: CarPanel | AmrPanel | ArmPanel | None = None
+        self._inspector: AgentPanel | CarPanel | AmrPanel | ArmPanel | None = None
         self._factory: FactoryPanel | None = None
         self._chosen_agent: Agent | None = None
         self._next_panels, self._chosen = 0.0, ""
@@ -121,7 +125,7 @@ class Screen:
         context.picture.choose(name)
         with self._watch_tab, context.page.gui.add_folder(None) as self._inspector_folder:
             if agent:
-                panel = AmrPanel if agent.amr else CarPanel
+                panel = _PANELS.get(agent.model.name, AgentPanel)
                 self._inspector = panel(context, agent, self._teleop)
             elif arm := arms_of(context.live.scene).get(name):
                 self._inspector = ArmPanel(context, arm)

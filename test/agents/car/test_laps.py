@@ -9,7 +9,7 @@ from campaigns import outcome_of
 from pytest import approx
 
 from vdsim_ros import Command, Simulation
-from vdsim_ros.agents.car.control.tracking import follow_routes
+from vdsim_ros.agents.tracking import follow_routes
 from vdsim_ros.core.bodies import BODY
 from vdsim_ros.scene.loader import load_scene
 

@@ -16,7 +16,7 @@ NO_LOSSES = {"aero_drag_coeff": 0, "tire.rolling_resistance": 0}
 
 
 def parts_of(sim):
-    vehicle = sim.scene.agents[0].vehicle
+    vehicle = sim.scene.agents[0].model
     return vehicle.params, vehicle.tires[0]
 
 
@@ -45,7 +45,7 @@ def test_steady_yaw_rate_is_the_linear_bicycles(level, integrator, speed):
     sim = simulate(
         speed, agent={"vehicle": stiffer_rear}, level=level, sim={"integrator": integrator}
     )
-    car, tires = sim.scene.agents[0].vehicle.params, sim.scene.agents[0].vehicle.tires
+    car, tires = sim.scene.agents[0].model.params, sim.scene.agents[0].model.tires
     steer = 0.001
     state = run_for(sim, 6, SpeedCommand(speed, steer))
 

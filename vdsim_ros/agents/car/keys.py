@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.scene.agents.reader import ModelSource
 from vdsim_ros.scene.driving.paths import Point, Route
-from vdsim_ros.scene.files.export import _plain
+from vdsim_ros.scene.files.export import plain
 from vdsim_ros.scene.files.finder import Finder, is_file
 from vdsim_ros.scene.keys import WorldAgent
 from vdsim_ros.scene.model import Agent
@@ -21,7 +21,7 @@ from vdsim_ros.scene.vdsim.vehicle import TIRE_SLOTS
 if TYPE_CHECKING:
     from vdsim_ros.agents.car.model import Car
 
-_LEVELS = ("K", "L1", "L2", "L3", "L4", "L5")
+LEVELS = ("K", "L1", "L2", "L3", "L4", "L5")
 # The first level at which each key acts.
 _CAR_KEYS = {
     "L1": "inertia_diag aero_lift_front aero_lift_rear aero_drag_height brake_bias_front "
@@ -73,9 +73,9 @@ def _preset(reference: SourceValue, finder: Finder) -> SourceValue:
 def written_back(car: "Car") -> dict[str, Any]:
     """The blueprint and the tires of a resolved scene."""
     left_out = WHOLE_CAR_KEYS if car.params.aero else ()
-    blueprint = {key: value for key, value in _plain(car.params).items() if key not in left_out}
+    blueprint = {key: value for key, value in plain(car.params).items() if key not in left_out}
     pairs = zip(("tire", "tire_fr", "tire_rl", "tire_rr"), car.tires, strict=True)
-    parts = {slot: _plain(tire) for slot, tire in pairs if slot == "tire" or tire != car.tires[0]}
+    parts = {slot: plain(tire) for slot, tire in pairs if slot == "tire" or tire != car.tires[0]}
     return {"blueprint": blueprint, "parts": parts}
 
 
@@ -116,35 +116,35 @@ def _place(point: Point) -> str:
 
 def note_unused_keys(agent: "Agent[Car]", report: Report) -> None:
     """Reports the keys of an agent and of its car."""
-    vehicle = agent.model
-    note_keys(vehicle.written, [*_by_level(_CAR_KEYS, vehicle), *_car_rules(vehicle)], report)
-    for tire, written in zip(vehicle.tires, vehicle.written_tires, strict=True):
-        note_keys(written, [*_by_level(_TIRE_KEYS, vehicle), *_tire_rules(tire, vehicle)], report)
+    model = agent.model
+    note_keys(model.written, [*_by_level(_CAR_KEYS, model), *_car_rules(model)], report)
+    for tire, written in zip(model.tires, model.written_tires, strict=True):
+        note_keys(written, [*_by_level(_TIRE_KEYS, model), *_tire_rules(tire, model)], report)
     rules = [("spawn.z z0", "here: a car starts at rest on the ground, or 'drop' above it")]
-    if not vehicle.is_sprung:
-        rules.append(("spawn.drop drop0", f"at {vehicle.level}; it needs L3"))
+    if not model.is_sprung:
+        rules.append(("spawn.drop drop0", f"at {model.level}; it needs L3"))
     if not (agent.internal and (agent.route or agent.maneuver)):
         rules.append(("path_lookahead", "without 'control: internal' and a path"))
     note_keys(agent.entry, rules, report)
 
 
-def _by_level(first_levels: dict[str, str], vehicle: "Car") -> Iterator[Rule]:
+def _by_level(first_levels: dict[str, str], model: "Car") -> Iterator[Rule]:
     for level, keys in reversed(first_levels.items()):
-        if _LEVELS.index(vehicle.level) < _LEVELS.index(level):
-            yield keys, f"at {vehicle.level}; it needs {level}"
+        if LEVELS.index(model.level) < LEVELS.index(level):
+            yield keys, f"at {model.level}; it needs {level}"
 
 
-def _car_rules(vehicle: "Car") -> Iterator[Rule]:
-    car, written = vehicle.params, vehicle.written
+def _car_rules(model: "Car") -> Iterator[Rule]:
+    car, written = model.params, model.written
     yield "plant_path tire_low_speed", _NO_BLEND
     yield "pitch_center_height", "here or in VDSim; see anti_dive_front and anti_squat_rear"
     yield "rack_per_rad", "here: the rack's travel is solved from the hardpoints"
     reactions = [f"{by}_reaction_{axle}" for by in ("drive", "brake") for axle in ("front", "rear")]
     yield " ".join(reactions), "here: anti_dive_front and anti_squat_rear set the jacking"
-    if vehicle.is_single_track and written.get("wheel_inertia"):
-        yield "unsprung_mass", f"at {vehicle.level} beside wheel_inertia"
-    if vehicle.is_sprung:
-        yield "mass_sprung", f"at {vehicle.level}, where the body is mass less unsprung_mass"
+    if model.is_single_track and written.get("wheel_inertia"):
+        yield "unsprung_mass", f"at {model.level} beside wheel_inertia"
+    if model.is_sprung:
+        yield "mass_sprung", f"at {model.level}, where the body is mass less unsprung_mass"
     if car.differential != "LSD":
         yield "lsd_preload lsd_ramp", "unless the differential is LSD"
     if car.drive_type != "AWD":
@@ -156,7 +156,7 @@ def _car_rules(vehicle: "Car") -> Iterator[Rule]:
     if car.powertrain:
         motor = "max_motor_torque max_motor_rpm final_drive_ratio engine_rotational_inertia"
         yield motor, "beside a powertrain"
-    yield from _linkage_rules(car, vehicle.level)
+    yield from _linkage_rules(car, model.level)
     yield from _actuator_rules(car)
 
 
@@ -190,7 +190,7 @@ def _actuator_rules(car: VehicleParams) -> Iterator[Rule]:
             yield key, "beside the actuator's own"
 
 
-def _tire_rules(tire: TireParams, vehicle: "Car") -> Iterator[Rule]:
+def _tire_rules(tire: TireParams, model: "Car") -> Iterator[Rule]:
     yield "vlow_speed_eps low_speed_mode", _NO_BLEND
     shaping = "B_long C_long D_long E_long B_lat C_lat D_lat E_lat mu_nominal load_sensitivity"
     others = {
@@ -200,7 +200,7 @@ def _tire_rules(tire: TireParams, vehicle: "Car") -> Iterator[Rule]:
         "pneumatic_trail trail_falloff_alpha",
     }
     yield others[tire.backend], f"on a tire of backend {tire.backend}"
-    if not (vehicle.params.camber_per_roll or any(vehicle.hardpoints)):
+    if not (model.params.camber_per_roll or any(model.hardpoints)):
         yield (
             "camber_stiffness crown_radius",
             "while neither camber_per_roll nor hardpoints lean it",
@@ -208,8 +208,8 @@ def _tire_rules(tire: TireParams, vehicle: "Car") -> Iterator[Rule]:
     if not (tire.reff_breff and tire.reff_dreff):
         yield "reff_breff reff_dreff", "unless reff_breff and reff_dreff are both set"
     if not (tire.reff_breff * tire.reff_dreff or tire.reff_freff):
-        if not vehicle.is_sprung:
-            yield "tire_vertical_stiffness", f"at {vehicle.level}; it needs L3"
+        if not model.is_sprung:
+            yield "tire_vertical_stiffness", f"at {model.level}; it needs L3"
         if tire.tir or not tire.load_sensitivity:
             yield "Fz_nominal", "unless the tire's grip or radius depends on it"
     if tire.lugre.enabled or tire.belt.enabled:

@@ -47,15 +47,15 @@ def integrated(rows: int) -> np.dtype[np.void]:
     return lane_record(now=rows, rate=rows, start=rows, change=rows)
 
 
-def fill(record: Record, lane: int, values: Mapping[str, object]) -> None:
-    """Writes one car's fields."""
+def fill(record: Record, values: Mapping[str, object]) -> None:
+    """Writes the fields of the first lane, in which every car is set up."""
     for name, value in values.items():
-        record[name][..., lane] = value
+        record[name][..., 0] = value
 
 
-def start_at(states: Record, lane: int, values: object) -> None:
-    """Writes one car's integrated states."""
-    fill(states, lane, {"now": values, "start": values})
+def start_at(states: Record, values: object) -> None:
+    """Writes the integrated states of the first lane."""
+    fill(states, {"now": values, "start": values})
 
 
 @inlined

@@ -1,11 +1,11 @@
 """A car: a chassis at one of six levels of detail, on four tires."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from vdsim_ros.agents.agent_model import AgentModel
+from vdsim_ros.agents.agent_model import AgentModel, by_slot
 from vdsim_ros.agents.car import keys
 from vdsim_ros.core.commands import (
     FAILSAFE_COMMAND,
@@ -14,7 +14,7 @@ from vdsim_ros.core.commands import (
     SpeedCommand,
     TwistCommand,
 )
-from vdsim_ros.core.state import WHEELS, Vector
+from vdsim_ros.core.state import GRAVITY, WHEELS, Vector
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.messages.topic import Topic
 from vdsim_ros.scene.agents.reader import ModelSource
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from vdsim_ros.sim.simulation import Simulation
 
 _CHASSIS = {"K": "kinematic_cars", "L1": "planar_cars", "L2": "planar_cars"}
+_SLOTS = ("body", "aero", "ride", "tire", "brake", "steering", "drivetrain")
 _IDEAL_ACTUATORS = Actuators.model_construct()
 _GLASS_COLOR = (0.13, 0.17, 0.22, 1.0)
 
@@ -47,7 +48,7 @@ class Car(AgentModel):
     Params = None
     commands = (Command, AccelCommand, SpeedCommand, TwistCommand)
     takes_maneuvers = shares_simulation = True
-    mesh = "car"
+    mesh, blueprint_prefix = "car", "vehicle"
 
     @classmethod
     def recognises(cls, _source: ModelSource) -> bool:
@@ -75,6 +76,10 @@ class Car(AgentModel):
     def summary(self, _scene: Scene) -> dict[str, str]:
         sizes = {"mass [kg]": f"{self.params.mass:g}", "wheelbase [m]": f"{self.wheelbase:g}"}
         return {"level": self.level, **sizes}
+
+    def choices(self, catalog: Sequence[str]) -> dict[str, Sequence[str]]:
+        own = [name for name in catalog if "amr" not in name or name.startswith("tire.")]
+        return {"level": keys.LEVELS, **by_slot(own, self.blueprint_prefix, _SLOTS)}
 
     def systems(self, agent: "Agent[Car]") -> tuple[str, ...]:
         optional = {
@@ -145,6 +150,14 @@ class Car(AgentModel):
     @property
     def wheelbase(self) -> float:
         return self.params.wheelbase
+
+    @property
+    def susp_at_rest(self) -> Sequence[float]:
+        if self.level not in ("L3", "L4"):
+            return super().susp_at_rest
+        car = self.params
+        corners = zip(car.corner_masses, car.unsprung_mass, car.spring_stiffness, strict=True)
+        return [(mass - unsprung) * GRAVITY / spring for mass, unsprung, spring in corners]
 
     @property
     def lies_in_road(self) -> bool:

@@ -1,12 +1,13 @@
 """An AMR: a box on a drive, and the cargo on its deck. MuJoCo moves it."""
 
 import importlib.util
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import hypot
 from typing import TYPE_CHECKING, Any
 
-from vdsim_ros.agents.agent_model import AgentModel
+from vdsim_ros.agents.agent_model import AgentModel, by_slot
 from vdsim_ros.agents.robot import keys
 from vdsim_ros.agents.robot.drives.differential import DifferentialDrive
 from vdsim_ros.core.commands import Command, SpeedCommand, TwistCommand
@@ -19,7 +20,7 @@ from vdsim_ros.messages.topic import Topic
 from vdsim_ros.scene.agents.amr import STEP_NS, AmrParams, Cargo
 from vdsim_ros.scene.agents.reader import ModelSource
 from vdsim_ros.scene.agents.shapes import CARGO_COLOR, Box, Wheel
-from vdsim_ros.scene.files.export import _plain
+from vdsim_ros.scene.files.export import plain
 from vdsim_ros.scene.model import Agent, Scene
 
 if TYPE_CHECKING:
@@ -38,10 +39,10 @@ class Amr(AgentModel):
 
     Params = None
     commands = (TwistCommand, SpeedCommand, Command)
-    takes_goals = is_indoors = resolves_contacts = True
+    takes_goals = has_deck = is_indoors = resolves_contacts = True
     step_ns = STEP_NS
     max_count = MAX_AMRS
-    mesh = "amr"
+    mesh = blueprint_prefix = "amr"
 
     @classmethod
     def recognises(cls, source: ModelSource) -> bool:
@@ -54,7 +55,7 @@ class Amr(AgentModel):
         return cls(name, params, merged, keys.read_cargo(params, source))
 
     def written_back(self, _agent: "Agent[Amr]") -> dict[str, Any]:
-        return {"vehicle": {"blueprint": _plain(self.params), **keys.written_cargo(self.cargo)}}
+        return {"vehicle": {"blueprint": plain(self.params), **keys.written_cargo(self.cargo)}}
 
     def check_keys(self, agent: "Agent[Amr]", report: Report) -> None:
         entry = agent.entry
@@ -98,6 +99,10 @@ class Amr(AgentModel):
             "limited by": limits.braking_limit,
         }
 
+    def choices(self, catalog: Sequence[str]) -> dict[str, Sequence[str]]:
+        own = [name for name in catalog if "amr" in name]
+        return by_slot(own, self.blueprint_prefix, keys.SLOTS)
+
     def systems(self, _agent: "Agent[Amr]") -> tuple[str, ...]:
         return "mujoco", "robots", "wheel_odometry"
 
@@ -113,7 +118,7 @@ class Amr(AgentModel):
     def payload_kg(self) -> float:
         return self.cargo.mass if self.cargo else 0.0
 
-    @property
+    @cached_property
     def overload(self) -> str:
         """Why it cannot, or may not, drive with its load; or nothing."""
         limits, rated_kg = self.drive.limits(1.0), self.params.rated_payload_kg
@@ -149,10 +154,6 @@ class Amr(AgentModel):
         if not (cargo := self.cargo):
             return None
         return Box((0.0, 0.0, self.params.height + cargo.size[2] / 2), cargo.size, CARGO_COLOR)
-
-    @property
-    def cargo_centre(self) -> Vector:
-        return self.cargo_box.centre if self.cargo_box else (0.0, 0.0, 0.0)
 
     @property
     def radius(self) -> float:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vdsim_ros.agents.robot.drives.differential import DriveLimits
 from vdsim_ros.agents.robot.model import Amr
 from vdsim_ros.agents.robot.navigation.driving import Driving, cruise_speed
 from vdsim_ros.agents.robot.navigation.following import Pose
@@ -50,8 +49,6 @@ class NavigationState:
     beacons: dict[int, Beacon] = field(default_factory=dict)
     # Where each robot's Pose lies in the flat body table.
     pose_columns: Table = None
-    limits: dict[int, DriveLimits] = field(default_factory=dict)
-    overloads: dict[int, str | None] = field(default_factory=dict)
     navigators: dict[int, Navigator] = field(default_factory=dict)
     updaters: dict[int, dict[int, MapUpdater]] = field(default_factory=dict)  # then by sensor row
     # How far the clock has been set ahead of the navigators' own time, which never jumps.
@@ -77,11 +74,10 @@ class Robots(System):
 
     def add(self, row: int, agent: Agent) -> None:
         amr, navigation = self.agents[row].model, self.navigation
-        navigation.limits[row] = limits = amr.drive.limits(self.engine.scene.ground.mu)
-        navigation.overloads[row] = amr.overload
         navigation.beacons[row] = beacon = Beacon(agent.name, amr.radius, amr.half_size)
         self._relist()
         if agent.internal:
+            limits = amr.drive.limits(self.engine.scene.ground.mu)
             cruise, lag = cruise_speed(limits, agent.speed), self._period * self.dt
             driving = Driving(navigation.board, beacon, amr, limits, cruise, lag)
             driving.extend_map((agent.spawn.x, agent.spawn.y))
@@ -104,13 +100,7 @@ class Robots(System):
 
     def remove(self, row: int, _agent: Agent) -> None:
         state = self.navigation
-        for by_row in (
-            state.beacons,
-            state.limits,
-            state.overloads,
-            state.navigators,
-            state.updaters,
-        ):
+        for by_row in (state.beacons, state.navigators, state.updaters):
             by_row.pop(row, None)
         self._relist()
 
@@ -179,22 +169,13 @@ class Robots(System):
         return {"goals_reached": navigator.goals_reached if navigator else 0}
 
     def status(self, row: int) -> AmrStatus:
-        amr, limits, body = (
-            self.agents[row].model,
-            self.navigation.limits[row],
-            self.engine.bodies[row],
-        )
+        amr, body = self.agents[row].model, self.engine.bodies[row]
         navigator, speed = self.navigation.navigators.get(row), float(body["base_vel_b"][0])
-        cargo = (
-            None
-            if self._has_lost_cargo(row)
-            else navigator.driving.cargo
-            if navigator
-            else amr.cargo
-        )
+        loaded = navigator.driving.cargo if navigator else amr.cargo
+        cargo, mu = None if self._has_lost_cargo(row) else loaded, self.engine.scene.ground.mu
         if cargo != amr.cargo:
-            amr = replace(amr, cargo=cargo)
-            limits = amr.drive.limits(float(body["road_mu"]))
+            amr, mu = replace(amr, cargo=cargo), float(body["road_mu"])
+        limits = amr.drive.limits(mu)
         hindrance = self._hindrance(row)
         state, reason = (
             (navigator.state, navigator.reason) if navigator else hindrance or ("external", "")
@@ -280,13 +261,11 @@ class Robots(System):
         amr = self.agents[row].model
         if amr.cargo is None:
             return False
-        x, y, z = self.engine.bodies["cargo_pos_b"][row].tolist()
-        return bool(
-            abs(x) > amr.params.length / 2 or abs(y) > amr.params.width / 2 or z < amr.params.height
-        )
+        (x, y, z), (length, width, height) = self.engine.bodies["cargo_pos_b"][row], amr.size
+        return bool(abs(x) > length / 2 or abs(y) > width / 2 or z < height)
 
     def _hindrance(self, row: int) -> tuple[str, str] | None:
         if self._has_lost_cargo(row):
             return "cargo_lost", "its cargo has left the deck"
-        reason = self.navigation.overloads[row]
+        reason = self.agents[row].model.overload
         return ("overloaded", reason) if reason else None

@@ -82,7 +82,7 @@ def _skidpad(car: Candidate) -> dict[str, Any]:
         else:
             problem = f"cannot hold the circle at {speed:g} m/s, which every K_us leaves out"
             car.warnings[f"{car.name} {problem}"] = None
-    ackermann = degrees(trace.agent.vehicle.params.wheelbase / _RADIUS_M)
+    ackermann = degrees(trace.agent.model.wheelbase / _RADIUS_M)
     return {"K_us[deg/g]": None, "balance": "", "delta_ack[deg]": ackermann}
 
 

@@ -56,13 +56,13 @@ def _time_back_at_start(trace: Trace) -> float:
 def _understeer(trace: Trace) -> float:
     steer, speed, yaw_rate = map(trace.steady, ("steer", "vx", "r"))
     lateral_g = speed * yaw_rate / GRAVITY
-    if trace.agent.amr:
-        raise NoValueError("an AMR does not steer")
+    if not trace.agent.model.wheelbase:
+        raise NoValueError(f"{trace.agent.model.noun} does not steer")
     if trace.agent.route and trace.steady("cte") > _OFF_THE_LINE_M:
         raise NoValueError("it has left the line")
     if abs(yaw_rate) < 1e-4 or abs(speed) < 0.5 or abs(lateral_g) < 0.01:
         return 0.0
-    return (steer - trace.agent.vehicle.params.wheelbase * yaw_rate / speed) / lateral_g
+    return (steer - trace.agent.model.wheelbase * yaw_rate / speed) / lateral_g
 
 
 def _yaw_overshoot(trace: Trace) -> float:
@@ -89,7 +89,7 @@ def _ay_per_steer(trace: Trace) -> float:
 
 
 def _min_mu_margin(trace: Trace) -> float:
-    if trace.agent.level == "K" or not trace.mu.all():
+    if "friction" in trace.agent.model.ignored_ground or not trace.mu.all():
         raise NoValueError("there is no friction to use")
     return float(1 - (np.hypot(trace.ax, trace.ay) / (trace.mu * GRAVITY)).max())
 
@@ -116,7 +116,7 @@ def _at(trace: Trace, values: Floats, time: float) -> float:
 def _cone_passes(trace: Trace) -> list[tuple[np.bool_, np.bool_]]:
     """For each cone: whether the body ran over it, and whether it ever lay on its wrong side."""
     _maneuver(trace, "double_lane_change")
-    body, (x, y, yaw) = Outline.of(trace.agent.vehicle.params), _from_spawn(trace)
+    body, (x, y, yaw) = Outline.of(trace.agent.model.params), _from_spawn(trace)
     c, s, passes = np.cos(yaw), np.sin(yaw), []
     for cone_x, cone_y, side in cone_places(body.width):
         ahead, left = c * (cone_x - x) + s * (cone_y - y), c * (cone_y - y) - s * (cone_x - x)
@@ -132,7 +132,7 @@ def _cone_passes(trace: Trace) -> list[tuple[np.bool_, np.bool_]]:
 def _course_passed(trace: Trace) -> float:
     """1 if the car left the last lane, and had passed every cone on its proper side."""
     is_clean = not any(is_wrong for _, is_wrong in _cone_passes(trace))
-    body = Outline.of(trace.agent.vehicle.params)
+    body = Outline.of(trace.agent.model.params)
     is_through = _from_spawn(trace)[0].max() > lanes(body.width)[-1].end + body.behind
     if is_clean and not is_through:
         raise NoValueError(f"it had not left the course by {trace.t[-1]:g} s")

@@ -108,7 +108,7 @@ def _sharing_key(job: Job) -> Any:
     """A value that is equal for jobs that can share a simulation. None for a job that cannot."""
     scene = job.scene
     needs_own_simulation = job.bag or scene.expect or scene.settings or scene.controller
-    if needs_own_simulation or len(scene.agents) > 1 or scene.agents[0].amr:
+    if needs_own_simulation or len(scene.agents) > 1 or not scene.agents[0].model.shares_simulation:
         return None
     # A plug-in's system may give verdicts, or act on other agents.
     if not SYSTEMS.shipped.keys() >= set(scene.agents[0].systems):

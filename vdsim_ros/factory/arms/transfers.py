@@ -64,7 +64,7 @@ def spots_of(scene: Scene, factory: Factory, name: str, *, is_source: bool) -> l
         return [Spot(*place.point(along), floor_z + place.height, place.yaw)]
     if isinstance(place, Buffer):
         return [Spot(x, y, floor_z + place.height, place.yaw) for x, y in factory.slots(place)]
-    decks = {a.amr.params.height for a in scene.agents if a.amr and a.name in factory.robots}
+    decks = {a.model.size[2] for a in scene.agents if a.name in factory.robots}
     x, y = place.pos
     return [Spot(x, y, floor_z + height, place.yaw) for height in sorted(decks) or [_USUAL_DECK_M]]
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from transforms3d.euler import euler2mat
 
+from vdsim_ros.agents.robot.model import Amr
 from vdsim_ros.agents.robot.navigation.driving import LEAST_ROOM_M, MAP_REACH_M, grid_for
 from vdsim_ros.agents.robot.navigation.grid import Grid, Place, room_at
 from vdsim_ros.agents.robot.navigation.mapping import MOST_PIXELS_ACROSS, map_updaters
 from vdsim_ros.agents.robot.navigation.planning import first_cramped, plan, room_along
 from vdsim_ros.core.bodies import BODY, Floats
 from vdsim_ros.factory.clearance.floor_plan import FloorPlan
-from vdsim_ros.scene.agents.amr import Amr
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sensors.context import SensorContext
 from vdsim_ros.sensors.ray_sensors import pose_of
@@ -35,13 +35,15 @@ class Failure(NamedTuple):
 class DryRun:
     """One robot's trips, alone and with no dynamics. It keeps its map from one to the next."""
 
-    def __init__(self, agent: Agent, amr: Amr, world: World, real: FloorPlan, truth: Grid) -> None:
+    def __init__(self, agent: Agent[Amr], world: World, real: FloorPlan, truth: Grid) -> None:
         """`real` and `truth` have all that its body could touch, as outlines and as clearances."""
         self._plan, self._truth = real, truth
-        self._radius, self._floor_z = amr.radius, world.ground.height
+        self._radius, self._floor_z = agent.model.radius, world.ground.height
         self._snapshot = WorldSnapshot(world, world.obstacles.shapes, np.zeros(0, BODY))
-        self._grid, self._yaw = grid_for(amr.radius), agent.spawn.yaw
-        updaters = map_updaters([s.coarser(MOST_PIXELS_ACROSS) for s in agent.sensors], amr.height)
+        self._grid, self._yaw = grid_for(agent.model.radius), agent.spawn.yaw
+        updaters = map_updaters(
+            [s.coarser(MOST_PIXELS_ACROSS) for s in agent.sensors], agent.model.height
+        )
         self._mounted = [(u, pose_of(u.sensor.pos, u.sensor.rpy)) for u in updaters]
         self._looks = 0
 

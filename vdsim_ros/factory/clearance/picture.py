@@ -66,7 +66,7 @@ def _panel(legs: list[Leg], outlines: list[Outline], low: Any, high: Any) -> Ima
     draw = ImageDraw.Draw(image, "RGBA")
     font, large = (ImageFont.load_default(size * _FINER) for size in (15, 18))
     agent, radius = legs[0].agent, legs[0].diameter / 2
-    tall = agent.amr.height if agent.amr else 0.0
+    tall = agent.model.height
 
     def pixels(points: Any) -> list[tuple[float, float]]:
         x, y = ((np.reshape(points, (-1, 2)) - low) * scale).T

@@ -7,6 +7,8 @@ from math import ceil, inf
 
 import numpy as np
 
+from vdsim_ros.agents.robot.drives.differential import DriveLimits
+from vdsim_ros.agents.robot.model import Amr
 from vdsim_ros.agents.robot.navigation.driving import LEAST_ROOM_M, braking_distance, grid_for
 from vdsim_ros.agents.robot.navigation.grid import Grid, Place
 from vdsim_ros.agents.robot.navigation.mapping import MAPPING_RANGE_M
@@ -14,8 +16,7 @@ from vdsim_ros.agents.robot.navigation.planning import plan
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.factory.clearance.dry_run import DryRun
 from vdsim_ros.factory.clearance.floor_plan import FloorPlan, Outline, Passage, outlines_between
-from vdsim_ros.scene.agents.amr import Amr, Goal
-from vdsim_ros.scene.agents.drive import DriveLimits, drive_limits, overload
+from vdsim_ros.scene.agents.amr import Goal
 from vdsim_ros.scene.factory.keys import ROBOTS, Factory
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sensors.sensor_type import RayPattern, SensorType
@@ -62,10 +63,10 @@ class Leg:
 def legs_of(scene: Scene, world: World) -> list[Leg]:
     """Each robot's way to each of its goals. Other agents are left out, since they move."""
     legs: list[Leg] = []
-    for own in scene.agents:
-        if (agent := _at_work(own, scene.factory)).amr:
-            trips = _trips(agent, scene.factory if agent is not own else None)
-            legs += _Survey(agent, agent.amr, world).legs(trips, in_turn=agent is own)
+    for own in filter(Amr.is_model_of, scene.agents):
+        agent = _at_work(own, scene.factory)
+        trips = _trips(agent, scene.factory if agent is not own else None)
+        legs += _Survey(agent, world).legs(trips, in_turn=agent is own)
     return legs
 
 
@@ -101,18 +102,19 @@ def _is_level(sensor: SensorType, rays: RayPattern) -> bool:
     return rays.rows == 1 and not (rays.pinhole or rays.first[1] or any(sensor.rpy[:2]))
 
 
-def _at_work(agent: Agent, factory: Factory | None) -> Agent:
+def _at_work(agent: Agent[Amr], factory: Factory | None) -> Agent[Amr]:
     """A factory's robot visits each dock and waiting place, with the tallest product."""
-    if not (factory and agent.amr and agent.name in factory.robots):
+    if not (factory and agent.name in factory.robots):
         return agent
     goals = [Goal(*place[:2]) for dock in factory.keys.docks for place in (*dock.queue, dock.pos)]
     tallest = max(factory.keys.products, key=lambda product: product.size[2], default=None)
-    laden = replace(agent.amr, cargo=tallest.as_load if tallest else None)
+    laden = replace(agent.model, cargo=tallest.as_load if tallest else None)
     return replace(agent, goals=tuple(goals), model=laden)
 
 
 class _Survey:
-    def __init__(self, agent: Agent, amr: Amr, world: World) -> None:
+    def __init__(self, agent: Agent[Amr], world: World) -> None:
+        amr = agent.model
         self._agent, self._amr, self._world = agent, amr, world
         self._least_m = amr.radius + LEAST_ROOM_M
         outlines = outlines_between(world, amr.params.ground_clearance, amr.height)
@@ -126,7 +128,7 @@ class _Survey:
     def legs(self, trips: dict[Place, list[_Trip]], *, in_turn: bool) -> Iterator[Leg]:
         """Tries these trips by goal, and with `in_turn` also that from each goal to the next."""
         agent, amr = self._agent, self._amr
-        limits, start = drive_limits(amr, self._world.ground.mu), (agent.spawn.x, agent.spawn.y)
+        limits, start = amr.drive.limits(self._world.ground.mu), (agent.spawn.x, agent.spawn.y)
         unreached: set[Place] = set()
         for goal in [(goal.x, goal.y) for goal in agent.goals] or [start]:
             gaps = self._all.distances(np.array(goal))
@@ -160,7 +162,7 @@ class _Survey:
     def _what_it_lacks(self, limits: DriveLimits) -> str:
         """Why the robot fails on any route. A dry run has no dynamics, and cannot tell."""
         agent = self._agent
-        if why := overload(self._amr, limits):
+        if why := self._amr.overload:
             return f"overloaded: {why}"
         ranges = (sensor.pos[0] + rays.range_max for sensor, rays in self._sensors)
         sight = min(max(ranges, default=0.0), MAPPING_RANGE_M)
@@ -197,7 +199,7 @@ class _Survey:
 
     @cached_property
     def _dry_run(self) -> DryRun:
-        return DryRun(self._agent, self._amr, self._world, self._all, self._grid)
+        return DryRun(self._agent, self._world, self._all, self._grid)
 
     def _what_it_misses(
         self, trips: list[_Trip], passage: Passage | None

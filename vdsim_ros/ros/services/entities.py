@@ -23,7 +23,6 @@ from vdsim_ros.sim.live.loop import LiveLoop
 from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.topics.odometry import base_accel_b
 from vdsim_ros.topics.poses import Pose, read_pose, xyz
-from vdsim_ros.world.geometry.agent_shape import body_boxes
 
 log = logging.getLogger(__name__)
 
@@ -148,7 +147,7 @@ class Entities:
         pos, rot = self._pose(entity)
         point_b = (point_w - pos) @ rot
         if isinstance(entity, Agent):
-            return min(_gap(point_b - box.centre, box.size) for box in body_boxes(entity))
+            return min(_gap(point_b - box.centre, box.size) for box in entity.model.boxes)
         x, y, z = point_b - entity.offset
         return _gap(
             (np.hypot(x, y), 0.0, z) if entity.shape == "cylinder" else (x, y, z), entity.size

@@ -1,7 +1,7 @@
 """The keys of an AMR's parts in the catalog, and the cargo and goals that a factory gives too."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import model_validator
 
@@ -17,12 +17,6 @@ from vdsim_ros.formats.schema import (
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
 
-if TYPE_CHECKING:
-    from vdsim_ros.agents.robot.model import Amr as Amr
-else:
-    Amr = object
-
-SLOTS = ("body", "motor", "wheel")
 # MuJoCo's step, whatever the scene's.
 STEP_NS = 2_000_000
 

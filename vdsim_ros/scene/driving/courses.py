@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from math import atan2, atanh, cos, pi, sin, tan
+from typing import TYPE_CHECKING, Any
 
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.formats.source_value import Report, SourceValue
@@ -13,6 +14,9 @@ from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.scene.keys import Spawn
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.world.obstacles import Obstacle
+
+if TYPE_CHECKING:
+    from vdsim_ros.agents.car.model import Car
 
 # These lay their own line, from the spawn.
 COURSES = ("skidpad", "double_lane_change")
@@ -25,11 +29,11 @@ _SPAWN_KEYS = ("spawn.x", "spawn.y", "spawn.yaw", "x0", "y0", "yaw0")
 
 
 def maneuvering(
-    agent: Agent, entry: SourceValue, line: Route | None, mu: float, report: Report
+    agent: Agent[Any], entry: SourceValue, line: Route | None, mu: float, report: Report
 ) -> Agent:
     """The agent, set up for its maneuver. `line` is the map's, and `mu` the road's friction."""
-    if agent.amr:
-        raise entry.error(f"is for a car, and the first agent, {agent.name}, is an AMR")
+    if not agent.model.takes_maneuvers:
+        raise entry.error(f"is for a car, and the first agent, {agent.name}, is {agent.model.noun}")
     own_speed = agent.spawn.vx if agent.speed is None else agent.speed
     maneuver = read_maneuver(entry, "path" if agent.route else "constant_speed", own_speed, report)
     if entry.get("v") or maneuver.type in FROM_REST:
@@ -41,7 +45,7 @@ def maneuvering(
         route = _circle(spawn.x, spawn.y, spawn.yaw, maneuver.radius)
         start = _cornering(agent, maneuver.v, maneuver.radius, mu)
     elif maneuver.type == "double_lane_change":
-        points = _placed(smoothest_line(Outline.of(agent.vehicle.params)), spawn)
+        points = _placed(smoothest_line(Outline.of(agent.model.params)), spawn)
         route = Route(tuple((x, y, 0.0) for x, y in points), closed=False)
     elif maneuver.type == "path" and not (route or line):
         report.warn(entry, "there is no path and no map with a line, so the car goes straight")
@@ -53,13 +57,13 @@ def maneuvering(
     return replace(agent, spawn=spawn.model_copy(update=start), course_origin=origin)
 
 
-def _cornering(agent: Agent, speed: float, radius: float, mu: float) -> dict[str, float]:
+def _cornering(agent: "Agent[Car]", speed: float, radius: float, mu: float) -> dict[str, float]:
     """A spawn near the steady turn. A car that began straight would overshoot the circle."""
-    car, tire = agent.vehicle.params, agent.vehicle.tires[-1]
+    car, tire = agent.model.params, agent.model.tires[-1]
     load = car.mass * GRAVITY * car.cg_to_front / car.wheelbase / 2
     grip = mu * tire.traction_mu
     slip = 0.0
-    if grip and agent.level != "K":
+    if grip and agent.model.level != "K":
         used = min(speed**2 / (radius * GRAVITY * grip), _MOST_GRIP_USED)
         slip = min(atanh(used) * tire.traction_mu * load / tire.slip_stiffness(load)[1], 0.3)
     drift = min(car.cg_to_rear / radius, 0.5) - slip
@@ -71,7 +75,7 @@ def cones(agent: Agent, ground_height: float) -> list[Obstacle]:
     """The cones of a double lane change; no other maneuver has any."""
     if not (agent.maneuver and agent.maneuver.type == "double_lane_change"):
         return []
-    places = cone_places(agent.vehicle.params.body_width)
+    places = cone_places(agent.model.params.body_width)
     centres = _placed(((x, y + side * _CONE_DIAMETER_M / 2) for x, y, side in places), agent.spawn)
     size = (_CONE_DIAMETER_M, _CONE_DIAMETER_M, _CONE_HEIGHT_M)
     z = ground_height + _CONE_HEIGHT_M / 2

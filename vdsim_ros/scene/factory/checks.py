@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from math import cos
+from typing import Any
 
 from vdsim_ros.core.errors import suggestion
 from vdsim_ros.core.names import is_one_line
 from vdsim_ros.formats.source_value import Report, SourceValue
-from vdsim_ros.scene.agents.drive import drive_limits, overload
 from vdsim_ros.scene.factory.arms import HOME
 from vdsim_ros.scene.factory.keys import MOST_ORDERS, ROBOTS, Conveyor, Factory, Orders, beside
 from vdsim_ros.scene.model import Agent
@@ -124,7 +124,9 @@ def _check_orders(factory: Factory, orders: Orders, taken: set[str]) -> None:
         raise entry.error_at("count", f"expected at most {MOST_ORDERS:,} orders in all")
 
 
-def _check_route(factory: Factory, orders: Orders, robots: list[Agent], report: Report) -> None:
+def _check_route(
+    factory: Factory, orders: Orders, robots: list[Agent[Any]], report: Report
+) -> None:
     entry = factory.entry_of(orders)
     if (route := factory.routes.get((orders.source, orders.to))) is None:
         raise entry.error_at("to", f"no belts and stations lead there from {orders.source}")
@@ -134,7 +136,7 @@ def _check_route(factory: Factory, orders: Orders, robots: list[Agent], report: 
         report.warn(entry, problem)
     belts = [factory.conveyors[node] for node in nodes if node in factory.conveyors]
     arms = [arm for arm in factory.keys.arms if any(s and s.arm == arm.id for s, _ in route)]
-    unlike = {robot.amr: robot.name for robot in reversed(robots) if robot.amr and ROBOTS in nodes}
+    unlike = {robot.model: robot.name for robot in reversed(robots) if ROBOTS in nodes}
     for name in dict.fromkeys(orders.products or factory.products):
         product = factory.products[name]
         problems = [("size", f"is wider than {b.id}") for b in belts if product.size[1] > b.width]
@@ -144,7 +146,7 @@ def _check_route(factory: Factory, orders: Orders, robots: list[Agent], report: 
             laden = replace(amr, cargo=product.as_load)
             if laden.half_size != amr.half_size:
                 problems.append(("size", f"overhangs the deck of {robot}"))
-            if reason := overload(laden, drive_limits(laden, 1.0)):
-                problems.append(("mass", f"overloads {robot}: {reason}"))
+            if laden.overload:
+                problems.append(("mass", f"overloads {robot}: {laden.overload}"))
         if problems:
             raise factory.entry_of(product).error_at(*problems[0])

@@ -60,11 +60,11 @@ def _document(scene: Scene, agents: list[dict[str, Any]]) -> dict[str, Any]:
         agents=agents,
         obstacles=[_obstacle(obstacle) for obstacle in obstacles if not obstacle.is_equipment]
         or None,
-        factory=scene.factory and _plain(scene.factory.keys),
+        factory=scene.factory and plain(scene.factory.keys),
         occupancy_map=scene.occupancy_map and scene.occupancy_map.keys,
-        expect=[_plain(expectation) for expectation in scene.expect] or None,
+        expect=[plain(expectation) for expectation in scene.expect] or None,
         map=_map(scene) or None,
-        **{name: _plain(keys) for name, keys in scene.plugin_systems},
+        **{name: plain(keys) for name, keys in scene.plugin_systems},
     )
 
 
@@ -117,7 +117,8 @@ def _without_nulls(**keys: Any) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value is not None}
 
 
-def _plain(keys: Schema) -> dict[str, Any]:
+def plain(keys: Schema) -> dict[str, Any]:
+    """The keys as a resolved scene holds them."""
     return keys.model_dump(mode="json", exclude_none=True, by_alias=True)
 
 
@@ -128,8 +129,8 @@ def _route(route: Route) -> dict[str, Any]:
 def _ground(ground: Ground) -> dict[str, Any]:
     return {key: value for key, value in vars(ground).items() if key not in ("psd", "height")} | {
         "ground_height": ground.height or None,
-        "friction_patches": [_plain(patch) for patch in ground.friction_patches] or None,
-        "stunt": ground.stunt and _plain(ground.stunt),
+        "friction_patches": [plain(patch) for patch in ground.friction_patches] or None,
+        "stunt": ground.stunt and plain(ground.stunt),
         "terrain": ground.terrain and str(ground.terrain.file),
     }
 
@@ -137,7 +138,7 @@ def _ground(ground: Ground) -> dict[str, Any]:
 def _map(scene: Scene) -> dict[str, Any]:
     psd = scene.ground.psd
     return _without_nulls(
-        road=psd and {"surface": {"ref": {"psd": _plain(psd)}}},
+        road=psd and {"surface": {"ref": {"psd": plain(psd)}}},
         driving_line=scene.driving_line and scene.driving_line.written(),
     )
 
@@ -162,7 +163,7 @@ def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
         "name": agent.name,
         "level": None,
         "control": "internal" if agent.internal else "external",
-        "spawn": _plain(agent.course_origin or agent.spawn),
+        "spawn": plain(agent.course_origin or agent.spawn),
         "speed": agent.speed,
         "ros": agent.ros and agent.ros.written(),
         "vehicle": None,
@@ -170,7 +171,10 @@ def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
         "repeat_goals": agent.repeat_goals or None,
         **agent.model.written_back(agent),
     }
-    entry["vehicle"] |= {"sensors": [*map(_sensor, agent.sensors)], "noise": _plain(agent.noise)}
+    entry["vehicle"] |= {
+        "sensors": [*map(_sensor, agent.sensors)],
+        "noise": plain(agent.noise),
+    }
     return _without_nulls(**entry, path=path)
 
 
@@ -182,7 +186,7 @@ def _sensor(sensor: "SensorType") -> dict[str, Any]:
         "mount": {"pos": list(sensor.pos), "rpy": list(sensor.rpy)},
         "rate": sensor.rate,
         **(sensor.noise.model_dump(exclude={"lag_tau_s"}) if sensor.noise else {}),
-        "params": {key: value for key, value in _plain(sensor.params).items() if key not in idle},
+        "params": {key: value for key, value in plain(sensor.params).items() if key not in idle},
     }
 
 
@@ -193,12 +197,12 @@ def _sender(sender: Sender) -> dict[str, Any]:
         to=[{"ip": ip, "port": port} for ip, port in sender.destinations],
         origin=sender.origin and asdict(sender.origin),
         version=sender.version,
-        params=sender.params and _plain(sender.params),
+        params=sender.params and plain(sender.params),
     )
 
 
 def _listener(listen: Listen, channel: Channel) -> dict[str, Any]:
-    params = channel.params and _plain(channel.params)
+    params = channel.params and plain(channel.params)
     return _without_nulls(
-        template=channel.template + RECEIVING, listen=_plain(listen), params=params
+        template=channel.template + RECEIVING, listen=plain(listen), params=params
     )

@@ -7,6 +7,7 @@ from math import inf
 from typing import Protocol
 
 from vdsim_ros.core.commands import AnyCommand, SpeedCommand, TwistCommand
+from vdsim_ros.core.drops import Drop
 from vdsim_ros.core.stopping import StopRequest
 from vdsim_ros.sim.live.failsafe import Failsafe
 from vdsim_ros.sim.live.lockstep import Lockstep
@@ -75,7 +76,9 @@ class LiveLoop:
         self, agent_id: int, command: AnyCommand, sender: str, stamp_ns: int | None
     ) -> None:
         """Hands an agent a command. Its stamp matters only in lockstep."""
-        if self.lockstep:
+        if not isinstance(command, self.sim.agent(agent_id).model.commands):
+            self.sim.drops.add(Drop.NOT_TAKEN, sender)
+        elif self.lockstep:
             self.lockstep.answer(agent_id, command, sender, stamp_ns)
         elif self.sim.set_input(agent_id, command, sender):
             self.failsafe.note(agent_id, is_speed=isinstance(command, SpeedCommand | TwistCommand))

@@ -1,26 +1,24 @@
 """The form for an agent's blueprint, parts and sensors."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 from itertools import count
+from math import inf
 from typing import Any
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.kinds import SENSOR_TYPES
-from vdsim_ros.scene.agents.amr import SLOTS as AMR_SLOTS
+from vdsim_ros.scene.agents.sensors import default_sensor
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.draft import AGENTS, Keys
 from vdsim_ros.view.panels import html
-from vdsim_ros.view.picture.agents import body_size
 
 _AS_IT_IS = "as it is"
-_CAR_SLOTS = ("body", "aero", "ride", "tire", "brake", "steering", "drivetrain")
 _CONTROLS = ("external", "internal")
 _MOUNT_HELP = "From base_link: forward, left and up; then roll, pitch and yaw."
-_LEVELS = ("K", "L1", "L2", "L3", "L4", "L5")
-# A mast's height above the body.
-_MAST_M = 0.1
+_ORIGIN = (0.0, 0.0, 0.0)
 
 
 class AgentForm:
@@ -30,24 +28,25 @@ class AgentForm:
         self._context, self._agent, page, gui = context, agent, context.page, context.page.gui
         keys = context.draft.listed(AGENTS)[agent.name]
         is_edited = (AGENTS, agent.name) in context.draft.edits.entities
-        vehicle, is_amr = keys["vehicle"], bool(agent.amr)
+        vehicle, offered = keys["vehicle"], agent.model.choices(catalog)
+        levels, blueprints = offered.pop("level", ()), offered.pop("blueprint", ())
 
-        def choice(label: str, written: Any, prefix: str) -> Any:
-            ids = [name for name in catalog if name.startswith(f"{prefix}.")]
-            ids = [name for name in ids if prefix == "tire" or ("amr" in name) == is_amr]
+        def choice(label: str, written: Any, ids: Sequence[str]) -> Any:
             chosen = written if written in ids else _AS_IT_IS
             return gui.add_dropdown(label, [_AS_IT_IS, *ids], initial_value=chosen)
 
         # The dropdowns that set a key of the agent itself.
         control = "internal" if agent.internal else "external"
         self._choices = {"control": gui.add_dropdown("Control", _CONTROLS, initial_value=control)}
-        if not is_amr:
-            self._choices["level"] = gui.add_dropdown("Level", _LEVELS, initial_value=agent.level)
-        self._blueprint = choice("Blueprint", vehicle["blueprint"], "amr" if is_amr else "vehicle")
-        with gui.add_folder("Parts", expand_by_default=False):
+        if levels:
+            level = agent.model.written_back(agent)["level"]
+            self._choices["level"] = gui.add_dropdown("Level", levels, initial_value=level)
+        self._blueprint = choice("Blueprint", vehicle.get("blueprint"), blueprints)
+        self._blueprint.visible = bool(offered)
+        with gui.add_folder("Parts", expand_by_default=False, visible=bool(offered)):
             self._parts = {
-                slot: choice(slot.capitalize(), vehicle.get("parts", {}).get(slot), slot)
-                for slot in (AMR_SLOTS if is_amr else _CAR_SLOTS)
+                slot: choice(slot.capitalize(), vehicle.get("parts", {}).get(slot), ids)
+                for slot, ids in offered.items()
             }
         self._sensors: dict[str, tuple[Keys, Any, Any]] = {}
         with gui.add_folder("Mounts", expand_by_default=is_edited) as self._mounts:
@@ -76,23 +75,26 @@ class AgentForm:
         folder.remove()
 
     def _add_sensor(self) -> None:
-        kind, (length, _, height) = self._type.value, body_size(self._agent)
+        kind = self._type.value
         names = (f"{kind}{k}" if k > 1 else kind for k in count(1))
         name = next(name for name in names if name not in self._sensors)
-        x, z = (0.5 * length, 0.7 * height) if self._agent.amr else (0.3 * length, height + _MAST_M)
-        self._apply(_sensor_keys(name, kind, (round(x, 2), 0.0, round(z, 2))))
+        sensor = default_sensor(kind, _ORIGIN, inf)
+        is_raised = sensor.placement != "origin"
+        pos = self._agent.model.mount(sensor.placement, 0.0) if is_raised else _ORIGIN
+        self._apply(_sensor_keys(name, kind, tuple(round(metres, 2) for metres in pos)))
 
     def _apply(self, *new_sensors: Keys) -> None:
         keys = deepcopy(self._context.draft.listed(AGENTS)[self._agent.name])
         vehicle = keys["vehicle"]
         keys |= {key: choice.value for key, choice in self._choices.items()}
-        if self._blueprint.value not in (_AS_IT_IS, vehicle["blueprint"]):
+        if self._blueprint.value not in (_AS_IT_IS, vehicle.get("blueprint")):
             vehicle |= {"blueprint": self._blueprint.value, "parts": {}}
         chosen = {slot: box.value for slot, box in self._parts.items() if box.value != _AS_IT_IS}
         parts = vehicle.get("parts", {}) | chosen
         if "tire" in chosen:
             parts = {slot: part for slot, part in parts.items() if not slot.startswith("tire_")}
-        vehicle["parts"] = parts
+        if self._parts:
+            vehicle["parts"] = parts
         vehicle["sensors"] = [
             sensor | {"mount": {"pos": list(pos.value), "rpy": list(rpy.value)}}
             for sensor, pos, rpy in self._sensors.values()

@@ -4,10 +4,11 @@ import time
 from math import atan2
 from typing import Any
 
+from vdsim_ros.agents.robot.model import Amr, own_map_leaf
 from vdsim_ros.messages.template import pose_fields, stamped
 from vdsim_ros.messages.types import AMR_STATUS_TYPE, CLOUD_TYPE, GOAL_TYPE, MAP_TYPE, PATH_TYPE
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.topics.naming import WORLD_FRAME, own_map_leaf, topic_name
+from vdsim_ros.topics.naming import WORLD_FRAME, topic_name
 from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.panels.own_map import LEGEND, own_map_image
@@ -21,7 +22,7 @@ _MAP_S = 0.4
 class AmrPanel:
     """An AMR's read-outs. Every figure is the robot's own, from its `status`."""
 
-    def __init__(self, context: ViewContext, agent: Agent, teleop: TeleopControls) -> None:
+    def __init__(self, context: ViewContext, agent: Agent[Amr], teleop: TeleopControls) -> None:
         self._status = Subscription(context.ros, topic_name(agent, "status"), AMR_STATUS_TYPE)
         self._figures = context.page.gui.add_html("")
         self._navigation = _NavigationPanel(context, agent) if agent.internal else None
@@ -58,7 +59,7 @@ class AmrPanel:
 class _NavigationPanel:
     """The map and the goal of an AMR that drives itself."""
 
-    def __init__(self, context: ViewContext, agent: Agent) -> None:
+    def __init__(self, context: ViewContext, agent: Agent[Amr]) -> None:
         self._context, self._agent, page = context, agent, context.page
         self._map = Subscription(context.ros, topic_name(agent, own_map_leaf(agent)), MAP_TYPE)
         self._hits = Subscription(context.ros, topic_name(agent, "hits"), CLOUD_TYPE)
@@ -74,9 +75,9 @@ class _NavigationPanel:
             return
         self._next_image = now + _MAP_S
         grid, hits, route = self._map.latest(), self._hits.latest(), self._route.latest()
-        if grid and (amr := self._agent.amr):
+        if grid:
             place = self._context.fleet.place(self._agent.name)
-            self._image.image = own_map_image(grid, hits, route, place, amr.half_size)
+            self._image.image = own_map_image(grid, hits, route, place, self._agent.model.half_size)
             self._image.visible = True
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from vdsim_ros.core.kinds import AGENT_MODELS
 from vdsim_ros.formats.source_value import Report
 from vdsim_ros.scene.files.catalog import Catalog
 from vdsim_ros.scene.files.finder import Finder
@@ -130,7 +131,7 @@ class EditPanel:
         self._tools.visible = is_on
         if is_on:
             self._on_begin()
-            blueprints = [name for name in self._catalog if name.startswith(("vehicle.", "amr."))]
+            blueprints = [name for name in self._catalog if _model_of(name)]
             self._new_kind.options = (*_SHAPES, *blueprints)
             # In a chase the world moves under the mouse.
             if self._context.picture.mode == CHASE:
@@ -153,14 +154,20 @@ class EditPanel:
     def _add(self) -> None:
         draft, kind, (x, y) = self._context.draft, self._new_kind.value, self._new_place.value
         taken = {*selectable(self._context), *(name for _, name in draft.edits.entities)}
-        stem = kind if kind in _SHAPES else "amr" if kind.startswith("amr.") else "car"
+        stem = _model_of(kind) or kind
         name = next(free for k in count(1) if (free := f"{stem}{k}") not in taken)
         if shape := _SHAPES.get(kind):
             ground_z = Surface(self._context.live.scene.ground).heights(np.array([[x, y]])).item()
             z = ground_z + (shape.get("height") or shape["size"][2]) / 2
             draft.put(OBSTACLES, {"id": name, **shape, "pos": [x, y, z], "rpy": [0.0, 0.0, 0.0]})
         else:
-            control = "internal" if stem == "amr" else "external"
+            control = "internal" if AGENT_MODELS[stem].takes_goals else "external"
             keys = {"id": draft.free_id(), "name": name, "control": control}
             draft.put(AGENTS, keys | {"spawn": {"x": x, "y": y}, "vehicle": {"blueprint": kind}})
         self.select(name)
+
+
+def _model_of(catalog_id: str) -> str | None:
+    """The name of the model whose blueprint this is, if it is one."""
+    models = {model.blueprint_prefix: name for name, model in AGENT_MODELS.items()}
+    return models.get(catalog_id.partition(".")[0])

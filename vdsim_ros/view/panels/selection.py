@@ -15,9 +15,7 @@ from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.draft import AGENTS, OBSTACLES
 from vdsim_ros.view.fleet import Place
 from vdsim_ros.view.live_scene import arms_of
-from vdsim_ros.view.picture.agents import body_size
 from vdsim_ros.view.picture.canvas import Canvas
-from vdsim_ros.world.geometry.agent_shape import body_boxes
 
 _ARM_ACROSS_M = 0.4
 _GIZMO_PX, _REACH_M = 110, 1e6
@@ -36,8 +34,8 @@ class Entity(NamedTuple):
 
 def _agent(context: ViewContext, name: str) -> Entity:
     agent = context.fleet.agents[context.fleet.rows[name]]
-    size, move = body_size(agent), partial(context.draft.move_agent, name)
-    centre = (body_boxes(agent)[0].centre[0], 0.0, size[2] / 2)
+    size, move = agent.model.size, partial(context.draft.move_agent, name)
+    centre = (agent.model.boxes[0].centre[0], 0.0, size[2] / 2)
     return Entity(AGENTS, size, centre, lambda: context.fleet.place(name), move)
 
 

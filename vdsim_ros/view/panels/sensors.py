@@ -63,7 +63,7 @@ class SensorSwitches:
         self._context, page = context, context.page
         self._boxes: dict[str, Any] = {}
         if has_own_topics(agent, context.live.scene):
-            with page.gui.add_folder("Sensors", expand_by_default=bool(agent.amr)):
+            with page.gui.add_folder("Sensors", expand_by_default=agent.model.is_indoors):
                 for sensor in agent.sensors:
                     name = f"{agent.name}.{sensor.name}.enabled"
                     switch = partial(context.sim.set, name)

@@ -13,7 +13,6 @@ from vdsim_ros.core.commands import FAILSAFE_COMMAND, Command, TwistCommand
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.messages.template import stamped
 from vdsim_ros.messages.types import TWIST_TYPES, VEHICLE_COMMAND_TYPE
-from vdsim_ros.scene.agents.drive import drive_limits
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.naming import topic_name
 from vdsim_ros.view.context import ViewContext
@@ -32,7 +31,6 @@ _KEYS = {
 }
 _HELP = "Use the sliders, or the keys: I faster, K slower, J left, L right, O to stop"
 _CENTRED = (0.0, 0.0, "Drive")
-_TURN_DEG_S = 86
 # The share of a slider's range for each press of a key.
 _NOTCH = 0.1
 # A reset from this page shows in the clock within this time.
@@ -55,9 +53,10 @@ class _CommandSender(threading.Thread):
         self._has_failsafe = not profile.holds_commands if timeout_s is None else timeout_s > 0
         self._is_bare = profile.cmd_vel == "twist"
         twist = TWIST_TYPES["twist" if self._is_bare else "stamped"]
-        leaf, kind = ("cmd_vel", twist) if agent.amr else ("cmd", VEHICLE_COMMAND_TYPE)
+        has_pedals = _command_of(agent) is Command
+        leaf, kind = ("cmd", VEHICLE_COMMAND_TYPE) if has_pedals else ("cmd_vel", twist)
         self._publisher = Publisher(context.ros, topic_name(agent, leaf), kind)
-        self._last = TwistCommand(0.0, 0.0) if agent.amr else FAILSAFE_COMMAND
+        self._last = FAILSAFE_COMMAND if has_pedals else TwistCommand(0.0, 0.0)
         self.command: Command | TwistCommand = self._last
         self._ended = threading.Event()
         self.start()
@@ -113,23 +112,25 @@ class TeleopControls:
         if agent.internal:
             gui.add_html(html.note("It drives itself. To drive it, make it external under Edit."))
             return
-        held, self._agent, self._is_car = self._held(), agent, not agent.amr
+        if not (command := _command_of(agent)):
+            return
+        held, self._agent, self._has_pedals = self._held(), agent, command is Command
         self._switch = page.checkbox("Drive it", self._switched, on=self.is_driving)
-        if agent.amr:
-            top_speed = drive_limits(agent.amr, self._context.live.scene.ground.mu).top_speed
-            ranges = [("Speed [m/s]", round(top_speed, 2), 0.01), ("Turn [°/s]", _TURN_DEG_S, 1.0)]
+        ahead, turn = agent.model.manual_limits(self._context.live.scene)
+        turn_deg = round(degrees(turn))
+        if self._has_pedals:
+            ranges = [("Brake, throttle", ahead, 0.01), ("Steer [°]", turn_deg, 0.5)]
         else:
-            steer_deg = round(degrees(agent.vehicle.params.max_steer_angle_wheel))
-            ranges = [("Brake, throttle", 1.0, 0.01), ("Steer [°]", steer_deg, 0.5)]
+            ranges = [("Speed [m/s]", round(ahead, 2), 0.01), ("Turn [°/s]", turn_deg, 1.0)]
         sliders = [
             gui.add_slider(label, -most, most, step, 0.0, marks=(0.0,))
             for label, most, step in ranges
         ]
-        gear = gui.add_dropdown("Gear", list(_GEARS), visible=self._is_car)
+        gear = gui.add_dropdown("Gear", list(_GEARS), visible=self._has_pedals)
         self._ahead, self._right, self._gear = (
             page.on_change(control, lambda _: self._take_over()) for control in (*sliders, gear)
         )
-        gui.add_html(html.note(_HELP + (", R for reverse and back." if self._is_car else ".")))
+        gui.add_html(html.note(_HELP + (", R for reverse and back." if self._has_pedals else ".")))
         self._hold(*held)
 
     def update(self) -> None:
@@ -161,18 +162,18 @@ class TeleopControls:
         match key:
             case "I":
                 # A car's brake is let go at once.
-                ahead = (max(ahead, 0.0) if self._is_car else ahead) + _NOTCH * self._ahead.max
+                ahead = (max(ahead, 0.0) if self._has_pedals else ahead) + _NOTCH * self._ahead.max
             case "K":
                 ahead -= _NOTCH * self._ahead.max
             case "J":
                 right -= _NOTCH * self._right.max
             case "L":
                 right += _NOTCH * self._right.max
-            case "R" if self._is_car:
+            case "R" if self._has_pedals:
                 # The throttle is lifted, so that the car does not leap the other way.
                 ahead, gear = min(ahead, 0.0), "Drive" if gear == "Reverse" else "Reverse"
             case "O":
-                ahead, right = -1.0 if self._is_car else 0.0, 0.0
+                ahead, right = -1.0 if self._has_pedals else 0.0, 0.0
         return round(ahead, 6), round(right, 6), gear
 
     @contextmanager
@@ -218,7 +219,7 @@ class TeleopControls:
             ahead, right = (_in_range(s.value, s) for s in (self._ahead, self._right))
             left, gear = -radians(right), _GEARS[self._gear.value]
             pedals = Command(left, max(ahead, 0.0), max(-ahead, 0.0), gear)
-            self._sender.command = pedals if self._is_car else TwistCommand(ahead, left)
+            self._sender.command = pedals if self._has_pedals else TwistCommand(ahead, left)
 
     def _release(self) -> None:
         if self._sender:
@@ -227,8 +228,13 @@ class TeleopControls:
             self._ahead.value = self._right.value = 0.0
 
 
+def _command_of(agent: Agent) -> type | None:
+    """The first of the agent's classes of command that the sliders can give."""
+    return next((kind for kind in agent.model.commands if kind in (Command, TwistCommand)), None)
+
+
 def _interface(agent: Agent) -> tuple[object, ...]:
-    return agent.name, agent.internal, agent.ros, bool(agent.amr)
+    return agent.name, agent.internal, agent.ros, _command_of(agent)
 
 
 def _in_range(value: float, slider: Any) -> float:

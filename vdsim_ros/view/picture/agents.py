@@ -1,4 +1,4 @@
-"""The cars and AMRs, with their wheels, payloads and names."""
+"""The agents, with their wheels, payloads and names."""
 
 from typing import Any
 
@@ -6,58 +6,67 @@ import numpy as np
 from numpy.typing import NDArray
 from viser.transforms import SO3
 
-from vdsim_ros.core.bodies import Floats
-from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.messages.types import TF_TYPE
+from vdsim_ros.scene.agents.shapes import CARGO_COLOR, Box
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.naming import shared_frame
-from vdsim_ros.view.fleet import FleetState
+from vdsim_ros.view.fleet import FleetState, Poses
 from vdsim_ros.view.picture import meshes
 from vdsim_ros.view.picture.canvas import Canvas, Instances, rgb_of
 from vdsim_ros.view.ros_client import RosClient, Subscription, wxyz, xyz
-from vdsim_ros.world.geometry import agent_shape
 
 _MOST_NAMED = 12
 # In a chase of a larger fleet, only the chased one is drawn without a lag.
 _MOST_UNBATCHED = 5
 _TF_DEPTH = 50
+_LABEL_LIFT_M = 0.35
 
 
-def body_size(agent: Agent) -> tuple[float, float, float]:
-    """The agent's length, width and height."""
-    length, width, _ = agent_shape.body_boxes(agent)[0].size
-    return length, width, agent.amr.params.height if agent.amr else agent.vehicle.params.body_height
+class _Bodies:
+    """The agents that share a mesh. Those without one are drawn as their boxes."""
+
+    def __init__(self, canvas: Canvas, fleet: FleetState, mesh: str) -> None:
+        self._instances = Instances(canvas, meshes.BODIES.get(mesh, meshes.BOX))
+        parts = [
+            (row, box.centre, box.size, box.color or agent.color, agent.name)
+            for row, agent in enumerate(fleet.agents)
+            if agent.model.mesh == mesh
+            for box in ([_mesh_box(agent)] if mesh else agent.model.boxes)
+        ]
+        self._rows, centres, sizes, colors, self._names = map(list, zip(*parts, strict=True))
+        self._centres_b, self._sizes, self._colors = (
+            np.array(centres),
+            np.array(sizes),
+            rgb_of(colors),
+        )
+
+    def update(self, bodies: Poses, unbatched: NDArray[np.bool_]) -> None:
+        poses = bodies.rows(self._rows).then(self._centres_b)
+        self._instances.show(poses, self._sizes, self._colors, self._names, unbatched[self._rows])
 
 
-def _springs_at_rest(agent: Agent) -> Floats:
-    """What the state's `susp` reads when no wheel has travelled."""
-    if agent.level not in ("L3", "L4"):
-        return np.zeros(4)
-    car = agent.vehicle.params
-    loads = np.subtract(car.corner_masses, car.unsprung_mass) * GRAVITY
-    return np.array(loads / car.spring_stiffness)
+def _mesh_box(agent: Agent) -> Box:
+    """Where a mesh stands, and its size."""
+    return Box((agent.model.boxes[0].centre[0], 0.0, 0.0), agent.model.size)
 
 
 class _Wheels:
     def __init__(self, canvas: Canvas, fleet: FleetState) -> None:
         self._fleet, self._instances = fleet, Instances(canvas, meshes.WHEEL)
-        agents = fleet.agents
-        wheels = [
-            (row, corner, centre)
-            for row, agent in enumerate(agents)
-            for corner, centre in enumerate(agent_shape.wheel_centres(agent).values())
-        ]
-        self._rows, self._corners = [w[0] for w in wheels], [w[1] for w in wheels]
-        self._centres_b = np.reshape([centre for *_, centre in wheels], (-1, 3))
-        diameters = [2 * agent_shape.wheel_radius(agent) for agent in agents]
-        widths = [agent_shape.tire_width(agent) for agent in agents]
-        self._sizes = np.column_stack([diameters, widths, diameters])[self._rows]
-        self._steers = np.array([not agents[row].amr and corner < 2 for row, corner, _ in wheels])
-        self._travels = np.array([agents[row].is_sprung for row in self._rows])
-        self._at_rest = np.reshape(list(map(_springs_at_rest, agents)), (-1, 4))
+        models = [agent.model for agent in fleet.agents]
+        self._rows = [row for row, model in enumerate(models) for _ in model.wheels]
+        self._corners = [corner for model in models for corner in range(len(model.wheels))]
+        wheels = [wheel for model in models for wheel in model.wheels]
+        self._centres_b = np.reshape([wheel.centre for wheel in wheels], (-1, 3))
+        self._sizes = np.reshape([(2 * w.radius, w.width, 2 * w.radius) for w in wheels], (-1, 3))
+        self._steers = np.array([wheel.steers for wheel in wheels])
+        self._travels = np.array([wheel.travels for wheel in wheels])
+        self._at_rest = np.reshape([model.susp_at_rest for model in models], (-1, 4))
         self._angles, self._time = np.zeros(len(wheels)), 0.0
 
     def update(self, unbatched: NDArray[np.bool_]) -> None:
+        if not self._rows:
+            return
         fleet, own = self._fleet, (self._rows, self._corners)
         self._angles += fleet.field("wheel_spin")[own] * max(fleet.time - self._time, 0.0)
         self._time = fleet.time
@@ -74,11 +83,11 @@ class _Payloads:
 
     def __init__(self, canvas: Canvas, ros: RosClient, fleet: FleetState) -> None:
         self._fleet, self._instances = fleet, Instances(canvas, meshes.BOX)
-        loads = {row: a.amr for row, a in enumerate(fleet.agents) if a.amr and a.amr.cargo}
+        loads = {row: box for row, a in enumerate(fleet.agents) if (box := a.model.cargo_box)}
         self._rows = list(loads)
         self._frames = [shared_frame(fleet.agents[row], "cargo") for row in loads]
-        self._sizes = [amr.cargo.size for amr in loads.values() if amr.cargo]
-        self._pos_b = np.array([amr.cargo_centre for amr in loads.values()])
+        self._sizes = [box.size for box in loads.values()]
+        self._pos_b = np.array([box.centre for box in loads.values()])
         self._wxyz_b = np.tile((1.0, 0.0, 0.0, 0.0), (len(loads), 1))
         self._tf = Subscription(ros, "/tf", TF_TYPE, depth=_TF_DEPTH)
 
@@ -93,7 +102,7 @@ class _Payloads:
                 self._pos_b[index] = xyz(link.transform.translation)
                 self._wxyz_b[index] = wxyz(link.transform.rotation)
         poses = self._fleet.bases().rows(self._rows).then(self._pos_b, SO3(self._wxyz_b))
-        colors = rgb_of([agent_shape.CARGO_COLOR] * len(self._rows))
+        colors = rgb_of([CARGO_COLOR] * len(self._rows))
         self._instances.show(poses, self._sizes, colors, unbatched=unbatched[self._rows])
 
 
@@ -102,17 +111,10 @@ class AgentDisplay:
 
     def __init__(self, canvas: Canvas, ros: RosClient, fleet: FleetState) -> None:
         self._canvas, self._fleet, agents = canvas, fleet, fleet.agents
-        is_amr = np.array([bool(agent.amr) for agent in agents], bool)
-        self._bodies = [
-            (Instances(canvas, meshes.CAR), np.flatnonzero(~is_amr)),
-            (Instances(canvas, meshes.AMR), np.flatnonzero(is_amr)),
-        ]
-        self._middles_b = np.array([(agent_shape.body_boxes(a)[0].centre[0], 0, 0) for a in agents])
-        self._sizes = np.array([body_size(agent) for agent in agents])
-        self._colors = np.array([rgb_of(agent_shape.paint(agent)) for agent in agents])
-        self._tops = [
-            1.15 * (a.amr.height + 0.3 if a.amr else body_size(a)[2] + 0.4) for a in agents
-        ]
+        shown = dict.fromkeys(agent.model.mesh for agent in agents)
+        self._bodies = [_Bodies(canvas, fleet, mesh) for mesh in shown]
+        self._middles_b = np.array([_mesh_box(agent).centre for agent in agents])
+        self._tops = [1.15 * (agent.model.height + _LABEL_LIFT_M) for agent in agents]
         self._parts = (_Wheels(canvas, fleet), _Payloads(canvas, ros, fleet))
         self._labels: dict[int, Any] = {}
 
@@ -120,12 +122,12 @@ class AgentDisplay:
         agents = self._fleet.agents
         if not agents:
             return
-        poses = self._fleet.bodies().then(self._middles_b)
+        bodies = self._fleet.bodies()
+        middles_w = bodies.then(self._middles_b).pos
         is_chosen = np.array([agent.name == chosen for agent in agents])
         unbatched = is_chased & (is_chosen | (len(agents) <= _MOST_UNBATCHED))
-        for instances, rows in self._bodies:
-            looks = (self._sizes[rows], self._colors[rows], [agents[row].name for row in rows])
-            instances.show(poses.rows(rows), *looks, unbatched[rows])
+        for body in self._bodies:
+            body.update(bodies, unbatched)
         for part in self._parts:
             part.update(unbatched)
         named = np.flatnonzero(is_chosen | (len(agents) <= _MOST_NAMED)).tolist()
@@ -138,5 +140,5 @@ class AgentDisplay:
                     node, agents[row].name, anchor="bottom-center", font_screen_scale=0.9
                 )
             # A page would place a label by where the world was in the frame before.
-            above_w = poses.pos[row] + (0, 0, self._tops[row])
+            above_w = middles_w[row] + (0, 0, self._tops[row])
             self._labels[row].position = self._canvas.in_page(above_w)

@@ -52,7 +52,10 @@ def extent_of(scene: Scene) -> Extent:
     if stunt and stunt.ground == "loop":
         places += [(stunt.center_x + side * stunt.radius_m, 0.0) for side in (-1, 1)]
     places += _walls(scene)[0].pos[:, :2].tolist()
-    points, indoors = np.array(places or [(0.0, 0.0)]), all(agent.amr for agent in scene.agents)
+    points, indoors = (
+        np.array(places or [(0.0, 0.0)]),
+        all(agent.model.is_indoors for agent in scene.agents),
+    )
     x, y = (points.min(axis=0) + points.max(axis=0)) / 2
     size = np.maximum(np.ptp(points, axis=0), _LEAST_SPAN_M[indoors])
     return Extent(np.array([x, y, _plane_height(scene, x, y)]), size, indoors)

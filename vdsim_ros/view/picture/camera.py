@@ -24,14 +24,14 @@ class Subject(NamedTuple):
     yaw: float
     size: float
     is_loop: bool = False
-    is_robot: bool = False
+    is_indoors: bool = False
 
 
 def aim(client: viser.ClientHandle, mode: str, extent: Extent, subject: Subject) -> None:
     """Places a page's camera. Its origin is the scene's centre, or in a chase the subject."""
     camera, size, aspect = client.camera, subject.size, max(client.camera.aspect, 0.3)
     chase = (size * np.array([-2.5, -1.15, 1.0]), size * np.array([0.55, 0.1, 0.1]))
-    if subject.is_robot:
+    if subject.is_indoors:
         # From above its own way, or the racks along an aisle would hide it.
         chase = (size * np.array([-2.3, -0.35, 1.9]), chase[1])
     if subject.is_loop:

@@ -123,4 +123,6 @@ def _amr() -> Model:
 
 BOX = (Part(_box((0, 0, 0), (1, 1, 1))),)
 CYLINDER = (Part(_prism(_CIRCLE, [(-0.5, 1), (0.5, 1)])),)
-WHEEL, CAR, AMR = _wheel(), _car(), _amr()
+WHEEL = _wheel()
+# By a model's `mesh`.
+BODIES = {"car": _car(), "amr": _amr()}

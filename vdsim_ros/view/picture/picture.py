@@ -9,7 +9,7 @@ from vdsim_ros.view.fleet import FleetState
 from vdsim_ros.view.live_scene import arms_of
 from vdsim_ros.view.page import Page
 from vdsim_ros.view.picture import camera
-from vdsim_ros.view.picture.agents import AgentDisplay, body_size
+from vdsim_ros.view.picture.agents import AgentDisplay
 from vdsim_ros.view.picture.backdrop import SUN, draw_backdrop, extent_of
 from vdsim_ros.view.picture.canvas import Canvas, OnPick
 from vdsim_ros.view.picture.markers import MarkerDisplay
@@ -108,8 +108,8 @@ class Picture:
                 cg_y = self._fleet.state(agent.name).y
                 middle = np.array([stunt.center_x, cg_y, stunt.center_z])
                 return camera.Subject(middle, 0.0, stunt.radius_m, is_loop=True)
-            size = max(body_size(agent)[0], _LEAST_CHASED_M)
-            return camera.Subject(np.array([x, y, z]), yaw, size, is_robot=bool(agent.amr))
+            size = max(agent.model.size[0], _LEAST_CHASED_M)
+            return camera.Subject(np.array([x, y, z]), yaw, size, is_indoors=agent.model.is_indoors)
         if arm := arms_of(self._scene).get(self._chosen):
             in_front = np.add(arm.pos, (0.15, -0.9, ground.height))
             return camera.Subject(in_front, np.pi / 2, _ARM_SIZE_M)

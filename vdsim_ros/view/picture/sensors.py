@@ -11,7 +11,6 @@ from vdsim_ros.messages.types import CLOUD_TYPE, SCAN_TYPE
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.topics.naming import sensor_topics, topic_name
 from vdsim_ros.view.fleet import FleetState
-from vdsim_ros.view.picture.agents import body_size
 from vdsim_ros.view.picture.canvas import Canvas
 from vdsim_ros.view.ros_client import RosClient, SampleSubscription, stamp_ns
 
@@ -44,7 +43,7 @@ class SensorDisplay:
         self._canvas, self._fleet, self._row = canvas, fleet, fleet.rows[agent.name]
         pos_b = np.array([sensor.pos for sensor in agent.sensors])
         rot_b = SO3.from_rpy_radians(*np.transpose([sensor.rpy for sensor in agent.sensors]))
-        length = 0.1 * body_size(agent)[0] ** 0.7
+        length = 0.1 * agent.model.size[0] ** 0.7
         self._axes = canvas.scene.add_batched_axes(
             canvas.name(), rot_b.wxyz, pos_b, axes_length=length, axes_radius=length / 25
         )

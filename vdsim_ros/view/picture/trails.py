@@ -11,7 +11,6 @@ from vdsim_ros.topics.naming import topic_name
 from vdsim_ros.view.fleet import FleetState
 from vdsim_ros.view.picture.canvas import Canvas, Lines, rgb_of, segments
 from vdsim_ros.view.ros_client import RosClient, Subscription
-from vdsim_ros.world.geometry.agent_shape import paint
 
 ROUTE_COLOR = (20, 160, 70)
 _TRAIL_POINTS, _MOST_SEGMENTS, _POINT_S = 120, 4000, 0.1
@@ -33,7 +32,7 @@ class TrailDisplay:
         self._fleet, self._lines = fleet, Lines(canvas, 3.0)
         length = min(_TRAIL_POINTS, _MOST_SEGMENTS // max(len(fleet.agents), 1) + 2)
         self._points: deque[Floats] = deque(maxlen=length)
-        self._colors = np.reshape([rgb_of(paint(agent)) for agent in fleet.agents], (-1, 1, 3))
+        self._colors = np.reshape([rgb_of(agent.color) for agent in fleet.agents], (-1, 1, 3))
         self._time = 0.0
 
     def record(self) -> None:
@@ -65,7 +64,7 @@ class RouteDisplay:
     """The routes of the first AMRs that drive themselves."""
 
     def __init__(self, canvas: Canvas, ros: RosClient, fleet: FleetState, floor_z: float) -> None:
-        topics = [topic_name(a, "route") for a in fleet.agents if a.amr and a.internal]
+        topics = [topic_name(a, "route") for a in fleet.agents if a.navigates]
         self._sources = [Subscription(ros, topic, PATH_TYPE) for topic in topics[:_MOST_ROUTES]]
         self._routes: dict[Subscription, Floats] = {}
         self._lines, self._z = Lines(canvas, 2.5), floor_z + _LIFT_M / 2

@@ -13,7 +13,8 @@ from vdsim_ros.agents.car.control.low_level_control import (
     track_accel,
     track_speed,
 )
-from vdsim_ros.agents.car.control.tracking import Routes, point_ahead
+from vdsim_ros.agents.car.model import Car
+from vdsim_ros.agents.tracking import Routes, point_ahead
 from vdsim_ros.core.bodies import Record, Table, flat_rows, record_of_floats
 from vdsim_ros.core.commands import (
     AccelCommand,
@@ -21,7 +22,6 @@ from vdsim_ros.core.commands import (
     Command,
     LevelAccelCommand,
     SpeedCommand,
-    TwistCommand,
 )
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.trig import clamp
@@ -79,6 +79,7 @@ class Drivers(System):
     tables = {"table": DRIVER}
     agent_fields = BODY_FIELDS + ORDER_FIELDS
     add_fields = ORDER_FIELDS
+    agents: Mapping[int, Agent[Car]]
     table: Table
 
     def setup(self) -> None:
@@ -89,7 +90,7 @@ class Drivers(System):
         self._drive(self.table[:0])
 
     def add(self, row: int, agent: Agent) -> None:
-        driver, powertrain = self.table[row], agent.vehicle.params.powertrain
+        driver, powertrain = self.table[row], agent.model.params.powertrain
         driver["mode"] = (PATH if agent.route else SPEED) if agent.internal else PEDALS
         driver["gear"] = powertrain.shift.start_gear if powertrain else 1
         driver["speed"] = agent.spawn.vx if agent.speed is None else agent.speed
@@ -127,14 +128,11 @@ def _as_row(c: AnyCommand) -> tuple[float, ...]:
         return (mode, c.steer, 0, 0, c.gear, 0, c.accel, 0, 0, 0, 0)
     if isinstance(c, SpeedCommand):
         return (SPEED, c.steer, 0, 0, 0, 0, 0, c.speed, 0, c.max_accel, c.max_steer_rate)
-    if isinstance(c, TwistCommand):
-        return (TWIST, 0, 0, 0, 0, 0, 0, c.linear, c.angular, 0, 0)
-    kinds = "a Command, AccelCommand, SpeedCommand or TwistCommand"
-    raise TypeError(f"expected {kinds}, found {type(c).__name__}")
+    return (TWIST, 0, 0, 0, 0, 0, 0, c.linear, c.angular, 0, 0)
 
 
-def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
-    car, tires = agent.vehicle.params, agent.vehicle.tires
+def _configure(driver: Record, agent: Agent[Car], scene: Scene) -> None:
+    car, tires = agent.model.params, agent.model.tires
     radius = car.wheel_radius_nominal
     coasting_mass = car.mass + sum(car.wheel_inertia) / radius**2
     motor_mass = car.engine_rotational_inertia * (car.final_drive_ratio / radius) ** 2
@@ -155,7 +153,7 @@ def _configure(driver: Record, agent: Agent, scene: Scene) -> None:
         "brake_slack": _slack(car.actuator.brake),
         "wheelbase": car.wheelbase,
         "max_steer": car.max_steer_angle_wheel,
-        "tire_mu": inf if agent.level == "K" else min(tire.traction_mu for tire in tires),
+        "tire_mu": inf if agent.model.level == "K" else min(tire.traction_mu for tire in tires),
         "lookahead": agent.lookahead,
         "ignores_path_speed": agent.speed is not None,
         "pedal_lag": exp(-scene.timing.dt / pedal_s) if pedal_s else 0.0,

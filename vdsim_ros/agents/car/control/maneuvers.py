@@ -6,7 +6,7 @@ from math import atan, atan2, inf, pi, sin
 import numpy as np
 
 from vdsim_ros.agents.car.control.drivers import PEDALS, SPEED, Drivers, steer_along
-from vdsim_ros.agents.car.control.tracking import Routes
+from vdsim_ros.agents.tracking import Routes
 from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.trig import clamp

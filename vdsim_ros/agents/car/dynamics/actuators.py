@@ -16,6 +16,7 @@ from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.core.tables import AddTable, Pool
 from vdsim_ros.scene.model import BODY_FIELDS, Agent
 from vdsim_ros.scene.vdsim.actuators import Channel
+from vdsim_ros.scene.vdsim.parameters import VehicleParams
 
 # The servo's bristle is far stiffer than anything else in a car.
 _SERVO_STEP_S = 1e-4
@@ -71,13 +72,13 @@ class ActuatorChains(System):
     def place(self, placements: Mapping[int, Placement]) -> None:
         for row in placements:
             self.clear(row)
-            record, agent = self._table[row], self.agents[row]
+            record, car = self._table[row], self.agents[row].model.params
             self.engine.bodies["actuated"][row] = 1.0
-            for name, keys in agent.model.params.actuator:
+            for name, keys in car.actuator:
                 chain = record[name]
                 _configure_chain(chain, keys, self.dt, is_pedal=name != "steer")
                 chain["line_start"] = self._history.reserve(int(chain["line_length"]), row)
-            _configure_options(record, agent, partial(self._fade.add, owner=row))
+            _configure_options(record, car, partial(self._fade.add, owner=row))
 
     def step(self, _phase: Phase) -> None:
         _step(self._table, self._history.table, self._fade.table, self.engine.bodies, self.dt)
@@ -101,8 +102,7 @@ def _configure_chain(record: Record, chain: Channel, dt: float, *, is_pedal: boo
         record[name] = value
 
 
-def _configure_options(record: Record, agent: Agent[Car], add_table: AddTable) -> None:
-    car = agent.model.params
+def _configure_options(record: Record, car: VehicleParams, add_table: AddTable) -> None:
     steer, heat = car.actuator.steer, car.actuator.brake.thermal
     record["max_steer"] = car.max_steer_angle_wheel
     if steer.friction:

@@ -157,14 +157,14 @@ def _brakes(
     return clamp(need_l - onto_l * (need_r - brake_r), -most_l, most_l), brake_r
 
 
-def configure(line: Record, lane: int, vehicle: Car, *, single_track: bool) -> None:
+def configure(line: Record, model: Car) -> None:
     """Writes one car's parameters. A single-track car's two wheels turn as one."""
-    car = vehicle.params
+    car, single_track = model.params, model.is_single_track
     limited = car.differential == "LSD"
     line["any_abs"] |= car.brake_abs_enabled
     values = {
         "wheel_inertia": car.wheel_inertia,
-        "rolling_resistance": [tire.rolling_resistance for tire in vehicle.tires],
+        "rolling_resistance": [tire.rolling_resistance for tire in model.tires],
         "drive_share": car.drive_shares,
         "full_drive_torque": car.max_motor_torque * car.final_drive_ratio,
         "motor_inertia": car.engine_rotational_inertia * car.final_drive_ratio**2,
@@ -181,4 +181,4 @@ def configure(line: Record, lane: int, vehicle: Car, *, single_track: bool) -> N
         "abs_slip": car.brake_abs_slip * car.brake_abs_enabled,
         "full_handbrake_torque": car.handbrake_torque,
     }
-    fill(line, lane, values)
+    fill(line, values)

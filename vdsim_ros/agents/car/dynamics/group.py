@@ -89,14 +89,14 @@ class CarGroup(System):
             own = np.zeros(1, self.block)
             block, body, car = own[0], bodies[row], agent.model
             block["count"], block["body_row"][0] = 1, row
-            body["cg_pos_b"] = (car.params.cg_to_rear, 0.0, car.params.cg_height)
+            body["cg_pos_b"] = car.cg
             if (mu := _first_mu(agent)) is not None:
                 body["has_own_mu"], body["own_mu"] = 1.0, mu
-            steering.configure(block["steering"], 0, car.params, single_track=car.is_single_track)
-            driveline.configure(block["driveline"], 0, car, single_track=car.is_single_track)
+            steering.configure(block["steering"], car)
+            driveline.configure(block["driveline"], car)
             add_tir = partial(self._tirs.add, owner=row)
             for wheel in range(4):
-                tire_setup.configure(block["tires"], wheel, 0, agent, timing.substep_s, add_tir)
+                tire_setup.configure(block["tires"], wheel, car, timing.substep_s, add_tir)
             self._configure(block, row, agent)
             self._call(own, 0)()
             self._copy_lane(own.view(np.int64), 0, row)

@@ -3,9 +3,9 @@
 from math import atan2, cos, sin, tan
 
 from vdsim_ros.agents.car.lanes import fill, lane_record
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined
-from vdsim_ros.scene.vdsim.parameters import VehicleParams
 
 STEERING = lane_record(
     # Parameters
@@ -40,12 +40,13 @@ def set_toe(steering: Record, w: int, i: int, toe: float) -> None:
     steering.cos[w, i], steering.sin[w, i] = cos(heading), sin(heading)
 
 
-def configure(steering: Record, lane: int, car: VehicleParams, *, single_track: bool) -> None:
+def configure(steering: Record, model: Car) -> None:
     """Writes one car's parameters."""
+    car = model.params
     values = {
-        "ackermann": 0.0 if single_track else car.ackerman_percent / 100,
+        "ackermann": 0.0 if model.is_single_track else car.ackerman_percent / 100,
         "track_per_wheelbase": car.track_front / car.wheelbase,
         "ratio": car.steering_ratio,
         "cos": 1.0,
     }
-    fill(steering, lane, values)
+    fill(steering, values)

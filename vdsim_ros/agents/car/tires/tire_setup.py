@@ -7,11 +7,11 @@ import numpy as np
 
 from vdsim_ros.agents.car.dynamics.stability import bristles
 from vdsim_ros.agents.car.lanes import LATERAL
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires.backends import BACKENDS
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.tables import AddTable
 from vdsim_ros.formats.tir import DEFAULTS, camber_range, combines_slip, largest_load
-from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.vdsim.tires import TireParams
 
 
@@ -26,12 +26,10 @@ def _tir_coefficients(tire: TireParams) -> tuple[float, ...]:
     return (*values.values(), combined, side)
 
 
-def configure(
-    tires: Record, wheel: int, lane: int, agent: Agent, substep_s: float, add_tir: AddTable
-) -> None:
-    """Writes one tire."""
-    tire, car = agent.vehicle.tires[wheel], agent.vehicle.params
-    stiffness, rest_damping, rolling_damping = bristles(agent, wheel, substep_s)
+def configure(tires: Record, wheel: int, model: Car, substep_s: float, add_tir: AddTable) -> None:
+    """Writes one tire of the first lane."""
+    tire, car = model.tires[wheel], model.params
+    stiffness, rest_damping, rolling_damping = bristles(model, wheel, substep_s)
     per_axis = _curves(tire) | {
         "stiffness": stiffness,
         "damping": rest_damping,
@@ -39,7 +37,7 @@ def configure(
         "rolling_damping": rolling_damping,
     }
     for name, values in per_axis.items():
-        tires[name][wheel::LATERAL, lane] = values
+        tires[name][wheel::LATERAL, 0] = values
     nominal_deflection = tire.Fz_nominal / tire.tire_vertical_stiffness
     for name, value in {
         "backend": BACKENDS.index(tire.backend),
@@ -58,7 +56,7 @@ def configure(
         "reff_d": tire.reff_dreff * nominal_deflection,
         "reff_f": tire.reff_freff * nominal_deflection,
     }.items():
-        tires[name][wheel, lane] = value
+        tires[name][wheel, 0] = value
     tires["any_other_backend"] |= tire.backend != "mf96"
     tires["any_relaxing"] |= bool((rest_damping != rolling_damping).any())
     tires["any_changing_radius"] |= bool(tire.reff_dreff or tire.reff_freff)

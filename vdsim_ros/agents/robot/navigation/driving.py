@@ -4,6 +4,8 @@ from math import ceil, hypot
 
 import numpy as np
 
+from vdsim_ros.agents.robot.drives.differential import DriveLimits
+from vdsim_ros.agents.robot.model import Amr
 from vdsim_ros.agents.robot.navigation.following import (
     ARRIVED_M,
     MOTION_LIMITS,
@@ -25,8 +27,6 @@ from vdsim_ros.agents.robot.navigation.traffic import (
     narrow_section,
 )
 from vdsim_ros.core.bodies import Floats, Table
-from vdsim_ros.scene.agents.amr import Amr
-from vdsim_ros.scene.agents.drive import DriveLimits, turn_accel_per_accel
 
 # The room beyond a robot's circle that a route must have, and that it prefers.
 LEAST_ROOM_M, EASY_ROOM_SHARE = 0.02, 0.7
@@ -79,7 +79,7 @@ class Driving:
         """Sets the pace that suits the robot with this cargo, within the same outline."""
         self.cargo, usable = amr.cargo, _usable_accel(limits)
         self.accel = _within(usable, _MOST_ACCEL)
-        self.turn_accel = _within(usable * turn_accel_per_accel(amr), _MOST_TURN_ACCEL)
+        self.turn_accel = _within(usable * amr.drive.turn_accel_per_accel, _MOST_TURN_ACCEL)
         turn_rate = min(self.cruise / amr.radius, _MOST_TURN_RATE)
         pace = (self.cruise, self.accel, turn_rate, self.turn_accel, self._lag)
         self.limits: Table = np.array([(amr.radius, *amr.half_size, *pace)], MOTION_LIMITS)

@@ -29,13 +29,11 @@ class PlanarCars(CarGroup):
     def _configure(self, block: Record, _row: int, agent: Agent[Car]) -> None:
         chassis, spawn = block["chassis"], agent.spawn
         block["kinematic"] = agent.model.level == "K"
-        equations.configure(
-            chassis, 0, agent.model.params, single_track=agent.model.is_single_track
-        )
+        equations.configure(chassis, agent.model)
         c, s = cos(spawn.yaw), sin(spawn.yaw)
         level = {"origin_w": (spawn.x, spawn.y, 0), "axes_w": (c, s, 0, -s, c, 0, 0, 0, 1)}
-        fill(chassis, 0, level)
-        start_at(chassis["motion"], 0, (0, 0, 1, 0, spawn.vx, spawn.vy, spawn.yaw_rate))
+        fill(chassis, level)
+        start_at(chassis["motion"], (0, 0, 1, 0, spawn.vx, spawn.vy, spawn.yaw_rate))
 
     def _kernel(self) -> Callable[..., int]:
         return _step

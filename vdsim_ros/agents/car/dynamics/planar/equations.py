@@ -7,6 +7,7 @@ from math import sqrt
 
 from vdsim_ros.agents.car.dynamics.wheels import set_contact_velocity
 from vdsim_ros.agents.car.lanes import fill, get, integrated, lane_record, put, to_local
+from vdsim_ros.agents.car.model import Car
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
@@ -140,8 +141,9 @@ def normalise_heading(chassis: Record, count: int) -> None:
         now[SIN, i] = start[SIN, i] = now[SIN, i] / length
 
 
-def configure(chassis: Record, lane: int, car: VehicleParams, *, single_track: bool) -> None:
+def configure(chassis: Record, model: Car) -> None:
     """Writes one car's parameters."""
+    car = model.params
     air, length = air_loads(car), car.wheelbase
     front_downforce = (air.downforce * car.cg_to_rear + air.pitch) / length
     wheel_x, wheel_y = zip(*car.wheel_places, strict=True)
@@ -157,9 +159,9 @@ def configure(chassis: Record, lane: int, car: VehicleParams, *, single_track: b
         "corner_mass": car.corner_masses[::2],
         "pitch_transfer": car.mass * car.cg_height / (2 * length),
     }
-    if not single_track:
+    if not model.is_single_track:
         values |= {"wheel_y": wheel_y} | _pitch_response(car) | _roll_response(car, air.roll)
-    fill(chassis, lane, values)
+    fill(chassis, values)
 
 
 def _with_gravity(moment_arm_kg_m: float, stiffness: float) -> float:

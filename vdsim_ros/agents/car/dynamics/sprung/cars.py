@@ -39,7 +39,7 @@ class SprungCars(CarGroup):
 
     def _configure(self, block: Record, row: int, agent: Agent[Car]) -> None:
         add_table = partial(self._alignments.add, owner=row)
-        setup.configure(block, 0, agent, self.engine.world.surface, add_table)
+        setup.configure(block, agent, self.engine.world.surface, add_table)
 
     def _kernel(self) -> Callable[..., int]:
         return partial(_step, self._alignments.table)

@@ -92,7 +92,7 @@ def add_loads(block: Record, i: int) -> None:
             hull.normal_force[i] += load
 
 
-def configure(hull: Record, lane: int, car: VehicleParams, body: SprungBody) -> None:
+def configure(hull: Record, car: VehicleParams, body: SprungBody) -> None:
     """Writes one car's hull: bumpers, sills, the ends of bonnet and boot, and the roof."""
     front, rear = car.cg_to_front + car.front_overhang, -car.cg_to_rear - car.rear_overhang
     middle, span = (car.cg_to_front - car.cg_to_rear) / 2, front - rear
@@ -113,4 +113,4 @@ def configure(hull: Record, lane: int, car: VehicleParams, body: SprungBody) -> 
         "damper": 2 * _DAMPING_RATIO * sqrt(stop_stiffness(car) * mass),
         "friction": car.body_friction,
     }
-    fill(hull, lane, values)
+    fill(hull, values)

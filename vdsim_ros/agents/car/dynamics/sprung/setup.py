@@ -26,9 +26,7 @@ _RIM_SINK = 0.2
 _OUTRIGGER_ARM_M = 150.0
 
 
-def configure(
-    block: Record, lane: int, agent: Agent[Car], surface: Surface, add_table: AddTable
-) -> None:
+def configure(block: Record, agent: Agent[Car], surface: Surface, add_table: AddTable) -> None:
     """Writes one car. Only L5 has stops and a hull, and only the others have outriggers."""
     car, has_stops = agent.model.params, agent.model.level == "L5"
     body, air = masses.sprung_body(car), air_loads(car)
@@ -72,10 +70,10 @@ def configure(
             for points, steered in ((front, True), (rear, False))
         ],
     }
-    fill(block["chassis"], lane, values)
+    fill(block["chassis"], values)
     if has_stops:
-        hull.configure(block["hull"], lane, car, body)
-    start_at(block["chassis"]["motion"], lane, _at_rest(agent, body, surface))
+        hull.configure(block["hull"], car, body)
+    start_at(block["chassis"]["motion"], _at_rest(agent, body, surface))
 
 
 def _at_rest(agent: Agent[Car], body: masses.SprungBody, surface: Surface) -> Floats:

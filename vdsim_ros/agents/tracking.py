@@ -5,7 +5,7 @@ from math import hypot, inf, nan, sqrt
 
 import numpy as np
 
-from vdsim_ros.agents.car.control.laps import LAP_IN_PROGRESS, LAP_RESULTS, count_laps, start_lap
+from vdsim_ros.agents.laps import LAP_IN_PROGRESS, LAP_RESULTS, count_laps, start_lap
 from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.trig import clamp
