@@ -6,7 +6,7 @@ has skipped is compared with what it has driven.
 
 from math import hypot
 
-from vdsim_ros.core.bodies import Record
+from vdsim_ros.core.bodies import Body, Record
 from vdsim_ros.core.jit import inlined
 from vdsim_ros.core.math.trig import clamp
 
@@ -32,14 +32,14 @@ _ARRIVED_M = 0.5
 
 
 @inlined
-def start_lap(track: Record, body: Record) -> None:
+def start_lap(track: Record, body: Body) -> None:
     """Starts a lap where the agent is. One that is far from an open route has all of it ahead."""
     track.last_x, track.last_y, track.last_along = body.x, body.y, track.along
     track.anchor = track.along if track.closed or track.error <= _near(track) else 0.0
 
 
 @inlined
-def count_laps(track: Record, body: Record, time: float, dt: float) -> None:
+def count_laps(track: Record, body: Body, time: float, dt: float) -> None:
     """Updates the lap after a step, once `along` and `error` are known."""
     if not track.is_timed:
         track.is_timed, track.lap_start = 1.0, time - dt

@@ -6,7 +6,7 @@ from math import hypot, inf, nan, sqrt
 import numpy as np
 
 from vdsim_ros.agents.laps import LAP_IN_PROGRESS, LAP_RESULTS, count_laps, start_lap
-from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.system import Phase, Placement, System
@@ -94,7 +94,7 @@ def _speeds(route: Route, of_points: Floats) -> Floats:
 
 
 @kernel
-def follow_routes(tracks: Table, segments: Table, bodies: Table, time: float, dt: float) -> None:
+def follow_routes(tracks: Table, segments: Table, bodies: Bodies, time: float, dt: float) -> None:
     """Updates each track after a step. With a time of 0, it starts where its body is."""
     for row in range(len(tracks)):
         if tracks[row].count and not bodies[row].diverged:
@@ -102,7 +102,7 @@ def follow_routes(tracks: Table, segments: Table, bodies: Table, time: float, dt
 
 
 @subroutine
-def _follow(track: Record, segments: Table, body: Record, time: float, dt: float) -> None:
+def _follow(track: Record, segments: Table, body: Body, time: float, dt: float) -> None:
     """Updates a track after a step. It looks only nearby, so it keeps its branch at a crossing."""
     if time > 0:
         _move_to(track, segments, body, _nearest_nearby(track, segments, body))
@@ -132,7 +132,7 @@ def point_ahead(track: Record, segments: Table, distance: float) -> tuple[float,
 
 
 @inlined
-def _projection(segment: Record, body: Record) -> tuple[float, float]:
+def _projection(segment: Record, body: Body) -> tuple[float, float]:
     """How far along the segment its nearest point lies, and how far the body is from that."""
     dx, dy = body.x - segment.x, body.y - segment.y
     along = clamp(dx * segment.dir_x + dy * segment.dir_y, 0.0, segment.length)
@@ -142,14 +142,14 @@ def _projection(segment: Record, body: Record) -> tuple[float, float]:
 
 
 @inlined
-def _move_to(track: Record, segments: Table, body: Record, index: int) -> None:
+def _move_to(track: Record, segments: Table, body: Body, index: int) -> None:
     segment = segments[track.first + index]
     along, track.error = _projection(segment, body)
     track.segment, track.along = index, segment.start + along
 
 
 @inlined
-def _nearest_nearby(track: Record, segments: Table, body: Record) -> int:
+def _nearest_nearby(track: Record, segments: Table, body: Body) -> int:
     best: int = track.segment
     least = _projection(segments[track.first + best], body)[1]
     window = 1.0 + 2 * min(least, _LOST_M)
@@ -170,7 +170,7 @@ def _nearest_nearby(track: Record, segments: Table, body: Record) -> int:
 
 
 @inlined
-def _nearest_anywhere(track: Record, segments: Table, body: Record, by_heading: bool) -> int:
+def _nearest_anywhere(track: Record, segments: Table, body: Body, by_heading: bool) -> int:
     best, least = 0, inf
     for index in range(track.count):
         segment = segments[track.first + index]

@@ -2,7 +2,7 @@
 
 from math import asin, atan2, isfinite, nan, pi
 
-from vdsim_ros.core.bodies import Floats, Record
+from vdsim_ros.core.bodies import Body, Floats, Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.quaternions import quaternion_from
 from vdsim_ros.core.math.trig import clamp
@@ -26,7 +26,7 @@ def is_sound(block: Record, i: int, first_speed: int, last_speed: int) -> bool:
 
 
 @subroutine
-def write_diverged(body: Record, flat_body: Floats) -> None:
+def write_diverged(body: Body, flat_body: Floats) -> None:
     """The state becomes NaN, and the body stands where it last was sound."""
     for column in range(STATE_WIDTH):
         flat_body[column] = nan
@@ -38,7 +38,7 @@ def write_diverged(body: Record, flat_body: Floats) -> None:
 
 
 @subroutine
-def write_pose(body: Record, cg_w: Vector, forward: Vector, left: Vector, up: Vector) -> None:
+def write_pose(body: Body, cg_w: Vector, forward: Vector, left: Vector, up: Vector) -> None:
     """Writes the pose, from the centre of gravity and the body's axes, all in the world."""
     base_w = moved(moved(cg_w, -body.cg_pos_b[0], forward), -body.cg_pos_b[2], up)
     body.base_pos_w[0], body.base_pos_w[1], body.base_pos_w[2] = base_w
@@ -49,7 +49,7 @@ def write_pose(body: Record, cg_w: Vector, forward: Vector, left: Vector, up: Ve
 
 
 @inlined
-def write_attitude(body: Record, axes: Axes) -> None:
+def write_attitude(body: Body, axes: Axes) -> None:
     """Writes the rotation matrix and the Euler angles."""
     forward, left, up = axes
     for axis in range(3):
@@ -64,7 +64,7 @@ def write_attitude(body: Record, axes: Axes) -> None:
 
 @subroutine
 def write_rates(
-    body: Record, velocity: Vector, spin: Vector, accel: Vector, spin_rate: Vector
+    body: Body, velocity: Vector, spin: Vector, accel: Vector, spin_rate: Vector
 ) -> None:
     """Writes velocities and accelerations, from those of the centre of gravity in body axes."""
     to_base = times(-1.0, (body.cg_pos_b[0], 0.0, body.cg_pos_b[2]))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Record
+from vdsim_ros.core.bodies import Body
 from vdsim_ros.core.tables import Pool, restored
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Placement(NamedTuple):
     """Where an agent starts anew. `before` is its body until now, or None for a new agent."""
 
     spawn: "Spawn"
-    before: Record | None = None
+    before: Body | None = None
 
 
 class System:

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from copy import copy, deepcopy
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
-
-from vdsim_ros.core.bodies import Table
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
+_Item = TypeVar("_Item", bound=np.generic)
 # `Pool.add` for one owner.
 AddTable = Callable[[Any], int]
 
 
-def grown(table: Table, length: int) -> Table:
+def grown(table: NDArray[_Item], length: int) -> NDArray[_Item]:
     """The table if it is long enough, or else a copy that zeros make at least twice as long."""
     if length <= len(table):
         return table
@@ -24,7 +23,7 @@ def grown(table: Table, length: int) -> Table:
     return longer
 
 
-def copy_views(targets: Iterable[Table], sources: Iterable[Table]) -> None:
+def copy_views(targets: Iterable[NDArray[Any]], sources: Iterable[NDArray[Any]]) -> None:
     """Copies each source into its target."""
     for target, source in zip(targets, sources, strict=True):
         target[...] = source
@@ -48,14 +47,18 @@ class ShallowDict(dict[_Key, _Value]):
         return ShallowDict(self)
 
 
-class Pool:
+class Pool(Generic[_Item]):
     """Tables of any length, packed into one `table` for kernels. Each has an owner, such as a row.
 
     A table keeps its start for life. One that is released is zeroed, and makes room for another.
     """
 
+    @overload
+    def __init__(self: "Pool[np.float64]", dtype: tuple[type[np.float64], int] = ...) -> None: ...
+    @overload
+    def __init__(self, dtype: np.dtype[_Item]) -> None: ...
     def __init__(self, dtype: DTypeLike = np.float64) -> None:
-        self.table: Table = np.zeros(0, dtype)
+        self.table: NDArray[_Item] = np.zeros(0, dtype)
         self._buffer = self.table
         self._spans: dict[Hashable, tuple[int, int, int]] = {}  # start, length and users
         self._keys_by_owner: dict[Hashable, tuple[Hashable, ...]] = {}
@@ -72,7 +75,7 @@ class Pool:
         table = np.asarray(values, self.table.dtype).reshape(-1)
         return self.share(table.tobytes(), lambda: table, owner)
 
-    def share(self, key: Hashable, make: Callable[[], Table], owner: Hashable) -> int:
+    def share(self, key: Hashable, make: Callable[[], NDArray[_Item]], owner: Hashable) -> int:
         """Returns the start of the table of this key, which is made only if it is new."""
         start, length, users = self._spans.get(key) or self._store(make())
         self._spans[key] = (start, length, users + 1)
@@ -88,19 +91,19 @@ class Pool:
                 self.table[start : start + length] = 0
                 self._free_by_length[length] = (*self._free_by_length.get(length, ()), start)
 
-    def restore(self, saved: "Pool") -> None:
+    def restore(self, saved: "Pool[_Item]") -> None:
         self._resize(len(saved.table))
         self.table[...] = saved.table
         self._spans, self._keys_by_owner = dict(saved._spans), dict(saved._keys_by_owner)
         self._free_by_length = dict(saved._free_by_length)
 
-    def __deepcopy__(self, _memo: object) -> "Pool":
+    def __deepcopy__(self, _memo: object) -> "Pool[_Item]":
         twin = copy(self)
         twin._buffer = np.empty_like(self.table)
         twin.restore(self)
         return twin
 
-    def _store(self, table: Table) -> tuple[int, int, int]:
+    def _store(self, table: NDArray[_Item]) -> tuple[int, int, int]:
         start, length = len(self.table), len(table)
         if free := self._free_by_length.get(length):
             start, self._free_by_length[length] = free[-1], free[:-1]

@@ -9,8 +9,9 @@ from math import cos, sin
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from, quaternion_from
 from vdsim_ros.core.math.trig import clamp
@@ -59,14 +60,14 @@ class Boxes:
         self.attach(model, data)
         copy_views(self.tables(), before)
 
-    def load_of(self, robot: Agent, body: Record) -> dict[int, Floats]:
+    def load_of(self, robot: Agent, body: Body) -> dict[int, Floats]:
         """The pose of each box that lies on a robot, in the frame of its deck."""
         is_on_deck = self.table["surface"] == self.surface_names.index(robot.name)
         into_deck = np.linalg.inv(_deck(robot, body))
         lying = np.flatnonzero(is_on_deck & (self.table["is_held"] == 0)).tolist()
         return {box: into_deck @ self.pose(box) for box in lying}
 
-    def put_load(self, robot: Agent, body: Record, load: dict[int, Floats]) -> None:
+    def put_load(self, robot: Agent, body: Body, load: dict[int, Floats]) -> None:
         """Puts boxes on a robot's deck where that is now, and as fast."""
         vx, vy, vz = (body["base_rot_w"] @ body["base_vel_b"]).tolist()
         for box, pose in load.items():
@@ -91,7 +92,7 @@ class Boxes:
         self._belt_velocities = model.geom_surfacevel[belt : belt + belts]
         self.fit_model()
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[NDArray[Any]]:
         """The arrays that a step changes. They have the same shapes whatever agents there are."""
         own = [self.table, self.belts, self.shapes, self._qpos, self._qvel, self._warm_start]
         return [*own, *self._types, *self._affinities]
@@ -144,7 +145,7 @@ class Boxes:
     def drive_belts(self, dt: float) -> None:
         _ramp_belts(self.belts, dt, self._belt_velocities)
 
-    def read_out(self, bodies: Table, row_of_geom: Counts) -> bool:
+    def read_out(self, bodies: Bodies, row_of_geom: Counts) -> bool:
         """Reads the boxes' poses; False if one ran away. One on a deck is a part of that robot."""
         motion, carriers = (self._qpos, self._qvel), row_of_geom[self.geoms]
         return _read_out(self.table, self.shapes, self._surfaces, bodies, *motion, carriers)
@@ -158,7 +159,7 @@ class Boxes:
             types[index], affinities[index] = CARGO_BITS * is_solid, SOLID * is_solid
 
 
-def _deck(robot: Agent, body: Record) -> Floats:
+def _deck(robot: Agent, body: Body) -> Floats:
     pose = np.eye(4)
     pose[:3, :3] = body["base_rot_w"]
     pose[:3, 3] = body["base_pos_w"] + body["base_rot_w"][:, 2] * robot.model.size[2]
@@ -201,7 +202,7 @@ def _read_out(
     boxes: Table,
     shapes: Table,
     surfaces: Table,
-    bodies: Table,
+    bodies: Bodies,
     qpos: Floats,
     qvel: Floats,
     carriers: Counts,

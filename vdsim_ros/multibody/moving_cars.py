@@ -7,7 +7,7 @@ from math import atan2, copysign, cos, sin
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Table, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Floats, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math import vectors
 from vdsim_ros.core.math.quaternions import axes_from, conjugate, product, quaternion
@@ -34,7 +34,7 @@ CENTRE, VELOCITY, SPIN = range(3)
 class MovingCars:
     """The cars as MuJoCo meets them. A car is named by its row in the set that `swept` gives."""
 
-    def __init__(self, agents: AgentParts, bodies: Table) -> None:
+    def __init__(self, agents: AgentParts, bodies: Bodies) -> None:
         self._agents, self._bodies = agents, bodies
         # MuJoCo's bodies are all in the first world.
         rows = agents.cars[agents.members["world"][agents.cars] == 0]
@@ -75,7 +75,7 @@ def _quaternion_of(rotation: Vector) -> Quaternion:
 
 
 @kernel
-def _note_poses(paths: Table, bodies: Table) -> None:
+def _note_poses(paths: Table, bodies: Bodies) -> None:
     for path in paths:
         store(path.pos_w, vector(bodies[path.row].base_pos_w))
         store(path.quat_w, quaternion(bodies[path.row].base_quat_w))
@@ -83,7 +83,7 @@ def _note_poses(paths: Table, bodies: Table) -> None:
 
 @kernel
 def _sweep(
-    paths: Table, hulls: Table, bodies: Table, dt: float, seconds: float, boxes: Table
+    paths: Table, hulls: Table, bodies: Bodies, dt: float, seconds: float, boxes: Table
 ) -> None:
     for k in range(len(paths)):
         path, body, hull = paths[k], bodies[paths[k].row], hulls[paths[k].row]
@@ -103,7 +103,7 @@ def _sweep(
 
 @kernel
 def _parts(
-    paths: Table, cars: Indices, hulls: Table, parts: Table, bodies: Table, seconds_ago: float
+    paths: Table, cars: Indices, hulls: Table, parts: Table, bodies: Bodies, seconds_ago: float
 ) -> tuple[Table, Floats]:
     most = 0
     for car in cars:

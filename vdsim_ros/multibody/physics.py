@@ -8,7 +8,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.bodies import Bodies, Floats, Table
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.tables import copy_views
 from vdsim_ros.multibody.collision_proxies import CollisionProxies, FreeBoxes
@@ -50,7 +50,7 @@ class Physics:
     Their size has no bearing on the results, so a snapshot need not keep it.
     """
 
-    def __init__(self, build: Callable[[int, int], Any], world: World, bodies: Table) -> None:
+    def __init__(self, build: Callable[[int, int], Any], world: World, bodies: Bodies) -> None:
         """`build` makes the model, from a number of proxies and of bytes, or -1 for the usual."""
         # MuJoCo would otherwise write its warnings to a file in the working directory.
         mujoco.set_mju_user_warning(_log_warning)
@@ -64,7 +64,7 @@ class Physics:
         self._nearby: list[_Nearby] = []
         self._most_used = self._steps_since_review = 0
 
-    def follow(self, world: World, bodies: Table) -> None:
+    def follow(self, world: World, bodies: Bodies) -> None:
         """Takes up the cars that there are now. That needs no other model."""
         self._world, self._bodies = world, bodies
         self.cars = MovingCars(world.agents, bodies)

@@ -4,7 +4,7 @@ from math import atan2
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.quaternions import axes_from, conjugate, product
 from vdsim_ros.core.math.rotation import Quaternion
@@ -48,7 +48,7 @@ _LEAST_MU = 1e-5
 def drive(
     robots: Table,
     places: Table,
-    bodies: Table,
+    bodies: Bodies,
     grounds: Table,
     ground_data: Floats,
     dt: float,
@@ -91,7 +91,7 @@ def free_joint_quaternion(qpos: Floats, start: int) -> Quaternion:
 
 @kernel
 def read_out(
-    robots: Table, places: Table, bodies: Table, qpos: Floats, qvel: Floats, dt: float
+    robots: Table, places: Table, bodies: Bodies, qpos: Floats, qvel: Floats, dt: float
 ) -> int:
     """Writes each robot's row. Returns the index of one that has run away, or -1."""
     for k in range(len(robots)):
@@ -115,7 +115,7 @@ def read_out(
 
 @subroutine
 def _write_motion(
-    robot: Record, body: Record, pos: Vector, quat: Quaternion, qvel: Floats, dt: float
+    robot: Record, body: Body, pos: Vector, quat: Quaternion, qvel: Floats, dt: float
 ) -> None:
     axes, cg = axes_from(quat), vector(body.cg_pos_b)
     base_vel, spin = into(axes, vector(qvel)), (qvel[3], qvel[4], qvel[5])
@@ -138,7 +138,7 @@ def _write_motion(
 
 
 @subroutine
-def _write_wheels(robot: Record, body: Record, angles: Floats, spins: Floats) -> None:
+def _write_wheels(robot: Record, body: Body, angles: Floats, spins: Floats) -> None:
     for side in range(2):
         body.joint_angle[side] = angles[side]
         body.joint_rate[side] = body.wheel_spin[side] = spins[side]
@@ -150,7 +150,7 @@ def _write_wheels(robot: Record, body: Record, angles: Floats, spins: Floats) ->
 @kernel
 def read_loads(
     places: Table,
-    bodies: Table,
+    bodies: Bodies,
     foot_of_geom: Counts,
     geoms: Counts,
     frames: Floats,

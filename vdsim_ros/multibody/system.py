@@ -6,6 +6,7 @@ from math import cos, sin
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vdsim_ros.core.bodies import Table
 from vdsim_ros.core.errors import PlacementError, RunError
@@ -137,7 +138,7 @@ class MujocoSystem(System):
         if self.boxes:
             self.boxes.fit_model()
 
-    def _state(self) -> list[Table]:
+    def _state(self) -> list[NDArray[Any]]:
         own = [self.robots, self.checked_steps, self.physics.row_of_geom]
         return [*own, *self.physics.state, *(self.boxes.tables() if self.boxes else ())]
 
@@ -182,7 +183,7 @@ class MujocoSystem(System):
         for index, (row, agent) in enumerate(robots.items()):
             self._configure(index, row, agent.model)
 
-    def _joints(self, row: int) -> list[Table]:
+    def _joints(self, row: int) -> list[NDArray[Any]]:
         """Views of all that MuJoCo's data has of one robot."""
         model, data = self.physics.model, self.physics.data
         joints = ["body", *SIDES, *(f"{side}_servo" for side in SIDES)]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.bodies import Bodies, Floats
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.vectors import axes_of, out_of, plus, vector
 from vdsim_ros.core.state import NS_PER_S, Vector
@@ -120,7 +120,7 @@ class RaySensors(System):
 
 
 @kernel
-def _to_world(pose_b: Floats, bodies: Table, row: int, pose: Floats) -> None:
+def _to_world(pose_b: Floats, bodies: Bodies, row: int, pose: Floats) -> None:
     body = bodies[row]
     for k in range(4):
         turned = out_of(axes_of(body.base_rot_w), vector(pose_b[k]))

@@ -7,7 +7,7 @@ from math import exp, floor, hypot, isclose, sqrt
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.core.state import GRAVITY
@@ -228,7 +228,7 @@ def _orientation_std(sensor: SensorType, model: NoiseModel) -> float:
 
 
 @kernel
-def _update(sensors: Table, history: Floats, bodies: Table, step: int) -> tuple[bool, bool]:
+def _update(sensors: Table, history: Floats, bodies: Bodies, step: int) -> tuple[bool, bool]:
     rays_due = is_fix_lost = False
     for sensor in sensors:
         body = bodies[sensor.body_row]
@@ -259,7 +259,7 @@ def _has_left_coverage(sensor: Record) -> bool:
 
 
 @inlined
-def _show_onboard(sensor: Record, body: Record) -> None:
+def _show_onboard(sensor: Record, body: Body) -> None:
     if sensor.quantities[0] == Quantity.ONBOARD:
         out = sensor.sample
         body.m_ax, body.m_ay, body.m_wz = out[0], out[1], out[2]
@@ -328,7 +328,7 @@ def _slot(step: int, channel: int) -> int:
 
 
 @kernel
-def _sample_now(sensors: Table, rows: Indices, bodies: Table, step: int) -> None:
+def _sample_now(sensors: Table, rows: Indices, bodies: Bodies, step: int) -> None:
     for row in rows:
         sensor = sensors[row]
         if not sensor.quantity_count:

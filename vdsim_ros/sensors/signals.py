@@ -1,6 +1,6 @@
 """The true value of each physical quantity at a sensor's mount."""
 
-from vdsim_ros.core.bodies import Record
+from vdsim_ros.core.bodies import Body, Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.quaternions import product
 from vdsim_ros.core.math.vectors import axes_of, cross, into, plus, vector
@@ -9,7 +9,7 @@ from vdsim_ros.sensors.signal_sensor import Quantity
 
 
 @subroutine
-def write_truth(sensor: Record, body: Record) -> None:
+def write_truth(sensor: Record, body: Body) -> None:
     """Fills `sensor.signal` with the sensor's quantities."""
     out = sensor.signal
     for k in range(sensor.quantity_count):
@@ -39,7 +39,7 @@ def write_truth(sensor: Record, body: Record) -> None:
 
 
 @inlined
-def _specific_force(sensor: Record, body: Record) -> Vector:
+def _specific_force(sensor: Record, body: Body) -> Vector:
     """At the mount, in the body's axes."""
     lever, spin = _lever(sensor, body), _spin(body)
     tangential = cross(vector(body.ang_accel_b), lever)
@@ -57,17 +57,17 @@ def _in_own_axes(sensor: Record, vector_b: Vector) -> Vector:
 
 
 @inlined
-def _in_world_axes(body: Record, vector_b: Vector) -> Vector:
+def _in_world_axes(body: Body, vector_b: Vector) -> Vector:
     rot = body.base_rot_w
     return into((vector(rot[0]), vector(rot[1]), vector(rot[2])), vector_b)
 
 
 @inlined
-def _spin(body: Record) -> Vector:
+def _spin(body: Body) -> Vector:
     return body.roll_rate, body.pitch_rate, body.yaw_rate
 
 
 @inlined
-def _lever(sensor: Record, body: Record) -> Vector:
+def _lever(sensor: Record, body: Body) -> Vector:
     mount, cg = sensor.pos_b, body.cg_pos_b
     return mount[0] - cg[0], mount[1] - cg[1], mount[2] - cg[2]

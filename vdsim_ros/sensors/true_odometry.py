@@ -5,7 +5,7 @@ from math import cos, sin
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
+from vdsim_ros.core.bodies import Body, Floats, Table, record_of_floats
 from vdsim_ros.core.system import Placement, System
 
 
@@ -16,7 +16,7 @@ class TrueOdometry(System):
     agent_fields = ()
     frames: Table
 
-    def position(self, row: int, body: Record) -> Floats:
+    def position(self, row: int, body: Body) -> Floats:
         """The place of an agent's base_link in its odometry's frame."""
         frame = self.frames[row]
         pos_o: Floats = (body["base_pos_w"] - frame["pos_w"]) @ _yawed(frame["yaw"])
@@ -31,7 +31,7 @@ class TrueOdometry(System):
                 frame["pos_w"] = body["base_pos_w"] - _yawed(frame["yaw"]) @ pos_o
 
 
-def _heading(body: Record) -> float:
+def _heading(body: Body) -> float:
     """Unlike the state's yaw, it stays finite."""
     return float(np.arctan2(body["base_rot_w"][1, 0], body["base_rot_w"][0, 0]))
 

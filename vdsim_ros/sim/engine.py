@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import BODY, Table
+from vdsim_ros.core.bodies import BODY, Bodies
 from vdsim_ros.core.kinds import SYSTEMS, system_class, system_rank
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.core.system import Phase, Placement, System
@@ -38,7 +38,7 @@ class SavedEngine:
 
     steps: int
     layout: Layout = field(repr=False)
-    bodies: Table = field(repr=False)
+    bodies: Bodies = field(repr=False)
     obstacles: ShapeSet = field(repr=False)
     systems: dict[str, Any] = field(repr=False)
 
@@ -62,7 +62,7 @@ class Engine:
     def start(self, scene: Scene, world: World) -> None:
         """Begins anew at time 0, with every agent at its spawn. The world has no agents yet."""
         self.scene, self.world, self.steps, self.is_starting = scene, world, 0, True
-        self.bodies: Table = np.zeros(len(scene.agents), BODY)
+        self.bodies: Bodies = np.zeros(len(scene.agents), BODY)
         self._scene_systems = () if self._bodies_only else scene.systems
         self._schedule({})
         self._index(range(len(scene.agents)))

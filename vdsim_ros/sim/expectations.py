@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Table
+from vdsim_ros.core.bodies import Bodies, Record, Table
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.system import Phase, Placement, System
@@ -106,7 +106,7 @@ def judge_metric(
     return name, passed, f"{subject} is {value:.9g}"
 
 
-def _judge_approach(expectation: Expectation, approach: Table) -> tuple[str, bool, str]:
+def _judge_approach(expectation: Expectation, approach: Record) -> tuple[str, bool, str]:
     place = f"({approach['place_x']:.12g}, {approach['place_y']:.12g})"
     name = f"comes within {approach['radius']:g} m of {place}"
     name += f" by {expectation.by:g} s" if expectation.by else ""
@@ -116,7 +116,7 @@ def _judge_approach(expectation: Expectation, approach: Table) -> tuple[str, boo
 
 
 @kernel
-def _follow(approaches: Table, bodies: Table, time: float) -> None:
+def _follow(approaches: Table, bodies: Bodies, time: float) -> None:
     for approach in approaches:
         body = bodies[approach.row]
         if body.diverged or not approach.radius:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vdsim_ros.agents.tracking import Routes
-from vdsim_ros.core.bodies import Table, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Table, record_of_floats
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.scene.model import Agent
@@ -66,7 +66,7 @@ class Metrics(System):
 
 
 @kernel
-def _gather(all_totals: Table, bodies: Table, tracks: Table) -> None:
+def _gather(all_totals: Table, bodies: Bodies, tracks: Table) -> None:
     for row in range(len(all_totals)):
         totals, body, track = all_totals[row], bodies[row], tracks[row]
         if body.diverged or not body.active:

@@ -5,7 +5,7 @@ from math import atan2, cos, sin
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Table
+from vdsim_ros.core.bodies import Bodies
 from vdsim_ros.core.state import Vector
 from vdsim_ros.core.system import Phase, System
 from vdsim_ros.formats.schema import read_schema
@@ -31,7 +31,7 @@ class StuntRepeat(System):
             engine.move({row: agent.spawn for row, agent in self.agents.items() if agent.internal})
 
 
-def standing_at_spawns(scene: Scene) -> tuple[World, Table]:
+def standing_at_spawns(scene: Scene) -> tuple[World, Bodies]:
     """The world and the body table at time 0, whatever overlaps."""
     engine = Engine()
     engine.start(scene, World(scene, scene.obstacles))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from vdsim_ros.agents.car.internals import Internals
 from vdsim_ros.agents.robot.status import AmrStatus
-from vdsim_ros.core.bodies import BODY, Table
+from vdsim_ros.core.bodies import BODY, Bodies
 from vdsim_ros.core.commands import AnyCommand
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.drops import Drop, DropCounter
@@ -50,7 +50,7 @@ class Simulation(EntityManager):
         self.warnings = [*scene.warnings, *check_physics(scene)]
         self.dt = scene.timing.dt
         self.drops = DropCounter()
-        self._bytes_of: tuple[Table, Any] = (None, None)
+        self._bytes_of: tuple[Bodies | None, Any] = (None, None)
         super().__init__(scene)
         self.start_warnings = [text for system in self.systems.values() for text in system.warnings]
         self.start_warnings += check_spawns(scene, self.latest_contacts)
@@ -140,7 +140,7 @@ class Simulation(EntityManager):
         return self._engine.agents
 
     @property
-    def bodies(self) -> Table:
+    def bodies(self) -> Bodies:
         """Internal: the body table. It has spare rows, which are not `active`."""
         return self._engine.bodies
 

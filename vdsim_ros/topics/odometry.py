@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from transforms3d.quaternions import qmult
 
-from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Table, record_of_floats
 from vdsim_ros.messages.template import Template, header, row_slots
 from vdsim_ros.messages.types import ODOMETRY_TYPE
 from vdsim_ros.scene.model import Agent
@@ -58,7 +58,7 @@ def odometry_of(sim: Simulation, row: int, agent: Agent) -> Odometry:
     return Odometry(table, 0, lambda: _read_truth(system, row, sim.bodies[row], table[0]))
 
 
-def _read_truth(system: TrueOdometry, row: int, body: Record, out: Table) -> None:
+def _read_truth(system: TrueOdometry, row: int, body: Body, out: Table) -> None:
     frame = system.frames[row]
     sine, cosine = sin(frame["yaw"] / 2), cos(frame["yaw"] / 2)
     x, y, z, w = body["base_quat_w"].tolist()
@@ -68,7 +68,7 @@ def _read_truth(system: TrueOdometry, row: int, body: Record, out: Table) -> Non
     out["base_vel_b"], out["ang_vel_b"] = body["base_vel_b"], body["ang_vel_b"]
 
 
-def base_accel_b(body: Record) -> Floats:
+def base_accel_b(body: Body) -> Floats:
     """The acceleration of base_link, without gravity."""
     (p, q, r), (dp, dq, dr) = body["ang_vel_b"].tolist(), body["ang_accel_b"].tolist()
     spin = np.array([[0, -r, q], [r, 0, -p], [-q, p, 0]])
@@ -77,7 +77,7 @@ def base_accel_b(body: Record) -> Floats:
     return accel
 
 
-def true_odometry(bodies: Table, row: int, parent: str, child: str) -> _Render:
+def true_odometry(bodies: Bodies, row: int, parent: str, child: str) -> _Render:
     """Renders the true pose and twist, in a frame that lies where `map` does."""
     at = row_slots(bodies, row)
     pose, twist = (at["base_pos_w"], at["base_quat_w"]), (at["base_vel_b"], at["ang_vel_b"])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Table
+from vdsim_ros.core.bodies import Bodies
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.state import Vector
 from vdsim_ros.core.system import Phase, System
@@ -41,7 +41,7 @@ class ContactPoint(NamedTuple):
 
     @classmethod
     def between(
-        cls, bodies: Table, pair: tuple[str, int, int], point: Vector, normal: Vector, depth: float
+        cls, bodies: Bodies, pair: tuple[str, int, int], point: Vector, normal: Vector, depth: float
     ) -> "ContactPoint":
         """`pair` is the kind, the row and the entity. `normal` points towards that row's agent."""
         kind, row, entity = pair

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from vdsim_ros.core.bodies import Table
+from vdsim_ros.core.bodies import Bodies, Table
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.world.geometry.agent_parts import AgentParts
@@ -44,7 +44,7 @@ class World:
         world.obstacles, world.agents, world.equipment = self.obstacles, self.agents, self.equipment
         return world
 
-    def snapshot(self, bodies: Table) -> "WorldSnapshot":
+    def snapshot(self, bodies: Bodies) -> "WorldSnapshot":
         """The world as it is now, to be looked at later."""
         copy = bodies.view("u1").copy().view(bodies.dtype)
         equipment = self.equipment and self.equipment()
@@ -57,13 +57,13 @@ class WorldSnapshot:
 
     world: World
     obstacles: ShapeSet
-    bodies: Table
+    bodies: Bodies
     equipment: ShapeSet | None = None
-    agent_parts: Table = None
+    agent_parts: Table | None = None
 
     def of_world(self, index: int) -> "WorldSnapshot":
         """Without the agents of other worlds."""
-        if not (worlds := self.bodies["world"]).any():
+        if self.agent_parts is None or not (worlds := self.bodies["world"]).any():
             return self
         is_there = worlds[self.agent_parts["owner"]] == index
         return replace(self, agent_parts=self.agent_parts[is_there])

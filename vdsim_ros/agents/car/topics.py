@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vdsim_ros.agents.car.control import drivers
-from vdsim_ros.core.bodies import Table
+from vdsim_ros.core.bodies import Bodies
 from vdsim_ros.messages.template import Template, header, row_slots, serialise, stamped
 from vdsim_ros.messages.topic import Render, Topic
 from vdsim_ros.messages.twist import twist_topic
@@ -55,7 +55,7 @@ def applied_commands(sim: "Simulation", row: int, agent: Agent) -> Iterator[Topi
         yield Topic("cmd_accel", _ACCEL_TYPE, accel, when=is_in(drivers.ACCEL, drivers.LEVEL_ACCEL))
 
 
-def _pedals(bodies: Table, row: int, frame: str) -> Render:
+def _pedals(bodies: Bodies, row: int, frame: str) -> Render:
     body, at = bodies[row], row_slots(bodies, row)
     fields = {name: at[f"{name}_in"] for name in ("steer", "throttle", "brake")}
     fields["header"] = header(frame)

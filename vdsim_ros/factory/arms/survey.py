@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from transforms3d.euler import euler2mat, mat2euler
 
-from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.bodies import Bodies, Floats, Table
 from vdsim_ros.core.state import Vector
 from vdsim_ros.factory.arms.arm import Action, Arm, Move
 from vdsim_ros.factory.arms.kinematics import pose_from
@@ -46,7 +46,7 @@ def arms_at_home(scene: Scene, factory: Factory) -> Iterator[Obstacle]:
             yield Obstacle(f"{name} tube {number}", "cylinder", size, pos, rpy, color, ())
 
 
-def sweeps_of(scene: Scene, factory: Factory, world: World, bodies: Table) -> list[Sweep]:
+def sweeps_of(scene: Scene, factory: Factory, world: World, bodies: Bodies) -> list[Sweep]:
     """Agents stand where `bodies` has them, and a robot at each dock. Raises SceneError."""
     arms = arms_of(scene, factory)
     found: list[Sweep] = []
@@ -79,7 +79,7 @@ def _as_set(tables: list[Table]) -> ShapeSet:
 
 
 def _with_docked_robots(
-    scene: Scene, factory: Factory, world: World, bodies: Table
+    scene: Scene, factory: Factory, world: World, bodies: Bodies
 ) -> Surroundings:
     names, tables = [agent.name for agent in scene.agents], [world.agents.shapes(bodies).table]
     robots = world.agents.parts[

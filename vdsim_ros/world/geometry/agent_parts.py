@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Record, Table
+from vdsim_ros.core.bodies import Bodies, Body, Record, Table
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from
 from vdsim_ros.core.math.vectors import axes_of, out_of, plus, vector
@@ -69,9 +69,10 @@ class AgentParts:
         """Every part, by its agent's arrival. It never changes, so a sample can keep it."""
         table = self.pool.table
         rows = np.flatnonzero(table["half_size"].any(axis=1))
-        return table.take(
-            rows[self.members["arrival"][table["owner"][rows]].argsort(kind="stable")]
+        by_arrival: Indices = rows.take(
+            self.members["arrival"][table["owner"][rows]].argsort(kind="stable")
         )
+        return table.take(by_arrival)
 
     @cached_property
     def cars(self) -> Indices:
@@ -84,7 +85,7 @@ class AgentParts:
         """Whether any two of those share a world."""
         return len(set(self.members["world"][self.cars].tolist())) < len(self.cars)
 
-    def shapes(self, bodies: Table, parts: Table = None) -> ShapeSet:
+    def shapes(self, bodies: Bodies, parts: Table | None = None) -> ShapeSet:
         """Every part, or these, in the world."""
         parts = self.parts if parts is None else parts
         table = np.empty(len(parts), SHAPE)
@@ -113,7 +114,7 @@ def _parts_and_hull(row: int, agent: Agent) -> tuple[list[tuple[Any, ...]], tupl
 
 
 @inlined
-def placed(part: Record, body: Record) -> Solid:
+def placed(part: Record, body: Body) -> Solid:
     """A part or a hull in the world."""
     base, offset = axes_of(body.base_rot_w), vector(part.pos)
     axes = base
@@ -131,7 +132,7 @@ def placed(part: Record, body: Record) -> Solid:
 
 
 @kernel
-def _place(parts: Table, bodies: Table, shapes: Table) -> None:
+def _place(parts: Table, bodies: Bodies, shapes: Table) -> None:
     for index in range(len(parts)):
         part, shape = parts[index], shapes[index]
         put_solid(shape, placed(part, bodies[part.owner]))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.vectors import axes_of, dot, length, minus, out_of, times, vector
 from vdsim_ros.core.state import Vector
@@ -41,7 +41,7 @@ def pair_of(number: Any) -> tuple[Any, Any]:
 
 
 @inlined
-def _velocity(body: Record) -> Vector:
+def _velocity(body: Body) -> Vector:
     return out_of(axes_of(body.base_rot_w), vector(body.base_vel_b))
 
 
@@ -51,7 +51,7 @@ def _trail(velocity: Vector, dt: float) -> Vector:
 
 
 @subroutine
-def _contact_solid(part: Record, body: Record) -> Solid:
+def _contact_solid(part: Record, body: Body) -> Solid:
     kind, centre, axes, half = placed(part, body)
     share = 1.0 if part.wheel == FIXED else _CONTACT_RADIUS
     return Solid(kind, centre, axes, (share * half[0], share * half[1], half[2]))
@@ -59,7 +59,7 @@ def _contact_solid(part: Record, body: Record) -> Solid:
 
 @subroutine
 def _agent_meets(
-    hull: Record, parts: Table, body: Record, other: Solid, trail: Vector
+    hull: Record, parts: Table, body: Body, other: Solid, trail: Vector
 ) -> tuple[bool, Vector, Solid]:
     """Whether an agent meets a solid, where, and with which of its parts."""
     if not boxes_apart(placed(hull, body), other, trail):
@@ -82,7 +82,7 @@ def touching_shapes(
     cars: Indices,
     hulls: Table,
     parts: Table,
-    bodies: Table,
+    bodies: Bodies,
     dt: float,
     known: Indices,
     shapes: Table,
@@ -112,7 +112,7 @@ def touching_shapes(
 
 @kernel
 def touching_agents(
-    cars: Indices, hulls: Table, parts: Table, bodies: Table, dt: float, known: Indices
+    cars: Indices, hulls: Table, parts: Table, bodies: Bodies, dt: float, known: Indices
 ) -> tuple[list[int], list[NewContact]]:
     """Finds the cars that touch a later one of their world, in the grid cells around each."""
     # By row: the hull's centre, then the radius that holds it and its way.
@@ -155,7 +155,7 @@ def touching_agents(
 
 @subroutine
 def _agents_meet(
-    hulls: Table, parts: Table, bodies: Table, row: int, other: int, trail: Vector
+    hulls: Table, parts: Table, bodies: Bodies, row: int, other: int, trail: Vector
 ) -> tuple[bool, Vector, Solid, Solid]:
     """Whether two agents meet, where, and with which part of each."""
     hull = placed(hulls[other], bodies[other])

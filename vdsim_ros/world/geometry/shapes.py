@@ -6,9 +6,9 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.bodies import Indices as Indices
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.vectors import Axes, axes_of, vector
 from vdsim_ros.core.state import Vector
@@ -30,7 +30,6 @@ SHAPE_FIELDS = [
 ]
 SHAPE = np.dtype(SHAPE_FIELDS)
 
-Indices = NDArray[np.int64]
 Tree = tuple[Table, Indices, Floats]
 
 

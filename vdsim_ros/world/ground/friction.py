@@ -4,7 +4,7 @@ from math import inf, sqrt
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record
+from vdsim_ros.core.bodies import Body, Floats, Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.scene.world.ground import Patch
@@ -24,7 +24,7 @@ def packed_patches(patches: tuple[Patch, ...]) -> list[float]:
 
 
 @inlined
-def friction(ground: Record, data: Floats, body: Record, x: float, y: float) -> float:
+def friction(ground: Record, data: Floats, body: Body, x: float, y: float) -> float:
     """The friction under a body's wheel. A later patch lies on top of an earlier one."""
     mu: float = ground.mu if y >= ground.mu_boundary_y else ground.mu_right
     mu = body.own_mu if body.has_own_mu else mu

@@ -15,7 +15,7 @@ from vdsim_ros.agents.car.control.low_level_control import (
 )
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.tracking import Routes, point_ahead
-from vdsim_ros.core.bodies import Record, Table, flat_rows, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Body, Record, Table, flat_rows, record_of_floats
 from vdsim_ros.core.commands import (
     AccelCommand,
     AnyCommand,
@@ -169,7 +169,7 @@ def _slack(pedal: Channel) -> float:
 
 @kernel
 def _drive(
-    drivers: Table, tracks: Table, segments: Table, measured: Table, bodies: Table, dt: float
+    drivers: Table, tracks: Table, segments: Table, measured: Table, bodies: Bodies, dt: float
 ) -> None:
     for row in range(len(drivers)):
         driver, body = drivers[row], bodies[row]
@@ -213,7 +213,7 @@ def _limited_steer(driver: Record, last: float, wanted: float, dt: float) -> flo
 
 
 @subroutine
-def _pursue(driver: Record, track: Record, segments: Table, body: Record, dt: float) -> float:
+def _pursue(driver: Record, track: Record, segments: Table, body: Body, dt: float) -> float:
     """Holds the route's speed, and returns the steering."""
     x, y, speed = point_ahead(track, segments, driver.lookahead)
     if track.has_stops and not driver.ignores_path_speed:
@@ -227,7 +227,7 @@ def _pursue(driver: Record, track: Record, segments: Table, body: Record, dt: fl
 
 
 @inlined
-def _speed_between_stops(driver: Record, track: Record, segments: Table, body: Record) -> float:
+def _speed_between_stops(driver: Record, track: Record, segments: Table, body: Body) -> float:
     """Comes to rest at each stop, and then takes the speed beyond it."""
     to_stop = segments[track.first + track.segment].next_stop - track.along
     if driver.stop_phase == _STOPPING:
@@ -248,14 +248,14 @@ def _speed_between_stops(driver: Record, track: Record, segments: Table, body: R
 
 
 @inlined
-def steer_along(driver: Record, track: Record, segments: Table, body: Record) -> float:
+def steer_along(driver: Record, track: Record, segments: Table, body: Body) -> float:
     """Pure pursuit's steering alone."""
     x, y, _ = point_ahead(track, segments, driver.lookahead)
     return _steer_toward(driver, body, x, y)
 
 
 @inlined
-def _steer_toward(driver: Record, body: Record, x: float, y: float) -> float:
+def _steer_toward(driver: Record, body: Body, x: float, y: float) -> float:
     dx, dy = x - body.x, y - body.y
     ahead = dx * body.base_rot_w[0, 0] + dy * body.base_rot_w[1, 0]
     left = dx * body.base_rot_w[0, 1] + dy * body.base_rot_w[1, 1]

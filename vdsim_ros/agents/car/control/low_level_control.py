@@ -6,7 +6,7 @@ A model of the car supplies most of the pedal, and an integrator trims what the 
 
 from math import atan, copysign, inf, sqrt
 
-from vdsim_ros.core.bodies import Record
+from vdsim_ros.core.bodies import Body, Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.state import CREEP_SPEED, GRAVITY
@@ -32,7 +32,7 @@ _TRACTION_RESPONSE_S = 0.05
 
 @subroutine
 def track_accel(
-    driver: Record, seen: Record, body: Record, accel: float, gear: float, dt: float
+    driver: Record, seen: Body, body: Body, accel: float, gear: float, dt: float
 ) -> None:
     """Sets the pedals for an acceleration along the gear's direction. A stopped car is held."""
     direction = gear or copysign(1.0, seen.vx)
@@ -45,7 +45,7 @@ def track_accel(
 
 
 @inlined
-def keep_from_rolling_back(driver: Record, seen: Record, body: Record, accel: float) -> None:
+def keep_from_rolling_back(driver: Record, seen: Body, body: Body, accel: float) -> None:
     """The brakes, and not the motor, stop a car that rolls against its gear."""
     against = -seen.vx * body.gear_in
     if against > _STANDING_SPEED:
@@ -59,7 +59,7 @@ def keep_from_rolling_back(driver: Record, seen: Record, body: Record, accel: fl
 
 @subroutine
 def _accelerate(
-    driver: Record, seen: Record, body: Record, accel: float, direction: float, dt: float
+    driver: Record, seen: Body, body: Body, accel: float, direction: float, dt: float
 ) -> None:
     speed = seen.vx * direction
     climb = GRAVITY * seen.base_rot_w[2, 0] * direction
@@ -79,7 +79,7 @@ def _accelerate(
 
 
 @inlined
-def _traction(driver: Record, body: Record, direction: float, dt: float) -> float:
+def _traction(driver: Record, body: Body, direction: float, dt: float) -> float:
     """The most drive force that spins no wheel: what the tires pass now, and the slip to spare."""
     speed = abs(body.vx)
     slip, passed = 0.0, 0.0
@@ -93,7 +93,7 @@ def _traction(driver: Record, body: Record, direction: float, dt: float) -> floa
 
 
 @inlined
-def _set_pedals(driver: Record, body: Record, force: float) -> None:
+def _set_pedals(driver: Record, body: Body, force: float) -> None:
     idle = driver.idle_drive_force if body.gear_in else 0.0
     drives = force > idle and body.gear_in != 0
     throttle = (force - idle) / (driver.full_drive_force - idle)
@@ -108,24 +108,24 @@ def _pedal(share: float, slack: float) -> float:
 
 
 @inlined
-def _holding_force(driver: Record, seen: Record) -> float:
+def _holding_force(driver: Record, seen: Body) -> float:
     return float(driver.moving_mass * (_HOLDING_MARGIN + GRAVITY * abs(seen.base_rot_w[2, 0])))
 
 
 @inlined
-def _comfortable_accel(driver: Record, body: Record) -> float:
+def _comfortable_accel(driver: Record, body: Body) -> float:
     return float(min(_COMFORTABLE_ACCEL, _USABLE_GRIP * driver.tire_mu * body.road_mu * GRAVITY))
 
 
 @inlined
-def speed_to_stop_in(driver: Record, body: Record, distance: float) -> float:
+def speed_to_stop_in(driver: Record, body: Body, distance: float) -> float:
     """The target that brings `track_speed`, which trails a falling target, to rest there."""
     decel = _comfortable_accel(driver, body) / 2
     return max(sqrt(2 * decel * max(distance, 0.0)) - decel / SPEED_GAIN, 0.0)
 
 
 @subroutine
-def track_speed(driver: Record, seen: Record, body: Record, target: float, dt: float) -> None:
+def track_speed(driver: Record, seen: Body, body: Body, target: float, dt: float) -> None:
     """Sets gear and pedals for a signed speed. The car stops before it changes direction."""
     rolling = abs(seen.vx) > (_GEAR_CHANGE_SPEED if target else _STANDING_SPEED)
     # On a hill, a car rolls back until its torque arrives. Changing gear would only delay that.
@@ -150,7 +150,7 @@ def track_speed(driver: Record, seen: Record, body: Record, target: float, dt: f
 
 
 @inlined
-def steer_for_twist(driver: Record, seen: Record, dt: float) -> float:
+def steer_for_twist(driver: Record, seen: Body, dt: float) -> float:
     """The kinematic angle for the twist's curvature, plus a trim for understeer."""
     if driver.speed == 0:
         return 0.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from vdsim_ros.agents.car.control.drivers import PEDALS, SPEED, Drivers, steer_along
 from vdsim_ros.agents.tracking import Routes
-from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.system import Phase, Placement, System
@@ -140,7 +140,7 @@ def _run_scripts(
     drivers: Table,
     tracks: Table,
     segments: Table,
-    bodies: Table,
+    bodies: Bodies,
     dt_ns: int,
 ) -> None:
     for row in range(len(scripts)):
@@ -183,7 +183,7 @@ def _rows_at(inputs: Table, first: int, count: int, time: float) -> tuple[int, i
 
 
 @inlined
-def _set_pedals(script: Record, driver: Record, body: Record, time: float, along: float) -> None:
+def _set_pedals(script: Record, driver: Record, body: Body, time: float, along: float) -> None:
     is_fast = script.pedals == _UP_THEN_BRAKE and body.vx >= script.v
     if is_fast or time + _SAME_TIME_S >= script.release_s or along >= script.release_m:
         script.is_released = 1
@@ -212,7 +212,7 @@ def _steer_on_course(
     track: Record,
     segments: Table,
     bends: Table,
-    body: Record,
+    body: Body,
     dt: float,
 ) -> float:
     """Steers for the bend ahead, less what brings the car's own path back onto the line."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vdsim_ros.agents.car.model import Car
-from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.lookup import among, linear
 from vdsim_ros.core.math.trig import clamp
@@ -119,7 +119,7 @@ def _configure_options(record: Record, car: VehicleParams, add_table: AddTable) 
 
 
 @kernel
-def _step(cars: Table, history: Floats, fade: Floats, bodies: Table, dt: float) -> None:
+def _step(cars: Table, history: Floats, fade: Floats, bodies: Bodies, dt: float) -> None:
     for row in range(len(cars)):
         car, body = cars[row], bodies[row]
         if body.diverged or not body.actuated:

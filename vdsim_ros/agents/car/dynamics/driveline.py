@@ -8,7 +8,7 @@ from math import copysign, inf, pi
 
 from vdsim_ros.agents.car.lanes import FLAG, fill, integrated, lane_record
 from vdsim_ros.agents.car.model import Car
-from vdsim_ros.core.bodies import Record
+from vdsim_ros.core.bodies import Body, Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
 
@@ -53,7 +53,7 @@ DRIVELINE = lane_record(
 
 
 @inlined
-def apply_pedals(line: Record, i: int, body: Record) -> None:
+def apply_pedals(line: Record, i: int, body: Body) -> None:
     """Holds one car's inputs for a step. Without an engine and a gearbox, the torque is flat."""
     direction = clamp(body.gear_in, -1.0, 1.0)
     for axle in range(2):

@@ -14,7 +14,7 @@ from vdsim_ros.agents.car.lanes import LANES, LATERAL, STAGES, lane_record
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire, tire_setup
 from vdsim_ros.agents.car.tires.backends import TIR
-from vdsim_ros.core.bodies import Record, Table, flat_rows
+from vdsim_ros.core.bodies import Indices, Record, Table, flat_rows
 from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.core.tables import Pool, grown
 from vdsim_ros.scene.model import BODY_FIELDS, Agent
@@ -35,7 +35,7 @@ def block_of(**parts: np.dtype[Any]) -> np.dtype[np.void]:
 
 
 @cache
-def _words(layout: np.dtype[np.void]) -> tuple[Table, Table]:
+def _words(layout: np.dtype[np.void]) -> tuple[Indices, Indices]:
     """In a block seen as 8-byte words: where its first lane lies, and where its flags do."""
     leaves, lane, flags = [np.arange(layout.itemsize // 8).view(layout)], [], []
     for leaf in leaves:
@@ -57,7 +57,7 @@ class CarGroup(System):
     agent_fields = BODY_FIELDS
     agents: Mapping[int, Agent[Car]]
     block: np.dtype[np.void]
-    _places: Table
+    _places: Indices
 
     def setup(self) -> None:
         self._blocks: Table = np.zeros(0, self.block)
@@ -124,12 +124,12 @@ class CarGroup(System):
             names = ", ".join(engine.diverged)
             log.error("Diverged by %.3f s (step %d): %s", engine.time, engine.steps, names)
 
-    def lane(self, row: int) -> tuple[Table, Table]:
+    def lane(self, row: int) -> tuple[Indices, Indices]:
         """An array, and the indices in it of all that the chassis knows of a car."""
         index, lane = divmod(self._places[row], LANES)
         return self._blocks[index : index + 1].view(np.int64), self._lane_words + lane
 
-    def _copy_lane(self, block_words: Table, lane: int, row: int) -> None:
+    def _copy_lane(self, block_words: Indices, lane: int, row: int) -> None:
         words, indices = self.lane(row)
         words[indices] = block_words[self._lane_words + lane]
         words[self._flag_words] |= block_words[self._flag_words]

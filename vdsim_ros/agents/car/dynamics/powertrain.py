@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vdsim_ros.agents.car.model import Car
-from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.lookup import among, bilinear
 from vdsim_ros.core.math.trig import clamp
@@ -89,7 +89,7 @@ def _values(powertrain: Powertrain, dt: float, add_table: AddTable) -> dict[str,
 
 
 @kernel
-def _step(cars: Table, data: Floats, bodies: Table, may_shift: bool) -> None:
+def _step(cars: Table, data: Floats, bodies: Bodies, may_shift: bool) -> None:
     for index in range(len(cars)):
         car, body = cars[index], bodies[index]
         if body.diverged or not body.geared:
@@ -117,7 +117,7 @@ def _step(cars: Table, data: Floats, bodies: Table, may_shift: bool) -> None:
 
 
 @inlined
-def _wanted_gear(car: Record, data: Floats, body: Record, wheel_rpm: float) -> int:
+def _wanted_gear(car: Record, data: Floats, body: Body, wheel_rpm: float) -> int:
     gear: int = car.gear
     if body.gear_in <= 0:
         return -1 if body.gear_in else 0

@@ -9,7 +9,7 @@ from math import atan2, hypot
 from vdsim_ros.agents.car.dynamics import driveline, steering
 from vdsim_ros.agents.car.lanes import LATERAL, advance
 from vdsim_ros.agents.car.tires import tire
-from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.bodies import Body, Floats, Record, Table
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import atan
 from vdsim_ros.core.state import CREEP_SPEED
@@ -19,7 +19,7 @@ _AT_REST_SPEED = 1e-3
 
 
 @subroutine
-def read_inputs(block: Record, i: int, body: Record, dt: float) -> None:
+def read_inputs(block: Record, i: int, body: Body, dt: float) -> None:
     """Holds the driver's inputs for the step."""
     if not body.actuated:
         body.steer_applied = body.steer_in
@@ -81,7 +81,7 @@ def advance_all(block: Record, weight_s: float, reach_s: float) -> None:
 
 
 @subroutine
-def write_wheels(block: Record, i: int, body: Record, dt: float) -> None:
+def write_wheels(block: Record, i: int, body: Body, dt: float) -> None:
     """Writes the wheels' spins, slips and forces into the car's row of the body table."""
     tires = block.tires
     for w in range(4):

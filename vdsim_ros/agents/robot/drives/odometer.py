@@ -5,7 +5,7 @@ from math import atan2, cos, sin
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record, Table, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from, conjugate, product, yawed
 from vdsim_ros.core.math.vectors import minus, out_of, vector
@@ -74,7 +74,7 @@ class Odometers(System):
 
 
 @kernel
-def _update(table: Table, sensors: Table, bodies: Table, dt: float) -> None:
+def _update(table: Table, sensors: Table, bodies: Bodies, dt: float) -> None:
     for row in range(len(table)):
         odometry, body = table[row], bodies[row]
         if not odometry.track:
@@ -87,7 +87,7 @@ def _update(table: Table, sensors: Table, bodies: Table, dt: float) -> None:
 
 
 @inlined
-def _advance(odometry: Record, encoder: Record, body: Record, dt: float) -> None:
+def _advance(odometry: Record, encoder: Record, body: Body, dt: float) -> None:
     left, right = _travel(odometry, encoder, body, 0, dt), _travel(odometry, encoder, body, 1, dt)
     ahead, turn = (left + right) / 2, (right - left) / odometry.track
     c, s = cos(odometry.yaw + turn / 2), sin(odometry.yaw + turn / 2)
@@ -111,7 +111,7 @@ def _advance(odometry: Record, encoder: Record, body: Record, dt: float) -> None
 
 
 @inlined
-def _travel(odometry: Record, encoder: Record, body: Record, side: int, dt: float) -> float:
+def _travel(odometry: Record, encoder: Record, body: Body, side: int, dt: float) -> float:
     """Of one wheel since the last step, with its encoder's error."""
     error = encoder.sample[side] - body.wheel_spin[side]
     angle = body.joint_angle[side] - odometry.wheel_angle[side] + error * dt
@@ -140,7 +140,7 @@ def _measure_twist(odometry: Record, encoder: Record) -> None:
 
 
 @inlined
-def _place_frame(odometry: Record, body: Record) -> None:
+def _place_frame(odometry: Record, body: Body) -> None:
     believed, true = yawed(odometry.yaw), body.base_quat_w
     turn = product((true[0], true[1], true[2], true[3]), conjugate(believed))
     origin = minus(vector(body.base_pos_w), out_of(axes_from(turn), vector(odometry.odom_pos_o)))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record
+from vdsim_ros.core.bodies import Body, Floats
 from vdsim_ros.core.state import GRAVITY, NS_PER_S
 from vdsim_ros.messages.template import Template, header, serialise, slots, stamped
 from vdsim_ros.messages.topic import Render, Topic
@@ -71,7 +71,7 @@ def vehicle_topics(sim: Simulation, row: int, agent: Agent, *, with_truth: bool)
             yield topic(leaf, estimate.kind, _render(estimate, sim.scene, agent, leaf))
 
 
-def _velocity(body: Record, frame: str, stamp_ns: int) -> dict[str, Any]:
+def _velocity(body: Body, frame: str, stamp_ns: int) -> dict[str, Any]:
     return {
         "header": stamped(frame, stamp_ns),
         "longitudinal_velocity": body["base_vel_b"][0],
@@ -80,7 +80,7 @@ def _velocity(body: Record, frame: str, stamp_ns: int) -> dict[str, Any]:
     }
 
 
-def _steering(body: Record, stamp_ns: int) -> dict[str, Any]:
+def _steering(body: Body, stamp_ns: int) -> dict[str, Any]:
     return {"stamp": divmod(stamp_ns, NS_PER_S), "steering_tire_angle": body["steer_applied"]}
 
 
@@ -98,7 +98,7 @@ def _render(estimate: _Estimate, scene: Scene, agent: Agent, leaf: str) -> Rende
     return render
 
 
-def _acceleration(body: Record, frame: str) -> _Estimate:
+def _acceleration(body: Body, frame: str) -> _Estimate:
     accel = (tuple(slots([[0, 1, 2], [3, 4, 5]])), np.eye(6) * _VARIANCE)
     fields = {"header": header(frame), "accel": accel}
     return _Estimate(
@@ -106,7 +106,7 @@ def _acceleration(body: Record, frame: str) -> _Estimate:
     )
 
 
-def _pose(body: Record) -> _Estimate:
+def _pose(body: Body) -> _Estimate:
     at, variances = slots(np.arange(7)), [_POSITION_VARIANCE] * 3 + [_ANGLE_VARIANCE] * 3
     fields = {"header": header(WORLD_FRAME), "pose": ((at[:3], at[3:]), np.diag(variances))}
     return _Estimate(
@@ -114,7 +114,7 @@ def _pose(body: Record) -> _Estimate:
     )
 
 
-def _imu(body: Record, frame: str) -> _Estimate:
+def _imu(body: Body, frame: str) -> _Estimate:
     at = slots(np.arange(10))
     parts = {"linear_acceleration": at[:3], "angular_velocity": at[3:6], "orientation": at[6:]}
     covariances = {f"{name}_covariance": np.eye(3) * _VARIANCE for name in parts}

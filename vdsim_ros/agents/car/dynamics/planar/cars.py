@@ -11,7 +11,7 @@ from vdsim_ros.agents.car.lanes import FLAG, STANDSTILL, fill, get, start_at
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire
 from vdsim_ros.core import readout
-from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table
 from vdsim_ros.core.jit import kernel, subroutine
 from vdsim_ros.core.math.vectors import moved
 from vdsim_ros.scene.model import Agent
@@ -42,7 +42,7 @@ class PlanarCars(CarGroup):
 @kernel
 def _step(
     blocks: Table,
-    bodies: Table,
+    bodies: Bodies,
     flat_bodies: Floats,
     tirs: Table,
     grounds: Table,
@@ -102,7 +102,7 @@ def _substep(block: Record, tirs: Table, stages: Floats, substep_s: float) -> No
 
 
 @subroutine
-def _read_friction(block: Record, i: int, body: Record, ground: Record, data: Floats) -> None:
+def _read_friction(block: Record, i: int, body: Body, ground: Record, data: Floats) -> None:
     """A single-track car's axle has the mean of its two sides."""
     chassis, mu = block.chassis, block.tires.road_mu
     pose = road_plane.pose_w(chassis, i)
@@ -115,7 +115,7 @@ def _read_friction(block: Record, i: int, body: Record, ground: Record, data: Fl
 
 
 @subroutine
-def _write_motion(chassis: Record, i: int, body: Record) -> None:
+def _write_motion(chassis: Record, i: int, body: Body) -> None:
     now, up = chassis.motion.now, get(chassis.axes_w, 6, i)
     foot, forward, left = road_plane.pose_w(chassis, i)
     readout.write_pose(body, moved(foot, chassis.cg_height[i], up), forward, left, up)

@@ -8,7 +8,7 @@ from math import sqrt
 from vdsim_ros.agents.car.dynamics.wheels import set_contact_velocity
 from vdsim_ros.agents.car.lanes import fill, get, integrated, lane_record, put, to_local
 from vdsim_ros.agents.car.model import Car
-from vdsim_ros.core.bodies import Record
+from vdsim_ros.core.bodies import Body, Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.math.vectors import ZERO, moved, vector
@@ -58,7 +58,7 @@ CHASSIS = lane_record(
 
 
 @inlined
-def read_force(chassis: Record, i: int, body: Record) -> None:
+def read_force(chassis: Record, i: int, body: Body) -> None:
     """Holds the outside force for a step. On the centre of gravity it acts just as gravity does."""
     accel = get(chassis.gravity, 0, i)
     if vector(body.force_w) != ZERO:

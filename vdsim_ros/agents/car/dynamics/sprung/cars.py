@@ -13,7 +13,7 @@ from vdsim_ros.agents.car.lanes import STANDSTILL, get, put, to_local
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire
 from vdsim_ros.core import readout
-from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.lookup import bilinear, on_grid
 from vdsim_ros.core.math.trig import atan
@@ -56,7 +56,7 @@ class SprungCars(CarGroup):
 def _step(
     alignments: Floats,
     blocks: Table,
-    bodies: Table,
+    bodies: Bodies,
     flat_bodies: Floats,
     tirs: Table,
     grounds: Table,
@@ -117,7 +117,7 @@ def _substep(block: Record, tirs: Table, stages: Floats, substep_s: float) -> No
 
 
 @inlined
-def _read_friction(block: Record, i: int, body: Record, ground: Record, data: Floats) -> None:
+def _read_friction(block: Record, i: int, body: Body, ground: Record, data: Floats) -> None:
     for w in range(4):
         x, y, _ = equations.point_w(block.chassis, i, equations.hub(block.chassis, w, i))
         block.tires.road_mu[w, i] = friction(ground, data, body, x, y)
@@ -172,7 +172,7 @@ def _climb(forward: Vector, normal: Vector) -> float:
 
 
 @subroutine
-def _write_motion(block: Record, i: int, body: Record) -> None:
+def _write_motion(block: Record, i: int, body: Body) -> None:
     """Writes the motion of the body's point that is the whole car's centre of gravity at rest."""
     chassis, now, axes = block.chassis, block.chassis.motion.now, block.chassis.axes_w
     cg = get(chassis.car_cg, 0, i)
