@@ -20,7 +20,7 @@ def belt(camera=None, orders=None, **more):
     factory = {
         "products": [BOX],
         "conveyors": [{"id": "belt", "from": [0, 0], "to": [2, 0]}],
-        "cameras": [{"id": "eye", "conveyor": "belt", "at": 0.6} | (camera or {})],
+        "cameras": [{"id": "cam", "conveyor": "belt", "at": 0.6} | (camera or {})],
         "orders": [{"from": "belt", "to": "belt"} | keys for keys in orders or [{}]],
     }
     return {"sim": {"rate": 100}, "factory": factory | more}

@@ -197,7 +197,7 @@ def test_a_bag_has_what_autoware_asks_for():
     assert messages["/agent0/applied/cmd"][0].steer == 0.1
 
 
-def test_a_bag_has_the_twists_of_a_commanded_robot_and_of_a_pilot():
+def test_a_bag_has_the_twists_of_a_commanded_robot_and_of_a_navigator():
     robot = {"vehicle": {"blueprint": "amr.small"}}
     navigator = {"id": 1, "control": "internal", "spawn": {"y": 9}, "goals": [[5, 9]]}
     sim = Simulation.load({"agents": [robot | {"id": 0}, robot | navigator]})

@@ -12,7 +12,7 @@ from vdsim_ros.msg import VehicleState
 
 OK, NOT_FOUND, FAILED = 1, 2, 4
 PAUSED = msg.SimulationState(state=2)
-LIDAR = "{control: internal, speed: 10, vehicle: {sensors: [{id: eye, type: lidar, rate: 10}]}}"
+LIDAR = "{control: internal, speed: 10, vehicle: {sensors: [{id: top, type: lidar, rate: 10}]}}"
 
 
 def test_a_pause_ends_the_steps_and_an_edit_is_made_whole_or_not_at_all(up, probe):
@@ -55,7 +55,7 @@ def test_a_pause_ends_the_steps_and_an_edit_is_made_whole_or_not_at_all(up, prob
         assert edit(service, text, "agent0").result == FAILED, text
     assert edit("replace_entity", LIDAR, "agent0").result == OK
     assert now() == before
-    last = probe.listen(LaserScan, "/agent0/eye/scan/_last")
+    last = probe.listen(LaserScan, "/agent0/top/scan/_last")
     assert probe.until(lambda: last)[0].header.stamp == before.header.stamp
 
     assert edit("reset_with_edits", "{agents: {agent0: {spawn: {y: 7}}}}").result == OK

@@ -77,17 +77,17 @@ def test_an_arm_takes_targets_jogs_and_commands_and_tf_follows(up, probe):
 
 def test_a_station_camera_the_counters_and_the_events_are_published(up, probe):
     images, infos = (
-        probe.listen(Image, "/eye/image_raw", depth=1),
-        probe.listen(CameraInfo, "/eye/camera_info"),
+        probe.listen(Image, "/cam/image_raw", depth=1),
+        probe.listen(CameraInfo, "/cam/camera_info"),
     )
     states, cargo = (
         probe.listen(FactoryState, "/vdsim/factory"),
         probe.listen(MarkerArray, "/vdsim/factory/cargo"),
     )
     events = probe.listen(FactoryEvent, "/vdsim/factory/events", latched=True)
-    readings = probe.listen(Reading, "/eye/reading", latched=True)
+    readings = probe.listen(Reading, "/cam/reading", latched=True)
     up(
-        cell(cameras=[{"id": "eye", "conveyor": "belt", "at": 0.6, "rate": 1}]),
+        cell(cameras=[{"id": "cam", "conveyor": "belt", "at": 0.6, "rate": 1}]),
         udp=False,
         time_scale=4,
     )
@@ -103,5 +103,5 @@ def test_a_station_camera_the_counters_and_the_events_are_published(up, probe):
         "delivered",
     ]
     assert (readings[-1].text, readings[-1].color) == ("order", "red")
-    assert (images[0].width, images[0].header.frame_id) == (infos[0].width, "eye/camera_optical")
+    assert (images[0].width, images[0].header.frame_id) == (infos[0].width, "cam/camera_optical")
     assert cargo[-1].markers[1].pose.position.x == approx(2.85, abs=0.01)

@@ -184,7 +184,7 @@ def test_heave_roll_and_pitch_reach_tf_the_imu_and_the_wheels(up, probe):
     urdf = probe.listen(String, "/agent0/robot_description", latched=True)
     markers = probe.listen(MarkerArray, "/vdsim/markers", latched=True)
 
-    def moment():
+    def common_stamp():
         """A stamp at which everything was heard, well after the start."""
         heard = {}
         for message in (*states, *imus):
@@ -194,8 +194,8 @@ def test_heave_roll_and_pitch_reach_tf_the_imu_and_the_wheels(up, probe):
         wanted = {VehicleState, Imu, "agent0/base_link", "agent0/susp_rl"}
         return next((at for ns, at in heard.items() if ns > 5e8 and wanted <= set(at)), None)
 
-    probe.until(lambda: urdf and markers and moment())
-    at = moment()
+    probe.until(lambda: urdf and markers and common_stamp())
+    at = common_stamp()
     state, base = at[VehicleState], at["agent0/base_link"]
     assert min(abs(state.roll), abs(state.pitch), abs(state.z - 0.54)) > 1e-6
     axes = euler2mat(state.roll, state.pitch, state.yaw)

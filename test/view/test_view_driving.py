@@ -215,7 +215,7 @@ def test_a_robot_goes_where_one_clicks_replans_round_a_moved_rack_and_stops_when
 def test_the_factory_shows_what_it_read_and_an_arm_is_moved_jogged_and_taught(viewing, probe):
     line = {"steps": [{"name": MARKUP, "time": 12}, {"name": "b", "time": 6}]}
     page, _ = viewing(
-        cell(cameras=[{"id": "eye", "conveyor": "belt", "at": 0.6}], line=line), time_scale=3
+        cell(cameras=[{"id": "cam", "conveyor": "belt", "at": 0.6}], line=line), time_scale=3
     )
     joints, statuses = (
         probe.listen(JointState, "/arm/joint_states"),

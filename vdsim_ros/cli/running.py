@@ -110,7 +110,7 @@ def run_headless(
                 bar.update(task, completed=sim.steps)
     if not bag and (folder / "bag").exists():
         log.warning("%s is from an earlier run, and stays", folder / "bag")
-    _print_summary(summary, folder)
+    _print_summary(sim, summary, folder)
     if not summary["completed"]:
         raise RunError(f"stopped at {sim.time:g} s; the files hold the run up to there")
     require_success(sim)
@@ -134,7 +134,7 @@ def _short(value: float | None) -> str:
     return f"{value:.2g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
 
 
-def _print_summary(summary: dict[str, Any], folder: Path) -> None:
+def _print_summary(sim: "Simulation", summary: dict[str, Any], folder: Path) -> None:
     from vdsim_ros.cli.tables import print_table
 
     shown = ("dist", "vmax", "peak_ay", "cte_max", "lap_time")
@@ -144,10 +144,8 @@ def _print_summary(summary: dict[str, Any], folder: Path) -> None:
     ]
     if rows:
         print_table(["agent", *shown, "contacts"], rows)
-    if factory := summary.get("factory"):
-        print(", ".join(f"{name} {value}" for name, value in factory.items() if type(value) is int))
-        for cause in factory["causes"]:
-            print(f"{cause['who']} is blocked: {cause['reason']}")
-        print(f"The factory's report is {folder / 'report.html'}")
+    for system in sim.systems.values():
+        for line in system.summary_lines(folder):
+            print(line)
     simulated, wall = summary["sim_time"], summary["wall_time"]
     print(f"{simulated:.12g} s simulated in {wall:.2f} s; results in {folder}")

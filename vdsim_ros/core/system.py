@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from copy import deepcopy
 from enum import IntEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from vdsim_ros.agents.robot.status import AmrStatus
     from vdsim_ros.core.commands import AnyCommand
     from vdsim_ros.formats.schema import Schema
-    from vdsim_ros.messages.topic import Topic
+    from vdsim_ros.messages.topic import Input, Topic
     from vdsim_ros.scene.agents.amr import Goal
     from vdsim_ros.scene.keys import Spawn
     from vdsim_ros.scene.model import Agent, Scene
@@ -167,12 +168,20 @@ class System:
     def summary(self) -> Any:
         """Plain data for summary.json, where it stands under the system's name."""
 
+    def summary_lines(self, folder: Path, /) -> list[str]:
+        """What `vdsim-ros run` prints for it at the end. `folder` has the result files."""
+        return []
+
     def files(self) -> dict[str, str]:
         """The text of each result file of its own, by the names of `file_openings`."""
         return {}
 
     def topics(self) -> "Iterable[Topic]":
         """What it publishes, live and in bags. It is asked again when agents have changed."""
+        return ()
+
+    def inputs(self) -> "Iterable[Input]":
+        """What it subscribes to in a live run. It is asked again when agents have changed."""
         return ()
 
     def static_frames(self) -> list[dict[str, Any]]:

@@ -99,11 +99,8 @@ class Flow:
     def _see_arrival(self, box: int, item: Item) -> None:
         factory, state, order = self._factory, self._state, item.order
         if item.delivered_at is None:
-            if (
-                item.place != order.to
-                or item.settled_s < _SETTLED_S
-                or cameras_ahead(factory, item)
-            ):
+            is_there = item.place == order.to and item.settled_s >= _SETTLED_S
+            if not is_there or cameras_ahead(factory, item):
                 return
             item.delivered_at = state.time
             state.delivered.setdefault(order.id, state.time - state.issue_times[order.id])

@@ -26,7 +26,7 @@ class FactoryRobots:
         amrs: Mapping[int, Agent] = self._engine.system("mujoco").agents
         self.all_amrs = {agent.name for agent in amrs.values()}
         self._rows = {agent.name: row for row, agent in amrs.items() if agent.internal}
-        self.names = [a.name for a in amrs.values() if self._factory.keys.docks and a.takes_errands]
+        self.names = [a.name for a in amrs.values() if self._factory.keys.docks and a.takes_jobs]
         self.others = [name for name in self._rows if name not in self.names]
 
     def navigator(self, robot: str) -> Navigator:

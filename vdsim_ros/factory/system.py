@@ -2,6 +2,7 @@
 
 import importlib.util
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vdsim_ros.core.errors import PlacementError, SceneError, missing_extra
@@ -9,7 +10,7 @@ from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.factory.topics.names import CARGO_TOPIC, factory_names
 from vdsim_ros.formats.html_page import PAGE_OPENING
 from vdsim_ros.formats.source_value import Report
-from vdsim_ros.messages.topic import Topic
+from vdsim_ros.messages.topic import Input, Topic
 from vdsim_ros.scene.factory.checks import check_layout
 from vdsim_ros.scene.factory.keys import Factory
 from vdsim_ros.scene.model import Agent, Scene
@@ -94,12 +95,19 @@ class FactorySystem(System):
 
     def fingerprint(self) -> bytes:
         cargo, arms = self.production.boxes.shapes, self.production.state.arms.values()
-        return b"".join(
-            a.tobytes() for a in (*(a.joints for a in arms), cargo["pos"], cargo["rot"])
-        )
+        arrays = [*(arm.joints for arm in arms), cargo["pos"], cargo["rot"]]
+        return b"".join(array.tobytes() for array in arrays)
 
     def summary(self) -> Any:
         return self._report.summary_of(self.production)
+
+    def summary_lines(self, folder: Path) -> list[str]:
+        counts, blocked = self.production.counts(), self.production.state.blocked
+        return [
+            ", ".join(f"{name} {value}" for name, value in counts.items() if type(value) is int),
+            *(f"{who} is blocked: {reason}" for who, reason in blocked.items()),
+            f"The factory's report is {folder / _REPORT}",
+        ]
 
     def files(self) -> dict[str, str]:
         events = self._report.events_csv(self.production.state)
@@ -107,6 +115,12 @@ class FactorySystem(System):
 
     def topics(self) -> Iterable[Topic]:
         return self._topics.factory_topics(self.production)
+
+    def inputs(self) -> Iterable[Input]:
+        from vdsim_ros.factory.topics.arm_inputs import arm_inputs
+
+        arms = map(self.sim.factory.arm, self.production.state.arms)
+        return [each for arm in arms for each in arm_inputs(arm)]
 
     def static_frames(self) -> list[dict[str, Any]]:
         return self._topics.fixed_links(self.production)

@@ -40,7 +40,7 @@ def sim_environment(scene: Scene) -> dict[str, str]:
     if any(map(os.environ.get, _VARIABLES)) or any(Path(name).exists() for name in _FILES):
         return {}
     sensors = [agent.profile.sensor_topics(s) for agent in scene.agents for s in agent.sensors]
-    sensors += [c.sensor.topics() for c in scene.factory.keys.cameras] if scene.factory else []
+    sensors += [sensor.topics() for sensor in scene.fixed_sensors]
     burst = sum(topic.size_bytes for topics in sensors for topic in topics.values())
     try:
         # A container may have only 64 MB, and a process that finds it full is killed.

@@ -125,7 +125,8 @@ class Agent(Generic[_Model]):
         return time_ns - time_ns % self.model.step_ns
 
     @property
-    def takes_errands(self) -> bool:
+    def takes_jobs(self) -> bool:
+        """Whether it is an AMR that would work for a factory."""
         """Whether a factory may send it for products."""
         return self.navigates and self.model.has_deck and not (self.goals or self.model.cargo_box)
 
@@ -239,6 +240,11 @@ class Scene:
         watching = ("routes", "contacts", "sensors", "ray_sensors", "sensor_delay", "metrics")
         repeating = ["stunt_repeat"] * bool(self.repeat_s)
         return (*watching, "expectations", "pushes", *repeating, *self.settings)
+
+    @property
+    def fixed_sensors(self) -> "list[SensorType]":
+        """The sensors that no agent carries."""
+        return [camera.sensor for camera in self.factory.keys.cameras] if self.factory else []
 
     @property
     def repeat_s(self) -> float:

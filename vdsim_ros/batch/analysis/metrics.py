@@ -24,7 +24,7 @@ _WHY_NONE |= dict.fromkeys(FACTORY_METRICS, "the scene has no factory")
 
 def _total(name: str, trace: Trace) -> float:
     if (value := trace.totals.get(name)) is None:
-        if name == "mean_lead_time" and trace.scene.factory:
+        if name == "mean_lead_time" and name in trace.totals:
             raise NoValueError("nothing was delivered")
         raise NoValueError(_WHY_NONE.get(name, "there is no line to follow"))
     return value

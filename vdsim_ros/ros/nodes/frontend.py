@@ -5,7 +5,6 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from vdsim_ros.messages.types import STRING_TYPE
-from vdsim_ros.ros.nodes.arm_inputs import arm_inputs
 from vdsim_ros.ros.nodes.controls import Controls
 from vdsim_ros.ros.nodes.diagnostics import Diagnostics
 from vdsim_ros.ros.nodes.inputs import AgentInputs
@@ -111,4 +110,5 @@ class RosFrontend:
     def _follow_agents(self) -> None:
         if (agents := self._loop.sim.scene.agents) is not self._agents:
             self._agents = agents
-            self._inputs.follow([*self._agent_inputs.now(), *arm_inputs(self._loop.sim)])
+            of_systems = [i for system in self._loop.sim.systems.values() for i in system.inputs()]
+            self._inputs.follow([*self._agent_inputs.now(), *of_systems])

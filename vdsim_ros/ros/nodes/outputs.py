@@ -35,7 +35,7 @@ class Outputs:
         self._schedule = Schedule(topics, self._connect)
         self._next_refresh = time.monotonic() + _REFRESH_S
         ray_sensors = sum(not s.quantities for a in topics.sim.scene.agents for s in a.sensors)
-        ray_sensors += len(factory.keys.cameras) if (factory := topics.sim.scene.factory) else 0
+        ray_sensors += len(topics.sim.scene.fixed_sensors)
         self._caster = Worker(_WAITING_PER_SENSOR * max(ray_sensors, 1))
         self.publish_changes()
 

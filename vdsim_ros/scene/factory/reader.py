@@ -43,7 +43,7 @@ def read_factory(
     agents = _with_robot_count(agents, keys, entry)
     # From here on its robots are all among the agents.
     keys = keys.model_copy(update={"robots": None})
-    robots = [agent for agent in agents if keys.docks and agent.takes_errands]
+    robots = [agent for agent in agents if keys.docks and agent.takes_jobs]
     factory = Factory(keys, tuple(robot.name for robot in robots), labels, models, entry)
     check_layout(factory, agents, report)
     return factory, agents
@@ -85,7 +85,7 @@ def _with_robot_count(
     agents: tuple[Agent, ...], keys: FactoryKeys, entry: SourceValue
 ) -> tuple[Agent, ...]:
     """Leaves the last robots out, or adds copies of the last, until there are `keys.robots`."""
-    listed = [agent for agent in agents if agent.takes_errands]
+    listed = [agent for agent in agents if agent.takes_jobs]
     if keys.robots is None:
         return agents
     if (lacking := keys.robots - len(listed)) <= 0:
