@@ -19,7 +19,7 @@ from vdsim_ros.agents.robot.navigation.mapping import MapUpdater, map_updaters
 from vdsim_ros.agents.robot.navigation.navigator import Navigator
 from vdsim_ros.agents.robot.navigation.traffic import Beacon, Board
 from vdsim_ros.agents.robot.status import AmrStatus
-from vdsim_ros.core.bodies import BODY, Floats, Table, columns
+from vdsim_ros.core.bodies import BODY, Floats, Indices, columns
 from vdsim_ros.core.commands import AnyCommand
 from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.scene.agents.amr import Cargo, Goal
@@ -48,7 +48,7 @@ class NavigationState:
     board: Board = field(default_factory=Board)
     beacons: dict[int, Beacon] = field(default_factory=dict)
     # Where each robot's Pose lies in the flat body table.
-    pose_columns: Table = None
+    pose_columns: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
     navigators: dict[int, Navigator] = field(default_factory=dict)
     updaters: dict[int, dict[int, MapUpdater]] = field(default_factory=dict)  # then by sensor row
     # How far the clock has been set ahead of the navigators' own time, which never jumps.

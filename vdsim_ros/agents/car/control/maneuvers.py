@@ -78,8 +78,8 @@ class Maneuvers(System):
     def step(self, _phase: Phase) -> None:
         engine, routes = self.engine, self._routes
         own = (self._scripts, self._inputs.table, self._bends.table)
-        others = (self._drivers.table, routes.tracks, routes.segments.table, engine.bodies)
-        _run_scripts(*own, *others, engine.scene.timing.dt_ns)
+        others = (self._drivers.table, routes.tracks, routes.segments.table)
+        _run_scripts(*own, *others, engine.bodies, engine.scene.timing.dt_ns)
 
 
 def _configure(script: Record, m: Maneuver, *, has_line: bool) -> None:
