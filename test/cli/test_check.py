@@ -8,7 +8,7 @@ import pytest
 from builders import cli, one_car, sample, write
 
 from vdsim_ros import SceneError
-from vdsim_ros.cli.checking import check_file
+from vdsim_ros.cli.check import check_file
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.scene.loader import load_scene
 

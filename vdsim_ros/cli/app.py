@@ -48,7 +48,7 @@ def up(
     stop = StopRequest()
     options = parse_assignments(arguments or [])
     _stay_on_this_host()
-    from vdsim_ros.cli.running import run_up
+    from vdsim_ros.cli.run import run_up
 
     run_up(options, stop, or_headless=or_headless)
 
@@ -71,7 +71,7 @@ def realtime(
     --lugre, --no-lugre and --lugre=VALUE force the bristle model on or off in every tire.
     """
     stop = StopRequest()
-    from vdsim_ros.cli.running import run_realtime
+    from vdsim_ros.cli.run import run_realtime
 
     texts = {"scene": scene, "cmd_port": cmd_port, "state_ip": state_ip, "state_port": state_port}
     texts |= {"listen_ip": listen_ip, "time_scale": time_scale, "lockstep": str(lockstep)}
@@ -90,7 +90,7 @@ def run(
 ) -> None:
     """Run a scene headless; write a CSV for each agent, and summary.json."""
     stop = StopRequest()
-    from vdsim_ros.cli.running import run_headless
+    from vdsim_ros.cli.run import run_headless
     from vdsim_ros.scene.loader import load_scene
 
     if duration is not None and not 0 < duration <= 1e9:
@@ -120,7 +120,7 @@ def batch_run(
     """Run a campaign; write each run's CSV and scene, summary.csv, junit.xml and a report."""
     stop = None if dry else StopRequest()
     from vdsim_ros.batch.definition.campaign import load_campaign
-    from vdsim_ros.cli.campaigns import list_runs, run_campaign
+    from vdsim_ros.cli.batch import list_runs, run_campaign
 
     if resume and replace:
         raise SceneError("--resume keeps what --replace removes; pass one of them")
@@ -142,7 +142,7 @@ def compare(
     plot: Annotated[bool, Option(help="Write compare.png.")] = True,
 ) -> None:
     """Put vehicles through a step steer, a skidpad and a lane change."""
-    from vdsim_ros.cli.comparing import compare_vehicles
+    from vdsim_ros.cli.compare import compare_vehicles
 
     compare_vehicles(presets, maneuvers or [], tire, level, out, plot=plot)
 
@@ -154,7 +154,7 @@ def check(
     strict: Strict = False,
 ) -> None:
     """Validate a file and print what it resolves to."""
-    from vdsim_ros.cli.checking import check_file
+    from vdsim_ros.cli.check import check_file
 
     check_file(file, as_json=as_json, strict=strict)
 
@@ -247,7 +247,7 @@ def init(
 @app.command()
 def catalog() -> None:
     """List the scenes, blueprints, parts and other files that can be named."""
-    from vdsim_ros.cli.listing import print_catalog
+    from vdsim_ros.cli.catalog import print_catalog
 
     print_catalog()
 

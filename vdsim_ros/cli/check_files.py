@@ -57,7 +57,7 @@ class FileCheck:
     def __init__(self, path: Path, report: Report) -> None:
         self._path, self._report = path, report
         self.finder = Finder(path)
-        self._name = SourceValue(str(path), text=str(path))
+        self._name = source_value_of(path)
 
     def facts(self, kind: str) -> Facts:
         tir_keys = {"backend": "mf2002", "tir_path": self._path}

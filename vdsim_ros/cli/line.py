@@ -8,7 +8,7 @@ from vdsim_ros.core.errors import SceneError
 from vdsim_ros.factory.line_review import findings, line_chart, review
 from vdsim_ros.formats.bar_chart import MARK
 from vdsim_ros.formats.files import read_bytes, write_whole
-from vdsim_ros.formats.source_value import SourceValue
+from vdsim_ros.formats.source_value import source_value_of
 from vdsim_ros.formats.user_text import printable
 from vdsim_ros.scene.factory.line import read_line
 from vdsim_ros.scene.files.finder import Finder
@@ -22,7 +22,7 @@ def review_line(name: str, cycle: float | None, chart: Path, *, as_json: bool) -
         raise SceneError("expected a file name that ends in .svg", str(chart))
     if chart.exists() and not read_bytes(chart).startswith(MARK.encode()):
         raise SceneError("exists, and is no earlier chart; name another with --chart", str(chart))
-    line = read_line(Finder(None).find(SourceValue(name, text=name), "lines"))
+    line = read_line(Finder(None).find(source_value_of(name), "lines"))
     found = review(line.model_copy(update={"target_cycle": cycle or line.target_cycle}))
     write_whole(chart, line_chart(found))
     if as_json:

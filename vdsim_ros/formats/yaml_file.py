@@ -3,9 +3,10 @@
 import re
 from bisect import bisect
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from math import inf
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -20,7 +21,6 @@ _LETTERS_PER_VALUE = 100
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-dump_yaml = partial(yaml.dump, Dumper=_Dumper, sort_keys=False)
 _TOO_LARGE = f"nests or expands past {MAX_DEPTH} levels or {MAX_VALUES:,} values"
 _WORDS = {
     spelling: value
@@ -41,6 +41,11 @@ class _Anchor:
 
     place: int
     last_use: float = inf
+
+
+def dump_yaml(data: object, **options: Any) -> str:
+    """Plain data as YAML, with its keys in their order. `options` are those of PyYAML."""
+    return str(yaml.dump(data, Dumper=_Dumper, sort_keys=False, **options))
 
 
 def read_yaml(path: Path) -> SourceValue:

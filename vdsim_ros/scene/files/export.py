@@ -4,11 +4,10 @@ from dataclasses import asdict
 from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
-import yaml
-
 from vdsim_ros.core.memo import Memo
 from vdsim_ros.formats.autoware.projection import projection_keys
 from vdsim_ros.formats.schema import Schema
+from vdsim_ros.formats.yaml_file import dump_yaml
 from vdsim_ros.scene.driving.courses import CONE_PREFIX, COURSES
 from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.scene.model import Agent, Scene
@@ -18,8 +17,6 @@ from vdsim_ros.scene.world.obstacles import FACES, Obstacle
 
 if TYPE_CHECKING:
     from vdsim_ros.sensors.sensor_type import SensorType
-
-_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 def scene_to_dict(scene: Scene) -> dict[str, Any]:
@@ -69,7 +66,7 @@ def _document(scene: Scene, agents: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def scene_to_yaml(scene: Scene) -> str:
-    """The same as text."""
+    """The text of a scene file that loads as an equal scene."""
     return dumped(scene_to_dict(scene))
 
 
@@ -103,9 +100,7 @@ def _route_yaml(route: Route) -> str:
 
 def dumped(data: dict[str, Any]) -> str:
     """A scene's keys as YAML."""
-    return yaml.dump(
-        data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True
-    )
+    return dump_yaml(data, default_flow_style=None, allow_unicode=True)
 
 
 def comms_to_dict(comms: Comms) -> dict[str, Any]:

@@ -27,9 +27,9 @@ def check_source(plugin: Plugin) -> None:
     arguments = _arguments(module, plugin.name) if names.count(first) == 1 else None
     if arguments and not arguments.kwarg:
         known = [argument.arg for argument in arguments.args + arguments.kwonlyargs]
-        for name in (name for name in plugin.params if name not in known):
-            hint = suggestion(name, known)
-            raise plugin.entry.unknown(f"{plugin.name} has no parameter '{name}'{hint}")
+        if unknown := [name for name in plugin.params if name not in known]:
+            hint = suggestion(unknown[0], known)
+            raise plugin.entry.unknown(f"{plugin.name} has no parameter '{unknown[0]}'{hint}")
 
 
 def _module_source(plugin: Plugin) -> bytes | None:

@@ -15,7 +15,7 @@ from vdsim_ros.formats.schema import (
     key,
     read_schema,
 )
-from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
 from vdsim_ros.scene.agents.vehicle_info import resized
 from vdsim_ros.scene.files.catalog import Catalog
 from vdsim_ros.scene.files.finder import Finder
@@ -129,14 +129,14 @@ class VehicleResolver:
         """
         document = self.catalog.load(blueprint, "blueprint", "vehicle", level)
         if document.get("parts"):
-            slots, layers = self._blueprint(document, swaps)
+            slots, own_overrides = self._blueprint(document, swaps)
             merged: dict[str, SourceValue] = {}
         else:
-            own_tire = document.get("tire_yaml") or SourceValue(DEFAULT_TIRE, text=DEFAULT_TIRE)
-            slots, layers = {"tire": own_tire} | swaps, []
+            own_tire = document.get("tire_yaml") or source_value_of(DEFAULT_TIRE)
+            slots, own_overrides = {"tire": own_tire} | swaps, None
             merged = self.parameters(document, is_whole_car=True)
         if default_actuator and "actuator" not in merged:
-            slots.setdefault("actuator", SourceValue(default_actuator, text=default_actuator))
+            slots.setdefault("actuator", source_value_of(default_actuator))
         slots = self._report.known(document.holding(slots), _SLOTS)
         bodies = {slot: self._part_body(slot, slots, document.file) for slot in slots}
         for slot, body in bodies.items():
@@ -145,9 +145,7 @@ class VehicleResolver:
             elif slot in _NESTED_SLOTS:
                 merged[slot] = body
         tires = [next(bodies[s] for s in choices if s in bodies) for choices in _WHEEL_SLOTS]
-        car = document.holding(merged)
-        for layer in layers:
-            car, tires = self._overridden(car, tires, layer)
+        car, tires = self._overridden(document.holding(merged), tires, own_overrides)
         if info:
             car = resized(car, self._finder.load(info), self._report)
         return self._overridden(car, tires, overrides)
@@ -170,7 +168,8 @@ class VehicleResolver:
 
     def _blueprint(
         self, document: SourceValue, swaps: dict[str, SourceValue]
-    ) -> tuple[dict[str, SourceValue], list[SourceValue | None]]:
+    ) -> tuple[dict[str, SourceValue], SourceValue | None]:
+        """The part in each slot, and the blueprint's own overrides."""
         blueprint = read_schema(Blueprint, document, self._report)
         parts = document.value["parts"]
         slots = parts.items() | swaps
@@ -178,7 +177,7 @@ class VehicleResolver:
         if missing := [slot for slot in required if slot not in slots]:
             older = "; split the older 'chassis' into body, aero and ride" * ("chassis" in slots)
             raise parts.error(f"no part in the required slots {', '.join(missing)}{older}")
-        return slots, [blueprint.overrides]
+        return slots, blueprint.overrides
 
     def parameters(
         self, written: SourceValue, *, is_whole_car: bool = False
@@ -189,8 +188,7 @@ class VehicleResolver:
             report.no_effect(keys.get("tire_yaml"), "in a part; fill the slot 'tire'", warn=True)
         elif "tire_yaml" in keys and (aero := keys.get("aero")):
             # VDSim measures a wing's place from the front axle.
-            origin = replace(aero, value="front_axle", text="front_axle")
-            keys["aero"] = aero.holding({"x_from": origin} | aero.items())
+            keys["aero"] = aero.holding({"x_from": aero.holding("front_axle")} | aero.items())
         for name in ("body_lwh_m", "wheel_width_m"):
             report.no_effect(keys.get(name), "here: VDSim only draws it; see body_width")
         for axle in ("front", "rear"):
@@ -205,8 +203,8 @@ class VehicleResolver:
         if slot == "sensors":
             self._report.no_effect(reference, "as a part; list the agent's sensors", warn=True)
         if slot in TIRE_SLOTS and reference.text.lower().endswith(".tir"):
-            backend = replace(reference, value="mf2002", text="mf2002")
-            return reference.holding({"backend": backend, "tir_path": reference})
+            tire = {"backend": reference.holding("mf2002"), "tir_path": reference}
+            return reference.holding(tire)
         prefix = "tire" if slot in TIRE_SLOTS else "chassis" if slot in _CHASSIS_SLOTS else slot
         document = self.catalog.load(reference, "part", prefix, near=near)
         if not (document.get("body") or document.get("schema")):
@@ -216,9 +214,8 @@ class VehicleResolver:
             own = slots.get(part.type)
             # One part may hold the keys of several slots, if it fills its own too.
             if "tire" in (prefix, part.type) or not (own and own.text == reference.text):
-                raise reference.error(
-                    f"expected a {prefix} part, found {part.id} of type {part.type}"
-                )
+                found = f"{part.id} of type {part.type}"
+                raise reference.error(f"expected a {prefix} part, found {found}")
         if slot in _CHASSIS_SLOTS:
             hardpoints = part.body.items().get("path")
             if part.part_schema != _HARDPOINTS or hardpoints is None:
@@ -230,7 +227,7 @@ class VehicleResolver:
         """Added mass sits on the springs."""
         if not before.get("mass_sprung"):
             return after
-        old, new = (self._masses(car) for car in (before, after))
+        old, new = self._masses(before), self._masses(after)
         sprung = old.mass_sprung + new.mass - old.mass
         if sprung <= 0:
             least = old.mass - old.mass_sprung

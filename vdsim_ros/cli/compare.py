@@ -29,9 +29,9 @@ def compare_vehicles(
     presets = [word for word in words if not (chosen and word in MANEUVERS)]
     maneuvers = [name for text in chosen for name in text.split(",")]
     maneuvers += [word for word in words if word not in presets]
-    for name in (name for name in maneuvers if name not in MANEUVERS):
-        hint = suggestion(name, MANEUVERS) or f"; there are {', '.join(MANEUVERS)}"
-        raise SceneError(f"unknown maneuver '{name}'{hint}", key="--maneuvers")
+    if unknown := [name for name in maneuvers if name not in MANEUVERS]:
+        hint = suggestion(unknown[0], MANEUVERS) or f"; there are {', '.join(MANEUVERS)}"
+        raise SceneError(f"unknown maneuver '{unknown[0]}'{hint}", key="--maneuvers")
     if not presets:
         raise SceneError("name at least one vehicle, such as sedan; `vdsim-ros catalog` lists them")
     if out and plot and not find_spec("matplotlib"):
@@ -43,9 +43,8 @@ def compare_vehicles(
 
 
 def _report(cars: list[Candidate], out: Path | None, *, plot: bool) -> None:
-    for car in cars:
-        for warning in car.warnings:
-            log.warning("%s", warning)
+    for warning in (warning for car in cars for warning in car.warnings):
+        log.warning("%s", warning)
     columns = list(cars[0].results)
     rows = ([key, *(cell(car.results[key]) for car in cars)] for key in columns)
     print_table(["", *(car.name for car in cars)], rows)

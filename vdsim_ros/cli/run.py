@@ -1,4 +1,4 @@
-"""The commands that run a scene."""
+"""`vdsim-ros run`, `up` and `realtime`: the commands that run a scene."""
 
 import logging
 import sys

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
-from textwrap import fill
+from textwrap import fill, indent
 from typing import Any
 
 from vdsim_ros.agents.robot.model import Amr
@@ -19,7 +19,7 @@ from vdsim_ros.core.resources import config_dir
 from vdsim_ros.formats.csv.line import is_line_csv
 from vdsim_ros.formats.csv.sheet import SUFFIXES as CSV_SUFFIXES
 from vdsim_ros.formats.detection import refuse_unread
-from vdsim_ros.formats.source_value import Report, SourceValue, Unused
+from vdsim_ros.formats.source_value import Report, SourceValue, Unused, source_value_of
 from vdsim_ros.formats.yaml_file import read_yaml
 from vdsim_ros.scene.files.export import comms_to_dict, scene_to_dict
 from vdsim_ros.scene.files.finder import Finder, find_scene, is_file, shipped_names
@@ -47,7 +47,7 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
     report, shown = Report(strict), list[Callable[[], None]]()
     resolved: dict[str, Any]
     if kind == SCENE and is_campaign(document):
-        from vdsim_ros.cli.campaigns import list_runs
+        from vdsim_ros.cli.batch import list_runs
 
         list_runs(read_campaign(document), as_json=as_json, runs_code=False)
         return
@@ -126,7 +126,7 @@ def _as_agent(kind: str, document: SourceValue) -> SourceValue | None:
 def _checked_agent(agent: SourceValue, report: Report) -> tuple[Scene, list[str]]:
     """Puts an agent into a scene of its own, on flat ground. Returns that and its warnings."""
     listed = "agents" if agent.value.keys() & {"vehicle", "spawn"} else "fleet"
-    agents = agent.holding([agent.holding({"id": SourceValue(0, text="0")} | agent.value)])
+    agents = agent.holding([agent.holding({"id": source_value_of(0)} | agent.value)])
     try:
         scene = resolve_scene(agent.holding({listed: agents}), None, Finder(agent.file), report)
     except SceneError as error:
@@ -143,7 +143,7 @@ def _checked_agent(agent: SourceValue, report: Report) -> tuple[Scene, list[str]
 
 def _resolved(scene: Scene) -> dict[str, Any]:
     return {
-        "files": _files(scene),
+        "files": [{"reference": reference, "file": file} for reference, file in _files(scene)],
         "scene": scene_to_dict(scene),
         "amrs": {a.name: _limits(a.model, scene) for a in filter(Amr.is_model_of, scene.agents)},
         "no_effect": _unused(scene.unused),
@@ -173,9 +173,8 @@ def _world(scene: Scene) -> str:
     return ", ".join(words)
 
 
-def _files(scene: Scene) -> list[dict[str, str]]:
-    pairs = dict.fromkeys((found.reference.text, str(found.path)) for found in scene.found)
-    return [{"reference": reference, "file": file} for reference, file in pairs]
+def _files(scene: Scene) -> list[tuple[str, str]]:
+    return list(dict.fromkeys((found.reference.text, str(found.path)) for found in scene.found))
 
 
 def _unused(keys: Iterable[Unused]) -> list[dict[str, Any]]:
@@ -199,9 +198,7 @@ def _print_unused(noted: Iterable[Unused], owner: str) -> None:
         keys.setdefault((who, unused["reason"]), []).append(unused["key"].removeprefix("body."))
     for (who, reason), names in keys.items():
         print(f"For {who}, no effect {reason}:")
-        print(
-            fill(", ".join(dict.fromkeys(names)), 100, initial_indent="  ", subsequent_indent="  ")
-        )
+        print(indent(fill(", ".join(dict.fromkeys(names)), 98), "  "))
     if keys:
         print()
 
@@ -275,7 +272,7 @@ def _print_agents(scene: Scene) -> None:
     ]
     print_table(["agent", "sensor", "type", "rate [Hz]", "frame", "topics"], sensors)
     if scene.found:
-        print_table(["reference", "file"], (list(pair.values()) for pair in _files(scene)))
+        print_table(["reference", "file"], _files(scene))
     _print_unused(scene.unused, "the scene")
 
 
