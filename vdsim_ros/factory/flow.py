@@ -113,7 +113,7 @@ class Flow:
         """Issues the orders that are due, and lets the oldest enter for which there is room."""
         factory, state, reason = self._factory, self._state, ""
         while state.issued < len(orders) and (order := orders[state.issued]).due <= state.time:
-            state.issued, state.issue_times[order.id] = state.issued + 1, state.time
+            state.issue_times[order.id] = state.time
             state.backlog.setdefault(order.source, deque()).append(order)
             state.log("issued", order.id, order.source, order.product)
         firsts = (waiting[0] for waiting in state.backlog.values() if waiting)

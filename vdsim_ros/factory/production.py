@@ -58,10 +58,10 @@ class Production:
         self._stations = Stations(scene, factory, state, self.boxes, robots)
         self.dispatcher = Dispatcher(factory, state, robots)
         self._period = scene.timing.steps_at(_DECISION_HZ)
-        engine.world.equipment = self.seen
+        engine.world.equipment = self.visible_shapes
 
-    def seen(self) -> ShapeSet:
-        """Its belts, arms and cargo as they are now, with the labels."""
+    def visible_shapes(self) -> ShapeSet:
+        """The belts, arms and cargo as they are now, with the labels."""
         tops = [item.top for item in self.state.items.values()]
         return self.shapes.now(self.boxes.shapes[list(self.state.items)], {}, tops)
 
@@ -116,7 +116,7 @@ class Production:
         state, leads = self.state, list(self.state.delivered.values())
         open_since = (t for order, t in state.issue_times.items() if order not in state.delivered)
         return {
-            "orders_issued": state.counts["issued"],
+            "orders_issued": state.issued,
             "entered_line": state.counts["entered"],
             "delivered": len(leads),
             "contact_checks": int(self._mujoco.checked_steps[0]),
@@ -131,7 +131,7 @@ class Production:
         }
 
     def verdicts(self) -> list[Verdict]:
-        """Those of the scene's `expect:` that are about the factory."""
+        """The verdicts on those of the scene's `expect:` that are about the factory."""
         state, counts, verdicts = self.state, self.counts(), []
         for e in self.scene.expect:
             if e.metric in FACTORY_METRICS:
@@ -172,10 +172,10 @@ class Production:
             state.unsearched_rad[name] = 0.0
             for kind, other, hit in self.shapes.contacts(name, moving, around):
                 first, second = sorted((name, other)) if kind == "arm" else (name, other)
-                if state.touching.get((first, kind, second), -np.inf) < since:
+                if state.touched_at.get((first, kind, second), -np.inf) < since:
                     x, y, z = hit.normal
                     normal = (x, y, z) if first == name else (-x, -y, -z)
                     details = (hit.position, state.arms[name].tool_speed, normal, hit.depth)
                     new.append(Contact(engine.time, first, second, kind, *details))
-                state.touching[first, kind, second] = state.time
+                state.touched_at[first, kind, second] = state.time
         return new

@@ -165,11 +165,8 @@ class State:
     jobs: dict[str, Job]
     steps: int = 0
     time: float = 0.0
-    # How many of the orders have been issued; and by belt, those that wait to enter it.
-    issued: int = 0
-    backlog: dict[str, deque[Order]] = field(default_factory=dict)
-    # By id, when each was issued.
-    issue_times: dict[str, float] = field(default_factory=dict)
+    backlog: dict[str, deque[Order]] = field(default_factory=dict)  # by the belt to enter
+    issue_times: dict[str, float] = field(default_factory=dict)  # by order
     items: dict[int, Item] = field(default_factory=dict)  # by box
     grips: dict[str, Grip] = field(default_factory=dict)  # by arm
     transfers: dict[str, Station] = field(default_factory=dict)  # by arm
@@ -188,11 +185,15 @@ class State:
     moved_at: float = 0.0
     seconds: dict[str, defaultdict[Activity, float]] = field(default_factory=dict)
     unsearched_rad: dict[str, float] = field(default_factory=dict)  # by arm
-    touching: dict[tuple[str, str, str], float] = field(default_factory=dict)
+    touched_at: dict[tuple[str, str, str], float] = field(default_factory=dict)  # by arm's contact
     delivered: dict[str, float] = field(default_factory=dict)  # by order, its lead time
     counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
     events: list[Event] = field(default_factory=list)
     latest: list[Event] = field(default_factory=list)  # of the last step
+
+    @property
+    def issued(self) -> int:
+        return len(self.issue_times)
 
     def copy(self) -> "State":
         """Events and frames never change, so the copy shares them."""

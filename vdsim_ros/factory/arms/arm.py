@@ -65,7 +65,7 @@ class Arm:
         # Why it did not do what it was last told.
         self.refusal = ""
         self._jog: _Jog | None = None
-        # Of the present move.
+        # The present move's start, its time so far, and its whole time.
         self._start, self._elapsed_s, self._seconds = self.joints, 0.0, 0.0
 
     @property
@@ -86,7 +86,7 @@ class Arm:
         return self.work if self.manual is None else self.manual
 
     def joints_for(self, pose: TaughtPose, near: Floats) -> Floats:
-        """Raises UnreachableError."""
+        """The angles for a pose, as near as can be to `near`. Raises UnreachableError."""
         if pose.pos is None:
             return self.chain.checked(pose.joints or ())
         target = pose_from(pose.pos, pose.rpy)
@@ -94,7 +94,7 @@ class Arm:
         return self.chain.solve(target, near)
 
     def actions(self, steps: Iterable[Step]) -> list[Action]:
-        """Raises KeyError for a pose that it has not been taught."""
+        """The actions of a program. Raises KeyError for a pose that has not been taught."""
         usual_s = self.keys.move_seconds
         return [
             Move(self.poses[step.to], usual_s if step.seconds is None else step.seconds)

@@ -82,9 +82,8 @@ def _with_docked_robots(
     scene: Scene, factory: Factory, world: World, bodies: Bodies
 ) -> Surroundings:
     names, tables = [agent.name for agent in scene.agents], [world.agents.shapes(bodies).table]
-    robots = world.agents.parts[
-        np.isin(world.agents.parts["owner"], [names.index(r) for r in factory.robots])
-    ]
+    parts = world.agents.parts
+    robots = parts[np.isin(parts["owner"], [names.index(name) for name in factory.robots])]
     for dock in factory.keys.docks:
         docked = bodies.copy()
         docked["base_pos_w"][:, :2] = dock.pos

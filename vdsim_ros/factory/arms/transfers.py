@@ -79,10 +79,9 @@ class Transfer:
         self.targets = spots_of(scene, factory, station.to, is_source=False)
         self._travel_z = max(s.z for s in (*self.sources, *self.targets)) + station.lift
         # A lift out of a buffer must also clear the boxes beside it.
-        self._travel_z += factory.largest[2] * any(
-            isinstance(place := factory.places[name], Buffer) and max(place.slots) > 1
-            for name in (station.source, station.to)
-        )
+        places = (factory.places[station.source], factory.places[station.to])
+        if any(isinstance(place, Buffer) and max(place.slots) > 1 for place in places):
+            self._travel_z += factory.largest[2]
         heights = {product.size[2] for product in factory.keys.products} or {factory.largest[2]}
         self._postures: list[tuple[Floats, float]] = []
         near = self._home

@@ -22,7 +22,7 @@ _LONGEST_QUOTE = 40
 
 
 def reader_of(factory: Factory, camera: StationCamera) -> Reader:
-    """Raises SceneError for a model that does not load, or does not know a product's colour."""
+    """A camera's reader. Raises SceneError if its model fails, or lacks a product's colour."""
     model = factory.models[camera.model] if camera.model else own_color_model().read_bytes()
     try:
         reader = Reader(model, camera.classes, camera.min_confidence)

@@ -11,13 +11,13 @@ _MOST_TEXELS_ACROSS = 2048
 
 
 def qr_label(text: str) -> Image.Image:
-    """One pixel for each module, with the quiet zone."""
+    """A QR code, at one pixel for each module, with the quiet zone."""
     code = zxingcpp.create_barcode(text, zxingcpp.BarcodeFormat.QRCode, ec_level="M")
     return Image.fromarray(np.array(code.to_image())).convert("RGBA")
 
 
 def top_of(product: Product, label: Texture | str) -> Texture:
-    """An image, or the QR code of a text, in the middle. Around it the box's colour shows."""
+    """A box's top, with an image or a text's QR code in the middle, and its colour around."""
     if isinstance(label, str):
         image = qr_label(label)
     else:
