@@ -67,7 +67,7 @@ def test_steps_go_on_until_a_spawn_is_answered_and_later_changes_follow_it(
     states.clear()
     probe.until(lambda: len({stamp_ns(state.header.stamp) for state in states}) > 100)
     assert names(probe) == ["ego"]
-    assert not (spawned.done() or deleted.done())
+    assert not any(answer.done() for answer in (spawned, deleted))
 
     compiler.resume()
     probe.until(lambda: spawned.done() and deleted.done())

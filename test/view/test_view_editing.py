@@ -175,3 +175,18 @@ def test_edits_keep_a_loaded_robot_at_work_and_save_names_a_dock_out_of_reach(vi
     wait_until(lambda: position(probe, "amr1") == approx((7.5, 2), abs=0.1))
     assert position(probe, "rack1") == (13, 5)
     wait_until(lambda: probe.node.count_publishers("/amr1/lidar2/scan"))
+
+
+def test_the_page_says_that_it_waits_for_a_slow_answer(viewing, probe):
+    page, program = viewing(one_car(obstacles=[MAGENTA | {"size": [1, 1, 1], "pos": [9, 9, 0.5]}]))
+    begin_editing(page)
+    select(page, "crate")
+    sim, waiting = program.children()["sim"], page.get_by_text("Waiting for the simulator")
+    sim.suspend()
+    try:
+        move(page, 20, 9, 0)
+        expect(waiting).to_be_visible()
+    finally:
+        sim.resume()
+    expect(waiting).to_be_hidden()
+    assert position(probe, "crate")[0] == approx(20)

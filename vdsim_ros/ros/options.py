@@ -1,9 +1,11 @@
 """The arguments of `up` and of the launch file, which are also the nodes' parameters."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from ipaddress import IPv4Address
 from math import inf
+from pathlib import Path
 from typing import Any
 
 from vdsim_ros.core.errors import SceneError, suggestion
@@ -115,6 +117,11 @@ def parse_options(texts: Mapping[str, str]) -> Options:
         if text:
             values[name] = _parsed(name, text, *ARGUMENTS[name][0])
     return Options(**values)
+
+
+def whole_path(text: str) -> Path:
+    """An argument's path, with `~` expanded, which a shell leaves alone after `:=`."""
+    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111
 
 
 def parse_flag(name: str, text: str) -> bool:

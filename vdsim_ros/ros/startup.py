@@ -1,7 +1,6 @@
 """What a launcher and its nodes agree on while they start. Needs neither ROS nor a scene."""
 
 import ctypes
-import errno
 import os
 import secrets
 import signal
@@ -11,6 +10,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 
 from vdsim_ros.core.errors import RunError
+from vdsim_ros.wire.host_lock import host_lock
 
 # Names the launcher's socket, in the environment of the processes that it starts.
 LAUNCHER_VARIABLE = "VDSIM_ROS_LAUNCHER"
@@ -41,27 +41,15 @@ def second_simulator_error() -> RunError:
 
 def claim_domain() -> socket.socket:
     """A lock on this host's ROS domain, which ends with its process however that dies."""
-    if not (lock := _domain_lock(domain_id())):
+    if not (lock := host_lock(f"{DOMAIN_LOCK}{domain_id()}")):
         raise second_simulator_error()
     return lock
 
 
 def _is_free(domain: int) -> bool:
-    if lock := _domain_lock(domain):
+    if lock := host_lock(f"{DOMAIN_LOCK}{domain}"):
         lock.close()
     return bool(lock)
-
-
-def _domain_lock(domain: int) -> socket.socket | None:
-    lock = socket.socket(socket.AF_UNIX)
-    try:
-        lock.bind(f"\0{DOMAIN_LOCK}{domain}")
-    except OSError as error:
-        lock.close()
-        if error.errno != errno.EADDRINUSE:
-            raise
-        return None
-    return lock
 
 
 def hold_ports(ports: Iterable[int]) -> ExitStack:

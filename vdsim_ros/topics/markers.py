@@ -17,7 +17,7 @@ from vdsim_ros.scene.driving.paths import ROAD_WIDTH_M, Route
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import Obstacle
-from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf, shared_frame
+from vdsim_ros.topics.naming import WORLD_FRAME, has_description, shared_frame
 from vdsim_ros.topics.scenery import ground_triangles
 from vdsim_ros.world.ground.surface import Surface
 
@@ -124,7 +124,7 @@ def marker(
 
 
 def _agent(agent: Agent, wheels_turn: bool) -> Piece:
-    model, base = agent.model, shared_frame(agent, root_leaf(agent))
+    model, base = agent.model, shared_frame(agent, agent.profile.root_frame)
     markers = [
         marker("cars", CUBE, base, box.size, box.color or agent.color, box.centre)
         for box in model.boxes

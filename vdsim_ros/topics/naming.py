@@ -70,6 +70,11 @@ def is_hidden(topic: str) -> bool:
     return "/_" in topic
 
 
+def last_sample_topic(topic: str) -> str:
+    """Where a paused run repeats the last sample of a lidar's or a camera's topic."""
+    return f"{topic}/_last"
+
+
 def has_own_tree(agent: Agent) -> bool:
     """Whether the agent has `tf` and `tf_static` in its namespace, besides its place on /tf."""
     return bool(agent.profile.own_namespace)
@@ -79,11 +84,6 @@ def shared_frame(agent: Agent, leaf: str) -> str:
     """The name of a frame on /tf."""
     name = agent.frame(leaf)
     return f"{agent.namespace[1:]}/{name}" if has_own_tree(agent) else name
-
-
-def root_leaf(agent: Agent) -> str:
-    """The frame that odometry moves."""
-    return agent.profile.root_frame
 
 
 def sensor_topics(agent: Agent, sensor: SensorType) -> dict[str, SensorTopic]:
@@ -120,7 +120,8 @@ def _topic_leaves(agent: Agent) -> list[str]:
 
 
 def _frame_leaves(agent: Agent) -> list[str]:
-    leaves = [*body_frames(root_leaf(agent), is_sprung=any(w.travels for w in agent.model.wheels))]
+    is_sprung = any(wheel.travels for wheel in agent.model.wheels)
+    leaves = [*body_frames(agent.profile.root_frame, is_sprung=is_sprung)]
     leaves += [sensor.name for sensor in agent.sensors]
     return leaves + [sensor.name + suffix for sensor in agent.sensors for suffix in sensor.frames]
 

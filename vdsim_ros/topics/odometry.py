@@ -14,7 +14,6 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.sensors.signal_sensor import LEAST_VARIANCE
 from vdsim_ros.sensors.true_odometry import TrueOdometry
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics.naming import root_leaf
 
 # Named as in the table of wheel odometers.
 _TRUE_ODOMETRY = record_of_floats(
@@ -87,7 +86,7 @@ def true_odometry(bodies: Bodies, row: int, parent: str, child: str) -> _Render:
 
 def odometry_render(sim: Simulation, row: int, agent: Agent) -> _Render:
     """Renders an agent's `odom`."""
-    frames = (agent.frame("odom"), agent.frame(root_leaf(agent)))
+    frames = (agent.frame("odom"), agent.frame(agent.profile.root_frame))
     if not (agent.has_wheel_odometry or agent.profile.has_continuous_odometry):
         return true_odometry(sim.bodies, row, *frames)
     own = odometry_of(sim, row, agent)

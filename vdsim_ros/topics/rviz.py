@@ -72,9 +72,8 @@ def rviz_configuration(scene: Scene) -> str:
     displays["Map"]["Enabled"] = bool(scene.occupancy_map)
     displays["Sensors"]["Displays"] = sensor_displays(scene)
     view = manager["Views"]["Current"]
-    for watched in [a for a in scene.agents if any(s.ray_pattern for s in a.sensors)][
-        :1
-    ] or scene.agents[:1]:
+    sensing = [agent for agent in scene.agents if any(s.ray_pattern for s in agent.sensors)]
+    for watched in (sensing or scene.agents)[:1]:
         view["Focal Point"] = {"X": watched.spawn.x, "Y": watched.spawn.y, "Z": scene.ground.height}
     if grid := scene.occupancy_map:
         view["Distance"] = min(

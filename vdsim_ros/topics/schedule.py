@@ -38,11 +38,8 @@ class Schedule(Generic[_Outlet]):
         messages = [(topic, (outlet, topic.render)) for topic, outlet in connected if topic.render]
         self._watched = [(t, m) for t, m in messages if t.subject]
         self._sampled = [(t.sensor_row, t.when, m) for t, m in messages if t.sensor_row is not None]
-        self._periodic = [
-            (t.every_steps, t.when, m)
-            for t, m in messages
-            if t.sensor_row is None and not t.subject
-        ]
+        timed = [(t, m) for t, m in messages if t.sensor_row is None and not t.subject]
+        self._periodic = [(t.every_steps, t.when, m) for t, m in timed]
         self._repeated = [(t.when, m) for t, m in messages if t.repeats]
         self.refreshed = [m for t, m in messages if t.refreshed]
         self._eventful = [(topic.events, outlet) for topic, outlet in connected if topic.events]

@@ -16,7 +16,7 @@ from vdsim_ros.messages.types import TF_TYPE
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
-from vdsim_ros.topics.naming import WORLD_FRAME, has_description, root_leaf
+from vdsim_ros.topics.naming import WORLD_FRAME, has_description
 from vdsim_ros.topics.odometry import odometry_of
 from vdsim_ros.topics.stamps import on_its_time
 from vdsim_ros.topics.urdf import fixed_joints
@@ -47,7 +47,7 @@ class AgentFrames:
         # For each joint, its height at rest.
         self.heights = np.zeros(_JOINT_VALUES[1])
         self._frame = Agent.frame if own_tree else naming.shared_frame
-        profile, root, at = agent.profile, root_leaf(agent), row_slots(sim.bodies, row)
+        profile, root, at = agent.profile, agent.profile.root_frame, row_slots(sim.bodies, row)
         # A robot's localiser sees only the robot's own tree, so on /tf we always tie it to `map`.
         is_overview = naming.has_own_tree(agent) and not own_tree
         is_placed = is_overview or profile.publishes_localization

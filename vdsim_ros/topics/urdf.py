@@ -8,14 +8,13 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.agents.shapes import TIRE_COLOR, Color
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.topics.naming import root_leaf
 
 _ZERO = (0.0, 0.0, 0.0)
 
 
 def fixed_joints(agent: Agent) -> list[tuple[str, str, Vector, Vector]]:
     """The parent link, the child link, the offset and the rpy of each fixed joint."""
-    root = root_leaf(agent)
+    root = agent.profile.root_frame
     joints = [(root, "base_link", _ZERO, _ZERO)] * (root != "base_link")
     joints += [("base_link", s.name, s.pos, s.rpy) for s in agent.sensors]
     for sensor in agent.sensors:
@@ -32,7 +31,7 @@ def robot_description(agent: Agent) -> str:
     def attach(parent: str, child: str, *joint: Any) -> tuple[Element, Element]:
         return add_joint(robot, f"{child}_joint", agent.frame(parent), agent.frame(child), *joint)
 
-    base = SubElement(robot, "link", name=agent.frame(root_leaf(agent)))
+    base = SubElement(robot, "link", name=agent.frame(agent.profile.root_frame))
     for k, (centre, size, color, name) in enumerate(agent.model.boxes):
         box, material = Element("box", size=numbers_text(size)), f"box{k}" if color else "paint"
         add_visual(base, centre, _ZERO, box, name or material, color or agent.color)

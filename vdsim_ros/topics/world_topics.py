@@ -37,10 +37,8 @@ class WorldTopics:
     def now(self) -> list[Topic]:
         sim = self._sim
         latched = partial(Topic, subject=lambda: sim.world.obstacles.shapes, latched=True, depth=1)
-        markers_every, text_every = (
-            round(_MARKERS_PERIOD_S / sim.dt),
-            round(_TEXT_PERIOD_S / sim.dt),
-        )
+        markers_every = round(_MARKERS_PERIOD_S / sim.dt)
+        text_every = round(_TEXT_PERIOD_S / sim.dt)
         topics = [
             # rviz clears its displays when the clock of a new run starts again from 0.
             latched(MARKERS_TOPIC, MARKERS_TYPE, self._markers, markers_every, refreshed=True),

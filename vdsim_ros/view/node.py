@@ -7,9 +7,9 @@ from ipaddress import IPv4Address
 
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.stopping import StopRequest
-from vdsim_ros.ros.launcher.viewing import check_view, free_port, saving_folder
+from vdsim_ros.ros.launcher.viewing import check_view, free_port
 from vdsim_ros.ros.nodes.node import declare_options, running_node
-from vdsim_ros.ros.options import VIEW_PARAMETERS
+from vdsim_ros.ros.options import VIEW_PARAMETERS, whole_path
 from vdsim_ros.ros.startup import report_joined
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         server = start_server(options.view_ip, free_port(options))
         if options.view_port not in (None, server.get_port()):
             raise RunError(f"view_port: {options.view_port} is in use")
-        view = View(server, RosClient(node, stop), saving_folder(options))
+        view = View(server, RosClient(node, stop), whole_path(options.view_dir))
         address = IPv4Address(options.view_ip)
         host = "127.0.0.1" if address.is_unspecified else address
         log.info("Open the view at http://%s:%d", host, server.get_port())

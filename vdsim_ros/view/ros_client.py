@@ -13,9 +13,9 @@ from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.core.stopping import StoppedError, StopRequest
 from vdsim_ros.messages.template import serialise, typestore
-from vdsim_ros.ros.launcher.viewing import last_sample_topic
 from vdsim_ros.ros.nodes.node import create_publisher, latched_qos, publish
 from vdsim_ros.ros.nodes.polling import PolledSubscription
+from vdsim_ros.topics.naming import last_sample_topic
 
 _UNREAD_S, _LONG_WAIT_S = 10.0, 0.3
 _DISCOVERY_S, _ANSWER_S = 5.0, 120.0

@@ -1,7 +1,5 @@
 """Keeps two simulators on one host from feeding one client, which could not tell them apart."""
 
-import errno
-import socket
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,6 +7,7 @@ from dataclasses import replace
 
 from vdsim_ros.core.errors import RunError
 from vdsim_ros.scene.vdsim.comms import DEFAULT_TEMPLATE, Address
+from vdsim_ros.wire.host_lock import host_lock
 from vdsim_ros.wire.routing import Routing
 
 # Each claim costs a file descriptor, and the first few show a second run of the same channels.
@@ -63,16 +62,8 @@ def _without_defaults(routing: Routing, problem: str) -> Routing:
 
 
 def _claim(claims: ExitStack, to: Address, source: str) -> bool:
-    """An abstract socket, which only Linux has, ends with its process however that dies."""
     if sys.platform != "linux":
         return True
-    lock = socket.socket(socket.AF_UNIX)
-    try:
-        lock.bind(f"\0vdsim_ros/udp/{to[0]}:{to[1]}/{source}")
-    except OSError as error:
-        lock.close()
-        if error.errno != errno.EADDRINUSE:
-            raise
-        return False
-    claims.enter_context(lock)
-    return True
+    if lock := host_lock(f"vdsim_ros/udp/{to[0]}:{to[1]}/{source}"):
+        claims.enter_context(lock)
+    return bool(lock)

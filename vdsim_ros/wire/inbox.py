@@ -26,7 +26,7 @@ class Inbox:
     """The listening sockets. Raises RunError if a port that the user named cannot be bound."""
 
     def __init__(self, scene: Scene, routing: Routing, drops: DropCounter) -> None:
-        self._drops = drops
+        self.drops = drops
         # In lockstep the timestamp says what a packet answers, and every answer counts.
         self._lockstep = scene.timing.lockstep
         self._first_id = scene.agents[0].id if scene.agents else None
@@ -98,7 +98,7 @@ class Inbox:
                 if listener.accepts(sender[0]):
                     reason = self._take(datagram, codec, commands)
                 if reason:
-                    self._drops.add(reason, f"UDP {sender[0]}:{sender[1]}")
+                    self.drops.add(reason, f"UDP {sender[0]}:{sender[1]}")
                 # Commanding an internal agent is how a client asks to watch it.
                 if reason in (None, Drop.INTERNAL_AGENT):
                     senders.add(sender)
@@ -113,7 +113,7 @@ class Inbox:
         except PacketError as error:
             return error.reason
         except Exception as error:  # noqa: BLE001 - no datagram may end a run
-            if not self._drops.counts[Drop.MALFORMED]:
+            if not self.drops.counts[Drop.MALFORMED]:
                 log.warning("%s cannot decode a datagram: %r", codec.channel.template, error)
             return Drop.MALFORMED
         agent_id = self._first_id if packet.agent_id is None else packet.agent_id

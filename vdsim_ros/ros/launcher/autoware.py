@@ -12,8 +12,8 @@ from vdsim_ros.core.resources import config_dir
 from vdsim_ros.formats.autoware.calibration import CALIBRATION_FILES
 from vdsim_ros.formats.autoware.projection import PROJECTION_FILE
 from vdsim_ros.formats.files import read_text
-from vdsim_ros.ros.launcher.stacks import Include, driven_agents, required_share, whole_path
-from vdsim_ros.ros.options import Options
+from vdsim_ros.ros.launcher.stacks import Include, driven_agents, required_share
+from vdsim_ros.ros.options import Options, whole_path
 from vdsim_ros.ros.packages import package_share
 from vdsim_ros.scene.files.finder import is_file
 from vdsim_ros.scene.loader import load_scene

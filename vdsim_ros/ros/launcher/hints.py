@@ -14,7 +14,7 @@ from vdsim_ros.wire.routing import EVERYWHERE, Routing
 _DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
 
-def hints(scene: Scene, routing: Routing | None, *, with_stack: bool) -> list[str]:
+def hints(scene: Scene, routing: Routing, *, with_stack: bool) -> list[str]:
     """`with_stack` says that the launch file starts the profile's stack too."""
     reach = os.environ.get(_DISCOVERY_RANGE, "SUBNET")
     lines = [f"ROS domain {domain_id()}, discovery range {reach}"]
@@ -35,7 +35,7 @@ def hints(scene: Scene, routing: Routing | None, *, with_stack: bool) -> list[st
         if topic_name(agent, leaf) != f"/{agent.name}/{leaf}":
             by_topic += ["--ros-args", "-r", f"{leaf}:={topic_name(agent, leaf)}", "--"]
     lines.append(f"Drive {agent.name} from a second terminal:\n  {shlex.join(by_topic)}")
-    if routing and (by_udp := _udp_example(agent, routing)):
+    if by_udp := _udp_example(agent, routing):
         lines.append(f"Or over UDP:\n  {shlex.join(by_udp)}")
     return lines
 

@@ -12,8 +12,8 @@ from vdsim_ros.core.errors import RunError
 from vdsim_ros.core.resources import cached_file, config_dir
 from vdsim_ros.formats.files import read_text
 from vdsim_ros.formats.yaml_file import read_yaml
-from vdsim_ros.ros.launcher.stacks import Include, driven_agents, required_share, whole_path
-from vdsim_ros.ros.options import Options
+from vdsim_ros.ros.launcher.stacks import Include, driven_agents, required_share
+from vdsim_ros.ros.options import Options, whole_path
 from vdsim_ros.ros.packages import install_hint
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.topics.naming import map_topics, topic_name

@@ -25,6 +25,7 @@ from vdsim_ros.ros.options import (
     VIEW_PARAMETERS,
     Options,
     parse_options,
+    whole_path,
 )
 from vdsim_ros.ros.packages import missing_for_profiles, missing_ros
 from vdsim_ros.ros.shared_memory import sim_environment
@@ -92,10 +93,7 @@ def routing_for(scene: Scene, options: Options) -> Routing:
 
 def output_folders(options: Options) -> tuple[Path | None, Path | None]:
     """The folders of `out` and `record`. Raises SceneError unless they are free."""
-    out, bag = (
-        Path(text).expanduser().absolute() if text else None
-        for text in (options.out, options.record)
-    )
+    out, bag = (whole_path(text) if text else None for text in (options.out, options.record))
     if out:
         require_unused(out)
     if bag:
@@ -121,8 +119,8 @@ def make_plan(options: Options, passed_on: dict[str, str] | None = None, stack: 
     out, bag = output_folders(options)
     claim_domain().close()
     udp = scene.mode != "api" if options.udp is None else options.udp
-    routing = _free_routing(scene, options) if udp else None
-    bridges = sorted(routing.bridges, key=BRIDGES.index) if routing else []
+    with claimed(routing_for(scene, options) if udp else Routing(listeners=())) as routing:
+        bridges = sorted(routing.bridges, key=BRIDGES.index)
     # The nodes get the file itself, so that they cannot find another.
     values = asdict(options) | {"scene": str(scene.file)}
     values |= {"out": out and str(out), "record": bag and str(bag)}
@@ -136,16 +134,11 @@ def make_plan(options: Options, passed_on: dict[str, str] | None = None, stack: 
         sim_environment=sim_environment(scene),
         must_finish=must_finish,
         grace_s=_GRACE_TO_FINISH_S if must_finish else _GRACE_S,
-        held_ports=routing.dds_ports if routing else [],
-        warnings=warnings + list(routing.warnings if routing else ()),
+        held_ports=routing.dds_ports,
+        warnings=[*warnings, *routing.warnings],
         hints=hints(scene, routing, with_stack=bool(includes)),
         includes=includes,
     )
-
-
-def _free_routing(scene: Scene, options: Options) -> Routing:
-    with claimed(routing_for(scene, options)) as routing:
-        return routing
 
 
 def view_arguments(options: Options) -> list[str]:

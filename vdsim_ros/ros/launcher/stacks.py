@@ -1,6 +1,5 @@
 """What the launch files that also start a stack, such as Nav2, have in common."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,8 +29,3 @@ def driven_agents(scene: Scene, profile: str) -> list[Agent]:
     if agents := [a for a in scene.agents if a.profile.name == profile and not a.internal]:
         return agents
     raise SceneError(f"no external agent has 'ros: {{profile: {profile}}}'", str(scene.file))
-
-
-def whole_path(text: str) -> Path:
-    """With `~` expanded, which a shell leaves alone after `:=`."""
-    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111

@@ -4,10 +4,9 @@ import errno
 import os
 import socket
 from importlib.util import find_spec
-from pathlib import Path
 
 from vdsim_ros.core.errors import RunError, SceneError, missing_extra
-from vdsim_ros.ros.options import Options
+from vdsim_ros.ros.options import Options, whole_path
 from vdsim_ros.ros.packages import missing_ros
 
 _DEFAULT_PORTS = range(8080, 8180)
@@ -19,20 +18,10 @@ def check_view(options: Options) -> None:
         raise RunError(problem)
     if not find_spec("viser"):
         raise RunError(missing_extra("the view", "viser", "view"))
-    folder = saving_folder(options)
+    folder = whole_path(options.view_dir)
     if not next(path for path in (folder, *folder.parents) if os.path.lexists(path)).is_dir():
         raise SceneError(f"{folder} cannot be a folder", key="view_dir")
     free_port(options)
-
-
-def last_sample_topic(topic: str) -> str:
-    """Where a paused run repeats the last sample of a lidar's or a camera's topic."""
-    return f"{topic}/_last"
-
-
-def saving_folder(options: Options) -> Path:
-    """It is made when the first scene is saved."""
-    return Path(os.path.expanduser(options.view_dir)).absolute()  # noqa: PTH111
 
 
 def free_port(options: Options) -> int:

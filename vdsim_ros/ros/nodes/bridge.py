@@ -59,10 +59,8 @@ def run(name: str, arguments: list[str], stop: StopRequest) -> None:
         scene = scene_for(options)
         if launcher:
             _wait_for_ports(launcher, stop)
-        drops = DropCounter()
-        endpoint = Endpoint(scene, routing_for(scene, options), drops, name)
-        with closing(endpoint):
-            _Bridge(node, name, scene, endpoint, drops).serve(stop)
+        with closing(Endpoint(scene, routing_for(scene, options), DropCounter(), name)) as endpoint:
+            _Bridge(node, name, scene, endpoint).serve(stop)
 
 
 def _wait_for_ports(launcher: socket.socket, stop: StopRequest) -> None:
@@ -72,12 +70,8 @@ def _wait_for_ports(launcher: socket.socket, stop: StopRequest) -> None:
 
 
 class _Bridge:
-    def __init__(
-        self, node: Any, name: str, scene: Scene, endpoint: Endpoint, drops: DropCounter
-    ) -> None:
-        self._node = node
-        self._name = name
-        self._endpoint = endpoint
+    def __init__(self, node: Any, name: str, scene: Scene, endpoint: Endpoint) -> None:
+        self._node, self._name, self._endpoint = node, name, endpoint
         self._stamp_ns = 0
         self._dt_ns = scene.timing.dt_ns
         self._missed_steps = 0
@@ -98,8 +92,8 @@ class _Bridge:
         create_subscription(node, STRING_TYPE, udp.ROUTES_TOPIC, self._on_routes, routes_qos)
         create_subscription(node, FLEET_TYPE, FLEET_TOPIC, self._on_fleet, _DEPTH, raw=True)
         self._ready = create_publisher(node, STRING_TYPE, READY_TOPIC, latched_qos())
-        is_listening = bool(endpoint.inbox.sockets)
-        self._diagnostics = Diagnostics(node, self._statuses, drops if is_listening else None)
+        drops = endpoint.inbox.drops if endpoint.inbox.sockets else None
+        self._diagnostics = Diagnostics(node, self._statuses, drops)
 
     def _on_routes(self, message: Any) -> None:
         topics, self._sources = udp.read_routes(message.data)

@@ -9,8 +9,8 @@ from typing import Any
 
 from vdsim_ros.messages.topic import Topic, bytes_of
 from vdsim_ros.messages.types import CLOUD_TYPE, IMAGE_TYPE, SCAN_TYPE
-from vdsim_ros.ros.launcher.viewing import last_sample_topic
 from vdsim_ros.ros.nodes.node import create_publisher, publish
+from vdsim_ros.topics.naming import last_sample_topic
 from vdsim_ros.topics.scene_topics import SceneTopics
 
 _PERIOD_S = 0.5
