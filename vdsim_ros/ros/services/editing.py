@@ -71,7 +71,7 @@ class Editor:
         with refusing():
             edited, obstacles = _edits(read_string(request))
             agents = {
-                name: keys and self._read_agent(keys, own.get(name))
+                name: self._read_agent(keys, own.get(name)) if keys else None
                 for name, keys in edited.items()
             }
             yield from self._warm_up.ready_for(
