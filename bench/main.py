@@ -106,6 +106,10 @@ def spawn_rows() -> list[list[str]]:
         ratio = median(r[1][k] / r[0][k] for r in rounds)
         measured = f"{cost_ms:.2f} ms among 50 cars; among 1,000, {ratio:.2f} x that"
         rows.append([f"{change} of a car", measured])
+    for level in ("L3", "L5"):
+        keys = {"level": level, "vehicle": {"sensors": [{"type": "lidar"}]}}
+        cost_ms = median(spawns.spawn_and_delete_s(few, **keys)[0] for _ in range(2 * ROUNDS)) * 1e3
+        rows.append([f"Spawn of an {level} car with a lidar", f"{cost_ms:.2f} ms among 50 cars"])
     changes = ("Spawn and step, recorded", "Delete and step, recorded", "A bridge follows a spawn")
     for change, *costs in zip(changes, *map(spawns.published_s, (few, many)), strict=True):
         few_ms, many_ms = (cost * 1e3 for cost in costs)

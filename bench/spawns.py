@@ -25,11 +25,11 @@ def fleet(count: int) -> Simulation:
     return sim
 
 
-def spawn_and_delete_s(sim: Simulation) -> tuple[float, float]:
+def spawn_and_delete_s(sim: Simulation, **keys: object) -> tuple[float, float]:
     """The CPU time of one spawn and of one delete, in a fleet that has just stepped."""
     sim.step()
     start = time.process_time()
-    names = [sim.add_agent(spawn={"x": 20, "y": 4 * k}) for k in range(_CARS_PER_ROUND)]
+    names = [sim.add_agent(spawn={"x": 20, "y": 4 * k}, **keys) for k in range(_CARS_PER_ROUND)]
     middle = time.process_time()
     for name in names:
         sim.remove_agent(name)

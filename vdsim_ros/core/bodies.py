@@ -13,6 +13,7 @@ from vdsim_ros.core.state import FIELD_WIDTHS
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
+Counts = NDArray[np.int32]
 Table = NDArray[np.void]
 
 

@@ -23,6 +23,7 @@ def share_dir() -> Path:
     raise RunError(f"no share/vdsim_ros above {PACKAGE_DIR}; install vdsim_ros again")
 
 
+@cache
 def config_dir() -> Path:
     """The built-in catalog, scenes and other files."""
     return share_dir() / "config"

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Body, Counts, Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from, quaternion_from
 from vdsim_ros.core.math.trig import clamp
@@ -23,7 +23,6 @@ from vdsim_ros.multibody.robots import RUNAWAY_M_S, free_joint_quaternion
 from vdsim_ros.scene.factory.keys import Factory, Product
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.world.geometry.shapes import BOX, NOBODY, SHAPE, Solid, put_solid, reach_along_frame
-from vdsim_ros.world.rays.grid import Counts
 
 # `surface` is the row of what it lies on, or -1; `along` is from that one's rear end.
 BOX_STATE = np.dtype(

@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.bodies import Counts, Floats, Indices, Table
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from, quaternion_from
 from vdsim_ros.core.math.vectors import ZERO, cross, into, length, out_of, plus, vector
 from vdsim_ros.multibody.model import SOLID
 from vdsim_ros.multibody.robots import RUNAWAY_M_S, free_joint_quaternion
 from vdsim_ros.world.geometry.convex import boxes_apart
-from vdsim_ros.world.geometry.shapes import BOX, Indices, ShapeSet, Solid, next_near, solid_of
-from vdsim_ros.world.rays.grid import Counts
+from vdsim_ros.world.geometry.primitives import half_dimensions
+from vdsim_ros.world.geometry.shapes import BOX, KINDS, ShapeSet, Solid, next_near, solid_of
 
-_BOX, _CYLINDER = int(mujoco.mjtGeom.mjGEOM_BOX), int(mujoco.mjtGeom.mjGEOM_CYLINDER)
+# By a shape's kind.
+_GEOM_TYPES = tuple(int(getattr(mujoco.mjtGeom, f"mjGEOM_{name.upper()}")) for name in KINDS)
 _MARGIN_M = 0.02
 # The columns of a free box's row: where it is in MuJoCo's arrays.
 _GEOM, _QPOS, _DOF = range(3)
@@ -160,10 +161,10 @@ def _write_geoms(
     quaternions: Floats,
 ) -> None:
     for k in range(start, start + len(rows)):
-        kind, centre, axes, half = solid_of(shapes[rows[k - start]])
-        kinds[k], radii[k] = _BOX if kind == BOX else _CYLINDER, length(half)
-        sizes[k, 0], sizes[k, 1], sizes[k, 2] = half if kind == BOX else (half[0], half[2], 0.0)
-        boxes[k, 3], boxes[k, 4], boxes[k, 5] = half
-        positions[k, 0], positions[k, 1], positions[k, 2] = centre
-        x, y, z, w = quaternion_from(axes)
+        solid = solid_of(shapes[rows[k - start]])
+        kinds[k], radii[k] = _GEOM_TYPES[solid.kind], length(solid.half)
+        sizes[k, 0], sizes[k, 1], sizes[k, 2] = half_dimensions(solid)
+        boxes[k, 3], boxes[k, 4], boxes[k, 5] = solid.half
+        positions[k, 0], positions[k, 1], positions[k, 2] = solid.centre
+        x, y, z, w = quaternion_from(solid.axes)
         quaternions[k, 0], quaternions[k, 1], quaternions[k, 2], quaternions[k, 3] = w, x, y, z

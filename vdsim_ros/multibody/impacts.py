@@ -12,12 +12,11 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.bodies import Counts, Floats
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.vectors import cross, dot, minus, plus, vector
 from vdsim_ros.multibody.model import restitution_of
 from vdsim_ros.multibody.moving_cars import CENTRE, SPIN, VELOCITY
-from vdsim_ros.world.rays.grid import Counts
 
 # The share of an overlap with a car that goes in a second. More would throw what it pushes out.
 _RECOVERY_PER_S = 2.0

@@ -113,7 +113,7 @@ def _add_factory(spec: Any, factory: Factory, floor_z: float) -> None:
             type=_BOX,
             size=[belt.length / 2, belt.width / 2, BELT_M / 2],
             pos=[*belt.point(belt.length / 2), floor_z + belt.height - BELT_M / 2],
-            quat=[cos(belt.yaw / 2), 0, 0, sin(belt.yaw / 2)],
+            quat=yaw_quat(belt.yaw),
             contype=0,
             conaffinity=ON_BELT,
             # MuJoCo looks at these only if one was set when it compiled.
@@ -218,6 +218,11 @@ def _damping_ratio(restitution: float) -> float:
         ratio = (low + high) / 2 + 1e-12
         low, high = (ratio, high) if restitution_of(ratio) > restitution else (low, ratio)
     return high
+
+
+def yaw_quat(yaw: float) -> tuple[float, float, float, float]:
+    """A turn about z, in MuJoCo's order."""
+    return cos(yaw / 2), 0.0, 0.0, sin(yaw / 2)
 
 
 def base_at_spawn(agent: Agent) -> tuple[float, float]:

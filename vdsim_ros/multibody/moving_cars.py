@@ -7,7 +7,7 @@ from math import atan2, copysign, cos, sin
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Bodies, Floats, Table, record_of_floats
+from vdsim_ros.core.bodies import Bodies, Floats, Indices, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math import vectors
 from vdsim_ros.core.math.quaternions import axes_from, conjugate, product, quaternion
@@ -15,15 +15,7 @@ from vdsim_ros.core.math.rotation import Quaternion
 from vdsim_ros.core.math.vectors import length, minus, moved, out_of, plus, store, times, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.agent_parts import AgentParts, placed
-from vdsim_ros.world.geometry.shapes import (
-    BOX,
-    SHAPE,
-    Indices,
-    ShapeSet,
-    Solid,
-    leaves_in_order,
-    put_solid,
-)
+from vdsim_ros.world.geometry.shapes import BOX, SHAPE, ShapeSet, Solid, leaves_in_order, put_solid
 
 # A car's row, the pose of its base_link before the step, and the motion of that in the step.
 _PATH = np.dtype([("row", "i8"), *record_of_floats(pos_w=3, quat_w=4, vel_w=3, spin_w=3).descr])

@@ -8,7 +8,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from vdsim_ros.core.bodies import Bodies, Floats, Table
+from vdsim_ros.core.bodies import Bodies, Counts, Floats, Indices, Table
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.tables import copy_views
 from vdsim_ros.multibody.collision_proxies import CollisionProxies, FreeBoxes
@@ -17,8 +17,7 @@ from vdsim_ros.multibody.model import STEP_S
 from vdsim_ros.multibody.moving_cars import VELOCITY, MovingCars
 from vdsim_ros.multibody.robots import RUNAWAY_M_S
 from vdsim_ros.world.contacts import ContactPoint
-from vdsim_ros.world.geometry.shapes import NOBODY, Indices, ShapeSet
-from vdsim_ros.world.rays.grid import Counts
+from vdsim_ros.world.geometry.shapes import NOBODY, ShapeSet
 from vdsim_ros.world.world import World
 
 log = logging.getLogger(__name__)

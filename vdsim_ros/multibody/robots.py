@@ -4,16 +4,15 @@ from math import atan2
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table, record_of_floats
+from vdsim_ros.core.attitude import write_attitude
+from vdsim_ros.core.bodies import Bodies, Body, Counts, Floats, Record, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.quaternions import axes_from, conjugate, product
 from vdsim_ros.core.math.rotation import Quaternion
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.math.vectors import cross, into, minus, out_of, plus, store, times, vector
-from vdsim_ros.core.readout import write_attitude
 from vdsim_ros.core.state import CREEP_SPEED, Vector
 from vdsim_ros.world.ground.friction import friction
-from vdsim_ros.world.rays.grid import Counts
 
 ROBOT = record_of_floats(
     # Parameters
@@ -32,13 +31,8 @@ ROBOT = record_of_floats(
     cg_vel_w=3,
 )
 # Where a robot is in the body table and in MuJoCo's arrays. A robot's wheels follow its free joint.
-PLACES = np.dtype(
-    [
-        (name, "i8")
-        for name in ("row", "body", "qpos", "dof", "servo_dof", "cargo_qpos", "cargo_dof")
-    ]
-    + [("feet", "i8", 4)]
-)
+_ADDRESSES = ("row", "body", "qpos", "dof", "servo_dof", "cargo_qpos", "cargo_dof")
+PLACES = np.dtype([*((name, "i8") for name in _ADDRESSES), ("feet", "i8", 4)])
 NO_CARGO = -1
 RUNAWAY_M_S = 1000.0
 _LEAST_MU = 1e-5

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from functools import partial
-from math import cos, sin
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.core.tables import copy_views
 from vdsim_ros.multibody.cargo import Boxes
-from vdsim_ros.multibody.model import FEET, SIDES, STEP_S, base_at_spawn, build_model
+from vdsim_ros.multibody.model import FEET, SIDES, STEP_S, base_at_spawn, build_model, yaw_quat
 from vdsim_ros.multibody.physics import Physics
 from vdsim_ros.multibody.robots import NO_CARGO, PLACES, ROBOT, drive, read_loads, read_out
 from vdsim_ros.scene.agents.amr import STEP_NS
@@ -148,10 +147,8 @@ class MujocoSystem(System):
         if self._revision == engine.revision:
             return
         self._revision = engine.revision
-        if (
-            _bodies_of(old) == _bodies_of(self.agents)
-            and self._height == engine.scene.ground.height
-        ):
+        is_on_same_floor = self._height == engine.scene.ground.height
+        if is_on_same_floor and _bodies_of(old) == _bodies_of(self.agents):
             self.physics.follow(engine.world, engine.bodies)
             return
         stays = [row for row in old if row in self.agents]
@@ -172,10 +169,9 @@ class MujocoSystem(System):
         build = partial(build_model, robots, self._height, scene.factory)
         self.physics = physics = Physics(build, engine.world, engine.bodies)
         if scene.factory:
-            self.boxes = self.boxes or Boxes(
-                scene.factory, self._height, physics.model, physics.data
-            )
-            self.boxes.follow(robots, physics.model, physics.data)
+            mujoco = (physics.model, physics.data)
+            self.boxes = self.boxes or Boxes(scene.factory, self._height, *mujoco)
+            self.boxes.follow(robots, *mujoco)
             physics.on_rebuild = self.boxes.attach
         self.robots: Table = np.zeros(len(robots), ROBOT)
         self._places: Table = np.zeros(len(robots), PLACES)
@@ -219,13 +215,7 @@ class MujocoSystem(System):
             heights = {"body": 0.0} | ({"cargo": amr.cargo_box.centre[2]} if amr.cargo_box else {})
             for name, height in heights.items():
                 pos = (*base_at_spawn(agent), self._height + height)
-                self.physics.data.joint(f"{row}/{name}").qpos = (
-                    *pos,
-                    cos(yaw / 2),
-                    0,
-                    0,
-                    sin(yaw / 2),
-                )
+                self.physics.data.joint(f"{row}/{name}").qpos = (*pos, *yaw_quat(yaw))
         self._read_out(0.0)
         if overlaps := self.physics.overlaps():
             self._report(overlaps)

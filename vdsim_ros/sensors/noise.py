@@ -7,7 +7,7 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import inlined, kernel
-from vdsim_ros.core.math.quaternions import product
+from vdsim_ros.core.math.quaternions import product, quaternion
 from vdsim_ros.core.math.vectors import length
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -74,7 +74,7 @@ def jitter(quat: Floats, std: float, key: np.uint64, step: int) -> None:
     size = length((x, y, z))
     sine = sin(std * size / 2) / size
     turn = (x * sine, y * sine, z * sine, cos(std * size / 2))
-    quat[0], quat[1], quat[2], quat[3] = product((quat[0], quat[1], quat[2], quat[3]), turn)
+    quat[0], quat[1], quat[2], quat[3] = product(quaternion(quat), turn)
 
 
 @kernel

@@ -5,10 +5,10 @@ from math import inf
 import numpy as np
 from numpy.typing import NDArray
 
-from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.bodies import Counts, Floats
 from vdsim_ros.core.jit import long_kernel
 from vdsim_ros.sensors.noise import normal
-from vdsim_ros.world.rays.grid import NOTHING, Counts
+from vdsim_ros.world.rays.grid import NOTHING
 
 
 @long_kernel

@@ -96,9 +96,8 @@ class RaySensors(System):
     def step(self, _phase: Phase) -> None:
         if self._rig.are_rays_due:
             sample_steps, step = self._rig.table["sample_step"].tolist(), self.engine.steps
-            self._capture(
-                [pair for pair in self._of(self._mounted) if sample_steps[pair[0]] == step]
-            )
+            mounted = self._of(self._mounted)
+            self._capture([pair for pair in mounted if sample_steps[pair[0]] == step])
 
     def shift_clock(self, _steps: int, _seconds: float) -> None:
         self._capture(list(self._of(self._mounted)))

@@ -7,7 +7,7 @@ from math import exp, floor, hypot, isclose, sqrt
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Indices, Record, Table
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.core.state import GRAVITY
@@ -29,7 +29,6 @@ from vdsim_ros.sensors.signal_sensor import (
 )
 from vdsim_ros.sensors.signals import write_truth
 from vdsim_ros.sensors.wheel_speed import WheelSpeedSensor
-from vdsim_ros.world.geometry.shapes import Indices
 
 log = logging.getLogger(__name__)
 
@@ -281,24 +280,20 @@ def _delay(sensor: Record, history: Floats, step: int) -> None:
             for slot in range(sensor.delay_steps):
                 history[sensor.delay_line + slot, channel] = sensor.signal[channel]
         row = sensor.delay_line + step % sensor.delay_steps
-        history[row, channel], sensor.signal[channel] = (
-            sensor.signal[channel],
-            history[row, channel],
-        )
+        late = history[row, channel]
+        history[row, channel], sensor.signal[channel] = sensor.signal[channel], late
 
 
 @inlined
 def _lag_and_walk(sensor: Record, step: int) -> None:
     for channel in range(NOISY_CHANNELS):
         if step > 0 and sensor.lag[channel]:
-            sensor.signal[channel] += sensor.lag[channel] * (
-                sensor.lagged[channel] - sensor.signal[channel]
-            )
+            behind = sensor.lagged[channel] - sensor.signal[channel]
+            sensor.signal[channel] += sensor.lag[channel] * behind
         sensor.lagged[channel] = sensor.signal[channel]
         if step > 0 and sensor.walk_std[channel]:
-            sensor.walk[channel] += sensor.walk_std[channel] * normal(
-                sensor.key, 2 * _slot(step, channel)
-            )
+            draw = normal(sensor.key, 2 * _slot(step, channel))
+            sensor.walk[channel] += sensor.walk_std[channel] * draw
             sensor.walk_variance[channel] += sensor.walk_std[channel] ** 2
 
 
@@ -310,9 +305,8 @@ def _sample(sensor: Record, step: int) -> None:
     for channel in range(NOISY_CHANNELS):
         sensor.sample[channel] += sensor.bias[channel] + sensor.walk[channel]
         if sensor.noise_std[channel]:
-            sensor.sample[channel] += sensor.noise_std[channel] * normal(
-                sensor.key, 2 * _slot(step, channel) + 1
-            )
+            draw = normal(sensor.key, 2 * _slot(step, channel) + 1)
+            sensor.sample[channel] += sensor.noise_std[channel] * draw
         variance = sensor.noise_std[channel] ** 2 + sensor.walk_variance[channel]
         sensor.sample[VARIANCES + channel] = max(variance, LEAST_VARIANCE)
     std = sensor.orientation_std

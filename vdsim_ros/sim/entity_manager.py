@@ -118,9 +118,8 @@ class EntityManager:
             identity = source_value_of({"id": replacing.id, "name": replacing.name}, entry.key)
             entry = entry.holding(entry.items() | identity.value)
         elif not entry.get("id"):
-            entry = entry.holding(
-                entry.items() | {"id": source_value_of(self._new_id(entry), "id")}
-            )
+            new_id = source_value_of(self._new_id(entry), "id")
+            entry = entry.holding(entry.items() | {"id": new_id})
         agent = read_added_agent(entry, self.scene, report, replacing)
         _log(report.warnings)
         return agent

@@ -77,12 +77,9 @@ def controller_maker(plugin: Plugin) -> Callable[[Any], Callable[[float, State],
     for name in (n for n in plugin.params if n not in signature.parameters and not takes_any):
         hint = suggestion(name, signature.parameters)
         raise plugin.entry.unknown(f"{plugin.name} has no parameter '{name}'{hint}")
+    positional = () if is_class else (None, None)
     try:
-        signature.bind(
-            *[None] * (0 if is_class else 2),
-            **plugin.params,
-            **({"sim": None} if wants_sim else {}),
-        )
+        signature.bind(*positional, **plugin.params, **({"sim": None} if wants_sim else {}))
     except TypeError as error:
         takes = "its params" if is_class else f"{_CALL} and its params"
         raise plugin.entry.error(f"{plugin.name} must take {takes}: {error}") from None

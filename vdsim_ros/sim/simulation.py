@@ -55,9 +55,8 @@ class Simulation(EntityManager):
         self.start_warnings = [text for system in self.systems.values() for text in system.warnings]
         self.start_warnings += check_spawns(scene, self.latest_contacts)
         self.warnings += self.start_warnings
-        self._controller = scene.controller and Controller(
-            scene.controller, self, scene.agents[0].id
-        )
+        plugin = scene.controller
+        self._controller = plugin and Controller(plugin, self, scene.agents[0].id)
 
     @classmethod
     def load(

@@ -22,6 +22,7 @@ from vdsim_ros.topics.scenery import ground_triangles
 from vdsim_ros.world.ground.surface import Surface
 
 CUBE, CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 3, 4, 9, 11
+MARKER_TYPES = {"box": CUBE, "cylinder": CYLINDER}
 _DELETE_ALL = 3
 _MARKER_TYPE = "visualization_msgs/msg/Marker"
 # Stands for a marker's id. With the small type that follows, no text or sane number looks so.
@@ -95,7 +96,7 @@ def _path(route: Route, surface: Surface, color: Color) -> Piece:
 def _obstacles(obstacles: Iterable[Obstacle]) -> Piece:
     markers = []
     for obstacle in obstacles:
-        kind, color = CUBE if obstacle.shape == "box" else CYLINDER, (*obstacle.color, 1.0)
+        kind, color = MARKER_TYPES[obstacle.shape], (*obstacle.color, 1.0)
         pose = (obstacle.pos, obstacle.rpy)
         shape = marker("obstacles", kind, WORLD_FRAME, obstacle.size, color, *pose)
         markers.append(shape | {"text": obstacle.id})

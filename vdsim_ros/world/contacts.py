@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Bodies
+from vdsim_ros.core.bodies import Bodies, Indices
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.state import Vector
 from vdsim_ros.core.system import Phase, System
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.world.geometry import collision
 from vdsim_ros.world.geometry.collision import pair_of
-from vdsim_ros.world.geometry.shapes import Indices, ShapeSet
+from vdsim_ros.world.geometry.shapes import ShapeSet
 
 log = logging.getLogger(__name__)
 
@@ -95,13 +95,8 @@ class Contacts(System):
 
     def save(self) -> tuple[Any, ...]:
         counts = {name: counts.copy() for name, counts in self.counts.items()}
-        return (
-            tuple(self.events),
-            tuple(self.latest),
-            counts,
-            dict(self._touching),
-            dict(self._last_felt),
-        )
+        pairs = (dict(self._touching), dict(self._last_felt))
+        return tuple(self.events), tuple(self.latest), counts, *pairs
 
     def restore(self, saved: tuple[Any, ...]) -> None:
         """Only a run's start happens anew, so other events are not the latest again."""
@@ -170,8 +165,7 @@ class Contacts(System):
             # Of a wall's pieces, only the one that was touched first is sure to show an outer face.
             normal, depth, _ = max(penetrations, key=_EARLINESS)
             row, entity = pair_of(number)
-            point = ContactPoint.between(
-                engine.bodies, (kind, row, entity), points[0], normal, depth
-            )
+            pair = (kind, row, entity)
+            point = ContactPoint.between(engine.bodies, pair, points[0], normal, depth)
             found[arrivals[row], arrivals[entity] if kind == "agent" else entity] = point
         self.latest += [self.described(found[order]) for order in sorted(found)]

@@ -18,10 +18,7 @@ class World:
     """The ground, a map's walls, the obstacles and the agents' bodies."""
 
     def __init__(
-        self,
-        scene: Scene,
-        obstacles: Iterable[Obstacle],
-        surface: Surface | None = None,
+        self, scene: Scene, obstacles: Iterable[Obstacle], surface: Surface | None = None
     ) -> None:
         """It has no agents yet. `surface` spares building the scene's again."""
         self.ground, self.driving_line = scene.ground, scene.driving_line

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.bodies import Floats, Indices, Table
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.vectors import ZERO, axes_of, minus, out_of, plus, vector
 from vdsim_ros.core.state import Vector
@@ -18,7 +18,6 @@ from vdsim_ros.world.geometry.shapes import (
     CYLINDER,
     NOBODY,
     SHAPE_FIELDS,
-    Indices,
     ShapeSet,
     Solid,
     next_near,

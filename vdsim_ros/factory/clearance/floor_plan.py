@@ -11,7 +11,7 @@ from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.scene.expectations import MAP_WALLS
-from vdsim_ros.world.geometry.shapes import BOX
+from vdsim_ros.world.geometry.shapes import BOX, CYLINDER
 from vdsim_ros.world.world import World
 
 _SIDES = 48
@@ -19,6 +19,7 @@ _SQUARE = np.array([(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)])
 _TURNS = np.arange(_SIDES) * 2 * pi / _SIDES
 # Around the circle, so that no outline is too small.
 _RING = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]) / np.cos(pi / _SIDES)
+_SECTIONS = {BOX: _SQUARE, CYLINDER: _RING}
 # Two walls make a passage if they face each other within this.
 _FACING_COSINE = -0.8
 
@@ -54,7 +55,7 @@ def outlines_between(world: World, low: float, high: float) -> list[Outline]:
 
 def _prism(shape: Record) -> tuple[Floats, Floats]:
     half = shape["half_size"]
-    ring = ((_SQUARE if shape["kind"] == BOX else _RING) * half[:2]) @ shape["rot"][:, :2].T
+    ring = (_SECTIONS[shape["kind"]] * half[:2]) @ shape["rot"][:, :2].T
     along = half[2] * shape["rot"][:, 2]
     return shape["pos"] + ring - along, shape["pos"] + ring + along
 

@@ -25,9 +25,9 @@ from vdsim_ros.messages.topic import Render, Topic
 from vdsim_ros.scene.factory.equipment import DOCK_SIZE, camera_mount
 from vdsim_ros.scene.factory.keys import StationCamera
 from vdsim_ros.scene.world.obstacles import as_vector
-from vdsim_ros.topics.markers import CUBE, CYLINDER, Marker, marker, marker_array
+from vdsim_ros.topics.markers import CUBE, MARKER_TYPES, Marker, marker, marker_array
 from vdsim_ros.topics.naming import WORLD_FRAME
-from vdsim_ros.world.geometry.shapes import BOX
+from vdsim_ros.world.geometry.shapes import KINDS
 
 _STATE_HZ, _CARGO_HZ = 5.0, 25.0
 _EVENTS_KEPT = 1000
@@ -88,7 +88,7 @@ def equipment_markers(production: Production) -> list[Marker]:
 
 
 def _of_shape(group: str, frame: str, shape: Record) -> Marker:
-    kind, size = CUBE if shape["kind"] == BOX else CYLINDER, tuple(2 * shape["half_size"])
+    kind, size = MARKER_TYPES[KINDS[shape["kind"]]], tuple(2 * shape["half_size"])
     rgba = (*as_vector(shape["color"]), 1.0)
     return marker(group, kind, frame, size, rgba, tuple(shape["pos"]), mat2euler(shape["rot"]))
 

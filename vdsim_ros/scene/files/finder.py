@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Hashable, MutableMapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar, cast
 
@@ -80,6 +80,7 @@ def _tree_of(file: Path) -> Path | None:
     return next((folder for folder in folders if is_file(folder / "configs" / MANIFEST)), None)
 
 
+@lru_cache(maxsize=1024)
 def _is_built_in(file: Path) -> bool:
     return file.is_relative_to(config_dir())
 

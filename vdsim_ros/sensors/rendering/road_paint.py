@@ -4,13 +4,12 @@ from math import floor, inf, sqrt
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.bodies import Counts, Floats
 from vdsim_ros.core.jit import inlined
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.math.vectors import minus, moved, times
 from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.driving.paths import ROAD_WIDTH_M, Route
-from vdsim_ros.world.rays.grid import Counts
 
 _GRASS, _CONCRETE = (0.36, 0.5, 0.29), (0.58, 0.58, 0.57)
 _ASPHALT, _LINE = (0.27, 0.28, 0.3), (0.95, 0.95, 0.92)
@@ -38,9 +37,8 @@ class Road:
         # Marks along each segment, less than a cell apart, and the cells around each mark.
         counts = (segments[:, _LENGTH] // cell_m).astype(int) + 2
         owners = np.repeat(np.arange(len(segments)), counts)
-        shares = (np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]) / (counts - 1)[
-            owners
-        ]
+        marks = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+        shares = marks / (counts - 1)[owners]
         x, y, east, north, length, _ = segments[owners].T[..., None]
         reach = int(ROAD_WIDTH_M / 2 // cell_m) + 2
         steps = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)

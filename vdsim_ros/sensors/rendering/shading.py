@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.bodies import Counts, Floats, Indices, Table
 from vdsim_ros.core.jit import inlined, long_kernel
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.math.vectors import axes_into, dot, into, minus, moved, times, vector
@@ -15,11 +15,11 @@ from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.sensors.rendering.road_paint import Road, ground_color
 from vdsim_ros.sensors.rendering.textures import Bytes, Skins, pack_skins, textured
 from vdsim_ros.world.geometry.primitives import face_at
-from vdsim_ros.world.geometry.shapes import Indices, ShapeSet, solid_of
+from vdsim_ros.world.geometry.shapes import ShapeSet, solid_of
 from vdsim_ros.world.ground.surface import PLANE, gap_to_shape
 from vdsim_ros.world.rays import grid
 from vdsim_ros.world.rays.casting import Hits
-from vdsim_ros.world.rays.grid import Counts, RayGrid, Rays, direction, pose_axes, row_terms
+from vdsim_ros.world.rays.grid import RayGrid, Rays, direction, pose_axes, row_terms
 from vdsim_ros.world.world import World, WorldSnapshot
 
 _TO_SUN = (-0.36, -0.48, 0.8)

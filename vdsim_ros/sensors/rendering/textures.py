@@ -1,18 +1,19 @@
 """The images on obstacles' faces: packed for kernels, and averaged over a pixel."""
 
 from collections.abc import Sequence
-from math import atan2, floor, pi
+from math import floor
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vdsim_ros.core.bodies import Indices
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.vectors import dot, moved, plus, times
 from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.images import Texture
-from vdsim_ros.world.geometry.primitives import TOP
-from vdsim_ros.world.geometry.shapes import BOX, Indices, Solid
+from vdsim_ros.world.geometry.primitives import is_round, place_on_face
+from vdsim_ros.world.geometry.shapes import Solid
 
 Bytes = NDArray[np.uint8]
 # A pixel takes the mean of this many texels along each of its sides.
@@ -41,19 +42,6 @@ def pack_skins(textures: Sequence[tuple[Texture | None, ...]]) -> Skins:
     return Skins(faces, texels.reshape(-1, 4))
 
 
-@inlined
-def _place_on_face(solid: Solid, face: int, point: Vector) -> tuple[float, float]:
-    """Rightward and downward from 0 to 1, seen from outside with z up, or with y up on the ends."""
-    x, y, z = point[0] / solid.half[0], point[1] / solid.half[1], point[2] / solid.half[2]
-    if face >= TOP:
-        right, up = x if face == TOP else -x, y
-    elif solid.kind == BOX:
-        right, up = (y, -y, -x, x)[face], z
-    else:
-        right, up = atan2(y, x) / pi, z
-    return (1.0 + right) / 2, (1.0 - up) / 2
-
-
 @subroutine
 def textured(
     solid: Solid,
@@ -68,18 +56,15 @@ def textured(
 ) -> Vector:
     """The image over the colour, at a pixel whose sides are given at the point, across the ray."""
     start, width, height = skin
-    u, v = _place_on_face(solid, face, point)
+    u, v = place_on_face(solid, face, point)
     closing = dot(normal, ray)
     # Each side's shadow on the face, along the ray.
     across, down = pixel_sides
-    u1, v1 = _place_on_face(
-        solid, face, moved(plus(point, across), -dot(normal, across) / closing, ray)
-    )
-    u2, v2 = _place_on_face(
-        solid, face, moved(plus(point, down), -dot(normal, down) / closing, ray)
-    )
+    across = moved(plus(point, across), -dot(normal, across) / closing, ray)
+    down = moved(plus(point, down), -dot(normal, down) / closing, ray)
+    (u1, v1), (u2, v2) = place_on_face(solid, face, across), place_on_face(solid, face, down)
     u1, v1, u2, v2 = u1 - u, v1 - v, u2 - u, v2 - v
-    if solid.kind != BOX and face < TOP:
+    if is_round(solid, face):
         u1, u2 = u1 - floor(u1 + 0.5), u2 - floor(u2 + 0.5)
     reach_u, reach_v = (abs(u1) + abs(u2)) / 2, (abs(v1) + abs(v2)) / 2
     one_column = _texel(u - reach_u, width) == _texel(u + reach_u, width)
@@ -88,11 +73,8 @@ def textured(
     for j in range(taps):
         for i in range(taps):
             a, b = (i + 0.5) / taps - 0.5, (j + 0.5) / taps - 0.5
-            at = (
-                start
-                + _texel(v + a * v1 + b * v2, height) * width
-                + _texel(u + a * u1 + b * u2, width)
-            )
+            row, column = _texel(v + a * v1 + b * v2, height), _texel(u + a * u1 + b * u2, width)
+            at = start + row * width + column
             alpha = float(texels[at, 3])
             rgb = (float(texels[at, 0]), float(texels[at, 1]), float(texels[at, 2]))
             total, covered = moved(total, alpha, rgb), covered + alpha

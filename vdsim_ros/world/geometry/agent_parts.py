@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Bodies, Body, Record, Table
+from vdsim_ros.core.bodies import Bodies, Body, Indices, Record, Table
 from vdsim_ros.core.jit import inlined, kernel
-from vdsim_ros.core.math.quaternions import axes_from
+from vdsim_ros.core.math.quaternions import axes_from, quaternion
 from vdsim_ros.core.math.vectors import axes_of, out_of, plus, vector
 from vdsim_ros.core.tables import Pool, grown
 from vdsim_ros.scene.agents.shapes import CARGO_COLOR, TIRE_COLOR
@@ -18,7 +18,6 @@ from vdsim_ros.world.geometry.shapes import (
     CYLINDER,
     SHAPE,
     SHAPE_FIELDS,
-    Indices,
     ShapeSet,
     Solid,
     leaves_in_order,
@@ -119,8 +118,7 @@ def placed(part: Record, body: Body) -> Solid:
     base, offset = axes_of(body.base_rot_w), vector(part.pos)
     axes = base
     if part.wheel == CARGO:
-        offset, quat = vector(body.cargo_pos_b), body.cargo_quat_b
-        x, y, z = axes_from((quat[0], quat[1], quat[2], quat[3]))
+        offset, (x, y, z) = vector(body.cargo_pos_b), axes_from(quaternion(body.cargo_quat_b))
         axes = (out_of(base, x), out_of(base, y), out_of(base, z))
     elif part.wheel != FIXED:
         steer = body.joint_angle[4 + part.wheel] if part.wheel < 2 else 0.0

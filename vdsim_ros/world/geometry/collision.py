@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Indices, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.vectors import axes_of, dot, length, minus, out_of, times, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.agent_parts import FIXED, placed
 from vdsim_ros.world.geometry.convex import boxes_apart, meet
 from vdsim_ros.world.geometry.penetration import Penetration, penetration
-from vdsim_ros.world.geometry.shapes import Indices, Solid, next_near, solid_of
+from vdsim_ros.world.geometry.shapes import Solid, next_near, solid_of
 
 # A tire rolls over what is lower than the rest of its radius.
 _CONTACT_RADIUS = 0.8

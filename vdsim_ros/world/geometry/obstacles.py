@@ -6,19 +6,12 @@ from math import ceil, sqrt
 import numpy as np
 from transforms3d.euler import euler2mat
 
+from vdsim_ros.core.bodies import Indices
 from vdsim_ros.core.errors import PlacementError, suggestion
 from vdsim_ros.formats.nav2_map import MAX_WALLS, OccupancyMap
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import Obstacle
-from vdsim_ros.world.geometry.shapes import (
-    BOX,
-    CYLINDER,
-    NOBODY,
-    SHAPE,
-    Indices,
-    ShapeSet,
-    leaves_by_place,
-)
+from vdsim_ros.world.geometry.shapes import BOX, KINDS, NOBODY, SHAPE, ShapeSet, leaves_by_place
 from vdsim_ros.world.ground.surface import Surface
 
 WALL_HEIGHT_M = 2.0
@@ -48,30 +41,24 @@ class Obstacles:
             self._shapes = ShapeSet(table, self._leaves, tuple(self.by_id.values()))
         return self._shapes
 
-    def get(self, obstacle_id: str) -> Obstacle:
-        """The obstacle of this id. Raises KeyError."""
-        if obstacle_id not in self.by_id:
-            raise KeyError(f"no obstacle {obstacle_id!r}{suggestion(str(obstacle_id), self.by_id)}")
-        return self.by_id[obstacle_id]
-
     def loose(self, obstacle_id: str) -> Obstacle:
         """An obstacle that may be moved or removed. Raises KeyError or PlacementError."""
-        if (obstacle := self.get(obstacle_id)).is_equipment:
-            raise PlacementError(
-                f"'{obstacle_id}' is a part of the factory; change it in the scene"
-            )
+        if not (obstacle := self.by_id.get(obstacle_id)):
+            raise KeyError(f"no obstacle {obstacle_id!r}{suggestion(str(obstacle_id), self.by_id)}")
+        if obstacle.is_equipment:
+            problem = f"'{obstacle_id}' is a part of the factory; change it in the scene"
+            raise PlacementError(problem)
         return obstacle
 
     def put(self, obstacle: Obstacle) -> None:
         """Adds an obstacle, or replaces the one of its id."""
-        kind = BOX if obstacle.shape == "box" else CYLINDER
         half_size = [extent / 2 for extent in obstacle.size]
         if obstacle.id in self._rows:
             entity = int(np.frombuffer(self._rows[obstacle.id], SHAPE)["entity"][0])
         else:
             entity, self._entities, self._leaves = self._entities, self._entities + 1, None
         pose = (obstacle.pos, euler2mat(*obstacle.rpy))
-        row = (kind, NOBODY, entity, half_size, *pose, obstacle.color)
+        row = (KINDS.index(obstacle.shape), NOBODY, entity, half_size, *pose, obstacle.color)
         self._rows[obstacle.id] = np.array(row, SHAPE).tobytes()
         self.by_id[obstacle.id], self._shapes = obstacle, None
 

@@ -1,6 +1,9 @@
-"""The geometry that differs between a box and a cylinder."""
+"""The geometry that differs between a box and a cylinder.
 
-from math import copysign, inf, sqrt
+The ray caster alone chooses between the two `ray_to_*` itself, so that its loops vectorise.
+"""
+
+from math import atan2, copysign, inf, pi, sqrt
 
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
@@ -92,3 +95,26 @@ def face_at(solid: Solid, point: Vector) -> tuple[int, Vector]:
     elif abs(y) - solid.half[1] > past_end:
         return 2 if y > 0 else 3, (0.0, copysign(1.0, y), 0.0)
     return TOP if z > 0 else BOTTOM, (0.0, 0.0, copysign(1.0, z))
+
+
+@inlined
+def is_round(solid: Solid, face: int) -> bool:
+    """Whether the face goes all the way round, so that its right edge joins its left."""
+    return solid.kind != BOX and face < TOP
+
+
+@inlined
+def place_on_face(solid: Solid, face: int, point: Vector) -> tuple[float, float]:
+    """Rightward and downward from 0 to 1, seen from outside with z up, or with y up on the ends."""
+    x, y, z = point[0] / solid.half[0], point[1] / solid.half[1], point[2] / solid.half[2]
+    if face >= TOP:
+        right, up = x if face == TOP else -x, y
+    else:
+        right, up = atan2(y, x) / pi if is_round(solid, face) else (y, -y, -x, x)[face], z
+    return (1.0 + right) / 2, (1.0 - up) / 2
+
+
+@inlined
+def half_dimensions(solid: Solid) -> Vector:
+    """A box's three half sizes, or a cylinder's radius and half length."""
+    return solid.half if solid.kind == BOX else (solid.half[0], solid.half[2], 0.0)

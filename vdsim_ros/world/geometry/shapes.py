@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Floats, Record, Table
-from vdsim_ros.core.bodies import Indices as Indices
+from vdsim_ros.core.bodies import Floats, Indices, Record, Table
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.vectors import Axes, axes_of, vector
 from vdsim_ros.core.state import Vector
@@ -16,6 +15,7 @@ from vdsim_ros.formats.images import Texture
 from vdsim_ros.scene.world.obstacles import Obstacle
 
 BOX, CYLINDER = range(2)
+KINDS = ("box", "cylinder")  # as an obstacle's `shape` names them
 NOBODY = -1
 # `owner` is the row of the agent whose part it is, or NOBODY. Shapes that count as one thing
 # to touch share an `entity`, which lasts while others come and go.

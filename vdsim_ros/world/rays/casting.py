@@ -9,22 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from vdsim_ros.core.bodies import Floats, Table
+from vdsim_ros.core.bodies import Counts, Floats, Indices, Table
 from vdsim_ros.core.jit import inlined, long_kernel
 from vdsim_ros.core.math.vectors import axes_into, dot, into, minus, plus, times, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.primitives import ray_to_box, ray_to_cylinder
-from vdsim_ros.world.geometry.shapes import BOX, Indices, Solid, Tree, solid_of
-from vdsim_ros.world.rays.grid import (
-    Counts,
-    RayGrid,
-    Rays,
-    Window,
-    direction,
-    pose_axes,
-    row_terms,
-    window,
-)
+from vdsim_ros.world.geometry.shapes import BOX, Solid, Tree, solid_of
+from vdsim_ros.world.rays.grid import RayGrid, Rays, Window, direction, pose_axes, row_terms, window
 from vdsim_ros.world.rays.ground import cast_ground
 from vdsim_ros.world.world import WorldSnapshot
 

@@ -4,15 +4,13 @@ from math import copysign, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from vdsim_ros.core.bodies import Floats, Record, Table
+from vdsim_ros.core.bodies import Counts, Floats, Indices, Record, Table
 from vdsim_ros.core.jit import inlined
 from vdsim_ros.core.math.vectors import Axes, axes_into, into, length, minus, moved, times, vector
 from vdsim_ros.core.state import Vector
-from vdsim_ros.world.geometry.shapes import Indices, reach_along_frame
+from vdsim_ros.world.geometry.shapes import reach_along_frame
 
-Counts = NDArray[np.int32]
 # What kernels take of a cast: a grid's columns and rows, its pose, and each ray's distance and hit.
 Rays = tuple[Floats, Floats, Floats, Floats, Counts]
 # What a ray hit, if it is not a shape's number.

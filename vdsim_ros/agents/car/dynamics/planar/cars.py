@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from math import cos, sin
 
-from vdsim_ros.agents.car.dynamics import wheels
+from vdsim_ros.agents.car.dynamics import readout, wheels
 from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
 from vdsim_ros.agents.car.dynamics.planar import equations, kinematic, road_plane
 from vdsim_ros.agents.car.dynamics.planar.equations import VX, VY, YAW_RATE
 from vdsim_ros.agents.car.lanes import FLAG, STANDSTILL, fill, get, start_at
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire
-from vdsim_ros.core import readout
 from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table
 from vdsim_ros.core.jit import kernel, subroutine
 from vdsim_ros.core.math.vectors import moved

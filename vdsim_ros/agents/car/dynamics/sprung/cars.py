@@ -5,14 +5,13 @@ from functools import partial
 from math import sqrt
 from typing import Any
 
-from vdsim_ros.agents.car.dynamics import linkage, steering, wheels
+from vdsim_ros.agents.car.dynamics import linkage, readout, steering, wheels
 from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
 from vdsim_ros.agents.car.dynamics.sprung import equations, hull, setup
 from vdsim_ros.agents.car.dynamics.sprung.equations import SPIN, TRAVEL, TRAVEL_RATE
 from vdsim_ros.agents.car.lanes import STANDSTILL, get, put, to_local
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire
-from vdsim_ros.core import readout
 from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.lookup import bilinear, on_grid

@@ -1,12 +1,12 @@
 """Writes a car's pose into its row of the body table, or marks it as diverged."""
 
-from math import asin, atan2, isfinite, nan, pi
+from math import isfinite, nan
 
+from vdsim_ros.core.attitude import write_attitude
 from vdsim_ros.core.bodies import Body, Floats, Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.quaternions import quaternion_from
-from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.core.math.vectors import Axes, cross, moved, plus, times
+from vdsim_ros.core.math.vectors import cross, moved, plus, times
 from vdsim_ros.core.state import STATE_WIDTH, Vector
 
 _DIVERGED_SPEED = 1e4
@@ -46,20 +46,6 @@ def write_pose(body: Body, cg_w: Vector, forward: Vector, left: Vector, up: Vect
     quat = body.base_quat_w
     quat[0], quat[1], quat[2], quat[3] = quaternion_from((forward, left, up))
     write_attitude(body, (forward, left, up))
-
-
-@inlined
-def write_attitude(body: Body, axes: Axes) -> None:
-    """Writes the rotation matrix and the Euler angles."""
-    forward, left, up = axes
-    for axis in range(3):
-        body.base_rot_w[axis, 0] = forward[axis]
-        body.base_rot_w[axis, 1] = left[axis]
-        body.base_rot_w[axis, 2] = up[axis]
-    body.roll = atan2(left[2], up[2])
-    body.pitch = 0.0 - asin(clamp(forward[2], -1.0, 1.0))
-    yaw = atan2(forward[1], forward[0])
-    body.yaw = pi if yaw == -pi else yaw
 
 
 @subroutine
