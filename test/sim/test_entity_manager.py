@@ -6,6 +6,7 @@ from builders import numbered, run_for
 from pytest import approx
 
 from vdsim_ros import Command, Recorder, SceneError, Simulation, TwistCommand
+from vdsim_ros.core.kinds import SYSTEMS
 
 NOISY = [{"id": "imu", "type": "imu", "rate": 30, "noise_std": 0.1, "bias_rw": 0.1}]
 CAR = {"id": 3, "name": "car", "spawn": {"vx": 10}}
@@ -180,3 +181,16 @@ def test_an_agent_whose_topics_are_taken_is_refused_or_left_out_of_a_reset(tmp_p
         sim.reset(time=False, added=False)
         sim.step()
     assert (sim.agents, "twin is left out" in caplog.text) == (["robot"], True)
+
+
+def test_a_spawn_whose_new_system_cannot_start_raises_its_error_and_leaves_no_trace(monkeypatch):
+    def refuse(_system):
+        raise RuntimeError("it cannot start")
+
+    sim = Simulation.load({"agents": [{"id": 0, "name": "ego"}]})
+    monkeypatch.setattr(SYSTEMS["mujoco"], "setup", refuse)
+    with pytest.raises(RuntimeError, match="it cannot start"):
+        sim.add_agent(vehicle={"blueprint": "amr.small"}, spawn={"y": 30})
+    sim.add_agent(name="taxi", spawn={"y": 30})
+    sim.step()
+    assert list(sim.agents) == ["ego", "taxi"]

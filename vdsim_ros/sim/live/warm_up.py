@@ -112,8 +112,7 @@ class WarmUp:
             process.wait()
 
     def _try(self, trial: Trial, likenesses: list[object]) -> None:
-        # Whatever fails here fails again in the real change, which reports it.
-        with suppress(Exception):
+        try:
             try:
                 with only_from_cache():
                     trial.run()
@@ -122,6 +121,10 @@ class WarmUp:
                 self._fill_cache(trial)
                 trial.run()
             self._tried.extend(likenesses)
+        except SceneError:
+            pass  # the real change is refused too, and says why
+        except Exception as error:  # noqa: BLE001 - a plug-in's fault must not hold the change
+            log.warning("A trial of something new has failed, so the run may stall: %r", error)
 
     def _fill_cache(self, trial: Trial) -> None:
         """If this fails, the thread compiles after all."""

@@ -59,7 +59,8 @@ class AgentParts:
 
     def remove(self, row: int) -> None:
         self.pool.release(row)
-        self.hulls[row] = self.members[row] = 0
+        if row < len(self.hulls):  # a spawn may fail before its parts are put
+            self.hulls[row] = self.members[row] = 0
         for name in ("parts", "cars", "can_cars_meet"):
             vars(self).pop(name, None)
 
