@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from bags import decoded
 from builders import ROOT, cli, write
 from campaigns import resolved
 from programs import domain, start  # noqa: F401
@@ -29,11 +30,11 @@ def name_of(page):
 
 
 def blocks(language):
-    """But for the tutorial's, which only run together."""
+    """But for those of the pages that a reader follows, which only run together."""
     return [
         pytest.param(textwrap.dedent(block), id=name_of(page))
         for page in PAGES
-        if page != tutorial.PAGE
+        if page not in (tutorial.TUTORIAL, tutorial.EXTENDING)
         for block in re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
     ]
 
@@ -112,10 +113,11 @@ def test_the_guides_controller_reaches_its_line(capsys):
     assert abs(float(capsys.readouterr().out.split()[0])) < 0.01
 
 
-def test_the_tutorial_prints_what_its_page_shows(start, monkeypatch):  # noqa: F811
+def follow(page, start, monkeypatch):  # noqa: F811
+    """Saves the page's files, runs its commands, and compares what they print."""
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     assert not list(Path.cwd().iterdir())
-    steps, running = list(tutorial.steps()), []
+    steps, running = list(tutorial.steps(page)), []
     for step, following in zip(steps, [*steps[1:], None], strict=True):
         if isinstance(step, tutorial.Listing):
             step.save(Path.cwd())
@@ -131,7 +133,22 @@ def test_the_tutorial_prints_what_its_page_shows(start, monkeypatch):  # noqa: F
             assert program.status() == 0, program.output
             assert command.matches(program.output), f"$ {command.line}\n{program.output}"
         running.clear()
+
+
+def test_the_tutorial_prints_what_its_page_shows(start, monkeypatch):  # noqa: F811
+    follow(tutorial.TUTORIAL, start, monkeypatch)
     assert Path("results/ice/junit.xml").read_text().count("<failure") == 1
+
+
+def test_the_plug_ins_of_the_extending_page_install_and_run(start, monkeypatch, tmp_path):  # noqa: F811
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    # pip reads 0 as "no isolation", and then needs no network.
+    for option, value in {"TARGET": tmp_path, "UPGRADE": 1, "NO_BUILD_ISOLATION": 0}.items():
+        monkeypatch.setenv(f"PIP_{option}", str(value))
+    follow(tutorial.EXTENDING, start, monkeypatch)
+    assert {"/ins/data", "/localization/odom", "/cart/state"} <= decoded("results/all/bag").keys()
+    example = (ROOT / "examples/range_finder/range_finder.py").read_text()
+    assert example.endswith(Path("range_finder.py").read_text().partition("\n")[2])
 
 
 @pytest.mark.parametrize(

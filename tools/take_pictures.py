@@ -102,7 +102,7 @@ def factory(file: Path) -> None:
 def tutorial_folder() -> Iterator[Path]:
     """A folder with the tutorial's files, as they are first written."""
     with tempfile.TemporaryDirectory() as folder:
-        for step in tutorial.steps():
+        for step in tutorial.steps(tutorial.TUTORIAL):
             if isinstance(step, tutorial.Listing) and not step.is_appended:
                 step.save(Path(folder))
         yield Path(folder)

@@ -1,11 +1,12 @@
-"""Reads the files and the commands of docs/tutorial.md, for its test and for its pictures."""
+"""Reads the files and the commands of the pages that a reader follows, for tests and pictures."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-PAGE = Path(__file__).resolve().parent.parent / "docs/tutorial.md"
+TUTORIAL = Path(__file__).resolve().parent.parent / "docs/tutorial.md"
+EXTENDING = TUTORIAL.with_name("extending.md")
 _INTERRUPT = "^C"
 
 
@@ -39,14 +40,14 @@ class ShellCommand(NamedTuple):
         return re.fullmatch(pattern, " ".join(output.split())) is not None
 
 
-def steps() -> Iterator[Listing | ShellCommand]:
+def steps(page: Path) -> Iterator[Listing | ShellCommand]:
     """In the page's order. Raises ValueError for a block that is neither."""
-    page = PAGE.read_text(encoding="utf-8")
-    for language, text in re.findall(r"^```(\w*)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+    source = page.read_text(encoding="utf-8")
+    for language, text in re.findall(r"^```(\w*)\n(.*?)^```", source, re.DOTALL | re.MULTILINE):
         if language == "console" and text.startswith("$ "):
             for entry in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
                 yield ShellCommand(*entry.split("\n", 1))
         elif title := re.match(r"# (\w+\.\w+)(, at its end)?\n", text):
             yield Listing(title[1], text, is_appended=bool(title[2]))
         else:
-            raise ValueError(f"{PAGE.name} has a block that is no file and no command:\n{text}")
+            raise ValueError(f"{page.name} has a block that is no file and no command:\n{text}")
