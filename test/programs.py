@@ -17,6 +17,8 @@ import pytest
 from builders import write
 from sockets import PATIENCE_S, wait_until
 
+from vdsim_ros.ros.doctor.host import simulator_domains
+
 # The ports of higher domains reach the ephemeral range.
 DOMAINS = range(30, 100)
 _next_domains = itertools.cycle(DOMAINS)
@@ -24,8 +26,11 @@ _next_domains = itertools.cycle(DOMAINS)
 
 @contextmanager
 def claimed_domain():
+    """One that no other test has, and in which no simulator is left from a run that was killed."""
     with socket.socket(socket.AF_UNIX) as claim:
         for number in _next_domains:
+            if number in simulator_domains():
+                continue
             with suppress(OSError):
                 claim.bind(f"\0vdsim_ros/test/{number}")
                 break

@@ -7,11 +7,13 @@ import shutil
 import signal
 import sys
 
+import programs
 import psutil
 import pytest
 from builders import one_car
 from sockets import Port, free_port, is_free, wait_until
 
+from vdsim_ros.ros.startup import claim_domain
 from vdsim_ros.wire.vds1 import decode_state
 
 
@@ -128,6 +130,15 @@ def test_a_second_simulator_is_refused_with_advice_that_works(up, monkeypatch, s
     assert re.search("another simulator sends .* udp:=false", third.output)
     assert up(scene, udp=False, t_end=0.1).status() == 0
     assert first.process.poll() is None
+
+
+def test_a_test_gets_no_domain_in_which_a_simulator_is_left(monkeypatch):
+    with programs.claimed_domain() as left:
+        monkeypatch.setenv("ROS_DOMAIN_ID", str(left))
+        simulator = claim_domain()
+    monkeypatch.setattr(programs, "_next_domains", iter([left, *programs.DOMAINS]))
+    with simulator, programs.claimed_domain() as number:
+        assert number != left
 
 
 def test_an_api_scene_has_no_bridges_unless_asked(up):
