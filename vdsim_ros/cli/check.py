@@ -15,6 +15,7 @@ from vdsim_ros.agents.robot.model import Amr
 from vdsim_ros.batch.definition.campaign import is_campaign, read_campaign
 from vdsim_ros.cli.tables import print_table
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.kinds import installed_plug_ins
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.formats.csv.line import is_line_csv
 from vdsim_ros.formats.csv.sheet import SUFFIXES as CSV_SUFFIXES
@@ -56,6 +57,8 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
         warnings, resolved = _checked_scene(scene), _resolved(scene)
         shown += [partial(_print_settings, scene), partial(_print_agents, scene)]
         shown.append(partial(_print_comms, scene.comms))
+        if plug_ins := [(group, " ".join(names)) for group, names in installed_plug_ins().items()]:
+            shown.append(partial(print_table, ["plug-ins", "installed"], plug_ins))
     elif agent := _as_agent(kind, document):
         scene, warnings = _checked_agent(agent, report)
         resolved = _resolved(scene)

@@ -14,23 +14,27 @@ if TYPE_CHECKING:
 # An entry without `model:` gets the first of these that recognises it.
 AGENT_MODELS: "Registry[type[AgentModel]]" = Registry(
     "vdsim_ros.agents",
+    "agents.agent_model:AgentModel",
     amr="agents.robot.model:Amr",
     car="agents.car.model:Car",
 )
 PROFILES: "Registry[type[Profile]]" = Registry(
     "vdsim_ros.profiles",
+    "topics.profiles.base:Profile",
     native="topics.profiles.native:Native",
     autoware="topics.profiles.autoware.profile:Autoware",
     nav2="topics.profiles.nav2:Nav2",
 )
 CODECS: "Registry[type[Codec]]" = Registry(
     "vdsim_ros.codecs",
+    "wire.codec:Codec",
     vds1="wire.vds1:Vds1",
     json="wire.json_text:Json",
     nmea_gga="wire.nmea:NmeaGga",
 )
 SENSOR_TYPES: "Registry[type[SensorType]]" = Registry(
     "vdsim_ros.sensors",
+    "sensors.sensor_type:SensorType",
     lidar="sensors.lidar:LidarSensor",
     camera="sensors.camera:CameraSensor",
     imu="sensors.imu:ImuSensor",
@@ -45,6 +49,7 @@ SENSOR_TYPES: "Registry[type[SensorType]]" = Registry(
 # Within each phase they step in this order, and so they take in a new agent: its body first.
 SYSTEMS: "Registry[type[System]]" = Registry(
     "vdsim_ros.systems",
+    "core.system:System",
     stunt_repeat="sim.placing:StuntRepeat",
     pushes="sim.pushes:Pushes",
     kinematic_cars="agents.car.dynamics.planar.cars:PlanarCars",
@@ -85,4 +90,10 @@ def system_rank(name: str) -> tuple[float, str]:
 
 def keyed_systems() -> list[str]:
     """The systems that a top-level key of their name switches on. It reads the entry points."""
-    return ["factory", *(name for name in SYSTEMS.installed if name not in SYSTEMS.shipped)]
+    return ["factory", *SYSTEMS.installed]
+
+
+def installed_plug_ins() -> dict[str, list[str]]:
+    """By entry point group, the names of the plug-ins, if it has any. None is imported."""
+    registries = (SENSOR_TYPES, SYSTEMS, AGENT_MODELS, PROFILES, CODECS)
+    return {kinds.group: list(kinds.installed) for kinds in registries if kinds.installed}

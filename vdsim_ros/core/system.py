@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from vdsim_ros.core.bodies import Body
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.core.tables import Pool, restored
 
 if TYPE_CHECKING:
@@ -78,6 +80,8 @@ class System:
         for attribute, record in self.tables.items():
             setattr(self, attribute, np.zeros(len(engine.bodies), record))
         self.setup()
+        if name not in SYSTEMS.shipped and not self.phases and type(self).step is not System.step:
+            raise SceneError(f"the system '{name}' defines step(), but names no `phases` for it")
 
     def setup(self) -> None:
         """Gives its attributes their first values, before any agent is added."""

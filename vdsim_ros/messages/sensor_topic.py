@@ -1,5 +1,7 @@
 """How a sensor's samples become the messages of one topic."""
 
+import reprlib
+import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats
-from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.errors import RunError, SceneError
 from vdsim_ros.core.math.geodesy import Georeference
 from vdsim_ros.messages.topic import Message, Render
 
@@ -45,13 +47,21 @@ class SensorTopic:
         from vdsim_ros.messages.template import serialise, stamped, typestore
 
         if not (definition := typestore(self.type).fielddefs.get(self.type)):
-            raise SceneError(f"{source.frame} publishes {self.type}, which is no standard message")
+            problem = "which is no standard message, such as sensor_msgs/msg/Range"
+            raise SceneError(f"{source.frame} publishes {self.type}, {problem}")
         has_header = "header" in dict(definition[1])
+
+        def encoded(head: Fields, fields: Fields) -> bytes:
+            try:
+                return serialise(self.type, head | fields)
+            except (TypeError, ValueError, AttributeError, OverflowError, struct.error) as error:
+                problem = f"cannot make a {self.type} of {reprlib.repr(fields)}: {error}"
+                raise RunError(f"the sensor {source.frame} {problem}") from error
 
         def render(stamp_ns: int) -> Message:
             read = source.latest(stamp_ns)
             head = {"header": stamped(source.frame, stamp_ns)} if has_header else {}
-            return lambda: serialise(self.type, head | self.fields(read()))
+            return lambda: encoded(head, self.fields(read()))
 
         return render
 

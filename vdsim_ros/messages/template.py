@@ -161,7 +161,8 @@ def _message(message_type: str, given: Any) -> Any:
     if not isinstance(given, dict):
         given = dict(zip((name for name, _ in definitions), given, strict=True))
     if unknown := given.keys() - {name for name, _ in definitions}:
-        raise TypeError(f"{message_type} has no field {', '.join(unknown)}")
+        known = ", ".join(name for name, _ in definitions)
+        raise TypeError(f"{message_type} has no field {', '.join(unknown)}; it has {known}")
     return store.types[message_type](*(_field(kind, given.get(name)) for name, kind in definitions))
 
 

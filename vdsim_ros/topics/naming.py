@@ -1,5 +1,7 @@
 """The topic and frame names of an agent, with the scene's renames."""
 
+from itertools import filterfalse
+
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.core.names import TOPIC, body_frames
@@ -30,6 +32,7 @@ _GLOBAL_TOPICS = (
 )
 # DDS discovery takes seconds and hundreds of megabytes for thousands of endpoints.
 _MAX_AGENTS_WITH_TOPICS = 100
+_NAME_RULE = "letters, digits and single underscores, in levels that start with a letter"
 
 # By "topics" or "frames" and a name, what uses that name.
 _Owners = dict[tuple[str, str], str]
@@ -177,6 +180,9 @@ def _names_of(agent: Agent) -> list[tuple[str, str, str]]:
     topics, frames = _topic_leaves(agent), _frame_leaves(agent)
     _check_renames(agent, "topics", [*topics, *["map"] * _reads_scene_map(agent)])
     _check_renames(agent, "frames", frames)
+    for sensor in agent.sensors:
+        for leaf in filterfalse(TOPIC.fullmatch, sensor.topics()):
+            raise agent.error(f"the {sensor.type} sensor's topic '{leaf}': expected {_NAME_RULE}")
     # An agent's own tree has the world's frame too, and there no prefix keeps them apart.
     for leaf in frames if has_own_tree(agent) else ():
         if agent.frame(leaf) == WORLD_FRAME:
@@ -202,8 +208,7 @@ def _check_renames(agent: Agent, key: str, leaves: list[str]) -> None:
             hint = suggestion(leaf, leaves) or f"; the agent has {', '.join(leaves)}"
             raise _rename_error(agent, key, leaf, f"nothing of this name to rename{hint}")
         if not TOPIC.fullmatch(name) or len(name) > 150 or (key == "frames" and name[0] == "/"):
-            rule = "letters, digits and single underscores, in levels that start with a letter"
-            raise _rename_error(agent, key, leaf, f"expected {rule}; found '{name}'")
+            raise _rename_error(agent, key, leaf, f"expected {_NAME_RULE}; found '{name}'")
 
 
 def _rename_error(agent: Agent, key: str, leaf: str, problem: str) -> SceneError:
