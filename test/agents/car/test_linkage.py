@@ -171,7 +171,9 @@ def test_a_world_file_names_its_hardpoints_by_path_or_by_stem(tmp_path):
         "front_susp": "old/place/mp_front_sedan.yaml",
     }
     agent["rear_susp"] = write(tmp_path / "rear.yaml", SEMI_TRAILING)
-    front, rear = Simulation.load({"vehicles": [agent]}, strict=True).scene.agents[0].hardpoints
+    front, rear = (
+        Simulation.load({"vehicles": [agent]}, strict=True).scene.agents[0].model.hardpoints
+    )
     assert (front.type, rear.type) == ("macpherson", "trailing_arm")
 
 
