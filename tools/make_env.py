@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD_INPUTS = ("CMakeLists.txt", "package.xml", "setup.py", "cmake", "launch", "msg", "resource")
 # A clash with a system package should stop the set-up, and not the first run that needs it.
 IMPORTED = (
-    "numba, pydantic, pyproj, rosbags.typesys, typer, mujoco, onnxruntime, trimesh, zxingcpp, "
+    "numba, pydantic, pyproj, rosbags.typesys, typer, mujoco, onnxruntime, collada, zxingcpp, "
     "matplotlib.figure, distributed, viser"
 )
 PROGRESS_LINE = re.compile(r"^(?:Collecting |Installing |\[ *\d+%\] )")

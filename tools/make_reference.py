@@ -34,7 +34,10 @@ _PAGES = {
     "robots": ("Robots", "AmrParams Payload GoalEntry"),
     "sensors": ("Sensors", "SensorEntry SensorSuite NoiseModel FramePose"),
     "ros": ("Topics and frames", "RosKeys"),
-    "world": ("The world", "MapFile Patch Stunt ObstacleEntry OccupancyFile ProjectionFile"),
+    "world": (
+        "The world",
+        "MapFile Patch Stunt ObstacleEntry PartEntry OccupancyFile ProjectionFile",
+    ),
     "factory": ("The factory", "FactoryKeys"),
     "comms": ("UDP channels", "CommsFile"),
     "campaigns": ("Campaigns and experiments", "CampaignFile ExperimentFile"),

@@ -24,7 +24,7 @@ from vdsim_ros.factory.vision.labels import top_of
 from vdsim_ros.factory.vision.reader import UNSURE, Reader, central_region
 from vdsim_ros.scene.factory.keys import Product, StationCameraParams
 from vdsim_ros.scene.loader import load_scene
-from vdsim_ros.scene.world.obstacles import Obstacle
+from vdsim_ros.scene.world.obstacles import plain_obstacle
 from vdsim_ros.sensors.camera import CameraSensor
 from vdsim_ros.sensors.context import SensorContext
 from vdsim_ros.world.world import World
@@ -68,12 +68,12 @@ def frames(seed: int, count: int, side_px: int) -> Iterator[tuple[Any, str]]:
             (0, 0, dice.uniform(-pi, pi)),
         )
         shapes = [
-            Obstacle(
+            plain_obstacle(
                 "belt", "box", (4, 0.5, _BELT_Z), (0, 0, _BELT_Z / 2), (0, 0, 0), BELT_COLOR, ()
             )
         ]
         if name != UNSURE or dice.random() < 0.8:
-            shapes.append(Obstacle("box", "box", size, place, turn, color, faces))
+            shapes.append(plain_obstacle("box", "box", size, place, turn, color, faces))
         axes = euler2mat(0, pi / 2 - dice.uniform(0, 0.7), dice.uniform(-pi, pi))
         pose = np.array([(0, 0, _BELT_Z + size[2]) - dice.uniform(0.6, 1.8) * axes[:, 0], *axes.T])
         params = StationCameraParams(width=side_px, height=side_px, fov_deg=dice.uniform(30, 70))

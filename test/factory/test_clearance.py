@@ -96,11 +96,13 @@ def with_mesh(file, **keys):
 def test_a_mesh_gets_a_proxy_that_holds_it_with_1_cm_to_spare(mesh, shape, name):
     mesh = mesh.copy().apply_translation((1000, 0, 250))
     mesh.export(name, "stl_ascii" if name == "text.stl" else name[-3:].lower())
-    sim = Simulation.load(with_mesh(name, scale=0.001, rpy=[0, 0, 1]), strict=True)
+    sim = Simulation.load(with_mesh(name, scale=0.001, rpy=[0, 0, 1], collision="box"), strict=True)
     for origin, yaw in (((20, 1, 0), 1), ((30, 0, 0), 1), ((30, 0, 0), 2)):
         sim.move_obstacle("m", origin, (0, 0, yaw))
-        proxy, turn = sim.obstacles["m"], euler2mat(0, 0, yaw)
-        local = (mesh.vertices / 1000 @ turn.T + origin - proxy.pos) @ turn
+        proxy, turn = sim.obstacles["m"].parts[0], euler2mat(0, 0, yaw)
+        local = (
+            mesh.vertices / 1000 @ turn.T + origin - sim.obstacles["m"].pose_of(proxy)[0]
+        ) @ turn
         assert proxy.shape == shape
         assert abs(local).max(axis=0) + 0.01 == approx(np.divide(proxy.size, 2), abs=1e-4)
     assert "scale: 0.001" in load_scene(with_mesh(name)).warnings[0]
@@ -123,4 +125,4 @@ def test_a_broken_mesh_names_its_file(name, content):
 def test_an_obj_file_reads_the_same_however_it_was_saved(start, line):
     rows = ["v 0 0 3", "v 0 0 0", "v 2 0 0", "v 0\t1 0", "f 1 2 3", "f 2 3 4"]
     Path("m.obj").write_bytes(start + "".join(map(line.format, rows)).encode())
-    assert load_scene(with_mesh("m.obj")).obstacles[0].size == approx((2.02, 1.02, 3.02))
+    assert load_scene(with_mesh("m.obj")).obstacles[0].size == approx((2, 1, 3))

@@ -163,7 +163,7 @@ def sensor(kind, **params):
             r"radius \(id=a\): a box takes size",
         ),
         (one_car(obstacles=[box((0, 0, 0), (1, 0, 1))]), r"size\[1\]: expected a number"),
-        (one_car(obstacles=[box((0, 0, 0), shape="sphere")]), "expected one of box, cylinder"),
+        (one_car(obstacles=[box((0, 0, 0), shape="torus")]), "expected one of box, cylinder"),
         (one_car(obstacles=[box((0, 0, 0), color="rde")]), "did you mean 'red'"),
         (one_car(obstacles=[box((0, 0, 0), color=[255, 0, 0])]), "from 0 to 1"),
         (one_car(obstacles=[box((0, 0, 0), id="a")] * 2), "repeated id 'a'"),

@@ -16,7 +16,7 @@ from vdsim_ros.factory.state import Activity, Event
 from vdsim_ros.formats.schema import read_schema
 from vdsim_ros.formats.source_value import Report, source_value_of
 from vdsim_ros.scene.factory.arms import Step, TaughtPose, spelt_out
-from vdsim_ros.scene.world.obstacles import as_vector
+from vdsim_ros.scene.world.parts import as_vector
 from vdsim_ros.sensors.camera import CameraSample
 
 _JOG_S = 0.5

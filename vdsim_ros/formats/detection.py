@@ -18,11 +18,9 @@ _UNREAD_XML = {
     ".xodr opendrive": "an OpenDRIVE road network",
     ".osm osm": "a Lanelet2 or OpenStreetMap map",
     ".xosc openscenario": "an OpenSCENARIO file",
-    ".dae collada": "a COLLADA mesh",
     ".xml": _XML,
 }
 _UNREAD = {
-    ".gltf .glb": "a glTF mesh",
     ".ply .fbx .3ds .blend": "a mesh",
     ".step .stp .iges .igs": "a CAD model",
     ".usd .usda .usdc .usdz": "a USD scene",
@@ -39,7 +37,7 @@ _UNREAD = {
 }
 # These are read, but each only under its own key.
 _READ = {
-    ".stl .obj": "a mesh, which an obstacle names as its 'file'",
+    ".stl .obj .dae .gltf .glb": "a mesh, which an obstacle names as its 'file'",
     ".png .pgm .ppm .pbm .jpg .jpeg .bmp .gif .tif .tiff .webp .tga": (
         "an image, which a Nav2 map's YAML file or an obstacle's 'texture' names"
     ),

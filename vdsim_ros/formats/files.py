@@ -28,12 +28,17 @@ def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
     return data
 
 
+def decoded(data: bytes, errors: str) -> str:
+    """UTF-8 text, or UTF-16 with a byte order mark."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if wide else "utf-8-sig", errors)
+
+
 def read_text(path: Path, errors: str = "strict", most: int = MAX_BYTES) -> str:
     """The text of a UTF-8 file, or of a UTF-16 one with a byte order mark."""
     data = read_bytes(path, most)
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if wide else "utf-8-sig", errors)
+        return decoded(data, errors)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise SceneError("is not UTF-8 text; save it as UTF-8", f"{path}:{line}") from None

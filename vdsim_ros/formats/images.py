@@ -1,8 +1,9 @@
 """Image files, of maps and of textures. Pillow is loaded only when a scene has one."""
 
+import hashlib
 import warnings
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from vdsim_ros.core.errors import SceneError
 from vdsim_ros.formats.files import MAX_BINARY_BYTES, read_bytes
 
 MAX_TEXELS = 4096 * 4096
+_MAX_TEXELS_IN_ALL = 8 * MAX_TEXELS
 # Pillow would hand some other formats to outside programs.
 _FORMATS = ("PNG", "PPM", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "TGA")
 _WHITE_16 = 65535
@@ -35,13 +37,21 @@ class Texture:
     rgba: bytes = field(repr=False)
     file: Path | None = field(default=None, compare=False)
 
+    @cached_property
+    def digest(self) -> str:
+        """A hash of its size and pixels."""
+        return f"{self.width}:{hashlib.sha256(self.rgba).hexdigest()}"
+
 
 def read_pixels(path: Path, most: int, *, as_shown: bool = False) -> Pixels:
     """An image of at most this many pixels. `as_shown` turns a photo upright. Raises SceneError."""
+    return _pixels(read_bytes(path, MAX_BINARY_BYTES), str(path), most, as_shown)
+
+
+def _pixels(content: bytes, place: str, most: int, as_shown: bool) -> Pixels:
     from PIL import Image, ImageOps, UnidentifiedImageError
 
-    broken = partial(SceneError, place=str(path))
-    content = read_bytes(path, MAX_BINARY_BYTES)
+    broken = partial(SceneError, place=place)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -75,7 +85,33 @@ def read_pixels(path: Path, most: int, *, as_shown: bool = False) -> Pixels:
 
 def read_texture(path: Path, most: int = MAX_TEXELS) -> Texture:
     """An image as an obstacle's texture. Raises SceneError."""
-    color, alpha = read_pixels(path, most, as_shown=True)
+    return _texture(read_pixels(path, most, as_shown=True), path.absolute())
+
+
+def decode_texture(content: bytes) -> Texture:
+    """An image that lies within another file. Raises SceneError."""
+    return _texture(_pixels(content, "", MAX_TEXELS, as_shown=False), None)
+
+
+def _texture(pixels: Pixels, file: Path | None) -> Texture:
+    color, alpha = pixels
     rgba = np.empty((*color.shape[:2], 4), np.uint8)
     rgba[..., :3], rgba[..., 3] = color, 255 if alpha is None else alpha
-    return Texture(rgba.shape[1], rgba.shape[0], rgba.tobytes(), path.absolute())
+    return Texture(rgba.shape[1], rgba.shape[0], rgba.tobytes(), file)
+
+
+class Textures:
+    """Reads the images of one scene, each once, up to a limit on them all."""
+
+    def __init__(self) -> None:
+        self._read: dict[Path, Texture] = {}
+        self._texels = 0
+
+    def read(self, path: Path) -> Texture:
+        """Raises SceneError."""
+        if path not in self._read:
+            texture = read_texture(path)
+            if self._texels + texture.width * texture.height > _MAX_TEXELS_IN_ALL:
+                raise SceneError(f"the textures pass {_MAX_TEXELS_IN_ALL:,} pixels in all")
+            self._read[path], self._texels = texture, self._texels + texture.width * texture.height
+        return self._read[path]

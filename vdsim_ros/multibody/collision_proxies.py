@@ -19,7 +19,8 @@ from vdsim_ros.world.geometry.primitives import half_dimensions
 from vdsim_ros.world.geometry.shapes import BOX, KINDS, ShapeSet, Solid, next_near, solid_of
 
 # By a shape's kind.
-_GEOM_TYPES = tuple(int(getattr(mujoco.mjtGeom, f"mjGEOM_{name.upper()}")) for name in KINDS)
+_GEOM_NAMES = (name.replace("mesh", "box").upper() for name in KINDS)
+_GEOM_TYPES = tuple(int(getattr(mujoco.mjtGeom, f"mjGEOM_{name}")) for name in _GEOM_NAMES)
 _MARGIN_M = 0.02
 # The columns of a free box's row: where it is in MuJoCo's arrays.
 _GEOM, _QPOS, _DOF = range(3)

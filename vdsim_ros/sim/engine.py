@@ -17,7 +17,7 @@ from vdsim_ros.core.tables import grown, restored
 from vdsim_ros.scene.keys import Spawn
 from vdsim_ros.scene.model import BODY_FIELDS, Agent, Scene
 from vdsim_ros.world.geometry.agent_parts import AgentParts
-from vdsim_ros.world.geometry.shapes import ShapeSet
+from vdsim_ros.world.geometry.obstacles import ObstacleShapes
 from vdsim_ros.world.world import World
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class SavedEngine:
     steps: int
     layout: Layout = field(repr=False)
     bodies: Bodies = field(repr=False)
-    obstacles: ShapeSet = field(repr=False)
+    obstacles: ObstacleShapes = field(repr=False)
     systems: dict[str, Any] = field(repr=False)
 
 

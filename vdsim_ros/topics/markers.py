@@ -5,11 +5,13 @@ from math import pi
 from typing import Any
 
 import numpy as np
+from transforms3d.euler import mat2euler
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.core.memo import Memo
 from vdsim_ros.core.state import Vector
+from vdsim_ros.formats.meshes.mesh import GREY
 from vdsim_ros.messages.template import Piece, Pieces, serialise
 from vdsim_ros.messages.types import MARKERS_TYPE
 from vdsim_ros.scene.agents.shapes import CARGO_COLOR, TIRE_COLOR, Color
@@ -17,12 +19,13 @@ from vdsim_ros.scene.driving.paths import ROAD_WIDTH_M, Route
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import Obstacle
+from vdsim_ros.scene.world.parts import as_vector
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, shared_frame
 from vdsim_ros.topics.scenery import ground_triangles
 from vdsim_ros.world.ground.surface import Surface
 
-CUBE, CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 3, 4, 9, 11
-MARKER_TYPES = {"box": CUBE, "cylinder": CYLINDER}
+CUBE, SPHERE, CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 2, 3, 4, 9, 11
+MARKER_TYPES = {"box": CUBE, "cylinder": CYLINDER, "sphere": SPHERE, "mesh": CUBE}
 _DELETE_ALL = 3
 _MARKER_TYPE = "visualization_msgs/msg/Marker"
 # Stands for a marker's id. With the small type that follows, no text or sane number looks so.
@@ -96,10 +99,12 @@ def _path(route: Route, surface: Surface, color: Color) -> Piece:
 def _obstacles(obstacles: Iterable[Obstacle]) -> Piece:
     markers = []
     for obstacle in obstacles:
-        kind, color = MARKER_TYPES[obstacle.shape], (*obstacle.color, 1.0)
-        pose = (obstacle.pos, obstacle.rpy)
-        shape = marker("obstacles", kind, WORLD_FRAME, obstacle.size, color, *pose)
-        markers.append(shape | {"text": obstacle.id})
+        for part in (part for part in obstacle.parts if part.visible):
+            kind, color = MARKER_TYPES[part.shape], (*(part.color or GREY), 1.0)
+            centre, rot = obstacle.pose_of(part)
+            pose = (as_vector(centre.tolist()), mat2euler(rot) if any(part.rpy) else obstacle.rpy)
+            shape = marker("obstacles", kind, WORLD_FRAME, part.size, color, *pose)
+            markers.append(shape | {"text": obstacle.id})
     return _piece(markers)
 
 

@@ -60,7 +60,7 @@ class WorldTopics:
         return topics
 
     def _scene(self) -> Scene:
-        return replace(self._sim.scene, obstacles=self._sim.world.obstacles.shapes.obstacles)
+        return replace(self._sim.scene, obstacles=self._sim.world.obstacles.shapes.everything)
 
     def _markers(self, _stamp_ns: int) -> bytes:
         more = [marker for system in self._sim.systems.values() for marker in system.markers()]

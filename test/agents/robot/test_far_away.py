@@ -118,6 +118,6 @@ def test_a_mesh_may_have_its_points_there(tmp_path):
         "pos": [0, 0, 0],
     }
     found = Simulation.load({"agents": [car()], "obstacles": [mesh]}).obstacles["m"]
-    assert (*found.pos, *found.size) == approx(
-        (EAST + 1, NORTH + 0.05, 0.5, 2.02, 0.12, 1.02), abs=1e-6
+    assert (*found.parts[0].centre, *found.size) == approx(
+        (EAST + 1, NORTH + 0.05, 0.5, 2, 0.1, 1), abs=1e-6
     )

@@ -18,6 +18,8 @@ from vdsim_ros.batch.execution.user_code import fresh_imports
 from vdsim_ros.core.errors import SceneError, UnknownKeyError, suggestion
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.formats.detection import unread_by_name
+from vdsim_ros.formats.meshes.companions import copy_places
+from vdsim_ros.formats.meshes.mesh import Mesh, MeshSource
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.formats.user_text import file_stem
 from vdsim_ros.results.earlier_run import inputs_of
@@ -57,6 +59,7 @@ class Resolver:
         self.campaign = campaign
         self._files: ReadFiles = {}
         self._copy_name = cache(_copy_name)
+        self._mesh_copies = cache(_mesh_copies)
         # A map for each of the last runs, so that what a run varies is not kept for long.
         self._memo: ChainMap[Hashable, Any] = ChainMap()
         self._texts = SceneTexts()
@@ -114,7 +117,12 @@ class Resolver:
             metrics = dict.fromkeys(FACTORY_METRICS)
         judged = (t.metric for t in campaign.thresholds if fnmatchcase(run.id, t.runs))
         metrics = metrics | {name: None for name in judged if name not in metrics}
-        keys, files = keys_without_routes(scene), {}
+        keys = keys_without_routes(scene)
+        files: dict[str, Path] = {}
+        meshes = {str(m.source.file): m.source for m in _meshes(scene) if m.source}
+        for part in (part for part in _parts(keys) if "file" in part):
+            copies = self._mesh_copies(meshes[part["file"]])
+            files, part["file"] = files | copies, next(iter(copies))
         for holder, key in _places_of_files(keys):
             name, colon, function = holder[key], "", ""
             if key == "path":
@@ -198,8 +206,26 @@ def _places_of_files(keys: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str
         yield keys["controller"], "path"
     for parts, key in (("orders", "label"), ("cameras", "model")):
         yield from ((part, key) for part in keys.get("factory", {}).get(parts, ()) if key in part)
-    for textures in (obstacle.get("texture", {}) for obstacle in keys.get("obstacles", ())):
-        yield from ((textures, face) for face in textures)
+    for part in _parts(keys):
+        textures = part.get("texture", {})
+        is_one = isinstance(textures, str)
+        yield from [(part, "texture")] if is_one else ((textures, face) for face in textures)
+
+
+def _parts(keys: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    return (part for entry in keys.get("obstacles", ()) for part in entry.get("parts", [entry]))
+
+
+def _meshes(scene: Scene) -> Iterator[Mesh]:
+    return (part.mesh for obstacle in scene.obstacles for part in obstacle.parts if part.mesh)
+
+
+def _mesh_copies(source: MeshSource) -> dict[str, Path]:
+    """A mesh's files, itself first, in a folder that is named after all their contents."""
+    places = copy_places(source)
+    digest = hashlib.sha256(" ".join(_copy_name(str(path)) for path in places.values()).encode())
+    folder = f"files/{file_stem(source.file.stem)}_{digest.hexdigest()[:12]}"
+    return {f"{folder}/{place.as_posix()}": path for place, path in places.items()}
 
 
 def _copy_name(path: str) -> str:

@@ -19,7 +19,8 @@ from vdsim_ros.factory.production import arms_of
 from vdsim_ros.scene.factory.arms import HOME
 from vdsim_ros.scene.factory.keys import Factory
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.scene.world.obstacles import Obstacle, as_vector
+from vdsim_ros.scene.world.obstacles import Obstacle, plain_obstacle
+from vdsim_ros.scene.world.parts import as_vector
 from vdsim_ros.world.geometry.shapes import BOX, SHAPE, ShapeSet, leaves_by_place
 from vdsim_ros.world.world import World
 
@@ -43,7 +44,7 @@ def arms_at_home(scene: Scene, factory: Factory) -> Iterator[Obstacle]:
             size = as_vector((2 * piece["half_size"]).tolist())
             pos = as_vector((origin + rot @ piece["pos"]).tolist())
             rpy, color = mat2euler(rot @ piece["rot"]), as_vector(piece["color"])
-            yield Obstacle(f"{name} tube {number}", "cylinder", size, pos, rpy, color, ())
+            yield plain_obstacle(f"{name} tube {number}", "cylinder", size, pos, rpy, color)
 
 
 def sweeps_of(scene: Scene, factory: Factory, world: World, bodies: Bodies) -> list[Sweep]:

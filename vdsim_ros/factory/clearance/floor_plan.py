@@ -11,7 +11,7 @@ from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.scene.expectations import MAP_WALLS
-from vdsim_ros.world.geometry.shapes import BOX, CYLINDER
+from vdsim_ros.world.geometry.shapes import BOX, CYLINDER, MESH, SPHERE
 from vdsim_ros.world.world import World
 
 _SIDES = 48
@@ -19,7 +19,7 @@ _SQUARE = np.array([(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)])
 _TURNS = np.arange(_SIDES) * 2 * pi / _SIDES
 # Around the circle, so that no outline is too small.
 _RING = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]) / np.cos(pi / _SIDES)
-_SECTIONS = {BOX: _SQUARE, CYLINDER: _RING}
+_SECTIONS = {BOX: _SQUARE, CYLINDER: _RING, SPHERE: _RING, MESH: _SQUARE}
 # Two walls make a passage if they face each other within this.
 _FACING_COSINE = -0.8
 

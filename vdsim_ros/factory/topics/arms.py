@@ -17,7 +17,7 @@ from vdsim_ros.messages.template import Template, header, pose_fields, serialise
 from vdsim_ros.messages.topic import DEEP, Topic, constant_topic
 from vdsim_ros.messages.types import ARM_STATUS_TYPE, JOINT_STATE_TYPE, STRING_TYPE, TF_TYPE
 from vdsim_ros.scene.factory.arms import JOINTS
-from vdsim_ros.scene.world.obstacles import as_vector
+from vdsim_ros.scene.world.parts import as_vector
 from vdsim_ros.topics.urdf import add_joint, add_visual, numbers_text, urdf_text
 
 _STATUS_HZ = 10.0

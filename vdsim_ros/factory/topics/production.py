@@ -24,7 +24,7 @@ from vdsim_ros.messages.template import header, pose_fields, serialise, stamped
 from vdsim_ros.messages.topic import Render, Topic
 from vdsim_ros.scene.factory.equipment import DOCK_SIZE, camera_mount
 from vdsim_ros.scene.factory.keys import StationCamera
-from vdsim_ros.scene.world.obstacles import as_vector
+from vdsim_ros.scene.world.parts import as_vector
 from vdsim_ros.topics.markers import CUBE, MARKER_TYPES, Marker, marker, marker_array
 from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.world.geometry.shapes import KINDS

@@ -43,7 +43,7 @@ class Editor:
         """An entry of `agents:` or of `obstacles:`, a blueprint, or a mesh."""
         with refusing(_CODES.RESOURCE_PARSE_ERROR):
             resource = read_resource(request)
-            is_obstacle = "shape" in resource.items()
+            is_obstacle = bool({"shape", "parts"} & resource.items().keys())
             name = self._name(request, resource, is_obstacle=is_obstacle)
             self._pose(request)  # a bad one is refused before any wait
             add = self._add_obstacle if is_obstacle else self._add_agent

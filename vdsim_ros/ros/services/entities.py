@@ -107,8 +107,7 @@ class Entities:
 
     def _pose(self, entity: _Entity) -> Pose:
         if isinstance(entity, Obstacle):
-            rot = euler2mat(*entity.rpy)
-            return Pose(entity.pos - rot @ entity.offset, rot)
+            return Pose(np.array(entity.pos), euler2mat(*entity.rpy))
         body = self._sim.bodies[self._sim.row(entity.id)]
         return Pose(body["base_pos_w"].copy(), body["base_rot_w"].copy())
 

@@ -8,15 +8,16 @@ from simulation_interfaces.srv import SpawnEntity
 
 from vdsim_ros.core.kinds import PROFILES
 from vdsim_ros.core.names import TOPIC
+from vdsim_ros.formats.meshes.reader import FORMATS as MESH_FORMATS
 from vdsim_ros.formats.source_value import SourceValue, source_value_of
 from vdsim_ros.formats.yaml_file import parse_yaml, read_yaml
 from vdsim_ros.ros.services.refusals import NOT_FOUND, RefusedError
 from vdsim_ros.scene.files.finder import is_file
 
-SPAWN_FORMATS = ["yaml", "stl", "obj"]
+SPAWN_FORMATS = ["yaml", *(suffix[1:] for suffix in MESH_FORMATS)]
 _CODES = SpawnEntity.Response
-_FOREIGN_SUFFIXES = (".urdf", ".xacro", ".sdf", ".usd", ".usda", ".xml", ".dae", ".glb")
-_FORMATS = "give an agent or an obstacle as YAML, a blueprint's id, or an STL or OBJ file"
+_FOREIGN_SUFFIXES = (".urdf", ".xacro", ".sdf", ".usd", ".usda", ".xml")
+_FORMATS = "give an agent or an obstacle as YAML, a blueprint's id, or a mesh file"
 
 
 def _with(entry: SourceValue, **keys: Any) -> SourceValue:
@@ -54,10 +55,10 @@ def read_resource(request: Any) -> SourceValue:
         raise RefusedError(_CODES.UNSUPPORTED_FORMAT, f"{_FORMATS}, on this host")
     if not uri:
         return read_string(request)
-    if suffix not in (".yaml", ".yml", ".stl", ".obj") and "/" not in uri:
+    if suffix not in (".yaml", ".yml", *MESH_FORMATS) and "/" not in uri:
         return source_value_of({"vehicle": {"blueprint": uri}})
     if not is_file(path):
         raise RefusedError(NOT_FOUND, f"there is no file {path.absolute()}")
-    if suffix in (".stl", ".obj"):
+    if suffix in MESH_FORMATS:
         return source_value_of({"shape": "mesh", "file": path})
     return read_yaml(path.absolute())

@@ -13,7 +13,7 @@ from vdsim_ros.scene.driving.maneuvers import FROM_REST, read_maneuver
 from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.scene.keys import Spawn
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.scene.world.obstacles import Obstacle
+from vdsim_ros.scene.world.obstacles import Obstacle, plain_obstacle
 
 if TYPE_CHECKING:
     from vdsim_ros.agents.car.model import Car
@@ -80,7 +80,9 @@ def cones(agent: Agent, ground_height: float) -> list[Obstacle]:
     size = (_CONE_DIAMETER_M, _CONE_DIAMETER_M, _CONE_HEIGHT_M)
     z = ground_height + _CONE_HEIGHT_M / 2
     return [
-        Obstacle(f"{CONE_PREFIX}{k + 1}", "cylinder", size, (x, y, z), (0.0, 0.0, 0.0), _ORANGE, ())
+        plain_obstacle(
+            f"{CONE_PREFIX}{k + 1}", "cylinder", size, (x, y, z), (0.0, 0.0, 0.0), _ORANGE
+        )
         for k, (x, y) in enumerate(centres)
     ]
 

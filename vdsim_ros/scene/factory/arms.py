@@ -21,7 +21,7 @@ from vdsim_ros.formats.schema import (
     written_as,
 )
 from vdsim_ros.formats.source_value import SourceValue
-from vdsim_ros.scene.world.obstacles import Color
+from vdsim_ros.scene.world.parts import Color
 
 JOINTS = 6
 TOOL_ACTIONS = ("grip", "release")

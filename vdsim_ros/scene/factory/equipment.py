@@ -9,14 +9,15 @@ from transforms3d.euler import euler2mat
 
 from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.factory.keys import Factory, StationCamera
-from vdsim_ros.scene.world.obstacles import Obstacle, as_vector
+from vdsim_ros.scene.world.obstacles import Obstacle, plain_obstacle
+from vdsim_ros.scene.world.parts import as_vector
 
 BELT_M = 0.05
 # The size of the pad that pictures show at a dock.
 DOCK_SIZE = (1.1, 0.8, 0.004)
 _STEEL, _TABLE, _DARK = (0.55, 0.58, 0.62), (0.72, 0.66, 0.55), (0.2, 0.21, 0.24)
 _HOUSING_M, _POST_M = 0.1, 0.05
-_part = partial(Obstacle, textures=(), is_equipment=True)
+_part = partial(plain_obstacle, is_equipment=True)
 
 
 def camera_mount(factory: Factory, camera: StationCamera, floor_z: float) -> tuple[Vector, Vector]:

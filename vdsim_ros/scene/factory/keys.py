@@ -26,7 +26,7 @@ from vdsim_ros.formats.source_value import SourceValue
 from vdsim_ros.scene.agents.amr import Cargo
 from vdsim_ros.scene.factory.arms import ArmKeys, Seconds
 from vdsim_ros.scene.factory.line import Line
-from vdsim_ros.scene.world.obstacles import Color
+from vdsim_ros.scene.world.parts import Color
 
 if TYPE_CHECKING:
     from vdsim_ros.sensors.camera import CameraParams

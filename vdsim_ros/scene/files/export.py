@@ -1,4 +1,4 @@
-"""Writes a resolved scene as a scene file that names no file but images, a height map and code."""
+"""Writes a resolved scene as a scene file that names no file but images, meshes and code."""
 
 from dataclasses import asdict
 from itertools import starmap
@@ -13,7 +13,6 @@ from vdsim_ros.scene.driving.paths import Route
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.vdsim.comms import RECEIVING, Channel, Comms, Listen, Sender
 from vdsim_ros.scene.world.ground import Ground
-from vdsim_ros.scene.world.obstacles import FACES, Obstacle
 
 if TYPE_CHECKING:
     from vdsim_ros.sensors.sensor_type import SensorType
@@ -55,7 +54,7 @@ def _document(scene: Scene, agents: list[dict[str, Any]]) -> dict[str, Any]:
         maneuver=maneuver and maneuver.written(),
         controller=plugin and {"path": plugin.path, "params": plugin.params},
         agents=agents,
-        obstacles=[_obstacle(obstacle) for obstacle in obstacles if not obstacle.is_equipment]
+        obstacles=[obstacle.written() for obstacle in obstacles if not obstacle.is_equipment]
         or None,
         factory=scene.factory and plain(scene.factory.keys),
         occupancy_map=scene.occupancy_map and scene.occupancy_map.keys,
@@ -135,19 +134,6 @@ def _map(scene: Scene) -> dict[str, Any]:
     return _without_nulls(
         road=psd and {"surface": {"ref": {"psd": plain(psd)}}},
         driving_line=scene.driving_line and scene.driving_line.written(),
-    )
-
-
-def _obstacle(obstacle: Obstacle) -> dict[str, Any]:
-    width, _, height = obstacle.size
-    is_box = obstacle.shape == "box"
-    faces = zip(FACES[obstacle.shape], obstacle.textures, strict=False)
-    return _without_nulls(
-        id=obstacle.id,
-        shape=obstacle.shape,
-        **({"size": list(obstacle.size)} if is_box else {"radius": width / 2, "height": height}),
-        **{key: list(getattr(obstacle, key)) for key in ("pos", "rpy", "color")},
-        texture={face: str(texture.file) for face, texture in faces if texture} or None,
     )
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, MutableMapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar, cast
@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.formats.detection import refuse_unread, unread_by_name
+from vdsim_ros.formats.meshes.mesh import Mesh, MeshSource
 from vdsim_ros.formats.source_value import SourceValue
 from vdsim_ros.formats.yaml_file import read_yaml
 from vdsim_ros.scene.files.other_programs import foreign_kind
@@ -36,6 +37,8 @@ class Found:
     catalog_id: str = ""
     # Only the folder of the file that names it was tried.
     beside: bool = False
+    # Of a mesh, with the files that it names.
+    mesh: MeshSource | None = None
 
 
 def shipped_names(folder: str) -> list[str]:
@@ -170,6 +173,10 @@ class Finder:
         hint = suggestion(Path(reference.text).stem, shipped)
         tried = "".join(f"\n  {place}" for place in places)
         raise reference.error(f"'{reference.text}' was not found{hint or '.'} Tried:{tried}")
+
+    def note_mesh(self, mesh: Mesh) -> None:
+        """Notes that the latest file that was found holds this mesh."""
+        self.found[-1] = replace(self.found[-1], mesh=mesh.source)
 
     def _accepted(self, found: Found) -> Path:
         try:

@@ -55,7 +55,7 @@ class Painter:
 
     def _skins(self, shapes: ShapeSet) -> Skins:
         """Packed again only when the images change, not when their obstacles move."""
-        textures = list(shapes.skins) or [obstacle.textures for obstacle in shapes.obstacles]
+        textures = list(shapes.skins) or [part.textures for part in shapes.parts]
         if not any(textures):
             return self._bare
         kind = bool(shapes.skins)

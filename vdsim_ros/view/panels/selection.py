@@ -11,6 +11,8 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.factory.arms import ArmKeys
 from vdsim_ros.scene.factory.equipment import DOCK_SIZE
 from vdsim_ros.scene.factory.keys import Buffer, Conveyor
+from vdsim_ros.scene.world.obstacles import new_obstacle
+from vdsim_ros.scene.world.parts import as_vector
 from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.draft import AGENTS, OBSTACLES
 from vdsim_ros.view.fleet import Place
@@ -45,9 +47,9 @@ def _obstacle(context: ViewContext, name: str) -> Entity:
         x, y, z = keys["pos"]
         return Place(x, y, keys["rpy"][2], z)
 
-    keys = context.draft.listed(OBSTACLES)[name]
-    size = keys.get("size") or (2 * keys["radius"], 2 * keys["radius"], keys["height"])
-    return Entity(OBSTACLES, size, (0, 0, 0), place, partial(context.draft.move_obstacle, name))
+    obstacle = new_obstacle(context.draft.listed(OBSTACLES)[name], (), None)
+    centre, move = as_vector(obstacle.bounds.mean(axis=0).tolist()), context.draft.move_obstacle
+    return Entity(OBSTACLES, obstacle.size, centre, place, partial(move, name))
 
 
 def _equipment(context: ViewContext, name: str) -> Entity:

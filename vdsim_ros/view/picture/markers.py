@@ -12,7 +12,7 @@ from vdsim_ros.factory.arms.kinematics import Chain
 from vdsim_ros.factory.topics.names import CARGO_TOPIC, arm_frames
 from vdsim_ros.messages.types import JOINT_STATE_TYPE, MARKERS_TYPE
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.topics.markers import CUBE, CYLINDER
+from vdsim_ros.topics.markers import CUBE, CYLINDER, SPHERE
 from vdsim_ros.topics.naming import MARKERS_TOPIC
 from vdsim_ros.view.fleet import Poses
 from vdsim_ros.view.live_scene import arms_of
@@ -21,7 +21,7 @@ from vdsim_ros.view.picture.backdrop import GRASS
 from vdsim_ros.view.picture.canvas import Canvas, Instances, Lines, rgb_of, segments
 from vdsim_ros.view.ros_client import RosClient, Subscription, wxyz, xyz
 
-_MODELS = {CUBE: meshes.BOX, CYLINDER: meshes.CYLINDER}
+_MODELS = {CUBE: meshes.BOX, CYLINDER: meshes.CYLINDER, SPHERE: meshes.SPHERE}
 _ASPHALT, _PAINT, _PAINT_M = (62, 64, 69), (240, 240, 235), 0.02
 _CONCRETE = (205, 200, 190)
 _LOOP_OPACITY = 0.6

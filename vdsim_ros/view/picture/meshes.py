@@ -123,6 +123,9 @@ def _amr() -> Model:
 
 BOX = (Part(_box((0, 0, 0), (1, 1, 1))),)
 CYLINDER = (Part(_prism(_CIRCLE, [(-0.5, 1), (0.5, 1)])),)
+SPHERE = (
+    Part(_prism(_CIRCLE, [(np.sin(a) / 2, np.cos(a)) for a in np.linspace(-1.55, 1.55, 13)])),
+)
 WHEEL = _wheel()
 # By a model's `mesh`.
 BODIES = {"car": _car(), "amr": _amr()}

@@ -6,7 +6,7 @@
 from vdsim_ros.core.jit import subroutine
 from vdsim_ros.core.math.vectors import axes_into, cross, dot, into, minus, moved, plus, times
 from vdsim_ros.core.state import Vector
-from vdsim_ros.world.geometry.primitives import nearest_point, support_point
+from vdsim_ros.world.geometry.primitives import nearest_point, support_of_difference
 from vdsim_ros.world.geometry.shapes import Solid, reach_along_frame
 
 _MOST_ROUNDS = 48
@@ -53,7 +53,7 @@ def _overlap(a: Solid, b: Solid, trail: Vector) -> bool:
     for _ in range(_MOST_ROUNDS):
         if dot(toward, toward) < 1e-60:
             return True
-        new = plus(between, plus(support_point(a, toward), support_point(b, toward)))
+        new = plus(between, support_of_difference(a, b, toward))
         new = plus(new, trail) if dot(trail, toward) > 0 else new
         if dot(new, toward) < 0:
             return False

@@ -1,16 +1,23 @@
 """The shapes that are no agent's: obstacles, which may change, and an occupancy map's walls."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import compress
 from math import ceil, sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from vdsim_ros.core.bodies import Indices
+from vdsim_ros.core.bodies import Floats, Indices, Table
 from vdsim_ros.core.errors import PlacementError, suggestion
+from vdsim_ros.formats.meshes.mesh import GREY
 from vdsim_ros.formats.nav2_map import MAX_WALLS, OccupancyMap
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import Obstacle
+from vdsim_ros.scene.world.parts import Part
+from vdsim_ros.world.geometry.mesh_trees import Meshes, meshes_of
 from vdsim_ros.world.geometry.shapes import BOX, KINDS, NOBODY, SHAPE, ShapeSet, leaves_by_place
 from vdsim_ros.world.ground.surface import Surface
 
@@ -19,26 +26,113 @@ _PIECE_M = 0.5
 WALL_COLOR = (0.82, 0.8, 0.76)
 
 
+class _Placed(NamedTuple):
+    """An obstacle, and a row of a shape table for each of its parts."""
+
+    obstacle: Obstacle
+    entity: int
+    rows: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class _Selection:
+    """Some of all the obstacles' parts, with what stays the same while those move."""
+
+    rows: Indices
+    leaves: Indices
+    parts: tuple[Part, ...]
+    owners: list[int]  # by row, the obstacle's place among all
+    surfaces: Floats
+
+    @cached_property
+    def meshes(self) -> Meshes | None:
+        return meshes_of(self.parts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "meshes"}
+
+
+class _Selections(NamedTuple):
+    solid: _Selection
+    visible: _Selection
+    scanned: _Selection
+
+
+def _select(obstacles: Sequence[Obstacle], table: Table) -> _Selections:
+    owned = [(k, part) for k, obstacle in enumerate(obstacles) for part in obstacle.parts]
+    surfaces = np.array([(o.friction, o.restitution) for o in obstacles], float).reshape(-1, 2)
+
+    @cache
+    def selection(flags: tuple[bool, ...]) -> _Selection:
+        rows, owners = np.flatnonzero(flags), [k for k, _ in compress(owned, flags)]
+        parts = tuple(part for _, part in compress(owned, flags))
+        leaves = leaves_by_place(table["pos"][rows])
+        return _Selection(rows, leaves, parts, owners, surfaces[owners])
+
+    return _Selections(
+        selection(tuple(part.solid for _, part in owned)),
+        selection(tuple(part.visible for _, part in owned)),
+        selection(tuple(p.solid if p.scanned is None else p.scanned for _, p in owned)),
+    )
+
+
+class ObstacleShapes(ShapeSet):
+    """The solid parts of the obstacles at one time, or those of another selection."""
+
+    def __init__(
+        self,
+        placed: dict[str, _Placed],
+        whole: Table,
+        selections: _Selections,
+        own: _Selection,
+    ) -> None:
+        self.placed, self.selections, self._whole, self._own = placed, selections, whole, own
+        # Those without a part in this set too.
+        self.everything = tuple(entry.obstacle for entry in placed.values())
+        self._others: dict[bool, ShapeSet] = {}
+        table = whole if len(own.rows) == len(whole) else whole.take(own.rows)
+        super().__init__(table, own.leaves, tuple(map(self.everything.__getitem__, own.owners)))
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self._own.parts
+
+    @property
+    def meshes(self) -> Meshes | None:
+        return self._own.meshes
+
+    @property
+    def surfaces(self) -> Floats:
+        return self._own.surfaces
+
+    def seen(self, *, by_camera: bool) -> ShapeSet:
+        wanted = self.selections.visible if by_camera else self.selections.scanned
+        if wanted is not self._own and by_camera not in self._others:
+            shapes = ObstacleShapes(self.placed, self._whole, self.selections, wanted)
+            self._others[by_camera] = shapes
+        return self._others.get(by_camera, self)
+
+
 class Obstacles:
     """The obstacles, by id. Any number of changes between two steps makes one new shape set."""
 
     def __init__(self, obstacles: Iterable[Obstacle]) -> None:
         self.by_id: dict[str, Obstacle] = {}
-        self._rows: dict[str, bytes] = {}
+        self._placed: dict[str, _Placed] = {}
         self._entities = 0
-        self._shapes: ShapeSet | None = None
-        # A move keeps the tree, whose bounds then stretch to fit.
-        self._leaves: Indices | None = None
+        self._shapes: ObstacleShapes | None = None
+        # A move keeps the trees, whose bounds then stretch to fit.
+        self._selections: _Selections | None = None
         for obstacle in obstacles:
             self.put(obstacle)
 
     @property
-    def shapes(self) -> ShapeSet:
+    def shapes(self) -> ObstacleShapes:
+        """The solid parts. Those of one obstacle share an entity, which rises with the rows."""
         if self._shapes is None:
-            table = np.frombuffer(bytearray().join(self._rows.values()), SHAPE)
-            if self._leaves is None:
-                self._leaves = leaves_by_place(table["pos"])
-            self._shapes = ShapeSet(table, self._leaves, tuple(self.by_id.values()))
+            whole = np.frombuffer(bytearray().join(p.rows for p in self._placed.values()), SHAPE)
+            kept = self._selections = self._selections or _select([*self.by_id.values()], whole)
+            self._shapes = ObstacleShapes(dict(self._placed), whole, kept, kept.solid)
         return self._shapes
 
     def loose(self, obstacle_id: str) -> Obstacle:
@@ -52,28 +146,39 @@ class Obstacles:
 
     def put(self, obstacle: Obstacle) -> None:
         """Adds an obstacle, or replaces the one of its id."""
-        half_size = [extent / 2 for extent in obstacle.size]
-        if obstacle.id in self._rows:
-            entity = int(np.frombuffer(self._rows[obstacle.id], SHAPE)["entity"][0])
+        if before := self._placed.get(obstacle.id):
+            entity = before.entity
         else:
-            entity, self._entities, self._leaves = self._entities, self._entities + 1, None
-        pose = (obstacle.pos, euler2mat(*obstacle.rpy))
-        row = (KINDS.index(obstacle.shape), NOBODY, entity, half_size, *pose, obstacle.color)
-        self._rows[obstacle.id] = np.array(row, SHAPE).tobytes()
+            entity, self._entities = self._entities, self._entities + 1
+        if not before or _build(before.obstacle) != _build(obstacle):
+            self._selections = None
+        rows = np.array([_row(obstacle, part, entity) for part in obstacle.parts], SHAPE)
+        self._placed[obstacle.id] = _Placed(obstacle, entity, rows.tobytes())
         self.by_id[obstacle.id], self._shapes = obstacle, None
 
     def remove(self, obstacle_id: str) -> None:
         """Removes an obstacle. Raises KeyError or PlacementError."""
-        del self.by_id[self.loose(obstacle_id).id], self._rows[obstacle_id]
-        self._shapes = self._leaves = None
+        del self.by_id[self.loose(obstacle_id).id], self._placed[obstacle_id]
+        self._shapes = self._selections = None
 
-    def restore(self, shapes: ShapeSet) -> None:
+    def restore(self, shapes: ObstacleShapes) -> None:
         """Returns to what `shapes` was at some time."""
         if shapes is not self._shapes:
-            self.by_id = {obstacle.id: obstacle for obstacle in shapes.obstacles}
-            self._rows = dict(zip(self.by_id, (row.tobytes() for row in shapes.table), strict=True))
-            self._shapes, self._leaves = shapes, shapes.leaves
-            self._entities = max(self._entities, int(shapes.table["entity"].max(initial=0)) + 1)
+            self.by_id = {obstacle.id: obstacle for obstacle in shapes.everything}
+            self._placed = dict(shapes.placed)
+            self._shapes, self._selections = shapes, shapes.selections
+            last = max((entry.entity for entry in self._placed.values()), default=0)
+            self._entities = max(self._entities, last + 1)
+
+
+def _build(obstacle: Obstacle) -> tuple[Any, ...]:
+    """What a selection keeps of an obstacle."""
+    return obstacle.parts, obstacle.friction, obstacle.restitution
+
+
+def _row(obstacle: Obstacle, part: Part, entity: int) -> tuple[Any, ...]:
+    half_size, pose = [extent / 2 for extent in part.size], obstacle.pose_of(part)
+    return KINDS.index(part.shape), NOBODY, entity, half_size, *pose, part.color or GREY
 
 
 def _short_pieces(walls: Indices, most: int) -> Indices:

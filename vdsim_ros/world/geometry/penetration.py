@@ -1,18 +1,18 @@
 """The normal and the depth of a contact between two convex solids.
 
 The first solid overlaps the second while the offset between their centres lies in their Minkowski
-sum. The expanding polytope algorithm (EPA) grows a polytope inside that sum, always at the face
-that is nearest to the offset, until that face lies on the sum's surface.
+difference. The expanding polytope algorithm (EPA) grows a polytope inside that, always at the face
+that is nearest to the offset, until that face lies on the difference's surface.
 """
 
 from math import inf
 from typing import NamedTuple
 
 from vdsim_ros.core.jit import subroutine
-from vdsim_ros.core.math.vectors import cross, dot, length, minus, moved, plus, times, unit
+from vdsim_ros.core.math.vectors import cross, dot, length, minus, moved, times, unit
 from vdsim_ros.core.state import Vector
-from vdsim_ros.world.geometry.primitives import support_point
-from vdsim_ros.world.geometry.shapes import Solid
+from vdsim_ros.world.geometry.primitives import support_of_difference
+from vdsim_ros.world.geometry.shapes import TRIANGLE, Solid
 
 _MOST_ROUNDS = 100
 # Shares of the solids' size: how good the depth is, and how near a corner in a face's plane lies.
@@ -46,7 +46,9 @@ def penetration(a: Solid, b: Solid, trail: Vector) -> Penetration:
     If they overlapped at the start, or stand still, it is the shortest way out from there.
     """
     offset, size = minus(a.centre, b.centre), length(a.half) + length(b.half)
-    x, y = times(a.half[0], a.axes[0]), times(a.half[1], a.axes[1])
+    # The first faces must lie within the difference, and a triangle does not fill its box.
+    full = b if a.kind == TRIANGLE else a
+    x, y = times(full.half[0], full.axes[0]), times(full.half[1], full.axes[1])
     faces = [_face(x, y, times(-1.0, x)), _face(y, x, times(-1.0, x))]
     normal, least_overlap, share = a.axes[2], inf, 1.0
     for _ in range(_MOST_ROUNDS):
@@ -56,7 +58,7 @@ def penetration(a: Solid, b: Solid, trail: Vector) -> Penetration:
                 outward, inside = face.normal, face.level - dot(face.normal, point)
         if least_overlap - inside < _TOLERANCE * size:
             break
-        corner = plus(support_point(a, outward), support_point(b, outward))
+        corner = support_of_difference(b, a, outward)
         overlap = dot(outward, minus(corner, point))
         if overlap < least_overlap:
             normal, least_overlap = outward, overlap
@@ -69,7 +71,7 @@ def penetration(a: Solid, b: Solid, trail: Vector) -> Penetration:
         # A corner adds at most two faces. More mean that rounding has folded the polytope.
         if len(faces) > count + 2:
             break
-    corner = plus(support_point(a, normal), support_point(b, normal))
+    corner = support_of_difference(b, a, normal)
     return Penetration(normal, max(dot(normal, minus(corner, offset)), 0.0), share)
 
 

@@ -1,15 +1,15 @@
-"""The geometry that differs between a box and a cylinder.
+"""The geometry that differs between the kinds of solid. A mesh counts as its box here.
 
-The ray caster alone chooses between the two `ray_to_*` itself, so that its loops vectorise.
+The ray caster alone chooses between the `ray_to_*` itself, so that its loops vectorise.
 """
 
 from math import atan2, copysign, inf, pi, sqrt
 
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.core.math.vectors import dot, into, minus, out_of, plus
+from vdsim_ros.core.math.vectors import dot, into, minus, moved, out_of, plus, times
 from vdsim_ros.core.state import Vector
-from vdsim_ros.world.geometry.shapes import BOX, Solid
+from vdsim_ros.world.geometry.shapes import APEX_SCALE, CYLINDER, SPHERE, TRIANGLE, Solid
 
 # The faces at the ends of a solid's third axis. A box's others are +x, -x, +y and -y.
 TOP, BOTTOM = 4, 5
@@ -20,24 +20,68 @@ def nearest_point(solid: Solid, point: Vector) -> Vector:
     """The solid's point that is nearest to this one."""
     x, y, z = into(solid.axes, minus(point, solid.centre))
     half = solid.half
-    if solid.kind == BOX:
-        x, y = clamp(x, -half[0], half[0]), clamp(y, -half[1], half[1])
-    else:
+    if solid.kind == TRIANGLE:
+        (x, y), z = _nearest_in_triangle(half, x, y), 0.0
+    elif solid.kind == SPHERE:
+        share = half[0] / max(sqrt(x * x + y * y + z * z), half[0])
+        x, y, z = share * x, share * y, share * z
+    elif solid.kind == CYLINDER:
         share = half[0] / max(sqrt(x * x + y * y), half[0])
         x, y = share * x, share * y
+    else:
+        x, y = clamp(x, -half[0], half[0]), clamp(y, -half[1], half[1])
     return plus(solid.centre, out_of(solid.axes, (x, y, clamp(z, -half[2], half[2]))))
+
+
+@subroutine
+def _nearest_in_triangle(half: Vector, x: float, y: float) -> tuple[float, float]:
+    apex = half[2] / APEX_SCALE
+    if y <= -half[1]:
+        # The angles at the longest edge are acute, so nothing else is nearer from below it.
+        return clamp(x, -half[0], half[0]), -half[1]
+    # The base's ends, then the apex, as seen from the point.
+    left, right, foot = -half[0] - x, half[0] - x, -half[1] - y
+    apex_x, apex_y = apex - x, half[1] - y
+    if right * apex_y - foot * apex_x >= 0 and apex_x * foot - apex_y * left >= 0:
+        return x, y
+    ax, ay = _nearest_to_origin(left, foot, apex_x, apex_y)
+    bx, by = _nearest_to_origin(right, foot, apex_x, apex_y)
+    return (x + ax, y + ay) if ax * ax + ay * ay < bx * bx + by * by else (x + bx, y + by)
+
+
+@inlined
+def _nearest_to_origin(x: float, y: float, end_x: float, end_y: float) -> tuple[float, float]:
+    run, rise = end_x - x, end_y - y
+    share = clamp(-(x * run + y * rise) / (run * run + rise * rise), 0.0, 1.0)
+    return x + share * run, y + share * rise
 
 
 @inlined
 def support_point(solid: Solid, direction: Vector) -> Vector:
     """The solid's farthest point in a direction, measured from its centre."""
     x, y, z = into(solid.axes, direction)
-    if solid.kind == BOX:
-        x, y = copysign(solid.half[0], x), copysign(solid.half[1], y)
+    half = solid.half
+    if solid.kind == CYLINDER:
+        share = half[0] / max(sqrt(x * x + y * y), 1e-150)
+        own = share * x, share * y, copysign(half[2], z)
+    elif solid.kind == SPHERE:
+        share = half[0] / max(sqrt(x * x + y * y + z * z), 1e-150)
+        own = share * x, share * y, share * z
+    elif solid.kind == TRIANGLE:
+        apex = half[2] / APEX_SCALE
+        is_apex = apex * x + 2 * half[1] * y > half[0] * abs(x)
+        own = (apex, half[1], 0.0) if is_apex else (copysign(half[0], x), -half[1], 0.0)
     else:
-        share = solid.half[0] / max(sqrt(x * x + y * y), 1e-150)
-        x, y = share * x, share * y
-    return out_of(solid.axes, (x, y, copysign(solid.half[2], z)))
+        own = copysign(half[0], x), copysign(half[1], y), copysign(half[2], z)
+    return out_of(solid.axes, own)
+
+
+@subroutine
+def support_of_difference(a: Solid, b: Solid, direction: Vector) -> Vector:
+    """The farthest of all points of `a` less a point of `b`, each measured from its centre."""
+    # Every solid but a triangle is its own mirror image through its centre.
+    sign = -1.0 if b.kind == TRIANGLE else 1.0
+    return moved(support_point(a, direction), sign, support_point(b, times(sign, direction)))
 
 
 @inlined
@@ -86,7 +130,9 @@ def face_at(solid: Solid, point: Vector) -> tuple[int, Vector]:
     """The face that a surface point in the solid's frame lies on, and its outward normal."""
     x, y, z = point
     past_end = abs(z) - solid.half[2]
-    if solid.kind != BOX:
+    if solid.kind == SPHERE:
+        return 0, times(1.0 / solid.half[0], point)
+    if solid.kind == CYLINDER:
         radius = sqrt(x * x + y * y)
         if radius - solid.half[0] > past_end:
             return 0, (x / radius, y / radius, 0.0)
@@ -100,7 +146,7 @@ def face_at(solid: Solid, point: Vector) -> tuple[int, Vector]:
 @inlined
 def is_round(solid: Solid, face: int) -> bool:
     """Whether the face goes all the way round, so that its right edge joins its left."""
-    return solid.kind != BOX and face < TOP
+    return solid.kind in (CYLINDER, SPHERE) and face < TOP
 
 
 @inlined
@@ -111,10 +157,12 @@ def place_on_face(solid: Solid, face: int, point: Vector) -> tuple[float, float]
         right, up = x if face == TOP else -x, y
     else:
         right, up = atan2(y, x) / pi if is_round(solid, face) else (y, -y, -x, x)[face], z
+    if solid.kind == SPHERE:
+        up = atan2(z, sqrt(x * x + y * y)) / (pi / 2)
     return (1.0 + right) / 2, (1.0 - up) / 2
 
 
 @inlined
 def half_dimensions(solid: Solid) -> Vector:
-    """A box's three half sizes, or a cylinder's radius and half length."""
-    return solid.half if solid.kind == BOX else (solid.half[0], solid.half[2], 0.0)
+    """A box's three half sizes, or a round solid's radius and half length."""
+    return (solid.half[0], solid.half[2], 0.0) if is_round(solid, 0) else solid.half

@@ -1,4 +1,4 @@
-"""Sets of boxes and cylinders, each under a tree of bounding boxes."""
+"""Sets of shapes, each under a tree of bounding boxes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,9 +13,14 @@ from vdsim_ros.core.math.vectors import Axes, axes_of, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.images import Texture
 from vdsim_ros.scene.world.obstacles import Obstacle
+from vdsim_ros.scene.world.parts import Part
+from vdsim_ros.world.geometry.mesh_trees import Meshes
 
-BOX, CYLINDER = range(2)
-KINDS = ("box", "cylinder")  # as an obstacle's `shape` names them
+# A mesh's row holds the box around it. No row holds a triangle, which only queries return.
+BOX, CYLINDER, SPHERE, MESH, TRIANGLE = range(5)
+KINDS = ("box", "cylinder", "sphere", "mesh")  # as a part's `shape` names them
+# A power of two, so that scaling loses nothing, and so small that a triangle's box stays flat.
+APEX_SCALE = 2.0**-200
 NOBODY = -1
 # `owner` is the row of the agent whose part it is, or NOBODY. Shapes that count as one thing
 # to touch share an `entity`, which lasts while others come and go.
@@ -34,7 +39,11 @@ Tree = tuple[Table, Indices, Floats]
 
 
 class Solid(NamedTuple):
-    """A shape in a kernel's registers. A cylinder lies along its third axis."""
+    """A shape in a kernel's registers, within the box of `half`.
+
+    A cylinder lies along its third axis. A triangle's longest edge is its box's side at -y, and its
+    apex lies on the side at +y, where x is `half[2] / APEX_SCALE`.
+    """
 
     kind: int
     centre: Vector
@@ -61,6 +70,25 @@ class ShapeSet:
         bounds = np.empty((2 * len(self.leaves), 2, 3))
         _fit_bounds(self.table, self.leaves, bounds)
         return self.table, self.leaves, bounds
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """By row, in a set that was made of obstacles."""
+        return ()
+
+    @property
+    def meshes(self) -> Meshes | None:
+        """None without any, so that a kernel which tests for None compiles no code for them."""
+        return None
+
+    @property
+    def surfaces(self) -> Floats:
+        """By row, the friction and the restitution. Each is NaN where the scene gives none."""
+        return np.full((len(self.table), 2), np.nan)
+
+    def seen(self, *, by_camera: bool) -> "ShapeSet":  # noqa: ARG002
+        """What cameras see in its place, or else lidars and other range sensors."""
+        return self
 
 
 def leaves_in_order(count: int) -> Indices:
@@ -115,7 +143,7 @@ def reach_along_frame(axes: Axes, half: Vector) -> Vector:
 def next_near(leaves: Indices, bounds: Floats, solid: Solid, trail: Vector, leaf: int) -> int:
     """The tree's next leaf whose bounds meet those of a solid and its trail. -1 starts and ends."""
     reach = reach_along_frame(solid.axes, solid.half)
-    node = 1 if leaf < 0 else _next_branch(len(leaves) + leaf)
+    node = 1 if leaf < 0 else next_branch(len(leaves) + leaf)
     while node:
         near = True
         for k in range(3):
@@ -123,12 +151,12 @@ def next_near(leaves: Indices, bounds: Floats, solid: Solid, trail: Vector, leaf
             near &= solid.centre[k] - reach[k] + min(trail[k], 0.0) <= bounds[node, 1, k]
         if near and node >= len(leaves):
             return node - len(leaves)
-        node = 2 * node + 1 if near else _next_branch(node)
+        node = 2 * node + 1 if near else next_branch(node)
     return -1
 
 
 @inlined
-def _next_branch(node: int) -> int:
+def next_branch(node: int) -> int:
     """Where a walk that takes odd children first goes on after a node's branch; 0 at its end."""
     while node & 1 == 0:
         node >>= 1

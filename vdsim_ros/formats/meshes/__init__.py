@@ -1,0 +1,1 @@
+"""Triangle meshes, from STL, OBJ, COLLADA and glTF files or from arrays."""

@@ -1,0 +1,74 @@
+"""Finds and reads the files that a mesh names: materials, images and buffers."""
+
+import os
+import posixpath
+from collections.abc import Callable
+from pathlib import Path, PureWindowsPath
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.formats.files import MAX_BINARY_BYTES, read_bytes
+from vdsim_ros.formats.images import Texture
+from vdsim_ros.formats.meshes.mesh import MeshSource
+
+# Where Gazebo's models keep their images, from the mesh's folder.
+_USUAL_FOLDERS = (".", "../materials/textures", "textures", "../textures")
+
+
+class Companions:
+    """`found` has the files that were used, by their paths from the mesh's folder."""
+
+    def __init__(
+        self, mesh: Path, read_image: Callable[[Path], Texture], warn: Callable[[str], None]
+    ) -> None:
+        self._mesh, self._read_image = mesh, read_image
+        self.warn = lambda problem: warn(f"{mesh.name}: {problem}")
+        self.found: dict[str, Path] = {}
+
+    def find(self, name: str) -> Path:
+        """The file of this name. Raises SceneError.
+
+        Exporters write their own machine's paths, so the bare name is tried too, in any case.
+        """
+        written = name.strip('"').removeprefix("file://").replace("\\", "/")
+        bare = PureWindowsPath(written).name
+        for place in (written, *(f"{f}/{bare}" for f in _USUAL_FOLDERS)):
+            if path := _in_any_case(self._mesh.parent / place):
+                near = "" if posixpath.isabs(place) else posixpath.dirname(place)
+                self.found[posixpath.normpath(posixpath.join(near, path.name))] = path
+                return path
+        raise SceneError(f"'{name}' was not found")
+
+    def read(self, name: str) -> bytes:
+        """Raises SceneError."""
+        return read_bytes(self.find(name), MAX_BINARY_BYTES)
+
+    def texture(self, name: str) -> Texture | None:
+        """None, with a warning, for an image that is missing or cannot be read."""
+        try:
+            return self._read_image(self.find(name))
+        except SceneError as error:
+            self.warn(f"a texture is left out: {error}")
+            return None
+
+
+def _in_any_case(path: Path) -> Path | None:
+    try:
+        if path.is_file():
+            return path
+        names = sorted(os.listdir(path.parent))  # noqa: PTH208
+    except (OSError, ValueError):
+        return None
+    alike = (path.with_name(name) for name in names if name.lower() == path.name.lower())
+    return next(filter(Path.is_file, alike), None)
+
+
+def copy_places(source: MeshSource) -> dict[Path, Path]:
+    """A mesh's files by their places in a folder of copies, where it still finds them.
+
+    The mesh itself comes first.
+    """
+    depth = max((Path(name).parts.count("..") for name, _ in source.companions), default=0)
+    above = ("meshes",) * depth + source.file.parent.parts[1:]
+    folder = Path(*above[len(above) - depth :])
+    named = ((source.file.name, source.file), *source.companions)
+    return {Path(os.path.normpath(folder / name)): path for name, path in named}

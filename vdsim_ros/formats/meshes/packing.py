@@ -1,0 +1,36 @@
+"""A mesh that no file holds, as text for a resolved scene."""
+
+from base64 import b64decode, b64encode
+from functools import lru_cache
+from io import BytesIO
+from zipfile import ZipFile
+
+import numpy as np
+
+from vdsim_ros.core.errors import SceneError
+from vdsim_ros.formats.files import MAX_BINARY_BYTES
+from vdsim_ros.formats.meshes.mesh import Mesh, make_mesh
+
+_ARRAYS = ("vertices", "triangles", "uv", "colors")
+
+
+@lru_cache(maxsize=64)
+def packed(mesh: Mesh) -> str:
+    """The arguments of `make_mesh`, as a compressed NumPy archive in base 64."""
+    archive = BytesIO()
+    np.savez_compressed(archive, **{name: getattr(mesh, name) for name in _ARRAYS})
+    return b64encode(archive.getvalue()).decode()
+
+
+def unpacked(text: str) -> Mesh:
+    """The inverse of `packed`. Raises SceneError."""
+    try:
+        content = b64decode(text)
+        if sum(item.file_size for item in ZipFile(BytesIO(content)).infolist()) > MAX_BINARY_BYTES:
+            raise SceneError(f"holds more than {MAX_BINARY_BYTES >> 20} MB")
+        with np.load(BytesIO(content)) as arrays:
+            return make_mesh(*(arrays[name] for name in _ARRAYS))
+    except SceneError:
+        raise
+    except Exception:  # noqa: BLE001 - each layer fails in its own way
+        raise SceneError("is not a mesh as a resolved scene holds it") from None
