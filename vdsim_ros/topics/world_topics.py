@@ -74,7 +74,7 @@ class WorldTopics:
 
 def _contact(event: Contact, stamp_ns: int) -> bytes:
     fields = event._asdict() | {"header": stamped(WORLD_FRAME, stamp_ns)}
-    del fields["time"], fields["normal"], fields["depth"]
+    del fields["time"]
     return serialise(CONTACT_TYPE, fields)
 
 
