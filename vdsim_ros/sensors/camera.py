@@ -79,11 +79,12 @@ class CameraSensor(SensorType):
         from vdsim_ros.world.rays.casting import cast
 
         camera, snapshot, pose = self.params, context.snapshot, context.pose * _TO_IMAGE_AXES
-        hits = cast(snapshot, self._rays, pose, max(_HORIZON_M, camera.range_max), context.body_row)
+        reach = max(_HORIZON_M, camera.range_max)
+        hits = cast(snapshot, self._rays, pose, reach, context.body_row, by_camera=True)
         painter = painter_of(snapshot.world)
         rgb = painter.paint(snapshot, self._rays, pose, hits, 1 / camera.focal_px)
         depth = np.empty(self._rays.shape, np.float32)
-        report_depths(*hits, camera.range_min, camera.range_max, depth)
+        report_depths(hits.distance, hits.what, camera.range_min, camera.range_max, depth)
         rgb.flags.writeable = depth.flags.writeable = False
         return CameraSample(context.time, rgb, depth)
 

@@ -113,7 +113,7 @@ class LidarSensor(SensorType):
         from vdsim_ros.world.rays.casting import cast
 
         lidar, snapshot, pose = self.params, context.snapshot, context.pose
-        distance, what = cast(snapshot, self._rays, pose, lidar.range_max, context.body_row)
+        distance, what, _ = cast(snapshot, self._rays, pose, lidar.range_max, context.body_row)
         ranges = distance.reshape(-1)
         limits = (lidar.range_min, lidar.range_max, lidar.range_noise_std)
         report_ranges(ranges, what.reshape(-1), *limits, np.uint64(context.noise_key), context.step)

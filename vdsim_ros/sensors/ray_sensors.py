@@ -77,7 +77,8 @@ class RaySensors(System):
         world, bodies = self.engine.world, self.engine.bodies
         for mounted in {m.sensor.type: m for _, m in self._of(self._mounted)}.values():
             # The agents stand in for obstacles, of which there may be none yet.
-            snapshot = WorldSnapshot(world, world.agents.shapes(bodies), bodies)
+            stand_ins = world.agents.shapes(bodies)
+            snapshot = WorldSnapshot(world, world.obstacles.shapes, bodies, stand_ins)
             mounted.sensor.warm_up(mounted.context(snapshot, 0, 0.0))
 
     def add(self, body_row: int, agent: Agent) -> None:

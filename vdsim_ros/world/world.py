@@ -65,10 +65,15 @@ class WorldSnapshot:
         is_there = worlds[self.agent_parts["owner"]] == index
         return replace(self, agent_parts=self.agent_parts[is_there])
 
+    def shape_sets(self, *, by_camera: bool) -> list[ShapeSet]:
+        """Those that cameras see, or else lidars, and that are not empty."""
+        sets = [self.obstacles.seen(by_camera=by_camera), *self._other_sets]
+        return [shapes for shapes in sets if len(shapes.table)]
+
     @cached_property
-    def shape_sets(self) -> list[ShapeSet]:
-        """Those that are not empty. Outside a factory, a lone agent has no one to see it."""
-        sets = [self.obstacles, self.world.walls, *filter(None, [self.equipment])]
+    def _other_sets(self) -> list[ShapeSet]:
+        """Outside a factory, a lone agent has no one to see it."""
+        sets = [self.world.walls, *filter(None, [self.equipment])]
         if self.agent_parts is not None and (len(self.bodies) > 1 or self.equipment):
             sets.append(self.world.agents.shapes(self.bodies, self.agent_parts))
-        return [shapes for shapes in sets if len(shapes.table)]
+        return sets

@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats, Indices, Table
-from vdsim_ros.core.jit import kernel
+from vdsim_ros.core.jit import kernel, subroutine
 from vdsim_ros.core.math.vectors import ZERO, axes_of, minus, out_of, plus, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.factory.arms.kinematics import Chain, composed, origin_of
 from vdsim_ros.scene.factory.arms import JOINTS, ArmKeys
 from vdsim_ros.world.geometry.convex import meet
+from vdsim_ros.world.geometry.mesh_trees import Meshes
 from vdsim_ros.world.geometry.penetration import penetration
 from vdsim_ros.world.geometry.primitives import support_point
 from vdsim_ros.world.geometry.shapes import (
     CYLINDER,
+    MESH,
     NOBODY,
     SHAPE_FIELDS,
     ShapeSet,
@@ -24,6 +26,7 @@ from vdsim_ros.world.geometry.shapes import (
     reach_along_frame,
     solid_of,
 )
+from vdsim_ros.world.geometry.triangles import triangles_near
 
 # `frame` is the arm's in which it lies: 0 for the base, then the links, then the tool.
 PIECE = np.dtype([*SHAPE_FIELDS, ("frame", "i8")])
@@ -85,7 +88,7 @@ def place_pieces(pieces: Table, frames_w: Floats, shapes: Table) -> None:
 
 def hits(own: Table, others: ShapeSet, but_entity: int = NOBODY) -> list[Hit]:
     """The first contact of these shapes with each entity of a set."""
-    return _hits(own, *others.tree, but_entity) if len(others.table) else []
+    return _hits(own, *others.tree, others.meshes, but_entity) if len(others.table) else []
 
 
 @kernel
@@ -100,7 +103,14 @@ def first_below(own: Table, floor_z: float) -> tuple[int, float]:
 
 
 @kernel
-def _hits(own: Table, shapes: Table, leaves: Indices, bounds: Floats, but_entity: int) -> list[Hit]:
+def _hits(
+    own: Table,
+    shapes: Table,
+    leaves: Indices,
+    bounds: Floats,
+    meshes: Meshes | None,
+    but_entity: int,
+) -> list[Hit]:
     found, skipped = [], [but_entity]
     for shape in own:
         kind, centre, axes, half = solid_of(shape)
@@ -110,10 +120,24 @@ def _hits(own: Table, shapes: Table, leaves: Indices, bounds: Floats, but_entity
         while leaf >= 0:
             other = shapes[leaves[leaf]]
             if other.entity not in skipped:
-                touches, point = meet(shrunk, solid_of(other), ZERO)
+                solid = _piece_met(meshes, leaves[leaf], solid_of(other), shrunk)
+                touches, point = meet(shrunk, solid, ZERO)
+                touches &= solid.kind != MESH
                 if touches:
-                    normal, depth, _ = penetration(solid_of(shape), solid_of(other), ZERO)
+                    normal, depth, _ = penetration(solid_of(shape), solid, ZERO)
                     found.append(Hit(leaves[leaf], point, normal, depth))
                     skipped.append(other.entity)
             leaf = next_near(leaves, bounds, shrunk, ZERO, leaf)
     return found
+
+
+@subroutine
+def _piece_met(meshes: Meshes | None, row: int, other: Solid, own: Solid) -> Solid:
+    """The first of a mesh's triangles that `own` meets, or else the other solid itself."""
+    if meshes is None:
+        return other
+    if other.kind == MESH:
+        for triangle in triangles_near(meshes, row, other, own, ZERO):
+            if meet(own, triangle, ZERO)[0]:
+                return triangle
+    return other

@@ -1,17 +1,17 @@
 """The world's shapes as outlines on the floor, for what lies between two heights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import ceil, inf, pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from vdsim_ros.agents.robot.navigation.grid import Grid, cell_of
-from vdsim_ros.core.bodies import Floats, Record
+from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.scene.expectations import MAP_WALLS
-from vdsim_ros.world.geometry.shapes import BOX, CYLINDER, MESH, SPHERE
+from vdsim_ros.world.geometry.shapes import BOX, CYLINDER, MESH, SPHERE, ShapeSet
 from vdsim_ros.world.world import World
 
 _SIDES = 48
@@ -19,7 +19,9 @@ _SQUARE = np.array([(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)])
 _TURNS = np.arange(_SIDES) * 2 * pi / _SIDES
 # Around the circle, so that no outline is too small.
 _RING = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]) / np.cos(pi / _SIDES)
-_SECTIONS = {BOX: _SQUARE, CYLINDER: _RING, SPHERE: _RING, MESH: _SQUARE}
+_SECTIONS = {BOX: _SQUARE, CYLINDER: _RING, SPHERE: _RING}
+# Gives the outline of an upright triangle some width.
+_SKIN_M = 1e-5
 # Two walls make a passage if they face each other within this.
 _FACING_COSINE = -0.8
 
@@ -42,22 +44,35 @@ class Passage(NamedTuple):
 
 def outlines_between(world: World, low: float, high: float) -> list[Outline]:
     """The outlines of the obstacles and the map's walls between two heights above the floor."""
-    found = []
+    found, floor = [], world.ground.height
     for shapes in (world.obstacles.shapes, world.walls):
         for index, shape in enumerate(shapes.table):
-            bottom, top = (ring - (0, 0, world.ground.height) for ring in _prism(shape))
-            if len(corners := _hull(_cut(bottom, top, low, high))) >= 3:
-                name = shapes.obstacles[index].id if shapes.obstacles else MAP_WALLS
-                lowest = float(min(bottom[:, 2].min(), top[:, 2].min()))
-                found.append(Outline(name, corners, lowest))
+            name = shapes.obstacles[index].id if shapes.obstacles else MAP_WALLS
+            for ends in _prisms(shapes, index, floor + low, floor + high):
+                bottom, top = (ring - (0, 0, floor) for ring in ends)
+                points = _cut(bottom, top, low, high)
+                if shape["kind"] == MESH:
+                    points = (points[:, None] + _SKIN_M * _SQUARE).reshape(-1, 2)
+                if len(corners := _hull(points)) >= 3:
+                    lowest = float(min(bottom[:, 2].min(), top[:, 2].min()))
+                    found.append(Outline(name, corners, lowest))
     return found
 
 
-def _prism(shape: Record) -> tuple[Floats, Floats]:
-    half = shape["half_size"]
-    ring = (_SECTIONS[shape["kind"]] * half[:2]) @ shape["rot"][:, :2].T
-    along = half[2] * shape["rot"][:, 2]
-    return shape["pos"] + ring - along, shape["pos"] + ring + along
+def _prisms(shapes: ShapeSet, row: int, low: float, high: float) -> Iterator[tuple[Floats, Floats]]:
+    """The two ends of a shape, or of each triangle of a mesh that reaches between two heights."""
+    shape = shapes.table[row]
+    if shape["kind"] == MESH and (mesh := (part := shapes.parts[row]).mesh):
+        own = (mesh.vertices - mesh.bounds.mean(axis=0)) * part.scale
+        corners = (own @ shape["rot"].T + shape["pos"])[mesh.triangles]
+        heights = corners[..., 2]
+        for triangle in corners[(heights.max(axis=1) >= low) & (heights.min(axis=1) <= high)]:
+            yield triangle, triangle
+    else:
+        half = shape["half_size"]
+        ring = (_SECTIONS[shape["kind"]] * half[:2]) @ shape["rot"][:, :2].T
+        along = half[2] * shape["rot"][:, 2]
+        yield shape["pos"] + ring - along, shape["pos"] + ring + along
 
 
 def _cut(bottom: Floats, top: Floats, low: float, high: float) -> Floats:

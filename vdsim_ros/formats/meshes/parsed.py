@@ -1,5 +1,6 @@
 """What each format's reader returns: a file's triangles, before its images are looked for."""
 
+import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from vdsim_ros.core.bodies import Counts, Floats
 from vdsim_ros.core.state import Vector
+from vdsim_ros.formats.array_cache import Arrays
 from vdsim_ros.formats.images import Texture
 from vdsim_ros.formats.meshes.mesh import NO_COLORS, NO_UV, check_corners, check_count
 
@@ -54,6 +56,20 @@ class Piece(NamedTuple):
             return piece
         uv, colors = (None if a is None else a[:, ::-1] for a in (self.uv, self.colors))
         return piece._replace(triangles=self.triangles[:, ::-1], uv=uv, colors=colors)
+
+
+def as_arrays(parsed: Parsed) -> Arrays:
+    """What the cache keeps of a file that holds no image."""
+    fields = parsed._asdict()
+    names = json.dumps([fields.pop(name) for name in ("paints", "submeshes", "libraries")])
+    return fields | {"names": np.array(names)}
+
+
+def from_arrays(arrays: Arrays) -> Parsed:
+    """The inverse of `as_arrays`."""
+    written, submeshes, libraries = json.loads(arrays.pop("names").item())
+    paints = [Paint(name, color and color_of(color), image) for name, color, image in written]
+    return Parsed(**arrays, paints=paints, submeshes=submeshes, libraries=libraries)
 
 
 def color_of(shares: Any) -> Vector:

@@ -8,15 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from vdsim_ros.core.errors import SceneError, suggestion
+from vdsim_ros.formats.array_cache import cached_arrays
 from vdsim_ros.formats.files import MAX_BINARY_BYTES, read_bytes
 from vdsim_ros.formats.images import Texture, Textures
 from vdsim_ros.formats.meshes.companions import Companions
 from vdsim_ros.formats.meshes.mesh import GREY, WHITE, Material, Mesh, MeshSource, check_corners
 from vdsim_ros.formats.meshes.obj import parse_mtl, parse_obj
-from vdsim_ros.formats.meshes.parsed import Paint, Parsed
+from vdsim_ros.formats.meshes.parsed import Paint, Parsed, as_arrays, from_arrays
 from vdsim_ros.formats.meshes.stl import parse_stl
 
 FORMATS = {".stl": "STL", ".obj": "OBJ", ".dae": "COLLADA", ".gltf": "glTF", ".glb": "glTF"}
+# A smaller file is read in no time.
+_FEWEST_CACHED_BYTES = 2**20
 Warn = Callable[[str], None]
 
 
@@ -90,7 +93,10 @@ def _parse(name: str, content: bytes, companions: Companions) -> Parsed:
         from vdsim_ros.formats.meshes.gltf import parse_gltf
 
         return parse_gltf(content, companions)
-    return {"STL": parse_stl, "OBJ": parse_obj, "COLLADA": _parse_collada}[name](content)
+    parse = {"STL": parse_stl, "OBJ": parse_obj, "COLLADA": _parse_collada}[name]
+    if len(content) < _FEWEST_CACHED_BYTES:
+        return parse(content)
+    return from_arrays(cached_arrays(name, content, lambda: as_arrays(parse(content))))
 
 
 def _parse_collada(content: bytes) -> Parsed:

@@ -249,8 +249,12 @@ class PartReader:
                 return self._unpacked(reference.text)
             except SceneError as error:
                 raise reference.error(error.problem) from None
+        choice = (keys.submesh, keys.up or "")
+        return self._finder.once(reference, partial(self._file, reference, *choice), *choice)
+
+    def _file(self, reference: SourceValue, submesh: str, up: str) -> Mesh:
         path, warn = self._finder.find(reference), partial(self._report.warn, reference)
-        mesh = self._meshes.read(path, warn, keys.submesh, keys.up or "")
+        mesh = self._meshes.read(path, warn, submesh, up)
         self._finder.note_mesh(mesh)
         return mesh
 

@@ -92,7 +92,7 @@ class WarmUp:
         present = sim.world.obstacles.by_id.values()
         likenesses = [
             *(replace(a, id=0, name="", spawn=_NOWHERE, course_origin=None) for a in agents),
-            *(set(keys.items()) for keys in obstacles),
+            *((set(keys.items()), _shapes_in(keys)) for keys in obstacles),
         ]
         setting = (set(company), bool(present))
         if new := [(like, setting) for like in likenesses if (like, setting) not in self._tried]:
@@ -157,3 +157,8 @@ if __name__ == "__main__":
     received: Trial = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     received.run()
+
+
+def _shapes_in(obstacle: SourceValue) -> set[str]:
+    """The kinds of its parts, and their meshes' files, which may take long to read at first."""
+    return {leaf.text for leaf in obstacle.leaves() if leaf.key.endswith(("shape", "file"))}

@@ -8,10 +8,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from vdsim_ros.core.bodies import Counts, Floats, Table
+from vdsim_ros.formats.array_cache import cached_arrays
 from vdsim_ros.formats.meshes.mesh import Mesh
 from vdsim_ros.scene.world.parts import Part
 
 LEAF_SIZE = 4
+# Fewer triangles are sorted in no time.
+_FEWEST_CACHED = 50_000
 # Node k of a tree is `first_node + k`. Its root is node 1, node k has the children 2k and 2k + 1,
 # and the nodes from `leaves` on hold the triangles in order.
 INSTANCE = np.dtype(
@@ -43,7 +46,12 @@ _orders: WeakKeyDictionary[Mesh, Counts] = WeakKeyDictionary()
 def tree_order(mesh: Mesh) -> Counts:
     """The numbers of a mesh's triangles, in the order of its tree's leaves."""
     if (order := _orders.get(mesh)) is None:
-        order = _orders[mesh] = _sorted_by_place(mesh)
+        if len(mesh.triangles) < _FEWEST_CACHED:
+            order = _sorted_by_place(mesh)
+        else:
+            key = mesh.digest.encode()
+            order = cached_arrays("tree", key, lambda: {"order": _sorted_by_place(mesh)})["order"]
+        _orders[mesh] = order
     return order
 
 

@@ -7,7 +7,7 @@ from math import atan2, copysign, inf, pi, sqrt
 
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.core.math.vectors import dot, into, minus, moved, out_of, plus, times
+from vdsim_ros.core.math.vectors import cross, dot, into, minus, moved, out_of, plus, times
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.shapes import APEX_SCALE, CYLINDER, SPHERE, TRIANGLE, Solid
 
@@ -122,6 +122,16 @@ def ray_to_cylinder(origin: Vector, ray: Vector, half: Vector) -> float:
     middle, chord, per_square = -dot(origin, across), sqrt(abs(room)), 1.0 / squares
     side = ((middle - chord) * per_square, (middle + chord) * per_square)
     found = _first_face(_intersection(side, _between_planes(origin[2], ray[2], half[2])))
+    return found if room >= 0 else inf
+
+
+@inlined
+def ray_to_sphere(origin: Vector, ray: Vector, radius: float) -> float:
+    """How far a ray goes to a sphere, from its centre's frame; infinite if it misses."""
+    squares, passing = dot(ray, ray), cross(origin, ray)
+    room = radius * radius * squares - dot(passing, passing)
+    middle, chord, per_square = -dot(origin, ray), sqrt(abs(room)), 1.0 / squares
+    found = _first_face(((middle - chord) * per_square, (middle + chord) * per_square))
     return found if room >= 0 else inf
 
 

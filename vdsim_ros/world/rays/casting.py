@@ -7,42 +7,68 @@ of the tree whose whole window is already covered by nearer things is left out.
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint64
 
 from vdsim_ros.core.bodies import Counts, Floats, Indices, Table
 from vdsim_ros.core.jit import inlined, long_kernel
 from vdsim_ros.core.math.vectors import axes_into, dot, into, minus, plus, times, vector
 from vdsim_ros.core.state import Vector
-from vdsim_ros.world.geometry.primitives import ray_to_box, ray_to_cylinder
-from vdsim_ros.world.geometry.shapes import BOX, Solid, Tree, solid_of
-from vdsim_ros.world.rays.grid import RayGrid, Rays, Window, direction, pose_axes, row_terms, window
+from vdsim_ros.world.geometry.primitives import ray_to_box, ray_to_cylinder, ray_to_sphere
+from vdsim_ros.world.geometry.shapes import BOX, CYLINDER, MESH, Solid, Tree, solid_of
+from vdsim_ros.world.rays.grid import (
+    STACK_SIZE,
+    UNTURNED,
+    RayGrid,
+    Rays,
+    Window,
+    any_ray_reaches,
+    direction,
+    pose_axes,
+    row_reaches,
+    row_terms,
+    skin_at,
+    spans,
+    window,
+)
 from vdsim_ros.world.rays.ground import cast_ground
 from vdsim_ros.world.world import WorldSnapshot
 
-# Seals the joints between walls, and lets a ray along the ground meet what stands on it.
-_SKIN_M = 1e-10
-# Far from the origin, rounding opens joints by up to this share of a coordinate.
-_ROUNDING = 1e-15
-# No tree is deeper, so a walk never holds more nodes than this.
-_STACK_SIZE = 64
-_WORLD_AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
-
 
 class Hits(NamedTuple):
-    """What the rays met, by row and column. `what` counts through the snapshot's shape sets."""
+    """What the rays met, by row and column. `what` counts through the snapshot's shape sets.
+
+    Where that is a mesh, `triangle` has the number of its triangle in that set's meshes.
+    """
 
     distance: Floats
     what: Counts
+    triangle: Counts
 
 
-def cast(snapshot: WorldSnapshot, grid: RayGrid, pose: Floats, reach: float, own_row: int) -> Hits:
+def cast(
+    snapshot: WorldSnapshot,
+    grid: RayGrid,
+    pose: Floats,
+    reach: float,
+    own_row: int,
+    *,
+    by_camera: bool = False,
+) -> Hits:
     """What each ray meets first within `reach`, but for the parts of the agent in `own_row`."""
-    hits = Hits(np.empty(grid.shape), np.empty(grid.shape, np.int32))
-    surface, rays = snapshot.world.surface, (grid.columns, grid.rows, pose, *hits)
+    hits = Hits(np.empty(grid.shape), *np.empty((2, *grid.shape), np.int32))
+    surface, rays = (
+        snapshot.world.surface,
+        (grid.columns, grid.rows, pose, hits.distance, hits.what),
+    )
     cast_ground(surface.table, surface.data, reach, rays)
     first = 0
-    for shapes in snapshot.shape_sets:
-        _cast_shapes(shapes.tree, first, own_row, grid.table, grid.before, rays)
+    for shapes in snapshot.shape_sets(by_camera=by_camera):
+        rows = _cast_shapes(shapes.tree, first, own_row, grid.table, grid.before, rays)
+        if meshes := shapes.meshes:
+            from vdsim_ros.world.rays.meshes import cast_meshes
+
+            cast_meshes(
+                shapes.table, meshes, rows, first, grid.table, grid.before, rays, hits.triangle
+            )
         first += len(shapes.table)
     return hits
 
@@ -50,17 +76,23 @@ def cast(snapshot: WorldSnapshot, grid: RayGrid, pose: Floats, reach: float, own
 @long_kernel
 def _cast_shapes(
     tree: Tree, first: int, own_row: int, grids: Table, before: Indices, rays: Rays
-) -> None:
+) -> Indices:
+    """Casts at all but meshes, and returns the rows of those that rays may reach, nearest first."""
     (shapes, leaves, bounds), (_, _, pose, distance, _) = tree, rays
     grid, origin, own = grids[0], vector(pose[0]), pose_axes(pose)
-    stack = np.empty(_STACK_SIZE, np.int64)
+    stack = np.empty(STACK_SIZE, np.int64)
     stack[0], waiting = 1, 1
+    meshes, count = np.empty(len(shapes), np.int64), 0
     while waiting:
         waiting -= 1
         node = stack[waiting]
         if node >= len(leaves):
             index = leaves[node - len(leaves)]
-            if index >= 0 and shapes[index].owner != own_row:
+            if index < 0 or shapes[index].owner == own_row:
+                continue
+            if shapes[index].kind == MESH:
+                meshes[count], count = index, count + 1
+            else:
                 solid = solid_of(shapes[index])
                 seen = window(grid, before, origin, own, solid.centre, solid.axes, solid.half)
                 _try_solid(solid, first + index, seen, rays)
@@ -69,12 +101,13 @@ def _cast_shapes(
         if 4 * node < len(leaves):
             low, high = _corner(bounds, node, 0), _corner(bounds, node, 1)
             centre, half = times(0.5, plus(low, high)), times(0.5, minus(high, low))
-            seen = window(grid, before, origin, own, centre, _WORLD_AXES, half)
-            if not _any_ray_reaches(seen, distance):
+            seen = window(grid, before, origin, own, centre, UNTURNED, half)
+            if not any_ray_reaches(seen, distance):
                 continue
         swap = _gap_squared(bounds, 2 * node, origin) < _gap_squared(bounds, 2 * node + 1, origin)
         stack[waiting], stack[waiting + 1] = 2 * node + swap, 2 * node + 1 - swap
         waiting += 2
+    return meshes[:count]
 
 
 @inlined
@@ -90,53 +123,28 @@ def _gap_squared(bounds: Floats, node: int, point: Vector) -> float:
 
 
 @inlined
-def _spans(seen: Window, count: int) -> tuple[tuple[int, int], tuple[int, int]]:
-    """The window's columns up to the last, and those past it. Unsigned, so that loops vectorise."""
-    # In whole fours, since a vector of rays costs what one does.
-    end = min(seen.column + (seen.column_end - seen.column + 3 & -4), count)
-    wrapped = min(max(seen.column_end - count, 0), seen.column)
-    first, second = (uint64(seen.column), uint64(end)), (uint64(0), uint64(wrapped))
-    return first, second  # type: ignore[return-value]
-
-
-@inlined
-def _row_reaches(distance: Floats, row: int, start: int, end: int, near: float) -> bool:
-    # Counting vectorises, and stopping at the first would not.
-    reaching = 0
-    for column in range(start, end):
-        reaching += distance[row, column] > near
-    return reaching > 0
-
-
-@inlined
-def _any_ray_reaches(seen: Window, distance: Floats) -> bool:
-    for start, end in _spans(seen, distance.shape[1]):
-        # A lidar's upper rows are the likeliest to be open.
-        for row in range(seen.row_end - 1 if start < end else -1, seen.row - 1, -1):
-            if _row_reaches(distance, row, start, end, seen.near):
-                return True
-    return False
-
-
-@inlined
 def _try_solid(solid: Solid, number: int, seen: Window, rays: Rays) -> None:
     columns, rows, pose, distance, _ = rays
     origin = into(solid.axes, minus(vector(pose[0]), solid.centre))
-    skin = max(_SKIN_M, _ROUNDING * (abs(solid.centre[0]) + abs(solid.centre[1])))
+    skin = skin_at(solid.centre)
     axes, half = axes_into(solid.axes, pose_axes(pose)), plus(solid.half, (skin, skin, skin))
-    for start, end in _spans(seen, distance.shape[1]):
+    for start, end in spans(seen, distance.shape[1]):
         for row in range(seen.row, seen.row_end if start < end else 0):
-            if not _row_reaches(distance, row, start, end, seen.near):
+            if not row_reaches(distance, row, start, end, seen.near):
                 continue
             terms = row_terms(rows, row, axes)
-            # The same loop twice, because one that chose for each ray would compute both.
+            # The same loop for each, because one that chose for each ray would compute all.
             if solid.kind == BOX:
                 for column in range(start, end):
                     found = ray_to_box(origin, direction(terms, columns, column), half)
                     _keep_nearer(rays, row, column, found, number)
-            else:
+            elif solid.kind == CYLINDER:
                 for column in range(start, end):
                     found = ray_to_cylinder(origin, direction(terms, columns, column), half)
+                    _keep_nearer(rays, row, column, found, number)
+            else:
+                for column in range(start, end):
+                    found = ray_to_sphere(origin, direction(terms, columns, column), half[0])
                     _keep_nearer(rays, row, column, found, number)
 
 

@@ -4,6 +4,7 @@ from math import copysign, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64
 
 from vdsim_ros.core.bodies import Counts, Floats, Indices, Record, Table
 from vdsim_ros.core.jit import inlined
@@ -19,6 +20,13 @@ _COLUMNS, _ROWS = range(2)
 _BINS = 4096
 # Keeps a ray that grazes a box within its window, whatever the rounding.
 _MARGIN_M = 1e-6
+# Seals the joints between walls, and lets a ray along the ground meet what stands on it.
+_SKIN_M = 1e-10
+# Far from the origin, rounding opens joints by up to this share of a coordinate.
+_ROUNDING = 1e-15
+# No tree is deeper, so a walk never holds more nodes than this.
+STACK_SIZE = 64
+UNTURNED = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 _GRID = np.dtype([("pinhole", "i8"), ("least_run", "f8"), ("low", "f8", 2), ("scale", "f8", 2)])
 
 
@@ -134,6 +142,43 @@ def window(
     column = before[_COLUMNS, _bin(grid, _COLUMNS, first)]
     column_end = before[_COLUMNS, _bin(grid, _COLUMNS, last) + 1] + (count if last < first else 0)
     return Window(near, row, row_end, column, column_end)
+
+
+@inlined
+def spans(seen: Window, count: int) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The window's columns up to the last, and those past it. Unsigned, so that loops vectorise."""
+    # In whole fours, since a vector of rays costs what one does.
+    end = min(seen.column + (seen.column_end - seen.column + 3 & -4), count)
+    wrapped = min(max(seen.column_end - count, 0), seen.column)
+    first, second = (uint64(seen.column), uint64(end)), (uint64(0), uint64(wrapped))
+    return first, second  # type: ignore[return-value]
+
+
+@inlined
+def row_reaches(distance: Floats, row: int, start: int, end: int, near: float) -> bool:
+    """Whether any of these rays gets further than `near`."""
+    # Counting vectorises, and stopping at the first would not.
+    reaching = 0
+    for column in range(start, end):
+        reaching += distance[row, column] > near
+    return reaching > 0
+
+
+@inlined
+def any_ray_reaches(seen: Window, distance: Floats) -> bool:
+    """Whether any ray of a window gets as far as its box."""
+    for start, end in spans(seen, distance.shape[1]):
+        # A lidar's upper rows are the likeliest to be open.
+        for row in range(seen.row_end - 1 if start < end else -1, seen.row - 1, -1):
+            if row_reaches(distance, row, start, end, seen.near):
+                return True
+    return False
+
+
+@inlined
+def skin_at(place: Vector) -> float:
+    """How much larger a shape at this place is to rays."""
+    return max(_SKIN_M, _ROUNDING * (abs(place[0]) + abs(place[1])))
 
 
 @inlined
