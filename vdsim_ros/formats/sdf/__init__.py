@@ -1,0 +1,1 @@
+"""SDF worlds and models of Gazebo Classic and gz, read into plain data."""

@@ -1,0 +1,1 @@
+"""XML as ROS and Gazebo use it: its elements, xacro, and the URIs by which it names files."""
