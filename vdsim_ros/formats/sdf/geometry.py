@@ -35,6 +35,8 @@ class Polylines:
 
 @dataclass(frozen=True)
 class MeshFile:
+    """A mesh, or one named piece of it."""
+
     uri: Element = field(compare=False)
     scale: Vector
     submesh: str

@@ -10,6 +10,7 @@ _INERTIA = {"ixx": 1.0, "ixy": 0.0, "ixz": 0.0, "iyy": 1.0, "iyz": 0.0, "izz": 1
 
 
 def read_link(link: Element, frames: Frames, materials: MaterialReader) -> Link:
+    """`frames` are those of its model. A collision that only senses contacts is left out."""
     pose = frames.placed(link.find("pose"))
 
     def in_link(item: Element) -> Pose:

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.sdf.geometry import Geometry
-from vdsim_ros.formats.sdf.poses import Pose
+from vdsim_ros.formats.sdf.poses import ORIGIN, Pose
 from vdsim_ros.formats.xml.elements import Element
 
 
 @dataclass(frozen=True)
 class Material:
+    """What the file does not set is None."""
+
     color: Vector | None = None
     texture: Path | None = None
 
@@ -33,13 +35,15 @@ class Inertial:
     """`mass` is None where SDF is to compute it from the collisions and their `density`."""
 
     mass: float | None = 1.0
-    pose: Pose = Pose()
+    pose: Pose = ORIGIN
     inertia: tuple[float, ...] = (1.0, 0.0, 0.0, 1.0, 0.0, 1.0)  # xx, xy, xz, yy, yz, zz
     density: float = 1000.0
 
 
 @dataclass(frozen=True)
 class Sensor:
+    """Its parameters and plug-ins are in `element`."""
+
     name: str
     type: str
     pose: Pose
@@ -78,7 +82,7 @@ class Model:
 
     name: str
     element: Element = field(compare=False, repr=False)
-    pose: Pose = Pose()
+    pose: Pose = ORIGIN
     is_static: bool = False
     links: tuple[Link, ...] = ()
     joints: tuple[Joint, ...] = ()
@@ -88,7 +92,7 @@ class Model:
     others: tuple[Element, ...] = field(default=(), compare=False)
     frames: Mapping[str, Pose] = field(default_factory=dict, compare=False, repr=False)
 
-    def walk(self, pose: Pose = Pose()) -> Iterator[tuple["Model", Pose]]:  # noqa: B008
+    def walk(self, pose: Pose = ORIGIN) -> Iterator[tuple["Model", Pose]]:
         """This model, which is at `pose`, and all that are nested in it, each with its pose."""
         yield self, pose
         for model in self.models:

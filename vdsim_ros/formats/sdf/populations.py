@@ -34,7 +34,7 @@ def _shares(kind: str, count: int, population: Element) -> list[Vector]:
     """Points in the unit cube."""
     evenly = [(index + 0.5) / count for index in range(count)]
     if kind == "random":
-        draw = Random(population.name).random  # noqa: S311
+        draw = Random(population.name).random
         return [(draw(), draw(), draw()) for _ in evenly]
     if kind in _ROWS:
         x, y, z = (kind == row for row in _ROWS)

@@ -35,6 +35,9 @@ class Pose:
         return Pose(_vector(-rot @ self.pos), _vector(mat2euler(rot)))
 
 
+ORIGIN = Pose()
+
+
 def _vector(values: object) -> Vector:
     x, y, z = (np.asarray(values, float) + 0.0).tolist()  # the sum turns -0.0 into 0.0
     return x, y, z

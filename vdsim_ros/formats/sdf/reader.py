@@ -177,6 +177,8 @@ def _frames(element: Element, own_frame: str, nested: list[_Nested]) -> Frames:
         frames.add(frame.name, partial(frames.placed, frame.find("pose"), attached))
     for joint in element.all("joint"):
         frames.add(joint.name, partial(_joint_pose, joint, frames))
+    # Some of gz's own examples call a model's frame by the model's name.
+    frames.add(element.name, Pose)
     return frames
 
 

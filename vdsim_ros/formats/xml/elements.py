@@ -143,14 +143,17 @@ def parse_xml(text: str, file: Path, *, has_lines: bool = True) -> Element:
         element, pieces = open_elements.pop()
         element.text = "".join(pieces).strip()
 
+    def characters(piece: str) -> None:
+        open_elements[-1][1].append(piece)
+
     def entity(*_: object) -> None:
         raise refusal("declares an XML entity; write its text out", parser.CurrentLineNumber)
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = lambda piece: open_elements[-1][1].append(piece)
+    parser.CharacterDataHandler = characters
     parser.EntityDeclHandler, parser.buffer_text = entity, True
     try:
-        parser.Parse(without_remarks(text), True)  # noqa: FBT003
+        parser.Parse(without_remarks(text), True)
     except expat.ExpatError as error:
         last = open_elements[-1][0]
         inside = f", inside the <{last.tag}> of line {last.line}" if last.line else ""

@@ -50,7 +50,7 @@ def expand_xacro(text: str, file: Path, locator: Locator, args: Mapping[str, str
         "search_paths": [str(path) for path in locator.search_paths],
     }
     command = [sys.executable, "-c", _START_WORKER, *filter(None, sys.path)]
-    worker = subprocess.run(  # noqa: S603
+    worker = subprocess.run(
         command, input=json.dumps(request).encode(), capture_output=True, check=False
     )
     if worker.returncode < 0:

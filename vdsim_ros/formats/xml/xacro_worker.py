@@ -29,6 +29,7 @@ _INTERNALS = ("__", "gi_", "cr_", "ag_", "tb_")
 
 
 def main() -> None:
+    """Answers one request."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for kind, most in ((resource.RLIMIT_CPU, MAX_CPU_S), (resource.RLIMIT_DATA, _MAX_MEMORY_BYTES)):
         if not 0 <= resource.getrlimit(kind)[1] < most:
@@ -51,10 +52,10 @@ def _expanded(request: dict[str, Any]) -> dict[str, Any]:
             raise SceneError(locator.why_missing(f"package://{name}"))
         return packages.setdefault(name, str(folder))
 
-    substitution_args._eval_find = substitution_args._eval_dict["find"] = find  # noqa: SLF001
-    substitution_args._eval = _only_computing(substitution_args._eval)  # noqa: SLF001
+    substitution_args._eval_find = substitution_args._eval_dict["find"] = find
+    substitution_args._eval = _only_computing(substitution_args._eval)
     xacro.safe_eval, xacro.parse = _only_computing(xacro.safe_eval), _parse_included
-    del xacro._global_symbols["python"]["vars"]  # noqa: SLF001
+    del xacro._global_symbols["python"]["vars"]
     xacro.init_stacks(request["file"])
     xacro.substitution_args_context["filename"] = request["file"]
     document = _document(request["text"], Path(request["file"]))
@@ -80,7 +81,7 @@ def _only_computing(evaluate: Callable[..., Any]) -> Callable[..., Any]:
 
 def _document(text: str, file: Path) -> minidom.Document:
     parse_xml(text, file)  # for its limits, and its errors with a line
-    return minidom.parseString(without_remarks(text))  # noqa: S318
+    return minidom.parseString(without_remarks(text))
 
 
 def _parse_included(_: None, filename: str) -> minidom.Document:
