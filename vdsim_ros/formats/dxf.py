@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from itertools import pairwise
+from math import isfinite
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -89,21 +90,32 @@ class Drawing:
             self._count += 1
             yield from self._curves(copy.virtual_entities(), layer, (*blocks, name))
 
+    def bounds(self, layer: str) -> list[tuple[float, float]]:
+        """The lowest and the highest corner of a layer, to a thousandth of each curve's size."""
+        points = [p for curve in self.layers[layer] for p in self._points(curve, 0.0, 1e-3)]
+        xs, ys = zip(*points or [(0.0, 0.0)], strict=True)
+        return [(min(xs), min(ys)), (max(xs), max(ys))]
+
     def lines(self, layers: Iterable[str], tolerance: float) -> Iterator[Line]:
         """These layers from above. No line is further from its curve than `tolerance`."""
-        from ezdxf.path import make_path
-
         for curve in (curve for layer in layers for curve in self.layers[layer]):
-            try:
-                path = make_path(curve)
-                # ezdxf would halve an absurd curve for ever.
-                size = max((abs(v - path.start) for v in path.control_vertices()), default=0.0)
-                points = list(path.flattening(max(tolerance, size * 1e-6), segments=2))
-            except Exception as error:  # noqa: BLE001 - ezdxf fails in many ways
-                problem = f"a {curve.dxftype()} on '{curve.dxf.layer}' is damaged: {error}"
-                raise SceneError(problem, str(self._path)) from None
             width = _width(curve)
-            yield from (Line(a.x, a.y, b.x, b.y, width) for a, b in pairwise(points))
+            yield from (Line(*a, *b, width) for a, b in pairwise(self._points(curve, tolerance)))
+
+    def _points(self, curve: Any, tolerance: float, share: float = 1e-6) -> list[tuple[float, float]]:
+        """The tolerance is at least this share of the curve's size, which bounds the work."""
+        from ezdxf import path as paths
+
+        try:
+            path = paths.make_path(curve)
+            size = sum(abs(v - path.start) for v in path.control_vertices()) / max(len(path), 1)
+            if not isfinite(size):
+                raise ValueError("a coordinate is no number")
+            points = path.flattening(max(tolerance, size * share, 1e-12), segments=2)
+            return [(point.x, point.y) for point in points]
+        except Exception as error:  # noqa: BLE001 - ezdxf fails in many ways
+            problem = f"a {curve.dxftype()} on '{curve.dxf.layer}' is damaged: {error}"
+            raise SceneError(problem, str(self._path)) from None
 
 
 def _is_surface(entity: Any) -> bool:

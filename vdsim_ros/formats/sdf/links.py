@@ -39,7 +39,7 @@ def read_link(link: Element, frames: Frames, materials: MaterialReader) -> Link:
         pose=pose,
         inertial=_inertial(inertial, in_link(inertial), link) if inertial else None,
         collisions=shapes([item for item in link.all("collision") if not item.flag_at(ghost)]),
-        visuals=shapes(link.all("visual")),
+        visuals=shapes([v for v in link.all("visual") if v.number_at("transparency", 0.0) < 1]),
         sensors=tuple(
             Sensor(sensor.name, sensor.attributes.get("type", ""), in_link(sensor), sensor)
             for sensor in link.all("sensor")

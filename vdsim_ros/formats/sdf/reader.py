@@ -1,7 +1,8 @@
 """Reads a `<model>` or a `<world>`, with all that it includes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +35,12 @@ class _Nested(NamedTuple):
 class SdfReader:
     """Reads each included file once. Its methods raise SceneError."""
 
-    def __init__(self, locator: Locator, args: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, locator: Locator, args: Mapping[str, str] | None = None, left_out: Sequence[str] = ()
+    ) -> None:
+        """`left_out` are patterns for the names of a world's models, which then need no files."""
+        self._left_out = left_out
+        self.matched: set[str] = set()  # those of the patterns that named a model
         self.warnings: list[str] = []
         self._locator, self._args = locator, args
         self._materials = MaterialReader(locator, self.warnings)
@@ -67,7 +73,8 @@ class SdfReader:
         return self._files[path]
 
     def _world(self, element: Element) -> Model:
-        world = self._scope(element, "world")
+        wanted = [child for child in element.children if not self._is_left_out(_name_of(child))]
+        world = self._scope(replace(element, children=wanted), "world")
         models = list(world.models)
         for population in element.all("population"):
             if not (written := population.find("model")):
@@ -79,7 +86,12 @@ class SdfReader:
             if insertions := state.find("insertions"):
                 models += self._scope(insertions, "world").models
             models = in_state(models, state)
-        return replace(world, models=tuple(models))
+        return replace(world, models=tuple(m for m in models if not self._is_left_out(m.name)))
+
+    def _is_left_out(self, name: str) -> bool:
+        patterns = {pattern for pattern in self._left_out if name and fnmatchcase(name, pattern)}
+        self.matched |= patterns
+        return bool(patterns)
 
     def _model(self, element: Element) -> Model:
         if element in self._open:
@@ -154,6 +166,13 @@ class SdfReader:
         if not sources:
             raise uri.error(f"{root.file} holds no model, light or actor")
         return sources[0]
+
+
+def _name_of(child: Element) -> str:
+    """A model's name, as far as it is known without reading another file."""
+    if child.tag == "include":
+        return child.text_at("name", child.text_at("uri").rstrip("/").rpartition("/")[2])
+    return child.name if child.tag == "model" else ""
 
 
 def _frame_in(model: Model, name: str, asker: Element) -> Pose:

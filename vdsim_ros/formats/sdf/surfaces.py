@@ -1,6 +1,7 @@
 """The triangles of those SDF shapes that no file holds: round ones, polylines and height maps."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,11 +28,12 @@ def round_surface(shape: Primitive) -> Corners:
     return _with_area(_of_grid(grid * np.divide(shape.size, 2)))
 
 
-def height_surface(levels: NDArray[np.float64], size: Vector) -> Corners:
-    """The surface over an image's rows from the top, around the origin."""
+def height_surface(levels: NDArray[np.float64], size: Vector) -> tuple[Corners, NDArray[Any]]:
+    """The vertices and triangles over an image's rows from the top, around the origin."""
     rows, columns = levels.shape
     x, y = np.meshgrid(np.linspace(-0.5, 0.5, columns), np.linspace(-0.5, 0.5, rows))
-    return _of_grid(np.stack([x, y, levels[::-1] / (levels.max() or 1.0)], axis=-1) * size)
+    vertices = np.stack([x, y, levels[::-1] / (levels.max() or 1.0)], axis=-1) * size
+    return vertices, _of_grid(np.arange(levels.size).reshape(rows, columns, 1))
 
 
 def raised_surface(outlines: tuple[Outline, ...], height: float) -> Corners:
@@ -78,9 +80,9 @@ def _at(points: Corners, z: float) -> Corners:
     return np.concatenate([points, np.full((*points.shape[:-1], 1), z)], axis=-1)
 
 
-def _of_grid(grid: Corners) -> Corners:
+def _of_grid(grid: NDArray[Any]) -> NDArray[Any]:
     a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
-    return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, 3)
+    return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, grid.shape[-1])
 
 
 def _with_area(corners: Corners) -> Corners:

@@ -49,6 +49,7 @@ class Locator:
         self.file, self.search_paths = _normal(file), tuple(search_paths)
         self.used: list[UsedFile] = []
         self._aliases: dict[Path, str] = {}
+        self._xacro_packages: dict[str, Path] = {}
         self._found: dict[tuple[str, Path], Path | None] = {}
 
     def find(self, uri: str, naming_file: Path) -> Path | None:
@@ -93,7 +94,16 @@ class Locator:
         if beside and path not in self._aliases and (alias := self._alias_from(beside, path)):
             self._aliases[path] = alias
         self.used.append(UsedFile(path, self._aliases.get(path, "")))
+        for name, folder in self._xacro_packages.items():
+            if path.is_relative_to(folder):
+                self.used.append(UsedFile(path, f"{name}/{path.relative_to(folder)}"))
         return path
+
+    def use_package(self, name: str, folder: Path) -> None:
+        """Notes a package whose folder xacro has written into paths."""
+        self._xacro_packages[name] = folder
+        if _package_name(folder):
+            self.used.append(UsedFile(folder / "package.xml", f"{name}/package.xml"))
 
     def _alias_from(self, beside: Path, path: Path) -> str:
         alias = self._aliases.get(beside := _normal(beside), "")
@@ -128,7 +138,7 @@ class Locator:
 
     def _fuel_places(self, url: re.Match[str]) -> Iterator[UsedFile]:
         caches = [
-            *self._near,
+            *self.near,
             *self.search_paths,
             *_listed(_FUEL_VARIABLES),
             *(Path.home() / program / "fuel" for program in (".gz", ".ignition")),
@@ -147,7 +157,7 @@ class Locator:
 
     def _folders_named(self, name: str) -> Iterator[Path]:
         """The places for a model or a package, from the nearest."""
-        yield from (root / name for root in self._near)
+        yield from (root / name for root in self.near)
         yield from self._own_package.get(name, ())
         for root in self.search_paths:
             yield root / name
@@ -171,7 +181,7 @@ class Locator:
         return list(filter(_package_name, self._above))
 
     @cached_property
-    def _near(self) -> list[Path]:
+    def near(self) -> list[Path]:
         """Up to the folder that holds the file's package, or two folders up if it is in none."""
         inside = [f for f in self._above if any(f.is_relative_to(p) for p in self._packages)]
         folders = [*inside, *(p.parent for p in self._packages)] or self._above[:3]

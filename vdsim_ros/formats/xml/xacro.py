@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.formats.xml.elements import Element, parse_xml, read_xml_text
-from vdsim_ros.formats.xml.uris import Locator, UsedFile
+from vdsim_ros.formats.xml.uris import Locator
 
 MAX_CPU_S = 10
 # The working folder must not come first on the worker's path: a file there could pose as a module.
@@ -61,9 +61,8 @@ def expand_xacro(text: str, file: Path, locator: Locator, args: Mapping[str, str
     answer = json.loads(worker.stdout)
     if "problem" in answer:
         raise SceneError(answer["problem"], answer["place"])
-    for included in map(Path, answer["files"]):
-        path = locator.use(included, beside=file)
-        for name, folder in answer["packages"].items():
-            if path.is_relative_to(folder):
-                locator.used.append(UsedFile(path, f"{name}/{path.relative_to(folder)}"))
+    for name, folder in answer["packages"].items():
+        locator.use_package(name, Path(folder))
+    for included in answer["files"]:
+        locator.use(Path(included), beside=file)
     return str(answer["text"])

@@ -1,0 +1,1 @@
+"""The scene key `world`: Gazebo worlds and floor plans, read into obstacles."""
