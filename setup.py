@@ -100,7 +100,7 @@ setup(
     ],
     extras_require={
         extra: (ROOT / f"requirements/{extra}.in").read_text().split()
-        for extra in ("factory", "plot", "cluster", "view")
+        for extra in ("factory", "dxf", "plot", "cluster", "view")
     },
     setup_requires=ros_route["build_requirements"](ROUTE),
     distclass=DistributionWithData,

@@ -155,7 +155,7 @@ def add_dependencies() -> None:
     """Makes .deps, which the executables of a colcon build find by themselves."""
     lists = [
         f"--requirement={ROOT / 'requirements' / name}.in"
-        for name in ("library", "factory", "plot", "cluster", "view")
+        for name in ("library", "factory", "dxf", "plot", "cluster", "view")
     ]
     wanted = [*lists, *system_requirements()]
     python = Path(sys.executable)

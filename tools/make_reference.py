@@ -36,7 +36,7 @@ _PAGES = {
     "ros": ("Topics and frames", "RosKeys"),
     "world": (
         "The world",
-        "MapFile Patch Stunt ObstacleEntry PartEntry OccupancyFile ProjectionFile",
+        "MapFile Patch Stunt WorldEntry ObstacleEntry PartEntry OccupancyFile ProjectionFile",
     ),
     "factory": ("The factory", "FactoryKeys"),
     "comms": ("UDP channels", "CommsFile"),

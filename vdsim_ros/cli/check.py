@@ -19,7 +19,7 @@ from vdsim_ros.core.kinds import installed_plug_ins
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.formats.csv.line import is_line_csv
 from vdsim_ros.formats.csv.sheet import SUFFIXES as CSV_SUFFIXES
-from vdsim_ros.formats.detection import refuse_unread
+from vdsim_ros.formats.detection import is_world, refuse_unread
 from vdsim_ros.formats.source_value import Report, SourceValue, Unused, source_value_of
 from vdsim_ros.formats.yaml_file import read_yaml
 from vdsim_ros.scene.files.export import comms_to_dict, scene_to_dict
@@ -55,7 +55,13 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
     if kind == SCENE:
         scene = load_scene(path, strict=strict)
         warnings, resolved = _checked_scene(scene), _resolved(scene)
-        shown += [partial(_print_settings, scene), partial(_print_agents, scene)]
+        shown.append(partial(_print_settings, scene))
+        if world := scene.world:
+            resolved["world"] = world.summary()
+            shown.append(
+                partial(print_table, ["world", world.file.name], resolved["world"].items())
+            )
+        shown.append(partial(_print_agents, scene))
         shown.append(partial(_print_comms, scene.comms))
         if plug_ins := [(group, " ".join(names)) for group, names in installed_plug_ins().items()]:
             shown.append(partial(print_table, ["plug-ins", "installed"], plug_ins))
@@ -90,6 +96,8 @@ def check_file(name: str, *, as_json: bool, strict: bool) -> None:
 def _kind(path: Path) -> tuple[str, SourceValue]:
     """The kind of a file, and its keys if it is YAML."""
     refuse_unread(path)
+    if is_world(path):
+        return SCENE, SourceValue({})
     if path.suffix.lower() == ".tir":
         return "tire property file", SourceValue({})
     if path.suffix.lower() in CSV_SUFFIXES:
@@ -177,7 +185,8 @@ def _world(scene: Scene) -> str:
 
 
 def _files(scene: Scene) -> list[tuple[str, str]]:
-    return list(dict.fromkeys((found.reference.text, str(found.path)) for found in scene.found))
+    named = (found for found in scene.found if not found.is_indirect)
+    return list(dict.fromkeys((found.reference.text, str(found.path)) for found in named))
 
 
 def _unused(keys: Iterable[Unused]) -> list[dict[str, Any]]:

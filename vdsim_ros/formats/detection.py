@@ -9,11 +9,11 @@ from vdsim_ros.formats.files import read_head
 
 _HEAD_BYTES = 16384
 _XACRO, _XML, _WORKBOOK = "a xacro file", "an XML file", "a workbook"
+_SDF = "a Gazebo SDF world or model, which a scene names as its 'world'"
 # Each format is known by its suffixes, or by the root elements of its XML.
 _UNREAD_XML = {
     ".urdf robot": "a URDF robot description",
     ".xacro": _XACRO,
-    ".sdf .world sdf gazebo": "a Gazebo SDF world or model",
     "mujoco": "an MJCF model",
     ".xodr opendrive": "an OpenDRIVE road network",
     ".osm osm": "a Lanelet2 or OpenStreetMap map",
@@ -24,7 +24,7 @@ _UNREAD = {
     ".ply .fbx .3ds .blend": "a mesh",
     ".step .stp .iges .igs": "a CAD model",
     ".usd .usda .usdc .usdz": "a USD scene",
-    ".dxf .dwg": "a CAD drawing",
+    ".dwg": "a CAD drawing",
     ".pcd .las .laz": "a point cloud",
     ".rd5": "a CarMaker road",
     ".wbt": "a Webots world",
@@ -37,6 +37,8 @@ _UNREAD = {
 }
 # These are read, but each only under its own key.
 _READ = {
+    ".sdf .world": _SDF,
+    ".dxf": "a DXF floor plan, which a scene names as its 'world'",
     ".stl .obj .dae .gltf .glb": "a mesh, which an obstacle names as its 'file'",
     ".png .pgm .ppm .pbm .jpg .jpeg .bmp .gif .tif .tiff .webp .tga": (
         "an image, which a Nav2 map's YAML file or an obstacle's 'texture' names"
@@ -58,15 +60,33 @@ def _look_up(formats: dict[str, str], sign: str) -> str:
 
 def unread_by_name(name: str) -> str:
     """Says what a file of this name is, if its format is one that nothing here reads."""
+    if name.lower().endswith((".sdf.xacro", ".world.xacro")):
+        return ""
     return _unread(_look_up(_UNREAD_XML | _UNREAD, PurePath(name).suffix.lower()))
+
+
+def is_world(path: Path) -> bool:
+    """Whether a file is SDF, the xacro of SDF, or a DXF plan. Raises SceneError."""
+    return path.suffix.lower() in (".sdf", ".world", ".dxf") or is_sdf(read_head(path, _HEAD_BYTES))
+
+
+def is_sdf(head: bytes) -> bool:
+    """Whether a file or a text that starts so is SDF, or the xacro of SDF."""
+    head = head.removeprefix(codecs.BOM_UTF8)
+    return bool(_XML_START.match(head)) and _root_tag(head) in ("sdf", "gazebo")
+
+
+def _root_tag(head: bytes) -> str:
+    return bytes(next(filter(None, _XML_TAG.findall(head)), b"")).decode().lower()
 
 
 def refuse_unread(path: Path) -> None:
     """Raises SceneError for a format that nothing here reads. XML is known by its content."""
     name = _look_up(_UNREAD, suffix := path.suffix.lower())
     if _XML_START.match(head := read_head(path, _HEAD_BYTES).removeprefix(codecs.BOM_UTF8)):
-        root = next(filter(None, _XML_TAG.findall(head)), b"")
-        name = _look_up(_UNREAD_XML, root.decode().lower()) or _look_up(_UNREAD_XML, suffix)
+        if is_sdf(head):
+            return
+        name = _look_up(_UNREAD_XML, _root_tag(head)) or _look_up(_UNREAD_XML, suffix)
         name = _XACRO if b"xmlns:xacro" in head or suffix == ".xacro" else name
     elif head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) and suffix != ".onnx":
         name = name or f"{_WORKBOOK} or an archive"
@@ -80,6 +100,7 @@ def require_text(path: Path, expected: str, own_suffixes: tuple[str, ...] = ()) 
     head, suffix = read_head(path, _HEAD_BYTES), path.suffix.lower()
     name = "" if suffix in own_suffixes else _look_up(_READ, suffix)
     name = _XML if _XML_START.match(head.removeprefix(codecs.BOM_UTF8)) else name
+    name = _SDF if is_sdf(head) else name
     # UTF-16 has zeros too.
     is_binary = b"\0" in head and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     if name or is_binary:

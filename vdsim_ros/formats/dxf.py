@@ -102,7 +102,9 @@ class Drawing:
             width = _width(curve)
             yield from (Line(*a, *b, width) for a, b in pairwise(self._points(curve, tolerance)))
 
-    def _points(self, curve: Any, tolerance: float, share: float = 1e-6) -> list[tuple[float, float]]:
+    def _points(
+        self, curve: Any, tolerance: float, share: float = 1e-6
+    ) -> list[tuple[float, float]]:
         """The tolerance is at least this share of the curve's size, which bounds the work."""
         from ezdxf import path as paths
 

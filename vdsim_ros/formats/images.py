@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.formats.files import MAX_BINARY_BYTES, read_bytes
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as PillowImage
 
 MAX_TEXELS = 4096 * 4096
 _MAX_TEXELS_IN_ALL = 8 * MAX_TEXELS
@@ -48,7 +51,14 @@ def read_pixels(path: Path, most: int, *, as_shown: bool = False) -> Pixels:
     return _pixels(read_bytes(path, MAX_BINARY_BYTES), str(path), most, as_shown)
 
 
-def _pixels(content: bytes, place: str, most: int, as_shown: bool) -> Pixels:
+def read_levels(path: Path, most: int) -> NDArray[np.float64]:
+    """An image's grey values from the top, with all of their bits. Raises SceneError."""
+    image = _image(read_bytes(path, MAX_BINARY_BYTES), str(path), most, as_shown=False)
+    is_deep = image.mode.startswith(("I", "F"))
+    return np.nan_to_num(np.asarray(image if is_deep else image.convert("L"), float))
+
+
+def _image(content: bytes, place: str, most: int, as_shown: bool) -> "PillowImage":
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     broken = partial(SceneError, place=place)
@@ -71,6 +81,11 @@ def _pixels(content: bytes, place: str, most: int, as_shown: bool) -> Pixels:
         raise broken(f"has more pixels than the limit of {most:,}") from None
     except Exception as error:  # noqa: BLE001 - each decoder fails in its own way
         raise broken(f"is damaged or cut short: {error}") from None
+    return image
+
+
+def _pixels(content: bytes, place: str, most: int, as_shown: bool) -> Pixels:
+    image = _image(content, place, most, as_shown)
     if image.mode.startswith(("I", "F")):
         # Pillow's own conversion would clip 16 bits to 8 instead of scaling them.
         levels = np.asarray(image) * (_WHITE_16 if image.mode == "F" else 1)

@@ -39,6 +39,7 @@ from vdsim_ros.scene.vdsim.hardpoints import Hardpoints
 from vdsim_ros.scene.vdsim.tires import TireParams
 from vdsim_ros.scene.vdsim.vehicle import Blueprint, Level, Overrides, Parts, VehicleFile
 from vdsim_ros.scene.world.ground import ISO_CLASSES, Patch, Stunt
+from vdsim_ros.scene.world.imported.world import WorldEntry
 from vdsim_ros.scene.world.maps import MapFile
 from vdsim_ros.scene.world.obstacles import ObstacleEntry
 
@@ -316,6 +317,12 @@ class SceneFile(Environment):
         None, "", "A height map's file; bilinear, and level beyond its edges."
     )
     stunt: Stunt | None = key(None, "", "A ramp, a loop or a banked track as the ground.")
+    world: Raw[str | WorldEntry] | None = key(
+        None, "", "A Gazebo world or a DXF plan. Without agents, it gets a robot at a free place."
+    )
+    model_paths: Raw[list[str]] | None = key(
+        None, "", "Further folders that hold the models and packages which SDF files name."
+    )
     obstacles: Raw[list[ObstacleEntry]] | None = key(
         None, "", "Shapes that stand still, which sensors see and agents touch."
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.formats.autoware.projection import read_projection
-from vdsim_ros.formats.detection import unread_by_name
+from vdsim_ros.formats.detection import is_world, unread_by_name
 from vdsim_ros.formats.height_map import read_height_map
 from vdsim_ros.formats.schema import NotNegative, Number, Raw, Schema, Seed, key_names, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
@@ -33,6 +34,7 @@ from vdsim_ros.scene.vdsim.experiments import AGENT_LISTS, as_scene
 from vdsim_ros.scene.vdsim.tires import TireParams
 from vdsim_ros.scene.vdsim.vehicle import Blueprint, Part, VehicleFile
 from vdsim_ros.scene.world.ground import Ground, iso_8608
+from vdsim_ros.scene.world.imported.world import World, bare_scene
 from vdsim_ros.scene.world.maps import Map, read_map, read_occupancy_map
 from vdsim_ros.scene.world.obstacles import Obstacle, ObstacleReader
 
@@ -64,7 +66,8 @@ def load_scene(source: SceneSource, *, strict: bool = False, **arguments: Any) -
         raise SceneError(f"expected a scene's name, its path or a dict, found {source!r}")
     given = read_schema(Arguments, source_value_of(arguments), Report())
     file = None if isinstance(source, Mapping) else find_scene(source)
-    document = read_yaml(file) if file else source_value_of(source)
+    read = bare_scene if file and is_world(file) else read_yaml
+    document = read(file) if file else source_value_of(source)
     if not document.is_map:
         raise document.error(f"expected a scene with 'agents:', found {document.describe()}")
     if file and (kind := kind_of(document)) != SCENE:
@@ -87,7 +90,15 @@ def resolve_scene(
     timing = _timing(keys, given, document, finder, report)
     road = read_map(keys.map, finder, report) if keys.map else Map()
     seed = _first(given.seed, default=keys.seed)
-    ground = _ground(keys, road, seed, finder)
+    world = _world(keys, finder, report)
+    ground = _ground(keys, road, world, seed, finder)
+    obstacles = _obstacles(keys, world, finder, report)
+    if world and not (keys.factory or any(map(document.get, AGENT_LISTS))):
+        from vdsim_ros.scene.world.imported.reader import default_robot
+
+        robot = default_robot(obstacles, ground.height)
+        document = document.holding(document.value | {"agents": robot})
+        keys = keys.model_copy(update={"agents": robot})
     kit = Kit(given.vehicle_info, given.calibration)
 
     def driven(first: Agent) -> Agent:
@@ -112,9 +123,6 @@ def resolve_scene(
     if reference := keys.comms or keys.run.comms:
         comms = read_comms(finder.load(reference, "comms"), agents, report)
     note_scene_keys(document, ground, road, agents, report)
-    obstacles: tuple[Obstacle, ...] = ()
-    if listed := keys.obstacles:
-        obstacles = finder.once(listed, lambda: ObstacleReader(finder, report).read_all(listed))
     obstacles += tuple(cone for first in agents[:1] for cone in cones(first, ground.height))
     if factory:
         parts, own = tuple(equipment(factory, ground.height)), {o.id for o in obstacles}
@@ -137,7 +145,7 @@ def resolve_scene(
         occupancy_map=grid,
         factory=factory,
         expect=read_expectations(keys.expect, names, shapes, has_factory=bool(factory)),
-        origin=keys.origin.datum(),
+        origin=(world and not document.get("origin") and world.origin) or keys.origin.datum(),
         projection=read_projection(finder.load(projection), report) if projection else None,
         seed=seed,
         sensor_delay=keys.sensor_delay,
@@ -152,6 +160,7 @@ def resolve_scene(
         keys=keys,
         kit=kit,
         first_count=len(agents),
+        world=world,
     )
 
 
@@ -173,6 +182,29 @@ def _read_keys(
         problem = f"cannot stand beside '{lists[0]}:'; list all agents under one of them"
         raise document.error_at(lists[1], problem)
     return keys, plugin_systems
+
+
+def _world(keys: SceneFile, finder: Finder, report: Report) -> World | None:
+    if not (entry := keys.world):
+        return None
+    from vdsim_ros.scene.world.imported.reader import read_world
+
+    paths = keys.model_paths
+    read = partial(read_world, entry, paths, finder, report)
+    return finder.once(entry, read, "world", repr(paths and paths.plain()))
+
+
+def _obstacles(
+    keys: SceneFile, world: World | None, finder: Finder, report: Report
+) -> tuple[Obstacle, ...]:
+    """Those of the world, and then the scene's own."""
+    models = world.obstacles if world else ()
+    if not (listed := keys.obstacles):
+        return models
+    own = finder.once(listed, lambda: ObstacleReader(finder, report).read_all(listed))
+    if repeated := {model.id for model in models}.intersection(obstacle.id for obstacle in own):
+        raise listed.error(f"repeated id '{min(repeated)}'; a model of the world has it too")
+    return models + own
 
 
 def _check_defaults(keys: SceneFile, finder: Finder, report: Report) -> None:
@@ -234,9 +266,12 @@ def _timing(
     return timing
 
 
-def _ground(keys: SceneFile, road: Map, seed: int, finder: Finder) -> Ground:
+def _ground(keys: SceneFile, road: Map, world: World | None, seed: int, finder: Finder) -> Ground:
     environment = keys.environment
-    mu = _first(environment.mu, keys.mu, road.mu, default=1.0)
+    mu = _first(environment.mu, keys.mu, road.mu, world.mu if world else None, default=1.0)
+    height = keys.ground_height
+    if world and "ground_height" not in keys.model_fields_set:
+        height = world.ground_height or 0.0
     stunt = keys.stunt if keys.stunt and keys.stunt.ground else None
     terrain = None
     if (heights := keys.terrain) and heights.value != "" and not stunt:
@@ -247,7 +282,7 @@ def _ground(keys: SceneFile, road: Map, seed: int, finder: Finder) -> Ground:
         mu_right=keys.mu_right if keys.mu_right >= 0 else mu,
         mu_boundary=keys.mu_boundary,
         friction_patches=road.friction_patches + keys.friction_patches,
-        height=0.0 if stunt or terrain else keys.ground_height,
+        height=0.0 if stunt or terrain else height,
         grade=_first(environment.grade, keys.grade, default=0.0),
         bank=_first(environment.bank, keys.bank, default=0.0),
         stunt=stunt,

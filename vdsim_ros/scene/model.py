@@ -28,6 +28,7 @@ from vdsim_ros.scene.files.plugins import Plugin
 from vdsim_ros.scene.keys import SceneFile, Spawn
 from vdsim_ros.scene.vdsim.comms import Comms
 from vdsim_ros.scene.world.ground import Ground
+from vdsim_ros.scene.world.imported.world import World
 from vdsim_ros.scene.world.obstacles import Obstacle
 
 if TYPE_CHECKING:
@@ -228,6 +229,8 @@ class Scene:
     keys: SceneFile = field(compare=False, repr=False)
     kit: Kit = field(compare=False, repr=False)
     first_count: int = field(compare=False, repr=False)  # of its agents, when it was loaded
+    # What `world` has added to the obstacles and the ground, as it was read.
+    world: World | None = field(default=None, compare=False, repr=False)
 
     @property
     def settings(self) -> dict[str, Any]:

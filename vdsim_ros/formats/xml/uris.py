@@ -25,7 +25,7 @@ _PATH_VARIABLES = (
 _FUEL_VARIABLES = ("GZ_FUEL_CACHE_PATH", "IGN_FUEL_CACHE_PATH")
 # One server has had both names.
 _FUEL_HOSTS = ("fuel.gazebosim.org", "fuel.ignitionrobotics.org")
-_FUEL_URL = re.compile(
+FUEL_URL = re.compile(
     r"https?://(?P<host>[^/]+)/(?:[\d.]+/)?(?P<owner>[^/]+)/models/(?P<name>[^/]+)"
     r"(?:/(?P<version>\d+|tip))?(?:/files/(?P<rest>.*)|/)?",
     re.IGNORECASE,
@@ -68,7 +68,7 @@ class Locator:
 
     def why_missing(self, uri: str) -> str:
         scheme, _, rest = uri.partition("://")
-        if fuel := _FUEL_URL.fullmatch(unquote(uri)):
+        if fuel := FUEL_URL.fullmatch(unquote(uri)):
             model = quoted(f"{fuel['owner']}/{fuel['name']}")
             return (
                 f"the Fuel model {model} is not in the local cache, and nothing is downloaded; "
@@ -119,7 +119,7 @@ class Locator:
 
     def _places(self, uri: str, naming_file: Path) -> Iterator[UsedFile]:
         scheme, _, rest = uri.rpartition("://")
-        if fuel := _FUEL_URL.fullmatch(uri):
+        if fuel := FUEL_URL.fullmatch(uri):
             yield from self._fuel_places(fuel)
         elif scheme in ("", "file"):
             beside = naming_file.parent / rest

@@ -40,9 +40,9 @@ class Editor:
         self._entities, self._warm_up, self._reset = entities, warm_up, reset
 
     def spawn(self, request: Any) -> _Work:
-        """An entry of `agents:` or of `obstacles:`, a blueprint, or a mesh."""
+        """An entry of `agents:` or of `obstacles:`, a blueprint, an SDF model or a mesh."""
         with refusing(_CODES.RESOURCE_PARSE_ERROR):
-            resource = read_resource(request)
+            resource = read_resource(request, self._sim.scene)
             is_obstacle = bool({"shape", "parts"} & resource.items().keys())
             name = self._name(request, resource, is_obstacle=is_obstacle)
             self._pose(request)  # a bad one is refused before any wait

@@ -8,16 +8,20 @@ from simulation_interfaces.srv import SpawnEntity
 
 from vdsim_ros.core.kinds import PROFILES
 from vdsim_ros.core.names import TOPIC
+from vdsim_ros.formats.detection import is_sdf, is_world
 from vdsim_ros.formats.meshes.reader import FORMATS as MESH_FORMATS
 from vdsim_ros.formats.source_value import SourceValue, source_value_of
+from vdsim_ros.formats.xml.uris import FUEL_URL
 from vdsim_ros.formats.yaml_file import parse_yaml, read_yaml
 from vdsim_ros.ros.services.refusals import NOT_FOUND, RefusedError
+from vdsim_ros.ros.services.sdf_resources import read_model
 from vdsim_ros.scene.files.finder import is_file
+from vdsim_ros.scene.model import Scene
 
-SPAWN_FORMATS = ["yaml", *(suffix[1:] for suffix in MESH_FORMATS)]
+SPAWN_FORMATS = ["yaml", "sdf", *(suffix[1:] for suffix in MESH_FORMATS)]
 _CODES = SpawnEntity.Response
-_FOREIGN_SUFFIXES = (".urdf", ".xacro", ".sdf", ".usd", ".usda", ".xml")
-_FORMATS = "give an agent or an obstacle as YAML, a blueprint's id, or a mesh file"
+_FOREIGN_SUFFIXES = (".urdf", ".xacro", ".usd", ".usda", ".xml")
+_FORMATS = "give an agent or an obstacle as YAML, a blueprint's id, an SDF model or a mesh"
 
 
 def _with(entry: SourceValue, **keys: Any) -> SourceValue:
@@ -44,11 +48,25 @@ def read_string(request: Any) -> SourceValue:
     return parse_yaml(request.resource_string, Path("resource_string"))
 
 
-def read_resource(request: Any) -> SourceValue:
+def _is_sdf(uri: str, text: str) -> bool:
+    if not uri:
+        return is_sdf(text.encode())
+    path = Path(unquote(uri.removeprefix("file://")))
+    if path.suffix.lower() in (".yaml", ".yml", ".urdf", ".dxf", *MESH_FORMATS):
+        return False
+    is_named = uri.startswith(("model://", "package://")) or bool(FUEL_URL.fullmatch(uri))
+    is_model = is_file(path / "model.config") or is_file(path / "model.sdf")
+    is_xml = path.suffix.lower() in (".sdf", ".config") or (is_file(path) and is_world(path))
+    return is_named or is_xml or (is_model and "/" in uri)
+
+
+def read_resource(request: Any, scene: Scene) -> SourceValue:
     """From `uri`, or else from `resource_string`. Raises RefusedError or SceneError."""
     uri, text = request.uri, request.resource_string
     if not (uri or text.strip()):
         raise RefusedError(_CODES.NO_RESOURCE, f"uri and resource_string are empty; {_FORMATS}")
+    if _is_sdf(uri, text):
+        return read_model(uri, text, scene)
     path = Path(unquote(uri[len("file://") :]) if uri.startswith("file://") else uri)
     suffix, is_remote = path.suffix.lower(), "://" in uri.removeprefix("file://")
     if is_remote or suffix in _FOREIGN_SUFFIXES or (not uri and text.lstrip().startswith("<")):

@@ -3,19 +3,24 @@
 import json
 import os
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
 
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.resources import config_dir, schema_file
+from vdsim_ros.formats.detection import is_world
 from vdsim_ros.formats.files import read_text
 from vdsim_ros.formats.json_schema import json_schema
 from vdsim_ros.formats.meshes.companions import copy_places
+from vdsim_ros.scene.files.export import dumped
 from vdsim_ros.scene.files.finder import MANIFEST, Finder, Found
 from vdsim_ros.scene.keys import SceneFile
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.world.imported.world import bare_scene
 
+_WORLD = Path("configs", "world")
 _SCHEMA_LINE = f"# yaml-language-server: $schema={schema_file().name}\n"
 _HEADER = """\
 # Check this scene with `vdsim-ros check scene.yaml`; run it with `vdsim-ros up scene:=scene.yaml`.
@@ -33,6 +38,12 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
     finder = Finder(scene.file)
     places = {scene.file: Path("scene.yaml")}
     companions: dict[Path, Path] = {}
+    is_bare = is_world(scene.file)
+    scene = replace(scene, found=tuple(found for found in scene.found if not found.is_indirect))
+    if world := scene.world:
+        companions = {_WORLD / place: path for place, path in world.copy_places().items()}
+        named = next(f.path for f in scene.found if f.path.samefile(world.file))
+        places[named] = next(iter(companions))
     for found in scene.found:
         if found.path not in places and found.mesh and found.mesh.companions:
             folder_of_mesh = Path("configs/files", f"{found.path.stem}_{len(places)}")
@@ -48,8 +59,10 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
     texts = {
         place: _renamed(read_text(path), renames[path])
         for path, place in places.items()
-        if renames[path] or path == scene.file
+        if renames[path] or (path == scene.file and not is_bare)
     }
+    if is_bare:
+        texts[Path("scene.yaml")] = _bare_text(scene, places[scene.file])
     own_text = texts[Path("scene.yaml")].removeprefix(_SCHEMA_LINE).removeprefix(_HEADER)
     texts[Path("scene.yaml")] = _SCHEMA_LINE + _HEADER + own_text
     texts[Path("configs", MANIFEST)] = _manifest(by_id, places)
@@ -61,6 +74,12 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
         (folder / place).parent.mkdir(parents=True, exist_ok=True)
         (folder / place).write_bytes(content)
     return [folder / place for place in contents]
+
+
+def _bare_text(scene: Scene, world: Path) -> str:
+    """The scene that a bare world stands for, with its default robot written out."""
+    keys = bare_scene(world).plain()
+    return dumped(keys | {"agents": scene.keys.agents and scene.keys.agents.plain()})
 
 
 def _renames(
@@ -77,6 +96,10 @@ def _renames(
                 place = Path(os.path.relpath(place, places[naming_file].parent))
             name = json.dumps(place.as_posix(), ensure_ascii=False)
             renames[naming_file][found.reference.span] = name
+    # The copy of a world has its models beside it.
+    for folder in paths.elements() if scene.world and (paths := scene.keys.model_paths) else ():
+        if folder.file:
+            renames[folder.file][folder.span] = json.dumps(_WORLD.as_posix())
     if (plugin := scene.controller) and plugin.file and (written := plugin.entry).file:
         name = f"{places[plugin.file].as_posix()}:{plugin.name}"
         if ".py:" in written.text and name != written.text:

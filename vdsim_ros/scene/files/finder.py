@@ -39,6 +39,8 @@ class Found:
     beside: bool = False
     # Of a mesh, with the files that it names.
     mesh: MeshSource | None = None
+    # The reference names a world, which uses this file.
+    is_indirect: bool = False
 
 
 def shipped_names(folder: str) -> list[str]:

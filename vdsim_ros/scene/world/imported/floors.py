@@ -44,7 +44,9 @@ def without_planes(model: Model, parent_w: Pose, floors: list[Floor]) -> Model:
         )
         visuals = (s for s in link.visuals if s.material.texture or not _is_level(s, link_w))
         collisions = tuple(shape for shape in link.collisions if shape not in planes)
-        return replace(link, collisions=collisions, visuals=tuple(visuals if planes else link.visuals))
+        return replace(
+            link, collisions=collisions, visuals=tuple(visuals if planes else link.visuals)
+        )
 
     nested = tuple(without_planes(inner, model_w, floors) for inner in model.models)
     return replace(model, links=tuple(map(kept, model.links)), models=nested)
@@ -53,7 +55,9 @@ def without_planes(model: Model, parent_w: Pose, floors: list[Floor]) -> Model:
 def _is_level(shape: Shape, link_w: Pose) -> bool:
     if not isinstance(shape.geometry, Plane):
         return False
-    return bool(euler2mat(*link_w.then(shape.pose).then(facing(shape.geometry)).rpy)[2, 2] > 1 - 1e-9)
+    return bool(
+        euler2mat(*link_w.then(shape.pose).then(facing(shape.geometry)).rpy)[2, 2] > 1 - 1e-9
+    )
 
 
 def without_slab(

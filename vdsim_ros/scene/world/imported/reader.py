@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from vdsim_ros.formats.schema import read_schema
@@ -53,13 +52,6 @@ def search_paths(model_paths: SourceValue | None, report: Report) -> list[Path]:
         if not os.path.isdir(folders[-1]):  # noqa: PTH112
             report.warn(entry, f"there is no folder {folders[-1]}")
     return folders
-
-
-def bare_scene(file: Path) -> SourceValue:
-    """The keys of the scene that a world's file stands for."""
-    keys = source_value_of({"run": {"mode": "api"}, "sim": {"rate": 100}})
-    world = SourceValue(str(file), text=str(file))
-    return replace(keys, file=file, value=keys.value | {"world": world})
 
 
 def default_robot(obstacles: Iterable[Obstacle], ground_height: float) -> SourceValue:

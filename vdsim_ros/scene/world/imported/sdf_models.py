@@ -80,10 +80,14 @@ def _with_mass(obstacle: Obstacle, links: list[tuple[Link, Pose, list[Part]]]) -
     low, high = obstacle.bounds
     # A centre that was never set lies at the link's origin, which may be anywhere.
     is_set = any(link.inertial for link, *_ in links) and ((low < centre) & (centre < high)).all()
-    return replace(obstacle, mass=mass, center_of_mass=as_vector(centre.tolist()) if is_set else None)
+    return replace(
+        obstacle, mass=mass, center_of_mass=as_vector(centre.tolist()) if is_set else None
+    )
 
 
-def _point_masses(link: Link, pose: Pose, parts: list[Part]) -> list[tuple[float, tuple[float, ...]]]:
+def _point_masses(
+    link: Link, pose: Pose, parts: list[Part]
+) -> list[tuple[float, tuple[float, ...]]]:
     inertial = link.inertial or Inertial()
     if inertial.mass is None:
         return [(inertial.density * _volume(part), part.centre) for part in parts if part.solid]

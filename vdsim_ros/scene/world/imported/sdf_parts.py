@@ -29,7 +29,9 @@ _WALL_M, _DECAL_M = 0.5, 0.002
 class PartMaker:
     """Reads each mesh once. A visual that cannot be read is a warning, and a collision an error."""
 
-    def __init__(self, locator: Locator, warn: Callable[[str], None], *, scans_visuals: bool) -> None:
+    def __init__(
+        self, locator: Locator, warn: Callable[[str], None], *, scans_visuals: bool
+    ) -> None:
         self._locator, self._warn, self._scans_visuals = locator, warn, scans_visuals
         self._meshes = MeshReader()
         self._made, self._heights = cache(_made_mesh), cache(_height_mesh)

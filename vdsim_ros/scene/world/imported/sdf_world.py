@@ -114,7 +114,9 @@ def _ignored(world: Model) -> dict[str, list[str]]:
         for link in model.links:
             for sensor in link.sensors:
                 notes["ignored sensors"].append(sensor.name)
-            for shape in (e for item in link.element.all("collision") for e in item.all("geometry")):
+            for shape in (
+                e for item in link.element.all("collision") for e in item.all("geometry")
+            ):
                 if shape.find("image"):
                     notes["ignored image geometry in"].append(model.name)
     gravity = world.element.vector_at("physics/gravity", _STANDARD_GRAVITY)
@@ -129,7 +131,9 @@ def _ignored(world: Model) -> dict[str, list[str]]:
 def _origin(world: Model) -> Datum | None:
     if not (place := world.element.find("spherical_coordinates")):
         return None
-    lat, lon, alt = (place.number_at(n, 0.0) for n in ("latitude_deg", "longitude_deg", "elevation"))
+    lat, lon, alt = (
+        place.number_at(n, 0.0) for n in ("latitude_deg", "longitude_deg", "elevation")
+    )
     if not (abs(lat) <= 90 and abs(lon) <= 360 and abs(alt) < 1e7):
         raise place.error(f"there is no place at latitude {lat:g}, longitude {lon:g}, {alt:g} m")
     return Datum(lat, lon, alt)

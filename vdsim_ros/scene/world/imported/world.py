@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +13,7 @@ from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.math.geodesy import Datum
 from vdsim_ros.formats.dxf import UNITS
 from vdsim_ros.formats.schema import Coordinate, Number, OneOf, Pair, Raw, Schema, bounded, key
+from vdsim_ros.formats.source_value import SourceValue, source_value_of
 from vdsim_ros.formats.xml.uris import UsedFile
 from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.scene.world.parts import Part
@@ -23,7 +24,9 @@ _Length = Annotated[float, bounded(ge=1e-3, le=1e3)]
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 # The corners of a unit cube, and its faces counter-clockwise from outside.
 _CUBE = np.array([(x, y, z) for z in (-0.5, 0.5) for x, y in _SQUARE])
-_FACES = np.array([(3, 2, 1, 0), (4, 5, 6, 7), *((k, (k + 1) % 4, (k + 1) % 4 + 4, k + 4) for k in range(4))])
+_FACES = np.array(
+    [(3, 2, 1, 0), (4, 5, 6, 7), *((k, (k + 1) % 4, (k + 1) % 4 + 4, k + 4) for k in range(4))]
+)
 _CUBE_CORNERS = _CUBE[_FACES[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)]
 
 
@@ -61,7 +64,20 @@ class World:
     mu: float | None = None
     origin: Datum | None = None
     used: tuple[UsedFile, ...] = ()
-    facts: Mapping[str, str] = field(default_factory=dict)  # for `check`
+    facts: Mapping[str, str] = field(default_factory=dict)  # what its format adds to `summary`
+
+    def summary(self) -> dict[str, str]:
+        """What `check` prints."""
+        parts = [part for obstacle in self.obstacles for part in obstacle.parts]
+        triangles = sum(len(part.mesh.triangles) for part in parts if part.mesh)
+        facts = {"shapes": f"{len(parts)}, with {triangles:,} triangles in meshes"}
+        if len(corners := solid_corners(self.obstacles)):
+            low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
+            size = " by ".join(f"{extent:.2f}" for extent in high - low)
+            facts["size"] = f"{size} m, from x = {low[0]:.2f}, y = {low[1]:.2f}"
+        if free := [f"{o.id} ({o.mass:.3g} kg)" for o in self.obstacles if o.mass]:
+            facts["free"] = briefly(free)
+        return facts | dict(self.facts)
 
     def copy_places(self) -> dict[Path, Path]:
         """Its files by their places in a folder of copies, where it still finds them.
@@ -74,6 +90,13 @@ class World:
         models = self.file.parent.relative_to(root) / "models"
         places = {path.relative_to(root): path for path in plain}
         return places | {models / alias: path for alias, path in named.items()}
+
+
+def bare_scene(file: Path) -> SourceValue:
+    """The keys of the scene that a world's file stands for."""
+    keys = source_value_of({"run": {"mode": "api"}, "sim": {"rate": 100}})
+    world = SourceValue(str(file), text=str(file))
+    return replace(keys, file=file, value=keys.value | {"world": world})
 
 
 def corners_of(obstacle: Obstacle, part: Part) -> Floats:
