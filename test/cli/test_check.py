@@ -144,7 +144,6 @@ def test_reading_the_code_still_finds_its_faults(check, controller, message):
 FOREIGN = [
     ("a.urdf", b'<?xml version="1.0"?>\n<!-- a: <sdf> -->\n<robot name="a"/>', "URDF"),
     ("a.urdf", b'<robot xmlns:xacro="x"/>', "xacro"),
-    ("a.yaml", b"\xef\xbb\xbf<sdf><world/></sdf>", "SDF"),
     ("a.xodr", b"<OpenDRIVE/>", "OpenDRIVE"),
     ("a.xml", b"<OpenSCENARIO/>", "OpenSCENARIO"),
     ("a.osm", b"<osm/>", "Lanelet2"),

@@ -99,6 +99,7 @@ def test_xacro_finds_a_package_without_ros_and_takes_arguments(tmp_path):
         ("package://named/a b.stl", "ws/src/own/a b.stl"),
         ("package://other/a.stl", "prefix/share/other/a.stl"),
         ("file://../a%20b.stl", "ws/src/own/a b.stl"),
+        ("model://m/A.STL", "ws/src/own/models/m/a.stl"),
         ("meshes\\a.stl", "ws/src/own/worlds/meshes/a.stl"),
         (
             "https://fuel.ignitionrobotics.org/1.0/Us/models/Big Box/tip/files/a.stl",

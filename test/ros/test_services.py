@@ -1,6 +1,7 @@
 """simulation_interfaces, from a client's side."""
 
 from math import pi
+from pathlib import Path
 
 import pytest
 from bags import decoded
@@ -257,6 +258,35 @@ def test_spawning_takes_each_kind_of_resource_and_says_why_it_refuses(up, sim, t
         sim.call("delete_entity", entity=name)
     sim.call("step_simulation", steps=3)
     sim.call("delete_entity", NOT_FOUND, entity="ego")
+
+
+def test_an_sdf_model_is_spawned_seen_deleted_and_reset(up, probe, sim):
+    workshop = Path(__file__).parents[2] / "examples/workshop"
+    up(workshop / "worlds/workshop.sdf", paused=True)
+    codes, own = srv.SpawnEntity.Response, ["robot", "walls", "bench", "side_bench", "drum"]
+    features = probe.call(srv.GetSimulatorFeatures, "/sim/get_simulator_features").features
+    assert ("sdf" in features.spawn_formats, sim.names()) == (True, own)
+    crate = """<?xml version="1.0"?><sdf version="1.9"><model name="crate"><static>1</static>
+    <pose>1.25 0 0 0 0 0</pose><link name="l"><collision name="c">
+    <geometry><box><size>0.5 0.5 1</size></box></geometry></collision></link></model></sdf>"""
+    assert sim.spawn("", resource_string=crate).entity_name == "crate"
+    sim.spawn("named", pose=pose_at(-3, 1, 1), uri="model://bench")
+    sim.spawn("file", pose=pose_at(0, -2), uri=(workshop / "models/bench/model.sdf").as_uri())
+    assert (*place(sim.of("crate")), *place(sim.of("named"))) == approx((1.25, 0, 0, -3, 1, 1))
+    scans = probe.listen(LaserScan, "/scan")
+    sim.set(PLAYING)
+    assert min(probe.until(lambda: scans)[-1].ranges) == approx(1, abs=0.05)
+    for code, words, fields in (
+        (NOT_FOUND, "the model 'sofa'", {"uri": "model://sofa"}),
+        (NOT_FOUND, "Fuel model", {"uri": "https://fuel.gazebosim.org/1.0/Us/models/Sofa"}),
+        (codes.UNSUPPORTED_FORMAT, "is a world", {"uri": str(workshop / "worlds/workshop.sdf")}),
+        (codes.RESOURCE_PARSE_ERROR, "resource_string:3", {"resource_string": crate[:-9]}),
+    ):
+        assert words in sim.spawn("x", code, **fields).result.error_message
+    sim.call("delete_entity", entity="crate")
+    assert sim.names() == [*own, "named", "file"]
+    sim.call("reset_simulation")
+    assert sim.names() == own
 
 
 @pytest.mark.parametrize("change", ["move", "reset"])

@@ -44,6 +44,18 @@ def read_text(path: Path, errors: str = "strict", most: int = MAX_BYTES) -> str:
         raise SceneError("is not UTF-8 text; save it as UTF-8", f"{path}:{line}") from None
 
 
+def in_any_case(path: Path) -> Path | None:
+    """The file of this name, or of one that differs only in case, as Windows would find it."""
+    try:
+        if path.is_file():
+            return path
+        names = sorted(file.name for file in path.parent.iterdir())
+    except (OSError, ValueError):
+        return None
+    alike = (path.with_name(name) for name in names if name.lower() == path.name.lower())
+    return next(filter(Path.is_file, alike), None)
+
+
 def unfinished_name(file: Path) -> Path:
     """The hidden name under which `write_whole` writes a file. No user's file has such a name."""
     return file.with_name(f".{file.name}.vdsim-partial")

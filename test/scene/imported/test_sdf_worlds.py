@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from builders import one_car
+from campaigns import resolved, single
 from PIL import Image
 
 from vdsim_ros.cli.check import check_file
@@ -228,6 +229,22 @@ def test_a_copy_needs_none_of_the_original_files():
     shutil.rmtree("src")
     copy = load_scene("copy")
     assert (copy, copy.warnings) == (scene, ())
+
+
+def test_a_campaign_takes_a_changed_mesh_or_model_for_another_run():
+    def fingerprint():
+        return resolved(single(str(scene), duration=0.1))[0].fingerprint
+
+    write("m/a.obj", TRIANGLE)
+    text = f"<sdf>{model(shape('<mesh><uri>a.obj</uri></mesh>'))}</sdf>"
+    write("m/model.sdf", text)
+    scene = write("s.yaml", json.dumps(one_car(world="w.sdf")))
+    world_file("<include><uri>model://m</uri></include>")
+    prints = [fingerprint(), fingerprint()]
+    write("m/a.obj", TRIANGLE.replace("v 1", "v 2"))
+    prints.append(fingerprint())
+    write("m/model.sdf", text.replace("<pose>0", "<pose>1"))
+    assert (prints[0] == prints[1], len({*prints, fingerprint()})) == (True, 3)
 
 
 def test_a_bare_world_is_copied_as_a_scene():

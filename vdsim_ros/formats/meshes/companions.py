@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.formats.files import MAX_BINARY_BYTES, read_bytes
+from vdsim_ros.formats.files import MAX_BINARY_BYTES, in_any_case, read_bytes
 from vdsim_ros.formats.images import Texture
 from vdsim_ros.formats.meshes.mesh import MeshSource
 
@@ -32,7 +32,7 @@ class Companions:
         written = name.strip('"').removeprefix("file://").replace("\\", "/")
         bare = PureWindowsPath(written).name
         for place in (written, *(f"{f}/{bare}" for f in _USUAL_FOLDERS)):
-            if path := _in_any_case(self._mesh.parent / place):
+            if path := in_any_case(self._mesh.parent / place):
                 near = "" if posixpath.isabs(place) else posixpath.dirname(place)
                 self.found[posixpath.normpath(posixpath.join(near, path.name))] = path
                 return path
@@ -49,17 +49,6 @@ class Companions:
         except SceneError as error:
             self.warn(f"a texture is left out: {error}")
             return None
-
-
-def _in_any_case(path: Path) -> Path | None:
-    try:
-        if path.is_file():
-            return path
-        names = sorted(os.listdir(path.parent))  # noqa: PTH208
-    except (OSError, ValueError):
-        return None
-    alike = (path.with_name(name) for name in names if name.lower() == path.name.lower())
-    return next(filter(Path.is_file, alike), None)
 
 
 def copy_places(source: MeshSource) -> dict[Path, Path]:

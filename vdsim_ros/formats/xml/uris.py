@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from vdsim_ros.formats.files import in_any_case
 from vdsim_ros.formats.xml.elements import Element, quoted, read_xml_text, without_remarks
 
 _PATH_VARIABLES = (
@@ -111,8 +112,8 @@ class Locator:
 
     def _first(self, places: Iterable[UsedFile]) -> Path | None:
         for place, alias in places:
-            path = _normal(place)
-            if os.path.isfile(path) or _is_folder(path):  # noqa: PTH113
+            wanted = _normal(place)
+            if path := wanted if _is_folder(wanted) else in_any_case(wanted):
                 self._aliases[path] = alias and posixpath.normpath(alias)
                 return path
         return None

@@ -48,11 +48,11 @@ def read_string(request: Any) -> SourceValue:
     return parse_yaml(request.resource_string, Path("resource_string"))
 
 
-def _is_sdf(uri: str, text: str) -> bool:
+def _names_sdf(uri: str, text: str) -> bool:
     if not uri:
         return is_sdf(text.encode())
     path = Path(unquote(uri.removeprefix("file://")))
-    if path.suffix.lower() in (".yaml", ".yml", ".urdf", ".dxf", *MESH_FORMATS):
+    if ".urdf" in path.suffixes or path.suffix.lower() in (".yaml", ".yml", ".dxf", *MESH_FORMATS):
         return False
     is_named = uri.startswith(("model://", "package://")) or bool(FUEL_URL.fullmatch(uri))
     is_model = is_file(path / "model.config") or is_file(path / "model.sdf")
@@ -65,7 +65,7 @@ def read_resource(request: Any, scene: Scene) -> SourceValue:
     uri, text = request.uri, request.resource_string
     if not (uri or text.strip()):
         raise RefusedError(_CODES.NO_RESOURCE, f"uri and resource_string are empty; {_FORMATS}")
-    if _is_sdf(uri, text):
+    if _names_sdf(uri, text):
         return read_model(uri, text, scene)
     path = Path(unquote(uri[len("file://") :]) if uri.startswith("file://") else uri)
     suffix, is_remote = path.suffix.lower(), "://" in uri.removeprefix("file://")

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, PlainValidator
 from transforms3d.euler import euler2mat
 
 from vdsim_ros.core.errors import SceneError, suggestion
+from vdsim_ros.core.limits import MAX_TEXT
 from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.images import Texture, Textures
 from vdsim_ros.formats.meshes.mesh import Mesh
@@ -89,7 +90,7 @@ class PartEntry(Schema):
     radius: _Extent | None = key(None, "m", "A cylinder's or a sphere's radius.")
     height: _Extent | None = key(None, "m", "A cylinder's length, along its own z.")
     file: Raw[str] | None = key(None, "", "A mesh's STL, OBJ, COLLADA or glTF file.")
-    data: Raw[str] | None = key(
+    data: Raw[str | list[str]] | None = key(
         None, "", "In place of `file`, the mesh itself. Resolved scenes write it."
     )
     submesh: Text = key("", "", "The one object or node of the file to take; all if absent.")
@@ -181,7 +182,8 @@ class Part:
 
 def _written_mesh(mesh: Mesh) -> dict[str, Any]:
     if not (source := mesh.source):
-        return {"data": packed(mesh)}
+        text = packed(mesh)
+        return {"data": [text[at : at + MAX_TEXT] for at in range(0, len(text), MAX_TEXT)]}
     keys = {"file": str(source.file)} | ({"submesh": source.submesh} if source.submesh else {})
     return keys | ({"up": source.up} if source.up != usual_up(source.file) else {})
 
@@ -245,8 +247,9 @@ class PartReader:
 
     def _mesh(self, keys: PartEntry, reference: SourceValue) -> Mesh:
         if keys.data:
+            pieces = reference.elements() if reference.is_list else [reference]
             try:
-                return self._unpacked(reference.text)
+                return self._unpacked("".join(piece.text for piece in pieces))
             except SceneError as error:
                 raise reference.error(error.problem) from None
         choice = (keys.submesh, keys.up or "")
