@@ -185,9 +185,9 @@ def test_a_file_that_is_no_yaml_is_named(check, name, content, words):
         check(name)
 
 
-def test_real_robots_worlds_and_roads_are_named(check):
-    suffixes = (".urdf", ".xacro", ".sdf", ".world", ".xodr", ".osm", ".xosc", ".dae", ".dxf")
+def test_real_robots_and_roads_are_named(check):
+    suffixes = (".urdf", ".xacro", ".xodr", ".osm", ".xosc")
     for file in sample("samples").rglob("*"):
-        if file.suffix.lower() in suffixes:
+        if file.suffix.lower() in suffixes and ".sdf" not in file.suffixes:
             with pytest.raises(SceneError, match="a format that this version does not read"):
                 check(file)

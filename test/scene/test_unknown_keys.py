@@ -73,7 +73,7 @@ def test_every_map_refuses_an_unknown_key_and_takes_the_users_own(way):
         ("t_end: 1", "belongs under 'sim:'"),
         ("x-a: &a 1\ncity: *a", "city: unknown key"),
         ("city: 1\nx-a: &a 1", "city: unknown key"),
-        ("world:\n  a: 1\n&a mu: 1", "world: unknown key"),
+        ("city:\n  a: 1\n&a mu: 1", "city: unknown key"),
         ("base: &a {dtt: 1}\nsim: {<<: *a}", "sim.dtt: unknown key; did you mean 'dt'"),
         ("sim: &a {dtt: 1}", "sim.dtt: unknown key"),
         ("sim: {t_end:5}", "sim.t_end:5: is read as a key without a value; put a space"),

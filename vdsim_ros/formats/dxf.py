@@ -121,7 +121,8 @@ class Drawing:
 
 
 def _is_surface(entity: Any) -> bool:
-    return entity.dxftype() == "POLYLINE" and (entity.is_polygon_mesh or entity.is_poly_face_mesh)
+    is_polyline: bool = entity.dxftype() == "POLYLINE"
+    return is_polyline and bool(entity.is_polygon_mesh or entity.is_poly_face_mesh)
 
 
 def _width(curve: Any) -> float:

@@ -55,7 +55,7 @@ def read_levels(path: Path, most: int) -> NDArray[np.float64]:
     """An image's grey values from the top, with all of their bits. Raises SceneError."""
     image = _image(read_bytes(path, MAX_BINARY_BYTES), str(path), most, as_shown=False)
     is_deep = image.mode.startswith(("I", "F"))
-    return np.nan_to_num(np.asarray(image if is_deep else image.convert("L"), float))
+    return np.asarray(np.nan_to_num(np.asarray(image if is_deep else image.convert("L"))), float)
 
 
 def _image(content: bytes, place: str, most: int, as_shown: bool) -> "PillowImage":

@@ -34,7 +34,7 @@ class WorldEntry(Schema):
     """A Gazebo world or a DXF floor plan. A file's name alone stands for `file`."""
 
     file: Raw[str] = key(..., "", "An `.sdf` or `.world` file, the xacro of one, or a `.dxf` file.")
-    args: Raw[dict[str, str | float | bool]] | None = key(None, "", "SDF: the arguments of xacro.")
+    args: Raw[dict[str, str | float | bool]] | None = key(None, "1", "SDF: the arguments of xacro.")
     lidar_sees: Annotated[str, OneOf("collision", "visual")] = key(
         "collision", "", "SDF: the geometry that lidars see. gz's `gpu_lidar` sees the `visual`."
     )
