@@ -12,15 +12,13 @@ from vdsim_ros.core.bodies import Counts, Floats, Indices, Table
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from, quaternion_from
 from vdsim_ros.core.math.vectors import ZERO, cross, into, length, out_of, plus, vector
+from vdsim_ros.multibody.geoms import GEOM_TYPES
 from vdsim_ros.multibody.model import SOLID
 from vdsim_ros.multibody.robots import RUNAWAY_M_S, free_joint_quaternion
 from vdsim_ros.world.geometry.convex import boxes_apart
 from vdsim_ros.world.geometry.primitives import half_dimensions
-from vdsim_ros.world.geometry.shapes import BOX, KINDS, ShapeSet, Solid, next_near, solid_of
+from vdsim_ros.world.geometry.shapes import BOX, MESH, ShapeSet, Solid, next_near, solid_of
 
-# By a shape's kind.
-_GEOM_NAMES = (name.replace("mesh", "box").upper() for name in KINDS)
-_GEOM_TYPES = tuple(int(getattr(mujoco.mjtGeom, f"mjGEOM_{name}")) for name in _GEOM_NAMES)
 _MARGIN_M = 0.02
 # The columns of a free box's row: where it is in MuJoCo's arrays.
 _GEOM, _QPOS, _DOF = range(3)
@@ -68,7 +66,10 @@ class FreeBoxes:
 
 
 class CollisionProxies:
-    """The model's mocap bodies, which have its last geoms, from `first` on."""
+    """The model's mocap bodies, which have its last geoms, from `first` on.
+
+    A mesh's proxy meets nothing. It only names the mesh in the contacts that are added for it.
+    """
 
     def __init__(self, model: Any, data: Any) -> None:
         self.capacity: int = model.nmocap
@@ -78,18 +79,18 @@ class CollisionProxies:
         self._geoms: tuple[Any, ...] = (model.geom_type[own], model.geom_size[own])
         self._geoms += (model.geom_aabb[own], model.geom_rbound[own])
         self._geoms += (data.mocap_pos, data.mocap_quat)
-        self._count = -1
+        self._count = self.capacity
 
     def assign(self, shapes: Table, rows: Indices, start: int) -> None:
         """Makes the proxies from `start` on stand for these rows of a table of shapes."""
-        _write_geoms(shapes, rows, start, *self._geoms)
+        _write_geoms(shapes, rows, start, *self._geoms, *self._switches)
 
     def use(self, count: int) -> None:
-        """Switches this many proxies on, and the rest off."""
-        if count != self._count:
-            self._count = count
+        """Switches all but this many proxies off."""
+        if count < self._count:
             for switches in self._switches:
-                switches[:count], switches[count:] = SOLID, 0
+                switches[count:] = 0
+        self._count = count
 
 
 @inlined
@@ -160,10 +161,14 @@ def _write_geoms(
     radii: Floats,
     positions: Floats,
     quaternions: Floats,
+    geom_bits: Counts,
+    body_bits: Counts,
 ) -> None:
     for k in range(start, start + len(rows)):
         solid = solid_of(shapes[rows[k - start]])
-        kinds[k], radii[k] = _GEOM_TYPES[solid.kind], length(solid.half)
+        geom_bits[k] = body_bits[k] = 0 if solid.kind == MESH else SOLID
+        kinds[k] = GEOM_TYPES[BOX if solid.kind == MESH else solid.kind]
+        radii[k] = length(solid.half)
         sizes[k, 0], sizes[k, 1], sizes[k, 2] = half_dimensions(solid)
         boxes[k, 3], boxes[k, 4], boxes[k, 5] = solid.half
         positions[k, 0], positions[k, 1], positions[k, 2] = solid.centre

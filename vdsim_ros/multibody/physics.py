@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import cached_property
 from math import ceil
 from typing import Any
 
@@ -13,19 +14,20 @@ from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.tables import copy_views
 from vdsim_ros.multibody.collision_proxies import CollisionProxies, FreeBoxes
 from vdsim_ros.multibody.impacts import apply_impact_law
-from vdsim_ros.multibody.model import STEP_S
+from vdsim_ros.multibody.mesh_contacts import MeshContacts
+from vdsim_ros.multibody.model import SOLID, STEP_S
 from vdsim_ros.multibody.moving_cars import VELOCITY, MovingCars
 from vdsim_ros.multibody.robots import RUNAWAY_M_S
 from vdsim_ros.world.contacts import ContactPoint
-from vdsim_ros.world.geometry.shapes import NOBODY, ShapeSet
+from vdsim_ros.world.geometry.shapes import MESH, NOBODY, ShapeSet, leaves_in_order
 from vdsim_ros.world.world import World
 
 log = logging.getLogger(__name__)
 
 # The first contact of each pair, by the other's kind, the robot's row and the other's entity.
 _Found = dict[tuple[str, int, int], ContactPoint]
-# The kind of some shapes, their table, and the rows that are in reach.
-_Nearby = tuple[str, Table, Indices]
+# The kind of some shapes, their set, and the rows that are in reach.
+_Nearby = tuple[str, ShapeSet, Indices]
 
 # Shapes in reach are searched for anew after so many steps, or when a body has gained this speed.
 _STEPS_PER_SEARCH, _SPARE_SPEED = 10, 1.0
@@ -61,6 +63,8 @@ class Physics:
         # Called with the new model and data, by whoever holds views of the old.
         self.on_rebuild: Callable[[Any, Any], None] | None = None
         self._nearby: list[_Nearby] = []
+        # A set, its rows that are meshes in reach, and the geoms of their proxies.
+        self._meshes_in_reach: list[tuple[ShapeSet, Indices, Indices]] = []
         self._most_used = self._steps_since_review = 0
 
     def follow(self, world: World, bodies: Bodies) -> None:
@@ -101,7 +105,7 @@ class Physics:
         near = self._boxes.in_reach(self.cars.swept(0.0, 0.0), 0.0, 0.0)
         nearby, most = self._in_reach(0.0, 0.0), self._proxies.capacity
         if shapes_only:
-            nearby = [("obstacle", shapes_only.table, self._boxes.in_reach(shapes_only, 0.0, 0.0))]
+            nearby = [("obstacle", shapes_only, self._boxes.in_reach(shapes_only, 0.0, 0.0))]
         elif len(near):
             nearby.append(_car_parts(self.cars.parts(near, 0.0)[0]))
         batches = [
@@ -113,6 +117,7 @@ class Physics:
             self._assign_proxies(batch)
             mujoco.mj_kinematics(self.model, self.data)
             mujoco.mj_collision(self.model, self.data)
+            self._add_contacts()
             self._note_contacts(found)
         return list(found.values())
 
@@ -126,7 +131,11 @@ class Physics:
             return 1
         self._assign_proxies(self._in_reach(_SPARE_SPEED, count * STEP_S))
         for taken in range(1, count + 1):
-            mujoco.mj_step(self.model, self.data)
+            if self._meshes_in_reach:
+                self._begin_step()
+                mujoco.mj_step2(self.model, self.data)
+            else:
+                mujoco.mj_step(self.model, self.data)
             self._note_contacts(found)
             if taken < count and self._boxes.any_has_sped_up(_SPARE_SPEED):
                 return taken
@@ -149,7 +158,7 @@ class Physics:
             if substep and len(parts):
                 parts, motions = self.cars.parts(cars, seconds_ago - substep * dt)
                 self._proxies.assign(parts, np.arange(len(parts)), start)
-            mujoco.mj_step1(self.model, self.data)
+            self._begin_step()
             if any(self._overflows.tolist()):
                 return
             apply_impact_law(self.model, self.data, self._proxies.first + start, motions, dt)
@@ -157,10 +166,28 @@ class Physics:
             self._note_contacts(found)
         self.model.opt.timestep = STEP_S
 
+    def _begin_step(self) -> None:
+        """The first half of a step, with the contacts that MuJoCo does not find itself."""
+        mujoco.mj_step1(self.model, self.data)
+        if self._add_contacts():
+            self._mesh_contacts.constrain()
+
+    def _add_contacts(self) -> bool:
+        """Returns whether there were any."""
+        before = self.data.ncon
+        for meshes in self._meshes_in_reach:
+            if len(found := self._mesh_contacts.find(*meshes, SOLID)):
+                self._mesh_contacts.add(found)
+        return bool(self.data.ncon > before)
+
+    @cached_property
+    def _mesh_contacts(self) -> MeshContacts:
+        return MeshContacts(self.model, self.data)
+
     def _in_reach(self, spare_speed: float, seconds: float) -> list[_Nearby]:
         sets = (("obstacle", self._world.obstacles.shapes), ("map", self._world.walls))
         return [
-            (kind, shapes.table, rows)
+            (kind, shapes, rows)
             for kind, shapes in sets
             if len(rows := self._boxes.in_reach(shapes, spare_speed, seconds))
         ]
@@ -169,8 +196,11 @@ class Physics:
         count, start = sum(len(rows) for _, _, rows in nearby), 0
         if count > self._proxies.capacity:
             self._rebuild(count + count // 2, self.model.narena)
+        self._meshes_in_reach = []
         for _, shapes, rows in nearby:
-            self._proxies.assign(shapes, rows, start)
+            self._proxies.assign(shapes.table, rows, start)
+            if shapes.meshes and len(own := np.flatnonzero(shapes.table["kind"][rows] == MESH)):
+                self._meshes_in_reach.append((shapes, rows[own], self._proxies.first + start + own))
             start += len(rows)
         self._proxies.use(count)
         self._nearby, self._most_used = nearby, max(self._most_used, count)
@@ -199,13 +229,14 @@ class Physics:
             return "cargo" if row == NOBODY else "agent", row
         for kind, shapes, rows in self._nearby:
             if proxy < len(rows):
-                return kind, int(shapes["entity"][rows[proxy]])
+                return kind, int(shapes.table["entity"][rows[proxy]])
             proxy -= len(rows)
         raise AssertionError("a proxy that is not in use meets nothing")
 
     def _adopt(self, model: Any) -> None:
         self.model, self.data = model, mujoco.MjData(model)
         self.state: list[Floats] = [self.data.qpos, self.data.qvel, self.data.qacc_warmstart]
+        vars(self).pop("_mesh_contacts", None)
         self._overflows = self.data.warning.number[_OUT_OF_MEMORY]
         self._boxes, self._proxies = FreeBoxes(model, self.data), CollisionProxies(model, self.data)
 
@@ -224,7 +255,7 @@ class Physics:
 
 
 def _car_parts(parts: Table) -> _Nearby:
-    return "agent", parts, np.arange(len(parts))
+    return "agent", ShapeSet(parts, leaves_in_order(len(parts))), np.arange(len(parts))
 
 
 def _is_out_of_memory(message: str) -> bool:

@@ -14,6 +14,7 @@ FLEET_TOPIC = "/vdsim/fleet"
 SCENE_TOPIC = "/vdsim/scene"
 MARKERS_TOPIC = "/vdsim/markers"
 CONTACTS_TOPIC = "/vdsim/contacts"
+OBSTACLES_TOPIC = "/vdsim/obstacles"
 MAP_TOPIC = "/map"
 # Where rviz's goal tool publishes unless told otherwise.
 GOAL_TOPIC = "/goal_pose"
@@ -29,6 +30,7 @@ _GLOBAL_TOPICS = (
     SCENE_TOPIC,
     MARKERS_TOPIC,
     CONTACTS_TOPIC,
+    OBSTACLES_TOPIC,
 )
 # DDS discovery takes seconds and hundreds of megabytes for thousands of endpoints.
 _MAX_AGENTS_WITH_TOPICS = 100
@@ -36,6 +38,11 @@ _NAME_RULE = "letters, digits and single underscores, in levels that start with 
 
 # By "topics" or "frames" and a name, what uses that name.
 _Owners = dict[tuple[str, str], str]
+
+
+def obstacle_frame(obstacle_id: str) -> str:
+    """The TF frame of an obstacle that has a mass."""
+    return f"obstacles/{obstacle_id}"
 
 
 def topic_name(agent: Agent, leaf: str) -> str:
