@@ -6,6 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+import ezdxf
 import pytest
 import yaml
 from bags import decoded
@@ -50,11 +51,16 @@ def test_the_manuals_yaml_loads(text):
     Path("my_tire.yaml").write_text("B_lat: 9")
     write(Path("warehouse.yaml"), map_keys(save_image("label.png", [[0]]), origin=[50, 0, 0]))
     keys = yaml.safe_load(text)
+    if "world" in keys:
+        Path("workshop").symlink_to(ROOT / "examples/workshop")
+        plan = ezdxf.new()
+        plan.modelspace().add_line((0, 99), (400, 99), {"layer": "A-WALL"})
+        plan.saveas("plan.dxf")
     if keys.keys() & CAMPAIGN_KEYS:
         assert len(resolved(keys)) > 1
         return
     scene = {"agents": [{"id": 0}]}
-    if keys.keys() & {"agents", "maneuver", "controls", "factory"}:
+    if keys.keys() & {"agents", "world", "maneuver", "controls", "factory"}:
         scene = keys
     elif keys.keys() & {"vehicle", "ros"}:
         scene["agents"][0] |= keys

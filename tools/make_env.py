@@ -21,7 +21,7 @@ BUILD_INPUTS = ("CMakeLists.txt", "package.xml", "setup.py", "cmake", "launch", 
 # A clash with a system package should stop the set-up, and not the first run that needs it.
 IMPORTED = (
     "numba, pydantic, pyproj, rosbags.typesys, typer, mujoco, onnxruntime, collada, zxingcpp, "
-    "matplotlib.figure, distributed, viser"
+    "matplotlib.figure, distributed, viser, xacro, ezdxf"
 )
 PROGRESS_LINE = re.compile(r"^(?:Collecting |Installing |\[ *\d+%\] )")
 

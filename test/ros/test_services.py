@@ -275,7 +275,7 @@ def test_an_sdf_model_is_spawned_seen_deleted_and_reset(up, probe, sim):
     assert (*place(sim.of("crate")), *place(sim.of("named"))) == approx((1.25, 0, 0, -3, 1, 1))
     scans = probe.listen(LaserScan, "/scan")
     sim.set(PLAYING)
-    assert min(probe.until(lambda: scans)[-1].ranges) == approx(1, abs=0.05)
+    assert min(probe.until(lambda: scans[1:])[-1].ranges) == approx(1, abs=0.01)
     for code, words, fields in (
         (NOT_FOUND, "the model 'sofa'", {"uri": "model://sofa"}),
         (NOT_FOUND, "Fuel model", {"uri": "https://fuel.gazebosim.org/1.0/Us/models/Sofa"}),

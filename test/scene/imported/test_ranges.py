@@ -10,6 +10,7 @@ from PIL import Image
 from worlds import car, mounted
 
 from vdsim_ros import Simulation
+from vdsim_ros.scene.loader import load_scene
 
 ROBOTS = "samples/robots"
 SANDBOX = f"{ROBOTS}/nav2_minimal_turtlebot_simulation/nav2_minimal_tb3_sim/worlds"
@@ -52,6 +53,6 @@ def test_nav2s_sandbox_agrees_with_its_map():
 def test_the_aws_warehouse():
     ranges = scan(sample(WAREHOUSE), 0, 0, 0.2)
     assert ranges[::90] == pytest.approx([6.851, 8.120, 6.861, 10.321], abs=0.005)
-    scene = Simulation.load(sample(WAREHOUSE)).scene
+    scene = load_scene(sample(WAREHOUSE))
     assert scene.ground.height == pytest.approx(0.034, abs=0.001)
     assert len(scene.obstacles) == 24

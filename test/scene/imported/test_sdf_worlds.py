@@ -177,6 +177,12 @@ def test_only_a_slab_under_the_whole_world_becomes_the_ground(size, at, height):
     assert [o.id for o in scene.obstacles] == ["room", "slab"][: 1 if height else 2]
 
 
+def test_a_model_that_was_saved_after_it_fell_through_the_floor_is_left_out():
+    state = "<state><model name='cup'><pose>0 0 -34000 0 0 0</pose></model></state>"
+    scene = load(model(shape("<plane/>")), model(box("1 1 1"), "cup", False), state)
+    assert (scene.obstacles, scene.world.facts["far from the ground, left out"]) == ((), "cup")
+
+
 def test_the_default_robot_starts_indoors_and_not_inside_a_solid():
     (robot,) = load_scene(world_file(room(x=10), model(box("3 3 2", at="10 0 1")))).agents
     assert 1.8 <= max(abs(robot.spawn.x - 10), abs(robot.spawn.y)) <= 2.6

@@ -21,6 +21,8 @@ from vdsim_ros.scene.world.imported.world import World, WorldEntry, briefly
 from vdsim_ros.scene.world.obstacles import Obstacle
 
 _MOST_WARNINGS = 10
+# A world that was saved from a running Gazebo may hold models that fell or were flung away.
+_LOST_M = 1000.0
 _STANDARD_GRAVITY = (0.0, 0.0, -9.8)
 
 
@@ -47,6 +49,9 @@ def read_sdf_world(file: Path, keys: WorldEntry, paths: list[Path], report: Repo
             if any(joint.type != "fixed" for m, _ in model.walk() for joint in m.joints):
                 notes["joints welded in"].append(model.name)
     obstacles, floor = without_slab(obstacles, max(planes, key=lambda p: p.height, default=None))
+    if floor and (lost := [o.id for o in obstacles if _is_lost(o, floor)]):
+        notes["far from the ground, left out"] = lost
+        obstacles = [o for o in obstacles if not _is_lost(o, floor)]
     report.warnings += _first_few(warnings)
     ground = f"{printable(floor.name)}, at z = {floor.height:.4g} m" if floor else "the scene's own"
     return World(
@@ -58,6 +63,13 @@ def read_sdf_world(file: Path, keys: WorldEntry, paths: list[Path], report: Repo
         used=tuple(dict.fromkeys(locator.used)),
         facts={"ground": ground, "lidars see": f"the {keys.lidar_sees} geometry"}
         | {what: printable(briefly(names)) for what, names in notes.items()},
+    )
+
+
+def _is_lost(obstacle: Obstacle, floor: Floor) -> bool:
+    return all(
+        abs(obstacle.pose_of(part)[0][2] - floor.height) > _LOST_M + max(part.size)
+        for part in obstacle.parts
     )
 
 
