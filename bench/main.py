@@ -5,7 +5,9 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import sensing  # It chooses MuJoCo's OpenGL, so it comes before anything that loads MuJoCo.
@@ -147,6 +149,29 @@ def sensor_rows() -> list[list[str]]:
     peer_ms, our_ms = (median(times) * 1e3 for times in zip(*rounds, strict=True))
     measured = f"{our_ms:.1f} ms, {ratio:.2f} x MuJoCo's {peer_ms:.1f} ms"
     return [*rows, [name, measured]]
+
+
+def mesh_rows() -> list[list[str]]:
+    """Each round times Embree and ours in turn. Then each format loads twice."""
+    import meshes
+
+    rows = []
+    with TemporaryDirectory() as name:
+        files = {k: meshes.million_triangles(Path(name), v) for k, v in meshes.FORMATS.items()}
+        ring = {"obstacles": [{"shape": "mesh", "file": str(files["glTF"]), "pos": [0, 0, 0]}]}
+        for place, keys in (meshes.hall(Path(name)), ("a ring of a million triangles", ring)):
+            timers = meshes.lidar_timers(keys)
+            rounds = [[timer() for timer in timers] for _ in range(ROUNDS)]
+            rays = meshes.CHANNELS * meshes.BEAMS / 1e6
+            peer, ours = (rays / median(times) for times in zip(*rounds, strict=True))
+            ratio = median(r[0] / r[1] for r in rounds)
+            measured = f"{ours:.1f} M rays/s, {ratio:.1f} x Embree's {peer:.1f}"
+            rows.append([f"Lidar 32 x 1,024 in {place}", measured])
+        for kind, file in files.items():
+            (first, megabytes), (again, _) = meshes.load_cost(file), meshes.load_cost(file)
+            measured = f"{first:.1f} s, {megabytes:.0f} MB; again {again:.1f} s"
+            rows.append([f"A million triangles from {kind}", measured])
+    return rows
 
 
 def robot_rows() -> list[list[str]]:
@@ -304,6 +329,7 @@ if __name__ == "__main__":
         "scale": scale_rows,
         "spawns": spawn_rows,
         "sensors": sensor_rows,
+        "meshes": mesh_rows,
         "robots": robot_rows,
         "factory": factory_rows,
         "campaigns": campaign_rows,

@@ -55,7 +55,8 @@ def sensing_scene(shapes: list[dict[str, Any]], *sensors: dict[str, Any]) -> dic
     return {"map": "figure8", "agents": [car], "obstacles": shapes}
 
 
-def _seconds(work: Callable[[], object], before: Callable[[], object] = int) -> float:
+def median_seconds(work: Callable[[], object], before: Callable[[], object] = int) -> float:
+    """The time that `work` takes, with `before` done ahead of each call."""
     times = []
     for _ in range(_REPEATS):
         before()
@@ -69,7 +70,7 @@ def our_timer(shapes: list[dict[str, Any]], sensor: dict[str, Any]) -> Callable[
     """Times the first read of a new sample through the public API: what its topic would carry."""
     sim = Simulation.load(sensing_scene(shapes, sensor | {"rate": 200}))
     field = "points" if sensor.get("params", {}).get("channels", 1) > 1 else "time"
-    return lambda: _seconds(lambda: getattr(sim.measure(0, sensor["type"]), field), sim.step)
+    return lambda: median_seconds(lambda: getattr(sim.measure(0, sensor["type"]), field), sim.step)
 
 
 def _mujoco_world(shapes: list[dict[str, Any]]) -> tuple[Any, Any]:
@@ -93,16 +94,21 @@ def _mujoco_world(shapes: list[dict[str, Any]]) -> tuple[Any, Any]:
     return model, data
 
 
-def multi_ray_timer(shapes: list[dict[str, Any]], channels: int, beams: int) -> Callable[[], float]:
-    """Times `mj_multiRay` alone: its directions and outputs are made beforehand."""
-    world, count = _mujoco_world(shapes), channels * beams
+def lidar_rays(channels: int, beams: int) -> np.ndarray:
+    """The directions of a lidar's rays in the world."""
     elevations = np.radians(np.linspace(-15, 15, channels) if channels > 1 else [0])
     azimuth, elevation = np.meshgrid(np.linspace(-np.pi, np.pi, beams, endpoint=False), elevations)
     across = np.cos(elevation)
     rays = np.stack([across * np.cos(azimuth), across * np.sin(azimuth), np.sin(elevation)], -1)
-    rays, origin = (rays @ euler2mat(*MOUNT["rpy"]).T).ravel(), np.array(MOUNT["pos"], float)
+    return rays.reshape(-1, 3) @ euler2mat(*MOUNT["rpy"]).T
+
+
+def multi_ray_timer(shapes: list[dict[str, Any]], channels: int, beams: int) -> Callable[[], float]:
+    """Times `mj_multiRay` alone: its directions and outputs are made beforehand."""
+    world, count = _mujoco_world(shapes), channels * beams
+    rays, origin = lidar_rays(channels, beams).ravel(), np.array(MOUNT["pos"], float)
     found = (np.empty(count, np.int32), np.empty(count), None)
-    return lambda: _seconds(
+    return lambda: median_seconds(
         lambda: mujoco.mj_multiRay(*world, origin, rays, None, 1, -1, *found, count, _RANGE_M)
     )
 
@@ -114,4 +120,4 @@ def renderer_timer(shapes: list[dict[str, Any]]) -> Callable[[], float]:
     renderer.update_scene(data, 0)
     for flag in (mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION):
         renderer.scene.flags[flag] = False
-    return lambda: _seconds(renderer.render)
+    return lambda: median_seconds(renderer.render)

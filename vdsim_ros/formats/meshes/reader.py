@@ -78,6 +78,8 @@ def _read(path: Path, companions: Companions) -> tuple[Mesh, Parsed]:
             parsed = _parse(name, content, companions)
     except SceneError:
         raise
+    except RecursionError:
+        raise SceneError("has a node that holds itself, or is nested too deeply") from None
     except Exception as error:  # noqa: BLE001 - each format fails in its own way
         reason = " ".join(str(error).split())[:200]
         raise SceneError(f"is no {name} mesh, or is damaged: {reason}") from None
