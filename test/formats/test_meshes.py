@@ -187,7 +187,7 @@ FACET = "solid\nvertex 0 0 0\nvertex 1 0 0\nvertex 0 1 0\n"
 BROKEN = [
     ("m.stl", "", "no STL"),
     ("m.stl", FACET, "cut short"),
-    ("m.stl", FACET.replace("1 0 0", "1,5 0 0") + "endsolid", "damaged"),
+    ("m.stl", FACET.replace("1 0 0", "1,5 0 0") + "endsolid", "line 3"),
     ("m.stl", "\0" * 80 + "\2\0\0\0" + "\0" * 60, "cut short"),
     ("m.stl", "version https://git-lfs.github.com/spec/v1", "git lfs pull"),
     ("m.obj", "v 0 0 0\nv 1,5 0 0", "line 2"),

@@ -3,13 +3,16 @@
 import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from vdsim_ros.core.errors import RunError, SceneError
 
 MAX_BYTES = 32 * 2**20
-# For images, meshes and height maps.
+# For images and height maps.
 MAX_BINARY_BYTES = 256 * 2**20
+# A million triangles take 300 MB as STL text.
+MAX_MESH_BYTES = 512 * 2**20
 
 
 def read_head(path: Path, count: int) -> bytes:
@@ -28,17 +31,21 @@ def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
     return data
 
 
-def decoded(data: bytes, errors: str) -> str:
-    """UTF-8 text, or UTF-16 with a byte order mark."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig", errors)
+def _encoding(data: bytes) -> str:
+    return "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def lines_of(data: bytes) -> Iterator[str]:
+    """The lines of a text that may be too large to hold twice. A bad byte becomes U+FFFD."""
+    with TextIOWrapper(BytesIO(data), _encoding(data), "replace") as lines:
+        yield from lines
 
 
 def read_text(path: Path, errors: str = "strict", most: int = MAX_BYTES) -> str:
     """The text of a UTF-8 file, or of a UTF-16 one with a byte order mark."""
     data = read_bytes(path, most)
     try:
-        return decoded(data, errors)
+        return data.decode(_encoding(data), errors)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise SceneError("is not UTF-8 text; save it as UTF-8", f"{path}:{line}") from None

@@ -3,14 +3,13 @@
 import re
 from array import array
 from collections.abc import Iterator
-from io import StringIO
 
 import numpy as np
 
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.formats.files import decoded
+from vdsim_ros.formats.files import lines_of
 from vdsim_ros.formats.meshes.mesh import NO_COLORS, NO_UV, WHITE, check_corners
-from vdsim_ros.formats.meshes.parsed import Paint, Parsed, color_bytes, color_of
+from vdsim_ros.formats.meshes.parsed import Paint, Parsed, bad_line, color_bytes, color_of
 from vdsim_ros.formats.meshes.polygons import triangulated
 
 # What may stand before an image's name, such as `-s 1 1 1` or `-clamp on`.
@@ -20,7 +19,7 @@ _MAP_OPTIONS = re.compile(r"^(?:-[a-z]+(?:\s+(?:on|off|[-+.\d]+)(?=\s))+\s+)*")
 def _lines(content: bytes) -> Iterator[tuple[int, list[str]]]:
     """The number and the words of each line that has any."""
     words: list[str] = []
-    for number, line in enumerate(StringIO(decoded(content, "replace"), newline=None), 1):
+    for number, line in enumerate(lines_of(content), 1):
         words += line.split()
         if words and words[-1].endswith("\\"):
             words[-1:] = words[-1][:-1].split()
@@ -88,9 +87,7 @@ def parse_obj(content: bytes) -> Parsed:
             try:
                 read(words)
             except (ValueError, IndexError, OverflowError):
-                found = " ".join(words)[:60]
-                problem = f"line {number} lacks a number, or has a wrong one: {found!r}"
-                raise SceneError(problem) from None
+                raise bad_line(number, words) from None
     vertices, corners = np.asarray(file.points).reshape(-1, 3), np.asarray(file.corners)
     check_corners(vertices, corners)
     faces = np.asarray(file.faces).reshape(-1, 3)

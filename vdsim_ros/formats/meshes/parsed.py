@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vdsim_ros.core.bodies import Counts, Floats
+from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.array_cache import Arrays
 from vdsim_ros.formats.images import Texture
@@ -70,6 +71,11 @@ def from_arrays(arrays: Arrays) -> Parsed:
     written, submeshes, libraries = json.loads(arrays.pop("names").item())
     paints = [Paint(name, color and color_of(color), image) for name, color, image in written]
     return Parsed(**arrays, paints=paints, submeshes=submeshes, libraries=libraries)
+
+
+def bad_line(number: int, words: list[str]) -> SceneError:
+    """The error for a line of text whose numbers cannot be read."""
+    return SceneError(f"line {number} lacks a number, or has a wrong one: {' '.join(words)[:60]!r}")
 
 
 def color_of(shares: Any) -> Vector:

@@ -9,7 +9,7 @@ import numpy as np
 
 from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.formats.array_cache import cached_arrays
-from vdsim_ros.formats.files import MAX_BINARY_BYTES, read_bytes
+from vdsim_ros.formats.files import MAX_MESH_BYTES, read_bytes
 from vdsim_ros.formats.images import Texture, Textures
 from vdsim_ros.formats.meshes.companions import Companions
 from vdsim_ros.formats.meshes.mesh import GREY, WHITE, Material, Mesh, MeshSource, check_corners
@@ -70,7 +70,7 @@ def _chosen(whole: Mesh, parsed: Parsed, submesh: str, up: str) -> Mesh:
 def _read(path: Path, companions: Companions) -> tuple[Mesh, Parsed]:
     if not (name := FORMATS.get(path.suffix.lower())):
         raise SceneError(f"expected a mesh in a file that ends in one of {', '.join(FORMATS)}")
-    content = read_bytes(path, MAX_BINARY_BYTES)
+    content = read_bytes(path, MAX_MESH_BYTES)
     if content.startswith(b"version https://git-lfs"):
         raise SceneError("is only a pointer to a mesh in Git LFS; run 'git lfs pull'")
     try:

@@ -1,44 +1,50 @@
 """Reads STL, binary or text."""
 
-import re
+from array import array
 from collections.abc import Iterator
 
 import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.formats.files import decoded
-from vdsim_ros.formats.meshes.parsed import Parsed, Piece, joined
+from vdsim_ros.formats.files import lines_of
+from vdsim_ros.formats.meshes.parsed import Parsed, Piece, bad_line, joined
 
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
-_VERTEX = re.compile(r"vertex\s+(\S+\s+\S+\s+\S+)")
-_SOLID = re.compile(r"solid[ \t]*([^\r\n]*)", re.IGNORECASE)
-_END = re.compile(r"end ?solid[^\r\n]*")
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 
 
 def parse_stl(content: bytes) -> Parsed:
-    """Each `solid` of a text file is a submesh. Raises SceneError or ValueError."""
+    """Each `solid` of a text file is a submesh. Raises SceneError."""
     count = int.from_bytes(content[_HEADER - 4 : _HEADER], "little")
     # Binary files may begin with "solid" too. Text in the count's place reads as a vast number.
     if count and len(content) >= _HEADER + count * _FACET.itemsize:
         corners = np.frombuffer(content, _FACET, count, _HEADER)["corners"]
         return joined([_welded("", corners.astype(float).reshape(-1, 3))])
-    return joined(_solids(decoded(content, "replace")))
+    return joined(_solids(content))
 
 
-def _solids(text: str) -> Iterator[Piece]:
-    lower, start = text.lower(), 0
-    if "\0" in text[:1000] or not _SOLID.search(text, 0, 1000):
+def _solids(content: bytes) -> Iterator[Piece]:
+    name, numbers, has_ended = "", array("d"), False
+    for number, line in enumerate(lines_of(content), 1):
+        words = line.split()
+        word = words[0].lower() if words else ""
+        if word == "vertex":
+            try:
+                numbers.extend((float(words[1]), float(words[2]), float(words[3])))
+            except (ValueError, IndexError):
+                raise bad_line(number, words) from None
+        elif word == "solid":
+            name, has_ended = " ".join(words[1:]), False
+        elif word in ("endsolid", "end") and "".join(words).lower().startswith("endsolid"):
+            if len(numbers) % 9:
+                raise SceneError(f"has a facet without three vertices, before line {number}")
+            if numbers:
+                yield _welded(name, np.asarray(numbers).reshape(-1, 3))
+            numbers, has_ended = array("d"), True
+    if numbers or not has_ended:
         raise SceneError("is no STL mesh, or is cut short")
-    while solid := _SOLID.search(text, start):
-        if not (end := _END.search(lower, solid.end())):
-            raise SceneError("is cut short: its last solid has no 'endsolid'")
-        numbers = " ".join(_VERTEX.findall(lower, solid.end(), end.start()))
-        if numbers:
-            yield _welded(solid[1].strip(), np.fromstring(numbers, sep=" ").reshape(-1, 3))
-        start = end.end()
 
 
 def _welded(name: str, corners: Floats) -> Piece:
