@@ -40,7 +40,8 @@ def lidar_timers(keys: dict[str, Any]) -> tuple[Callable[[], float], Callable[[]
     """Embree's and ours. Embree gets the same triangles and floor, and rays made beforehand."""
     from embreex import mesh_construction, rtcore_scene
 
-    sim = Simulation.load(sensing_scene([], lidar(CHANNELS, BEAMS) | {"rate": 200}) | keys)
+    robot = {"blueprint": "amr.standard", "sensors": [lidar(CHANNELS, BEAMS) | {"rate": 200}]}
+    sim = Simulation.load({"agents": [{"id": 0, "vehicle": robot}], **keys})
     floor_z = sim.scene.ground.height
     triangles = [np.add(_FLOOR, (0, 0, floor_z))]
     for obstacle in sim.obstacles.values():
@@ -49,7 +50,7 @@ def lidar_timers(keys: dict[str, Any]) -> tuple[Callable[[], float], Callable[[]
             triangles.append((own @ euler2mat(*obstacle.rpy).T + obstacle.pos)[part.mesh.triangles])
     scene, rays = rtcore_scene.EmbreeScene(), lidar_rays(CHANNELS, BEAMS).astype(np.float32)
     mesh_construction.TriangleMesh(scene, np.concatenate(triangles).astype(np.float32))
-    origins = np.full_like(rays, np.add(MOUNT["pos"], (0, 0, floor_z)))
+    origins = np.full_like(rays, MOUNT["pos"] + sim.bodies["base_pos_w"][0])
     return (
         lambda: median_seconds(lambda: scene.run(origins, rays, query="DISTANCE")),
         lambda: median_seconds(lambda: sim.measure(0, "lidar").points, sim.step),

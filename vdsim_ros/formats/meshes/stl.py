@@ -12,6 +12,7 @@ from vdsim_ros.formats.meshes.parsed import Parsed, Piece, bad_line, joined
 
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+_MOST_RECENT = 50_000
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 
 
@@ -27,14 +28,24 @@ def parse_stl(content: bytes) -> Parsed:
 
 def _solids(content: bytes) -> Iterator[Piece]:
     name, numbers, has_ended = "", array("d"), False
+    # Most lines repeat a recent one, and looking those up is far quicker than reading them.
+    recent: dict[str, array[float]] = {}
     for number, line in enumerate(lines_of(content), 1):
+        if (known := recent.get(line)) is not None:
+            numbers += known
+            continue
+        if len(recent) > _MOST_RECENT:
+            recent.clear()
         words = line.split()
         word = words[0].lower() if words else ""
         if word == "vertex":
             try:
-                numbers.extend((float(words[1]), float(words[2]), float(words[3])))
+                recent[line] = array("d", (float(words[1]), float(words[2]), float(words[3])))
             except (ValueError, IndexError):
                 raise bad_line(number, words) from None
+            numbers += recent[line]
+        elif word in ("outer", "endloop", "endfacet"):
+            recent[line] = array("d")
         elif word == "solid":
             name, has_ended = " ".join(words[1:]), False
         elif word in ("endsolid", "end") and "".join(words).lower().startswith("endsolid"):
