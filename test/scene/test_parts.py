@@ -1,6 +1,5 @@
 """Obstacles of parts and meshes: their keys, and the copies that are made of them."""
 
-import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -58,18 +57,15 @@ def test_a_copy_has_the_files_that_its_meshes_name():
 
 
 def test_a_campaign_keeps_its_meshes_and_notices_a_changed_texture():
-    def fingerprint():
-        return json.loads(Path("out/index.jsonl").read_text().splitlines()[-1])["param_hash"]
-
     scene = one_car(obstacles=[mesh(textured_square(), (50, 0, 0))], sim={"t_end": 0.1})
     obstacles = load_scene(write(Path("scene.yaml"), scene)).obstacles
     write(Path("campaign.yaml"), {"runs": [{"scenario": "scene.yaml"}]})
     cli("batch", "run", "campaign.yaml", "--out", "out")
-    first = fingerprint()
+    cli("batch", "run", "campaign.yaml", "--out", "out", "--resume")
     save_image(Path("model/images/a.png"), [[(4, 5, 6)]])
     assert load_scene(next(Path("out/resolved").glob("*.yaml"))).obstacles == obstacles
-    cli("batch", "run", "campaign.yaml", "--out", "out", "--resume")
-    assert fingerprint() != first
+    resumed = cli("batch", "run", "campaign.yaml", "--out", "out", "--resume", status=2)
+    assert "other parameters, files or metrics" in resumed.stderr
 
 
 @pytest.mark.parametrize(

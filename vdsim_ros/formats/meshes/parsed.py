@@ -91,15 +91,18 @@ def color_bytes(shares: NDArray[Any]) -> NDArray[np.uint8]:
 
 def joined(found: Iterable[Piece]) -> Parsed:
     """All the pieces of a file. Raises SceneError."""
-    pieces, count = [], 0
+    pieces: list[Piece] = []
+    count = 0
     for piece in found:
         check_corners(piece.vertices, piece.triangles)
         check_count(count := count + len(piece.triangles))
         pieces.append(piece)
-    has_uv, has_colors = (any(p[k] is not None for p in pieces) for k in (-2, -1))
+    has_uv = any(piece.uv is not None for piece in pieces)
+    has_colors = any(piece.colors is not None for piece in pieces)
     uv = np.zeros((count, 3, 2), np.float32) if has_uv else NO_UV
     colors = np.full((count, 3, 3), 255, np.uint8) if has_colors else NO_COLORS
-    triangles, (paint_of, submesh_of) = np.empty((count, 3), np.int32), np.empty((2, count), "i4")
+    triangles = np.empty((count, 3), np.int32)
+    paint_of, submesh_of = np.empty(count, np.int32), np.empty(count, np.int32)
     paints: dict[Paint, int] = {}
     submeshes: dict[str, int] = {}
     start = first_vertex = 0
