@@ -273,6 +273,9 @@ def test_an_sdf_model_is_spawned_seen_deleted_and_reset(up, probe, sim):
     sim.spawn("named", pose=pose_at(-3, 1, 1), uri="model://bench")
     sim.spawn("file", pose=pose_at(0, -2), uri=(workshop / "models/bench/model.sdf").as_uri())
     assert (*place(sim.of("crate")), *place(sim.of("named"))) == approx((1.25, 0, 0, -3, 1, 1))
+    # The walls surround this sphere, and none of them reaches into it.
+    sphere = msg.Bounds(type=msg.Bounds.TYPE_SPHERE, points=[Vector3(x=1.2, z=0.8), Vector3(x=0.4)])
+    assert sim.names(bounds=sphere) == ["crate"]
     scans = probe.listen(LaserScan, "/scan")
     sim.set(PLAYING)
     assert min(probe.until(lambda: scans[1:])[-1].ranges) == approx(1, abs=0.01)

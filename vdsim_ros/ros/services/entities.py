@@ -19,6 +19,7 @@ from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.ros.services.refusals import FAILED, NOT_FOUND, UNSUPPORTED, RefusedError
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.world.obstacles import Obstacle
+from vdsim_ros.scene.world.parts import Part
 from vdsim_ros.sim.live.loop import LiveLoop
 from vdsim_ros.topics.naming import WORLD_FRAME
 from vdsim_ros.topics.odometry import base_accel_b
@@ -147,10 +148,14 @@ class Entities:
         point_b = (point_w - pos) @ rot
         if isinstance(entity, Agent):
             return min(_gap(point_b - box.centre, box.size) for box in entity.model.boxes)
-        x, y, z = point_b - entity.offset
-        return _gap(
-            (np.hypot(x, y), 0.0, z) if entity.shape == "cylinder" else (x, y, z), entity.size
-        )
+        return min(_part_gap((point_b - p.centre) @ euler2mat(*p.rpy), p) for p in entity.parts)
+
+
+def _part_gap(point: Floats, part: Part) -> float:
+    """A mesh counts as the box around it."""
+    x, y, z = point
+    rounded = {"cylinder": (np.hypot(x, y), 0.0, z), "sphere": (np.linalg.norm(point), 0.0, 0.0)}
+    return _gap(rounded.get(part.shape, point), part.size)
 
 
 def _gap(point: Any, size: Any) -> float:

@@ -61,7 +61,7 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
         for path, place in places.items()
         if renames[path] or (path == scene.file and not is_bare)
     }
-    if is_bare:
+    if is_bare and scene.file:
         texts[Path("scene.yaml")] = _bare_text(scene, places[scene.file])
     own_text = texts[Path("scene.yaml")].removeprefix(_SCHEMA_LINE).removeprefix(_HEADER)
     texts[Path("scene.yaml")] = _SCHEMA_LINE + _HEADER + own_text

@@ -76,7 +76,7 @@ def _with_mass(obstacle: Obstacle, links: list[tuple[Link, Pose, list[Part]]]) -
         return obstacle
     if not _LIGHTEST_KG <= mass <= _HEAVIEST_KG:
         return obstacle
-    centre = sum(kg * np.array(pos) for kg, pos in masses) / np.float64(mass)
+    centre = np.sum([kg * np.array(pos) for kg, pos in masses], axis=0) / mass
     low, high = obstacle.bounds
     # A centre that was never set lies at the link's origin, which may be anywhere.
     is_set = any(link.inertial for link, *_ in links) and ((low < centre) & (centre < high)).all()
