@@ -147,7 +147,7 @@ FOREIGN = [
     ("a.xodr", b"<OpenDRIVE/>", "OpenDRIVE"),
     ("a.xml", b"<OpenSCENARIO/>", "OpenSCENARIO"),
     ("a.osm", b"<osm/>", "Lanelet2"),
-    ("a.fbx", b"glTF\2\0\0\0", "a mesh"),
+    ("a.fbx", b"Kaydara FBX Binary  \0", "a mesh"),
 ]
 
 

@@ -20,9 +20,11 @@ class Companions:
     def __init__(
         self, mesh: Path, read_image: Callable[[Path], Texture], warn: Callable[[str], None]
     ) -> None:
-        self._mesh, self._read_image = mesh, read_image
-        self.warn = lambda problem: warn(f"{mesh.name}: {problem}")
+        self._mesh, self._read_image, self._warn = mesh, read_image, warn
         self.found: dict[str, Path] = {}
+
+    def warn(self, problem: str) -> None:
+        self._warn(f"{self._mesh.name}: {problem}")
 
     def find(self, name: str) -> Path:
         """The file of this name. Raises SceneError.

@@ -139,7 +139,7 @@ def _triangles(corners: NDArray[Any], mode: int) -> NDArray[Any]:
         return corners.reshape(-1, 3)
     k = np.arange(len(corners) - 2)
     rows = (k, k + 1 + k % 2, k + 2 - k % 2) if mode == _STRIP else (k + 1, k + 2, 0 * k)
-    return corners[np.column_stack(rows)]
+    return np.asarray(corners[np.column_stack(rows)])
 
 
 def _uv(places: NDArray[Any], shown: _Keys) -> NDArray[Any]:
