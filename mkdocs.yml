@@ -39,6 +39,7 @@ nav:
       - Scenes:
           - guides/scenes.md
           - guides/world.md
+          - guides/crashes.md
           - guides/bring-your-world.md
           - guides/roads.md
           - guides/sensors.md

@@ -15,7 +15,7 @@ _STEP_S = 0.005
 def fleet_scene(count: int, level: str = "L2", *, crowded: bool = False) -> dict[str, Any]:
     """Cars that differ in mass, drag and grip, have noisy sensors, and follow a circle.
 
-    The circle grows with them. If they are `crowded` onto the figure 8, many touch at any time.
+    The circle grows with them. If they are `crowded` onto the figure 8, many overlap at any time.
     """
     places = max(count, _LEAST_CIRCLE)
     radius = places * _SPACING_M / tau
@@ -34,7 +34,8 @@ def fleet_scene(count: int, level: str = "L2", *, crowded: bool = False) -> dict
             "tire.mu_nominal": 0.9 + 0.2 * share,
         }
         agents.append({"id": k, "control": "internal", "vehicle": {"overrides": overrides}, **way})
-    return {"level": level, "sensors": "standard", "agents": agents}
+    collisions = "report" if crowded else "solid"
+    return {"level": level, "sensors": "standard", "collisions": collisions, "agents": agents}
 
 
 def stepping_rate(sim: Simulation, seconds: float) -> float:
@@ -47,6 +48,11 @@ def stepping_rate(sim: Simulation, seconds: float) -> float:
 def fleet_rate(count: int, seconds: float, level: str = "L2", *, crowded: bool = False) -> float:
     """Of a new fleet."""
     return stepping_rate(Simulation.load(fleet_scene(count, level, crowded=crowded)), seconds)
+
+
+def reporting_fleet_rate(count: int, seconds: float) -> float:
+    """Of the same fleet when its cars only report contacts."""
+    return stepping_rate(Simulation.load(fleet_scene(count) | {"collisions": "report"}), seconds)
 
 
 def fleet_trial(integrator: str, substep_s: float, seconds: float) -> Trial:

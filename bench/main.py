@@ -11,7 +11,14 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import sensing  # It chooses MuJoCo's OpenGL, so it comes before anything that loads MuJoCo.
-from library import closed_loop_rate, fleet_rate, fleet_scene, fleet_trial, stepping_rate
+from library import (
+    closed_loop_rate,
+    fleet_rate,
+    fleet_scene,
+    fleet_trial,
+    reporting_fleet_rate,
+    stepping_rate,
+)
 from peers import INTEGRATORS, MODELS, OUR_SETTING, Peer, best_setting, commonroad_trial
 
 from vdsim_ros import Simulation
@@ -28,7 +35,8 @@ DOMAIN = "29"
 LIBRARY_PEERS = {
     "100 L2 cars": ("STD", "MuJoCo car", "MuJoCo car at its best"),
     "100 L2 cars at its best": ("STD at its best", "MuJoCo car at its best"),
-    "100 L2 cars in a pile-up": ("STD",),
+    "100 solid L2 cars": ("100 L2 cars that only report",),
+    "100 L2 cars that overlap": ("STD",),
     "1 car, commanded and read": ("STD",),
     "100 L3 cars": ("multibody",),
     "100 L5 cars": ("multibody",),
@@ -66,7 +74,9 @@ def library_rows() -> list[list[str]]:
             timers[label] = partial(lambda p, s: p(*s, 5).rate, peer, setting)
             settings[label] = f" ({setting[0]}, {setting[1] * 1e3:g} ms)"
     timers |= {
-        "100 L2 cars in a pile-up": lambda: fleet_rate(100, 10, crowded=True),
+        "100 solid L2 cars": lambda: fleet_rate(100, 10),
+        "100 L2 cars that only report": lambda: reporting_fleet_rate(100, 10),
+        "100 L2 cars that overlap": lambda: fleet_rate(100, 10, crowded=True),
         "1 car, commanded and read": lambda: closed_loop_rate(100),
         "100 L3 cars": lambda: fleet_rate(100, 5, "L3"),
         "100 L5 cars": lambda: fleet_rate(100, 5, "L5"),

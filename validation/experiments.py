@@ -1,6 +1,6 @@
 """Every experiment that yields checks, by the name under which the report places its table."""
 
-from validation import commonroad, consistency, handling, ride, tires
+from validation import commonroad, consistency, crashes, handling, ride, tires
 
 EXPERIMENTS = {
     experiment.__name__: experiment
@@ -14,6 +14,7 @@ EXPERIMENTS = {
         ride.flight,
         ride.road_heights,
         ride.rough_road_loads,
+        crashes.impacts,
         tires.combined_slip,
         tires.relaxation,
         consistency.gentle_cornering,

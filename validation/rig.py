@@ -83,7 +83,7 @@ def start(
 ) -> Simulation:
     """The cars in one scene. They pass through each other, so the warnings of that are dropped."""
     agents = [agent | {"id": index} for index, agent in enumerate(cars)]
-    sim = Simulation(load_scene(scene | {"agents": agents}, strict=True))
+    sim = Simulation(load_scene({"collisions": "report"} | scene | {"agents": agents}, strict=True))
     for index in range(len(agents)) if command else ():
         sim.set_input(index, command)
     return sim

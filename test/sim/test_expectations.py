@@ -13,7 +13,8 @@ def scene(*expect, **top):
     """One car at 10 m/s through a wall at x = 20, and one that stands."""
     agents = [car(vx=10, control="internal", name="ego", level="K"), car(1, y=30)]
     wall = box((20, 0, 1), (0.2, 4, 2), id="wall")
-    return {"agents": agents, "obstacles": [wall], "expect": list(expect), **top}
+    keys = {"agents": agents, "obstacles": [wall], "collisions": "report"}
+    return {**keys, "expect": list(expect), **top}
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from vdsim_ros import SceneError, Simulation, SpeedCommand
 
 def driving(*agents, **top):
     steady = [agent | {"control": "internal", "level": "K"} for agent in agents]
-    return Simulation.load({"agents": steady, **top}, strict=True)
+    return Simulation.load({"agents": steady, "collisions": "report", **top}, strict=True)
 
 
 def test_a_car_through_a_wall_is_one_event_when_and_where_its_nose_arrives():
@@ -179,7 +179,7 @@ def test_a_bad_change_is_refused_and_changes_nothing():
 
 
 def test_a_snapshot_holds_the_contacts_and_what_is_being_touched():
-    sim = looking(obstacles=[box((6, 0, 1)), box((16, 0, 1))])
+    sim = looking(obstacles=[box((6, 0, 1)), box((16, 0, 1))], collisions="report")
     run_for(sim, 2, SpeedCommand(5, 0))
     saved = sim.snapshot()
     run_for(sim, 3)

@@ -61,7 +61,7 @@ class Pairs:
 
 def first_contact(*agents, seconds=0.0, **top):
     steady = [agent | {"control": "internal", "level": "K"} for agent in agents]
-    sim = Simulation.load({"agents": steady, **top})
+    sim = Simulation.load({"agents": steady, "collisions": "report", **top})
     run_for(sim, seconds)
     return sim.contacts[0]
 

@@ -181,6 +181,16 @@ class AgentModel:
         return joints_of(self.wheels)
 
     @property
+    def mass(self) -> float:
+        """Internal: what an impact has to move [kg]. Infinite if it yields to nothing."""
+        return inf
+
+    @property
+    def restitution(self) -> float:
+        """Internal: its own, if its system resolves its contacts."""
+        return 0.0
+
+    @property
     def wheelbase(self) -> float:
         """Internal: how far ahead its steered axle is. 0 without one."""
         return 0.0

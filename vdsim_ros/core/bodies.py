@@ -44,6 +44,9 @@ class Body(np.void):  # type: ignore[misc]  # numpy's stubs call a base of it fi
     ang_accel_b: Annotated[Floats, 3]
     cg_pos_b: Annotated[Floats, 3]  # the centre of gravity, from base_link
     az: float  # beside the state's ax and ay
+    # The shares of those accelerations that come from a car's impacts in this step.
+    impact_accel_b: Annotated[Floats, 3]
+    impact_ang_accel_b: Annotated[Floats, 3]
     joint_angle: Annotated[Floats, 10]  # four wheel spins, two steering angles, four travels
     joint_rate: Annotated[Floats, 10]
     cargo_pos_b: Annotated[Floats, 3]  # of an AMR, whose only joints are its two wheels

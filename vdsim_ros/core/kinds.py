@@ -55,6 +55,7 @@ SYSTEMS: "Registry[type[System]]" = Registry(
     kinematic_cars="agents.car.dynamics.planar.cars:PlanarCars",
     planar_cars="agents.car.dynamics.planar.cars:PlanarCars",
     sprung_cars="agents.car.dynamics.sprung.cars:SprungCars",
+    crashes="agents.car.crashes.system:Crashes",
     mujoco="multibody.system:MujocoSystem",
     maneuvers="agents.car.control.maneuvers:Maneuvers",
     drivers="agents.car.control.drivers:Drivers",
@@ -82,10 +83,10 @@ def system_class(name: str) -> "type[System]":
 
 
 def system_rank(name: str) -> tuple[float, str]:
-    """A model's own system comes after the cars', so that robots meet it. Plug-ins come last."""
+    """A model's own system follows the cars', so that contacts meet it. Plug-ins come last."""
     if name in _RANKS:
         return _RANKS[name], name
-    return len(_RANKS) if name in SYSTEMS else _RANKS["mujoco"] - 0.5, name
+    return len(_RANKS) if name in SYSTEMS else _RANKS["crashes"] - 0.5, name
 
 
 def keyed_systems() -> list[str]:

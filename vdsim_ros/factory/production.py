@@ -175,7 +175,8 @@ class Production:
                 if state.touched_at.get((first, kind, second), -np.inf) < since:
                     x, y, z = hit.normal
                     normal = (x, y, z) if first == name else (-x, -y, -z)
-                    details = (hit.position, state.arms[name].tool_speed, normal, hit.depth)
+                    speed = state.arms[name].tool_speed
+                    details = (hit.position, speed, normal, hit.depth, speed)
                     new.append(Contact(engine.time, first, second, kind, *details))
                 state.touched_at[first, kind, second] = state.time
         return new

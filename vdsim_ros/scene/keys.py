@@ -49,6 +49,7 @@ Rate = Annotated[float, bounded(ge=1, le=1e6)]
 Slope = Annotated[float, bounded(gt=-pi / 2, lt=pi / 2)]
 Speed = Annotated[float, bounded(ge=-1000, le=1000)]
 Drop = Annotated[float, bounded(ge=0, le=1000)]
+Collisions = Annotated[str, OneOf("solid", "report")]
 _Calibration = str | dict[str, dict[str, FramePose]]
 _OVERRIDES = "Parameters that win over the parts', by dotted key, such as `tire.mu_nominal`."
 _SENSORS = "Its sensors; if absent, `imu` and `gnss` at the centre of gravity, and an AMR's lidar."
@@ -146,6 +147,12 @@ class AgentKeys(Schema):
     level: Level | None = key(None, "", "A car's model, with `L0` for `K`; the scene's if absent.")
     control: Annotated[str, OneOf("external", "internal")] = key(
         "external", "", "An `internal` agent drives itself, and takes no commands."
+    )
+    collisions: Collisions | None = key(
+        None,
+        "",
+        "With `report`, a car passes through what it touches, and no car is stopped by this agent. "
+        "The scene's if absent.",
     )
     path: Raw[str | PathFile] | None = key(
         None, "", "The path that an internal car pursues. Without one it drives straight."
@@ -280,6 +287,9 @@ class SceneFile(Environment):
         "s",
         "Delays the feedback on which speed, twist and acceleration commands are tracked. Sensors "
         "and state are not delayed.",
+    )
+    collisions: Collisions = key(
+        "solid", "", "For agents that name none: whether cars crash, or only `report` contacts."
     )
     level: Level = key("L2", "", "The model of the cars that name none.")
     vehicle: Raw[str] | None = key(

@@ -78,6 +78,8 @@ class Agent(Generic[_Model]):
     road_mu: float | None = None
     # Agents of different worlds neither touch nor see each other. They share the scenery.
     world: int = 0
+    # Otherwise its contacts with cars, and a car's with anything, are only reported.
+    is_solid: bool = True
 
     @cached_property
     def systems(self) -> tuple[str, ...]:

@@ -27,7 +27,7 @@ from vdsim_ros.sensors.signal_sensor import (
     Quantity,
     SignalSensor,
 )
-from vdsim_ros.sensors.signals import write_truth
+from vdsim_ros.sensors.signals import average_impacts, feels_impact, write_truth
 from vdsim_ros.sensors.wheel_speed import WheelSpeedSensor
 
 log = logging.getLogger(__name__)
@@ -63,6 +63,9 @@ SENSOR = np.dtype(
         ("lagged", "f8", NOISY_CHANNELS),
         ("walk", "f8", NOISY_CHANNELS),
         ("walk_variance", "f8", NOISY_CHANNELS),
+        ("impact_sum", "f8", 3),  # of the accelerations since its last sample
+        ("impact_mean", "f8", 3),
+        ("holds_impact", "i8"),
         ("awaits_lost_fix", "i8"),  # until its position first leaves the coverage
     ]
 )
@@ -154,6 +157,7 @@ class SensorRig(System):
     def _settle(self, rows: list[int]) -> None:
         """Fills these sensors' delays and lags with the present truth, as at step 0."""
         sensors = self.table.take(rows)
+        sensors["impact_sum"] = 0.0
         _update(sensors, self._history.table, self.engine.bodies, 0)
         self.table.put(rows, sensors)
 
@@ -232,6 +236,8 @@ def _update(sensors: Table, history: Floats, bodies: Bodies, step: int) -> tuple
     for sensor in sensors:
         body = bodies[sensor.body_row]
         due = sensor.enabled and _samples_by(sensor, step) > _samples_by(sensor, step - 1)
+        if feels_impact(sensor, body):
+            average_impacts(sensor, body, max(step - sensor.sample_step, 1) if due else 0)
         if not (due or sensor.has_memory):
             continue
         if not sensor.quantity_count:

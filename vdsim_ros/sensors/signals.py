@@ -3,7 +3,19 @@
 from vdsim_ros.core.bodies import Body, Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.quaternions import product, quaternion
-from vdsim_ros.core.math.vectors import axes_of, cross, into, minus, moved, out_of, plus, vector
+from vdsim_ros.core.math.vectors import (
+    ZERO,
+    axes_of,
+    cross,
+    into,
+    minus,
+    moved,
+    out_of,
+    plus,
+    store,
+    times,
+    vector,
+)
 from vdsim_ros.core.state import GRAVITY, Vector
 from vdsim_ros.sensors.signal_sensor import Quantity
 
@@ -43,7 +55,34 @@ def _specific_force(sensor: Record, body: Body) -> Vector:
     lever, spin = _lever(sensor, body), _spin(body)
     accel = plus((body.ax, body.ay, body.az), cross(vector(body.ang_accel_b), lever))
     accel = plus(accel, cross(spin, cross(spin, lever)))
+    if feels_impact(sensor, body):
+        accel = plus(minus(accel, _impact(sensor, body)), vector(sensor.impact_mean))
     return moved(accel, GRAVITY, vector(body.base_rot_w[2]))
+
+
+@inlined
+def feels_impact(sensor: Record, body: Body) -> bool:
+    """Whether there is an impact in this step, or one that the sensor has yet to report in full."""
+    return bool(sensor.holds_impact) or vector(body.impact_accel_b) != ZERO
+
+
+@inlined
+def average_impacts(sensor: Record, body: Body, steps: int) -> None:
+    """Sums the impacts, which last one step each, so that no sample rate misses any.
+
+    `steps` is how many a sample that is now due stands for, or 0. Their mean holds until the next.
+    """
+    total = plus(vector(sensor.impact_sum), _impact(sensor, body))
+    if steps:
+        store(sensor.impact_mean, times(1 / steps, total))
+    store(sensor.impact_sum, ZERO if steps else total)
+    sensor.holds_impact = total != ZERO or vector(sensor.impact_mean) != ZERO
+
+
+@inlined
+def _impact(sensor: Record, body: Body) -> Vector:
+    swing = cross(vector(body.impact_ang_accel_b), _lever(sensor, body))
+    return plus(vector(body.impact_accel_b), swing)
 
 
 @inlined

@@ -28,9 +28,9 @@ def check_physics(scene: Scene) -> list[str]:
             raise agent.error(
                 f"over {MAX_OVERLAPPING_CARS:,} cars start inside others; give each a spawn"
             )
-        warnings.append(
-            str(agent.error(f"starts overlapping {other.label}; cars pass through each other"))
-        )
+        until = " until they have parted" if agent.is_solid and other.is_solid else ""
+        problem = f"starts overlapping {other.label}; cars pass through each other{until}"
+        warnings.append(str(agent.error(problem)))
     return warnings
 
 

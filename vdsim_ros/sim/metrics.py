@@ -75,7 +75,8 @@ def _gather(all_totals: Table, bodies: Bodies, tracks: Table) -> None:
         totals.dist += hypot(body.x - totals.x, body.y - totals.y)
         totals.x, totals.y = body.x, body.y
         totals.vmax = max(totals.vmax, body.vx)
-        totals.peak_ay = max(totals.peak_ay, abs(body.ay))
+        # An impact lasts one step, so its peak would only measure the step.
+        totals.peak_ay = max(totals.peak_ay, abs(body.ay - body.impact_accel_b[1]))
         slip = 0.0
         for w in range(4):
             totals.max_Fz = max(totals.max_Fz, body.Fz[w])

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from itertools import groupby
 from math import hypot
 from operator import attrgetter
@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vdsim_ros.core.bodies import Bodies, Indices
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Indices
 from vdsim_ros.core.contact import Contact
 from vdsim_ros.core.state import Vector
 from vdsim_ros.core.system import Phase, System
 from vdsim_ros.scene.model import Agent
+from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.world.geometry import collision
 from vdsim_ros.world.geometry.collision import pair_of
 from vdsim_ros.world.geometry.shapes import ShapeSet
@@ -38,6 +39,8 @@ class ContactPoint(NamedTuple):
     speed: float
     normal: Vector
     depth: float
+    closing_speed: float
+    impulse: float | None = None  # if the system that reports it has not measured one
 
     @classmethod
     def between(
@@ -45,14 +48,35 @@ class ContactPoint(NamedTuple):
     ) -> "ContactPoint":
         """`pair` is the kind, the row and the entity. `normal` points towards that row's agent."""
         kind, row, entity = pair
-        velocity = bodies["base_rot_w"][row] @ bodies["base_vel_b"][row]
+        velocities = _velocities(bodies[row], point)
         if kind == "agent":
-            velocity -= bodies["base_rot_w"][entity] @ bodies["base_vel_b"][entity]
-        return cls(kind, row, entity, point, hypot(*velocity.tolist()), normal, depth)
+            velocities -= _velocities(bodies[entity], point)
+        speed, closing = hypot(*velocities[0].tolist()), max(-float(velocities[1] @ normal), 0.0)
+        return cls(kind, row, entity, point, speed, normal, depth, closing)
+
+
+def _velocities(body: Body, point: Vector) -> Floats:
+    """Those of its base_link and of a point, in the world."""
+    rot = body["base_rot_w"]
+    base, (p, q, r) = rot @ body["base_vel_b"], (rot @ body["ang_vel_b"]).tolist()
+    x, y, z = (point - body["base_pos_w"]).tolist()
+    return np.array([base, base + np.array([q * z - r * y, r * x - p * z, p * y - q * x])])
+
+
+class Resolved(NamedTuple):
+    """The cars that a system has kept out of things in this step, and whose contacts it reports.
+
+    `passing` has the kind, row and entity of each pair that it lets through. Unless `may_overlap`,
+    no pair is near that it leaves to the search for overlaps.
+    """
+
+    rows: Container[int]
+    passing: Container[tuple[str, int, int]]
+    may_overlap: bool
 
 
 class Contacts(System):
-    """`events` holds them all, and `latest` those of the last step. It finds the cars' itself."""
+    """`events` holds them all, and `latest` those of the last step. It finds overlaps itself."""
 
     phases = (Phase.CONTACT,)
     agent_fields = ()
@@ -64,18 +88,18 @@ class Contacts(System):
         # Other systems report here, earlier in the step: what touches, and what has just begun to.
         self.felt: list[ContactPoint] = []
         self.begun: list[Contact] = []
+        self.resolved: Resolved | None = None
         self._touching: dict[str, Indices] = {}  # by kind, the sorted numbers of the pairs
         self._last_felt: dict[tuple[str, int, int], float] = {}
 
     def step(self, _phase: Phase) -> None:
-        self.latest, self.begun, world = self.begun, [], self.engine.world
-        if world.agents.can_cars_meet:
-            self._find("agent", collision.touching_agents, None)
-        for kind, shapes in (("obstacle", world.obstacles.shapes), ("map", world.walls)):
-            if (len(shapes.table) or kind in self._touching) and len(world.agents.cars):
-                self._find(kind, collision.touching_shapes, shapes)
+        self.latest, self.begun = self.begun, []
+        had_overlapped = dict(self._touching) if self.felt else {}
+        if not self.resolved or self.resolved.may_overlap or self._touching:
+            self._find_overlaps()
+        self.resolved = None
         if self.felt or self._last_felt:
-            self._note_felt(self.engine.time)
+            self._note_felt(self.engine.time, had_overlapped)
         for event in self.latest:
             self.events.append(event)
             self.counts.setdefault(event.agent, Counter())[event.other] += 1
@@ -129,16 +153,51 @@ class Contacts(System):
         kind, row, entity = (point := self._earlier_first(point))[:3]
         other = self.agents[entity].name if kind == "agent" else kind
         if kind == "obstacle":
-            shapes = self.engine.world.obstacles.shapes
-            other = shapes.obstacles[np.searchsorted(shapes.table["entity"], entity)].id
-        return Contact(self.engine.time, self.agents[row].name, other, kind, *point[3:])
+            other = self._obstacle(entity).id
+        impulse = self._central_impulse(point) if point.impulse is None else point.impulse
+        return Contact(self.engine.time, self.agents[row].name, other, kind, *point[3:-1], impulse)
 
-    def _note_felt(self, time: float) -> None:
+    def _central_impulse(self, point: ContactPoint) -> float:
+        """That of two free bodies which meet head-on. A soft contact has barely begun to act."""
+        rows = (point.row, point.entity) if point.kind == "agent" else (point.row,)
+        agents = [self.agents[row] for row in rows]
+        are_solid = all(agent.is_solid for agent in agents)
+        models = [agent.model for agent in agents if are_solid or agent.model.resolves_contacts]
+        restitution = max(model.restitution for model in models)
+        return (1 + restitution) * point.closing_speed / sum(1 / model.mass for model in models)
+
+    def _find_overlaps(self) -> None:
+        world = self.engine.world
+        if world.agents.can_cars_meet:
+            self._find("agent", collision.touching_agents, None)
+        for kind, shapes in (("obstacle", world.obstacles.shapes), ("map", world.walls)):
+            if (len(shapes.table) or kind in self._touching) and len(world.agents.cars):
+                self._find(kind, collision.touching_shapes, shapes)
+
+    def _is_resolved(self, kind: str, number: int) -> bool:
+        assert self.resolved
+        (row, entity), (cars, passing, _) = pair_of(number), self.resolved
+        if (kind, row, entity) in passing:
+            return False
+        if kind == "agent":
+            are_solid = self.agents[row].is_solid and self.agents[entity].is_solid
+            return (
+                are_solid and (row in cars or entity in cars) and (kind, entity, row) not in passing
+            )
+        return row in cars and (kind == "map" or self._obstacle(entity).stops_cars)
+
+    def _obstacle(self, entity: int) -> Obstacle:
+        shapes = self.engine.world.obstacles.shapes
+        return shapes.obstacles[np.searchsorted(shapes.table["entity"], entity)]
+
+    def _note_felt(self, time: float, had_overlapped: Mapping[str, Indices]) -> None:
+        """A pair that had overlapped until this step has had its event."""
         since = time - self.dt - LET_GO_S
         self._last_felt = {pair: last for pair, last in self._last_felt.items() if last >= since}
         felt, self.felt = self.felt, []
         for point in map(self._earlier_first, felt):
-            if point[:3] not in self._last_felt:
+            known = had_overlapped.get(point.kind, _NO_PAIRS)
+            if point[:3] not in self._last_felt and point[1:3] not in map(pair_of, known):
                 self.latest.append(self.described(point))
             self._last_felt[point[:3]] = time
 
@@ -153,7 +212,10 @@ class Contacts(System):
         engine, known = self.engine, self._touching.get(kind, _NO_PAIRS)
         agents, dt = engine.world.agents, self.dt if engine.steps else 0.0
         tables = (agents.cars, agents.hulls, agents.pool.table, engine.bodies)
-        pairs, new = search(*tables, dt, known, *(shapes.tree if shapes else ()))
+        pairs, new = search(*tables, dt, known, *((*shapes.tree, shapes.meshes) if shapes else ()))
+        if self.resolved:
+            pairs = [pair for pair in pairs if not self._is_resolved(kind, pair)]
+            new = [contact for contact in new if not self._is_resolved(kind, contact.pair)]
         if not new and len(set(pairs)) == len(known):
             return
         self._touching[kind] = np.array(sorted(set(pairs)), np.int64)
@@ -167,5 +229,6 @@ class Contacts(System):
             row, entity = pair_of(number)
             pair = (kind, row, entity)
             point = ContactPoint.between(engine.bodies, pair, points[0], normal, depth)
+            point = point._replace(impulse=0.0)
             found[arrivals[row], arrivals[entity] if kind == "agent" else entity] = point
         self.latest += [self.described(found[order]) for order in sorted(found)]

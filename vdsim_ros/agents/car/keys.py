@@ -24,14 +24,14 @@ if TYPE_CHECKING:
 LEVELS = ("K", "L1", "L2", "L3", "L4", "L5")
 # The first level at which each key acts.
 _CAR_KEYS = {
-    "L1": "inertia_diag aero_lift_front aero_lift_rear aero_drag_height brake_bias_front "
+    "L1": "aero_lift_front aero_lift_rear aero_drag_height brake_bias_front "
     "brake_ebd_enabled brake_abs_enabled brake_abs_slip steering_ratio drive_type "
     "drive_split_front",
     "L2": "mass_sprung spring_stiffness arb_stiffness_front arb_stiffness_rear differential "
     "roll_center_height_front roll_center_height_rear lsd_preload lsd_ramp ackerman_percent",
     "L3": "damper_coefficient anti_dive_front anti_squat_rear camber_per_roll",
     "L4": "front_chassis rear_chassis",
-    "L5": "bump_travel droop_travel ground_clearance body_friction",
+    "L5": "bump_travel droop_travel",
 }
 _TIRE_KEYS = {
     "L1": " ".join(key for key in TireParams.model_fields if key != "rolling_resistance"),

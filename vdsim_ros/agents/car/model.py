@@ -86,6 +86,7 @@ class Car(AgentModel):
             "maneuvers": agent.maneuver and agent.internal,
             "actuators": self.params.actuator != _IDEAL_ACTUATORS,
             "powertrains": self.params.powertrain,
+            "crashes": agent.is_solid,
         }
         chosen = (name for name, is_needed in optional.items() if is_needed)
         return (_CHASSIS.get(self.level, "sprung_cars"), "drivers", "true_odometry", *chosen)
@@ -146,6 +147,10 @@ class Car(AgentModel):
         car = self.params
         length = car.rear_overhang + car.wheelbase + car.front_overhang
         return length, car.body_width, car.body_height
+
+    @property
+    def mass(self) -> float:
+        return self.params.mass
 
     @property
     def wheelbase(self) -> float:

@@ -107,6 +107,14 @@ class Amr(AgentModel):
         return "mujoco", "robots", "wheel_odometry"
 
     @property
+    def mass(self) -> float:
+        return self.params.mass
+
+    @property
+    def restitution(self) -> float:
+        return self.params.restitution
+
+    @property
     def title(self) -> str:
         return "AMR"
 

@@ -42,8 +42,10 @@ class Job:
 
     @property
     def needs_contacts(self) -> bool:
-        """Whether obstacles have any bearing on its results. A car passes through them."""
-        return "contacts" in self.metrics
+        """Whether obstacles have any bearing on its results."""
+        scene = self.scene
+        stops = scene.occupancy_map or any(obstacle.stops_cars for obstacle in scene.obstacles)
+        return "contacts" in self.metrics or bool(stops and scene.agents[0].is_solid)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """Unit quaternions as tuples of x, y, z and w, for kernels."""
 
-from math import copysign, cos, sin, sqrt
+from math import atan2, copysign, cos, sin, sqrt
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import inlined
 from vdsim_ros.core.math.rotation import Quaternion
-from vdsim_ros.core.math.vectors import Axes, cross, dot, moved, plus, times
+from vdsim_ros.core.math.vectors import Axes, cross, dot, length, moved, plus, times
+from vdsim_ros.core.state import Vector
 
 
 @inlined
@@ -32,6 +33,22 @@ def product(a: Quaternion, b: Quaternion) -> Quaternion:
     u, v = (a[0], a[1], a[2]), (b[0], b[1], b[2])
     x, y, z = plus(moved(times(a[3], v), b[3], u), cross(u, v))
     return x, y, z, a[3] * b[3] - dot(u, v)
+
+
+@inlined
+def rotation_vector(q: Quaternion) -> Vector:
+    """The axis times the angle of the shorter of a quaternion's two rotations."""
+    axis = (q[0], q[1], q[2])
+    sine = max(length(axis), 1e-150)
+    return times(copysign(2 * atan2(sine, abs(q[3])) / sine, q[3]), axis)
+
+
+@inlined
+def quaternion_of(rotation: Vector) -> Quaternion:
+    """The inverse of `rotation_vector`."""
+    angle = max(length(rotation), 1e-150)
+    x, y, z = times(sin(angle / 2) / angle, rotation)
+    return x, y, z, cos(angle / 2)
 
 
 @inlined

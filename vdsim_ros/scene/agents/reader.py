@@ -192,6 +192,7 @@ class AgentReader:
             repeat_goals=keys.repeat_goals,
             ros=ros,
             entry=entry,
+            is_solid=(keys.collisions or self._scene.collisions) == "solid",
         )
         if ros:
             is_alone = ros.name.lower() not in shared_profiles

@@ -79,12 +79,13 @@ def cones(agent: Agent, ground_height: float) -> list[Obstacle]:
     centres = _placed(((x, y + side * _CONE_DIAMETER_M / 2) for x, y, side in places), agent.spawn)
     size = (_CONE_DIAMETER_M, _CONE_DIAMETER_M, _CONE_HEIGHT_M)
     z = ground_height + _CONE_HEIGHT_M / 2
-    return [
+    plain = [
         plain_obstacle(
             f"{CONE_PREFIX}{k + 1}", "cylinder", size, (x, y, z), (0.0, 0.0, 0.0), _ORANGE
         )
         for k, (x, y) in enumerate(centres)
     ]
+    return [replace(cone, is_marker=True) for cone in plain]
 
 
 def _placed(points: Iterable[tuple[float, float]], spawn: Spawn) -> list[tuple[float, float]]:

@@ -144,6 +144,7 @@ def _agent(agent: Agent, path: dict[str, Any] | None) -> dict[str, Any]:
         "name": agent.name,
         "level": None,
         "control": "internal" if agent.internal else "external",
+        "collisions": None if agent.is_solid else "report",
         "spawn": plain(agent.course_origin or agent.spawn),
         "speed": agent.speed,
         "ros": agent.ros and agent.ros.written(),

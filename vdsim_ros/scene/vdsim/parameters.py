@@ -87,7 +87,12 @@ class VehicleParams(Schema):
     ground_clearance: NotNegative = key(0.0, "m", "The sills' height; 0.5 R if absent.")
     bump_travel: NotNegative = key(0.0, "m", "At L5, the travel to the stop; 0.25 R if absent.")
     droop_travel: NotNegative = key(0.0, "m", "At L5, the travel to the stop; 0.3 R if absent.")
-    body_friction: NotNegative = key(0.4, "1", "At L5, the body's friction on any ground.")
+    body_friction: NotNegative = key(
+        0.4, "1", "The body's friction against what it hits, and at L5 on any ground."
+    )
+    body_restitution: Fraction = key(
+        0.15, "1", "The share of its closing speed with which it rebounds from a crash."
+    )
 
     aero_drag_coeff: NotNegative = key(0.3, "1", "The drag coefficient.")
     frontal_area: NotNegative = key(2.2, "m^2", "The area of the three coefficients.")

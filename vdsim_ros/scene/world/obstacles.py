@@ -52,10 +52,10 @@ class ObstacleEntry(PartEntry):
         None, "kg", "With a mass it is free: it falls, and can be pushed."
     )
     friction: Annotated[float, bounded(ge=0, le=100)] | None = key(
-        None, "1", "The coefficient of friction of its surface."
+        None, "1", "Its friction, which wins over a car's `body_friction`."
     )
     restitution: Fraction | None = key(
-        None, "1", "The share of the closing speed with which things rebound from it."
+        None, "1", "Its restitution, which wins over a car's `body_restitution`."
     )
     center_of_mass: Place | None = key(
         None, "m", "From `pos`, in its own axes; that of its solid parts if absent."
@@ -88,6 +88,13 @@ class Obstacle:
     center_of_mass: Vector | None = None
     # A part of the factory, which cannot be moved or removed by itself.
     is_equipment: bool = False
+    # It marks a course, and a car that touches it drives on.
+    is_marker: bool = False
+
+    @property
+    def stops_cars(self) -> bool:
+        """Whether it is fixed and solid to a car."""
+        return not self.is_marker
 
     @property
     def shape(self) -> str:

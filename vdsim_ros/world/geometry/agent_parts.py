@@ -30,7 +30,7 @@ FIXED, CARGO = -1, -2
 # It has none if the agent's own system finds its contacts.
 PART = np.dtype([*SHAPE_FIELDS, ("wheel", "i8"), ("first", "i8"), ("end", "i8")])
 # `arrival` rises with each spawn, and is 0 in a row that no agent has.
-_MEMBER = np.dtype([("arrival", "i8"), ("world", "i8")])
+_MEMBER = np.dtype([("arrival", "i8"), ("world", "i8"), ("is_solid", "i8")])
 _UPRIGHT = np.eye(3)
 _leaves = lru_cache(maxsize=64)(leaves_in_order)
 
@@ -55,7 +55,7 @@ class AgentParts:
         self.pool.table[first : first + len(parts)] = parts
         end = first if agent.model.resolves_contacts else first + len(parts)
         self.hulls[row] = (*hull, first, end)
-        self.members[row] = (arrival, agent.world)
+        self.members[row] = (arrival, agent.world, agent.is_solid)
 
     def remove(self, row: int) -> None:
         self.pool.release(row)

@@ -16,11 +16,13 @@ from vdsim_ros.core.math.vectors import axes_of, dot, length, minus, out_of, tim
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.agent_parts import FIXED, placed
 from vdsim_ros.world.geometry.convex import boxes_apart, meet
+from vdsim_ros.world.geometry.mesh_trees import Meshes
 from vdsim_ros.world.geometry.penetration import Penetration, penetration
-from vdsim_ros.world.geometry.shapes import Solid, next_near, solid_of
+from vdsim_ros.world.geometry.shapes import MESH, Solid, next_near, solid_of
+from vdsim_ros.world.geometry.triangles import triangles_near
 
 # A tire rolls over what is lower than the rest of its radius.
-_CONTACT_RADIUS = 0.8
+CONTACT_RADIUS = 0.8
 # Not even a wheel can pass through anything in a shorter step, so those are tested where they end.
 _LONG_STEP_M = 0.15
 # Odd, so that the numbers spread well in a set.
@@ -33,6 +35,12 @@ class NewContact(NamedTuple):
     pair: int
     position: Vector
     penetration: Penetration
+
+
+@inlined
+def pair_number(row: int, entity: int) -> int:
+    """One number for an agent's row and the other's entity."""
+    return row * _ENTITIES + entity
 
 
 def pair_of(number: Any) -> tuple[Any, Any]:
@@ -53,7 +61,7 @@ def _trail(velocity: Vector, dt: float) -> Vector:
 @subroutine
 def _contact_solid(part: Record, body: Body) -> Solid:
     kind, centre, axes, half = placed(part, body)
-    share = 1.0 if part.wheel == FIXED else _CONTACT_RADIUS
+    share = 1.0 if part.wheel == FIXED else CONTACT_RADIUS
     return Solid(kind, centre, axes, (share * half[0], share * half[1], half[2]))
 
 
@@ -88,6 +96,7 @@ def touching_shapes(
     shapes: Table,
     leaves: Indices,
     bounds: Floats,
+    meshes: Meshes | None,
 ) -> tuple[list[int], list[NewContact]]:
     """Finds the cars that touch a set's shapes. A pair repeats for each shape of its entity."""
     pairs, new = [], []
@@ -100,32 +109,63 @@ def touching_shapes(
         leaf = next_near(leaves, bounds, hull, trail, -1)
         while leaf >= 0:
             shape = shapes[leaves[leaf]]
-            meets, point, part = _agent_meets(hulls[row], parts, body, solid_of(shape), trail)
-            if meets:
-                pairs.append(row * _ENTITIES + shape.entity)
-                if _is_new(pairs[-1], known):
-                    entered = penetration(part, solid_of(shape), times(-dt, velocity))
+            for solid in _solids(meshes, leaves[leaf], solid_of(shape), hull, trail):
+                meets, point, part = _agent_meets(hulls[row], parts, body, solid, trail)
+                if meets:
+                    pairs.append(pair_number(row, shape.entity))
+                    if not _is_new(pairs[-1], known):
+                        break
+                    entered = penetration(part, solid, times(-dt, velocity))
                     new.append(NewContact(pairs[-1], point, entered))
             leaf = next_near(leaves, bounds, hull, trail, leaf)
     return pairs, new
+
+
+@subroutine
+def _solids(
+    meshes: Meshes | None, row: int, shape: Solid, hull: Solid, trail: Vector
+) -> list[Solid]:
+    """A shape itself, or those of its triangles that are near a hull."""
+    if meshes is not None:  # noqa: SIM102 - numba prunes only a test of its own
+        if shape.kind == MESH:
+            return triangles_near(meshes, row, shape, hull, trail)
+    return [shape]
 
 
 @kernel
 def touching_agents(
     cars: Indices, hulls: Table, parts: Table, bodies: Bodies, dt: float, known: Indices
 ) -> tuple[list[int], list[NewContact]]:
-    """Finds the cars that touch a later one of their world, in the grid cells around each."""
-    # By row: the hull's centre, then the radius that holds it and its way.
-    spheres, cell_m = np.empty((len(bodies), 4)), 0.0
+    """Finds the cars that touch a later one of their world."""
+    spheres = np.empty((len(bodies), 4))
     for row in cars:
         hull = placed(hulls[row], bodies[row])
         spheres[row, 0], spheres[row, 1], spheres[row, 2] = hull.centre
         spheres[row, 3] = length(hull.half) + length(vector(bodies[row].base_vel_b)) * dt
+    pairs, new = [], []
+    for row, later in overlapping_spheres(cars, spheres, bodies):
+        velocity = minus(_velocity(bodies[row]), _velocity(bodies[later]))
+        meets, point, a, b = _agents_meet(hulls, parts, bodies, row, later, _trail(velocity, dt))
+        if meets:
+            pairs.append(pair_number(row, later))
+            if _is_new(pairs[-1], known):
+                new.append(NewContact(pairs[-1], point, penetration(a, b, times(-dt, velocity))))
+    return pairs, new
+
+
+@subroutine
+def overlapping_spheres(cars: Indices, spheres: Floats, bodies: Bodies) -> list[tuple[int, int]]:
+    """Each car with the later ones of its world, searched in the grid cells around each.
+
+    `spheres` has a centre and a radius by row.
+    """
+    cell_m = 0.0
+    for row in cars:
         if not bodies[row].diverged:
             cell_m = max(cell_m, 2 * spheres[row, 3])
     # Cells share buckets, which are lists linked through `before`; neighbours never share one.
     newest, before = np.full(4 * len(bodies) + 1024, -1), np.empty(len(bodies), np.int64)
-    pairs, new = [], []
+    pairs = []
     for later in cars:
         if bodies[later].diverged:
             continue
@@ -140,17 +180,10 @@ def touching_agents(
                 between = minus(vector(spheres[row]), vector(spheres[later]))
                 is_near = dot(between, between) <= (spheres[row, 3] + spheres[later, 3]) ** 2
                 if is_near and bodies[row].world == world:
-                    velocity = minus(_velocity(bodies[row]), _velocity(bodies[later]))
-                    trail = _trail(velocity, dt)
-                    meets, point, a, b = _agents_meet(hulls, parts, bodies, row, later, trail)
-                    if meets:
-                        pairs.append(row * _ENTITIES + later)
-                        if _is_new(pairs[-1], known):
-                            entered = penetration(a, b, times(-dt, velocity))
-                            new.append(NewContact(pairs[-1], point, entered))
+                    pairs.append((row, later))
                 row = before[row]
         before[later], newest[home] = newest[home], later
-    return pairs, new
+    return pairs
 
 
 @subroutine

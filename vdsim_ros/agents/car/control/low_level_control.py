@@ -72,7 +72,8 @@ def _accelerate(
     # The pedals' own lag is no error, and trimming it would overshoot.
     driver.expected_accel = accel + driver.pedal_lag * (driver.expected_accel - accel)
     # `ax` includes the centripetal term of a sliding car, which does not change vx.
-    error = driver.expected_accel - (seen.ax + seen.vy * seen.yaw_rate) * direction
+    driven = seen.ax - seen.impact_accel_b[0]
+    error = driver.expected_accel - (driven + seen.vy * seen.yaw_rate) * direction
     if (error > 0 and force < most) or (error < 0 and force > -driver.full_brake_force):
         trim = driver.accel_trim + driver.trim_gain * _ACCEL_TRIM_RATE * dt * error
         driver.accel_trim = clamp(trim, -_MAX_ACCEL_TRIM, _MAX_ACCEL_TRIM)
@@ -87,7 +88,8 @@ def _traction(driver: Record, body: Body, direction: float, dt: float) -> float:
         slip = max(slip, body.slip_ratio[w] * direction * max(speed, CREEP_SPEED))
         passed += body.Fx[w] * direction
     spare = _ALLOWED_SLIP_SPEED + _ALLOWED_SLIP_RATIO * speed - slip
-    spin_up = body.ax * direction + spare / max(_TRACTION_RESPONSE_S, 4 * dt)
+    driven = body.ax - body.impact_accel_b[0]
+    spin_up = driven * direction + spare / max(_TRACTION_RESPONSE_S, 4 * dt)
     force = passed + driver.rolling_force + (driver.moving_mass - driver.mass) * spin_up
     return float(max(force, 0.0))
 

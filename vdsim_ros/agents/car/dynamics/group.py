@@ -14,7 +14,7 @@ from vdsim_ros.agents.car.lanes import LANES, LATERAL, STAGES, lane_record
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire, tire_setup
 from vdsim_ros.agents.car.tires.backends import TIR
-from vdsim_ros.core.bodies import Indices, Record, Table, flat_rows
+from vdsim_ros.core.bodies import Bodies, Indices, Record, Table, flat_rows
 from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.core.tables import Pool, grown
 from vdsim_ros.scene.model import BODY_FIELDS, Agent
@@ -72,6 +72,14 @@ class CarGroup(System):
     def _kernel(self) -> Callable[..., int]:
         """It returns how many cars diverged. Given no substeps, it fills their bodies."""
         raise NotImplementedError
+
+    def _impact_kernel(self) -> Callable[[Table, Bodies, Table, float], None]:
+        """It takes the blocks, the bodies, the impacts by row, and the step."""
+        raise NotImplementedError
+
+    def apply_impacts(self, impacts: Table) -> None:
+        """Changes the cars whose impacts are due, in their lanes and in the body table."""
+        self._impact_kernel()(self._blocks, self.engine.bodies, impacts, self.dt)
 
     def add(self, row: int, _agent: Agent) -> None:
         self._places[row], self._count = self._count, self._count + 1

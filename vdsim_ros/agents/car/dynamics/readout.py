@@ -59,6 +59,7 @@ def write_rates(
         body.base_vel_b[axis] = base_velocity[axis]
         body.ang_vel_b[axis] = spin[axis]
         body.ang_accel_b[axis] = spin_rate[axis]
+        body.impact_accel_b[axis] = body.impact_ang_accel_b[axis] = 0.0
     body.vx, body.vy, body.vz = velocity
     body.roll_rate, body.pitch_rate, body.yaw_rate = spin
     body.ax, body.ay, body.az = accel

@@ -5,6 +5,7 @@ from math import cos, sin
 
 from vdsim_ros.agents.car.dynamics import readout, wheels
 from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
+from vdsim_ros.agents.car.dynamics.impacts import impact_accelerations, show_impact
 from vdsim_ros.agents.car.dynamics.planar import equations, kinematic, road_plane
 from vdsim_ros.agents.car.dynamics.planar.equations import VX, VY, YAW_RATE
 from vdsim_ros.agents.car.lanes import FLAG, STANDSTILL, fill, get, start_at
@@ -33,6 +34,9 @@ class PlanarCars(CarGroup):
         level = {"origin_w": (spawn.x, spawn.y, 0), "axes_w": (c, s, 0, -s, c, 0, 0, 0, 1)}
         fill(chassis, level)
         start_at(chassis["motion"], (0, 0, 1, 0, spawn.vx, spawn.vy, spawn.yaw_rate))
+
+    def _impact_kernel(self) -> Callable[[Table, Bodies, Table, float], None]:
+        return _apply_impacts
 
     def _kernel(self) -> Callable[..., int]:
         return _step
@@ -86,6 +90,18 @@ def _step(
                 readout.write_diverged(body, flat_bodies[block.body_row[i]])
                 diverged += 1
     return diverged
+
+
+@kernel
+def _apply_impacts(blocks: Table, bodies: Bodies, impacts: Table, dt: float) -> None:
+    for block in blocks:
+        for i in range(block.count):
+            body, impact = bodies[block.body_row[i]], impacts[block.body_row[i]]
+            if impact.is_due and not body.diverged:
+                earlier = impact_accelerations(body)
+                equations.apply_impact(block.chassis, i, impact)
+                _write_motion(block.chassis, i, body)
+                show_impact(body, impact, earlier, dt)
 
 
 @subroutine

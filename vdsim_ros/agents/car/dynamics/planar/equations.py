@@ -3,7 +3,7 @@
 L1 is the same body with its wheels on the centre line and no roll.
 """
 
-from math import sqrt
+from math import cos, sin, sqrt
 
 from vdsim_ros.agents.car.dynamics.wheels import set_contact_velocity
 from vdsim_ros.agents.car.lanes import fill, get, integrated, lane_record, put, to_local
@@ -11,7 +11,7 @@ from vdsim_ros.agents.car.model import Car
 from vdsim_ros.core.bodies import Body, Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.core.math.vectors import ZERO, moved, vector
+from vdsim_ros.core.math.vectors import ZERO, dot, moved, vector
 from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.scene.vdsim.aero import air_loads
 from vdsim_ros.scene.vdsim.parameters import VehicleParams
@@ -47,6 +47,7 @@ CHASSIS = lane_record(
     applied_accel=3,
     # State
     motion=integrated(7),
+    is_skidding=1,  # at K, from an impact until both axles roll again
     # Outputs, in body axes; `felt` accelerations leave `applied_accel` out
     fx=4,
     fy=4,
@@ -139,6 +140,23 @@ def normalise_heading(chassis: Record, count: int) -> None:
         length = sqrt(now[COS, i] * now[COS, i] + now[SIN, i] * now[SIN, i])
         now[COS, i] = start[COS, i] = now[COS, i] / length
         now[SIN, i] = start[SIN, i] = now[SIN, i] / length
+
+
+@subroutine
+def apply_impact(chassis: Record, i: int, impact: Record) -> None:
+    """Takes in what lies in the road's plane of an impact."""
+    now, axes = chassis.motion.now, chassis.axes_w
+    dx, dy, _ = to_local(axes, i, vector(impact.shift_w))
+    dvx, dvy, _ = to_local(axes, i, vector(impact.velocity_w))
+    turn, up = to_local(axes, i, vector(impact.turn_w))[2], get(axes, 6, i)
+    c, s, vx, vy = now[COS, i], now[SIN, i], now[VX, i], now[VY, i]
+    vx, vy = vx * c - vy * s + dvx, vx * s + vy * c + dvy
+    c, s = c * cos(turn) - s * sin(turn), s * cos(turn) + c * sin(turn)
+    yaw_rate = now[YAW_RATE, i] + dot(up, vector(impact.spin_w))
+    state = (now[X, i] + dx, now[Y, i] + dy, c, s, vx * c + vy * s, vy * c - vx * s, yaw_rate)
+    for row in range(len(state)):
+        now[row, i] = chassis.motion.start[row, i] = state[row]
+    chassis.is_skidding[i] = 1.0
 
 
 def configure(chassis: Record, model: Car) -> None:

@@ -1,4 +1,7 @@
-"""Level K: a bicycle whose wheels roll without slip. The forces along the car set its speed."""
+"""Level K: a bicycle whose wheels roll without slip. The forces along the car set its speed.
+
+After an impact it skids, until friction has ended the side slip of both axles.
+"""
 
 from math import cos, sin, tan
 
@@ -6,6 +9,11 @@ from vdsim_ros.agents.car.dynamics.planar.equations import COS, SIN, VX, VY, YAW
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import subroutine
 from vdsim_ros.core.math.trig import clamp
+from vdsim_ros.core.math.vectors import dot, minus, moved, plus, times
+
+# K has no tires, and ignores the road's friction.
+_SKID_FRICTION = 1.0
+_SKID_SWEEPS = 8
 
 
 @subroutine
@@ -26,6 +34,11 @@ def advance(block: Record, i: int, substep_s: float) -> None:
     force -= chassis.drag[i] * speed * abs(speed)
     stopping = force + mass * speed / max(substep_s, 1e-9)
     accel = (force - clamp(stopping, -friction, friction)) / mass
+    for w in range(4):
+        line.spin.now[w, i] = (speed + accel * substep_s) / radius / block.steering.cos[w, i]
+    if chassis.is_skidding[i]:
+        _skid(chassis, i, block.steering.angle[i], accel, substep_s)
+        return
 
     distance = (speed + accel * substep_s / 2) * substep_s
     half_turn = distance * curvature / 2
@@ -44,5 +57,33 @@ def advance(block: Record, i: int, substep_s: float) -> None:
     chassis.motion.rate[YAW_RATE, i] = accel * curvature
     chassis.ax[i] = accel - behind * yaw_rate**2
     chassis.ay[i] = speed * yaw_rate + behind * accel * curvature
-    for w in range(4):
-        line.spin.now[w, i] = speed / radius / block.steering.cos[w, i]
+
+
+@subroutine
+def _skid(chassis: Record, i: int, steer: float, accel: float, substep_s: float) -> None:
+    """Moves it as a free body, on which each axle's friction acts across its wheels."""
+    now, mass, inertia = chassis.motion.now, chassis.mass[i], chassis.yaw_inertia[i]
+    before = (now[VX, i], now[VY, i], now[YAW_RATE, i])
+    speeds = (before[0] + accel * substep_s, before[1], before[2])
+    front = (-sin(steer), cos(steer), chassis.wheel_x[0, i] * cos(steer))
+    loads, impulses, skids = (front, (0.0, 1.0, chassis.wheel_x[2, i])), (0.0, 0.0), (False, False)
+    for sweep in range(2 * _SKID_SWEEPS):
+        axle = sweep % 2
+        load, weight = loads[axle], 2 * chassis.corner_mass[axle, i] * chassis.gravity[2, i]
+        response = (load[0] / mass, load[1] / mass, load[2] / inertia)
+        wanted = impulses[0] - dot(load, speeds) / dot(load, response)
+        most = _SKID_FRICTION * weight * substep_s
+        impulse = clamp(wanted, -most, most)
+        speeds = moved(speeds, impulse - impulses[0], response)
+        # The other axle is next.
+        impulses, skids = (impulses[1], impulse), (skids[1], impulse != wanted)
+    chassis.is_skidding[i] = skids[0] or skids[1]
+    rates = times(1 / substep_s, minus(speeds, before))
+    chassis.ax[i], chassis.ay[i], chassis.motion.rate[YAW_RATE, i] = rates
+    ahead, aside, turn = times(0.5 * substep_s, plus(before, speeds))
+    c, s, turn_c, turn_s = now[COS, i], now[SIN, i], cos(turn), sin(turn)
+    now[X, i] += ahead * c - aside * s
+    now[Y, i] += ahead * s + aside * c
+    now[COS, i], now[SIN, i] = c * turn_c - s * turn_s, s * turn_c + c * turn_s
+    now[VX, i] = speeds[0] * turn_c + speeds[1] * turn_s
+    now[VY, i], now[YAW_RATE, i] = speeds[1] * turn_c - speeds[0] * turn_s, speeds[2]

@@ -7,6 +7,7 @@ from typing import Any
 
 from vdsim_ros.agents.car.dynamics import linkage, readout, steering, wheels
 from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
+from vdsim_ros.agents.car.dynamics.impacts import impact_accelerations, show_impact
 from vdsim_ros.agents.car.dynamics.sprung import equations, hull, setup
 from vdsim_ros.agents.car.dynamics.sprung.equations import SPIN, TRAVEL, TRAVEL_RATE
 from vdsim_ros.agents.car.lanes import STANDSTILL, get, put, to_local
@@ -39,6 +40,9 @@ class SprungCars(CarGroup):
     def _configure(self, block: Record, row: int, agent: Agent[Car]) -> None:
         add_table = partial(self._alignments.add, owner=row)
         setup.configure(block, agent, self.engine.world.surface, add_table)
+
+    def _impact_kernel(self) -> Callable[[Table, Bodies, Table, float], None]:
+        return _apply_impacts
 
     def _kernel(self) -> Callable[..., int]:
         return partial(_step, self._alignments.table)
@@ -95,6 +99,18 @@ def _step(
                 readout.write_diverged(body, flat_bodies[block.body_row[i]])
                 diverged += 1
     return diverged
+
+
+@kernel
+def _apply_impacts(blocks: Table, bodies: Bodies, impacts: Table, dt: float) -> None:
+    for block in blocks:
+        for i in range(block.count):
+            body, impact = bodies[block.body_row[i]], impacts[block.body_row[i]]
+            if impact.is_due and not body.diverged:
+                earlier = impact_accelerations(body)
+                equations.apply_impact(block.chassis, i, impact)
+                _write_motion(block, i, body)
+                show_impact(body, impact, earlier, dt)
 
 
 @subroutine

@@ -10,7 +10,19 @@ from vdsim_ros.agents.car.dynamics.wheels import set_contact_velocity
 from vdsim_ros.agents.car.lanes import get, integrated, lane_record, put, to_local, to_world
 from vdsim_ros.core.bodies import Record
 from vdsim_ros.core.jit import inlined, subroutine
-from vdsim_ros.core.math.vectors import ZERO, cross, dot, moved, plus, times
+from vdsim_ros.core.math.quaternions import axes_from, product, quaternion_of
+from vdsim_ros.core.math.vectors import (
+    ZERO,
+    cross,
+    dot,
+    into,
+    minus,
+    moved,
+    out_of,
+    plus,
+    times,
+    vector,
+)
 from vdsim_ros.core.state import GRAVITY, Vector
 
 # First rows of the motion state. A wheel's travel is its rise from rest.
@@ -265,6 +277,32 @@ def _accelerations(chassis: Record, i: int) -> tuple[Vector, Vector]:
     swing = cross(spin_rate, cg)
     mass = chassis.mass[i]
     return spin_rate, (fx / mass - swing[0], fy / mass - swing[1], fz / chassis.body_mass[i])
+
+
+@subroutine
+def apply_impact(chassis: Record, i: int, impact: Record) -> None:
+    """Changes the body's pose and velocity at `car_cg`. The wheels keep their own along its z."""
+    now, cg, old_axes = chassis.motion.now, get(chassis.car_cg, 0, i), chassis.axes_w
+    cg_w = plus(point_w(chassis, i, cg), vector(impact.shift_w))
+    velocity_w = plus(to_world(old_axes, i, velocity_of(chassis, i, cg)), vector(impact.velocity_w))
+    spin_w = plus(to_world(old_axes, i, get(now, SPIN, i)), vector(impact.spin_w))
+    attitude = (*get(now, QUATERNION, i), now[QUATERNION + 3, i])
+    attitude = product(quaternion_of(vector(impact.turn_w)), attitude)
+    axes = axes_from(attitude)
+    velocity_w = minus(velocity_w, cross(spin_w, out_of(axes, cg)))
+    put(now, POSITION_W, i, minus(cg_w, out_of(axes, cg)))
+    put(now, VELOCITY_W, i, velocity_w)
+    put(now, SPIN, i, into(axes, spin_w))
+    put(chassis.velocity, 0, i, into(axes, velocity_w))
+    now[DRIVEN, i] += dot(axes[0], vector(impact.shift_w))
+    for k in range(3):
+        put(chassis.axes_w, 3 * k, i, axes[k])
+    for k in range(4):
+        now[QUATERNION + k, i] = attitude[k]
+        swing_w = cross(vector(impact.spin_w), out_of(axes, minus(hub(chassis, k, i), cg)))
+        now[TRAVEL_RATE + k, i] -= dot(axes[2], plus(vector(impact.velocity_w), swing_w))
+    for row in range(STATES):
+        chassis.motion.start[row, i] = now[row, i]
 
 
 @subroutine

@@ -1,0 +1,1 @@
+"""Cars against shapes and other agents: contacts that are resolved by impulses."""
