@@ -153,4 +153,5 @@ def _uv(places: NDArray[Any], shown: _Keys) -> NDArray[Any]:
 def _srgb(linear: Any) -> NDArray[Any]:
     """glTF's colours are linear in light, and an image's are not."""
     shares = np.clip(linear, 0.0, 1.0)
-    return np.where(shares < 0.0031308, 12.92 * shares, 1.055 * shares ** (1 / 2.4) - 0.055)
+    curved = 1.055 * shares ** (1 / 2.4) - 0.055
+    return np.asarray(np.where(shares < 0.0031308, 12.92 * shares, curved))
