@@ -216,6 +216,37 @@ def clearance(
     raise typer.Exit(1 if must_pass and not is_clear else 0)
 
 
+@app.command("map")
+def map_(
+    scene: Annotated[str, Argument(metavar="SCENE", help="A scene, or a world's file.")],
+    out: Annotated[Path, Option(help="The folder for the maps.")],
+    resolution: Annotated[float | None, Option(help="Of the grid; default 0.05 m.")] = None,
+    height: Annotated[
+        float | None, Option(help="Of the grid, above the ground; default: the lidar's.")
+    ] = None,
+    band: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="LOW HIGH", help="In its place, all between two heights."),
+    ] = None,
+    spacing: Annotated[
+        float | None, Option(help="Of the cloud; default 0.1 m, and 0.2 m with cars.")
+    ] = None,
+    with_free: Annotated[
+        bool, Option("--with-free", help="Include the obstacles that have a mass.")
+    ] = False,
+    grid: Annotated[bool, Option(help="Write the occupancy map.")] = True,
+    cloud: Annotated[bool, Option(help="Write the point cloud.")] = True,
+    replace: Annotated[bool, Option("--replace", help="Overwrite earlier maps.")] = False,
+) -> None:
+    """Write the world as a Nav2 occupancy map and as a PCD point cloud."""
+    from vdsim_ros.cli.maps import MapOptions, write_maps
+    from vdsim_ros.scene.loader import load_scene
+
+    options = MapOptions(grid, cloud, resolution, height, band, spacing, with_free, replace)
+    options.check()
+    write_maps(load_scene(scene), out, options)
+
+
 @app.command()
 def line(
     file: Annotated[str, Argument(metavar="FILE", help="Step times, as YAML or CSV.")],

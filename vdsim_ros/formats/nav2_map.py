@@ -1,4 +1,4 @@
-"""Nav2's map files, read to the same cells as its map_server reads them."""
+"""Nav2's map files, read to the same cells as its map_server reads them, and written."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.images import Pixels, read_pixels
 from vdsim_ros.formats.schema import Number, OneOf, Point3, Raw, Schema, bounded, key, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.formats.yaml_file import dump_yaml
 
 MAX_CELLS = 8192 * 8192
 MAX_WALLS = 500_000
@@ -133,3 +134,14 @@ def _cell_of_each_grey(metadata: OccupancyFile) -> NDArray[np.int8]:
         percent = (p[between] - free) / span * np.float32(100)
         cells[between] = np.floor(percent.astype(float) + 0.5)
     return cells.astype(np.int8)
+
+
+def nav2_map_files(grid: OccupancyMap, image_name: str) -> tuple[str, bytes]:
+    """The YAML file and the PGM image of a map whose cells are free, occupied or unknown."""
+    keys = {"image": image_name, "mode": "trinary", "resolution": grid.resolution}
+    # The grey of an unknown cell is an occupancy of 0.19608, which Nav2's usual 0.25 makes free.
+    keys |= {"origin": [*grid.origin], "negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
+    greys = np.full(grid.grid.shape, 205, np.uint8)
+    greys[grid.grid == FREE], greys[grid.grid == OCCUPIED] = 254, 0
+    image = b"P5\n%d %d\n255\n" % (grid.width, grid.height) + greys[::-1].tobytes()
+    return dump_yaml(keys, default_flow_style=None), image

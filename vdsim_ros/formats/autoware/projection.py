@@ -14,6 +14,7 @@ from vdsim_ros.formats.schema import (
     read_schema,
 )
 from vdsim_ros.formats.source_value import Report, SourceValue
+from vdsim_ros.formats.yaml_file import dump_yaml
 
 PROJECTION_FILE = "map_projector_info.yaml"
 _KINDS = OneOf("MGRS", "LocalCartesianUTM", "LocalCartesian", "TransverseMercator", "Local")
@@ -87,3 +88,11 @@ def projection_keys(projection: Projection) -> dict[str, object]:
         "map_origin": {"latitude": projection.lat, "longitude": projection.lon},
         "scale_factor": projection.scale_factor,
     }
+
+
+def projection_file(projection: Projection) -> str:
+    """The text of that file, with the keys that some versions of Autoware cannot do without."""
+    keys = projection_keys(projection) | {"vertical_datum": "WGS84"}
+    if isinstance(origin := keys.get("map_origin"), dict):
+        keys["map_origin"] = origin | {"altitude": 0.0}
+    return dump_yaml(keys)

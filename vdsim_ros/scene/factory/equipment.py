@@ -27,6 +27,14 @@ def camera_mount(factory: Factory, camera: StationCamera, floor_z: float) -> tup
     return (x, y, floor_z + belt.height + camera.height), (0.0, pi / 2 - tilt, belt.yaw - pi / 2)
 
 
+def belt_tops(factory: Factory, floor_z: float) -> Iterator[Obstacle]:
+    """The belts on their frames, as a map has them. In a simulation they are no obstacles."""
+    for belt in factory.keys.conveyors:
+        size = (belt.length, belt.width, BELT_M)
+        pos = (*belt.point(belt.length / 2), floor_z + belt.height - BELT_M / 2)
+        yield _part(f"{belt.id} belt", "box", size, pos, (0.0, 0.0, belt.yaw), _DARK)
+
+
 def equipment(factory: Factory, floor_z: float) -> Iterator[Obstacle]:
     """The obstacles. Each has the id of its part of the factory, or begins with it."""
 

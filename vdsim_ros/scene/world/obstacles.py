@@ -102,6 +102,12 @@ class Obstacle:
         return self.parts[0].shape
 
     @property
+    def is_complex(self) -> bool:
+        """Whether it is more than one box, cylinder or sphere about its own origin."""
+        first = self.parts[0]
+        return len(self.parts) > 1 or first.mesh is not None or any(first.pos)
+
+    @property
     def size(self) -> Vector:
         """The full extent of its parts along its own axes."""
         return as_vector(np.ptp(self.bounds, axis=0).tolist())

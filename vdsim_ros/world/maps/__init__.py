@@ -1,0 +1,1 @@
+"""A scene's world as the maps that localisers need."""
