@@ -126,3 +126,25 @@ def test_an_obj_file_reads_the_same_however_it_was_saved(start, line):
     rows = ["v 0 0 3", "v 0 0 0", "v 2 0 0", "v 0\t1 0", "f 1 2 3", "f 2 3 4"]
     Path("m.obj").write_bytes(start + "".join(map(line.format, rows)).encode())
     assert load_scene(with_mesh("m.obj")).obstacles[0].size == approx((2, 1, 3))
+
+
+@pytest.mark.parametrize("subdivisions", [0, 5])
+def test_the_door_of_a_building_that_is_one_mesh_is_open(subdivisions):
+    spans = [((5, 0, 0), (5.2, 2.3, 3)), ((5, 3.7, 0), (5.2, 6, 3)), ((5, 2.3, 2), (5.2, 3.7, 3))]
+    spans += [((0, 0, -0.1), (12, 6, 0))]
+    building = trimesh.util.concatenate([trimesh.creation.box(bounds=span) for span in spans])
+    for _ in range(subdivisions):
+        building = building.subdivide()
+    building.export("hut.stl")
+    hut = {"id": "hut", "shape": "mesh", "file": "hut.stl", "pos": [0, 0, 0]}
+    (leg,) = survey([hut], robot(0, (2, 3), (10, 3)))
+    assert (leg["reachable"], leg["overhead"]) == (True, "hut")
+    assert (leg["narrowest"], leg["headroom"]) == approx((1.4, 2 - 0.3), abs=0.001)
+    picture = Image.open("clearance.png").convert("RGB")
+    assert picture.getpixel((700, 200)) == (255, 255, 255)
+
+
+def test_a_sphere_is_as_wide_as_it_is_at_the_robots_height():
+    ball = {"id": "ball", "shape": "sphere", "radius": 2, "pos": [6, 0, 1.9]}
+    (leg,) = survey([ball], robot(0, (2, 3), (10, 3)))
+    assert leg["narrowest"] == approx(6 - (2**2 - (1.9 - 0.3) ** 2) ** 0.5, abs=0.005)

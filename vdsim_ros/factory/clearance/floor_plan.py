@@ -1,17 +1,19 @@
 """The world's shapes as outlines on the floor, for what lies between two heights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import ceil, inf, pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from vdsim_ros.agents.robot.navigation.grid import Grid, cell_of
-from vdsim_ros.core.bodies import Floats
+from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.scene.expectations import MAP_WALLS
-from vdsim_ros.world.geometry.shapes import BOX, CYLINDER, MESH, SPHERE, ShapeSet
+from vdsim_ros.world.geometry.shapes import BOX, CYLINDER, MESH, SPHERE
+from vdsim_ros.world.tessellation.sections import band_points, reaching
+from vdsim_ros.world.tessellation.solids import row_triangles
 from vdsim_ros.world.world import World
 
 _SIDES = 48
@@ -19,7 +21,9 @@ _SQUARE = np.array([(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)])
 _TURNS = np.arange(_SIDES) * 2 * pi / _SIDES
 # Around the circle, so that no outline is too small.
 _RING = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]) / np.cos(pi / _SIDES)
-_SECTIONS = {BOX: _SQUARE, CYLINDER: _RING, SPHERE: _RING}
+_SECTIONS = {BOX: _SQUARE, CYLINDER: _RING}
+# A mesh's triangles that are smaller than this share an outline with their neighbours.
+_TILE_M = (0.1, 0.1, 0.5)
 # Gives the outline of an upright triangle some width.
 _SKIN_M = 1e-5
 # Two walls make a passage if they face each other within this.
@@ -42,37 +46,62 @@ class Passage(NamedTuple):
     ends: Floats
 
 
-def outlines_between(world: World, low: float, high: float) -> list[Outline]:
-    """The outlines of the obstacles and the map's walls between two heights above the floor."""
-    found, floor = [], world.ground.height
-    for shapes in (world.obstacles.shapes, world.walls):
-        for index, shape in enumerate(shapes.table):
-            name = shapes.obstacles[index].id if shapes.obstacles else MAP_WALLS
-            for ends in _prisms(shapes, index, floor + low, floor + high):
-                bottom, top = (ring - (0, 0, floor) for ring in ends)
-                points = _cut(bottom, top, low, high)
-                if shape["kind"] == MESH:
-                    points = (points[:, None] + _SKIN_M * _SQUARE).reshape(-1, 2)
-                if len(corners := _hull(points)) >= 3:
-                    lowest = float(min(bottom[:, 2].min(), top[:, 2].min()))
-                    found.append(Outline(name, corners, lowest))
+def outlines_between(
+    world: World, low: float, high: float, *, scanned: bool = False
+) -> list[Outline]:
+    """The outlines of the obstacles and the map's walls between two heights above the floor.
+
+    They are of the solid parts, or with `scanned` of those that lidars see.
+    """
+    found, obstacles, floor = [], world.obstacles.shapes, (0, 0, world.ground.height)
+    for shapes in (obstacles.seen(by_camera=False) if scanned else obstacles, world.walls):
+        for row, shape in enumerate(shapes.table):
+            name = shapes.obstacles[row].id if shapes.obstacles else MAP_WALLS
+            if shape["kind"] == MESH:
+                found += _mesh_outlines(name, row_triangles(shapes, row) - floor, low, high)
+                continue
+            if shape["kind"] == SPHERE:
+                points, lowest = _widest_circle(
+                    shape["pos"] - floor, shape["half_size"][0], low, high
+                )
+            else:
+                bottom, top = (ring - floor for ring in _prism(shape))
+                points, lowest = _cut(bottom, top, low, high), min(*bottom[:, 2], *top[:, 2])
+            if len(corners := _hull(points)) >= 3:
+                found.append(Outline(name, corners, float(lowest)))
     return found
 
 
-def _prisms(shapes: ShapeSet, row: int, low: float, high: float) -> Iterator[tuple[Floats, Floats]]:
-    """The two ends of a shape, or of each triangle of a mesh that reaches between two heights."""
-    shape = shapes.table[row]
-    if shape["kind"] == MESH and (mesh := (part := shapes.parts[row]).mesh):
-        own = (mesh.vertices - mesh.bounds.mean(axis=0)) * part.scale
-        corners = (own @ shape["rot"].T + shape["pos"])[mesh.triangles]
-        heights = corners[..., 2]
-        for triangle in corners[(heights.max(axis=1) >= low) & (heights.min(axis=1) <= high)]:
-            yield triangle, triangle
-    else:
-        half = shape["half_size"]
-        ring = (_SECTIONS[shape["kind"]] * half[:2]) @ shape["rot"][:, :2].T
-        along = half[2] * shape["rot"][:, 2]
-        yield shape["pos"] + ring - along, shape["pos"] + ring + along
+def _widest_circle(centre: Floats, radius: float, low: float, high: float) -> tuple[Floats, float]:
+    """A sphere's outline between two heights, and the height of its underside."""
+    away = max(low - centre[2], centre[2] - high, 0.0)
+    return centre[:2] + sqrt(max(radius**2 - away**2, 0.0)) * _RING, centre[2] - radius
+
+
+def _mesh_outlines(name: str, corners: Floats, low: float, high: float) -> list[Outline]:
+    """One for each triangle, or for the small ones of a tile. A mesh is hollow, as to contacts."""
+    if not len(corners := reaching(corners, low, high)):
+        return []
+    points, lowest = band_points(corners, low, high), corners[..., 2].min(axis=1)
+    is_small = np.ptp(points, axis=1).max(axis=1) < _TILE_M[0]
+    tiles = np.floor(np.column_stack([points[:, 0], lowest]) / _TILE_M)
+    own = np.where(is_small, -1, np.arange(len(points)))
+    order = np.lexsort(groups := np.vstack([tiles.T, own]))
+    starts = np.flatnonzero(np.diff(groups[:, order], prepend=inf).any(axis=0))
+    undersides = np.minimum.reduceat(lowest[order], starts).tolist()
+    outlines = []
+    for group, underside in zip(np.split(points[order], starts[1:]), undersides, strict=True):
+        if len(hull := _hull(group)) < 3:
+            hull = _hull((hull if len(hull) else group[0, :1])[:, None] + _SKIN_M * _SQUARE)
+        outlines.append(Outline(name, hull, underside))
+    return outlines
+
+
+def _prism(shape: Record) -> tuple[Floats, Floats]:
+    half = shape["half_size"]
+    ring = (_SECTIONS[shape["kind"]] * half[:2]) @ shape["rot"][:, :2].T
+    along = half[2] * shape["rot"][:, 2]
+    return shape["pos"] + ring - along, shape["pos"] + ring + along
 
 
 def _cut(bottom: Floats, top: Floats, low: float, high: float) -> Floats:
@@ -89,7 +118,7 @@ def _cut(bottom: Floats, top: Floats, low: float, high: float) -> Floats:
 
 def _hull(points: Floats) -> Floats:
     """The convex hull, by Andrew's monotone chain."""
-    ordered = sorted(set(map(tuple, points.round(9).tolist())))
+    ordered = sorted(set(map(tuple, points.reshape(-1, 2).round(9).tolist())))
     corners: list[tuple[float, ...]] = []
     for half in (ordered, ordered[::-1]):
         chain: list[tuple[float, ...]] = []

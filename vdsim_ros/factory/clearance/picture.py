@@ -1,14 +1,16 @@
 """The clearance survey from above: a panel for each robot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from itertools import groupby
 from math import ceil, sqrt
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
+from vdsim_ros.agents.robot.model import Amr
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.factory.clearance.floor_plan import Outline, outlines_between
 from vdsim_ros.factory.clearance.survey import Leg
@@ -20,7 +22,8 @@ _PANEL_PX, _TITLE_PX = 900, 56
 # Drawn this much larger and then reduced, which smooths the edges.
 _FINER = 2
 _GOOD, _BAD, _GAP, _INK = "#1e8e3e", "#d93025", "#1a5fd0", "#202124"
-_AROUND_M, _MOST_AROUND_M = 1.0, 15.0
+_WALL, _OVERHEAD, _OVERHEAD_ALPHA = "#80868b", "#f9ab00", 80
+_AROUND_M, _MOST_AROUND_M, _SKY_M = 1.0, 15.0, 1e9
 
 
 def require_replaceable(file: Path) -> None:
@@ -40,14 +43,15 @@ def require_replaceable(file: Path) -> None:
 
 def save_picture(legs: Sequence[Leg], world: World, file: Path) -> None:
     """Writes the picture as a PNG file. Raises RunError if that fails."""
-    outlines = outlines_between(world, 0.0, 1e9)
+    between = cache(partial(outlines_between, world))
+    outlines = between(0.0, _SKY_M)
     robots = [list(own) for _, own in groupby(legs, lambda leg: leg.agent.id)]
     points = np.vstack([[leg.goal, (leg.agent.spawn.x, leg.agent.spawn.y)] for leg in legs])
     points = np.vstack([points, *(leg.route for leg in legs if leg.route is not None)])
     near = (points.min(axis=0) - _MOST_AROUND_M, points.max(axis=0) + _MOST_AROUND_M)
     shown = np.vstack([points, *(np.clip(outline.corners, *near) for outline in outlines)])
     bounds = (shown.min(axis=0) - _AROUND_M, shown.max(axis=0) + _AROUND_M)
-    panels = [_panel(own, outlines, *bounds).reduce(_FINER) for own in robots]
+    panels = [_panel(own, between, *bounds).reduce(_FINER) for own in robots]
     across, (width, height) = ceil(sqrt(len(panels))), panels[0].size
     sheet = Image.new("RGB", (across * width, ceil(len(panels) / across) * height), "white")
     for k, panel in enumerate(panels):
@@ -59,7 +63,9 @@ def save_picture(legs: Sequence[Leg], world: World, file: Path) -> None:
         sheet.save(file, pnginfo=notes)
 
 
-def _panel(legs: list[Leg], outlines: list[Outline], low: Any, high: Any) -> Image.Image:
+def _panel(
+    legs: list[Leg], between: Callable[[float, float], list[Outline]], low: Any, high: Any
+) -> Image.Image:
     scale = _FINER * _PANEL_PX / float((high - low).max())
     width, height = ((high - low) * scale).astype(int).tolist()
     image = Image.new("RGB", (_FINER * _PANEL_PX, height + _FINER * _TITLE_PX), "white")
@@ -84,8 +90,14 @@ def _panel(legs: list[Leg], outlines: list[Outline], low: Any, high: Any) -> Ima
     for route, is_blocked in routes:
         for at in pixels(route):
             draw.ellipse(around(*at), "#fbe0de" if is_blocked else "#dcf0e1")
-    for outline in sorted(outlines, key=lambda outline: outline.lowest):
-        draw.polygon(pixels(outline.corners), "#80868b" if outline.lowest < tall else "#f9ab0050")
+    # Through a mask, or a roof would be darker wherever its triangles overlap.
+    overhead = Image.new("L", image.size)
+    for outline in between(tall, _SKY_M):
+        ImageDraw.Draw(overhead).polygon(pixels(outline.corners), _OVERHEAD_ALPHA)
+    image.paste(_OVERHEAD, mask=overhead)
+    for outline in between(cast(Amr, agent.model).params.ground_clearance, tall):
+        draw.polygon(corners := pixels(outline.corners), _WALL)
+        draw.line([*corners, corners[0]], _WALL, _FINER)
     for route, is_blocked in routes:
         draw.line(pixels(route), _BAD if is_blocked else _GOOD, 2 * _FINER)
     circle((agent.spawn.x, agent.spawn.y), _INK, "start")

@@ -177,7 +177,7 @@ class _Survey:
         if not (self._sensors and all(_is_level(*pair) for pair in self._sensors)):
             return ()
         heights = [sensor.pos[2] for sensor, _ in self._sensors]
-        seen = {o.name for z in heights for o in outlines_between(self._world, z, z)}
+        seen = {o.name for z in heights for o in outlines_between(self._world, z, z, scanned=True)}
         return tuple(dict.fromkeys(o.name for o in self._all.outlines if o.name not in seen))
 
     @cached_property
@@ -188,7 +188,7 @@ class _Survey:
             return {outline.corners.round(6).tobytes() for outline in outlines}
 
         return any(
-            corners(outlines_between(self._world, sensor.pos[2], sensor.pos[2]))
+            corners(outlines_between(self._world, sensor.pos[2], sensor.pos[2], scanned=True))
             == corners(self._all.outlines)
             for sensor, rays in self._sensors
             if _is_level(sensor, rays)
