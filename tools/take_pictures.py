@@ -1,4 +1,4 @@
-"""`make pictures`: the pictures of the README and the tutorial, most from the view in Chromium."""
+"""`make pictures`: the pictures of the README and the manual, most from the view in Chromium."""
 
 import os
 import runpy
@@ -30,6 +30,7 @@ from simulation_interfaces.srv import StepSimulation
 
 from vdsim_ros import Simulation, SpeedCommand
 from vdsim_ros.core.resources import config_dir
+from vdsim_ros.scene.loader import load_scene
 
 _WIDTH, _HEIGHT = 1440, 810
 # Clear of the default domain, the benchmark's and the tests'.
@@ -98,6 +99,14 @@ def factory(file: Path) -> None:
         shoot(page, file)
 
 
+def workshop(file: Path) -> None:
+    """The example world, with the scan of its default robot."""
+    world = Path(__file__).parents[1] / "examples/workshop/worlds/workshop.sdf"
+    with open_scene(world, "paused:=true") as page:
+        run_for(1, load_scene(world).timing.dt, pace=0.5)
+        shoot(page, file)
+
+
 @contextmanager
 def tutorial_folder() -> Iterator[Path]:
     """A folder with the tutorial's files, as they are first written."""
@@ -160,6 +169,7 @@ if __name__ == "__main__":
         "factory.jpg": factory,
         "tutorial_speed.png": tutorial_speed,
         "tutorial_view.jpg": tutorial_view,
+        "workshop.jpg": workshop,
     }
     for name in sys.argv[2:] or pictures:
         pictures[name](out / name)

@@ -38,6 +38,8 @@ class Topic:
     repeats: bool = False
     """Sent again while time stands still."""
     depth: int = 10
+    ignores_agents: bool = False
+    """A topic with a subject that is not sent again when agents come or go."""
 
 
 class Input(NamedTuple):

@@ -5,26 +5,22 @@ from math import pi
 from typing import Any
 
 import numpy as np
-from transforms3d.euler import mat2euler
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
 from vdsim_ros.core.memo import Memo
 from vdsim_ros.core.state import Vector
-from vdsim_ros.formats.meshes.mesh import GREY
 from vdsim_ros.messages.template import Piece, Pieces, serialise
 from vdsim_ros.messages.types import MARKERS_TYPE
 from vdsim_ros.scene.agents.shapes import CARGO_COLOR, TIRE_COLOR, Color
 from vdsim_ros.scene.driving.paths import ROAD_WIDTH_M, Route
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.world.ground import Ground
-from vdsim_ros.scene.world.obstacles import Obstacle
-from vdsim_ros.scene.world.parts import as_vector
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, shared_frame
 from vdsim_ros.topics.scenery import ground_triangles
 from vdsim_ros.world.ground.surface import Surface
 
-CUBE, SPHERE, CYLINDER, _LINE_STRIP, _TEXT, _TRIANGLES = 1, 2, 3, 4, 9, 11
+CUBE, SPHERE, CYLINDER, _LINE_STRIP, _TEXT, TRIANGLES = 1, 2, 3, 4, 9, 11
 MARKER_TYPES = {"box": CUBE, "cylinder": CYLINDER, "sphere": SPHERE, "mesh": CUBE}
 _DELETE_ALL = 3
 _MARKER_TYPE = "visualization_msgs/msg/Marker"
@@ -40,7 +36,9 @@ _ZERO = (0.0, 0.0, 0.0)
 Marker = dict[str, Any]
 
 
-def scene_markers(scene: Scene, surface: Surface, more: list[Marker], memo: Memo) -> bytes:
+def scene_markers(
+    scene: Scene, surface: Surface, obstacles: list[Piece], more: list[Marker], memo: Memo
+) -> bytes:
     """The ground, the road, each path once, every agent with its name, the obstacles, and more."""
     # A stunt is drawn as wide as the agents' spawns lie apart.
     agents = scene.agents if scene.ground.stunt else ()
@@ -51,26 +49,27 @@ def scene_markers(scene: Scene, surface: Surface, more: list[Marker], memo: Memo
     drivers = {agent.route: agent for agent in reversed(scene.agents) if agent.route}
     parts += [memo(_path, route, surface, agent.color) for route, agent in drivers.items()]
     parts += [memo(_agent, agent, has_description(agent, scene)) for agent in scene.agents]
-    return _numbered([*parts, memo(_obstacles, scene.obstacles), _piece(more)])
+    return numbered([*parts, *obstacles, piece_of(more)])
 
 
 def marker_array(markers: list[Marker]) -> bytes:
     """A MarkerArray that replaces whatever its topic has shown."""
-    return _numbered([_piece(markers)])
+    return numbered([piece_of(markers)])
 
 
-def _piece(markers: Iterable[Marker]) -> Piece:
+def piece_of(markers: Iterable[Marker]) -> Piece:
+    """Some markers of an array, which `numbered` gives their ids."""
     return Piece(_MARKER_TYPE, [shape | {"id": _ID_MARK} for shape in markers])
 
 
-def _numbered(pieces: list[Piece]) -> bytes:
-    """It clears first, since rviz may still show what has gone, or an earlier scene."""
+def numbered(pieces: list[Piece]) -> bytes:
+    """A MarkerArray that clears first, since rviz may still show what has gone."""
     clear = {"header": {"frame_id": WORLD_FRAME}, "ns": "clear", "action": _DELETE_ALL}
     markers = Pieces([Piece(_MARKER_TYPE, [clear]), *pieces])
     data = bytearray(serialise(MARKERS_TYPE, {"markers": markers}))
     words = np.frombuffer(data, "<u4", len(data) // 4)
     ids = np.flatnonzero(words == _ID_MARK)
-    ids = ids[words[ids + 1] <= _TRIANGLES]
+    ids = ids[words[ids + 1] <= TRIANGLES]
     words[ids] = np.arange(len(ids))
     return bytes(data)
 
@@ -81,31 +80,19 @@ def _ground(ground: Ground, surface: Surface, *spawn_y: float) -> Piece:
         for patch in ground.friction_patches
     ]
     if len(triangles := ground_triangles(ground, surface, spawn_y)):
-        shape = marker("ground", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _GROUND_COLOR)
+        shape = marker("ground", TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _GROUND_COLOR)
         markers.append(shape | {"points": list(map(tuple, (triangles - (0, 0, 0.01)).tolist()))})
-    return _piece(markers)
+    return piece_of(markers)
 
 
 def _driving_line(line: Route | None, surface: Surface) -> Piece:
-    return _piece(
+    return piece_of(
         [_road(line, surface), _line("road", line, surface, 0.02, _LINE_COLOR)] if line else []
     )
 
 
 def _path(route: Route, surface: Surface, color: Color) -> Piece:
-    return _piece([_line("paths", route, surface, 0.04, color)])
-
-
-def _obstacles(obstacles: Iterable[Obstacle]) -> Piece:
-    markers = []
-    for obstacle in obstacles:
-        for part in (part for part in obstacle.parts if part.visible):
-            kind, color = MARKER_TYPES[part.shape], (*(part.color or GREY), 1.0)
-            centre, rot = obstacle.pose_of(part)
-            pose = (as_vector(centre.tolist()), mat2euler(rot) if any(part.rpy) else obstacle.rpy)
-            shape = marker("obstacles", kind, WORLD_FRAME, part.size, color, *pose)
-            markers.append(shape | {"text": obstacle.id})
-    return _piece(markers)
+    return piece_of([_line("paths", route, surface, 0.04, color)])
 
 
 def marker(
@@ -144,7 +131,7 @@ def _agent(agent: Agent, wheels_turn: bool) -> Piece:
     letters = max(model.size[0] / 2, 0.3)
     above = (model.boxes[0].centre[0], 0.0, model.height + letters)
     label = marker("names", _TEXT, base, (letters, letters, letters), agent.color, above)
-    return _piece([*markers, label | {"text": agent.name}])
+    return piece_of([*markers, label | {"text": agent.name}])
 
 
 def _outline(route: Route) -> Floats:
@@ -171,5 +158,5 @@ def _road(route: Route, surface: Surface) -> Marker:
     to_left = heading[:, ::-1] * (-1, 1) / np.maximum(np.hypot(*heading.T), 1e-9)[:, None]
     left, right = (centre + side * ROAD_WIDTH_M / 2 * to_left for side in (1, -1))
     corners = np.stack([left[:-1], right[:-1], right[1:], left[:-1], right[1:], left[1:]], axis=1)
-    shape = marker("road", _TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _ROAD_COLOR)
+    shape = marker("road", TRIANGLES, WORLD_FRAME, (1.0, 1.0, 1.0), _ROAD_COLOR)
     return shape | {"points": _draped(corners.reshape(-1, 2), surface, 0.0)}

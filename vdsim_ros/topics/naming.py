@@ -10,6 +10,7 @@ from vdsim_ros.messages.types import WORLD_FRAME as WORLD_FRAME
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.sensors.sensor_type import SensorType
 
+SCENERY_TOPIC = "/vdsim/scenery"
 FLEET_TOPIC = "/vdsim/fleet"
 SCENE_TOPIC = "/vdsim/scene"
 MARKERS_TOPIC = "/vdsim/markers"
@@ -26,6 +27,7 @@ _GLOBAL_TOPICS = (
     "/diagnostics",
     "/rosout",
     "/parameter_events",
+    SCENERY_TOPIC,
     FLEET_TOPIC,
     SCENE_TOPIC,
     MARKERS_TOPIC,

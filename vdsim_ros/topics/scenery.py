@@ -7,6 +7,7 @@ import numpy as np
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.world.ground.surface import Surface
+from vdsim_ros.world.tessellation.solids import grid_triangles
 
 _MOST_TERRAIN_NODES = 80
 _CURVE_NODES = 64
@@ -45,9 +46,3 @@ def ground_triangles(ground: Ground, surface: Surface, spawn_y: Sequence[float])
         x, y = stunt.center_x + radius * np.cos(angle), stunt.center_z + radius * np.sin(angle)
     z = surface.heights(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
     return grid_triangles(np.stack([x, y, z], axis=-1))
-
-
-def grid_triangles(grid: Floats) -> Floats:
-    """Two for each cell of a grid of points."""
-    a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
-    return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3)

@@ -44,8 +44,9 @@ class Schedule(Generic[_Outlet]):
         self.refreshed = [m for t, m in messages if t.refreshed]
         self._eventful = [(topic.events, outlet) for topic, outlet in connected if topic.events]
         if self._scene is not self._sim.scene:
-            self._scene, constant = self._sim.scene, {t.name for t in topics if t.constant}
-            self._sent = {name: sent for name, sent in self._sent.items() if name in constant}
+            self._scene = self._sim.scene
+            kept = {topic.name for topic in topics if topic.constant or topic.ignores_agents}
+            self._sent = {name: sent for name, sent in self._sent.items() if name in kept}
 
     def changed(self, *, at_once: bool = False) -> list[tuple[_Outlet, Render]]:
         """The topics that have a subject and are due. `at_once` ignores how lately they went."""

@@ -12,14 +12,22 @@ from vdsim_ros.messages.topic import Topic, constant_topic
 from vdsim_ros.messages.types import CONTACT_TYPE, MAP_TYPE, MARKERS_TYPE, STRING_TYPE
 from vdsim_ros.scene.files.export import assembled_yaml
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.sim.simulation import Simulation
-from vdsim_ros.topics.markers import scene_markers
+from vdsim_ros.topics.markers import numbered, scene_markers
 from vdsim_ros.topics.naming import (
     CONTACTS_TOPIC,
     MARKERS_TOPIC,
     SCENE_TOPIC,
+    SCENERY_TOPIC,
     WORLD_FRAME,
     map_topics,
+)
+from vdsim_ros.topics.obstacle_markers import (
+    MOST_OTHER_TRIANGLES,
+    MOST_SCENERY_TRIANGLES,
+    Scenery,
+    obstacle_pieces,
 )
 
 # While obstacles move, each of these is built anew at most this often.
@@ -32,7 +40,8 @@ class WorldTopics:
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
-        self._marker_parts, self._text_parts = Memo(), Memo()
+        self._marker_parts, self._scenery_parts, self._text_parts = Memo(), Memo(), Memo()
+        self._scenery = Scenery(sim.scene.obstacles)
 
     def now(self) -> list[Topic]:
         sim = self._sim
@@ -52,6 +61,11 @@ class WorldTopics:
                 depth=_CONTACTS_KEPT,
             ),
         ]
+        if self._scenery.exists:
+            scenery = latched(SCENERY_TOPIC, MARKERS_TYPE, self._scenery_markers, markers_every)
+            topics.append(
+                replace(scenery, subject=self._standing, refreshed=True, ignores_agents=True)
+            )
         if grid := sim.scene.occupancy_map:
             render = partial(_grid, grid)
             topics += [
@@ -64,8 +78,21 @@ class WorldTopics:
 
     def _markers(self, _stamp_ns: int) -> bytes:
         more = [marker for system in self._sim.systems.values() for marker in system.markers()]
-        with self._marker_parts:
-            return scene_markers(self._scene(), self._sim.world.surface, more, self._marker_parts)
+        scene, memo, standing = self._scene(), self._marker_parts, {o.id for o in self._standing()}
+        others = [obstacle for obstacle in scene.obstacles if obstacle.id not in standing]
+        with memo:
+            obstacles = obstacle_pieces(others, MOST_OTHER_TRIANGLES, memo)
+            return scene_markers(scene, self._sim.world.surface, obstacles, more, memo)
+
+    def _standing(self) -> tuple[Obstacle, ...]:
+        self._scenery.follow(self._sim.world.obstacles.by_id)
+        return self._scenery.obstacles
+
+    def _scenery_markers(self, _stamp_ns: int) -> bytes:
+        with self._scenery_parts:
+            return numbered(
+                obstacle_pieces(self._standing(), MOST_SCENERY_TRIANGLES, self._scenery_parts)
+            )
 
     def _description(self, _stamp_ns: int) -> bytes:
         with self._text_parts:

@@ -11,7 +11,7 @@ from vdsim_ros.core.errors import RunError
 from vdsim_ros.scene.factory.keys import beside
 from vdsim_ros.scene.files.export import dumped
 from vdsim_ros.view.fleet import Place
-from vdsim_ros.view.live_scene import LiveScene, shown_scene
+from vdsim_ros.view.live_scene import NO_POSE, LiveScene, shown_scene
 from vdsim_ros.view.sim_client import SimClient
 
 Keys = dict[str, Any]
@@ -41,18 +41,24 @@ class Draft:
         # An agent that others delete and spawn goes last, yet the first has a part to play.
         self._order = {keys["name"]: k for k, keys in enumerate(live.keys[AGENTS])}
         self._highest_id: int = max((keys["id"] for keys in live.keys[AGENTS]), default=-1)
+        # The scene's topic may have a free obstacle where it has been pushed to.
+        self._starts = {k: keys for k, keys in self._running(OBSTACLES).items() if "mass" in keys}
 
     def listed(self, kind: str) -> dict[str, Keys]:
         """The agents or the obstacles, by name. Callers must not alter their keys."""
         edited = {name: keys for (own, name), keys in self.edits.entities.items() if own == kind}
-        return {name: keys for name, keys in (self._running(kind) | edited).items() if keys}
+        running = self._running(kind)
+        for name, start in self._starts.items() if kind == OBSTACLES else ():
+            if name in running and running[name] | NO_POSE == start | NO_POSE:
+                running[name] = start
+        return {name: keys for name, keys in (running | edited).items() if keys}
 
     def undone(self) -> list[str]:
         """The edited entities that somebody else has since deleted, brought back or moved."""
         running = {kind: self._running(kind) for kind in _NAME_KEY}
 
         def is_undone(wanted: Keys | None, found: Keys | None) -> bool:
-            if wanted and found and "pos" in wanted:
+            if wanted and found and "pos" in wanted and "mass" not in wanted:
                 return dist(wanted["pos"], found["pos"]) > _SAME_PLACE_M
             return bool(wanted) != bool(found)
 

@@ -1,20 +1,41 @@
 """The simulation that is running, as its topics describe it."""
 
+from dataclasses import replace
 from typing import Any
 
 import yaml
 
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.formats.source_value import Report, source_value_of
 from vdsim_ros.messages.types import STRING_TYPE
 from vdsim_ros.scene.factory.arms import ArmKeys
+from vdsim_ros.scene.files.finder import Finder
 from vdsim_ros.scene.loader import load_scene
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.world.obstacles import Obstacle, ObstacleReader
+from vdsim_ros.scene.world.parts import as_vector
 from vdsim_ros.topics.naming import SCENE_TOPIC
 from vdsim_ros.view.ros_client import RosClient, Subscription
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # These show nothing, may name agents that are gone, and `controller` would import the user's code.
 _NOT_SHOWN = ("comms", "expect", "controller")
+NO_POSE = {"pos": None, "rpy": None}
+
+
+class ObstacleCache:
+    """Obstacles from their resolved keys. One that has only moved is not read again."""
+
+    def __init__(self) -> None:
+        self._reader = ObstacleReader(Finder(None), Report())
+        self._read: dict[str, tuple[dict[str, Any], Obstacle]] = {}
+
+    def get(self, keys: dict[str, Any]) -> Obstacle:
+        """Raises SceneError."""
+        name, build = keys["id"], keys | NO_POSE
+        if name not in self._read or self._read[name][0] != build:
+            self._read[name] = build, self._reader.read(source_value_of(keys), name)
+        return replace(self._read[name][1], pos=as_vector(keys["pos"]), rpy=as_vector(keys["rpy"]))
 
 
 class LiveScene:
@@ -30,6 +51,9 @@ class LiveScene:
         # The id of the scene's publisher, which tells one simulation from the next.
         self.simulation_id = b""
         self._senders: set[bytes] = set()
+        self.obstacles = ObstacleCache()
+        # All keys but the obstacles, and their scene.
+        self._rest: tuple[dict[str, Any], Scene] | None = None
 
     @property
     def is_running(self) -> bool:
@@ -43,6 +67,8 @@ class LiveScene:
             # Its scene may have been read already, and may equal the last one's.
             self.simulation_id, self._text = newcomers.pop(), ""
             self._subscription = Subscription(self.ros, SCENE_TOPIC, STRING_TYPE, latched=True)
+            # Its files may have been edited.
+            self.obstacles, self._rest = ObstacleCache(), None
         self._senders = senders
         if not (message := self._subscription.new()) or message.data == self._text:
             return False
@@ -50,12 +76,19 @@ class LiveScene:
         try:
             # It was written by PyYAML, whose own reader is the exact inverse.
             keys = dict(yaml.load(message.data, _Loader))
-            self.scene = shown_scene(keys)
+            self.scene = self._scene_of(keys)
         except (SceneError, yaml.YAMLError, TypeError, ValueError) as error:
             self.problem = f"The scene cannot be shown: {error}"
             return False
         self.keys, self.problem = keys, ""
         return True
+
+    def _scene_of(self, keys: dict[str, Any]) -> Scene:
+        rest = keys | {"obstacles": None}
+        if not self._rest or self._rest[0] != rest:
+            self._rest = rest, shown_scene(keys)
+        listed, scene = map(self.obstacles.get, keys.get("obstacles", ())), self._rest[1]
+        return replace(scene, obstacles=(*listed, *scene.obstacles))
 
 
 def arms_of(scene: Scene) -> dict[str, ArmKeys]:
@@ -64,8 +97,8 @@ def arms_of(scene: Scene) -> dict[str, ArmKeys]:
 
 
 def shown_scene(keys: dict[str, Any]) -> Scene:
-    """The scene of these keys, without what the view does not show. Raises SceneError."""
-    shown = {key: value for key, value in keys.items() if key not in _NOT_SHOWN}
+    """The scene of these keys, less `obstacles` and what is not shown. Raises SceneError."""
+    shown = {key: value for key, value in keys.items() if key not in (*_NOT_SHOWN, "obstacles")}
     # The markers draw the paths. One that many agents share would be read anew for each.
     firsts = {id(agent.get("path")): agent for agent in reversed(keys.get("agents", []))}
     shown["agents"] = [

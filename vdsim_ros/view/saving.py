@@ -13,11 +13,12 @@ from vdsim_ros.core.errors import SceneError
 from vdsim_ros.formats.files import write_whole
 from vdsim_ros.formats.source_value import Report, source_value_of
 from vdsim_ros.formats.user_text import file_stem
-from vdsim_ros.scene.files.export import scene_to_yaml
+from vdsim_ros.scene.files.export import dumped
 from vdsim_ros.scene.files.finder import Finder
 from vdsim_ros.scene.loader import resolve_scene
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.view.live_scene import arms_of
+from vdsim_ros.view.saved_world import keys_with_world
 
 _SUFFIX, _TRIAL = ".yaml", "scene.yaml"
 
@@ -36,7 +37,7 @@ def checked_scene(keys: dict[str, Any], source: Path | None) -> tuple[str, list[
     Every id is resolved, as it is beside the file `source`.
     """
     scene = resolve_scene(source_value_of(keys), None, Finder(source), Report(is_edited=True))
-    text = scene_to_yaml(scene)
+    text = dumped(keys_with_world(scene, source))
     with tempfile.TemporaryDirectory() as folder:
         trial = Path(folder, _TRIAL)
         trial.write_text(text, encoding="utf-8")

@@ -60,6 +60,7 @@ class Screen:
             context.fleet = FleetState(context.ros, scene)
             context.picture.follow(context.fleet)
             self._list_choices()
+        context.picture.obstacles.follow(scene.obstacles)
         self._edit.follow_scene()
 
     def record(self) -> None:

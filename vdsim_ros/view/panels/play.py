@@ -8,7 +8,6 @@ from vdsim_ros.messages.types import DIAGNOSTICS_TYPE
 from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.panels import html
 from vdsim_ros.view.picture.camera import MODES
-from vdsim_ros.view.picture.picture import LAYERS
 from vdsim_ros.view.ros_client import Subscription
 
 _SLOWEST, _FASTEST = 0.05, 5.0
@@ -36,8 +35,8 @@ class PlayPanel:
         with gui.add_folder("Options", expand_by_default=False):
             hint = f"For each press of Step; one is {scene.timing.dt:g} s"
             self._steps = gui.add_number("Steps", 1, min=1, max=_MOST_STEPS, step=1, hint=hint)
-            for layer in LAYERS:
-                page.checkbox(layer, partial(context.picture.show, layer), on=True)
+            for layer, is_shown in context.picture.shown.items():
+                page.checkbox(layer, partial(context.picture.show, layer), on=is_shown)
 
     def update(self) -> None:
         statuses = {s.name: s for message in self._diagnostics.messages() for s in message.status}

@@ -1,6 +1,7 @@
 """What can be selected under Edit, and the gizmo by which it is dragged and turned."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,13 +12,13 @@ from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.factory.arms import ArmKeys
 from vdsim_ros.scene.factory.equipment import DOCK_SIZE
 from vdsim_ros.scene.factory.keys import Buffer, Conveyor
-from vdsim_ros.scene.world.obstacles import new_obstacle
-from vdsim_ros.scene.world.parts import as_vector
+from vdsim_ros.scene.world.parts import ZERO, as_vector
 from vdsim_ros.view.context import ViewContext
 from vdsim_ros.view.draft import AGENTS, OBSTACLES
 from vdsim_ros.view.fleet import Place
 from vdsim_ros.view.live_scene import arms_of
 from vdsim_ros.view.picture.canvas import Canvas
+from vdsim_ros.view.picture.cutaway import part_bounds
 
 _ARM_ACROSS_M = 0.4
 _GIZMO_PX, _REACH_M = 110, 1e6
@@ -45,11 +46,14 @@ def _obstacle(context: ViewContext, name: str) -> Entity:
     def place() -> Place:
         keys = context.draft.listed(OBSTACLES)[name]
         x, y, z = keys["pos"]
-        return Place(x, y, keys["rpy"][2], z)
+        return context.picture.obstacles.free_place(name) or Place(x, y, keys["rpy"][2], z)
 
-    obstacle = new_obstacle(context.draft.listed(OBSTACLES)[name], (), None)
-    centre, move = as_vector(obstacle.bounds.mean(axis=0).tolist()), context.draft.move_obstacle
-    return Entity(OBSTACLES, obstacle.size, centre, place, partial(move, name))
+    obstacle = context.live.obstacles.get(context.draft.listed(OBSTACLES)[name])
+    # The gizmo has the obstacle's yaw, but neither its roll nor its pitch.
+    bounds = part_bounds(replace(obstacle, pos=ZERO, rpy=(*obstacle.rpy[:2], 0.0)))
+    low, high = bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0)
+    size, centre = as_vector((high - low).tolist()), as_vector(((low + high) / 2).tolist())
+    return Entity(OBSTACLES, size, centre, place, partial(context.draft.move_obstacle, name))
 
 
 def _equipment(context: ViewContext, name: str) -> Entity:

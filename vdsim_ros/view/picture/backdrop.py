@@ -10,12 +10,13 @@ from viser.transforms import SO3
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.topics.scenery import grid_triangles
 from vdsim_ros.view.fleet import Poses
 from vdsim_ros.view.live_scene import arms_of
 from vdsim_ros.view.picture import meshes
 from vdsim_ros.view.picture.canvas import Canvas, Instances, segments
+from vdsim_ros.view.picture.cutaway import part_bounds
 from vdsim_ros.world.geometry.obstacles import WALL_COLOR, WALL_HEIGHT_M
+from vdsim_ros.world.tessellation.solids import grid_triangles
 
 GRASS = (116, 140, 98)
 _FLOOR, _YARD = (150, 156, 162), (205, 211, 217)
@@ -43,7 +44,10 @@ class Extent(NamedTuple):
 def extent_of(scene: Scene) -> Extent:
     """The scene's extent, with its centre on the ground's plane."""
     places = [(agent.spawn.x, agent.spawn.y) for agent in scene.agents]
-    places += [obstacle.pos[:2] for obstacle in scene.obstacles]
+    for obstacle in scene.obstacles:
+        # The origin of a mesh or of several parts may lie anywhere, even outside them.
+        corners = part_bounds(obstacle).reshape(-1, 3) if obstacle.is_complex else [obstacle.pos]
+        places += [(x, y) for x, y, _ in corners]
     places += [(arm.pos[0], arm.pos[1]) for arm in arms_of(scene).values()]
     for route in filter(None, {scene.driving_line, *(agent.route for agent in scene.agents)}):
         places += [point[:2] for point in route.points]

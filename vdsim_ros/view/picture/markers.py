@@ -1,4 +1,4 @@
-"""What the markers show: the road, paths, obstacles, belts, docks, arms and cargo."""
+"""What the markers show: the road, paths, belts, docks, arms and cargo."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,16 +12,17 @@ from vdsim_ros.factory.arms.kinematics import Chain
 from vdsim_ros.factory.topics.names import CARGO_TOPIC, arm_frames
 from vdsim_ros.messages.types import JOINT_STATE_TYPE, MARKERS_TYPE
 from vdsim_ros.scene.model import Scene
-from vdsim_ros.topics.markers import CUBE, CYLINDER, SPHERE
+from vdsim_ros.topics.markers import MARKER_TYPES
 from vdsim_ros.topics.naming import MARKERS_TOPIC
 from vdsim_ros.view.fleet import Poses
 from vdsim_ros.view.live_scene import arms_of
 from vdsim_ros.view.picture import meshes
 from vdsim_ros.view.picture.backdrop import GRASS
 from vdsim_ros.view.picture.canvas import Canvas, Instances, Lines, rgb_of, segments
+from vdsim_ros.view.picture.obstacles import ObstacleDisplay
 from vdsim_ros.view.ros_client import RosClient, Subscription, wxyz, xyz
 
-_MODELS = {CUBE: meshes.BOX, CYLINDER: meshes.CYLINDER, SPHERE: meshes.SPHERE}
+_MODELS = {MARKER_TYPES[shape]: model for shape, model in meshes.PRIMITIVES.items()}
 _ASPHALT, _PAINT, _PAINT_M = (62, 64, 69), (240, 240, 235), 0.02
 _CONCRETE = (205, 200, 190)
 _LOOP_OPACITY = 0.6
@@ -78,8 +79,11 @@ class _Arm:
 class MarkerDisplay:
     """The scene's markers and the factory's cargo. Only what has changed is sent again."""
 
-    def __init__(self, canvas: Canvas, ros: RosClient, scene: Scene) -> None:
+    def __init__(
+        self, canvas: Canvas, ros: RosClient, scene: Scene, obstacles: ObstacleDisplay
+    ) -> None:
         self._canvas, self._scene, self._shows_paths = canvas, scene, True
+        self._obstacles = obstacles
         self._markers = Subscription(ros, MARKERS_TOPIC, MARKERS_TYPE, latched=True)
         self._cargo_markers = Subscription(ros, CARGO_TOPIC, MARKERS_TYPE)
         self._fixed, self._cargo = _Shapes(canvas), _Shapes(canvas)
@@ -118,7 +122,8 @@ class MarkerDisplay:
         painted = np.add(edges.reshape(-1, 2, 3), (0, 0, _PAINT_M))
         self._lines.show([(painted, _PAINT), *map(_line, groups["friction"])])
         self.show_paths(self._shows_paths)
-        fixed = groups["obstacles"] + groups["belts"] + groups["docks"]
+        self._obstacles.move(groups["obstacles"])
+        fixed = groups["belts"] + groups["docks"]
         self._fixed.read(fixed, [marker.text for marker in fixed])
         self._fixed.show(self._fixed.poses)
         for arm in self._arms:

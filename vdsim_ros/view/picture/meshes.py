@@ -126,6 +126,7 @@ CYLINDER = (Part(_prism(_CIRCLE, [(-0.5, 1), (0.5, 1)])),)
 SPHERE = (
     Part(_prism(_CIRCLE, [(np.sin(a) / 2, np.cos(a)) for a in np.linspace(-1.55, 1.55, 13)])),
 )
+PRIMITIVES = {"box": BOX, "cylinder": CYLINDER, "sphere": SPHERE}
 WHEEL = _wheel()
 # By a model's `mesh`.
 BODIES = {"car": _car(), "amr": _amr()}

@@ -1,5 +1,7 @@
 """The whole 3D picture of one simulation."""
 
+from math import inf
+
 import numpy as np
 import viser
 from viser.transforms import SO3
@@ -12,14 +14,23 @@ from vdsim_ros.view.picture import camera
 from vdsim_ros.view.picture.agents import AgentDisplay
 from vdsim_ros.view.picture.backdrop import SUN, draw_backdrop, extent_of
 from vdsim_ros.view.picture.canvas import Canvas, OnPick
+from vdsim_ros.view.picture.cutaway import Cutaway
 from vdsim_ros.view.picture.markers import MarkerDisplay
+from vdsim_ros.view.picture.obstacles import ObstacleDisplay
 from vdsim_ros.view.picture.sensors import SensorDisplay
 from vdsim_ros.view.picture.trails import RouteDisplay, TrailDisplay
 from vdsim_ros.view.ros_client import RosClient
 
 # What the user can hide.
-LAYERS = ("Trails", "Paths and routes", "Sensor frames", "Lidar points", "Shadows")
-_TRAILS, _PATHS, _FRAMES, _POINTS, _SHADOWS = LAYERS
+LAYERS = (
+    "Trails",
+    "Paths and routes",
+    "Sensor frames",
+    "Lidar points",
+    "Shadows",
+    "Roofs and high walls",
+)
+_TRAILS, _PATHS, _FRAMES, _POINTS, _SHADOWS, _ROOFS = LAYERS
 _ARM_SIZE_M = 1.6
 # A small robot is shown with as much around it as a larger one.
 _LEAST_CHASED_M = 1.5
@@ -35,12 +46,15 @@ class Picture:
         self.canvas = Canvas(page, self.extent.centre, on_pick)
         self.mode = camera.ORBIT if self.extent.indoors else camera.CHASE
         self._sun = draw_backdrop(self.canvas, scene, self.extent)
-        self._markers = MarkerDisplay(self.canvas, ros, scene)
+        self._cutaway = Cutaway(scene)
+        self.obstacles = ObstacleDisplay(self.canvas, ros, scene.obstacles, self._cutaway)
+        self._markers = MarkerDisplay(self.canvas, ros, scene, self.obstacles)
         self._fleet_nodes, self._sensor_nodes = self.canvas.group(), self.canvas.group()
         self._sensors: SensorDisplay | None = None
         # The chosen agent's sensors that are switched off.
         self.switched_off: set[str] = set()
-        self._shown, self._chosen, self._is_stale = dict.fromkeys(LAYERS, True), "", True
+        self.shown, self._chosen, self._is_stale = dict.fromkeys(LAYERS, True), "", True
+        self.shown[_ROOFS] = not self._cutaway.is_needed
         self.follow(fleet)
 
     def follow(self, fleet: FleetState) -> None:
@@ -72,9 +86,9 @@ class Picture:
         camera.aim(client, self.mode, self.extent, self._subject())
 
     def show(self, layer: str, shown: bool) -> None:
-        self._shown[layer], self._is_stale = shown, True
-        self._markers.show_paths(self._shown[_PATHS])
-        self._sun.cast_shadow = self._shown[_SHADOWS]
+        self.shown[layer], self._is_stale = shown, True
+        self._markers.show_paths(self.shown[_PATHS])
+        self._sun.cast_shadow = self.shown[_SHADOWS]
 
     def record(self) -> None:
         """Notes that the agents have moved, which may happen more often than they are drawn."""
@@ -82,9 +96,12 @@ class Picture:
         self._trails.record()
 
     def update(self) -> None:
-        shown, is_chase = self._shown, self.mode == camera.CHASE
+        shown, is_chase = self.shown, self.mode == camera.CHASE
         is_chased = is_chase and self._chosen in self._fleet.rows
         self._markers.update(self._subject().pos_w if is_chased and self._scene.factory else None)
+        if self._fleet.stamp_ns is not None and self._chosen in self._fleet.rows:
+            self._cutaway.follow(self._fleet.place(self._chosen).z)
+        self.obstacles.update(inf if shown[_ROOFS] else self._cutaway.height)
         if self._fleet.stamp_ns is None:
             return
         self._routes.update(shown[_PATHS])

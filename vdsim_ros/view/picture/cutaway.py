@@ -1,0 +1,86 @@
+"""Which parts of a scene are a building's, and the height above which the view leaves them out."""
+
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from transforms3d.euler import euler2mat
+
+from vdsim_ros.core.bodies import Floats
+from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.world.obstacles import Obstacle
+from vdsim_ros.scene.world.parts import Part
+from vdsim_ros.world.ground.surface import Surface
+from vdsim_ros.world.tessellation.solids import part_triangles
+
+_SIGNS = np.array(list(product((-0.5, 0.5), repeat=3)))
+_LOWEST_CUT_M, _ABOVE_AGENTS_M = 1.0, 0.2
+# A wall is higher, longer and thinner than these. A roof is as long, and lies higher.
+_HIGH_M, _LONG_M, _THIN_M = 2.0, 2.0, 0.5
+# The cut follows the chosen agent to another floor once that is this much higher or lower.
+_STEP_M = 0.5
+
+
+def part_bounds(obstacle: Obstacle) -> Floats:
+    """By part, the lowest and the highest corner of a box around it in the world."""
+    corners = np.array([_SIGNS * p.size @ euler2mat(*p.rpy).T + p.centre for p in obstacle.parts])
+    corners = corners @ euler2mat(*obstacle.rpy).T + obstacle.pos
+    return np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
+
+
+class Cutaway:
+    """A scene needs one if it is indoors, or if an agent starts under a roof."""
+
+    def __init__(self, scene: Scene) -> None:
+        spawns = np.reshape([(agent.spawn.x, agent.spawn.y) for agent in scene.agents], (-1, 2))
+        floors = Surface(scene.ground).heights(spawns)
+        self._spawns, self._floor = spawns, min(floors.tolist(), default=scene.ground.height)
+        tops = (agent.model.height + _ABOVE_AGENTS_M for agent in scene.agents)
+        self._above_floor = max([_LOWEST_CUT_M, *tops])
+        heads = np.column_stack([spawns, floors + self._above_floor])
+        self.is_needed = all(agent.model.is_indoors for agent in scene.agents) or any(
+            _is_over(obstacle, part, head)
+            for obstacle in scene.obstacles
+            for part, bounds in zip(obstacle.parts, part_bounds(obstacle), strict=True)
+            for head in heads[self._within(bounds)][:1]
+        )
+
+    @property
+    def height(self) -> float:
+        return self._floor + self._above_floor
+
+    def follow(self, floor_z: float) -> None:
+        """Takes the height of the floor under the chosen agent."""
+        if abs(floor_z - self._floor) > _STEP_M:
+            self._floor = floor_z
+
+    def building_parts(self, obstacle: Obstacle) -> NDArray[np.bool_]:
+        """By part, whether it is cut: walls, roofs, and what is high around an agent's start."""
+        if obstacle.mass or obstacle.is_equipment:
+            return np.zeros(len(obstacle.parts), bool)
+        bounds = part_bounds(obstacle)
+        bottom, top = (bounds[..., 2] - self._floor).T
+        thin = np.min([part.size for part in obstacle.parts], axis=1)
+        is_long = np.ptp(bounds[..., :2], axis=1).max(axis=1) >= _LONG_M
+        is_wall = (top - bottom > _HIGH_M) & (thin <= _THIN_M) & is_long
+        is_roof = (bottom >= _HIGH_M) & is_long
+        whole = np.array([bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0)])
+        # The box around one turned shape has empty corners, where an agent may well start.
+        if not (obstacle.is_complex and self._within(whole).any()):
+            return np.asarray(is_wall | is_roof)
+        is_around = [self._within(own).any() for own in bounds]
+        return np.asarray(is_around | (top > _HIGH_M) | (bottom > self._above_floor))
+
+    def _within(self, bounds: Floats) -> NDArray[np.bool_]:
+        """By agent, whether it starts within a box, seen from above."""
+        low, high = bounds[:, :2]
+        return np.asarray(((low < self._spawns) & (self._spawns < high)).all(axis=1))
+
+
+def _is_over(obstacle: Obstacle, part: Part, point: Floats) -> bool:
+    centre, rot = obstacle.pose_of(part)
+    corners = part_triangles(part) @ rot.T + centre - point
+    (x, y, z), (next_x, next_y, _) = corners.T, np.roll(corners, -1, axis=1).T
+    sides = x * next_y - y * next_x
+    is_around = ((sides >= 0).all(axis=0) | (sides <= 0).all(axis=0)) & sides.any(axis=0)
+    return part.visible and bool((is_around & (z > 0).all(axis=0)).any())
