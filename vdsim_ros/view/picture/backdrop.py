@@ -26,6 +26,7 @@ SUN = (-0.35, -0.55, 0.8)
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)])
 _MOST_GRID_LINES, _GRID_PIECES = 120, 40
 _HORIZON_SPANS = 25
+_AROUND_M = np.array([[-1.0], [1.0]])
 _LEAST_SPAN_M = {True: 4.0, False: 60.0}
 
 
@@ -46,8 +47,8 @@ def extent_of(scene: Scene) -> Extent:
     places = [(agent.spawn.x, agent.spawn.y) for agent in scene.agents]
     for obstacle in scene.obstacles:
         # The origin of a mesh or of several parts may lie anywhere, even outside them.
-        corners = part_bounds(obstacle).reshape(-1, 3) if obstacle.is_complex else [obstacle.pos]
-        places += [(x, y) for x, y, _ in corners]
+        corners = part_bounds(obstacle) + _AROUND_M if obstacle.is_complex else obstacle.pos
+        places += np.reshape(corners, (-1, 3))[:, :2].tolist()
     places += [(arm.pos[0], arm.pos[1]) for arm in arms_of(scene).values()]
     for route in filter(None, {scene.driving_line, *(agent.route for agent in scene.agents)}):
         places += [point[:2] for point in route.points]
