@@ -185,3 +185,24 @@ def test_a_campaign_varies_it_and_its_resolved_scenes_run():
     *_, resolved = sorted(Path("out/resolved").glob("*.yaml"))
     cli("run", resolved, "--out", "again")
     assert json.loads(Path("again/summary.json").read_text())["agents"]["ann"]["dist"] == approx(1)
+
+
+def test_a_car_rebounds_from_it_and_it_pushes_a_car():
+    scene = numbered(
+        {"spawn": {"vx": 5}, "level": "K"},
+        person(spawn={"x": 3}, pace=0),
+        {"spawn": {"x": 3, "y": 20}, "level": "K"},
+        person("bob", {"y": 20}, pace=1),
+    )
+    run_python(f"""
+        from pytest import approx
+        from vdsim_ros import Simulation
+
+        sim = Simulation.load({scene!r})
+        while not sim.contacts:
+            sim.step()
+        assert sim.state(0).vx == approx(-0.15 * sim.contacts[0].closing_speed, rel=0.01)
+        sim.step(600)
+        assert (sim.state("ann").x, sim.state("bob").x) == approx((3, sim.time))
+        assert sim.state(2).x > sim.state("bob").x + 2
+    """)

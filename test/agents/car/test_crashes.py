@@ -9,7 +9,10 @@ from builders import run_for
 from pytest import approx
 from worlds import CG_TO_REAR, NOSE, box, car, cylinder, map_keys, mounted, save_image
 
+from validation.rig import write_height_map
 from vdsim_ros import Command, Simulation, SpeedCommand
+from vdsim_ros.batch.execution.jobs import Job, grouped
+from vdsim_ros.batch.execution.stepping import outcomes
 
 LEVELS = ["K", "L1", "L2", "L3", "L4", "L5"]
 CHASSIS = ["K", "L2", "L5"]
@@ -312,3 +315,27 @@ def test_a_robots_contact_has_its_closing_speed_and_impulse():
     (event,), params = sim.contacts, sim.agent(0).model.params
     assert event.closing_speed == approx(before[0], rel=0.02)
     assert event.impulse == approx((1 + params.restitution) * params.mass * before[0], rel=0.02)
+
+
+def test_a_mesh_that_lies_on_the_ground_is_road(tmp_path):
+    def ramp(x):
+        return (x, -5, 0.3 * (x - 8)), (x, 5, 0.3 * (x - 8))
+
+    (a, b), (c, d) = ramp(8), ramp(20)
+    x, y = np.arange(-10.0, 21), np.array([-9.0, 9.0])
+    heights = np.tile(0.3 * np.maximum(x - 8, 0), (2, 1))
+    ground = str(write_height_map(tmp_path / "ramp.bin", x, y, heights))
+    mesh = mesh_of(tmp_path / "ramp.obj", [a, b, c, b, d, c])
+    sim = load(coasting(0, 0, 0, 0, 8), obstacles=[mesh], terrain=ground)
+    assert run_for(sim, 1.5).x > 11
+    assert sim.contacts == []
+
+
+def test_the_runs_of_a_campaign_hit_its_wall_and_not_each_other():
+    speeds = (5, 10)
+    sims = [load(coasting(0, 0, 0, 0, vx), obstacles=[WALL], sim={"t_end": 1}) for vx in speeds]
+    jobs = [Job(k, sim.scene, {"dist": None}) for k, sim in enumerate(sims)]
+    assert len(list(grouped(jobs, 32))) == 1
+    for sim, outcome in zip(sims, outcomes(jobs, lambda _: None), strict=True):
+        sim.step(200)
+        assert outcome.metrics["dist"] == sim.metrics(0)["dist"] < 3

@@ -58,9 +58,10 @@ class Crashes(System):
         self._revision, self._obstacles = -1, self.engine.world.obstacles.shapes
         self._can_touch = self._has_changed = False
 
-    def add(self, row: int, agent: Agent[Car]) -> None:
-        rigid, car = self._rigids[row], agent.model.params
-        rigid["inverse_mass"] = inverse_mass(car, is_sprung=agent.model.is_sprung)
+    def add(self, row: int, _agent: Agent) -> None:
+        model = self.agents[row].model
+        rigid, car = self._rigids[row], model.params
+        rigid["inverse_mass"] = inverse_mass(car, is_sprung=model.is_sprung)
         rigid["friction"], rigid["restitution"] = car.body_friction, car.body_restitution
 
     def place(self, placements: Mapping[int, Placement]) -> None:
@@ -93,7 +94,7 @@ class Crashes(System):
         touches, passing, may_overlap = self._resolve(self._passing)
         if passing or len(self._passing):
             self._passing = np.array(passing, np.int64)
-        contacts: Contacts = engine.systems["contacts"]
+        contacts: Contacts = engine.system("contacts")
         # After a change, the search for overlaps may have a kernel to compile.
         is_needed, self._has_changed = may_overlap or bool(passing) or self._has_changed, False
         contacts.resolved = Resolved(self.agents, set(map(pair_of_key, passing)), is_needed)
