@@ -155,7 +155,7 @@ def test_a_run_is_the_same_alone_and_in_a_fleet(base):
 
 def test_runs_that_share_a_simulation_keep_their_contacts_with_obstacles():
     posts = [box((x, 0, 0.5), id=f"post{x}") for x in (8, 16, 24)]
-    write(Path("posts.yaml"), one_car(obstacles=posts, sim={"t_end": 2}))
+    write(Path("posts.yaml"), one_car(obstacles=posts, collisions="report", sim={"t_end": 2}))
     grid = {"agents.0.spawn.vx": [0, 5, 9, 14]}
     jobs = jobs_of(sweep("posts.yaml", grid, metrics=["contacts", "dist"]))
     assert list(grouped(jobs, 32)) == [jobs]

@@ -71,6 +71,12 @@ def test_a_key_is_reported_exactly_when_it_changes_nothing(level, tire):
     if level in ("K", "L1"):
         # A single track still feels the road's tilt and friction across its width.
         del changes["track_front"], changes["track_rear"]
+    # At these levels they act in a crash only.
+    del changes["body_restitution"]
+    if level != "L5":
+        del changes["body_friction"], changes["ground_clearance"]
+    if level == "K":
+        del changes["inertia_diag"]
     sim = start([agent({}), *(agent({key: value}) for key, value in changes.items())])
     for command in DRIVE:
         for name in sim.agents:
