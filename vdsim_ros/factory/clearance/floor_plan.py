@@ -1,6 +1,7 @@
 """The world's shapes as outlines on the floor, for what lies between two heights."""
 
 from collections.abc import Sequence
+from itertools import compress
 from math import ceil, inf, pi, sqrt
 from typing import NamedTuple
 
@@ -118,7 +119,7 @@ def _cut(bottom: Floats, top: Floats, low: float, high: float) -> Floats:
 
 def _hull(points: Floats) -> Floats:
     """The convex hull, by Andrew's monotone chain."""
-    ordered = sorted(set(map(tuple, points.reshape(-1, 2).round(9).tolist())))
+    ordered = [(at.real, at.imag) for at in np.unique(points.round(9) @ (1, 1j)).tolist()]
     corners: list[tuple[float, ...]] = []
     for half in (ordered, ordered[::-1]):
         chain: list[tuple[float, ...]] = []
@@ -159,6 +160,17 @@ class FloorPlan:
         is_left = self._steps[:, 0] * offsets[:, 1] >= self._steps[:, 1] * offsets[:, 0]
         gaps = np.minimum.reduceat(np.hypot(*(self._nearest(place) - place).T), self._firsts)
         return np.where(np.logical_and.reduceat(is_left, self._firsts), 0.0, gaps)
+
+    def near(self, places: Floats, reach: float) -> "FloorPlan":
+        """Only the outlines whose bounds come within reach of one of these places."""
+        if not self.outlines:
+            return self
+        west, south = np.minimum.reduceat(self._starts, self._firsts).T - reach
+        east, north = np.maximum.reduceat(self._starts, self._firsts).T + reach
+        is_near = np.zeros(len(self.outlines), bool)
+        for x, y in places:
+            is_near |= (west <= x) & (x <= east) & (south <= y) & (y <= north)
+        return FloorPlan(list(compress(self.outlines, is_near)))
 
     def narrowest(self, route: Floats) -> Passage | None:
         """The narrowest of the gaps that a route goes through."""

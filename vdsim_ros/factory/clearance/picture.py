@@ -44,7 +44,8 @@ def require_replaceable(file: Path) -> None:
 def save_picture(legs: Sequence[Leg], world: World, file: Path) -> None:
     """Writes the picture as a PNG file. Raises RunError if that fails."""
     between = cache(partial(outlines_between, world))
-    outlines = between(0.0, _SKY_M)
+    tall = legs[0].agent.model.height
+    outlines = between(0.0, tall) + between(tall, _SKY_M)
     robots = [list(own) for _, own in groupby(legs, lambda leg: leg.agent.id)]
     points = np.vstack([[leg.goal, (leg.agent.spawn.x, leg.agent.spawn.y)] for leg in legs])
     points = np.vstack([points, *(leg.route for leg in legs if leg.route is not None)])

@@ -261,8 +261,9 @@ class _Survey:
         return widest, self._all, problem
 
     def _lowest_over(self, route: Floats) -> tuple[float, str]:
-        over = np.zeros(len(self._overhead.outlines), bool)
+        overhead = self._overhead.near(route, self._amr.radius)
+        over = np.zeros(len(overhead.outlines), bool)
         for place in route:
-            over |= self._overhead.distances(place) < self._amr.radius
-        outlines = (self._overhead.outlines[k] for k in np.flatnonzero(over).tolist())
+            over |= overhead.distances(place) < self._amr.radius
+        outlines = (overhead.outlines[k] for k in np.flatnonzero(over).tolist())
         return min(((outline.lowest, outline.name) for outline in outlines), default=(inf, ""))
