@@ -55,6 +55,7 @@ def test_kept_topics_give_the_messages_of_new_ones_as_a_serialiser_would_write_t
             if name == "/vdsim/scene":
                 assert message.data == scene_to_yaml(topics.sim.scene)
             if name == "/vdsim/markers":
+                assert (message.markers[0].action, message.markers[0].ns) == (3, "")
                 assert [m.id for m in message.markers[1:]] == [*range(len(message.markers) - 1)]
 
 

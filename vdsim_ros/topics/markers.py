@@ -64,7 +64,8 @@ def piece_of(markers: Iterable[Marker]) -> Piece:
 
 def numbered(pieces: list[Piece]) -> bytes:
     """A MarkerArray that clears first, since rviz may still show what has gone."""
-    clear = {"header": {"frame_id": WORLD_FRAME}, "ns": "clear", "action": _DELETE_ALL}
+    # With a namespace, rviz would clear only that one.
+    clear = {"header": {"frame_id": WORLD_FRAME}, "action": _DELETE_ALL}
     markers = Pieces([Piece(_MARKER_TYPE, [clear]), *pieces])
     data = bytearray(serialise(MARKERS_TYPE, {"markers": markers}))
     words = np.frombuffer(data, "<u4", len(data) // 4)
