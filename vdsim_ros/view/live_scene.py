@@ -20,7 +20,8 @@ from vdsim_ros.view.ros_client import RosClient, Subscription
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # These show nothing, may name agents that are gone, and `controller` would import the user's code.
 _NOT_SHOWN = ("comms", "expect", "controller")
-NO_POSE = {"pos": None, "rpy": None}
+# Blanks those of an obstacle's keys that change as it moves.
+NO_POSE = dict.fromkeys(("pos", "rpy", "velocity", "angular_velocity"))
 
 
 class ObstacleCache:
