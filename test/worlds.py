@@ -6,6 +6,8 @@ from PIL import Image
 from transforms3d.euler import euler2mat, euler2quat
 
 from vdsim_ros import Simulation
+from vdsim_ros.formats.meshes.mesh import make_mesh
+from vdsim_ros.formats.meshes.packing import packed
 
 # A car whose base_link starts at the world's origin.
 CG_TO_REAR = 1.5
@@ -20,6 +22,20 @@ def box(pos, size=(1, 1, 1), **keys):
 
 def cylinder(pos, radius, height, **keys):
     return {"shape": "cylinder", "pos": list(pos), "radius": radius, "height": height, **keys}
+
+
+def mesh(vertices, triangles, **keys):
+    data = packed(make_mesh(vertices, triangles))
+    return {"id": "mesh", "shape": "mesh", "data": data, "pos": [0, 0, 0], **keys}
+
+
+def sheet(corner, along, up, columns, rows, **keys):
+    """A rectangle of single triangles."""
+    u, v = np.meshgrid(np.linspace(0, 1, columns + 1), np.linspace(0, 1, rows + 1))
+    vertices = corner + np.outer(u, along) + np.outer(v, up)
+    cells = np.arange(u.size).reshape(u.shape)[:-1, :-1].reshape(-1, 1, 1)
+    halves = [(0, 1, columns + 2), (0, columns + 2, columns + 1)]
+    return mesh(vertices, cells + halves, **keys)
 
 
 def car(number=0, x=0.0, y=0.0, yaw=0.0, vx=0.0, sensors=(), **keys):

@@ -1,4 +1,4 @@
-"""Robots that a car strikes, against the closed forms of an impact with what cannot yield."""
+"""Robots that a car strikes which only reports its collisions, and so does not yield."""
 
 from math import pi
 
@@ -22,7 +22,7 @@ def robot(x, y=0.0, yaw=0.0, kind="standard", number=1, **vehicle):
 
 def road(speed, *robots, heading=0.0, **top):
     """The car keeps its speed, and its bumper is low enough for any robot."""
-    driven = car(0, yaw=heading, vx=speed, control="internal", level="K")
+    driven = car(0, yaw=heading, vx=speed, control="internal", level="K", collisions="report")
     driven["vehicle"]["overrides"] = driven["vehicle"]["overrides"] | {"ground_clearance": 0.02}
     return Simulation.load({"rate": 100, "agents": [driven, *robots], **top})
 
@@ -175,3 +175,13 @@ def test_a_crash_repeats_to_the_bit_from_a_snapshot_within_it():
     sim.remove_agent(7)
     sim.step(10)
     assert sim.state_hash() == expected
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_with_friction_no_oblique_hit_passes_on_more_than_a_central_one(seed):
+    rng = np.random.default_rng(seed)
+    speed, e, friction, y, yaw = rng.uniform((5, 0, 0.3, -1, -pi), (40, 0.6, 1.2, 1, pi)).tolist()
+    sim = road(speed, robot(NOSE + 0.7, y, yaw, overrides={"restitution": e, "friction": friction}))
+    seen = velocities(sim, 0.02 + 0.4 / speed)
+    assert np.linalg.norm(seen, axis=1).max() < 1.01 * (1 + e) * speed
+    assert sim.contacts

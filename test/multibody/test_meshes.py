@@ -5,11 +5,9 @@ import pytest
 import trimesh
 from builders import numbered, run_for
 from pytest import approx
-from worlds import box
+from worlds import box, mesh, sheet
 
 from vdsim_ros import SceneError, Simulation, TwistCommand
-from vdsim_ros.formats.meshes.mesh import make_mesh
-from vdsim_ros.formats.meshes.packing import packed
 
 AHEAD = TwistCommand(0.5, 0)
 
@@ -19,24 +17,10 @@ def amr(x=0.0, y=0.0, yaw=0.0, **overrides):
     return {"spawn": {"x": x, "y": y, "yaw": yaw}, "vehicle": vehicle}
 
 
-def mesh(vertices, triangles, **keys):
-    data = packed(make_mesh(vertices, triangles))
-    return {"id": "mesh", "shape": "mesh", "data": data, "pos": [0, 0, 0], **keys}
-
-
 def joined(*boxes, **keys):
     solids = [trimesh.creation.box(b["size"]).apply_translation(b["pos"]) for b in boxes]
     whole = trimesh.util.concatenate(solids)
     return mesh(whole.vertices, whole.faces, **keys)
-
-
-def sheet(corner, along, up, columns, rows, **keys):
-    """A rectangle of single triangles."""
-    u, v = np.meshgrid(np.linspace(0, 1, columns + 1), np.linspace(0, 1, rows + 1))
-    vertices = corner + np.outer(u, along) + np.outer(v, up)
-    cells = np.arange(u.size).reshape(u.shape)[:-1, :-1].reshape(-1, 1, 1)
-    halves = [(0, 1, columns + 2), (0, columns + 2, columns + 1)]
-    return mesh(vertices, cells + halves, **keys)
 
 
 def test_it_drives_through_a_door_and_under_a_table_to_the_back_wall():

@@ -18,7 +18,8 @@ from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.math.vectors import axes_of, into, length, minus, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.core.tables import copy_views
-from vdsim_ros.multibody.model import CARGO_BITS, SOLID, box_count, fit_boxes
+from vdsim_ros.multibody.materials import CARGO_BITS, SOLID
+from vdsim_ros.multibody.model import box_count, fit_boxes
 from vdsim_ros.multibody.robots import RUNAWAY_M_S, free_joint_quaternion
 from vdsim_ros.scene.factory.keys import Factory, Product
 from vdsim_ros.scene.model import Agent

@@ -1,12 +1,12 @@
-"""The law of contacts while a car is near or a body is fast, when MuJoCo's springs would be wrong.
+"""The law of contacts while a car is near, a body is fast or a free obstacle is awake.
 
 A proxy body has no speed for MuJoCo, so a car would act only by how far it has sunk in. And a fast
-body sinks so far into a spring that it leaves by another side. So each contact is given the
-acceleration that ends its slip and turns its approach round in one substep, by Newton's law of
-restitution, and MuJoCo's solver finds the forces.
+or small body sinks so far into MuJoCo's springs that it leaves by another side. So each contact is
+given the acceleration that ends its slip and turns its approach round in one substep, by Newton's
+law of restitution, and MuJoCo's solver finds the forces.
 """
 
-from math import sqrt
+from math import inf, sqrt
 from typing import Any
 
 import mujoco
@@ -15,35 +15,50 @@ import numpy as np
 from vdsim_ros.core.bodies import Counts, Floats
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.vectors import cross, dot, minus, plus, vector
-from vdsim_ros.multibody.model import restitution_of
+from vdsim_ros.multibody.materials import restitution_of
 from vdsim_ros.multibody.moving_cars import CENTRE, SPIN, VELOCITY
 
 # The share of an overlap with a car that goes in a second. More would throw what it pushes out.
 _RECOVERY_PER_S = 2.0
-# A car cannot yield, so it passes over what cannot either, rather than press it through a wall.
+# A car passes over what cannot give way to it, rather than press it through a wall.
 _RUN_OVER_M = 0.04
+# A free obstacle does not rebound from a slower impact, and leaves an overlap no faster than this.
+_GENTLE_M_S = 0.2
 _NO_FORCE = -1e9
 # Friction is solved again until no contact's speed changes by more than this.
 _SETTLED_M_S, _MOST_ROUNDS = 1e-3, 50
+_PROGRESS, _LEAST_SHARE = 0.9, 0.25
 
 
 def apply_impact_law(
-    model: Any, data: Any, first_car_geom: int, motions: Floats, dt: float
+    model: Any,
+    data: Any,
+    free_geoms: tuple[int, int],
+    first_car_geom: int,
+    motions: Floats,
+    dt: float,
 ) -> None:
-    """Call between the halves of a step. `motions` are of the geoms from `first_car_geom` on."""
+    """Call between the halves of a step. `motions` are of the geoms from `first_car_geom` on.
+
+    `free_geoms` is the range of the free obstacles' geoms.
+    """
     if not data.ncon:
         return
     contact = data.contact
     places = (contact.geom, contact.dist, contact.pos, contact.frame, contact.solref)
     rows = (contact.efc_address, contact.dim, data.efc_aref)
-    _rebound(*places, *rows, data.efc_vel, data.efc_KBIP, first_car_geom, motions, dt)
+    _rebound(*places, *rows, data.efc_vel, data.efc_KBIP, free_geoms, first_car_geom, motions, dt)
     lifts, accelerations = np.zeros(data.ncon), np.empty(data.nefc)
+    share, last = 1.0, inf
     for _ in range(_MOST_ROUNDS):
         mujoco.mj_forwardSkip(model, data, mujoco.mjtStage.mjSTAGE_VEL, 1)
         mujoco.mj_mulJacVec(model, data, accelerations, data.qacc)
         solution = (accelerations, data.efc_R, data.efc_force)
-        if _cancel_lifts(*rows, contact.friction, *solution, lifts) * dt < _SETTLED_M_S:
+        error = _cancel_lifts(*rows, contact.friction, *solution, lifts, share)
+        if error * dt < _SETTLED_M_S:
             break
+        # A body that is wedged between two contacts would swing between too much and too little.
+        share, last = max(share / 2, _LEAST_SHARE) if error > _PROGRESS * last else share, error
 
 
 @kernel
@@ -58,6 +73,7 @@ def _rebound(
     wanted: Floats,
     speeds: Floats,
     gains: Floats,
+    free_geoms: tuple[int, int],
     first_car_geom: int,
     motions: Floats,
     dt: float,
@@ -85,6 +101,10 @@ def _rebound(
             for axis in range(dimensions[k]):
                 speeds[row + axis] += sense * dot(vector(frames[k, 3 * axis :]), car_velocity)
         rebound = -restitution_of(springs[k, 1]) * speeds[row] / dt
+        first, end = free_geoms
+        if first <= geoms[k, 0] < end or first <= geoms[k, 1] < end:
+            pushing_out = min(pushing_out, _GENTLE_M_S / dt)
+            rebound = rebound if -speeds[row] > _GENTLE_M_S else 0.0
         for axis in range(dimensions[k]):
             wanted[row + axis] = -speeds[row + axis] / dt
         wanted[row] += max(rebound, pushing_out)
@@ -100,8 +120,9 @@ def _cancel_lifts(
     softness: Floats,
     forces: Floats,
     lifts: Floats,
+    share: float,
 ) -> float:
-    """De Saxcé's correction. Returns its largest change from `lifts`, which it updates.
+    """De Saxcé's correction. Returns its largest gap from `lifts`, and closes this share of each.
 
     MuJoCo's cone parts two bodies at their friction times their slip, so a fast one would leap.
     """
@@ -112,6 +133,6 @@ def _cancel_lifts(
             for at in range(row + 1, row + dimensions[k]):
                 squares += (accelerations[at] - wanted[at] + softness[at] * forces[at]) ** 2
             change = frictions[k, 0] * sqrt(squares) - lifts[k]
-            wanted[row] -= change
-            lifts[k], largest = lifts[k] + change, max(largest, abs(change))
+            wanted[row] -= share * change
+            lifts[k], largest = lifts[k] + share * change, max(largest, abs(change))
     return largest

@@ -70,13 +70,13 @@ class MeshContacts:
         laws = (own.dim, own.friction, own.solref, own.solimp)
         _give_laws(found, first, *self._materials, *self._springs, *laws)
 
-    def constrain(self) -> None:
-        """Repeats the stages of `mj_step1` that depend on the contacts."""
-        model, data = self._model, self._data
-        mujoco.mj_makeConstraint(model, data)
-        mujoco.mj_island(model, data)
-        mujoco.mj_projectConstraint(model, data)
-        mujoco.mj_fwdVelocity(model, data)
+
+def constrain(model: Any, data: Any) -> None:
+    """Repeats the stages of `mj_step1` that depend on the contacts."""
+    mujoco.mj_makeConstraint(model, data)
+    mujoco.mj_island(model, data)
+    mujoco.mj_projectConstraint(model, data)
+    mujoco.mj_fwdVelocity(model, data)
 
 
 def _prism(outline: Floats) -> list[Floats]:

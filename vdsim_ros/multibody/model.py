@@ -1,15 +1,25 @@
-"""The MuJoCo model of a scene's AMRs, its belts and all cargo."""
+"""The MuJoCo model of a scene's AMRs, its belts, all cargo and the free obstacles."""
 
 from collections.abc import Mapping
-from math import acos, acosh, cos, exp, sin, sqrt
-from typing import TYPE_CHECKING, Any
+from math import cos, sin
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import mujoco
 import numpy as np
 
-from vdsim_ros.core.jit import kernel
-from vdsim_ros.core.state import GRAVITY, NS_PER_S
-from vdsim_ros.scene.agents.amr import STEP_NS
+from vdsim_ros.core.state import GRAVITY
+from vdsim_ros.multibody.car_reactions import add_car_bodies
+from vdsim_ros.multibody.materials import (
+    CARGO_BITS,
+    FIRM,
+    ON_BELT,
+    ON_FLOOR,
+    RIGID_FRICTION,
+    SOLID,
+    STEP_S,
+    contact_law,
+)
+from vdsim_ros.multibody.obstacle_bodies import ObstacleBody, add_obstacle_bodies, resist_rolling
 from vdsim_ros.scene.factory.equipment import BELT_M
 from vdsim_ros.scene.factory.keys import Factory, Product, beside
 from vdsim_ros.scene.model import Agent
@@ -17,20 +27,22 @@ from vdsim_ros.scene.model import Agent
 if TYPE_CHECKING:
     from vdsim_ros.agents.robot.model import Amr
 
-STEP_S = STEP_NS / NS_PER_S
+TOLERANCE = 1e-6
 SIDES = ("left", "right")
 # The geoms on the floor, in the order of the state's wheels.
 FEET = (*SIDES, "front", "rear")
-# What a geom is, as bits; it meets those that name it.
-ON_FLOOR, SOLID, ON_BELT = 1, 2, 4
-CARGO_BITS = ON_FLOOR | SOLID | ON_BELT
 # The casters clear the floor by this, so that the driven wheels carry the load.
 _CASTER_GAP_M = 0.0004
-_CONTACT_RAD_S, _MOST_DAMPING = 120.0, 2.0
-_FIRM = [0.95, 0.99, 0.001, 0.5, 2.0]
-# As nearly rigid as the solver allows.
-_RIGID_REF, _RIGID = [2 * STEP_S, 1.0], [0.9999, 0.9999, 0.001, 0.5, 2.0]
 _BOX, _SPHERE = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_SPHERE
+
+
+class Extras(NamedTuple):
+    """What comes and goes during a run, in the model's order. The usual `memory` is -1 bytes."""
+
+    obstacles: tuple[ObstacleBody, ...]
+    cars: int
+    proxies: int
+    memory: int
 
 
 def box_count(factory: Factory) -> int:
@@ -61,21 +73,20 @@ def build_model(
     robots: Mapping[int, "Agent[Amr]"],
     floor_z: float,
     factory: Factory | None,
-    proxies: int,
-    memory: int,
+    extras: Extras,
 ) -> Any:
     """Compiles the model. A robot's bodies, joints and geoms are named `<row>/<part>`.
 
-    The proxies come last, so that nothing else has its number from how many they are.
+    The extras come last, so that nothing else has its number from how many they are.
     """
     spec = mujoco.MjSpec()
-    spec.memory = memory
+    spec.memory = extras.memory
     spec.option.timestep = STEP_S
     spec.option.gravity = [0, 0, -GRAVITY]
     # A pyramid's friction would depend on the heading.
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 10
-    spec.option.tolerance = 1e-6
+    spec.option.tolerance = TOLERANCE
     # An automatic reset would silently put the whole world back to its start.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
     # The midphase's bounding boxes are fixed when compiling, and proxies change size.
@@ -94,11 +105,15 @@ def build_model(
         masses += [product.mass for product in factory.keys.products]
     for row, agent in robots.items():
         _add_robot(spec, f"{row}/", agent.model)
-    for _ in range(proxies):
+    add_obstacle_bodies(spec, extras.obstacles)
+    masses += [obstacle.mass for obstacle in extras.obstacles]
+    add_car_bodies(spec, extras.cars)
+    for _ in range(extras.proxies):
         spec.worldbody.add_body(mocap=True).add_geom(
             type=_BOX, size=[1] * 3, contype=SOLID, conaffinity=0
         )
     model = spec.compile()
+    resist_rolling(model, extras.obstacles)
     # The solver's tolerance scales with this, and the servos' flywheels must not count.
     model.stat.meaninertia = min(masses, default=1.0) / 4
     return model
@@ -157,31 +172,28 @@ def _add_drive(spec: Any, body: Any, flywheels: Any, name: str, amr: "Amr", to_l
         pos=[0, to_left * p.wheel_separation / 2, p.wheel_radius],
         **_inertial(p.wheel_mass, np.full(3, p.wheel_mass * p.wheel_radius**2 / 2)),
     )
-    rigid = {"solref_friction": _RIGID_REF, "solimp_friction": _RIGID}
     wheel.add_joint(
-        name=name, axis=[0, 1, 0], frictionloss=limits.rolling_force * per_newton, **rigid
+        name=name, axis=[0, 1, 0], frictionloss=limits.rolling_force * per_newton, **RIGID_FRICTION
     )
     _add_foot(wheel, name, p.wheel_radius, condim=3)
     inertia = 1e4 * (p.mass + amr.payload_kg) * p.wheel_radius**2
     flywheels.add_joint(name=f"{name}_servo", axis=[to_left > 0, to_left < 0, 0], armature=inertia)
-    clutch = spec.add_tendon(frictionloss=limits.drive_force * per_newton, **rigid)
+    clutch = spec.add_tendon(frictionloss=limits.drive_force * per_newton, **RIGID_FRICTION)
     clutch.wrap_joint(name, 1.0)
     clutch.wrap_joint(f"{name}_servo", -1.0)
 
 
 def _add_foot(body: Any, name: str, radius: float, **options: Any) -> None:
     """A ball, because a wheel meets a flat floor in one point and nothing else at all."""
-    contact = {"contype": ON_FLOOR, "conaffinity": 0, "solref": [0.01, 1.0], "solimp": _FIRM}
+    contact = {"contype": ON_FLOOR, "conaffinity": 0, "solref": [0.01, 1.0], "solimp": FIRM}
     body.add_geom(name=name, type=_SPHERE, size=[radius] * 3, priority=1, **contact, **options)
 
 
 def _add_free_box(
     spec: Any, name: str, size: Any, mass: float, cg: Any, material: Any, priority: int = 2
 ) -> Any:
-    """Of two boxes that touch, the higher priority gives its `friction` and its `restitution`."""
     body = spec.worldbody.add_body(name=name, **_inertial(mass, _box_inertia(size, mass), cg))
     body.add_freejoint(name=name)
-    friction, damping = material.friction, _damping_ratio(material.restitution)
     body.add_geom(
         name=name,
         type=_BOX,
@@ -189,35 +201,13 @@ def _add_free_box(
         contype=SOLID | ON_FLOOR,
         conaffinity=SOLID,
         priority=priority,
-        condim=3 if friction else 1,
-        friction=[friction, 0, 0],
-        solref=[1 / (_CONTACT_RAD_S * damping), damping],
-        solimp=_FIRM,
+        **contact_law(material.friction, material.restitution),
     )
     return body
 
 
 def _inertial(mass: float, inertia: Any, cg: Any = (0, 0, 0)) -> dict[str, Any]:
     return {"explicitinertial": True, "mass": mass, "inertia": inertia, "ipos": cg}
-
-
-@kernel
-def restitution_of(damping_ratio: float) -> float:
-    """The restitution of a spring and damper that only push; 0 at the most damping."""
-    if damping_ratio >= _MOST_DAMPING:
-        return 0.0
-    ratio = damping_ratio + 1e-12
-    phase = (acos(ratio) if ratio < 1 else acosh(ratio)) / sqrt(abs(1 - ratio**2))
-    return exp(-2 * ratio * phase)
-
-
-def _damping_ratio(restitution: float) -> float:
-    """The inverse of `restitution_of`. A spring gives a restitution of at least 0.05."""
-    low, high = 0.0, _MOST_DAMPING
-    for _ in range(30):
-        ratio = (low + high) / 2 + 1e-12
-        low, high = (ratio, high) if restitution_of(ratio) > restitution else (low, ratio)
-    return high
 
 
 def yaw_quat(yaw: float) -> tuple[float, float, float, float]:

@@ -45,6 +45,14 @@ class MovingCars:
         _sweep(self._paths, self._agents.hulls, self._bodies, dt, seconds, table)
         return ShapeSet(table, self._leaves)
 
+    def rows(self, cars: Indices) -> Indices:
+        """Theirs in the body table."""
+        return self._paths["row"][cars]
+
+    def speeds(self) -> Floats:
+        """Each car's, in the step that `swept` has last seen."""
+        return np.sqrt(np.square(self._paths["vel_w"]).sum(axis=1))
+
     def parts(self, cars: Indices, seconds_ago: float) -> tuple[Table, Floats]:
         """The shapes of these cars, and the motion of each. One that has diverged has none."""
         agents = self._agents

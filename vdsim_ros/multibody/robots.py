@@ -157,7 +157,7 @@ def read_loads(
         for foot in range(4):
             body.Fx[foot] = body.Fy[foot] = body.Fz[foot] = 0.0
     for contact in range(len(geoms)):
-        is_on_floor = geoms[contact, 0] == 0
+        is_on_floor = geoms[contact, 0] == 0 and geoms[contact, 1] < len(foot_of_geom)
         index, foot = divmod(foot_of_geom[geoms[contact, 1]] if is_on_floor else -1, 4)
         if index >= 0 and addresses[contact] >= 0:
             body = bodies[places[index].row]

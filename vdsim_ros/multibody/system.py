@@ -1,4 +1,4 @@
-"""All the AMRs of a scene, its belts and all cargo, in one MuJoCo model."""
+"""All the AMRs of a scene, its belts, all cargo and the free obstacles, in one MuJoCo model."""
 
 from collections.abc import Collection, Mapping
 from functools import partial
@@ -13,7 +13,9 @@ from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.core.tables import copy_views
 from vdsim_ros.multibody.cargo import Boxes
-from vdsim_ros.multibody.model import FEET, SIDES, STEP_S, base_at_spawn, build_model, yaw_quat
+from vdsim_ros.multibody.free_obstacles import FreeObstacles
+from vdsim_ros.multibody.materials import STEP_S
+from vdsim_ros.multibody.model import FEET, SIDES, base_at_spawn, build_model, yaw_quat
 from vdsim_ros.multibody.physics import Physics
 from vdsim_ros.multibody.robots import NO_CARGO, PLACES, ROBOT, drive, read_loads, read_out
 from vdsim_ros.scene.agents.amr import STEP_NS
@@ -46,6 +48,7 @@ class MujocoSystem(System):
 
     def setup(self) -> None:
         self.boxes: Boxes | None = None
+        self.free = FreeObstacles(self.engine.world.obstacles)
         # How many of MuJoCo's steps have been searched for contacts.
         self.checked_steps = np.zeros(1, np.int64)
         self._build()
@@ -64,7 +67,8 @@ class MujocoSystem(System):
 
     def step(self, phase: Phase) -> None:
         """Raises RunError, naming the robot, if the physics fails; its bodies fail together."""
-        if not (self.agents or self.boxes):
+        self.free.follow_changes()
+        if not (self.agents or self.boxes or self.free.has_any):
             return
         if phase is Phase.CONTROL:
             self._follow_agents()
@@ -75,9 +79,12 @@ class MujocoSystem(System):
         now, lag_ns = divmod(time_ns := self.engine.steps * dt_ns, STEP_NS)
         if count := now - (time_ns - dt_ns) // STEP_NS:
             self._drive(count * STEP_S)
-            self._report(self.physics.advance(count, self.dt, lag_ns / NS_PER_S))
+            solid_cars: Any = self.engine.systems.get("crashes")
+            self._report(self.physics.advance(count, self.dt, lag_ns / NS_PER_S, solid_cars))
             self.checked_steps += count
             self._read_out(count * STEP_S)
+            if self.free.awake:
+                self._read_obstacles(count)
 
     def add(self, _row: int, agent: Agent) -> None:
         if agent.world:
@@ -129,13 +136,18 @@ class MujocoSystem(System):
                 raise PlacementError(f"it would overlap {self.agents[point.row].name}")
 
     def save(self) -> Any:
-        return [table.copy() for table in self._state()]
+        return [table.copy() for table in self._state()], self.free.save(), self.physics.car_bodies
 
     def restore(self, saved: Any) -> None:
         self._follow_agents()
-        copy_views(self._state(), saved)
+        tables, obstacles, self.physics.car_bodies = saved
+        copy_views(self._state(), tables)
+        self.free.restore(obstacles)
         if self.boxes:
             self.boxes.fit_model()
+
+    def fingerprint(self) -> bytes:
+        return self.free.fingerprint()
 
     def _state(self) -> list[NDArray[Any]]:
         own = [self.robots, self.checked_steps, self.physics.row_of_geom]
@@ -167,7 +179,7 @@ class MujocoSystem(System):
         self._built, self._height, self._revision = robots, scene.ground.height, engine.revision
         self.indices = {row: index for index, row in enumerate(robots)}
         build = partial(build_model, robots, self._height, scene.factory)
-        self.physics = physics = Physics(build, engine.world, engine.bodies)
+        self.physics = physics = Physics(build, engine.world, engine.bodies, self.free)
         if scene.factory:
             mujoco = (physics.model, physics.data)
             self.boxes = self.boxes or Boxes(scene.factory, self._height, *mujoco)
@@ -238,6 +250,8 @@ class MujocoSystem(System):
         self._read_out(0.0)
 
     def _drive(self, dt: float) -> None:
+        if not (self.agents or self.boxes):
+            return
         surface, bodies, data = self.engine.world.surface, self.engine.bodies, self.physics.data
         arrays = (data.qvel, data.xfrc_applied, self.physics.model.geom_friction)
         drive(self.robots, self._places, bodies, surface.table, surface.data, dt, *arrays)
@@ -249,6 +263,8 @@ class MujocoSystem(System):
             self.engine.system("contacts").felt += points
 
     def _read_out(self, dt: float) -> None:
+        if not (self.agents or self.boxes):
+            return
         bodies, data = self.engine.bodies, self.physics.data
         if (index := read_out(self.robots, self._places, bodies, data.qpos, data.qvel, dt)) >= 0:
             raise self._failure(f"{self.agents[self._places['row'][index]].label} or its cargo")
@@ -261,6 +277,12 @@ class MujocoSystem(System):
     def _read_boxes(self) -> None:
         if self.boxes and not self.boxes.read_out(self.engine.bodies, self.physics.row_of_geom):
             raise self._failure("a box of the factory")
+
+    def _read_obstacles(self, steps: int) -> None:
+        if name := self.free.read_out():
+            raise self._failure(f"the obstacle '{name}'")
+        if self.free.is_review_due(steps):
+            self.free.review(self.physics.disturbed_rows())
 
     def _failure(self, body: str) -> RunError:
         return RunError(

@@ -1,11 +1,15 @@
 """The checks of a scene that need physics."""
 
+from importlib.util import find_spec
+
 from vdsim_ros.core.contact import Contact
+from vdsim_ros.core.errors import SceneError, missing_extra
 from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.core.limits import MAX_OVERLAPPING_CARS
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.scene.model import Agent, Scene, Timing
 from vdsim_ros.scene.size import check_size
+from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.world.geometry.overlap import overlapping_spawns
 
 
@@ -13,6 +17,8 @@ def check_physics(scene: Scene) -> list[str]:
     """Returns warnings. Raises SceneError for an agent that cannot be stepped soundly."""
     check_size(scene)
     warnings = scene.no_fix_warnings()
+    for obstacle in [obstacle for obstacle in scene.obstacles if obstacle.mass][:1]:
+        check_obstacle(obstacle)
     for name in scene.settings:
         SYSTEMS[name].check(scene)
     for agent in scene.agents:
@@ -32,6 +38,13 @@ def check_physics(scene: Scene) -> list[str]:
         problem = f"starts overlapping {other.label}; cars pass through each other{until}"
         warnings.append(str(agent.error(problem)))
     return warnings
+
+
+def check_obstacle(obstacle: Obstacle) -> None:
+    """Raises SceneError if it is free, and MuJoCo is not installed."""
+    if obstacle.mass and not find_spec("mujoco"):
+        feature = f"'{obstacle.id}', an obstacle with a mass,"
+        raise SceneError(missing_extra(feature, "mujoco", "factory"))
 
 
 def check_spawns(scene: Scene, contacts: list[Contact]) -> list[str]:

@@ -16,6 +16,7 @@ from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.core.tables import grown, restored
 from vdsim_ros.scene.keys import Spawn
 from vdsim_ros.scene.model import BODY_FIELDS, Agent, Scene
+from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.world.geometry.agent_parts import AgentParts
 from vdsim_ros.world.geometry.obstacles import ObstacleShapes
 from vdsim_ros.world.world import World
@@ -66,6 +67,8 @@ class Engine:
         self._scene_systems = () if self._bodies_only else scene.systems
         self._schedule({})
         self._index(range(len(scene.agents)))
+        if not self._bodies_only:
+            self._make_systems({name for o in world.obstacles.by_id.values() for name in o.systems})
         self._take_in(self.agents, [])
         self.is_starting = False
         for system, phase in () if self._bodies_only else self._after_control:
@@ -162,6 +165,15 @@ class Engine:
         """Raises PlacementError if one of these agents cannot stay where it is."""
         for system in self.systems.values():
             system.require_room(rows)
+
+    def put_obstacle(self, obstacle: Obstacle) -> None:
+        """Adds an obstacle, or replaces the one of its id. Raises PlacementError."""
+        for system in self.systems.values():
+            system.require_room_for(obstacle)
+        if obstacle.systems and obstacle.id not in self.world.obstacles.by_id:
+            self._note_change(self.scene)
+            self._make_systems(obstacle.systems)
+        self.world.obstacles.put(obstacle)
 
     def set_ground_height(self, height: float) -> None:
         """Of a plane. Whatever stands on it must then be moved."""

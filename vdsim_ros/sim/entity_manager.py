@@ -18,7 +18,7 @@ from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.size import Size, check_size
 from vdsim_ros.scene.world.obstacles import Obstacle, moved_obstacle, new_obstacle
 from vdsim_ros.sim import placing
-from vdsim_ros.sim.checks import check_physics
+from vdsim_ros.sim.checks import check_obstacle, check_physics
 from vdsim_ros.sim.engine import Engine, SavedEngine
 from vdsim_ros.sim.expectations import Verdict
 from vdsim_ros.world.world import World
@@ -215,10 +215,17 @@ class EntityManager:
         obstacle_id: str,
         pos: Sequence[float] | None = None,
         rpy: Sequence[float] | None = None,
+        *,
+        velocity: Sequence[float] | None = None,
+        angular_velocity: Sequence[float] | None = None,
     ) -> None:
-        """Moves or turns an obstacle. What is not given stays. Raises KeyError or SceneError."""
+        """Moves or turns an obstacle. Raises KeyError or SceneError.
+
+        What is not given of its pose stays. One with a mass is at rest, unless it gets a motion.
+        """
         obstacle = self._engine.world.obstacles.loose(obstacle_id)
-        self._put_obstacle(moved_obstacle(obstacle, pos, rpy))
+        motion = {"velocity": velocity, "angular_velocity": angular_velocity}
+        self._put_obstacle(moved_obstacle(obstacle, pos=pos, rpy=rpy, **motion))
 
     def remove_obstacle(self, obstacle_id: str) -> None:
         """Deletes an obstacle. Raises KeyError, or SceneError for a part of a factory."""
@@ -313,9 +320,8 @@ class EntityManager:
             engine.require_room([row])
 
     def _put_obstacle(self, obstacle: Obstacle) -> None:
-        for system in self._engine.systems.values():
-            system.require_room_for(obstacle)
-        self._engine.world.obstacles.put(obstacle)
+        check_obstacle(obstacle)
+        self._engine.put_obstacle(obstacle)
 
     def _restore(self, snapshot: Snapshot) -> None:
         self._engine.restore(snapshot.engine)

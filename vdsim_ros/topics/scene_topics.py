@@ -21,6 +21,7 @@ from vdsim_ros.scene.model import Agent
 from vdsim_ros.sim.simulation import Simulation
 from vdsim_ros.topics import naming
 from vdsim_ros.topics.naming import topic_name
+from vdsim_ros.topics.obstacle_poses import obstacle_topics
 from vdsim_ros.topics.per_agent import PerAgentTopics
 from vdsim_ros.topics.sensor_topics import sensor_topics
 from vdsim_ros.topics.stamps import on_its_time
@@ -66,6 +67,7 @@ class SceneTopics:
             Topic("/clock", CLOCK_TYPE, clock.render, every, repeats=True),
             *tree_topics(sim, frames),
             *self._own_trees.now(),
+            *obstacle_topics(sim),
             Topic(naming.FLEET_TOPIC, FLEET_TYPE, fleet.render, repeats=True, depth=DEEP),
             *sorted(of_systems, key=lambda topic: topic.name != "/tf"),
             *self._own_topics.now(),

@@ -45,7 +45,10 @@ class WorldTopics:
 
     def now(self) -> list[Topic]:
         sim = self._sim
-        latched = partial(Topic, subject=lambda: sim.world.obstacles.shapes, latched=True, depth=1)
+        # Free obstacles move in frames of their own, so physics does not change these.
+        latched = partial(
+            Topic, subject=lambda: sim.world.obstacles.shapes.edition, latched=True, depth=1
+        )
         markers_every = round(_MARKERS_PERIOD_S / sim.dt)
         text_every = round(_TEXT_PERIOD_S / sim.dt)
         topics = [

@@ -44,13 +44,25 @@ class ContactPoint(NamedTuple):
 
     @classmethod
     def between(
-        cls, bodies: Bodies, pair: tuple[str, int, int], point: Vector, normal: Vector, depth: float
+        cls,
+        bodies: Bodies,
+        pair: tuple[str, int, int],
+        point: Vector,
+        normal: Vector,
+        depth: float,
+        obstacle: Obstacle | None = None,
     ) -> "ContactPoint":
-        """`pair` is the kind, the row and the entity. `normal` points towards that row's agent."""
+        """`pair` is the kind, the row and the entity. `normal` points towards that row's agent.
+
+        The `obstacle`, if that is the entity, may be moving.
+        """
         kind, row, entity = pair
         velocities = _velocities(bodies[row], point)
         if kind == "agent":
             velocities -= _velocities(bodies[entity], point)
+        elif obstacle and obstacle.mass:
+            velocities -= obstacle.velocity
+            velocities[1] -= np.cross(obstacle.angular_velocity, np.subtract(point, obstacle.pos))
         speed, closing = hypot(*velocities[0].tolist()), max(-float(velocities[1] @ normal), 0.0)
         return cls(kind, row, entity, point, speed, normal, depth, closing)
 
@@ -175,8 +187,13 @@ class Contacts(System):
                 self._find(kind, collision.touching_shapes, shapes)
 
     def _is_resolved(self, kind: str, number: int) -> bool:
-        assert self.resolved
-        (row, entity), (cars, passing, _) = pair_of(number), self.resolved
+        """Whether another system reports this pair's contact, as that of any free obstacle."""
+        row, entity = pair_of(number)
+        if kind == "obstacle" and self._obstacle(entity).mass:
+            return True
+        if not self.resolved:
+            return False
+        cars, passing, _ = self.resolved
         if (kind, row, entity) in passing:
             return False
         if kind == "agent":
@@ -187,8 +204,7 @@ class Contacts(System):
         return row in cars and (kind == "map" or self._obstacle(entity).stops_cars)
 
     def _obstacle(self, entity: int) -> Obstacle:
-        shapes = self.engine.world.obstacles.shapes
-        return shapes.obstacles[np.searchsorted(shapes.table["entity"], entity)]
+        return self.engine.world.obstacles.shapes.owner(entity)
 
     def _note_felt(self, time: float, had_overlapped: Mapping[str, Indices]) -> None:
         """A pair that had overlapped until this step has had its event."""
@@ -213,7 +229,7 @@ class Contacts(System):
         agents, dt = engine.world.agents, self.dt if engine.steps else 0.0
         tables = (agents.cars, agents.hulls, agents.pool.table, engine.bodies)
         pairs, new = search(*tables, dt, known, *((*shapes.tree, shapes.meshes) if shapes else ()))
-        if self.resolved:
+        if self.resolved or (dt and engine.world.obstacles.shapes.has_free):
             pairs = [pair for pair in pairs if not self._is_resolved(kind, pair)]
             new = [contact for contact in new if not self._is_resolved(kind, contact.pair)]
         if not new and len(set(pairs)) == len(known):

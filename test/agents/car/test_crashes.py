@@ -301,7 +301,7 @@ def test_peak_ay_leaves_an_impact_out():
 def test_an_outside_impulse_acts_at_its_point(level):
     sim = load(coasting(level=level))
     crashes = sim.system("crashes")
-    crashes.add_impulse(0, (0, 300, 0), crashes.rigid_car(0).centre + np.array([2, 0, 0]))
+    crashes.add_impulse(0, (0, 300, 0, 0, 0, 600), np.zeros(6))
     crashes.apply_impacts()
     after = crashes.rigid_car(0).velocity
     assert (after[1], after[5]) == approx((300 / MASS, 600 / YAW_INERTIA), rel=0.01)

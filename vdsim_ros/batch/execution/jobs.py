@@ -44,7 +44,7 @@ class Job:
     def needs_contacts(self) -> bool:
         """Whether obstacles have any bearing on its results."""
         scene = self.scene
-        stops = scene.occupancy_map or any(obstacle.stops_cars for obstacle in scene.obstacles)
+        stops = scene.occupancy_map or not all(obstacle.is_marker for obstacle in scene.obstacles)
         return "contacts" in self.metrics or bool(stops and scene.agents[0].is_solid)
 
 
@@ -111,6 +111,9 @@ def _sharing_key(job: Job) -> Any:
     scene = job.scene
     needs_own_simulation = job.bag or scene.expect or scene.settings or scene.controller
     if needs_own_simulation or len(scene.agents) > 1 or not scene.agents[0].model.shares_simulation:
+        return None
+    # One run's car would push the other runs' free obstacles.
+    if any(obstacle.mass for obstacle in scene.obstacles):
         return None
     # A plug-in's system may give verdicts, or act on other agents.
     if not SYSTEMS.shipped.keys() >= set(scene.agents[0].systems):

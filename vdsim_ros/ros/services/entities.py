@@ -68,10 +68,11 @@ class Entities:
                 vx, vy, _ = (linear_w @ euler2mat(0, 0, pose.planar[2])).tolist()
                 self._sim.place_agent(entity.id, pose.planar, (vx, vy, float(angular_w[2])))
                 self._loop.note_change(entity.id)
-            elif linear_w.any() or angular_w.any():
+            elif not entity.mass and (linear_w.any() or angular_w.any()):
                 raise RefusedError(FAILED, f"{entity.id} is a static object, and takes no twist")
             else:
-                self._sim.move_obstacle(entity.id, pose.pos.tolist(), mat2euler(pose.rot))
+                motion = {"velocity": linear_w.tolist(), "angular_velocity": angular_w.tolist()}
+                self._sim.move_obstacle(entity.id, pose.pos.tolist(), mat2euler(pose.rot), **motion)
         except PlacementError as error:
             raise RefusedError(SetEntityState.Response.INVALID_POSE, error) from None
         except SceneError as error:
@@ -124,6 +125,9 @@ class Entities:
             state.twist.angular = _as(Vector3, rot @ body["ang_vel_b"])
             state.acceleration.linear = _as(Vector3, rot @ base_accel_b(body))
             state.acceleration.angular = _as(Vector3, rot @ body["ang_accel_b"])
+        else:
+            state.twist.linear = _as(Vector3, np.array(entity.velocity))
+            state.twist.angular = _as(Vector3, np.array(entity.angular_velocity))
         state.header.frame_id = WORLD_FRAME
         state.header.stamp.sec, state.header.stamp.nanosec = divmod(stamp_ns, NS_PER_S)
         return state

@@ -22,6 +22,7 @@ from vdsim_ros.formats.schema import (
     Raw,
     Schema,
     Text,
+    Triple,
     bounded,
     key,
     read_schema,
@@ -31,14 +32,20 @@ from vdsim_ros.scene.files.finder import Finder
 from vdsim_ros.scene.world.parts import ZERO, Part, PartEntry, PartReader, Place, Shape, as_vector
 
 _BODY_KEYS = ("mass", "friction", "restitution", "center_of_mass")
+_MOTION_KEYS = ("velocity", "angular_velocity")
+# Of a free obstacle, and of a fixed one that gives only the other.
+FRICTION, RESTITUTION = 0.6, 0.1
+_Speeds = Triple[Annotated[float, bounded(ge=-300, le=300)]]
 _SIGNS = np.array(list(product((-0.5, 0.5), repeat=3)))
 
 
 class Placement(Schema):
-    """An obstacle's pose in the world."""
+    """An obstacle's pose and motion in the world."""
 
     pos: Place | None = key(None, "m", "Its centre, or a mesh's own origin.")
     rpy: Place | None = key(None, "rad", "Its roll, pitch and yaw; zeros if absent.")
+    velocity: _Speeds | None = key(None, "m/s", "That of `pos`.")
+    angular_velocity: _Speeds | None = key(None, "rad/s", "In the world's axes.")
 
 
 class ObstacleEntry(PartEntry):
@@ -59,6 +66,12 @@ class ObstacleEntry(PartEntry):
     )
     center_of_mass: Place | None = key(
         None, "m", "From `pos`, in its own axes; that of its solid parts if absent."
+    )
+    velocity: _Speeds | None = key(
+        None, "m/s", "With a mass, that of `pos` at the start, in the world's axes."
+    )
+    angular_velocity: _Speeds | None = key(
+        None, "rad/s", "With a mass, its spin at the start, in the world's axes."
     )
 
     def check_keys(self) -> None:
@@ -86,6 +99,9 @@ class Obstacle:
     friction: float | None = None
     restitution: float | None = None
     center_of_mass: Vector | None = None
+    # Of `pos`, in the world's axes.
+    velocity: Vector = ZERO
+    angular_velocity: Vector = ZERO
     # A part of the factory, which cannot be moved or removed by itself.
     is_equipment: bool = False
     # It marks a course, and a car that touches it drives on.
@@ -94,7 +110,12 @@ class Obstacle:
     @property
     def stops_cars(self) -> bool:
         """Whether it is fixed and solid to a car."""
-        return not self.is_marker
+        return not (self.is_marker or self.mass)
+
+    @property
+    def systems(self) -> tuple[str, ...]:
+        """The names of the systems that it needs."""
+        return ("mujoco",) if self.mass else ()
 
     @property
     def shape(self) -> str:
@@ -131,6 +152,12 @@ class Obstacle:
             rot @ euler2mat(*part.rpy) if any(part.rpy) else rot,
         )
 
+    def in_state(
+        self, pos: Vector, rpy: Vector, velocity: Vector, angular_velocity: Vector
+    ) -> "Obstacle":
+        """The same obstacle, at this pose and with this motion."""
+        return replace(self, pos=pos, rpy=rpy, velocity=velocity, angular_velocity=angular_velocity)
+
     def written(self) -> dict[str, Any]:
         """Its keys in a resolved scene."""
         first, *others = self.parts
@@ -140,7 +167,7 @@ class Obstacle:
         for name in _BODY_KEYS:
             if (value := getattr(self, name)) is not None:
                 keys[name] = list(value) if isinstance(value, tuple) else value
-        return keys
+        return keys | {k: list(getattr(self, k)) for k in _MOTION_KEYS if any(getattr(self, k))}
 
 
 def plain_obstacle(
@@ -188,7 +215,8 @@ class ObstacleReader:
             self._listed(keys.parts) if keys.parts else self._parts.read(keys, entry, ZERO, ZERO)
         )
         if not keys.mass:
-            self._report.no_effect(entry.get("center_of_mass"), "without a mass", warn=True)
+            for name in ("center_of_mass", *_MOTION_KEYS):
+                self._report.no_effect(entry.get(name), "without a mass", warn=True)
         elif not any(part.solid for part in parts):
             raise entry.error_at("mass", "an obstacle with a mass needs a solid part")
         return Obstacle(
@@ -200,6 +228,8 @@ class ObstacleReader:
             friction=keys.friction,
             restitution=keys.restitution,
             center_of_mass=as_vector(keys.center_of_mass) if keys.center_of_mass else None,
+            velocity=as_vector((keys.mass and keys.velocity) or ZERO),
+            angular_velocity=as_vector((keys.mass and keys.angular_velocity) or ZERO),
         )
 
     def _listed(self, entries: SourceValue) -> list[Part]:
@@ -228,8 +258,14 @@ def new_obstacle(
     return obstacle
 
 
-def moved_obstacle(obstacle: Obstacle, pos: object, rpy: object) -> Obstacle:
-    """The obstacle at another pose, in which None keeps a value. Raises SceneError."""
-    keys = read_schema(Placement, source_value_of({"pos": pos, "rpy": rpy}), Report(strict=True))
+def moved_obstacle(obstacle: Obstacle, **given: object) -> Obstacle:
+    """The obstacle with the keys of a Placement. Raises SceneError.
+
+    None keeps its position or its angles, and stops a motion.
+    """
+    keys = read_schema(Placement, source_value_of(given), Report(strict=True))
+    velocity, spin = as_vector(keys.velocity or ZERO), as_vector(keys.angular_velocity or ZERO)
+    if any(velocity + spin) and not obstacle.mass:
+        raise SceneError(f"'{obstacle.id}' has no mass, so it takes no velocity")
     pos, rpy = as_vector(keys.pos or obstacle.pos), as_vector(keys.rpy or obstacle.rpy)
-    return replace(obstacle, pos=pos, rpy=rpy)
+    return obstacle.in_state(pos, rpy, velocity, spin)

@@ -1,7 +1,7 @@
 """The shapes that are no agent's: obstacles, which may change, and an occupancy map's walls."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import compress
 from math import ceil, sqrt
@@ -16,8 +16,9 @@ from vdsim_ros.formats.meshes.mesh import GREY
 from vdsim_ros.formats.nav2_map import MAX_WALLS, OccupancyMap
 from vdsim_ros.scene.world.ground import Ground
 from vdsim_ros.scene.world.obstacles import Obstacle
-from vdsim_ros.scene.world.parts import Part
+from vdsim_ros.scene.world.parts import ZERO, Part
 from vdsim_ros.world.geometry.mesh_trees import Meshes, meshes_of
+from vdsim_ros.world.geometry.rigid_motion import place_parts
 from vdsim_ros.world.geometry.shapes import BOX, KINDS, NOBODY, SHAPE, ShapeSet, leaves_by_place
 from vdsim_ros.world.ground.surface import Surface
 
@@ -27,11 +28,15 @@ WALL_COLOR = (0.82, 0.8, 0.76)
 
 
 class _Placed(NamedTuple):
-    """An obstacle, and a row of a shape table for each of its parts."""
+    """An obstacle, and a row of a shape table for each of its parts.
+
+    A free one also has those rows in its own frame.
+    """
 
     obstacle: Obstacle
     entity: int
     rows: bytes
+    own_rows: bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +48,8 @@ class _Selection:
     parts: tuple[Part, ...]
     owners: list[int]  # by row, the obstacle's place among all
     surfaces: Floats
+    has_surfaces: bool
+    has_free: bool
 
     @cached_property
     def meshes(self) -> Meshes | None:
@@ -67,7 +74,8 @@ def _select(obstacles: Sequence[Obstacle], table: Table) -> _Selections:
         rows, owners = np.flatnonzero(flags), [k for k, _ in compress(owned, flags)]
         parts = tuple(part for _, part in compress(owned, flags))
         leaves = leaves_by_place(table["pos"][rows])
-        return _Selection(rows, leaves, parts, owners, surfaces[owners])
+        has_any = (not np.isnan(surfaces).all(), any(obstacle.mass for obstacle in obstacles))
+        return _Selection(rows, leaves, parts, owners, surfaces[owners], *has_any)
 
     return _Selections(
         selection(tuple(part.solid for _, part in owned)),
@@ -77,7 +85,10 @@ def _select(obstacles: Sequence[Obstacle], table: Table) -> _Selections:
 
 
 class ObstacleShapes(ShapeSet):
-    """The solid parts of the obstacles at one time, or those of another selection."""
+    """The solid parts of the obstacles at one time, or those of another selection.
+
+    `edition` stays the same object while only physics moves the obstacles.
+    """
 
     def __init__(
         self,
@@ -85,7 +96,9 @@ class ObstacleShapes(ShapeSet):
         whole: Table,
         selections: _Selections,
         own: _Selection,
+        edition: object,
     ) -> None:
+        self.edition, self.has_free, self.has_surfaces = edition, own.has_free, own.has_surfaces
         self.placed, self.selections, self._whole, self._own = placed, selections, whole, own
         # Those without a part in this set too.
         self.everything = tuple(entry.obstacle for entry in placed.values())
@@ -105,10 +118,14 @@ class ObstacleShapes(ShapeSet):
     def surfaces(self) -> Floats:
         return self._own.surfaces
 
+    def owner(self, entity: int) -> Obstacle:
+        """The obstacle whose rows have this entity."""
+        return self.obstacles[np.searchsorted(self.table["entity"], entity)]
+
     def seen(self, *, by_camera: bool) -> ShapeSet:
         wanted = self.selections.visible if by_camera else self.selections.scanned
         if wanted is not self._own and by_camera not in self._others:
-            shapes = ObstacleShapes(self.placed, self._whole, self.selections, wanted)
+            shapes = ObstacleShapes(self.placed, self._whole, self.selections, wanted, self.edition)
             self._others[by_camera] = shapes
         return self._others.get(by_camera, self)
 
@@ -119,7 +136,7 @@ class Obstacles:
     def __init__(self, obstacles: Iterable[Obstacle]) -> None:
         self.by_id: dict[str, Obstacle] = {}
         self._placed: dict[str, _Placed] = {}
-        self._entities = 0
+        self._entities, self._edition = 0, object()
         self._shapes: ObstacleShapes | None = None
         # A move keeps the trees, whose bounds then stretch to fit.
         self._selections: _Selections | None = None
@@ -132,7 +149,9 @@ class Obstacles:
         if self._shapes is None:
             whole = np.frombuffer(bytearray().join(p.rows for p in self._placed.values()), SHAPE)
             kept = self._selections = self._selections or _select([*self.by_id.values()], whole)
-            self._shapes = ObstacleShapes(dict(self._placed), whole, kept, kept.solid)
+            self._shapes = ObstacleShapes(
+                dict(self._placed), whole, kept, kept.solid, self._edition
+            )
         return self._shapes
 
     def loose(self, obstacle_id: str) -> Obstacle:
@@ -152,28 +171,51 @@ class Obstacles:
             entity, self._entities = self._entities, self._entities + 1
         if not before or _build(before.obstacle) != _build(obstacle):
             self._selections = None
-        rows = np.array([_row(obstacle, part, entity) for part in obstacle.parts], SHAPE)
-        self._placed[obstacle.id] = _Placed(obstacle, entity, rows.tobytes())
-        self.by_id[obstacle.id], self._shapes = obstacle, None
+        own_rows = _rows(replace(obstacle, pos=ZERO, rpy=ZERO), entity) if obstacle.mass else b""
+        self._placed[obstacle.id] = _Placed(obstacle, entity, _rows(obstacle, entity), own_rows)
+        self.by_id[obstacle.id], self._shapes, self._edition = obstacle, None, object()
+
+    def move(self, ids: Sequence[str], motions: Table) -> None:
+        """Gives free obstacles these rows of MOTION, as physics does in each step."""
+        entries = [self._placed[name] for name in ids]
+        rows, start = bytearray().join(entry.own_rows for entry in entries), 0
+        counts, angles = np.array([len(e.obstacle.parts) for e in entries]), np.empty((len(ids), 3))
+        place_parts(motions, counts, np.frombuffer(rows, SHAPE), angles)
+        columns = (motions["pos"], angles, motions["velocity"], motions["angular_velocity"])
+        for (old, entity, _, own_rows), *state in zip(
+            entries, *(map(tuple, column.tolist()) for column in columns), strict=True
+        ):
+            self.by_id[old.id] = new = old.in_state(*state)
+            placed, start = bytes(rows[start : start + len(own_rows)]), start + len(own_rows)
+            self._placed[old.id] = _Placed(new, entity, placed, own_rows)
+        self._shapes = None
 
     def remove(self, obstacle_id: str) -> None:
         """Removes an obstacle. Raises KeyError or PlacementError."""
         del self.by_id[self.loose(obstacle_id).id], self._placed[obstacle_id]
-        self._shapes = self._selections = None
+        self._shapes, self._selections, self._edition = None, None, object()
 
     def restore(self, shapes: ObstacleShapes) -> None:
         """Returns to what `shapes` was at some time."""
         if shapes is not self._shapes:
             self.by_id = {obstacle.id: obstacle for obstacle in shapes.everything}
             self._placed = dict(shapes.placed)
-            self._shapes, self._selections = shapes, shapes.selections
+            self._shapes, self._selections, self._edition = (
+                shapes,
+                shapes.selections,
+                shapes.edition,
+            )
             last = max((entry.entity for entry in self._placed.values()), default=0)
             self._entities = max(self._entities, last + 1)
 
 
 def _build(obstacle: Obstacle) -> tuple[Any, ...]:
     """What a selection keeps of an obstacle."""
-    return obstacle.parts, obstacle.friction, obstacle.restitution
+    return obstacle.parts, obstacle.friction, obstacle.restitution, obstacle.mass
+
+
+def _rows(obstacle: Obstacle, entity: int) -> bytes:
+    return np.array([_row(obstacle, part, entity) for part in obstacle.parts], SHAPE).tobytes()
 
 
 def _row(obstacle: Obstacle, part: Part, entity: int) -> tuple[Any, ...]:

@@ -114,12 +114,17 @@ class Crashes(System):
             float(rigid["restitution"]),
         )
 
-    def add_impulse(self, row: int, impulse_w: ArrayLike, point_w: ArrayLike) -> None:
-        """Keeps an impulse [N s] at a point of one of its agents, for `apply_impacts`."""
-        car, impact, impulse = self.rigid_car(row), self._impacts[row], np.asarray(impulse_w, float)
+    def add_impulse(self, row: int, impulse_w: ArrayLike, travel_w: ArrayLike) -> None:
+        """Keeps an impulse and its moment about a car's centre of gravity, for `apply_impacts`.
+
+        `travel_w` is the integral of those six over the step, which displaces the car.
+        """
+        inverse, impact = self.rigid_car(row).inverse_mass, self._impacts[row]
         if not impact["is_due"]:
             self._impacts[row] = 0
-        change = car.inverse_mass @ (*impulse, *np.cross(np.subtract(point_w, car.centre), impulse))
+        change, shift = inverse @ impulse_w, inverse @ travel_w
+        impact["shift_w"] += shift[:3]
+        impact["turn_w"] += shift[3:]
         impact["velocity_w"] += change[:3]
         impact["spin_w"] += change[3:]
         impact["is_due"] = 1.0
