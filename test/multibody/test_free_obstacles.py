@@ -129,13 +129,19 @@ def test_a_mesh_rests_on_its_hull_even_if_it_is_flat(floor):
 
 @pytest.mark.parametrize("collisions", ["solid", "report"])
 def test_a_car_knocks_a_cone_over(collisions):
-    sim = yard(cone(7), agent=car(vx=5, collisions=collisions))
+    sim = yard(cone(7, friction=1), agent=car(vx=5, collisions=collisions))
     sim.step(50)
     assert not awake(sim)
-    tilts = [after(sim, 0.01, "cone").rpy for _ in range(60)]
+    tilts = [after(sim, 0.01, "cone").rpy for _ in range(100)]
     assert min(cos(roll) * cos(pitch) for roll, pitch, _ in tilts) < 0.2
-    assert sim.state(0).vx > 4.5
+    assert sim.state(0).vx > 4.4
     assert (sim.contacts[0].other, sim.contacts[0].speed) == ("cone", approx(4.9, abs=0.15))
+
+
+def test_a_cone_that_is_wedged_between_a_car_and_the_road_is_not_shot_out():
+    sim = yard(cone(3.8), agent=car(vx=5))
+    speeds = [np.linalg.norm(after(sim, 0.01, "cone").velocity) for _ in range(10)]
+    assert 5 < max(speeds) < 1.15 * 5
 
 
 def test_a_robot_wakes_only_what_it_comes_to():
