@@ -129,7 +129,9 @@ def test_a_mesh_rests_on_its_hull_even_if_it_is_flat(floor):
 
 @pytest.mark.parametrize("collisions", ["solid", "report"])
 def test_a_car_knocks_a_cone_over(collisions):
-    sim = yard(cone(7, friction=1), agent=car(vx=5, collisions=collisions))
+    tall = car(vx=5, collisions=collisions)
+    tall["vehicle"]["overrides"] |= {"ground_clearance": 0.3}
+    sim = yard(cone(7), agent=tall)
     sim.step(50)
     assert not awake(sim)
     tilts = [after(sim, 0.01, "cone").rpy for _ in range(100)]

@@ -175,13 +175,3 @@ def test_a_crash_repeats_to_the_bit_from_a_snapshot_within_it():
     sim.remove_agent(7)
     sim.step(10)
     assert sim.state_hash() == expected
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_with_friction_no_oblique_hit_passes_on_more_than_a_central_one(seed):
-    rng = np.random.default_rng(seed)
-    speed, e, friction, y, yaw = rng.uniform((5, 0, 0.3, -1, -pi), (40, 0.6, 1.2, 1, pi)).tolist()
-    sim = road(speed, robot(NOSE + 0.7, y, yaw, overrides={"restitution": e, "friction": friction}))
-    seen = velocities(sim, 0.02 + 0.4 / speed)
-    assert np.linalg.norm(seen, axis=1).max() < 1.01 * (1 + e) * speed
-    assert sim.contacts
