@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from builders import cli, numbered, one_car, write
 from campaigns import batch, resolved, results, single, summary, sweep
+from mesh_files import mesh, save_square
 from numpy.random import _bounded_integers
 from plugins import install
 
@@ -187,6 +188,15 @@ def test_replace_takes_no_file_of_the_users_and_no_input():
     assert "is an input" in batch(own, "--replace", status=2).stderr
     batch(other, "--replace")
     assert list(note.parent.iterdir()) == [note]
+
+
+def test_replace_removes_the_copies_of_meshes():
+    square = mesh(save_square("m.obj", "Kd 1 0 0").absolute(), (9, 9, 0))
+    batch(single(str(write(Path("s.yaml"), json.dumps(one_car(obstacles=[square])))), duration=0.1))
+    assert len(list(Path("out/resolved/files").glob("*/m.*"))) == 2
+    mine = write(Path("out/resolved/files/mine/m.obj"), "mine")
+    batch(single("skidpad", duration=0.1), "--replace")
+    assert sorted(Path("out/resolved/files").rglob("*")) == [mine.parent, mine]
 
 
 def test_replace_keeps_an_edited_scene_and_a_bag_that_no_run_recorded():

@@ -8,15 +8,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from builders import sample, write
-from mesh_files import SQUARE, SQUARE_UV, lines, save_obj, save_square
+from builders import one_car, sample, write
+from mesh_files import SQUARE, SQUARE_UV, lines, mesh, save_obj, save_square
 from PIL import Image
 from pytest import approx
 from worlds import save_image
 
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.formats import images
 from vdsim_ros.formats.meshes import mesh as mesh_module
 from vdsim_ros.formats.meshes.reader import MeshReader
+from vdsim_ros.scene.loader import load_scene
 
 COLLADA = """<?xml version="1.0"?>
 <COLLADA xmlns="http://www.collada.org/2005/11/COLLADASchema" version="1.4.1">
@@ -107,6 +109,78 @@ def test_collada_has_its_unit_nodes_and_materials_and_is_not_turned(tag, faces):
         read("m.DAE", submesh="naer")
 
 
+SKIN = """<library_controllers><controller id="c"><skin source="#g">
+<bind_shape_matrix>2 0 0 0 0 1 0 0 0 0 1 0 0 0 0 1</bind_shape_matrix>{}{}{}
+<joints><input semantic="JOINT" source="#j"/><input semantic="INV_BIND_MATRIX" source="#t"/>
+</joints><vertex_weights count="4"><input semantic="JOINT" source="#j" offset="0"/>
+<input semantic="WEIGHT" source="#w" offset="0"/><vcount>1 1 1 1</vcount><v>0 0 0 0</v>
+</vertex_weights></skin></controller></library_controllers><library_visual_scenes>""".format(
+    *(
+        f'<source id="{name}"><{kind}_array>{text}</{kind}_array><technique_common><accessor>'
+        f'<param name="{param}"/></accessor></technique_common></source>'
+        for name, kind, param, text in [
+            ("j", "Name", "JOINT", "hip"),
+            ("t", "float", "TRANSFORM", "1 0 0 0 0 1 0 0 0 0 1 0 0 0 0 1"),
+            ("w", "float", "WEIGHT", "1"),
+        ]
+    )
+)
+SKINNED = {'geometry url="#g"': 'controller url="#c"', "/instance_geometry": "/instance_controller"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "left", "right"),
+    [
+        ({'target="#orange"': 'target="#absent"'}, -1, 1),
+        ({'url="#e"': 'url="#absent"'}, -1, 1),
+        ({"0.01": "0,01", " 100 ": " 100,0 ", " 300<": " 300,0<"}, -1, 1),
+        ({"<scale>-1 1 1</scale>": "<translate>8e17 0 0</translate>"}, 0, 1),
+        (SKINNED | {"<library_visual_scenes>": SKIN}, -2, 2),
+    ],
+    ids=["no material", "no effect", "decimal commas", "stray node", "skin"],
+)
+def test_collada_keeps_its_shapes_through_an_exporter_s_habits(changes, left, right):
+    save_image(Path("my label.png"), [[(1, 2, 3)]])
+    text = collada()
+    for old, new in changes.items():
+        text = text.replace(old, new)
+    found = read(write(Path("m.dae"), text))
+    assert found.bounds == approx(np.array([(left, 0, 3), (right, 2, 3)]))
+
+
+def test_a_large_texture_is_scaled_down(monkeypatch):
+    monkeypatch.setattr(images, "_MAX_TEXELS", 2)
+    save_image(Path("a.png"), [[(10, 0, 0, 0), (30, 0, 0, 0), *[(0, 0, 8, 255)] * 2]] * 2)
+    texture = read(save_square("m.obj", "map_Kd a.png")).materials[-1].texture
+    assert (texture.width, texture.rgba) == (2, bytes((20, 0, 0, 0, 0, 0, 8, 255)))
+
+
+def test_embedded_images_count_once_toward_the_scene_s_limit(monkeypatch):
+    monkeypatch.setattr(images, "_MAX_TEXELS_IN_ALL", 3)
+    reader, warnings, shown = MeshReader(), [], []
+    for k, color in enumerate(("red", "red", "blue")):
+        visual = trimesh.visual.TextureVisuals(SQUARE_UV, image=Image.new("RGB", (2, 1), color))
+        trimesh.Trimesh(SQUARE, [(0, 1, 2)], visual=visual).export(f"{k}.glb")
+        shown.append(bool(reader.read(Path(f"{k}.glb"), warnings.append).materials[0].texture))
+    assert shown == [True, True, False]
+    assert ["pass 3 pixels in all" in warning for warning in warnings] == [True]
+
+
+def test_a_texture_may_lie_in_another_model():
+    Path("suv/materials").mkdir(parents=True)
+    save_image(Path("suv/materials/wheel.png"), [[(1, 2, 3)]])
+    found = read(save_square("bus/meshes/m.obj", "map_Kd model://suv/materials/wheel.png"))
+    assert found.materials[-1].texture.rgba == bytes((1, 2, 3, 255))
+
+
+def test_a_file_of_points_without_faces_is_the_box_around_them():
+    file = write(Path("m.obj"), "v 0 0 0\nv 2 1 3\n")
+    (found,) = load_scene(one_car(obstacles=[mesh(file, (9, 0, 0))])).obstacles
+    (part,) = found.parts
+    assert (part.shape, part.solid, part.visible) == ("box", True, True)
+    assert (*part.size, *found.pose_of(part)[0]) == approx((2.02, 1.02, 3.02, 10, 0.5, 1.5))
+
+
 @pytest.mark.parametrize("form", ["glb", "files", "inline"])
 def test_gltf_stands_upright_with_its_nodes_and_its_texture(form):
     look = trimesh.visual.material.PBRMaterial(baseColorTexture=Image.new("RGB", (2, 1), "red"))
@@ -124,7 +198,7 @@ def test_gltf_stands_upright_with_its_nodes_and_its_texture(form):
     assert found.bounds.mean(axis=0) == approx((1, -2, 5))
     assert found.uv == approx(SQUARE_UV[square.faces])
     assert found.materials[0].texture.rgba == bytes((255, 0, 0, 255)) * 2
-    assert len(found.source.companions) == len(files) - 1
+    assert len(found.source.assets) == len(files) - 1
 
 
 def test_gltf_may_interleave_a_strip_with_its_linear_colours():
@@ -193,7 +267,7 @@ BROKEN = [
     ("m.obj", "v 0 0 0\nv 1,5 0 0", "line 2"),
     ("m.obj", "v 0 0 0\nf 1 2 3", "none of its 1 vertices"),
     ("m.obj", "v 0 0 nan\nf 1 1 1", "not a number"),
-    ("m.obj", "v 0 0 0", "no triangles"),
+    ("m.obj", "hello", "no triangles"),
     ("m.dae", collada()[:900], "damaged"),
     ("m.dae", collada(faces="<vcount>4</vcount><p>0 1 2 9</p>"), "damaged"),
     ("m.glb", "glTF", "damaged"),

@@ -149,14 +149,16 @@ class CampaignFolder:
         staying = set() if self._is_replaced else recorded - {*due}
         outdated = (recorded | self._unrecorded) - staying
         others = list(self._summaries(report=report))
-        if self._is_replaced:
-            copies = self.path.glob("resolved/files/*")
-            others += (f for f in copies if _COPIED_INPUT.fullmatch(f.name) and f.is_file())
+        copies = self._copied_inputs() if self._is_replaced else []
+        folders = [path for path in copies if path.is_dir() and not path.is_symlink()]
+        others += (path for path in copies if path not in folders)
         require_no_input([*others, *(f for i in outdated for f in self._files_of(i))], inputs)
         self._keep_copy(campaign)
         with writing_to(self.path):
             for file in others:
                 file.unlink()
+            for folder in sorted(folders, reverse=True):
+                folder.rmdir()
             for run_id in outdated:
                 self._remove(run_id)
                 self._offsets.pop(run_id, None)
@@ -167,6 +169,11 @@ class CampaignFolder:
                 self._index.write(b"" if self._index.read() == b"\n" else b"\n")
         self._lock.clear_journal()
         self._unrecorded, self._has_begun = set(), True
+
+    def _copied_inputs(self) -> list[Path]:
+        """The copies of the scenes' files, and the folders of meshes with all that they hold."""
+        copies = [p for p in self.path.glob("resolved/files/*") if _COPIED_INPUT.fullmatch(p.name)]
+        return copies + [path for p in copies if not p.is_symlink() for path in p.rglob("*")]
 
     def _require_room(self, run_id: str, *, bag: bool) -> None:
         csv, scene, folder = self._paths_of(run_id)

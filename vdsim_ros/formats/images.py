@@ -5,6 +5,7 @@ import warnings
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from io import BytesIO
+from math import ceil, sqrt
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,8 +18,9 @@ from vdsim_ros.formats.files import MAX_BINARY_BYTES, read_bytes
 if TYPE_CHECKING:
     from PIL.Image import Image as PillowImage
 
-MAX_TEXELS = 4096 * 4096
-_MAX_TEXELS_IN_ALL = 8 * MAX_TEXELS
+# A texture's image as it is read, and as it is kept.
+_MAX_PIXELS, _MAX_TEXELS = 8192 * 8192, 4096 * 4096
+_MAX_TEXELS_IN_ALL = 8 * _MAX_TEXELS
 # Pillow would hand some other formats to outside programs.
 _FORMATS = ("PNG", "PPM", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "TGA")
 _WHITE_16 = 65535
@@ -98,35 +100,46 @@ def _pixels(content: bytes, place: str, most: int, as_shown: bool) -> Pixels:
     return Pixels(channels[..., :-1], channels[..., -1])
 
 
-def read_texture(path: Path, most: int = MAX_TEXELS) -> Texture:
-    """An image as an obstacle's texture. Raises SceneError."""
+def read_texture(path: Path, most: int) -> Texture:
+    """An image of at most this many pixels, as a texture. Raises SceneError."""
     return _texture(read_pixels(path, most, as_shown=True), path.absolute())
 
 
-def decode_texture(content: bytes) -> Texture:
-    """An image that lies within another file. Raises SceneError."""
-    return _texture(_pixels(content, "", MAX_TEXELS, as_shown=False), None)
-
-
 def _texture(pixels: Pixels, file: Path | None) -> Texture:
+    """Scales a large image down by a whole factor."""
+    from PIL import Image
+
     color, alpha = pixels
     rgba = np.empty((*color.shape[:2], 4), np.uint8)
     rgba[..., :3], rgba[..., 3] = color, 255 if alpha is None else alpha
-    return Texture(rgba.shape[1], rgba.shape[0], rgba.tobytes(), file)
+    image = Image.fromarray(rgba)
+    if (factor := ceil(sqrt(image.width * image.height / _MAX_TEXELS))) > 1:
+        # Band by band, since a mesh shows the colour of transparent pixels too.
+        image = Image.merge("RGBA", [band.reduce(factor) for band in image.split()])
+    return Texture(image.width, image.height, image.tobytes(), file)
 
 
 class Textures:
     """Reads the images of one scene, each once, up to a limit on them all."""
 
     def __init__(self) -> None:
-        self._read: dict[Path, Texture] = {}
+        self._known: dict[Path | bytes, Texture] = {}
         self._texels = 0
 
     def read(self, path: Path) -> Texture:
         """Raises SceneError."""
-        if path not in self._read:
-            texture = read_texture(path)
-            if self._texels + texture.width * texture.height > _MAX_TEXELS_IN_ALL:
-                raise SceneError(f"the textures pass {_MAX_TEXELS_IN_ALL:,} pixels in all")
-            self._read[path], self._texels = texture, self._texels + texture.width * texture.height
-        return self._read[path]
+        return self._known.get(path) or self._add(path, read_texture(path, _MAX_PIXELS))
+
+    def decode(self, content: bytes) -> Texture:
+        """An image that lies within another file. Raises SceneError."""
+        digest = hashlib.sha256(content).digest()
+        return self._known.get(digest) or self._add(
+            digest, _texture(_pixels(content, "", _MAX_PIXELS, as_shown=False), None)
+        )
+
+    def _add(self, key: Path | bytes, texture: Texture) -> Texture:
+        texels = self._texels + texture.width * texture.height
+        if texels > _MAX_TEXELS_IN_ALL:
+            raise SceneError(f"the textures pass {_MAX_TEXELS_IN_ALL:,} pixels in all")
+        self._known[key], self._texels = texture, texels
+        return texture

@@ -76,7 +76,7 @@ def make_room(folder: LockedFolder, scene: Scene, bag: Path | None) -> None:
 def inputs_of(scene: Scene) -> list[Path]:
     """The files that a scene reads, or that its controller is told to read."""
     named = scene.controller.named_files() if scene.controller else []
-    named += [path for found in scene.found if found.mesh for _, path in found.mesh.companions]
+    named += [path for found in scene.found if found.mesh for _, path in found.mesh.assets]
     return [*(found.path for found in scene.found), *named]
 
 

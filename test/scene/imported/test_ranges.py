@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import yaml
 from builders import sample
+from mesh_files import embree_distances, triangles_of
 from PIL import Image
-from worlds import car, mounted
+from worlds import beam_directions, car, mounted
 
 from vdsim_ros import Simulation
 from vdsim_ros.scene.loader import load_scene
@@ -55,4 +56,16 @@ def test_the_aws_warehouse():
     assert ranges[::90] == pytest.approx([6.851, 8.120, 6.861, 10.321], abs=0.005)
     scene = load_scene(sample(WAREHOUSE))
     assert scene.ground.height == pytest.approx(0.034, abs=0.001)
-    assert len(scene.obstacles) == 24
+    assert sum(any(part.solid for part in o.parts) for o in scene.obstacles) == 24
+
+
+@pytest.mark.parametrize(("x", "y"), [(0, 0), (-3, -7), (1, 6)])
+def test_a_lidar_in_the_aws_warehouse_agrees_with_embree_within_a_millimetre(x, y):
+    fan = {"beams": 1024, "channels": 32, "v_fov_min_deg": -15, "v_fov_max_deg": 15}
+    lidar = mounted("lidar", (x, y - 50, 21), range_min=0, range_max=40, **fan)
+    keys = {"world": sample(WAREHOUSE), "ground_height": -20}
+    sim = Simulation.load({"agents": [car(y=50, sensors=[lidar])], **keys})
+    rays = beam_directions(np.arange(1024) * 360 / 1024 - 180, np.linspace(-15, 15, 32))
+    expected = embree_distances(triangles_of(sim.obstacles.values()), (x, y, 1), rays)
+    assert np.isfinite(expected).mean() > 0.5
+    np.testing.assert_allclose(sim.measure(0, "lidar").ranges.ravel(), expected, atol=1e-3)

@@ -10,7 +10,9 @@ import pytest
 from builders import one_car
 from campaigns import resolved, single
 from PIL import Image
+from worlds import car, mounted
 
+from vdsim_ros import Simulation
 from vdsim_ros.cli.check import check_file
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.scene.files.copy import copy_scene
@@ -94,6 +96,31 @@ def test_a_height_map_has_its_top_row_at_plus_y_and_all_of_its_bits():
     heights = "<heightmap><uri>h.png</uri><size>4 6 2</size><pos>1 0 1</pos></heightmap>"
     points = np.unique(solid_corners(load(model(shape(heights))).obstacles).reshape(-1, 3), axis=0)
     assert np.allclose(points, [(-1, -3, 1), (-1, 3, 3), (3, -3, 1.005), (3, 3, 1)])
+
+
+def test_a_height_map_s_first_texture_repeats_by_its_size():
+    Image.new("L", (2, 2), 9).save("h.png")
+    layer = "<texture><diffuse>{}</diffuse><size>2</size></texture>"
+    heights = f"<heightmap><uri>h.png</uri><size>4 6 2</size>{layer}</heightmap>"
+    (part,) = load(model(shape(heights.format("h.png"), "visual"))).obstacles[0].parts
+    assert part.textures[0].file.name == "h.png"
+    assert np.allclose(part.mesh.uv, (part.mesh.vertices[part.mesh.triangles, :2] + (2, -3)) / 2)
+    stock = heights.format("file://media/materials/textures/grass_diffusespecular.png")
+    scene = load(model(shape(stock, "visual")))
+    assert (np.argmax(scene.obstacles[0].parts[0].color), scene.warnings) == (1, ())
+
+
+def test_a_camera_sees_the_texture_and_the_markings_of_a_slab_that_is_the_ground():
+    Image.new("RGB", (1, 1), "red").save("tiles.png")
+    tiles = "<material><pbr><metal><albedo_map>tiles.png</albedo_map></metal></pbr></material>"
+    green = "<material><diffuse>0 1 0</diffuse></material>"
+    slab = box("6.2 6.2 0.2") + box("6.2 6.2 0.2", kind="visual", more=tiles)
+    slab += box("0.5 0.5 0.002", kind="visual", at="0 0 0.101", more=green)
+    camera = mounted("camera", (0, -50, 1), (0, pi / 2, 0), width=9, height=9)
+    world = str(world_file(room(z=0.1), model(slab, "slab")))
+    sim = Simulation.load({"agents": [car(y=50, sensors=[camera])], "world": world})
+    assert not any(part.solid for part in sim.obstacles["slab"].parts)
+    assert (sim.measure(0, "camera").rgb[4, [0, 4]] > 0).tolist() == [[1, 0, 0], [0, 1, 0]]
 
 
 def test_a_submesh_is_scaled_and_centred():

@@ -18,7 +18,7 @@ from vdsim_ros.batch.execution.user_code import fresh_imports
 from vdsim_ros.core.errors import SceneError, UnknownKeyError, suggestion
 from vdsim_ros.core.resources import config_dir
 from vdsim_ros.formats.detection import unread_by_name
-from vdsim_ros.formats.meshes.companions import copy_places
+from vdsim_ros.formats.meshes.assets import copy_paths
 from vdsim_ros.formats.meshes.mesh import Mesh, MeshSource
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.formats.user_text import file_stem
@@ -222,7 +222,7 @@ def _meshes(scene: Scene) -> Iterator[Mesh]:
 
 def _mesh_copies(source: MeshSource) -> dict[str, Path]:
     """A mesh's files, itself first, in a folder that is named after all their contents."""
-    places = copy_places(source)
+    places = copy_paths(source)
     digest = hashlib.sha256(" ".join(_copy_name(str(path)) for path in places.values()).encode())
     folder = f"files/{file_stem(source.file.stem)}_{digest.hexdigest()[:12]}"
     return {f"{folder}/{place.as_posix()}": path for place, path in places.items()}

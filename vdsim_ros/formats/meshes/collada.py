@@ -14,12 +14,36 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.formats.meshes.parsed import MOST_NODES, Paint, Parsed, Piece, color_of, joined
+from vdsim_ros.formats.meshes.mesh import FARTHEST_M
+from vdsim_ros.formats.meshes.parsed import (
+    MOST_NODES,
+    MaterialEntry,
+    Parsed,
+    Piece,
+    color_of,
+    joined,
+)
 from vdsim_ros.formats.meshes.polygons import triangulated
+
+_OF_NUMBERS = ("float_array", "matrix", "translate", "rotate", "scale", "color", "float")
 
 
 class _Document(collada.Collada):  # type: ignore[misc]
     """Puts up with faults in all that is not a shape, as exporters write many."""
+
+    def _loadAssetInfo(self) -> None:  # noqa: N802
+        """The first step of loading. 3ds Max writes the decimal comma of its user's language."""
+        for element in (e for name in _OF_NUMBERS for e in self.xmlnode.iter(self.tag(name))):
+            element.text = element.text and element.text.replace(",", ".")
+        for unit in self.xmlnode.iter(self.tag("unit")):
+            unit.set("meter", unit.get("meter", "1").replace(",", "."))
+        super()._loadAssetInfo()
+
+    def _loadMaterials(self) -> None:  # noqa: N802
+        """Unbinds the materials that did not load, whose shapes pycollada would drop."""
+        super()._loadMaterials()
+        for bindings in self.xmlnode.findall(f".//{self.tag('instance_material')}/.."):
+            bindings[:] = [b for b in bindings if self.materials.get(b.get("target", "")[1:])]
 
     def _loadGeometry(self) -> None:  # noqa: N802
         known = len(self.errors)
@@ -44,31 +68,47 @@ def _pieces(nodes: list[Any], matrix: Floats, name: str, visits: Iterator[int]) 
             raise SceneError(f"has more than {MOST_NODES:,} nodes")
         if isinstance(node, collada.scene.Node):
             own_name = node.xmlnode.get("name", name)
-            yield from _pieces(node.children, matrix @ node.matrix, own_name, visits)
+            # Some exports hold stray nodes light-years away, which nobody has ever seen.
+            if not np.abs(node.matrix[:3, 3]).max() > FARTHEST_M:
+                yield from _pieces(node.children, matrix @ node.matrix, own_name, visits)
         elif isinstance(node, collada.scene.GeometryNode):
-            paints = {bound.symbol: _paint(bound.target.effect) for bound in node.materials}
-            for faces in node.geometry.primitives:
-                if len(faces) and not isinstance(faces, collada.lineset.LineSet):
-                    yield _piece(name, faces, paints.get(faces.material, Paint())).placed(matrix)
+            yield from _instance(name, node.geometry, node.materials, matrix)
+        elif isinstance(node, collada.scene.ControllerNode):
+            geometry, bind_shape = _at_rest(node.controller)
+            yield from _instance(name, geometry, node.materials, matrix @ bind_shape)
 
 
-def _piece(name: str, faces: Any, paint: Paint) -> Piece:
+def _at_rest(controller: Any) -> tuple[Any, Floats]:
+    """The geometry of a skin or a morph, and its transform before any animation."""
+    if isinstance(controller, collada.controller.Skin):
+        return controller.geometry, controller.bind_shape_matrix
+    return controller.source_geometry, np.eye(4)
+
+
+def _instance(name: str, geometry: Any, bindings: list[Any], matrix: Floats) -> Iterator[Piece]:
+    materials = {bound.symbol: _material(bound.target.effect) for bound in bindings}
+    for faces in geometry.primitives:
+        if len(faces) and not isinstance(faces, collada.lineset.LineSet):
+            yield _piece(name, faces, materials.get(faces.material, MaterialEntry())).placed(matrix)
+
+
+def _piece(name: str, faces: Any, material: MaterialEntry) -> Piece:
     corners = faces.vertex_index.reshape(-1)
     sizes = getattr(faces, "vcounts", np.full(len(corners) // 3, 3))
     rows = triangulated(faces.vertex, corners, np.asarray(sizes, np.int64))
     uv = colors = None
     if faces.texcoordset:
         uv = faces.texcoordset[0][faces.texcoord_indexset[0].reshape(-1)[rows], :2]
-    if (tints := faces.sources.get("COLOR")) and not paint.image:
-        offset, *_, source = tints[0]
+    if (vertex_colors := faces.sources.get("COLOR")) and not material.image:
+        offset, *_, source = vertex_colors[0]
         colors = source.data[faces.index.reshape(len(corners), -1)[rows, offset], :3]
-        paint = Paint()
-    return Piece(name, faces.vertex, corners[rows], paint, uv, colors)
+        material = MaterialEntry()
+    return Piece(name, faces.vertex, corners[rows], material, uv, colors)
 
 
-def _paint(effect: Any) -> Paint:
+def _material(effect: Any) -> MaterialEntry:
     """An unlit material has only an emission."""
     diffuse = effect.emission if effect.shadingtype == "constant" else effect.diffuse
     if isinstance(diffuse, collada.material.Map):
-        return Paint(image=unquote((diffuse.sampler.surface.image.path or "").strip()))
-    return Paint(color=color_of(diffuse) if diffuse else None)
+        return MaterialEntry(image=unquote((diffuse.sampler.surface.image.path or "").strip()))
+    return MaterialEntry(color=color_of(diffuse) if diffuse else None)

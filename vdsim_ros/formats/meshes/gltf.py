@@ -1,4 +1,8 @@
-"""Reads glTF 2, as text or binary, with its nodes' transforms and its base colours."""
+"""Reads glTF 2, as text or binary, with its nodes' transforms and its base colours.
+
+trimesh's reader gives wrong shapes without a word: it drops triangle fans, and ignores the sparse
+and the normalised form of an array, as well as a texture's transform.
+"""
 
 import json
 import struct
@@ -15,10 +19,17 @@ from transforms3d.quaternions import quat2mat
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.errors import SceneError
-from vdsim_ros.formats.images import Texture, decode_texture
-from vdsim_ros.formats.meshes.companions import Companions
+from vdsim_ros.formats.images import Texture
+from vdsim_ros.formats.meshes.assets import AssetFinder
 from vdsim_ros.formats.meshes.mesh import check_count
-from vdsim_ros.formats.meshes.parsed import MOST_NODES, Paint, Parsed, Piece, color_of, joined
+from vdsim_ros.formats.meshes.parsed import (
+    MOST_NODES,
+    MaterialEntry,
+    Parsed,
+    Piece,
+    color_of,
+    joined,
+)
 
 _COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -27,17 +38,17 @@ _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _Keys = dict[str, Any]
 
 
-def parse_gltf(content: bytes, companions: Companions) -> Parsed:
+def parse_gltf(content: bytes, assets: AssetFinder) -> Parsed:
     """Each named node is a submesh. Raises SceneError, or any error of a look-up that fails."""
-    file = _File(content, companions)
+    file = _File(content, assets)
     scenes = file.keys.get("scenes") or [{}]
     roots = scenes[file.keys.get("scene", 0)].get("nodes", [])
     return joined(file.pieces(roots, np.eye(4), "", count()))
 
 
 class _File:
-    def __init__(self, content: bytes, companions: Companions) -> None:
-        self._companions, self._binary = companions, memoryview(b"")
+    def __init__(self, content: bytes, assets: AssetFinder) -> None:
+        self._assets, self._binary = assets, memoryview(b"")
         if content.startswith(b"glTF"):
             (size,) = struct.unpack_from("<I", content, 12)
             content, self._binary = content[20 : 20 + size], memoryview(content)[28 + size :]
@@ -65,18 +76,18 @@ class _File:
         vertices = self._array(attributes["POSITION"])
         corners = self._array(faces["indices"]) if "indices" in faces else np.arange(len(vertices))
         triangles = _triangles(corners.reshape(-1).astype(np.int64), faces.get("mode", _TRIANGLES))
-        paint, uv, colors = Paint(), None, None
+        material, uv, colors = MaterialEntry(), None, None
         if "material" in faces:
-            material = self.keys["materials"][faces["material"]].get("pbrMetallicRoughness", {})
-            paint = Paint(color=color_of(_srgb(material.get("baseColorFactor", (1, 1, 1)))))
-            shown = material.get("baseColorTexture")
-            if shown and (places := f"TEXCOORD_{shown.get('texCoord', 0)}") in attributes:
+            pbr = self.keys["materials"][faces["material"]].get("pbrMetallicRoughness", {})
+            material = MaterialEntry(color=color_of(_srgb(pbr.get("baseColorFactor", (1, 1, 1)))))
+            shown = pbr.get("baseColorTexture")
+            if shown and (uv_set := f"TEXCOORD_{shown.get('texCoord', 0)}") in attributes:
                 source = self.keys["textures"][shown["index"]].get("source")
-                paint = paint._replace(image="" if source is None else self._image(source))
-                uv = _uv(self._array(attributes[places]), shown)[triangles]
+                material = material._replace(image="" if source is None else self._image(source))
+                uv = _uv(self._array(attributes[uv_set]), shown)[triangles]
         if "COLOR_0" in attributes:
             colors = _srgb(self._array(attributes["COLOR_0"])[:, :3])[triangles]
-        return Piece(name, vertices, triangles, paint, uv, colors)
+        return Piece(name, vertices, triangles, material, uv, colors)
 
     def _array(self, number: int) -> NDArray[Any]:
         accessor = self.keys["accessors"][number]
@@ -90,14 +101,14 @@ class _File:
             values[rows] = self._rows(sparse["values"], kind, len(rows), width)
         return values / np.iinfo(values.dtype).max if accessor.get("normalized") else values
 
-    def _rows(self, place: _Keys, component: int, rows: int, width: int) -> NDArray[Any]:
+    def _rows(self, accessor: _Keys, component: int, rows: int, width: int) -> NDArray[Any]:
         kind = np.dtype(_COMPONENTS[component])
-        if "bufferView" not in place:
+        if "bufferView" not in accessor:
             return np.zeros((rows, width), kind)
-        stride = self.keys["bufferViews"][place["bufferView"]].get("byteStride")
+        stride = self.keys["bufferViews"][accessor["bufferView"]].get("byteStride")
         strides = (stride or width * kind.itemsize, kind.itemsize)
-        data = self._view(place["bufferView"])
-        return np.ndarray((rows, width), kind, data, place.get("byteOffset", 0), strides)
+        data = self._view(accessor["bufferView"])
+        return np.ndarray((rows, width), kind, data, accessor.get("byteOffset", 0), strides)
 
     def _view(self, number: int) -> memoryview:
         view = self.keys["bufferViews"][number]
@@ -109,15 +120,17 @@ class _File:
     def _read_buffer(self, number: int) -> memoryview:
         if not (uri := self.keys["buffers"][number].get("uri")):
             return self._binary
-        return memoryview(_inline(uri) or self._companions.read(unquote(uri)))
+        return memoryview(_inline(uri) or self._assets.read(unquote(uri)))
 
     def _read_image(self, number: int) -> str | Texture:
         image = self.keys["images"][number]
         content = _inline(image["uri"]) if "uri" in image else self._view(image["bufferView"])
         try:
-            return decode_texture(bytes(content)) if content else unquote(image["uri"])
+            return (
+                self._assets.textures.decode(bytes(content)) if content else unquote(image["uri"])
+            )
         except SceneError as error:
-            self._companions.warn(f"a texture is left out: image {number} {error.problem}")
+            self._assets.warn(f"a texture is left out: image {number}: {error.problem}")
             return ""
 
 
@@ -142,11 +155,11 @@ def _triangles(corners: NDArray[Any], mode: int) -> NDArray[Any]:
     return np.asarray(corners[np.column_stack(rows)])
 
 
-def _uv(places: NDArray[Any], shown: _Keys) -> NDArray[Any]:
+def _uv(uv: NDArray[Any], shown: _Keys) -> NDArray[Any]:
     """Texture coordinates after their transform, with v turned to run upward."""
     change = shown.get("extensions", {}).get("KHR_texture_transform", {})
     cos, sin = np.cos(angle := change.get("rotation", 0.0)), np.sin(angle)
-    turned = places * change.get("scale", 1.0) @ np.array([[cos, -sin], [sin, cos]])
+    turned = uv * change.get("scale", 1.0) @ np.array([[cos, -sin], [sin, cos]])
     return np.asarray((turned + change.get("offset", 0.0)) * (1, -1) + (0, 1), np.float32)
 
 

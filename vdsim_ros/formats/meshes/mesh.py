@@ -18,7 +18,7 @@ MAX_TRIANGLES = 5_000_000
 GREY, WHITE = (0.7, 0.7, 0.7), (1.0, 1.0, 1.0)
 NO_UV: NDArray[np.float32] = np.zeros((0, 3, 2), np.float32)
 NO_COLORS: NDArray[np.uint8] = np.zeros((0, 3, 3), np.uint8)
-_FARTHEST_M = 1e9
+FARTHEST_M = 1e9
 
 
 class Material(NamedTuple):
@@ -29,12 +29,12 @@ class Material(NamedTuple):
 
 
 class MeshSource(NamedTuple):
-    """How a mesh was read. `companions` are its other files, by their paths from its folder."""
+    """How a mesh was read. `assets` are its other files, by their paths from its folder."""
 
     file: Path
     submesh: str
     up: str
-    companions: tuple[tuple[str, Path], ...]
+    assets: tuple[tuple[str, Path], ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +68,11 @@ class Mesh:
     def bounds(self) -> Floats:
         """The lowest and the highest corner of the box around it."""
         return np.array([(column.min(), column.max()) for column in self.vertices.T]).T
+
+    @cached_property
+    def is_point_cloud(self) -> bool:
+        """Whether each triangle is one point, as for a file without faces."""
+        return bool((self.triangles == self.triangles[:, :1]).all())
 
     def __eq__(self, other: Any) -> bool:
         return self is other or (isinstance(other, Mesh) and self.digest == other.digest)
@@ -103,13 +108,13 @@ def make_mesh(
     points, corners = np.asarray(vertices, float).reshape(-1, 3), np.reshape(triangles, (-1, 3))
     check_count(len(corners))
     check_corners(points, corners)
-    places = np.asarray(uv, np.float32).reshape(-1, 3, 2)
-    tints = np.asarray(colors, np.uint8).reshape(-1, 3, 3)
-    if not {len(places), len(tints)} <= {0, len(corners)}:
+    uvs = np.asarray(uv, np.float32).reshape(-1, 3, 2)
+    levels = np.asarray(colors, np.uint8).reshape(-1, 3, 3)
+    if not {len(uvs), len(levels)} <= {0, len(corners)}:
         raise SceneError("has texture coordinates or colours for only some of its triangles")
-    materials = (Material(WHITE if len(tints) else GREY),)
+    materials = (Material(WHITE if len(levels) else GREY),)
     first = np.zeros(len(corners), np.int32)
-    mesh = Mesh(points, corners.astype(np.int32), first, materials, np.nan_to_num(places), tints)
+    mesh = Mesh(points, corners.astype(np.int32), first, materials, np.nan_to_num(uvs), levels)
     return mesh.only(np.ones(len(corners), bool))
 
 
@@ -121,8 +126,8 @@ def check_count(triangles: int) -> None:
 
 def check_corners(vertices: Floats, corners: NDArray[Any]) -> None:
     """Raises SceneError unless there are corners, which are all vertices at a point in space."""
-    if not np.abs(vertices).max(initial=0.0) < _FARTHEST_M:
-        raise SceneError("has a point that is not a number of metres")
+    if not np.abs(vertices).max(initial=0.0) < FARTHEST_M:
+        raise SceneError("has a point that is not a number, or lies over a million km away")
     if not len(corners):
         raise SceneError("has no triangles")
     if corners.min() < 0 or corners.max() >= len(vertices):

@@ -12,13 +12,13 @@ from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.array_cache import Arrays
 from vdsim_ros.formats.images import Texture
-from vdsim_ros.formats.meshes.mesh import NO_COLORS, NO_UV, check_corners, check_count
+from vdsim_ros.formats.meshes.mesh import NO_COLORS, NO_UV, WHITE, check_corners, check_count
 
 # Nodes may each use another several times, so that a small file holds any number of them.
 MOST_NODES = 100_000
 
 
-class Paint(NamedTuple):
+class MaterialEntry(NamedTuple):
     """A material as a file has it. `image` is a file's name, or an image that the file holds."""
 
     name: str = ""
@@ -27,26 +27,26 @@ class Paint(NamedTuple):
 
 
 class Parsed(NamedTuple):
-    """The arrays are a Mesh's. `libraries` are the files that say what the paints' names mean."""
+    """The arrays are a Mesh's. `libraries` are the files that define its named materials."""
 
     vertices: Floats
     triangles: Counts
-    paint_of: Counts
+    material_of: Counts
     submesh_of: Counts
     uv: NDArray[np.float32]
     colors: NDArray[np.uint8]
-    paints: list[Paint]
+    materials: list[MaterialEntry]
     submeshes: list[str]
     libraries: list[str]
 
 
 class Piece(NamedTuple):
-    """Triangles of one paint. `uv` and `colors`, from 0 to 1, are by triangle and corner."""
+    """Triangles of one material. `uv` and `colors`, from 0 to 1, are by triangle and corner."""
 
     submesh: str
     vertices: NDArray[Any]
     triangles: NDArray[Any]
-    paint: Paint = Paint()
+    material: MaterialEntry = MaterialEntry()
     uv: NDArray[Any] | None = None
     colors: NDArray[Any] | None = None
 
@@ -62,15 +62,17 @@ class Piece(NamedTuple):
 def as_arrays(parsed: Parsed) -> Arrays:
     """What the cache keeps of a file that holds no image."""
     fields = parsed._asdict()
-    names = json.dumps([fields.pop(name) for name in ("paints", "submeshes", "libraries")])
+    names = json.dumps([fields.pop(name) for name in ("materials", "submeshes", "libraries")])
     return fields | {"names": np.array(names)}
 
 
 def from_arrays(arrays: Arrays) -> Parsed:
     """The inverse of `as_arrays`."""
     written, submeshes, libraries = json.loads(arrays.pop("names").item())
-    paints = [Paint(name, color and color_of(color), image) for name, color, image in written]
-    return Parsed(**arrays, paints=paints, submeshes=submeshes, libraries=libraries)
+    materials = [
+        MaterialEntry(name, color and color_of(color), image) for name, color, image in written
+    ]
+    return Parsed(**arrays, materials=materials, submeshes=submeshes, libraries=libraries)
 
 
 def bad_line(number: int, words: list[str]) -> SceneError:
@@ -102,22 +104,22 @@ def joined(found: Iterable[Piece]) -> Parsed:
     uv = np.zeros((count, 3, 2), np.float32) if has_uv else NO_UV
     colors = np.full((count, 3, 3), 255, np.uint8) if has_colors else NO_COLORS
     triangles = np.empty((count, 3), np.int32)
-    paint_of, submesh_of = np.empty(count, np.int32), np.empty(count, np.int32)
-    paints: dict[Paint, int] = {}
+    material_of, submesh_of = np.empty(count, np.int32), np.empty(count, np.int32)
+    materials: dict[MaterialEntry, int] = {}
     submeshes: dict[str, int] = {}
     start = first_vertex = 0
     for piece in pieces:
-        own, paint = slice(start, start + len(piece.triangles)), piece.paint
+        own, material = slice(start, start + len(piece.triangles)), piece.material
         triangles[own] = piece.triangles + first_vertex
         if piece.uv is not None:
             uv[own] = np.nan_to_num(piece.uv)
         if piece.colors is not None:
             colors[own] = color_bytes(piece.colors)
-            paint = paint._replace(color=paint.color or (1.0, 1.0, 1.0))
-        paint_of[own] = paints.setdefault(paint, len(paints))
+            material = material._replace(color=material.color or WHITE)
+        material_of[own] = materials.setdefault(material, len(materials))
         submesh_of[own] = submeshes.setdefault(piece.submesh, len(submeshes))
         start, first_vertex = own.stop, first_vertex + len(piece.vertices)
     vertices = np.concatenate([np.zeros((0, 3)), *(piece.vertices for piece in pieces)])
     return Parsed(
-        vertices, triangles, paint_of, submesh_of, uv, colors, [*paints], [*submeshes], []
+        vertices, triangles, material_of, submesh_of, uv, colors, [*materials], [*submeshes], []
     )

@@ -14,7 +14,7 @@ _MOST_CONCAVE_CORNERS = 10_000
 
 
 def triangulated(vertices: Floats, corners: NDArray[Any], sizes: NDArray[Any]) -> Indices:
-    """Rows of three places in `corners`, which lists the vertices of one polygon after another.
+    """Rows of three indices into `corners`, which lists the vertices of one polygon after another.
 
     A polygon of n corners gives n - 2 rows, in the polygons' order. Raises SceneError.
     """

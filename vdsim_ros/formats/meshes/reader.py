@@ -11,10 +11,10 @@ from vdsim_ros.core.errors import SceneError, suggestion
 from vdsim_ros.formats.array_cache import cached_arrays
 from vdsim_ros.formats.files import MAX_MESH_BYTES, read_bytes
 from vdsim_ros.formats.images import Texture, Textures
-from vdsim_ros.formats.meshes.companions import Companions
+from vdsim_ros.formats.meshes.assets import AssetFinder
 from vdsim_ros.formats.meshes.mesh import GREY, WHITE, Material, Mesh, MeshSource, check_corners
 from vdsim_ros.formats.meshes.obj import parse_mtl, parse_obj
-from vdsim_ros.formats.meshes.parsed import Paint, Parsed, as_arrays, from_arrays
+from vdsim_ros.formats.meshes.parsed import MaterialEntry, Parsed, as_arrays, from_arrays
 from vdsim_ros.formats.meshes.stl import parse_stl
 
 FORMATS = {".stl": "STL", ".obj": "OBJ", ".dae": "COLLADA", ".gltf": "glTF", ".glb": "glTF"}
@@ -45,7 +45,7 @@ class MeshReader:
         if (path, submesh, up) not in self._meshes:
             try:
                 if path not in self._files:
-                    self._files[path] = _read(path, Companions(path, self.textures.read, warn))
+                    self._files[path] = _read(path, AssetFinder(path, self.textures, warn))
                 self._meshes[path, submesh, up] = _chosen(*self._files[path], submesh, up)
             except SceneError as error:
                 raise SceneError(error.problem, error.place or str(path)) from None
@@ -67,7 +67,7 @@ def _chosen(whole: Mesh, parsed: Parsed, submesh: str, up: str) -> Mesh:
     return replace(mesh, vertices=np.ascontiguousarray(vertices), source=source)
 
 
-def _read(path: Path, companions: Companions) -> tuple[Mesh, Parsed]:
+def _read(path: Path, assets: AssetFinder) -> tuple[Mesh, Parsed]:
     if not (name := FORMATS.get(path.suffix.lower())):
         raise SceneError(f"expected a mesh in a file that ends in one of {', '.join(FORMATS)}")
     content = read_bytes(path, MAX_MESH_BYTES)
@@ -75,7 +75,7 @@ def _read(path: Path, companions: Companions) -> tuple[Mesh, Parsed]:
         raise SceneError("is only a pointer to a mesh in Git LFS; run 'git lfs pull'")
     try:
         with np.errstate(all="ignore"):
-            parsed = _parse(name, content, companions)
+            parsed = _parse(name, content, assets)
     except SceneError:
         raise
     except RecursionError:
@@ -84,17 +84,17 @@ def _read(path: Path, companions: Companions) -> tuple[Mesh, Parsed]:
         reason = " ".join(str(error).split())[:200]
         raise SceneError(f"is no {name} mesh, or is damaged: {reason}") from None
     check_corners(parsed.vertices, parsed.triangles)
-    materials = tuple(_material(paint, companions) for paint in _paints(parsed, companions))
-    source = MeshSource(path, "", "z", tuple(companions.found.items()))
-    arrays = (parsed.vertices, parsed.triangles, parsed.paint_of)
+    materials = tuple(_material(material, assets) for material in _material_entries(parsed, assets))
+    source = MeshSource(path, "", "z", tuple(assets.found.items()))
+    arrays = (parsed.vertices, parsed.triangles, parsed.material_of)
     return Mesh(*arrays, materials, parsed.uv, parsed.colors, source), parsed
 
 
-def _parse(name: str, content: bytes, companions: Companions) -> Parsed:
+def _parse(name: str, content: bytes, assets: AssetFinder) -> Parsed:
     if name == "glTF":
         from vdsim_ros.formats.meshes.gltf import parse_gltf
 
-        return parse_gltf(content, companions)
+        return parse_gltf(content, assets)
     parse = {"STL": parse_stl, "OBJ": parse_obj, "COLLADA": _parse_collada}[name]
     if len(content) < _FEWEST_CACHED_BYTES:
         return parse(content)
@@ -107,29 +107,35 @@ def _parse_collada(content: bytes) -> Parsed:
     return parse_collada(content)
 
 
-def _paints(parsed: Parsed, companions: Companions) -> list[Paint]:
-    """The file's paints, as its libraries have them."""
-    known: dict[str, Paint] = {}
+def _material_entries(parsed: Parsed, assets: AssetFinder) -> list[MaterialEntry]:
+    """The file's materials, as its libraries have them."""
+    known: dict[str, MaterialEntry] = {}
     for library in parsed.libraries:
         try:
-            paints = parse_mtl(companions.read(library))
+            materials = parse_mtl(assets.read(library))
         except SceneError as error:
-            companions.warn(f"the materials of {library} are left out: {error.problem}")
+            assets.warn(f"the materials of {library} are left out: {error.problem}")
             continue
-        for name, paint in paints.items():
-            image = paint.image and posixpath.join(posixpath.dirname(library), str(paint.image))
+        for name, material in materials.items():
+            image = material.image and posixpath.join(
+                posixpath.dirname(library), str(material.image)
+            )
             # Exporters write any colour beside an image, and mean the image alone.
-            is_shown = image and len(parsed.uv) and companions.texture(image)
-            known[name] = Paint(name, WHITE, is_shown) if is_shown else Paint(name, paint.color)
+            texture = image and len(parsed.uv) and assets.texture(image)
+            known[name] = (
+                MaterialEntry(name, WHITE, texture)
+                if texture
+                else MaterialEntry(name, material.color)
+            )
     # Vertex colours are all that a scan has, whatever its material says.
     return (
-        parsed.paints
+        parsed.materials
         if len(parsed.colors) and not len(parsed.uv)
-        else [known.get(paint.name, paint) for paint in parsed.paints]
+        else [known.get(material.name, material) for material in parsed.materials]
     )
 
 
-def _material(paint: Paint, companions: Companions) -> Material:
-    image = paint.image
-    texture = image if isinstance(image, Texture) else companions.texture(image) if image else None
-    return Material(paint.color or (WHITE if texture else GREY), texture)
+def _material(material: MaterialEntry, assets: AssetFinder) -> Material:
+    image = material.image
+    texture = image if isinstance(image, Texture) else assets.texture(image) if image else None
+    return Material(material.color or (WHITE if texture else GREY), texture)

@@ -50,6 +50,7 @@ class HeightMap:
     uri: Element = field(compare=False)
     size: Vector
     pos: Vector
+    tile: float | None  # the side of its first texture's square [m], if it has a texture
 
 
 Geometry = Primitive | Plane | Polylines | MeshFile | HeightMap
@@ -66,7 +67,9 @@ def read_geometry(geometry: Element) -> Geometry | None:
         return MeshFile(uri, mesh.vector_at("scale", _ONES), name, mesh.flag_at("submesh/center"))
     if heights := geometry.find("heightmap"):
         size, pos = heights.vector_at("size", _ONES), heights.vector_at("pos", (0.0, 0.0, 0.0))
-        return HeightMap(heights.require("uri"), size, pos)
+        texture = heights.find("texture")
+        tile = texture.number_at("size", 10.0) if texture else None
+        return HeightMap(heights.require("uri"), size, pos, tile)
     if plane := geometry.find("plane"):
         extents = plane.find("size")
         length, width = extents.numbers(2, 3)[:2] if extents and extents.text else (1.0, 1.0)

@@ -25,7 +25,7 @@ def read_link(link: Element, frames: Frames, materials: MaterialReader) -> Link:
                 in_link(item),
                 geometry,
                 item,
-                materials.read(item.find("material")),
+                materials.read(item),
                 _first_number(item, "surface/friction/ode/mu", "surface/friction/bullet/friction"),
                 _first_number(item, "surface/bounce/restitution_coefficient"),
             )

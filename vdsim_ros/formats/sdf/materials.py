@@ -35,6 +35,10 @@ _STOCK_COLORS: dict[str, Vector] = {
     "Grass": (0.3, 0.45, 0.18),
 }
 _STOCK = {f"Gazebo/{n}": color for names, color in _STOCK_COLORS.items() for n in names.split()}
+_STOCK_IMAGES = {
+    "dirt_diffusespecular.png": (0.45, 0.36, 0.25),
+    "grass_diffusespecular.png": _STOCK["Gazebo/Grass"],
+}
 _SCRIPT_START = re.compile(r'^[ \t]*material[ \t]+"?([^\s"{]+)', re.MULTILINE)
 _SCRIPT_TEXTURE = re.compile(r'\btexture[ \t]+"?([^\s"}]+)')
 _SCRIPT_COLOR = re.compile(r"\b(ambient|diffuse)((?:[ \t]+\d*\.?\d+){3})")
@@ -47,8 +51,14 @@ class MaterialReader:
         self._locator, self._warnings = locator, warnings
         self._scripts = cache(_scripts)
 
-    def read(self, material: Element | None) -> Material:
-        if material is None:
+    def read(self, shape: Element) -> Material:
+        """That of a visual or a collision. A height map has the first of its textures."""
+        if shape.tag == "visual" and (uri := shape.find("geometry/heightmap/texture/diffuse")):
+            stock = _STOCK_IMAGES.get(uri.text.rpartition("media/materials/textures/")[2])
+            if stock and not self._locator.find(uri.text, uri.file):
+                return Material(stock)
+            return Material(texture=self._image(uri))
+        if (material := shape.find("material")) is None:
             return Material()
         script = material.find("script")
         scripted = self._scripted(script) if script else Material()
@@ -57,14 +67,17 @@ class MaterialReader:
         own = next((color for color in (diffuse, ambient) if color and any(color)), None)
         if scripted != Material() and not (diffuse and any(diffuse)):
             own = scripted.color if own in (None, (1.0, 1.0, 1.0)) or scripted.texture else own
-        texture = scripted.texture
         uri = material.find("pbr/metal/albedo_map") or material.find("pbr/specular/albedo_map")
-        if uri and uri.text:
-            if found := self._locator.find(uri.text, uri.file):
-                texture = self._locator.use(found)
-            else:
-                self._warnings.append(str(uri.error(self._locator.why_missing(uri.text))))
+        texture = self._image(uri) or scripted.texture
         return Material(own or (None if texture else diffuse or ambient), texture)
+
+    def _image(self, uri: Element | None) -> Path | None:
+        if not (uri and uri.text):
+            return None
+        if found := self._locator.find(uri.text, uri.file):
+            return self._locator.use(found)
+        self._warnings.append(str(uri.error(self._locator.why_missing(uri.text))))
+        return None
 
     def _scripted(self, script: Element) -> Material:
         name = script.text_at("name")

@@ -13,7 +13,7 @@ from vdsim_ros.core.resources import config_dir, schema_file
 from vdsim_ros.formats.detection import is_world
 from vdsim_ros.formats.files import read_text
 from vdsim_ros.formats.json_schema import json_schema
-from vdsim_ros.formats.meshes.companions import copy_places
+from vdsim_ros.formats.meshes.assets import copy_paths
 from vdsim_ros.scene.files.export import dumped
 from vdsim_ros.scene.files.finder import MANIFEST, Finder, Found
 from vdsim_ros.scene.keys import SceneFile
@@ -37,18 +37,18 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
         raise SceneError("only a scene file can be copied")
     finder = Finder(scene.file)
     places = {scene.file: Path("scene.yaml")}
-    companions: dict[Path, Path] = {}
+    assets: dict[Path, Path] = {}
     is_bare = is_world(scene.file)
     scene = replace(scene, found=tuple(found for found in scene.found if not found.is_indirect))
     if world := scene.world:
-        companions = {_WORLD / place: path for place, path in world.copy_places().items()}
+        assets = {_WORLD / place: path for place, path in world.copy_paths().items()}
         named = next(f.path for f in scene.found if f.path.samefile(world.file))
-        places[named] = next(iter(companions))
+        places[named] = next(iter(assets))
     for found in scene.found:
-        if found.path not in places and found.mesh and found.mesh.companions:
+        if found.path not in places and found.mesh and found.mesh.assets:
             folder_of_mesh = Path("configs/files", f"{found.path.stem}_{len(places)}")
-            own = {folder_of_mesh / place: path for place, path in copy_places(found.mesh).items()}
-            places[found.path], companions = next(iter(own)), companions | own
+            own = {folder_of_mesh / place: path for place, path in copy_paths(found.mesh).items()}
+            places[found.path], assets = next(iter(own)), assets | own
         elif found.path not in places:
             places[found.path] = _place(found, finder.root, set(places.values()))
     # Two trees may give one id to two files. The scene's own, or the built-in one, keeps it.
@@ -68,7 +68,7 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
     texts[Path("configs", MANIFEST)] = _manifest(by_id, places)
     texts[Path(schema_file().name)] = json_schema(SceneFile)
     contents = {place: path.read_bytes() for path, place in places.items()}
-    contents |= {place: path.read_bytes() for place, path in companions.items()}
+    contents |= {place: path.read_bytes() for place, path in assets.items()}
     contents |= {place: text.encode() for place, text in texts.items()}
     for place, content in contents.items():
         (folder / place).parent.mkdir(parents=True, exist_ok=True)

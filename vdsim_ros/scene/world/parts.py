@@ -232,6 +232,9 @@ class PartReader:
             if max(part.size) > _LARGEST_MESH_M and not entry.get("scale"):
                 problem = f"is {max(part.size):.0f} m across; for millimetres, set 'scale: 0.001'"
                 self._report.warn(reference, problem)
+            if part.mesh and part.mesh.is_point_cloud:
+                shape, size, centre = self._proxy(part.mesh, part.scale)
+                part = Part(shape, size, **fields | {"pos": shifted(pos, rpy, centre)})
         else:
             width = 2 * (keys.radius or 0.0)
             size = as_vector(keys.size or (width, width, keys.height or width))

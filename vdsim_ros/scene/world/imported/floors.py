@@ -1,5 +1,6 @@
 """Finds the plane ground of an SDF world: its level plane, or a level slab under all of it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,13 +15,15 @@ from vdsim_ros.scene.world.imported.sdf_models import friction_of
 from vdsim_ros.scene.world.imported.sdf_parts import facing
 from vdsim_ros.scene.world.imported.world import corners_of
 from vdsim_ros.scene.world.obstacles import Obstacle
-from vdsim_ros.scene.world.parts import Part
+from vdsim_ros.scene.world.parts import Part, as_vector
 
 _LEVEL_M, _SMALLEST_M2 = 0.002, 9.0
 # A slab's top is at most this far above the world's plane, or above the foot of what stands on it.
 _THICKEST_M = 0.3
 # A slab's visual may rise this far above it.
 _COVERING_M = 0.05
+# A visual that stays lies at least this far above the ground, which would hide it.
+_LIFT_M = 0.0005
 _SHARE_OF_WORLD, _SHARE_OF_OWN_BOX = 0.8, 0.5
 
 
@@ -77,7 +80,7 @@ def without_slab(
         base = plane.height if plane else float(np.median(feet)) if len(feet) else top
         is_low = top - base <= _THICKEST_M and not (plane and top < plane.height)
         if is_low and not owner.mass and _has_level_top(owner, slab, top, areas[index]):
-            rest = replace(owner, parts=tuple(_above(owner, slab, top)))
+            rest = replace(owner, parts=tuple(_above(owner, slab, top, areas[index])))
             others = [rest if o is owner else o for o in obstacles if o is not owner or rest.parts]
             return others, Floor(round(top, 9), owner.friction, owner.id)
     return obstacles, plane
@@ -97,7 +100,20 @@ def _has_level_top(obstacle: Obstacle, part: Part, top: float, box_area: float) 
     return part.shape != "sphere" and at_top >= max(_SHARE_OF_OWN_BOX * box_area, 0.98 * from_above)
 
 
-def _above(obstacle: Obstacle, slab: Part, top: float) -> list[Part]:
-    """The obstacle's other parts, less the slab's own visuals."""
-    others = (part for part in obstacle.parts if part is not slab)
-    return [p for p in others if p.solid or _bounds(obstacle, p)[1, 2] > top + _COVERING_M]
+def _above(obstacle: Obstacle, slab: Part, top: float, area: float) -> Iterator[Part]:
+    """The obstacle's other parts. Of the slab's visuals, textures and markings stay for cameras."""
+    for part in obstacle.parts:
+        low, high = _bounds(obstacle, part)
+        if part is not slab and (part.solid or high[2] > top + _COVERING_M):
+            yield part
+        elif part.visible and high[2] > top - _COVERING_M:
+            is_marking = (high - low)[:2].prod() < _SHARE_OF_OWN_BOX * area
+            if is_marking or _is_textured(part):
+                lift = euler2mat(*obstacle.rpy)[2] * max(top + _LIFT_M - high[2], 0.0)
+                pos = as_vector((part.pos + lift).tolist())
+                yield replace(part, pos=pos, solid=False, scanned=None)
+
+
+def _is_textured(part: Part) -> bool:
+    own = part.mesh.materials if part.mesh and not part.color else ()
+    return any(part.textures) or any(material.texture for material in own)

@@ -71,7 +71,7 @@ class PartMaker:
                     return self._of_file(geometry, pose)
                 case HeightMap():
                     file = self._locator.use(self._locator.require(geometry.uri))
-                    mesh = self._heights(file, geometry.size)
+                    mesh = self._heights(file, geometry.size, None if is_solid else geometry.tile)
                     return [mesh_part(mesh, **_at(pose, geometry.pos))]
                 case Plane():
                     return [_of_plane(geometry, pose, is_solid=is_solid)]
@@ -87,8 +87,10 @@ class PartMaker:
             raise SceneError("expected a mesh's scale between 1e-06 and 1e+06")
         file = self._locator.use(self._locator.require(geometry.uri))
         mesh = self._meshes.read(file, self._warn, geometry.submesh, up="z")
-        for _, companion in mesh.source.companions if mesh.source else ():
-            self._locator.use(companion, beside=file)
+        if mesh.is_point_cloud:
+            raise SceneError("has points, but no triangles", str(file))
+        for _, asset in mesh.source.assets if mesh.source else ():
+            self._locator.use(asset, beside=file)
         shift = -mesh.bounds.mean(axis=0) * geometry.scale * geometry.is_centered
         return [mesh_part(mesh, geometry.scale, **_at(pose, as_vector(shift.tolist())))]
 
@@ -129,5 +131,10 @@ def _made_mesh(geometry: Primitive | Polylines) -> Mesh:
     return make_mesh(vertices, triangles)
 
 
-def _height_mesh(file: Path, size: Vector) -> Mesh:
-    return make_mesh(*surfaces.height_surface(read_levels(file, _MAX_HEIGHTS), size))
+def _height_mesh(file: Path, size: Vector, tile: float | None) -> Mesh:
+    """A texture's first tile lies in the corner at -x and +y."""
+    vertices, triangles = surfaces.height_surface(read_levels(file, _MAX_HEIGHTS), size)
+    if not tile:
+        return make_mesh(vertices, triangles)
+    uv = (vertices.reshape(-1, 3)[:, :2] + np.multiply(size[:2], (0.5, -0.5))) / tile
+    return make_mesh(vertices, triangles, uv[triangles.reshape(-1, 3)])

@@ -79,8 +79,8 @@ class World:
             facts["free"] = briefly(free)
         return facts | dict(self.facts)
 
-    def copy_places(self) -> dict[Path, Path]:
-        """Its files by their places in a folder of copies, where it still finds them.
+    def copy_paths(self) -> dict[Path, Path]:
+        """Its files by their paths in a folder of copies, where it still finds them.
 
         Its own file comes first.
         """
