@@ -193,6 +193,9 @@ def robot_rows() -> list[list[str]]:
         ours, bare = map(median, zip(*(robots.paces(count, 20) for _ in range(3)), strict=True))
         measured = f"{ours:.1f} x real time; bare mj_step {bare:.1f} x"
         rows.append([f"{count} autonomous AMRs", measured])
+    if tour := robots.warehouse_tour():
+        measured = "{:.1f} x real time; {} goals, {} contacts".format(*tour)
+        rows.append(["A tour of the AWS warehouse", measured])
     reached, goals, contacts, steps = robots.layout_counts(20)
     measured = f"{reached} of {goals} goals, {contacts} contacts in {steps:,} steps"
     return [*rows, ["20 random layouts", measured]]

@@ -1,13 +1,15 @@
 """AMRs that drive themselves."""
 
+import os
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
 import mujoco
 
-from validation.layouts import random_layout, run_to_goals
+from validation.layouts import AWS_WAREHOUSE, random_layout, run_to_goals, warehouse_tour_scene
 from vdsim_ros import Simulation
 
 _MOST_S = 400.0
@@ -27,6 +29,18 @@ def paces(count: int, seconds: float) -> tuple[float, float]:
         sim.step(100)
         ours, bare = ours + time.perf_counter() - middle, bare + 5 * (middle - start)
     return seconds / ours, seconds / bare
+
+
+def warehouse_tour() -> tuple[float, int, int] | None:
+    """Times real time, goals reached and contacts in the AWS warehouse, if the samples have it."""
+    if not (world := Path(os.environ.get("VDSIM_SAMPLES", ""), AWS_WAREHOUSE)).is_file():
+        return None
+    sim = Simulation.load(warehouse_tour_scene(world))
+    sim.step(100)
+    began = time.perf_counter()
+    run_to_goals(sim, _MOST_S)
+    pace = (sim.time - 1) / (time.perf_counter() - began)
+    return pace, sim.status(0).goals_reached, len(sim.contacts)
 
 
 def _layout(seed: int) -> tuple[int, int, int, int]:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ _FLEET = (("standard", 0.541, 0.7), ("heavy", 0.815, 0.15), ("small", 0.208, 0.1
 _CELL_M = 0.1
 # A goal counts as reachable if a circle this much larger than the robot's can get there.
 _SPARE_M = 0.15
+AWS_WAREHOUSE = (
+    "samples/robots/aws-robomaker-small-warehouse-world/worlds/no_roof_small_warehouse.world"
+)
 
 
 def block(west: float, south: float, east: float, north: float, **keys: Any) -> Keys:
@@ -99,6 +103,13 @@ def _flood(fits: Any, start: tuple[int, ...]) -> list[tuple[int, ...]]:
                 found[cell] = None
                 waiting.append(cell)
     return list(found)
+
+
+def warehouse_tour_scene(world: Path) -> dict[str, Any]:
+    """One robot that visits both ends of the AWS warehouse, and comes back."""
+    goals = [[0, 6.5], [-4.5, 5.5], [-3.5, -8.5], [1.5, -7.5], [1.5, 1], [0, 0]]
+    robot = {"id": 0, "vehicle": {"blueprint": "amr.standard"}, "control": "internal"}
+    return {"world": str(world), "sim": {"rate": 100}, "agents": [robot | {"goals": goals}]}
 
 
 def run_to_goals(sim: Simulation, most_s: float) -> bool:

@@ -106,7 +106,6 @@ def test_a_key_is_reported_exactly_when_it_changes_nothing(level, tire):
         (one_car(stunt={"ground": "ramp", "radius_m": 5}), "stunt.radius_m", "on a ramp ground"),
         (one_car(stunt={"radius_m": 5}), "stunt", "without stunt.ground"),
         (one_car(sim={"l5_spatial_suspension": False}), "sim.l5_spatial_suspension", "always"),
-        (one_car(agent={"spawn": {"z": 3}}), "agents[0].spawn.z", "'drop'"),
         (one_car(agent={"spawn": {"drop": 3}}), "agents[0].spawn.drop", "at L2; it needs L3"),
     ],
 )

@@ -55,10 +55,20 @@ def test_a_head_on_meeting_is_one_event_that_counts_for_both():
         (box((10, 0, 2.02), (1, 9, 1)), False),
         (box((10, 0, 1.98), (1, 9, 1)), True),
         (box((10, 0, 0.005), (3, 9, 0.01)), False),
-        (box((10, 0, 0.06), (0.2, 9, 0.12)), True),
+        (box((10, 0, 0.06), (0.2, 9, 0.12)), False),
+        (box((10, 0, 0.125), (0.2, 9, 0.25)), True),
         (box((10, 0, 0.06), (0.2, 0.5, 0.12)), False),
     ],
-    ids=["beside", "grazed", "bridge", "low bridge", "mat", "kerb", "brick between the wheels"],
+    ids=[
+        "beside",
+        "grazed",
+        "bridge",
+        "low bridge",
+        "mat",
+        "kerb",
+        "step",
+        "brick between the wheels",
+    ],
 )
 def test_what_a_passing_car_touches(shape, touched):
     sim = driving(car(vx=10), obstacles=[shape])
@@ -77,7 +87,9 @@ def test_a_long_step_does_not_jump_a_thin_wall():
 
 def test_touching_agrees_with_mujocos_distances():
     rng = np.random.default_rng(0)
-    shapes = [s | {"id": str(k)} for k, s in enumerate(random_shapes(rng, 6000, 3.5, 1.5))]
+    # What is lower may be ground.
+    shapes = [s for s in random_shapes(rng, 9000, 3.5, 1.5) if s["pos"][2] > 1.3]
+    shapes = [s | {"id": str(k)} for k, s in enumerate(shapes)]
     sim = Simulation.load({"agents": [car(0, -1, -0.5, 0.4)], "obstacles": shapes})
     turn = np.array([[np.cos(0.4), -np.sin(0.4), 0], [np.sin(0.4), np.cos(0.4), 0], [0, 0, 1]])
     parts = []
@@ -138,9 +150,9 @@ def test_a_long_wall_stands_2_m_high_on_a_ridge_or_a_slope(grade, tmp_path):
     assert [sim.measure(0, f"at{k}").ranges[3] for k in range(3)] == pytest.approx([5, 5, np.inf])
 
 
-def test_a_fast_car_feels_a_low_kerb_wherever_it_lies():
+def test_a_fast_car_meets_a_thin_high_step_wherever_it_lies():
     for x in np.linspace(10, 10.4, 9).tolist():
-        sim = driving(car(vx=40), obstacles=[box((x, 0, 0.045), (0.02, 9, 0.09))], rate=100)
+        sim = driving(car(vx=40), obstacles=[box((x, 0, 0.125), (0.02, 9, 0.25))], rate=100)
         run_for(sim, 0.4)
         assert sim.contacts
 

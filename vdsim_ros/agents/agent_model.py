@@ -54,7 +54,7 @@ class AgentModel:
     takes_goals: ClassVar[bool] = False
     """Whether its system reads `agent.goals`, and defines `set_goals`."""
     is_indoors: ClassVar[bool] = False
-    """Whether it needs a flat floor. A scene of only such agents is shown as a hall."""
+    """Whether it is made for halls. A scene of only such agents is shown as a hall."""
     has_deck: ClassVar[bool] = False
     """Internal: whether a factory can put products on it."""
     takes_maneuvers: ClassVar[bool] = False
@@ -99,7 +99,7 @@ class AgentModel:
 
     def check_keys(self, agent: Agent[Any], report: Report) -> None:
         """Internal: notes the agent's keys that have no effect, and refuses those that cannot."""
-        for key in ("level", "path_lookahead", "spawn.z", "spawn.drop", "z0", "drop0"):
+        for key in ("level", "path_lookahead", "spawn.drop", "drop0"):
             report.no_effect(agent.entry.at(key), f"on {self.noun}")
 
     def check(self, agent: Agent[Any], scene: Scene) -> Iterable[str]:

@@ -1,4 +1,7 @@
-"""VDSim's height map: a header, then rows of heights from south to north, all little-endian."""
+"""Height maps: grey images, and VDSim's files.
+
+Those have a header, then rows of heights from south to north, all little-endian.
+"""
 
 import struct
 from dataclasses import dataclass, field
@@ -8,10 +11,25 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.errors import SceneError
+from vdsim_ros.core.state import Vector
 from vdsim_ros.formats.files import MAX_BINARY_BYTES, read_bytes
+from vdsim_ros.formats.images import read_shares
 
 _HEADER = struct.Struct("<2i4d")
-_MAX_METRES = 1e9
+_MAX_METRES, _MAX_PIXELS = 1e9, 4097 * 4097
+_IMAGES = (
+    ".png",
+    ".pgm",
+    ".ppm",
+    ".jpg",
+    ".jpeg",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".tga",
+)
 
 
 @dataclass(frozen=True)
@@ -26,11 +44,35 @@ class HeightMap:
     dy: float
     content: bytes = field(repr=False)
     file: Path = field(compare=False)
+    # The size and the position with which an image was read.
+    placing: tuple[Vector, Vector] | None = field(default=None, compare=False)
+
+    def written(self) -> str | dict[str, object]:
+        """Its entry in a resolved scene."""
+        if not self.placing:
+            return str(self.file)
+        return {"file": str(self.file), "size": list(self.placing[0]), "pos": list(self.placing[1])}
 
     @property
     def heights(self) -> Floats:
         """The heights by iy, then ix."""
         return np.frombuffer(self.content, "<f8", offset=_HEADER.size).reshape(self.ny, self.nx)
+
+
+def is_image(path: Path) -> bool:
+    """By the file's name."""
+    return path.suffix.lower() in _IMAGES
+
+
+def read_height_image(path: Path, size: Vector, pos: Vector) -> HeightMap:
+    """An image whose top is north, and whose outer pixels lie on the edges. Raises SceneError."""
+    heights = pos[2] + size[2] * read_shares(path, _MAX_PIXELS)[::-1]
+    ny, nx = heights.shape
+    if min(nx, ny) < 2:
+        raise SceneError(f"expected at least 2 by 2 pixels, found {nx} by {ny}", str(path))
+    grid = (pos[0] - size[0] / 2, pos[1] - size[1] / 2, size[0] / (nx - 1), size[1] / (ny - 1))
+    content = _HEADER.pack(nx, ny, *grid) + heights.astype("<f8").tobytes()
+    return HeightMap(nx, ny, *grid, content, path.absolute(), (size, pos))
 
 
 def read_height_map(path: Path) -> HeightMap:

@@ -60,6 +60,15 @@ def read_levels(path: Path, most: int) -> NDArray[np.float64]:
     return np.asarray(np.nan_to_num(np.asarray(image if is_deep else image.convert("L"))), float)
 
 
+def read_shares(path: Path, most: int) -> NDArray[np.float64]:
+    """An image's grey values from the top, with 1 for white. Raises SceneError."""
+    image = _image(read_bytes(path, MAX_BINARY_BYTES), str(path), most, as_shown=False)
+    if not image.mode.startswith(("I", "F")):
+        return np.asarray(np.asarray(image.convert("L")) / 255)
+    levels = np.nan_to_num(np.asarray(image, float), posinf=0.0, neginf=0.0)
+    return np.asarray(levels / (1 if image.mode == "F" else _WHITE_16))
+
+
 def _image(content: bytes, place: str, most: int, as_shown: bool) -> "PillowImage":
     from PIL import Image, ImageOps, UnidentifiedImageError
 

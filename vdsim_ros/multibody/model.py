@@ -1,7 +1,7 @@
 """The MuJoCo model of a scene's AMRs, its belts, all cargo and the free obstacles."""
 
 from collections.abc import Mapping
-from math import cos, sin
+from math import cos, sin, tan
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import mujoco
@@ -23,6 +23,7 @@ from vdsim_ros.multibody.obstacle_bodies import ObstacleBody, add_obstacle_bodie
 from vdsim_ros.scene.factory.equipment import BELT_M
 from vdsim_ros.scene.factory.keys import Factory, Product, beside
 from vdsim_ros.scene.model import Agent
+from vdsim_ros.scene.world.ground import Ground
 
 if TYPE_CHECKING:
     from vdsim_ros.agents.robot.model import Amr
@@ -32,7 +33,7 @@ SIDES = ("left", "right")
 # The geoms on the floor, in the order of the state's wheels.
 FEET = (*SIDES, "front", "rear")
 # The casters clear the floor by this, so that the driven wheels carry the load.
-_CASTER_GAP_M = 0.0004
+CASTER_GAP_M = 0.0004
 _BOX, _SPHERE = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_SPHERE
 
 
@@ -71,7 +72,7 @@ def _box_inertia(size: Any, mass: float) -> Any:
 
 def build_model(
     robots: Mapping[int, "Agent[Amr]"],
-    floor_z: float,
+    ground: Ground,
     factory: Factory | None,
     extras: Extras,
 ) -> Any:
@@ -93,15 +94,17 @@ def build_model(
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE
     spec.worldbody.add_geom(
         type=mujoco.mjtGeom.mjGEOM_PLANE,
-        pos=[0, 0, floor_z],
+        pos=[0, 0, ground.height],
+        zaxis=[-tan(ground.grade), -tan(ground.bank), 1],
         size=[0, 0, 1],
         contype=0,
-        conaffinity=ON_FLOOR,
+        # `floor.py` finds the contacts with any other ground.
+        conaffinity=ON_FLOOR if ground.shape == "plane" else 0,
         condim=1,
     )
     masses = [agent.model.params.mass for agent in robots.values()]
     if factory:
-        _add_factory(spec, factory, floor_z)
+        _add_factory(spec, factory, ground.height)
         masses += [product.mass for product in factory.keys.products]
     for row, agent in robots.items():
         _add_robot(spec, f"{row}/", agent.model)
@@ -149,7 +152,7 @@ def _add_robot(spec: Any, name: str, amr: "Amr") -> None:
     body.geoms[0].pos = [0, 0, p.height - size[2] / 2]
     caster_radius = p.wheel_radius / 2
     for foot, x in (("front", p.caster_x), ("rear", -p.caster_x)):
-        place = [x, 0, caster_radius + _CASTER_GAP_M]
+        place = [x, 0, caster_radius + CASTER_GAP_M]
         _add_foot(body, name + foot, caster_radius, pos=place, condim=1)
     flywheels = spec.worldbody.add_body(name=f"{name}servos", **_inertial(1.0, np.ones(3)))
     for k, side in enumerate(SIDES):
@@ -175,7 +178,7 @@ def _add_drive(spec: Any, body: Any, flywheels: Any, name: str, amr: "Amr", to_l
     wheel.add_joint(
         name=name, axis=[0, 1, 0], frictionloss=limits.rolling_force * per_newton, **RIGID_FRICTION
     )
-    _add_foot(wheel, name, p.wheel_radius, condim=3)
+    _add_foot(wheel, name, p.wheel_radius, condim=3, userdata=[p.wheel_friction])
     inertia = 1e4 * (p.mass + amr.payload_kg) * p.wheel_radius**2
     flywheels.add_joint(name=f"{name}_servo", axis=[to_left > 0, to_left < 0, 0], armature=inertia)
     clutch = spec.add_tendon(frictionloss=limits.drive_force * per_newton, **RIGID_FRICTION)

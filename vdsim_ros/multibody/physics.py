@@ -14,6 +14,7 @@ from vdsim_ros.core.tables import copy_views
 from vdsim_ros.multibody.car_reactions import TOLERANCE_WITH_CARS, CarReactions, SolidCars, redirect
 from vdsim_ros.multibody.collision_proxies import CollisionProxies, FreeGeoms
 from vdsim_ros.multibody.contact_log import ContactLog
+from vdsim_ros.multibody.floor import Floor
 from vdsim_ros.multibody.free_obstacles import FreeObstacles
 from vdsim_ros.multibody.impacts import apply_impact_law
 from vdsim_ros.multibody.materials import CARGO_BITS, SOLID, STEP_S
@@ -82,6 +83,7 @@ class Physics:
         self._meshes_in_reach: list[tuple[ShapeSet, Indices, Indices]] = []
         self._most_used = self._steps_since_review = 0
         self._by_cars = _NONE  # the rows of the obstacles' shapes that moving cars are near
+        self._is_floor_uneven = False
 
     def follow(self, world: World, bodies: Bodies) -> None:
         """Takes up the cars that there are now. That needs no other model."""
@@ -142,6 +144,7 @@ class Physics:
         log = ContactLog(shapes_only or self._world.obstacles.shapes, self._bodies, self._entity_of)
         own = self._geoms.before(len(self.row_of_geom))
         own.update_speeds()
+        self._is_floor_uneven = self._floor.is_uneven(self._world, 0.0)
         near = own.in_reach(self.cars.swept(0.0, 0.0), 0.0, 0.0)
         sets = [("obstacle", shapes_only)] if shapes_only else self._fixed_sets()
         nearby = [(kind, shapes, own.in_reach(shapes, 0.0, 0.0)) for kind, shapes in sets]
@@ -184,13 +187,14 @@ class Physics:
                 spare, shapes = _SPARE_SPEED + 2 * closing / steps, self._world.obstacles.shapes
                 free.wake(self._geoms.in_reach(shapes, spare, seconds))
             if not free.is_detached and self.car_bodies == self._extras.cars:
+                self._is_floor_uneven = self._floor.is_uneven(self._world, seconds)
                 return fastest, near
 
     def _step_batch(self, count: int, log: ContactLog) -> int:
         """Takes at least one step with the shapes that are now in reach, and returns how many."""
         self._assign_proxies(self._in_reach(_SPARE_SPEED, count * STEP_S))
         for taken in range(1, count + 1):
-            if self._meshes_in_reach:
+            if self._meshes_in_reach or self._is_floor_uneven:
                 self._begin_step()
                 mujoco.mj_step2(self.model, self.data)
             else:
@@ -251,12 +255,14 @@ class Physics:
             constrain(self.model, self.data)
 
     def _add_contacts(self) -> bool:
-        """Returns whether there were any."""
+        """Returns whether the contacts may have changed."""
         before = self.data.ncon
         for meshes in self._meshes_in_reach:
             if len(found := self._mesh_contacts.find(*meshes, SOLID)):
                 self._mesh_contacts.add(found)
-        return bool(self.data.ncon > before)
+        if self._is_floor_uneven:
+            self._floor.add_contacts(self._world, self._mesh_contacts)
+        return self._is_floor_uneven or bool(self.data.ncon > before)
 
     @cached_property
     def _mesh_contacts(self) -> MeshContacts:
@@ -325,6 +331,7 @@ class Physics:
         self._overflows = data.warning.number[_OUT_OF_MEMORY]
         self._geoms, self._proxies = FreeGeoms(model, data), CollisionProxies(model, data)
         self._free_geoms = (len(self.row_of_geom), self._proxies.first - extras.cars)
+        self._floor = Floor(model, data, self._proxies.first)
         self._reactions.attach(model, data, extras.cars)
         thinnest = min((min(p.size) for o in extras.obstacles for p in o.parts), default=inf)
         self._substep_m = min(max(thinnest, THINNEST_M) / 4, _SUBSTEP_M)

@@ -10,7 +10,7 @@ from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.quaternions import axes_from, conjugate, product
 from vdsim_ros.core.math.rotation import Quaternion
 from vdsim_ros.core.math.trig import clamp
-from vdsim_ros.core.math.vectors import cross, into, minus, out_of, plus, store, times, vector
+from vdsim_ros.core.math.vectors import cross, dot, into, minus, out_of, plus, store, times, vector
 from vdsim_ros.core.state import CREEP_SPEED, Vector
 from vdsim_ros.world.ground.friction import friction
 
@@ -161,9 +161,9 @@ def read_loads(
         index, foot = divmod(foot_of_geom[geoms[contact, 1]] if is_on_floor else -1, 4)
         if index >= 0 and addresses[contact] >= 0:
             body = bodies[places[index].row]
-            body.Fz[foot] = forces[addresses[contact]]
+            body.Fz[foot] += forces[addresses[contact]]
             for tangent in range(1, 3 if foot < 2 else 1):
                 direction = vector(frames[contact, 3 * tangent :])
                 force = times(forces[addresses[contact] + tangent], direction)
-                body.Fx[foot] += force[0] * body.base_rot_w[0, 0] + force[1] * body.base_rot_w[1, 0]
-                body.Fy[foot] += force[0] * body.base_rot_w[0, 1] + force[1] * body.base_rot_w[1, 1]
+                body.Fx[foot] += dot(force, vector(body.base_rot_w[:, 0]))
+                body.Fy[foot] += dot(force, vector(body.base_rot_w[:, 1]))

@@ -15,11 +15,11 @@ from vdsim_ros.core.tables import copy_views
 from vdsim_ros.multibody.cargo import Boxes
 from vdsim_ros.multibody.free_obstacles import FreeObstacles
 from vdsim_ros.multibody.materials import STEP_S
-from vdsim_ros.multibody.model import FEET, SIDES, base_at_spawn, build_model, yaw_quat
+from vdsim_ros.multibody.model import FEET, SIDES, build_model
 from vdsim_ros.multibody.physics import Physics
+from vdsim_ros.multibody.resting import resting_pose
 from vdsim_ros.multibody.robots import NO_CARGO, PLACES, ROBOT, drive, read_loads, read_out
 from vdsim_ros.scene.agents.amr import STEP_NS
-from vdsim_ros.scene.factory.keys import beside
 from vdsim_ros.scene.model import BODY_FIELDS, Agent
 from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.world.contacts import ContactPoint
@@ -178,7 +178,7 @@ class MujocoSystem(System):
         engine, scene, robots = self.engine, self.engine.scene, dict(self.agents)
         self._built, self._height, self._revision = robots, scene.ground.height, engine.revision
         self.indices = {row: index for index, row in enumerate(robots)}
-        build = partial(build_model, robots, self._height, scene.factory)
+        build = partial(build_model, robots, scene.ground, scene.factory)
         self.physics = physics = Physics(build, engine.world, engine.bodies, self.free)
         if scene.factory:
             mujoco = (physics.model, physics.data)
@@ -221,13 +221,15 @@ class MujocoSystem(System):
     def _start(self) -> None:
         """Reports what the spawns touch. If nothing, lets each robot sink onto its wheels."""
         self.physics.follow(self.engine.world, self.engine.bodies)
+        rotations = {}
         for row, agent in self.agents.items():
-            amr, body, yaw = agent.model, self.engine.bodies[row], agent.spawn.yaw
+            amr, body = agent.model, self.engine.bodies[row]
             body["cg_pos_b"], body["wheel_radius"] = amr.params.cg, amr.params.wheel_radius
             heights = {"body": 0.0} | ({"cargo": amr.cargo_box.centre[2]} if amr.cargo_box else {})
+            pos, rotations[row], quat = resting_pose(self.engine.world, agent)
             for name, height in heights.items():
-                pos = (*base_at_spawn(agent), self._height + height)
-                self.physics.data.joint(f"{row}/{name}").qpos = (*pos, *yaw_quat(yaw))
+                place = pos + height * rotations[row][:, 2]
+                self.physics.data.joint(f"{row}/{name}").qpos = (*place, *quat)
         self._read_out(0.0)
         if overlaps := self.physics.overlaps():
             self._report(overlaps)
@@ -236,13 +238,13 @@ class MujocoSystem(System):
         self.physics.advance(_SETTLING_STEPS)
         self.physics.data.qvel = 0
         for robot, at, agent in zip(self.robots, self._places, self.agents.values(), strict=True):
-            yaw, turn = agent.spawn.yaw, agent.spawn.yaw_rate
+            rot, turn = rotations[at["row"]], agent.spawn.yaw_rate
             cg_x, cg_y, _ = self.engine.bodies["cg_pos_b"][at["row"]]
             speed = agent.spawn.vx + turn * cg_y
             # Without a `vy` its wheels roll, wherever its centre of gravity is.
             aside = agent.spawn.vy - turn * cg_x if agent.spawn.vy else 0.0
             for dof in {at["dof"], at["cargo_dof"]} - {NO_CARGO}:
-                self.physics.data.qvel[dof : dof + 2] = beside((0.0, 0.0), yaw, speed, aside)
+                self.physics.data.qvel[dof : dof + 3] = speed * rot[:, 0] + aside * rot[:, 1]
                 self.physics.data.qvel[dof + 5] = turn
             rims = speed + turn * robot["half_track"] * np.array([-1, 1])
             self.physics.data.qvel[at["dof"] + 6 : at["dof"] + 8] = rims / robot["radius"]

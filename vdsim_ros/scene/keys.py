@@ -42,6 +42,7 @@ from vdsim_ros.scene.world.ground import ISO_CLASSES, Patch, Stunt
 from vdsim_ros.scene.world.imported.world import WorldEntry
 from vdsim_ros.scene.world.maps import MapFile
 from vdsim_ros.scene.world.obstacles import ObstacleEntry
+from vdsim_ros.scene.world.terrain import TerrainEntry
 
 AgentId = Annotated[int, bounded(ge=0, lt=2**32)]
 Step = Annotated[float, bounded(ge=1e-6, le=1)]
@@ -128,7 +129,11 @@ class Spawn(Schema):
 
     x: Number = key(0.0, "m", "The position along the world's x.")
     y: Number = key(0.0, "m", "The position along the world's y.")
-    z: Number = key(0.0, "m", "Has no effect: an agent starts on the ground. See `drop`.")
+    z: Number = key(
+        0.0,
+        "m",
+        "Chooses the storey: the highest at or under this height, or else the lowest. See `drop`.",
+    )
     yaw: Number = key(0.0, "rad", "The heading, counter-clockwise from the world's x.")
     vx: Speed = key(0.0, "m/s", "The forward speed, in the body's axes.")
     vy: Speed = key(0.0, "m/s", "The speed to the left, in the body's axes.")
@@ -323,8 +328,8 @@ class SceneFile(Environment):
     friction_patches: tuple[Patch, ...] = key(
         (), "", "Areas of another friction, on top of the map's. The last one wins."
     )
-    terrain: Raw[str] | None = key(
-        None, "", "A height map's file; bilinear, and level beyond its edges."
+    terrain: Raw[str | TerrainEntry] | None = key(
+        None, "", "A height map, level beyond its edges, or a mesh, with the plane around it."
     )
     stunt: Stunt | None = key(None, "", "A ramp, a loop or a banked track as the ground.")
     world: Raw[str | WorldEntry] | None = key(

@@ -12,7 +12,7 @@ from vdsim_ros.core.kinds import SYSTEMS
 from vdsim_ros.core.state import NS_PER_S
 from vdsim_ros.formats.autoware.projection import read_projection
 from vdsim_ros.formats.detection import is_world, unread_by_name
-from vdsim_ros.formats.height_map import read_height_map
+from vdsim_ros.formats.height_map import HeightMap
 from vdsim_ros.formats.schema import NotNegative, Number, Raw, Schema, Seed, key_names, read_schema
 from vdsim_ros.formats.source_value import Report, SourceValue, source_value_of
 from vdsim_ros.formats.yaml_file import read_yaml
@@ -37,6 +37,7 @@ from vdsim_ros.scene.world.ground import Ground, iso_8608
 from vdsim_ros.scene.world.imported.world import World, bare_scene
 from vdsim_ros.scene.world.maps import Map, read_map, read_occupancy_map
 from vdsim_ros.scene.world.obstacles import Obstacle, ObstacleReader
+from vdsim_ros.scene.world.terrain import plane_under, read_terrain
 
 SceneSource = str | PathLike[str] | Mapping[str, Any]
 _Value = TypeVar("_Value")
@@ -91,8 +92,15 @@ def resolve_scene(
     road = read_map(keys.map, finder, report) if keys.map else Map()
     seed = _first(given.seed, default=keys.seed)
     world = _world(keys, finder, report)
-    ground = _ground(keys, road, world, seed, finder)
+    terrain = _terrain(keys, finder, report)
+    ground = _ground(keys, road, world, terrain, seed)
     obstacles = _obstacles(keys, world, finder, report)
+    if isinstance(terrain, Obstacle):
+        if any(obstacle.id == terrain.id for obstacle in obstacles):
+            raise document.error_at(
+                "terrain", f"repeated id '{terrain.id}'; an obstacle has it too"
+            )
+        obstacles = (terrain, *obstacles)
     if world and not (keys.factory or any(map(document.get, AGENT_LISTS))):
         from vdsim_ros.scene.world.imported.reader import default_robot
 
@@ -266,16 +274,25 @@ def _timing(
     return timing
 
 
-def _ground(keys: SceneFile, road: Map, world: World | None, seed: int, finder: Finder) -> Ground:
+def _terrain(keys: SceneFile, finder: Finder, report: Report) -> HeightMap | Obstacle | None:
+    if not (entry := keys.terrain) or entry.value == "" or (keys.stunt and keys.stunt.ground):
+        return None
+    return finder.once(entry, partial(read_terrain, entry, finder, report), "terrain")
+
+
+def _ground(
+    keys: SceneFile, road: Map, world: World | None, given: HeightMap | Obstacle | None, seed: int
+) -> Ground:
     environment = keys.environment
     mu = _first(environment.mu, keys.mu, road.mu, world.mu if world else None, default=1.0)
     height = keys.ground_height
-    if world and "ground_height" not in keys.model_fields_set:
-        height = world.ground_height or 0.0
+    if "ground_height" not in keys.model_fields_set:
+        if isinstance(given, Obstacle):
+            height = plane_under((given,))
+        elif world:
+            height = world.ground_height or 0.0
     stunt = keys.stunt if keys.stunt and keys.stunt.ground else None
-    terrain = None
-    if (heights := keys.terrain) and heights.value != "" and not stunt:
-        terrain = finder.once(heights, lambda: read_height_map(finder.find(heights)), "terrain")
+    terrain = given if isinstance(given, HeightMap) else None
     by_class = keys.iso_class >= 0
     return Ground(
         mu=mu,

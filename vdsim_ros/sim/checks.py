@@ -24,9 +24,8 @@ def check_physics(scene: Scene) -> list[str]:
     for agent in scene.agents:
         if scene.timing.lockstep and not agent.internal:
             _check_lockstep(agent, scene.timing)
-        if agent.model.is_indoors and not scene.ground.is_level:
-            flat = "flat ground, without grade, bank, terrain or stunt"
-            raise agent.error(f"{agent.model.noun} needs {flat}")
+        if agent.model.is_indoors and scene.ground.shape == "loop":
+            raise agent.error(f"{agent.model.noun} cannot drive in a loop")
         warnings += [str(agent.error(doubt)) for doubt in agent.model.check(agent, scene)]
     passing = [agent for agent in scene.agents if not agent.model.resolves_contacts]
     for count, (agent, other) in enumerate(overlapping_spawns(passing), 1):

@@ -102,7 +102,9 @@ class Engine:
     def alone(self, agent: Agent, spawn: Spawn) -> "Engine":
         """A trial in which the agent stands by itself on this ground, in row 0."""
         scene, trial = self.scene.with_only(replace(agent, spawn=spawn)), Engine()
-        trial.start(scene, World(scene, (), self.world.surface))
+        world = World(scene, (), self.world.surface)
+        world.solid_ground = self.world.solid_ground
+        trial.start(scene, world)
         return trial
 
     def add(self, agent: Agent) -> None:

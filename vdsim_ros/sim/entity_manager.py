@@ -176,10 +176,11 @@ class EntityManager:
     ) -> Spawn:
         """Moves an agent by its base_link: to x, y and yaw, with its own vx, vy and yaw rate.
 
-        With `z`, a plane ground rises to that height, with all that stands on it. Returns the
-        spawn that does the same in `move_agent`. Raises SceneError.
+        With `z`, a plane ground rises to that height, with all that stands on it; over a mesh or
+        another solid, it chooses the storey instead. Returns the spawn that does the same in
+        `move_agent`. Raises SceneError.
         """
-        spawn = placing.spawn_of_base(self._engine, self.agent(agent), pose, twist)
+        spawn = placing.spawn_of_base(self._engine, self.agent(agent), pose, twist, z or 0.0)
         self._move(self.row(agent), spawn, placing.ground_height(self._engine, pose, z))
         return spawn
 
@@ -312,7 +313,7 @@ class EntityManager:
         check_physics(replace(self.scene, agents=(replace(engine.agents[row], spawn=spawn),)))
         with self._undone_on_error():
             if ground_height is not None and (rise := ground_height - self.scene.ground.height):
-                spawns = {k: placing.present_spawn(engine, k) for k in engine.agents} | spawns
+                spawns = {k: placing.present_spawn(engine, k, rise) for k in engine.agents} | spawns
                 engine.set_ground_height(ground_height)
                 for obstacle in self.obstacles.values():
                     engine.world.obstacles.put(placing.raised(obstacle, rise))

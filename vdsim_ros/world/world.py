@@ -11,6 +11,7 @@ from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.world.geometry.agent_parts import AgentParts
 from vdsim_ros.world.geometry.obstacles import Obstacles, walls_of
 from vdsim_ros.world.geometry.shapes import ShapeSet
+from vdsim_ros.world.ground.solids import SolidGround
 from vdsim_ros.world.ground.surface import Surface
 
 
@@ -25,6 +26,7 @@ class World:
         self.surface = surface or Surface(scene.ground)
         self.walls = walls_of(scene.occupancy_map, scene.ground, self.surface)
         self.obstacles = Obstacles(obstacles)
+        self.solid_ground = SolidGround(self.obstacles)
         self.agents = AgentParts()
         # Set by a factory: its belts, arms and cargo as they are now.
         self.equipment: Callable[[], ShapeSet] | None = None
@@ -39,6 +41,7 @@ class World:
             return self
         world = World(scene, ())
         world.obstacles, world.agents, world.equipment = self.obstacles, self.agents, self.equipment
+        world.solid_ground = self.solid_ground
         return world
 
     def snapshot(self, bodies: Bodies) -> "WorldSnapshot":

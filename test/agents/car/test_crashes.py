@@ -202,8 +202,8 @@ def test_a_wall_of_many_pieces_is_as_smooth_as_one(level, tmp_path):
     assert np.array(ends) == approx(np.tile(ends[0], (4, 1)), rel=0.01)
 
 
-def test_a_kerb_stops_the_wheels_and_a_mat_does_not():
-    for height, is_stopped in ((0.12, True), (0.05, False)):
+def test_a_high_step_stops_a_car_and_a_kerb_does_not():
+    for height, is_stopped in ((0.25, True), (0.12, False)):
         sim = load(coasting(0, 0, 0, 0, 3), obstacles=[box((6, 0, height / 2), (1, 9, height))])
         assert (run_for(sim, 3).x < 5.5) == is_stopped
 

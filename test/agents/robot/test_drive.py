@@ -264,7 +264,7 @@ def test_a_runaway_ends_the_run_by_name_and_writes_no_log():
             "inside 'beam'",
         ),
         ({"agents": [amr(), amr(number=1, spawn={"x": 0.5})]}, "agent 0: .*inside agent 1"),
-        ({"agents": [amr()], "grade": 0.1}, "flat ground"),
+        ({"agents": [amr()], "stunt": {"ground": "loop"}}, "in a loop"),
         ({"agents": [amr(overrides={"mass": 0})]}, "mass: expected a number of at least"),
         ({"agents": [amr(overrides={"efficiency": 1.2})]}, "efficiency: .*at most 1"),
         ({"agents": [amr(overrides={"wheel_separation": 1})]}, "wheel_separation: .*the width"),

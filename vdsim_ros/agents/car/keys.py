@@ -120,7 +120,7 @@ def note_unused_keys(agent: "Agent[Car]", report: Report) -> None:
     note_keys(model.written, [*_by_level(_CAR_KEYS, model), *_car_rules(model)], report)
     for tire, written in zip(model.tires, model.written_tires, strict=True):
         note_keys(written, [*_by_level(_TIRE_KEYS, model), *_tire_rules(tire, model)], report)
-    rules = [("spawn.z z0", "here: a car starts at rest on the ground, or 'drop' above it")]
+    rules = []
     if not model.is_sprung:
         rules.append(("spawn.drop drop0", f"at {model.level}; it needs L3"))
     if not (agent.internal and (agent.route or agent.maneuver)):

@@ -15,7 +15,7 @@ import numpy as np
 from vdsim_ros.agents.robot.model import Amr
 from vdsim_ros.agents.robot.navigation.driving import Driving, cruise_speed
 from vdsim_ros.agents.robot.navigation.following import Pose
-from vdsim_ros.agents.robot.navigation.mapping import MapUpdater, map_updaters
+from vdsim_ros.agents.robot.navigation.mapping import Floor, MapUpdater, map_updaters
 from vdsim_ros.agents.robot.navigation.navigator import Navigator
 from vdsim_ros.agents.robot.navigation.traffic import Beacon, Board
 from vdsim_ros.agents.robot.status import AmrStatus
@@ -24,6 +24,7 @@ from vdsim_ros.core.commands import AnyCommand
 from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.scene.agents.amr import Cargo, Goal
 from vdsim_ros.scene.model import BODY_FIELDS, ORDER_FIELDS, Agent
+from vdsim_ros.scene.world.parts import as_vector
 from vdsim_ros.sensors.ray_sensors import RaySensors
 from vdsim_ros.sensors.rig import SensorRig
 
@@ -35,6 +36,9 @@ log = logging.getLogger(__name__)
 _LOG_PAUSE_S = 60.0
 _DECISION_S = 0.05
 _FASTEST = 1e3
+# Where there are ramps, what rises by less than this is taken for one.
+_STEEPEST_RAMP = 0.15
+_ON_PLANE_M = 0.005
 _AT = columns(BODY)
 _POSE_COLUMNS = np.hstack(
     [_AT["base_pos_w"][:2], _AT["yaw"], _AT["base_vel_b"][0], _AT["yaw_rate"]]
@@ -210,7 +214,18 @@ class Robots(System):
                     pos, rot = bodies["base_pos_w"][row] - floor_w, bodies["base_rot_w"][row]
                     driving.extend_map((pos[0], pos[1]))
                     peers = np.delete(state.board.circles, driving.beacon.index, axis=0)
-                    navigator.map_has_opened |= updater.look(driving.grid, sample, pos, rot, peers)
+                    navigator.map_has_opened |= updater.look(
+                        driving.grid, sample, pos, rot, peers, self._floor(row, pos, rot)
+                    )
+
+    def _floor(self, row: int, pos: Floats, rot: Floats) -> Floor:
+        """A robot is set up for its site: it is told whether there are ramps, but not where."""
+        ground, amr = self.engine.scene.ground, self.agents[row].model
+        lowest_ramp = self.engine.world.solid_ground.lowest_ramp - ground.height
+        if ground.is_level and lowest_ramp > pos[2] + amr.height:
+            return Floor((0.0, 0.0, float(pos[2]) if pos[2] > _ON_PLANE_M else 0.0))
+        x, y, z = pos.tolist()
+        return Floor((x, y, z), as_vector(rot[:, 2].tolist()), _STEEPEST_RAMP, amr.params.caster_x)
 
     def _decide(self, step: int, clock: float) -> None:
         """Lets each navigator set its twist."""

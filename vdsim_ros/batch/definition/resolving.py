@@ -197,8 +197,8 @@ def _find(reference: SourceValue, finder: Finder) -> Path:
 
 
 def _places_of_files(keys: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
-    if "terrain" in keys:
-        yield keys, "terrain"
+    if terrain := keys.get("terrain"):
+        yield (keys, "terrain") if isinstance(terrain, str) else (terrain, "file")
     if "occupancy_map" in keys:
         keys["occupancy_map"] = dict(keys["occupancy_map"])
         yield keys["occupancy_map"], "image"

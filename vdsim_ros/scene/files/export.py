@@ -125,7 +125,7 @@ def _ground(ground: Ground) -> dict[str, Any]:
         "ground_height": ground.height or None,
         "friction_patches": [plain(patch) for patch in ground.friction_patches] or None,
         "stunt": ground.stunt and plain(ground.stunt),
-        "terrain": ground.terrain and str(ground.terrain.file),
+        "terrain": ground.terrain and ground.terrain.written(),
     }
 
 

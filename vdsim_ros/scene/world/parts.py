@@ -74,7 +74,7 @@ def _by_axis(value: Any) -> Any:
 
 
 Color = Annotated[Any, PlainValidator(_color, json_schema_input_type=str | list[float])]
-_Scale = Annotated[_Factors, BeforeValidator(_by_axis, json_schema_input_type=float | _Factors)]
+Scale = Annotated[_Factors, BeforeValidator(_by_axis, json_schema_input_type=float | _Factors)]
 Shape = Annotated[str, OneOf(*_SIZE_KEYS)]
 
 
@@ -97,7 +97,7 @@ class PartEntry(Schema):
     up: Annotated[str, OneOf("y", "z")] | None = key(
         None, "", "The axis of a mesh's file that points up; if absent, y in glTF and else z."
     )
-    scale: _Scale = key(
+    scale: Scale = key(
         UNSCALED,
         "1",
         "A mesh's factor, or one for each axis, such as 0.001 for a file in millimetres. "

@@ -20,6 +20,7 @@ from vdsim_ros.world.geometry.mesh_trees import Meshes
 from vdsim_ros.world.geometry.penetration import Penetration, penetration
 from vdsim_ros.world.geometry.shapes import MESH, Solid, next_near, solid_of
 from vdsim_ros.world.geometry.triangles import triangles_near
+from vdsim_ros.world.ground.underbody import is_under, underbody_of
 
 # A tire rolls over what is lower than the rest of its radius.
 CONTACT_RADIUS = 0.8
@@ -111,7 +112,7 @@ def touching_shapes(
             shape = shapes[leaves[leaf]]
             for solid in _solids(meshes, leaves[leaf], solid_of(shape), hull, trail):
                 meets, point, part = _agent_meets(hulls[row], parts, body, solid, trail)
-                if meets:
+                if meets and not is_under(underbody_of(hulls[row], parts, body), solid):
                     pairs.append(pair_number(row, shape.entity))
                     if not _is_new(pairs[-1], known):
                         break

@@ -155,14 +155,20 @@ def gap_to_shape(ground: Record, data: Floats, point: Vector) -> Gap:
 
 
 @subroutine
-def gap_to_road(
-    ground: Record, data: Floats, hub: Vector, forward: Vector, side: int, driven: float
+def roughened(
+    ground: Record,
+    data: Floats,
+    smooth: Gap,
+    hub: Vector,
+    forward: Vector,
+    side: int,
+    driven: float,
 ) -> Gap:
-    """The gap from a wheel's hub to the ground, with the roughness.
+    """The gap from a wheel's hub to a smooth ground, with the roughness laid on that.
 
     A spectrum's two tracks run along the distance driven, so that every heading meets them alike.
     """
-    gap, normal = gap_to_shape(ground, data, hub)
+    gap, normal = smooth
     if not (ground.wave_height or ground.profile_count):
         return gap, normal
     if ground.profile_count:

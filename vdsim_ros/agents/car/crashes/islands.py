@@ -41,6 +41,7 @@ from vdsim_ros.world.geometry.collision import overlapping_spheres
 from vdsim_ros.world.geometry.convex import boxes_apart
 from vdsim_ros.world.geometry.mesh_trees import Meshes
 from vdsim_ros.world.geometry.shapes import BOX, NOBODY, Solid, next_near
+from vdsim_ros.world.ground.underbody import Underbody, underbody_of
 
 # How deep an advance may take two solids into each other.
 _SINK_M = 0.003
@@ -55,7 +56,7 @@ _UPRIGHT = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 _A_PIECE = Piece(0, 0, 0, Solid(BOX, ZERO, _UPRIGHT, ZERO), 0.0, False, 0.0, 0.0)
 
 Touches = list[tuple[int, Floats]]
-Statics = tuple[Scenery, Scenery, tuple[Table, Floats]]
+Statics = tuple[Scenery, Scenery]
 
 
 @kernel
@@ -69,7 +70,7 @@ def resolve(
     dt: float,
     passed: Indices,
 ) -> tuple[Touches, list[int], bool]:
-    """Writes the impacts on the cars among these rows. `statics` has obstacles, walls and ground.
+    """Writes the impacts on the cars among these rows. `statics` has obstacles and walls.
 
     Returns the touches by key, the keys that pass through, and whether any pair that is not solid
     is near.
@@ -113,7 +114,7 @@ def _near_something(
     seeds, may_overlap = [0 for _ in range(0)], False
     spheres, pieces = np.empty((len(agents.bodies), 4)), [_A_PIECE]
     # Taken out of their tuples here, since numba counts references at each such access.
-    rigids, bodies, hulls, _ = agents
+    rigids, bodies, hulls, parts = agents
     leaves, bounds = statics[0].leaves, statics[0].bounds
     wall_leaves, wall_bounds = statics[1].leaves, statics[1].bounds
     has_obstacles, has_walls = len(statics[0].shapes) > 0, len(statics[1].shapes) > 0
@@ -126,7 +127,8 @@ def _near_something(
         if (has_obstacles and next_near(leaves, bounds, hull, trail, -1) >= 0) or (
             has_walls and next_near(wall_leaves, wall_bounds, hull, trail, -1) >= 0
         ):
-            may_overlap |= _gather(pieces, statics, meshes, hull, trail)
+            car = underbody_of(hulls[row], parts, bodies[row])
+            may_overlap |= _gather(pieces, statics, meshes, car, hull, trail)
             if pieces and yields(rigids[row]):
                 seeds.append(row)
             elif pieces:
@@ -145,12 +147,17 @@ def _near_something(
 
 @subroutine
 def _gather(
-    pieces: list[Piece], statics: Statics, meshes: Meshes | None, solid: Solid, trail: Vector
+    pieces: list[Piece],
+    statics: Statics,
+    meshes: Meshes | None,
+    car: Underbody,
+    solid: Solid,
+    trail: Vector,
 ) -> bool:
     pieces.clear()
     passes = False
-    for scenery in (statics[0], statics[1]):
-        passes |= add_pieces(pieces, scenery, meshes, statics[2], solid, trail)
+    for scenery in statics:
+        passes |= add_pieces(pieces, scenery, meshes, car, solid, trail)
     return passes
 
 
@@ -236,7 +243,8 @@ def _proximities(
         if yields(agents.rigids[row]):
             hull = piece_of(agents, row, agents.hulls[row])
             around = grown(hull.core, hull.skin + agents.rigids[row].reach)
-            _gather(pieces, statics, meshes, around, ZERO)
+            car = underbody_of(agents.hulls[row], agents.parts, agents.bodies[row])
+            _gather(pieces, statics, meshes, car, around, ZERO)
             if pieces:
                 add_proximities(near, passing, agents, row, pieces, passed, simplex)
     return near, passing

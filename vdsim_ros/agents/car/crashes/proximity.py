@@ -22,16 +22,14 @@ from vdsim_ros.world.geometry.convex import boxes_apart
 from vdsim_ros.world.geometry.mesh_trees import Meshes
 from vdsim_ros.world.geometry.separation import separation
 from vdsim_ros.world.geometry.shapes import MESH, NOBODY, Solid, next_near, solid_of
-from vdsim_ros.world.geometry.triangles import corners_of, triangles_near
-from vdsim_ros.world.ground.surface import gap_to_shape
+from vdsim_ros.world.geometry.triangles import triangles_near
+from vdsim_ros.world.ground.underbody import Underbody, is_under
 
 KINDS = ("agent", "obstacle", "map")  # of a contact event
 AGENT, OBSTACLE, MAP = range(3)
 _SKIN_M = 0.02
 # A tire shows just beside the body, and must not snag on another car's.
 _TIRE_INSET_M = 0.01
-# A triangle this near the ground and this level with it is the road, which is the tires' to feel.
-_ROAD_M, _ROAD_COS = 0.05, 0.7
 
 
 class Scenery(NamedTuple):
@@ -123,7 +121,7 @@ def add_pieces(
     pieces: list[Piece],
     scenery: Scenery,
     meshes: Meshes | None,
-    grounds: tuple[Table, Floats],
+    car: Underbody,
     solid: Solid,
     trail: Vector,
 ) -> bool:
@@ -141,22 +139,13 @@ def add_pieces(
             continue
         surface = (0.0, False, scenery.surfaces[row, 0], scenery.surfaces[row, 1])
         if shape.kind != MESH:
-            pieces.append(Piece(scenery.kind, entity, NOBODY, shape, *surface))
+            if not is_under(car, shape):
+                pieces.append(Piece(scenery.kind, entity, NOBODY, shape, *surface))
         elif meshes is not None:
             for triangle in triangles_near(meshes, row, shape, solid, trail):
-                if not _is_road(triangle, grounds[0][0], grounds[1]):
+                if not is_under(car, triangle):
                     pieces.append(Piece(scenery.kind, entity, NOBODY, triangle, *surface))
     return passes
-
-
-@subroutine
-def _is_road(triangle: Solid, ground: Record, data: Floats) -> bool:
-    if abs(triangle.axes[2][2]) < _ROAD_COS:
-        return False
-    highest = 0.0
-    for corner in corners_of(triangle):
-        highest = max(highest, gap_to_shape(ground, data, corner)[0])
-    return highest <= _ROAD_M
 
 
 @subroutine

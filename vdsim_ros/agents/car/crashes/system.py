@@ -147,8 +147,7 @@ class Crashes(System):
             self._passing = self._passing[:0]
             return
         agents = Agents(self._rigids, engine.bodies, parts.hulls, parts.pool.table)
-        ground = (world.surface.table, world.surface.data)
-        statics = (_scenery(OBSTACLE, obstacles), _scenery(MAP, world.walls), ground)
+        statics = (_scenery(OBSTACLE, obstacles), _scenery(MAP, world.walls))
         tables = (parts.members, agents, statics, obstacles.meshes, self._impacts, self.dt)
         self._note_poses = partial(note_poses, self._rigids, parts.cars, engine.bodies)
         self._resolve = partial(islands.resolve, parts.cars, *tables)

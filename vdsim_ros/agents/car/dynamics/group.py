@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from vdsim_ros.agents.car.dynamics import driveline, steering
+from vdsim_ros.agents.car.dynamics import driveline, steering, wheel_planes
+from vdsim_ros.agents.car.dynamics.solid_ground import find_planes
 from vdsim_ros.agents.car.lanes import LANES, LATERAL, STAGES, lane_record
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire, tire_setup
@@ -18,6 +19,7 @@ from vdsim_ros.core.bodies import Bodies, Indices, Record, Table, flat_rows
 from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.core.tables import Pool, grown
 from vdsim_ros.scene.model import BODY_FIELDS, Agent
+from vdsim_ros.world.ground.solids import no_solids
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +32,7 @@ def block_of(**parts: np.dtype[Any]) -> np.dtype[np.void]:
         steering=steering.STEERING,
         driveline=driveline.DRIVELINE,
         tires=tire.TIRES,
+        planes=wheel_planes.WHEEL_PLANES,
         **parts,
     )
 
@@ -53,17 +56,18 @@ class CarGroup(System):
 
     phases = (Phase.PHYSICS,)
     tables = {"_places": np.dtype(np.int64)}  # counted through the lanes of all blocks
-    saved: tuple[str, ...] = ("_blocks", "_count", "_tirs")
+    saved: tuple[str, ...] = ("_blocks", "_count", "_tirs", "_had_solids")
     agent_fields = BODY_FIELDS
     agents: Mapping[int, Agent[Car]]
     block: np.dtype[np.void]
+    is_sprung: bool
     _places: Indices
 
     def setup(self) -> None:
         self._blocks: Table = np.zeros(0, self.block)
         self._count, self._tirs = 0, Pool(TIR)
         self._lane_words, self._flag_words = _words(self.block)
-        self._revision = -1
+        self._revision, self._had_solids = -1, False
 
     def _configure(self, block: Record, row: int, agent: Agent[Car]) -> None:
         """Writes a car's chassis into the first lane."""
@@ -105,9 +109,11 @@ class CarGroup(System):
             add_tir = partial(self._tirs.add, owner=row)
             for wheel in range(4):
                 tire_setup.configure(block["tires"], wheel, car, timing.substep_s, add_tir)
+            wheel_planes.configure(block["planes"], agent, self.engine.world)
             self._configure(block, row, agent)
             self._call(own, 0)()
             self._copy_lane(own.view(np.int64), 0, row)
+            self._had_solids |= bool(block["planes"]["was_on_solid"][0])
         self._revision = -1
 
     def remove(self, row: int, _agent: Agent) -> None:
@@ -128,6 +134,11 @@ class CarGroup(System):
             blocks = self._blocks[: -(-self._count // LANES)]
             self._advance = self._call(blocks, engine.scene.timing.substeps)
             self._revision = engine.revision
+        # A car whose ground has been deleted must learn that too.
+        if (solids := engine.world.solid_ground.solids) or self._had_solids:
+            self._had_solids, surface = True, engine.world.surface
+            tables = (self._blocks, engine.bodies, surface.table, surface.data)
+            find_planes(*tables, self.dt, self.is_sprung, solids or no_solids())
         if self._advance():
             names = ", ".join(engine.diverged)
             log.error("Diverged by %.3f s (step %d): %s", engine.time, engine.steps, names)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import atan2, ceil, cos, floor, hypot, inf, pi, sin, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from transforms3d.euler import euler2mat
@@ -29,6 +29,7 @@ from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.vectors import (
     Axes,
     axes_of,
+    dot,
     into,
     length,
     minus,
@@ -56,6 +57,21 @@ _PATTERN = record_of_floats(
 )
 
 
+class Floor(NamedTuple):
+    """The plane from which a robot measures heights, and how far the ground may rise over it.
+
+    From `flat_m` around `point`, it may rise by `slope`. One scan cannot tell that from a wall.
+    """
+
+    point: Vector = (0.0, 0.0, 0.0)
+    up: Vector = (0.0, 0.0, 1.0)
+    slope: float = 0.0
+    flat_m: float = 0.0
+
+
+_LEVEL = Floor()
+
+
 class MapUpdater:
     """Maps one sensor. `hits` holds the obstacles of its last sample, as rows of x, y and z."""
 
@@ -70,14 +86,24 @@ class MapUpdater:
         values = (rays.pinhole, rays.wraps, rays.first, step, reach, highest_m, *mount)
         self._pattern: Table = np.array([values], _PATTERN)
 
-    def look(self, grid: Grid, sample: Any, pos_w: Floats, rot_w: Floats, peers: Floats) -> bool:
+    def look(
+        self,
+        grid: Grid,
+        sample: Any,
+        pos_w: Floats,
+        rot_w: Floats,
+        peers: Floats,
+        ground: Floor = _LEVEL,
+    ) -> bool:
         """Maps a sample taken with base_link at this pose. Returns whether a cell was freed.
 
         Hits on `peers`, which are rows of x, y and radius, are not mapped.
         """
         distances = self.sensor.distances(sample).reshape(self.rays.rows, self.rays.columns)
         used = distances[:: self._strides[1], :: self._strides[0]]
-        self.hits, cleared = _look(self._pattern, used.astype(float), pos_w, rot_w, peers, grid)
+        self.hits, cleared = _look(
+            self._pattern, used.astype(float), pos_w, rot_w, peers, ground, grid
+        )
         return cleared
 
 
@@ -89,31 +115,49 @@ def map_updaters(sensors: Sequence[SensorType], top_m: float) -> list[MapUpdater
 
 @kernel
 def _look(
-    patterns: Table, distances: Floats, pos_w: Floats, rot_w: Floats, peers: Floats, grid: Grid
+    patterns: Table,
+    distances: Floats,
+    pos_w: Floats,
+    rot_w: Floats,
+    peers: Floats,
+    ground: Floor,
+    grid: Grid,
 ) -> tuple[Floats, bool]:
     pattern, base = patterns[0], axes_of(rot_w)
     origin, mount = plus(vector(pos_w), out_of(base, vector(pattern.pos_b))), axes_of(pattern.rot_b)
     axes = (out_of(base, mount[0]), out_of(base, mount[1]), out_of(base, mount[2]))
-    cleared = _clear(pattern, distances, origin, axes, grid)
+    cleared = _clear(pattern, distances, origin, axes, ground, grid)
     hits, count, states = np.empty((distances.size, 3)), 0, grid.states
     for column in range(distances.shape[1]):
         across = pattern.first[0] + column * pattern.step[0]
         x, y = (1.0, across) if pattern.pinhole else (cos(across), sin(across))
         # How far this column shows the floor plan open, and which way.
         open_m, blocked_m, way = 0.0, inf, (0.0, 0.0, 0.0)
+        last_m, last_height = inf, 0.0
         for row in range(distances.shape[0]):
             up, found = pattern.first[1] + row * pattern.step[1], distances[row, column]
             run, rise = (1.0, up) if pattern.pinhole or not up else (cos(up), sin(up))
             ray = out_of(axes, (run * x, run * y, rise))
             reach, flat = pattern.reach / length(ray), hypot(ray[0], ray[1])
             point = moved(origin, min(max(found, 0.0), reach), ray)
-            if point[2] <= pattern.highest and min(found, reach) * flat > open_m:
+            height = dot(ground.up, minus(point, ground.point))
+            if height <= pattern.highest and min(found, reach) * flat > open_m:
                 open_m, way = min(found, reach) * flat, (ray[0] / flat, ray[1] / flat, 0.0)
-            if 0 < found < reach and _LOWEST_M < point[2] <= pattern.highest:
+            if not 0 < found < reach:
+                continue
+            away_m, lowest = (
+                hypot(point[0] - ground.point[0], point[1] - ground.point[1]),
+                _LOWEST_M,
+            )
+            # Two hits, one steeply over the other, are on a wall however far they are.
+            if abs(height - last_height) < _LOWEST_M + 2 * ground.slope * abs(away_m - last_m):
+                lowest += ground.slope * max(away_m - ground.flat_m, 0.0)
+            last_m, last_height = away_m, height
+            if lowest < height <= pattern.highest:
                 hits[count, 0], hits[count, 1], hits[count, 2] = point
                 count, blocked_m = count + 1, min(blocked_m, found * flat)
                 if not _is_on_peer(peers, point):
-                    _occupy(grid, point)
+                    _occupy(grid, point, height)
         for k in range(int(min(open_m, blocked_m) / grid.cell_m)):
             along = moved(origin, k * grid.cell_m, way)
             j, i = cell_of(grid, along[0], along[1])
@@ -134,14 +178,14 @@ def _is_on_peer(peers: Floats, point: Vector) -> bool:
 
 
 @inlined
-def _occupy(grid: Grid, point: Vector) -> None:
+def _occupy(grid: Grid, point: Vector, height: float) -> None:
     states, spans = grid.states, grid.spans
     row, column = cell_of(grid, point[0], point[1])
     if not is_within(states, row, column):
         return
     is_new = changed = states[row, column] != OCCUPIED
     states[row, column] = OCCUPIED
-    spans[row, column, HEIGHT] = min(point[2] / HEIGHT_UNIT_M + 0.5, 255)
+    spans[row, column, HEIGHT] = min(height / HEIGHT_UNIT_M + 0.5, 255)
     x = (point[0] - grid.west) / grid.cell_m - column
     y = (point[1] - grid.south) / grid.cell_m - row
     for low, high, share in ((X_LOW, X_HIGH, x), (Y_LOW, Y_HIGH, y)):
@@ -155,7 +199,9 @@ def _occupy(grid: Grid, point: Vector) -> None:
 
 
 @subroutine
-def _clear(pattern: Record, distances: Floats, origin: Vector, axes: Axes, grid: Grid) -> bool:
+def _clear(
+    pattern: Record, distances: Floats, origin: Vector, axes: Axes, ground: Floor, grid: Grid
+) -> bool:
     """Frees each cell whose hit this sensor should see again and sees through.
 
     A ray that merely crosses a cell proves nothing: it may graze a wall, or pass under a beam.
@@ -170,8 +216,13 @@ def _clear(pattern: Record, distances: Floats, origin: Vector, axes: Axes, grid:
                 continue
             x = column + (spans[row, column, X_LOW] / 510 + spans[row, column, X_HIGH] / 510)
             y = row + (spans[row, column, Y_LOW] / 510 + spans[row, column, Y_HIGH] / 510)
-            z = spans[row, column, HEIGHT] * HEIGHT_UNIT_M
-            place = (grid.west + x * grid.cell_m, grid.south + y * grid.cell_m, z)
+            x, y = grid.west + x * grid.cell_m, grid.south + y * grid.cell_m
+            height = spans[row, column, HEIGHT] * HEIGHT_UNIT_M
+            place = (
+                x,
+                y,
+                (height - dot(ground.up, minus((x, y, 0.0), ground.point))) / ground.up[2],
+            )
             if _is_seen_through(pattern, distances, into(axes, minus(place, origin)), grid.cell_m):
                 states[row, column], cleared = FREE, True
                 mark_stale(grid, row, np.int64(column))  # type: ignore[arg-type]

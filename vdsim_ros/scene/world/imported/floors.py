@@ -86,6 +86,17 @@ def without_slab(
     return obstacles, plane
 
 
+def under_terrain(obstacles: list[Obstacle]) -> Floor | None:
+    """For a world without a level floor: a plane under its widest mesh, if that dips below 0."""
+    meshes = [(o, part) for o in obstacles for part in o.parts if part.solid and part.mesh]
+    boxes = [(_bounds(o, part), o.id) for o, part in meshes if not o.mass]
+    areas = [np.ptp(box, axis=0)[:2].prod() for box, _ in boxes]
+    if max(areas, default=0.0) < _SMALLEST_M2:
+        return None
+    box, name = boxes[np.argmax(areas)]
+    return Floor(float(box[0, 2]), None, f"under {name}") if box[0, 2] < -_LEVEL_M else None
+
+
 def _bounds(obstacle: Obstacle, part: Part) -> Floats:
     corners = corners_of(obstacle, part)
     return np.array([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))])

@@ -14,7 +14,7 @@ from vdsim_ros.formats.sdf.reader import SdfReader
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.formats.user_text import printable
 from vdsim_ros.formats.xml.uris import Locator
-from vdsim_ros.scene.world.imported.floors import Floor, without_planes, without_slab
+from vdsim_ros.scene.world.imported.floors import Floor, under_terrain, without_planes, without_slab
 from vdsim_ros.scene.world.imported.sdf_models import as_obstacle, is_fixed, is_robot
 from vdsim_ros.scene.world.imported.sdf_parts import PartMaker
 from vdsim_ros.scene.world.imported.world import World, WorldEntry, briefly
@@ -52,6 +52,7 @@ def read_sdf_world(file: Path, keys: WorldEntry, paths: list[Path], report: Repo
     if floor and (lost := [o.id for o in obstacles if _is_lost(o, floor)]):
         notes["far from the ground, left out"] = lost
         obstacles = [o for o in obstacles if not _is_lost(o, floor)]
+    floor = floor or under_terrain(obstacles)
     report.warnings += _first_few(warnings)
     ground = f"{printable(floor.name)}, at z = {floor.height:.4g} m" if floor else "the scene's own"
     return World(

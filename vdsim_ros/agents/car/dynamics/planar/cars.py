@@ -8,6 +8,7 @@ from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
 from vdsim_ros.agents.car.dynamics.impacts import impact_accelerations, show_impact
 from vdsim_ros.agents.car.dynamics.planar import equations, kinematic, road_plane
 from vdsim_ros.agents.car.dynamics.planar.equations import VX, VY, YAW_RATE
+from vdsim_ros.agents.car.dynamics.wheel_planes import friction_under
 from vdsim_ros.agents.car.lanes import FLAG, STANDSTILL, fill, get, start_at
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire
@@ -15,7 +16,6 @@ from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table
 from vdsim_ros.core.jit import kernel, subroutine
 from vdsim_ros.core.math.vectors import moved
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.world.ground.friction import friction
 from vdsim_ros.world.ground.surface import PLANE
 
 BLOCK = block_of(kinematic=FLAG, chassis=equations.CHASSIS)
@@ -24,7 +24,7 @@ BLOCK = block_of(kinematic=FLAG, chassis=equations.CHASSIS)
 class PlanarCars(CarGroup):
     """Either all of its cars are K, or none is."""
 
-    block = BLOCK
+    block, is_sprung = BLOCK, False
 
     def _configure(self, block: Record, _row: int, agent: Agent[Car]) -> None:
         chassis, spawn = block["chassis"], agent.spawn
@@ -60,7 +60,7 @@ def _step(
     for block in blocks:
         for i in range(block.count):
             if substeps == 0:
-                road_plane.settle(block.chassis, i, ground, data)
+                road_plane.settle(block, i, ground, data)
             if not bodies[block.body_row[i]].diverged:
                 wheels.read_inputs(block, i, bodies[block.body_row[i]], dt)
                 _read_friction(block, i, bodies[block.body_row[i]], ground, data)
@@ -82,8 +82,8 @@ def _step(
             if body.diverged:
                 continue
             if readout.is_sound(block, i, VX, YAW_RATE):
-                if ground.shape != PLANE and substeps:
-                    road_plane.follow_ground(block.chassis, i, ground, data, dt)
+                if (ground.shape != PLANE or block.planes.was_on_solid[i]) and substeps:
+                    road_plane.follow_ground(block, i, ground, data, dt)
                 _write_motion(block.chassis, i, body)
                 wheels.write_wheels(block, i, body, dt if substeps else 0.0)
             else:
@@ -122,8 +122,12 @@ def _read_friction(block: Record, i: int, body: Body, ground: Record, data: Floa
     chassis, mu = block.chassis, block.tires.road_mu
     pose = road_plane.pose_w(chassis, i)
     for w in range(4):
-        x, y, _ = road_plane.contact_w(chassis, w, i, pose)
-        mu[w, i] = 1.0 if block.kinematic else friction(ground, data, body, x, y)
+        place = road_plane.contact_w(chassis, w, i, pose)
+        mu[w, i] = (
+            1.0
+            if block.kinematic
+            else friction_under(block.planes, w, i, ground, data, body, place)
+        )
     if chassis.wheel_y[0, i] == 0.0:
         for left in (0, 2):
             mu[left, i] = mu[left + 1, i] = (mu[left, i] + mu[left + 1, i]) / 2

@@ -1,13 +1,13 @@
 """The plane in which a planar car moves. On curved ground it is fitted anew after each step."""
 
 from vdsim_ros.agents.car.dynamics.planar.equations import COS, SIN, VX, VY, X, Y
+from vdsim_ros.agents.car.dynamics.wheel_planes import height_under
 from vdsim_ros.agents.car.lanes import get, put, to_world
 from vdsim_ros.core.bodies import Floats, Record
 from vdsim_ros.core.jit import inlined, subroutine
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.math.vectors import ZERO, cross, dot, flattened, moved, plus, times, unit
 from vdsim_ros.core.state import GRAVITY, Vector
-from vdsim_ros.world.ground.surface import height_and_slopes
 
 # A step in the ground would otherwise load the tires without limit.
 _MOST_NORMAL_GRAVITY = 5 * GRAVITY
@@ -31,21 +31,23 @@ def contact_w(chassis: Record, w: int, i: int, pose: tuple[Vector, Vector, Vecto
 
 
 @subroutine
-def settle(chassis: Record, i: int, ground: Record, data: Floats) -> None:
+def settle(block: Record, i: int, ground: Record, data: Floats) -> None:
     """Tilts a level plane onto the ground, and keeps the car's place and heading on the map."""
+    chassis = block.chassis
     spawn, heading = get(chassis.origin_w, 0, i), get(chassis.axes_w, 0, i)
     for _ in range(_SETTLING_ROUNDS):
-        point, normal = _fit_plane(chassis, i, ground, data)
+        point, normal = _fit_plane(block, i, ground, data)
         foot = _onto_plane(moved(spawn, -chassis.cg_height[i], normal), point, normal)
         forward = unit((heading[0], heading[1], -dot(heading, normal) / normal[2]))
         _move_plane(chassis, i, foot, forward, normal)
 
 
 @subroutine
-def follow_ground(chassis: Record, i: int, ground: Record, data: Floats, dt: float) -> None:
+def follow_ground(block: Record, i: int, ground: Record, data: Floats, dt: float) -> None:
     """Tilts the plane onto the ground under the wheels, without turning the car in it."""
+    chassis = block.chassis
     foot, forward, left = pose_w(chassis, i)
-    point, normal = _fit_plane(chassis, i, ground, data)
+    point, normal = _fit_plane(block, i, ground, data)
     foot = _onto_plane(foot, point, normal)
     _move_plane(chassis, i, foot, unit(flattened(forward, normal)), normal)
     chassis.tilt_rate[0, i] = roll_rate = -dot(left, normal) / dt
@@ -64,13 +66,14 @@ def _onto_plane(place: Vector, point: Vector, normal: Vector) -> Vector:
 
 
 @subroutine
-def _fit_plane(chassis: Record, i: int, ground: Record, data: Floats) -> tuple[Vector, Vector]:
+def _fit_plane(block: Record, i: int, ground: Record, data: Floats) -> tuple[Vector, Vector]:
     """A point and the normal of the plane that is nearest to the ground at the four wheels."""
+    chassis = block.chassis
     pose = pose_w(chassis, i)
     middle = along = across = ZERO
     for w in range(4):
         x, y, _ = contact_w(chassis, w, i, pose)
-        point = (x, y, height_and_slopes(ground, data, x, y)[0])
+        point = (x, y, height_under(block.planes, w, i, ground, data, x, y))
         middle = plus(middle, point)
         from_foot = moved(point, -1.0, pose[0])
         along = moved(along, 1.0 if w < 2 else -1.0, from_foot)

@@ -10,6 +10,7 @@ from vdsim_ros.agents.car.dynamics.group import CarGroup, block_of
 from vdsim_ros.agents.car.dynamics.impacts import impact_accelerations, show_impact
 from vdsim_ros.agents.car.dynamics.sprung import equations, hull, setup
 from vdsim_ros.agents.car.dynamics.sprung.equations import SPIN, TRAVEL, TRAVEL_RATE
+from vdsim_ros.agents.car.dynamics.wheel_planes import friction_under, gap_under
 from vdsim_ros.agents.car.lanes import STANDSTILL, get, put, to_local
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire
@@ -21,8 +22,7 @@ from vdsim_ros.core.math.vectors import cross, dot, flattened, moved, plus, vect
 from vdsim_ros.core.state import GRAVITY, Vector
 from vdsim_ros.core.tables import Pool
 from vdsim_ros.scene.model import Agent
-from vdsim_ros.world.ground.friction import friction
-from vdsim_ros.world.ground.surface import gap_to_road
+from vdsim_ros.world.ground.surface import roughened
 
 BLOCK = block_of(chassis=equations.CHASSIS, hull=hull.HULL)
 
@@ -30,7 +30,7 @@ BLOCK = block_of(chassis=equations.CHASSIS, hull=hull.HULL)
 class SprungCars(CarGroup):
     """Its cars may be of any of the three levels."""
 
-    block = BLOCK
+    block, is_sprung = BLOCK, True
     saved = (*CarGroup.saved, "_alignments")
 
     def setup(self) -> None:
@@ -134,8 +134,8 @@ def _substep(block: Record, tirs: Table, stages: Floats, substep_s: float) -> No
 @inlined
 def _read_friction(block: Record, i: int, body: Body, ground: Record, data: Floats) -> None:
     for w in range(4):
-        x, y, _ = equations.point_w(block.chassis, i, equations.hub(block.chassis, w, i))
-        block.tires.road_mu[w, i] = friction(ground, data, body, x, y)
+        hub_w = equations.point_w(block.chassis, i, equations.hub(block.chassis, w, i))
+        block.tires.road_mu[w, i] = friction_under(block.planes, w, i, ground, data, body, hub_w)
 
 
 @subroutine
@@ -149,7 +149,10 @@ def _read_ground(
         for w in range(4):
             centre = equations.hub(chassis, w, i)
             centre_w = equations.point_w(chassis, i, centre)
-            gap, normal_w = gap_to_road(ground, data, centre_w, forward, w % 2, driven + centre[0])
+            smooth = gap_under(block.planes, w, i, ground, data, centre_w)
+            gap, normal_w = roughened(
+                ground, data, smooth, centre_w, forward, w % 2, driven + centre[0]
+            )
             put(chassis.normal_w, 3 * w, i, normal_w)
             chassis.level_w[w, i] = dot(normal_w, centre_w) - gap
             _align(block, w, i, alignments)

@@ -7,6 +7,7 @@ from transforms3d.euler import euler2mat
 
 from vdsim_ros.agents.car.dynamics import linkage, masses
 from vdsim_ros.agents.car.dynamics.sprung import equations, hull
+from vdsim_ros.agents.car.dynamics.wheel_planes import gap_under
 from vdsim_ros.agents.car.lanes import fill, start_at
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.core.bodies import Floats, Record, Table
@@ -17,7 +18,7 @@ from vdsim_ros.core.state import GRAVITY
 from vdsim_ros.core.tables import AddTable
 from vdsim_ros.scene.model import Agent
 from vdsim_ros.scene.vdsim.aero import air_loads
-from vdsim_ros.world.ground.surface import Surface, gap_to_road
+from vdsim_ros.world.ground.surface import Surface, roughened
 
 _NO_STOP_M = 1e9
 # The tire meets its rim after sinking by this share of the radius.
@@ -73,21 +74,26 @@ def configure(block: Record, agent: Agent[Car], surface: Surface, add_table: Add
     fill(block["chassis"], values)
     if has_stops:
         hull.configure(block["hull"], car, body)
-    start_at(block["chassis"]["motion"], _at_rest(agent, body, surface))
+    start_at(block["chassis"]["motion"], _at_rest(agent, body, surface, block["planes"]))
 
 
-def _at_rest(agent: Agent[Car], body: masses.SprungBody, surface: Surface) -> Floats:
+def _at_rest(
+    agent: Agent[Car], body: masses.SprungBody, surface: Surface, planes: Record
+) -> Floats:
     """The motion state in which the tires have their static loads. Travel takes up any twist."""
     spawn, car = agent.spawn, agent.model.params
     hubs = body.hubs - body.car_cg
     driven = spawn.x + body.hubs[:, 0]
     floor = surface.heights(np.array([[spawn.x, spawn.y]]))[0]
+    if len(on_solid := np.flatnonzero(planes["has_plane"][:, 0])):
+        east, north, up = planes["normal_w"][3 * on_solid[0] :, 0][:3]
+        floor = (planes["level_w"][on_solid[0], 0] - east * spawn.x - north * spawn.y) / up
 
     def gaps(pose: Floats) -> Floats:
         z, roll, pitch = pose
         axes, out = euler2mat(roll, pitch, spawn.yaw), np.empty(4)
         hubs_w = hubs @ axes.T + (spawn.x, spawn.y, z)
-        _gaps(surface.table, surface.data, hubs_w, axes[:, 0].copy(), driven, out)
+        _gaps(planes, surface.table, surface.data, hubs_w, axes[:, 0].copy(), driven, out)
         return out - car.wheel_radius_nominal
 
     pose = np.array([floor + car.cg_height, 0.0, 0.0])
@@ -115,8 +121,15 @@ def _at_rest(agent: Agent[Car], body: masses.SprungBody, surface: Surface) -> Fl
 
 @kernel
 def _gaps(
-    grounds: Table, data: Floats, hubs_w: Floats, forward: Floats, driven: Floats, out: Floats
+    planes: Record,
+    grounds: Table,
+    data: Floats,
+    hubs_w: Floats,
+    forward: Floats,
+    driven: Floats,
+    out: Floats,
 ) -> None:
     for w in range(4):
         hub_w, heading = vector(hubs_w[w]), vector(forward)
-        out[w] = gap_to_road(grounds[0], data, hub_w, heading, w % 2, driven[w])[0]
+        smooth = gap_under(planes, w, 0, grounds[0], data, hub_w)
+        out[w] = roughened(grounds[0], data, smooth, hub_w, heading, w % 2, driven[w])[0]
