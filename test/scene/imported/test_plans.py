@@ -66,7 +66,7 @@ def test_a_doubtful_unit_is_named(drawing):
     drawing.units = ezdxf.units.MM
     drawing.modelspace().add_line((0, 0), (800, 0))
     (warning,) = load(drawing).warnings
-    assert "0.8 m across in mm" in warning
+    assert "0.8 m across with the unit 'mm'" in warning
     assert "'in' (20.3 m)" in warning
     assert not load(drawing, unit="in").warnings
 

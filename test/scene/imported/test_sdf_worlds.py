@@ -105,6 +105,12 @@ def test_a_height_map_s_first_texture_repeats_by_its_size():
     (part,) = load(model(shape(heights.format("h.png"), "visual"))).obstacles[0].parts
     assert part.textures[0].file.name == "h.png"
     assert np.allclose(part.mesh.uv, (part.mesh.vertices[part.mesh.triangles, :2] + (2, -3)) / 2)
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (129, 129), np.uint8)).save("h.png")
+    scene = load(model(shape(heights.format("h.png"), "visual")))
+    text = scene_to_yaml(scene)
+    # At this rate, the largest height map's visual and collision fit into a scene's file.
+    assert len(text) < 129**2 * 15
+    assert load_scene(write("resolved.yaml", text)) == scene
     stock = heights.format("file://media/materials/textures/grass_diffusespecular.png")
     scene = load(model(shape(stock, "visual")))
     assert (np.argmax(scene.obstacles[0].parts[0].color), scene.warnings) == (1, ())
@@ -224,6 +230,15 @@ def test_models_are_left_out_by_name_and_repeated_names_are_numbered():
     scene = load(absent, *cubes, leave_out=["Tug", "roof*", "typo"])
     assert [obstacle.id for obstacle in scene.obstacles] == ["a", "a_0"]
     assert scene.warnings == ("world.leave_out[2]: the world has no model 'typo'",)
+
+
+def test_a_broken_model_of_a_group_is_named_so_that_it_can_be_left_out():
+    broken = model(shape("<mesh><uri>absent.stl</uri></mesh>"), "vase")
+    group = f"<model name='office'>{broken}{model(box('1 1 1'), 'desk')}</model>"
+    with pytest.raises(SceneError, match="'leave_out' can drop the model 'office::vase'"):
+        load(group)
+    scene = load(group, leave_out=["office::vase"])
+    assert ([o.id for o in scene.obstacles], scene.warnings) == (["office::desk"], ())
 
 
 def test_check_lists_what_is_left_out(capsys):

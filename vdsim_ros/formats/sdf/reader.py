@@ -73,7 +73,7 @@ class SdfReader:
         return self._files[path]
 
     def _world(self, element: Element) -> Model:
-        wanted = [child for child in element.children if not self._is_left_out(_name_of(child))]
+        wanted = [child for child in element.children if not self.is_left_out(_name_of(child))]
         world = self._scope(replace(element, children=wanted), "world")
         models = list(world.models)
         for population in element.all("population"):
@@ -86,9 +86,10 @@ class SdfReader:
             if insertions := state.find("insertions"):
                 models += self._scope(insertions, "world").models
             models = in_state(models, state)
-        return replace(world, models=tuple(m for m in models if not self._is_left_out(m.name)))
+        return replace(world, models=tuple(m for m in models if not self.is_left_out(m.name)))
 
-    def _is_left_out(self, name: str) -> bool:
+    def is_left_out(self, name: str) -> bool:
+        """Whether a pattern matches a model's name. Notes that pattern in `matched`."""
         patterns = {pattern for pattern in self._left_out if name and fnmatchcase(name, pattern)}
         self.matched |= patterns
         return bool(patterns)

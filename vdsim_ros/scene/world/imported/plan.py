@@ -73,10 +73,13 @@ def _unit(given: str | None, declared: str, span: float) -> tuple[str, str]:
     cure = "set the world's 'unit'" + f", perhaps to {choices}" * bool(fitting)
     if not (unit := given or declared):
         unit = min(fitting, key=lambda u: abs(np.log(sizes[u] / 30)), default="m")
-        return unit, f"declares no unit, so it is read in {unit}; {cure}"
+        return unit, f"declares no unit, so '{unit}' is assumed; {cure}"
     if _SMALLEST_M <= span * UNITS[unit] <= _LARGEST_M:
         return unit, ""
-    return unit, f"is {span * UNITS[unit]:.3g} m across in {unit}; if that is wrong, {cure}"
+    return (
+        unit,
+        f"is {span * UNITS[unit]:.3g} m across with the unit '{unit}'; if that is wrong, {cure}",
+    )
 
 
 def _walls(lines: Iterable[Line], metres: float, keys: WorldEntry, file: Path) -> tuple[Part, ...]:

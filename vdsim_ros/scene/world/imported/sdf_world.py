@@ -13,6 +13,7 @@ from vdsim_ros.formats.sdf.poses import ORIGIN
 from vdsim_ros.formats.sdf.reader import SdfReader
 from vdsim_ros.formats.source_value import Report, SourceValue
 from vdsim_ros.formats.user_text import printable
+from vdsim_ros.formats.xml.elements import quoted
 from vdsim_ros.formats.xml.uris import Locator
 from vdsim_ros.scene.world.imported.floors import Floor, under_terrain, without_planes, without_slab
 from vdsim_ros.scene.world.imported.sdf_models import as_obstacle, is_fixed, is_robot
@@ -33,21 +34,23 @@ def read_sdf_world(file: Path, keys: WorldEntry, paths: list[Path], report: Repo
     patterns = keys.leave_out.elements() if keys.leave_out else []
     reader = SdfReader(locator, args, [_text(pattern) for pattern in patterns])
     world = _as_world(reader.read(file))
-    for pattern in (p for p in patterns if p.text not in reader.matched):
-        report.warn(pattern, f"the world has no model {pattern.describe()}")
     warnings, planes = reader.warnings, list[Floor]()
     maker = PartMaker(locator, warnings.append, scans_visuals=keys.lidar_sees == "visual")
     notes = _ignored(world)
     obstacles = []
     for model in _bodies(without_planes(world, ORIGIN, planes).models):
+        if reader.is_left_out(model.name):
+            continue
         if is_robot(model):
             notes["robots, left out"].append(model.name)
-        elif obstacle := as_obstacle(model, maker, is_static=keys.static):
+        elif obstacle := _obstacle(model, maker, is_static=keys.static):
             obstacles.append(obstacle)
             if not (obstacle.mass or keys.static or is_fixed(model)):
                 notes["not static, but kept still"].append(model.name)
             if any(joint.type != "fixed" for m, _ in model.walk() for joint in m.joints):
                 notes["joints welded in"].append(model.name)
+    for pattern in (p for p in patterns if p.text not in reader.matched):
+        report.warn(pattern, f"the world has no model {pattern.describe()}")
     obstacles, floor = without_slab(obstacles, max(planes, key=lambda p: p.height, default=None))
     if floor and (lost := [o.id for o in obstacles if _is_lost(o, floor)]):
         notes["far from the ground, left out"] = lost
@@ -65,6 +68,14 @@ def read_sdf_world(file: Path, keys: WorldEntry, paths: list[Path], report: Repo
         facts={"ground": ground, "lidars see": f"the {keys.lidar_sees} geometry"}
         | {what: printable(briefly(names)) for what, names in notes.items()},
     )
+
+
+def _obstacle(model: Model, maker: PartMaker, *, is_static: bool) -> Obstacle | None:
+    try:
+        return as_obstacle(model, maker, is_static=is_static)
+    except SceneError as error:
+        cure = f"'leave_out' can drop the model {quoted(model.name)}"
+        raise SceneError(f"{error.problem}; {cure}", error.place, key=error.key) from None
 
 
 def _is_lost(obstacle: Obstacle, floor: Floor) -> bool:
