@@ -88,7 +88,9 @@ def test_a_long_step_does_not_jump_a_thin_wall():
 def test_touching_agrees_with_mujocos_distances():
     rng = np.random.default_rng(0)
     # What is lower may be ground.
-    shapes = [s for s in random_shapes(rng, 11000, 3.5, 1.5) if s["pos"][2] > 1.3]
+    shapes = [s for s in random_shapes(rng, 16000, 3.5, 1.5) if s["pos"][2] > 1.5]
+    # The car would start on top of what lies over its middle.
+    shapes = [s for s in shapes if np.hypot(s["pos"][0] - 0.38, s["pos"][1] - 0.08) > 1.5]
     shapes = [s | {"id": str(k)} for k, s in enumerate(shapes)]
     sim = Simulation.load({"agents": [car(0, -1, -0.5, 0.4)], "obstacles": shapes})
     turn = np.array([[np.cos(0.4), -np.sin(0.4), 0], [np.sin(0.4), np.cos(0.4), 0], [0, 0, 1]])

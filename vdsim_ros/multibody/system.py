@@ -243,8 +243,9 @@ class MujocoSystem(System):
             speed = agent.spawn.vx + turn * cg_y
             # Without a `vy` its wheels roll, wherever its centre of gravity is.
             aside = agent.spawn.vy - turn * cg_x if agent.spawn.vy else 0.0
+            velocity = 0.0 + speed * rot[:, 0] + aside * rot[:, 1]  # without a negative zero
             for dof in {at["dof"], at["cargo_dof"]} - {NO_CARGO}:
-                self.physics.data.qvel[dof : dof + 3] = speed * rot[:, 0] + aside * rot[:, 1]
+                self.physics.data.qvel[dof : dof + 3] = velocity
                 self.physics.data.qvel[dof + 5] = turn
             rims = speed + turn * robot["half_track"] * np.array([-1, 1])
             self.physics.data.qvel[at["dof"] + 6 : at["dof"] + 8] = rims / robot["radius"]

@@ -158,3 +158,13 @@ def test_a_mesh_takes_a_scale_and_a_pose(tmp_path):
     x, _, z = sim.bodies["base_pos_w"][0]
     assert z == pytest.approx(-3 - x / 9)
     assert load_scene(yaml.safe_load(scene_to_yaml(sim.scene))) == sim.scene
+
+
+@pytest.mark.parametrize("level", ["L2", "L5"])
+def test_bumps_that_reach_up_to_the_bumpers_make_no_event(tmp_path, level):
+    waves = [(1.5 * k, 0.4 * (k > 3) * (k % 4 > 1)) for k in range(-3, 40)]
+    sim = start(level, {"vx": 3}, terrain=save_strips(tmp_path / "waves.obj", waves))
+    sim.set_input(0, SpeedCommand(speed=3.0))
+    sim.step(2000)
+    assert sim.state(0).x > 20
+    assert not sim.contacts

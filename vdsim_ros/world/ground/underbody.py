@@ -55,17 +55,18 @@ def is_under(car: Underbody, solid: Solid) -> bool:
         x, y, _z = into(car.axes, minus(point, car.base))
         x, y = clamp(x, car.rear, car.front), clamp(y, -car.half_width, car.half_width)
         point = nearest_point(solid, plus(car.base, out_of(car.axes, (x, y, bumper))))
-    if dot(up, minus(point, car.base)) < step:
-        return True
-    if solid.kind != BOX and solid.kind != TRIANGLE:
-        return False
+    height = dot(up, minus(point, car.base))
+    if height < step or height > bumper + step:
+        return height < step
     normal, level = _top_plane(solid, up)
+    if solid.kind == TRIANGLE:
+        # A mesh's walls are triangles of their own.
+        return dot(normal, up) > _RAMP_COS or min(normal[2], up[2]) > _RAMP_COS
     rear = moved(minus(car.base, solid.centre), step, up)
-    is_reached = (
-        min(dot(normal, rear), dot(normal, moved(rear, car.wheelbase, car.axes[0]))) > level
-    )
+    front = moved(rear, car.wheelbase, car.axes[0])
+    is_reached = min(dot(normal, rear), dot(normal, front)) > level
     is_on_top = dot(normal, minus(point, solid.centre)) > level - bumper
-    return dot(normal, up) > _RAMP_COS and is_reached and is_on_top
+    return solid.kind == BOX and dot(normal, up) > _RAMP_COS and is_reached and is_on_top
 
 
 @inlined
