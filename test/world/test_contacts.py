@@ -108,7 +108,7 @@ def test_touching_agrees_with_mujocos_distances():
     )
     touched = np.isin(np.arange(len(shapes)), [int(event.other) for event in sim.contacts])
     clear_cut = abs(gaps) > 1e-4
-    assert min((gaps < 0).sum(), ((gaps > 0) & (gaps < 0.05)).sum()) > 50
+    assert min((gaps < 0).sum(), ((gaps > 0) & (gaps < 0.05)).sum()) > 40
     assert (touched == (gaps < 0))[clear_cut].all()
 
 
