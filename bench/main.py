@@ -196,6 +196,11 @@ def robot_rows() -> list[list[str]]:
     if tour := robots.warehouse_tour():
         measured = "{:.1f} x real time; {} goals, {} contacts".format(*tour)
         rows.append(["A tour of the AWS warehouse", measured])
+    fixed, settling, asleep = map(
+        median, zip(*(robots.loose_paces() for _ in range(3)), strict=True)
+    )
+    measured = f"{asleep:.0f} x real time asleep, {settling:.1f} x awake; fixed {fixed:.0f} x"
+    rows.append(["An AMR and 200 loose boxes", measured])
     reached, goals, contacts, steps = robots.layout_counts(20)
     measured = f"{reached} of {goals} goals, {contacts} contacts in {steps:,} steps"
     return [*rows, ["20 random layouts", measured]]

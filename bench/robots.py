@@ -43,6 +43,22 @@ def warehouse_tour() -> tuple[float, int, int] | None:
     return pace, sim.status(0).goals_reached, len(sim.contacts)
 
 
+def loose_paces() -> tuple[float, float, float]:
+    """Times real time of a robot among 200 boxes: fixed, loose as they settle, and loose asleep."""
+    robot = {"spawn": {"x": -2}, "vehicle": {"blueprint": "amr.standard"}}
+    boxes = [{"shape": "box", "size": [0.4] * 3, "pos": [k % 20, k // 20, 0.2]} for k in range(200)]
+    found = []
+    for keys in ({}, {"mass": 5}):
+        sim = Simulation.load(
+            {"rate": 100, "agents": [robot], "obstacles": [box | keys for box in boxes]}
+        )
+        for steps in (20, 2000):
+            start = time.perf_counter()
+            sim.step(steps)
+            found.append(steps * sim.dt / (time.perf_counter() - start))
+    return found[1], found[2], found[3]
+
+
 def _layout(seed: int) -> tuple[int, int, int, int]:
     sim = Simulation.load(random_layout(seed))
     run_to_goals(sim, _MOST_S)

@@ -11,6 +11,7 @@ from pytest import approx
 from worlds import box, car, cylinder, mesh, mounted, sheet
 
 from vdsim_ros import SceneError, Simulation, TwistCommand
+from vdsim_ros.batch.execution.jobs import Job, grouped
 
 AMR = {"spawn": {"x": 0, "y": 0}, "vehicle": {"blueprint": "amr.standard"}}
 ROLLING = 0.002
@@ -129,15 +130,15 @@ def test_a_mesh_rests_on_its_hull_even_if_it_is_flat(floor):
 
 @pytest.mark.parametrize("collisions", ["solid", "report"])
 def test_a_car_knocks_a_cone_over(collisions):
-    tall = car(vx=5, collisions=collisions)
+    tall = car(vx=10, collisions=collisions)
     tall["vehicle"]["overrides"] |= {"ground_clearance": 0.3}
-    sim = yard(cone(7), agent=tall)
-    sim.step(50)
+    sim = yard(cone(8), agent=tall)
+    sim.step(35)
     assert not awake(sim)
     tilts = [after(sim, 0.01, "cone").rpy for _ in range(100)]
     assert min(cos(roll) * cos(pitch) for roll, pitch, _ in tilts) < 0.2
-    assert sim.state(0).vx > 4.4
-    assert (sim.contacts[0].other, sim.contacts[0].speed) == ("cone", approx(4.9, abs=0.15))
+    assert sim.state(0).vx > 9.3
+    assert (sim.contacts[0].other, sim.contacts[0].speed) == ("cone", approx(9.9, abs=0.15))
 
 
 def test_a_cone_that_is_wedged_between_a_car_and_the_road_is_not_shot_out():
@@ -217,3 +218,18 @@ def test_it_goes_on_while_robots_come_and_go():
     sim.step(10)
     sim.remove_agent(robot)
     assert after(sim, 0.1, "ball").velocity[2] == approx(-0.3 * G)
+
+
+def test_runs_of_a_campaign_do_not_share_it():
+    jobs = [Job(k, yard(crate(9)).scene, {"dist": None}) for k in range(2)]
+    assert len(list(grouped(jobs, 32))) == 2
+
+
+def test_a_ball_rolls_down_a_graded_road_and_a_crate_sleeps_on_it():
+    lean = np.array([-sin(SLOPE), 0, cos(SLOPE)])
+    held = crate(*(0.2 * lean + (0, 2, 0)).tolist(), rpy=[0, -SLOPE, 0])
+    sim = yard(ball((0.1 * lean).tolist()), held, grade=SLOPE)
+    speed = np.linalg.norm(after(sim, 1, "ball").velocity)
+    assert speed == approx(5 / 7 * G * (sin(SLOPE) - ROLLING), rel=0.01)
+    assert sim.obstacles["crate"].pos == approx(held["pos"], abs=5e-4)
+    assert awake(sim) == {"ball"}

@@ -312,3 +312,15 @@ def test_in_lockstep_an_answer_from_before_a_change_is_not_obeyed(change, up, pr
     assert sim.of("ego").twist.linear.x == 0
     probe.ask(srv.StepSimulation, "/sim/step_simulation")
     program.wait_for("to the state of 0.1 s from ego")
+
+
+def test_a_free_obstacle_is_spawned_and_thrown_and_has_a_frame(up, probe, sim):
+    up(one_car(0), udp=False)
+    sim.spawn("crate", pose=pose_at(9, 9, 0, 1), resource_string=CUBE.replace("{", "{mass: 5, ", 1))
+    dynamic = msg.EntityCategory(category=msg.EntityCategory.CATEGORY_DYNAMIC_OBJECT)
+    assert sim.names(categories=[dynamic]) == ["crate"]
+    poses = probe.listen(TFMessage, "/vdsim/obstacles", latched=True)
+    probe.until(lambda: poses and poses[-1].transforms[0].transform.translation.z < 0.51)
+    sim.put("crate", pose_at(9, 9, 0, 900), vx=2.0)
+    assert sim.of("crate").twist.linear.x == approx(2)
+    probe.until(lambda: poses[-1].transforms[0].transform.translation.x > 9.1)

@@ -94,12 +94,12 @@ class CollisionProxies:
         self._switches = (model.geom_contype[own], model.body_contype[-self.capacity :])
         self._geoms: tuple[Any, ...] = (model.geom_type[own], model.geom_size[own])
         self._geoms += (model.geom_aabb[own], model.geom_rbound[own])
-        self._geoms += (data.mocap_pos, data.mocap_quat, model.geom_priority[own])
+        self._geoms += (data.mocap_pos, data.mocap_quat, model.geom_priority[own], *self._switches)
         self._count = self.capacity
 
     def assign(self, shapes: Table, rows: Indices, start: int) -> None:
         """Makes the proxies from `start` on stand for these rows of a table of shapes."""
-        _write_geoms(shapes, rows, start, *self._geoms, *self._switches)
+        _write_geoms(shapes, rows, start, *self._geoms)
 
     def give_surfaces(self, surfaces: Floats, start: int) -> None:
         """Gives the proxies from `start` on each friction and restitution that is not NaN."""

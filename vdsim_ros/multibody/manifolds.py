@@ -135,7 +135,7 @@ def _sharing(
     polygon: Floats,
 ) -> list[Touch]:
     """The points of the triangles that share the deepest one's normal. Clears their `depths`."""
-    solid, points = _facing(convex.solid, normal), []
+    solid, points = _facing(convex.solid, normal), [Touch(normal, normal, 0.0) for _ in range(0)]
     way, limit = into(solid.axes, normal), _SHARED_DEPTH * depths[deepest] + _SAME_M
     face, behind = _leading_face(convex, faces, way)
     start, end, outward = faces.starts[face], faces.starts[face + 1], vector(faces.normals[face])

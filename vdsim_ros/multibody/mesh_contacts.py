@@ -57,6 +57,7 @@ class MeshContacts:
 
         `stand_ins` has for each row the fixed geom that the contacts will name.
         """
+        assert shapes.meshes
         return _find(self.moving, bits, shapes.table, shapes.meshes, rows, stand_ins)
 
     def add(self, found: Table) -> None:

@@ -51,7 +51,8 @@ class MovingCars:
 
     def speeds(self) -> Floats:
         """Each car's, in the step that `swept` has last seen."""
-        return np.sqrt(np.square(self._paths["vel_w"]).sum(axis=1))
+        speeds: Floats = np.sqrt(np.square(self._paths["vel_w"]).sum(axis=1))
+        return speeds
 
     def parts(self, cars: Indices, seconds_ago: float) -> tuple[Table, Floats]:
         """The shapes of these cars, and the motion of each. One that has diverged has none."""

@@ -109,7 +109,8 @@ def _hull_corners(mesh: Mesh, scale: Vector) -> Floats:
     spec = mujoco.MjSpec()
     _add_hull(spec, "hull", points)
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="hull")
-    return points[np.unique(spec.compile().mesh_face)]
+    corners: Floats = points[np.unique(spec.compile().mesh_face)]
+    return corners
 
 
 @lru_cache(maxsize=1024)

@@ -129,6 +129,11 @@ class Physics:
             self._reactions.hand_over(solid, lag)
         return log.points()
 
+    def compile_mesh_contacts(self) -> None:
+        """Calls their kernels with nothing to do, if the world has a mesh."""
+        if (shapes := self._world.obstacles.shapes).meshes:
+            self._mesh_contacts.add(self._mesh_contacts.find(shapes, _NONE, _NONE, SOLID))
+
     def disturbed_rows(self) -> Indices:
         """Those of the obstacles' shapes that a robot, cargo or a moving car is near."""
         self._geoms.update_speeds()

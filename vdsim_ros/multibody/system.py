@@ -94,6 +94,8 @@ class MujocoSystem(System):
         """A robot settles on its wheels alone, and is copied in. It keeps the boxes on its deck."""
         if self.engine.is_starting:
             self._start()
+            if self.sim:
+                self._compile_kernels()
             return
         loads = {
             row: self.boxes.load_of(self._built[row], before)
@@ -251,6 +253,18 @@ class MujocoSystem(System):
             self.physics.data.qvel[at["dof"] + 6 : at["dof"] + 8] = rims / robot["radius"]
             robot["ramped_linear"], robot["ramped_angular"] = speed, turn
         self._read_out(0.0)
+
+    def _compile_kernels(self) -> None:
+        """A live run must not stall at its first step, or when something first touches a mesh."""
+        obstacles = self.engine.world.obstacles
+        self.physics.compile_mesh_contacts()
+        if (shapes := obstacles.shapes).has_free:
+            saved = self.save()
+            self.free.follow_changes()
+            self.physics.advance(1)
+            self.free.read_out()
+            obstacles.restore(shapes)
+            self.restore(saved)
 
     def _drive(self, dt: float) -> None:
         if not (self.agents or self.boxes):

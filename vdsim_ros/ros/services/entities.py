@@ -167,6 +167,8 @@ def _gap(point: Any, size: Any) -> float:
 
 
 def _category(entity: _Entity) -> int:
+    if isinstance(entity, Obstacle) and entity.mass:
+        return int(EntityCategory.CATEGORY_DYNAMIC_OBJECT)
     is_robot = isinstance(entity, Agent)
     return int(EntityCategory.CATEGORY_ROBOT if is_robot else EntityCategory.CATEGORY_STATIC_OBJECT)
 

@@ -56,13 +56,15 @@ class ObstacleEntry(PartEntry):
     pos: Place = key(..., "m", "Its centre in the world, or the origin of a mesh or of `parts`.")
     parts: Raw[list[PartEntry]] | None = key(None, "", "Its shapes, in place of one `shape`.")
     mass: Annotated[float, bounded(ge=1e-3, le=1e9)] | None = key(
-        None, "kg", "With a mass it is free: it falls, and can be pushed."
+        None,
+        "kg",
+        "With a mass it is free: it falls, and can be pushed. Needs the extra `factory`.",
     )
     friction: Annotated[float, bounded(ge=0, le=100)] | None = key(
-        None, "1", "Its friction, which wins over a car's `body_friction`."
+        None, "1", "Its friction, which wins over an agent's. With a mass, 0.6 if absent."
     )
     restitution: Fraction | None = key(
-        None, "1", "Its restitution, which wins over a car's `body_restitution`."
+        None, "1", "Its restitution, which wins over an agent's. With a mass, 0.1 if absent."
     )
     center_of_mass: Place | None = key(
         None, "m", "From `pos`, in its own axes; that of its solid parts if absent."

@@ -6,7 +6,6 @@ from math import hypot
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from vdsim_ros.agents.car.crashes import islands
 from vdsim_ros.agents.car.crashes.proximity import MAP, OBSTACLE, Agents, Scenery, pair_of_key
@@ -114,7 +113,7 @@ class Crashes(System):
             float(rigid["restitution"]),
         )
 
-    def add_impulse(self, row: int, impulse_w: ArrayLike, travel_w: ArrayLike) -> None:
+    def add_impulse(self, row: int, impulse_w: Floats, travel_w: Floats) -> None:
         """Keeps an impulse and its moment about a car's centre of gravity, for `apply_impacts`.
 
         `travel_w` is the integral of those six over the step, which displaces the car.
