@@ -45,7 +45,7 @@ def warehouse_tour() -> tuple[float, int, int] | None:
 
 def loose_paces() -> tuple[float, float, float]:
     """Times real time of a robot among 200 boxes: fixed, loose as they settle, and loose asleep."""
-    robot = {"spawn": {"x": -2}, "vehicle": {"blueprint": "amr.standard"}}
+    robot = {"id": 0, "spawn": {"x": -2}, "vehicle": {"blueprint": "amr.standard"}}
     boxes = [{"shape": "box", "size": [0.4] * 3, "pos": [k % 20, k // 20, 0.2]} for k in range(200)]
     found = []
     for keys in ({}, {"mass": 5}):

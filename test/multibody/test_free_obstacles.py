@@ -8,7 +8,7 @@ import pytest
 import trimesh
 from builders import G, numbered, run_for
 from pytest import approx
-from worlds import box, car, cylinder, mesh, mounted, sheet
+from worlds import box, car, cylinder, mesh, mounted, save_image, sheet
 
 from vdsim_ros import SceneError, Simulation, TwistCommand
 from vdsim_ros.batch.execution.jobs import Job, grouped
@@ -232,4 +232,13 @@ def test_a_ball_rolls_down_a_graded_road_and_a_crate_sleeps_on_it():
     speed = np.linalg.norm(after(sim, 1, "ball").velocity)
     assert speed == approx(5 / 7 * G * (sin(SLOPE) - ROLLING), rel=0.01)
     assert sim.obstacles["crate"].pos == approx(held["pos"], abs=5e-4)
+    assert awake(sim) == {"ball"}
+
+
+def test_on_a_height_map_a_ball_rolls_downhill_and_a_crate_comes_to_rest(tmp_path):
+    image = save_image(tmp_path / "slope.png", np.tile(np.arange(256), (256, 1)))
+    terrain = {"file": image, "size": [120, 120, 12], "pos": [0, 0, -6]}
+    sim = yard(ball((0, 0, 0.102)), crate(0, 2, 0.3), terrain=terrain)
+    assert after(sim, 1.5, "ball").velocity[0] == approx(-5 / 7 * G * 0.097 * 1.5, rel=0.03)
+    assert sim.obstacles["crate"].pos[2] == approx(0.2, abs=0.01)
     assert awake(sim) == {"ball"}
