@@ -224,6 +224,21 @@ def test_the_default_robot_starts_indoors_and_not_inside_a_solid():
     assert (robot.spawn.x, robot.spawn.y) == (0, 0)
 
 
+def test_the_default_robot_starts_on_a_floor_of_tiles():
+    tiles = [model(box("3 6 0.2", at=f"{x} 0 0")) for x in (8.5, 11.5)]
+    sim = Simulation.load(world_file(model(shape("<plane/>")), room(x=10, z=0.1), *tiles))
+    state = sim.state(0)
+    assert max(abs(state.x - 10), abs(state.y)) <= 2.6
+    assert 0.1 < state.z < 0.2
+
+
+def test_an_open_mesh_does_not_hide_that_the_origin_is_inside_a_solid():
+    write("a.obj", "v -50 2 -1\nv 50 2 -1\nv 0 2 50\nf 1 2 3\n")
+    wall = model(shape("<mesh><uri>a.obj</uri></mesh>"))
+    (robot,) = load_scene(world_file(wall, model(box("2 2 2", at="0 0 1")))).agents
+    assert max(abs(robot.spawn.x), abs(robot.spawn.y)) >= 1.3
+
+
 def test_models_are_left_out_by_name_and_repeated_names_are_numbered():
     absent = "<include><uri>https://fuel.gazebosim.org/1.0/Us/models/Tug</uri></include>"
     cubes = (model(box("1 1 1"), name) for name in ("a", "a", "roof_1"))

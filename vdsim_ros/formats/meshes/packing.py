@@ -20,7 +20,8 @@ _ARRAYS = ("vertices", "triangles", "uv", "colors")
 def packed(mesh: Mesh) -> str:
     """The arguments of `make_mesh`, as a compressed NumPy archive in base 64."""
     archive = BytesIO()
-    np.savez_compressed(archive, **{name: _differences(getattr(mesh, name)) for name in _ARRAYS})
+    arrays: dict[str, Any] = {name: _differences(getattr(mesh, name)) for name in _ARRAYS}
+    np.savez_compressed(archive, **arrays)
     return b64encode(archive.getvalue()).decode()
 
 

@@ -234,7 +234,8 @@ class PartReader:
                 self._report.warn(reference, problem)
             if part.mesh and part.mesh.is_point_cloud:
                 shape, size, centre = self._proxy(part.mesh, part.scale)
-                part = Part(shape, size, **fields | {"pos": shifted(pos, rpy, centre)})
+                fields["pos"] = shifted(pos, rpy, centre)
+                part = Part(shape, size, **fields)
         else:
             width = 2 * (keys.radius or 0.0)
             size = as_vector(keys.size or (width, width, keys.height or width))

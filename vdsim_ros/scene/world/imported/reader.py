@@ -15,7 +15,7 @@ from vdsim_ros.scene.world.imported.world import (
     SDF_KEYS,
     World,
     WorldEntry,
-    solid_corners,
+    corners_of,
 )
 from vdsim_ros.scene.world.obstacles import Obstacle
 
@@ -56,11 +56,11 @@ def search_paths(model_paths: SourceValue | None, report: Report) -> list[Path]:
 
 def default_robot(obstacles: Iterable[Obstacle], ground_height: float) -> SourceValue:
     """`agents` for a world that has none: a small robot with a lidar, at a free place."""
-    x, y = free_place(solid_corners(obstacles), ground_height)
+    parts = [corners_of(o, part) for o in obstacles for part in o.parts if part.solid]
     robot = {
         "id": 0,
         "name": "robot",
-        "spawn": {"x": x, "y": y},
+        "spawn": free_place(parts, ground_height),
         "ros": {"profile": "nav2", "localization": "ground_truth"},
         "vehicle": {"blueprint": "amr.small", "sensors": [{"id": "imu", "type": "imu"}, _LIDAR]},
     }
