@@ -87,10 +87,13 @@ def test_a_long_step_does_not_jump_a_thin_wall():
 
 def test_touching_agrees_with_mujocos_distances():
     rng = np.random.default_rng(0)
-    # What is lower may be ground.
-    shapes = [s for s in random_shapes(rng, 16000, 3.5, 1.5) if s["pos"][2] > 1.5]
-    # The car would start on top of what lies over its middle.
-    shapes = [s for s in shapes if np.hypot(s["pos"][0] - 0.38, s["pos"][1] - 0.08) > 1.5]
+
+    def is_no_ground(shape):
+        """It is over the bumpers, and leaves room for the car's middle."""
+        (x, y, z), size = shape["pos"], shape.get("size") or (2 * shape["radius"], shape["height"])
+        return min(z - 0.65, np.hypot(x - 0.38, y - 0.08)) > np.linalg.norm(size) / 2
+
+    shapes = list(filter(is_no_ground, random_shapes(rng, 16000, 3.0, 1.0)))
     shapes = [s | {"id": str(k)} for k, s in enumerate(shapes)]
     sim = Simulation.load({"agents": [car(0, -1, -0.5, 0.4)], "obstacles": shapes})
     turn = np.array([[np.cos(0.4), -np.sin(0.4), 0], [np.sin(0.4), np.cos(0.4), 0], [0, 0, 1]])
@@ -108,7 +111,7 @@ def test_touching_agrees_with_mujocos_distances():
     )
     touched = np.isin(np.arange(len(shapes)), [int(event.other) for event in sim.contacts])
     clear_cut = abs(gaps) > 1e-4
-    assert min((gaps < 0).sum(), ((gaps > 0) & (gaps < 0.05)).sum()) > 40
+    assert min((gaps < 0).sum(), ((gaps > 0) & (gaps < 0.05)).sum()) > 50
     assert (touched == (gaps < 0))[clear_cut].all()
 
 

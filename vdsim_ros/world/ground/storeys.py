@@ -87,12 +87,12 @@ def levels_under_wheels(
         bend = _MOST_BEND * hypot(ahead, left)
         near = (
             level
-            for level in levels
-            if level.normal[2] >= LEAST_UPWARD
+            for k, level in enumerate(levels)
+            if _is_free(level, levels[k + 1 :], 2 * radius)
             and -step - bend <= level.height - expected <= step + bend * (level.normal[2] < 1)
         )
-        if floor := max(near, key=_upward_order, default=None):
-            chosen.append(floor)
+        if floors := [(abs(level.height - expected), level) for level in near]:
+            chosen.append(min(floors)[1])
     # An agent does not balance on what is too small for its wheels.
     return chosen if len(chosen) == len(wheels) else own
 
