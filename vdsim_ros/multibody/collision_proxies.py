@@ -33,13 +33,18 @@ _NONE: Indices = np.zeros(0, np.int64)
 
 
 class _Free(NamedTuple):
-    """`places` and `speeds` have a row for each free geom. The others are MuJoCo's arrays."""
+    """`places` and `speeds` have a row for each free geom. The others are MuJoCo's arrays.
+
+    It is flat, because numba takes a nested tuple in more slowly.
+    """
 
     places: Indices
     speeds: Floats
     qpos: Floats
     qvel: Floats
-    geoms: Geoms
+    types: Counts
+    sizes: Floats
+    bits: Counts
     offsets: Floats
     turns: Floats
 
@@ -54,7 +59,7 @@ class FreeGeoms:
         joints = model.body_jntadr[model.geom_bodyid[geoms]]
         places = np.column_stack([geoms, model.jnt_qposadr[joints], model.jnt_dofadr[joints]])
         model.geom_aabb[geoms, :3] = 0.0
-        arrays = (data.qpos, data.qvel, geoms_of(model), model.geom_pos, model.geom_quat)
+        arrays = (data.qpos, data.qvel, *geoms_of(model), model.geom_pos, model.geom_quat)
         self._free = _Free(places.astype(np.int64), np.zeros(len(places)), *arrays)
         self._bounds = (model.geom_aabb, model.geom_rbound)
 
@@ -124,7 +129,8 @@ class CollisionProxies:
 def _box_and_speed(free: _Free, k: int) -> tuple[Solid, float]:
     """A free box and its fastest point's speed, capped lest a runaway reach every shape."""
     geom, start, dof = free.places[k, _GEOM], free.places[k, _QPOS], free.places[k, _DOF]
-    qpos, offset, half = free.qpos, vector(free.offsets[geom]), half_size(free.geoms, geom)
+    qpos, offset = free.qpos, vector(free.offsets[geom])
+    half = half_size(Geoms(free.types, free.sizes, free.bits), geom)
     attitude, turn = free_joint_quaternion(qpos, start), free.turns[geom]
     axes = axes_from(attitude)
     spin = vector(free.qvel[dof + 3 :])
@@ -140,7 +146,7 @@ def _update_speeds(free: _Free, boxes: Floats, radii: Floats) -> float:
     fastest = 0.0
     for k in range(len(free.places)):
         geom = free.places[k, _GEOM]
-        if free.geoms.bits[geom]:
+        if free.bits[geom]:
             box, free.speeds[k] = _box_and_speed(free, k)
             fastest = max(fastest, free.speeds[k])
             # MuJoCo sorts these bounds in single precision, and would miss pairs that are far out.
@@ -154,7 +160,7 @@ def _update_speeds(free: _Free, boxes: Floats, radii: Floats) -> float:
 def _any_has_sped_up(free: _Free, spare_speed: float) -> bool:
     for k in range(len(free.places)):
         gain = _box_and_speed(free, k)[1] - free.speeds[k]
-        if free.geoms.bits[free.places[k, _GEOM]] and gain > spare_speed:
+        if free.bits[free.places[k, _GEOM]] and gain > spare_speed:
             return True
     return False
 
@@ -166,7 +172,7 @@ def _in_reach(
     """The rows of the shapes in reach. A row repeats for each box that it is near."""
     rows = []
     for k in range(len(free.places)):
-        if not free.geoms.bits[free.places[k, _GEOM]]:
+        if not free.bits[free.places[k, _GEOM]]:
             continue
         kind, centre, axes, half = _box_and_speed(free, k)[0]
         margin = _MARGIN_M + (free.speeds[k] + spare_speed) * seconds

@@ -39,7 +39,9 @@ class ContactLog:
             return
         contact = data.contact
         found = _agents_contacts(contact.geom, row_of_geom, first_car_geom)
-        if dt and len(found):
+        if not len(found):
+            return
+        if dt:
             forces = _forces(found, contact.frame, contact.dim, contact.efc_address, data.efc_force)
         for k, (index, _, own, other, sign) in enumerate(found.tolist()):
             kind, entity = self._entity_of(other)

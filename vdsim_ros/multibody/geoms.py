@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
-from vdsim_ros.core.bodies import Counts, Floats, Indices
+from vdsim_ros.core.bodies import Counts, Floats
 from vdsim_ros.core.jit import inlined
 from vdsim_ros.core.math.vectors import vector
 from vdsim_ros.core.state import Vector
@@ -13,14 +13,13 @@ from vdsim_ros.world.geometry.shapes import CYLINDER, KINDS, SPHERE
 
 # By a shape's kind.
 GEOM_TYPES = tuple(int(getattr(mujoco.mjtGeom, f"mjGEOM_{name.upper()}")) for name in KINDS)
-_KIND_OF_TYPE = np.zeros(max(GEOM_TYPES) + 1, np.int64)
-_KIND_OF_TYPE[list(GEOM_TYPES)] = range(len(KINDS))
+KIND_OF_TYPE = np.zeros(max(GEOM_TYPES) + 1, np.int64)
+KIND_OF_TYPE[list(GEOM_TYPES)] = range(len(KINDS))
 
 
 class Geoms(NamedTuple):
-    """Views of a model's arrays, and `kinds` by type. `bits` say what each geom is to contacts."""
+    """Views of a model's arrays. `bits` say what each geom is to contacts."""
 
-    kinds: Indices
     types: Counts
     sizes: Floats
     bits: Counts
@@ -28,13 +27,13 @@ class Geoms(NamedTuple):
 
 def geoms_of(model: Any) -> Geoms:
     """The views, which follow what is written into the model."""
-    return Geoms(_KIND_OF_TYPE, model.geom_type, model.geom_size, model.geom_contype)
+    return Geoms(model.geom_type, model.geom_size, model.geom_contype)
 
 
 @inlined
 def kind_of(geoms: Geoms, geom: int) -> int:
     """BOX, CYLINDER, SPHERE, or MESH for a convex hull."""
-    kind: int = geoms.kinds[geoms.types[geom]]
+    kind: int = KIND_OF_TYPE[geoms.types[geom]]
     return kind
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from vdsim_ros.core.bodies import Counts, Floats, Indices, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.vectors import ZERO, axes_of, cross, moved, store, unit, vector
-from vdsim_ros.multibody.geoms import Geoms, geoms_of, half_size, kind_of
+from vdsim_ros.multibody.geoms import KIND_OF_TYPE, Geoms, geoms_of, half_size, kind_of
 from vdsim_ros.multibody.manifolds import Convex, Polytopes, Touch, touches_of
 from vdsim_ros.world.geometry.convex import boxes_apart
 from vdsim_ros.world.geometry.mesh_trees import Meshes
@@ -93,7 +93,7 @@ def _polytopes(model: Any) -> tuple[Indices, Polytopes]:
     loops = cube + _prism(np.column_stack([np.cos(angles), np.sin(angles)]))
     normals = np.array([np.cross(b - a, c - b) for a, b, c, *_ in loops])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    faces_of, kinds = np.zeros((model.ngeom, 2), np.int64), geoms_of(model).kinds[model.geom_type]
+    faces_of, kinds = np.zeros((model.ngeom, 2), np.int64), KIND_OF_TYPE[model.geom_type]
     faces_of[kinds == BOX], faces_of[kinds == CYLINDER] = (0, len(cube)), (len(cube), len(loops))
     meshes = model.geom_dataid[kinds == MESH]
     faces_of[kinds == MESH, 0] = len(loops) + model.mesh_polyadr[meshes]
