@@ -131,12 +131,12 @@ def test_an_obj_file_reads_the_same_however_it_was_saved(start, line):
 @pytest.mark.parametrize("subdivisions", [0, 5])
 def test_the_door_of_a_building_that_is_one_mesh_is_open(subdivisions):
     spans = [((5, 0, 0), (5.2, 2.3, 3)), ((5, 3.7, 0), (5.2, 6, 3)), ((5, 2.3, 2), (5.2, 3.7, 3))]
-    spans += [((0, 0, -0.1), (12, 6, 0))]
+    spans += [((0, 0, -0.2), (12, 6, 0))]
     building = trimesh.util.concatenate([trimesh.creation.box(bounds=span) for span in spans])
     for _ in range(subdivisions):
         building = building.subdivide()
     building.export("hut.stl")
-    hut = {"id": "hut", "shape": "mesh", "file": "hut.stl", "pos": [0, 0, 0]}
+    hut = {"id": "hut", "shape": "mesh", "file": "hut.stl", "pos": [0, 0, 0.2]}
     (leg,) = survey([hut], robot(0, (2, 3), (10, 3)))
     assert (leg["reachable"], leg["overhead"]) == (True, "hut")
     assert (leg["narrowest"], leg["headroom"]) == approx((1.4, 2 - 0.3), abs=0.001)

@@ -130,6 +130,23 @@ def test_heights_count_from_a_sloping_ground():
     assert grid.at((10, 0), (10, 3)) == [OCCUPIED, FREE]
 
 
+def test_heights_count_from_a_terrain_that_is_a_mesh():
+    corners = [(-5, -5, 2), (15, -5, 4), (15, 5, 4), (-5, 5, 2)]
+    trimesh.Trimesh(corners, [(0, 1, 2), (0, 2, 3)]).export("hill.stl")
+    scene = scene_of([box((10, 0, 3.8), (1, 1, 0.4)), box((5, 0, 3.8))], terrain="hill.stl")
+    grid = grid_of(scene, height=0.2)
+    assert (grid.area(OCCUPIED), grid.at((10, 0), (5, 0))) == (approx(1), [OCCUPIED, FREE])
+    cloud = cloud_of(scene_of([], terrain="hill.stl"))
+    assert cloud[:, 2] == approx(2.5 + cloud[:, 0] / 10, abs=1e-5)
+
+
+def test_the_map_is_of_the_storey_on_which_the_agent_starts():
+    scene = scene_of([box((0, 0, 2.9), (12, 12, 0.2)), box((3, 0, 0.5)), box((0, 3, 3.5))])
+    assert grid_of(scene).centres(OCCUPIED).mean(axis=0) == approx((3, 0))
+    scene["agents"][0]["spawn"]["z"] = 3
+    assert grid_of(scene).centres(OCCUPIED).mean(axis=0) == approx((0, 3))
+
+
 def test_a_map_of_a_map_is_that_map_and_never_replaces_it():
     first = grid_of(scene_of([*hall(4, 3), cylinder((3, 2, 1), 0.4, 2)]), resolution=0.04)
     Path("maps").rename("own")

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from vdsim_ros.factory.clearance.picture import require_replaceable, save_pictur
 from vdsim_ros.factory.clearance.survey import Leg, legs_of
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.sim.checks import check_physics
+from vdsim_ros.world.ground.spawn_floor import spawn_floor
 from vdsim_ros.world.world import World
 
 log = logging.getLogger(__name__)
@@ -34,6 +36,10 @@ def report_clearance(scene: Scene, picture: Path, *, as_json: bool) -> bool:
 
         sweeps = sweeps_of(scene, scene.factory, *standing_at_spawns(scene))
         world = World(scene, (*scene.obstacles, *arms_at_home(scene, scene.factory)))
+    if scene.ground.is_level and (first := next(filter(Amr.is_model_of, scene.agents), None)):
+        # The survey is of one level floor, which may be a building's and not the ground.
+        floor = replace(scene.ground, height=spawn_floor(world, first).height)
+        world = world.on_ground_of(replace(scene, ground=floor))
     if legs := legs_of(scene, world):
         save_picture(legs, world, picture)
     for robot, unseen in {leg.agent.name: leg.unseen for leg in legs if leg.unseen}.items():

@@ -13,6 +13,7 @@ from vdsim_ros.scene.world.imported.world import solid_corners
 from vdsim_ros.scene.world.obstacles import Obstacle, ObstacleReader
 from vdsim_ros.scene.world.parts import ZERO, Color, Place, Scale, as_vector
 
+TERRAIN_ID = "terrain"
 # The plane lies this far under a mesh, so that a camera never sees the two mixed.
 _PLANE_BELOW_M = 1e-5
 _MESH_KEYS = ("rpy", "scale", "up", "submesh", "color", "texture", "friction")
@@ -71,7 +72,7 @@ def _read_mesh(entry: SourceValue, finder: Finder, report: Report) -> Obstacle:
     # With a scale, nobody asks whether a mesh of over 100 m is in millimetres.
     usual = source_value_of({"shape": "mesh", "pos": [0, 0, 0], "scale": 1}, entry.key).value
     own = {name: entry.value[name] for name in ("file", "pos", *_MESH_KEYS) if entry.get(name)}
-    return ObstacleReader(finder, report).read(replace(entry, value=usual | own), "terrain")
+    return ObstacleReader(finder, report).read(replace(entry, value=usual | own), TERRAIN_ID)
 
 
 def plane_under(obstacles: tuple[Obstacle, ...]) -> float:

@@ -9,9 +9,9 @@ from transforms3d.euler import euler2mat
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.scene.model import Scene
 from vdsim_ros.scene.world.obstacles import Obstacle
-from vdsim_ros.scene.world.parts import Part
-from vdsim_ros.world.ground.surface import Surface
-from vdsim_ros.world.tessellation.solids import part_triangles
+from vdsim_ros.scene.world.terrain import TERRAIN_ID
+from vdsim_ros.world.ground.spawn_floor import spawn_floor
+from vdsim_ros.world.world import World
 
 _SIGNS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _LOWEST_CUT_M, _ABOVE_AGENTS_M = 1.0, 0.2
@@ -32,18 +32,14 @@ class Cutaway:
     """A scene needs one if it is indoors, or if an agent starts under a roof."""
 
     def __init__(self, scene: Scene) -> None:
-        spawns = np.reshape([(agent.spawn.x, agent.spawn.y) for agent in scene.agents], (-1, 2))
-        floors = Surface(scene.ground).heights(spawns)
-        self._spawns, self._floor = spawns, min(floors.tolist(), default=scene.ground.height)
-        tops = (agent.model.height + _ABOVE_AGENTS_M for agent in scene.agents)
+        agents, world = scene.agents, World(scene, scene.obstacles)
+        floors = [spawn_floor(world, agent) for agent in agents]
+        self._spawns = np.reshape([(agent.spawn.x, agent.spawn.y) for agent in agents], (-1, 2))
+        self._floor = floors[0].height if floors else scene.ground.height
+        tops = (agent.model.height + _ABOVE_AGENTS_M for agent in agents)
         self._above_floor = max([_LOWEST_CUT_M, *tops])
-        heads = np.column_stack([spawns, floors + self._above_floor])
-        self.is_needed = all(agent.model.is_indoors for agent in scene.agents) or any(
-            _is_over(obstacle, part, head)
-            for obstacle in scene.obstacles
-            for part, bounds in zip(obstacle.parts, part_bounds(obstacle), strict=True)
-            for head in heads[self._within(bounds)][:1]
-        )
+        self._is_covered = any(floor.is_covered for floor in floors)
+        self.is_needed = self._is_covered or all(agent.model.is_indoors for agent in agents)
 
     @property
     def height(self) -> float:
@@ -56,7 +52,8 @@ class Cutaway:
 
     def building_parts(self, obstacle: Obstacle) -> NDArray[np.bool_]:
         """By part, whether it is cut: walls, roofs, and what is high around an agent's start."""
-        if obstacle.mass or obstacle.is_equipment:
+        is_open_terrain = obstacle.id == TERRAIN_ID and not self._is_covered
+        if obstacle.mass or obstacle.is_equipment or is_open_terrain:
             return np.zeros(len(obstacle.parts), bool)
         bounds = part_bounds(obstacle)
         bottom, top = (bounds[..., 2] - self._floor).T
@@ -75,12 +72,3 @@ class Cutaway:
         """By agent, whether it starts within a box, seen from above."""
         low, high = bounds[:, :2]
         return np.asarray(((low < self._spawns) & (self._spawns < high)).all(axis=1))
-
-
-def _is_over(obstacle: Obstacle, part: Part, point: Floats) -> bool:
-    centre, rot = obstacle.pose_of(part)
-    corners = part_triangles(part) @ rot.T + centre - point
-    (x, y, z), (next_x, next_y, _) = corners.T, np.roll(corners, -1, axis=1).T
-    sides = x * next_y - y * next_x
-    is_around = ((sides >= 0).all(axis=0) | (sides <= 0).all(axis=0)) & sides.any(axis=0)
-    return part.visible and bool((is_around & (z > 0).all(axis=0)).any())

@@ -28,7 +28,7 @@ def occupancy_map(site: Site, resolution: float, low: float, high: float) -> Occ
     """
     pieces, cuts = [np.zeros((0, 9, 2))], [np.zeros((0, 2, 3))]
     for portion in site.triangles():
-        corners = reaching(site.above_ground(portion), low, high)
+        corners = reaching(site.above_floor(portion), low, high)
         inward = -_INWARD * resolution * unit_normals(corners)[:, None, :2]
         pieces.append(band_points(corners, low, high) + inward)
         cuts.append(cross_section(corners, low))

@@ -37,14 +37,19 @@ def point_cloud(site: Site, spacing: float) -> Floats:
     points, voxels = np.zeros((0, 3)), np.zeros((0, 4), np.int32)
     if portions:
         points, voxels = (np.concatenate(arrays) for arrays in zip(*portions, strict=True))
+    points = points[_first_of_each(voxels)]
+    # The plane lies hidden under a terrain that is a mesh.
+    return points if site.mesh_terrain else np.vstack([points, _ground(site, low, high, spacing)])
+
+
+def _ground(site: Site, low: Floats, high: Floats, spacing: float) -> Floats:
     x, y = (
         (np.arange(np.floor(first), np.ceil(last)) + 0.5) * spacing
         for first, last in zip(low / spacing, high / spacing, strict=True)
     )
     places = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     ground = np.column_stack([places, site.surface.heights(places)])
-    is_bare = ~_is_in_solid(site, np.add(ground, (0, 0, _TOUCHING_M)))
-    return np.vstack([points[_first_of_each(voxels)], ground[is_bare]])
+    return np.asarray(ground[~_is_in_solid(site, np.add(ground, (0, 0, _TOUCHING_M)))])
 
 
 def _checked_extent(site: Site, spacing: float) -> tuple[Floats, Floats]:
@@ -65,7 +70,7 @@ def _checked_extent(site: Site, spacing: float) -> tuple[Floats, Floats]:
             f"the world reaches {farthest / 1000:,.0f} km from its origin, where a PCD file's "
             "32-bit numbers are centimetres apart; move it nearer, or pass --no-cloud"
         )
-    if (count := (area + (high - low).prod()) / spacing**2) > MAX_POINTS:
+    if (count := (area + (high - low).prod() * (not site.mesh_terrain)) / spacing**2) > MAX_POINTS:
         enough = 1.1 * spacing * sqrt(count / MAX_POINTS)
         raise SceneError(
             f"the cloud would have {count:,.0f} points, and the limit is {MAX_POINTS:,}; "
@@ -90,7 +95,7 @@ def _surface_points(
     voxels = np.column_stack([np.floor(points), facing[owners]]).astype(np.int32)
     points = (points + _SHIFT) * spacing
     before = points + _TOUCHING_M * normals[owners]
-    is_open = ~_is_in_solid(site, before) & (site.above_ground(before)[:, 2] > 0)
+    is_open = ~_is_in_solid(site, before) & (before[:, 2] > site.surface.heights(before[:, :2]))
     points, voxels = points[is_open], voxels[is_open]
     kept = _first_of_each(voxels)
     return points[kept], voxels[kept]

@@ -7,6 +7,9 @@ import numpy as np
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.scene.factory.equipment import belt_tops
 from vdsim_ros.scene.model import Scene
+from vdsim_ros.scene.world.terrain import TERRAIN_ID
+from vdsim_ros.world.ground.spawn_floor import spawn_floor
+from vdsim_ros.world.ground.storeys import levels_at
 from vdsim_ros.world.tessellation.solids import world_triangles
 from vdsim_ros.world.world import World
 
@@ -30,17 +33,33 @@ class Site:
         places += [(goal.x, goal.y) for agent in scene.agents for goal in agent.goals]
         self.places = np.vstack([self.spawns, np.reshape(places, (-1, 2))])
         self.is_indoors = all(agent.model.is_indoors for agent in scene.agents)
+        terrain = [obstacle for obstacle in obstacles if obstacle.id == TERRAIN_ID]
+        self.mesh_terrain = World(scene, terrain, self.surface).solid_ground.solids
+        # How far the first agent's floor lies over the ground, as an upper storey does.
+        self._lift = 0.0
+        for first in scene.agents[:1]:
+            self._lift = spawn_floor(world, first).height - self._ground_heights(self.spawns[:1])[0]
 
     def triangles(self) -> Iterator[Floats]:
         """The shapes' surfaces in the world, in portions."""
         for shapes in self.shape_sets:
             yield from world_triangles(shapes)
 
-    def above_ground(self, points: Floats) -> Floats:
-        """The points, with their heights counted from the ground under each."""
+    def above_floor(self, points: Floats) -> Floats:
+        """The points, with their heights counted from the first agent's floor under each."""
         rows = points.reshape(-1, 3).copy()
-        rows[:, 2] -= self.surface.heights(rows[:, :2])
+        rows[:, 2] -= self._ground_heights(rows[:, :2]) + self._lift
         return rows.reshape(points.shape)
+
+    def _ground_heights(self, places: Floats) -> Floats:
+        if not self.mesh_terrain:
+            return self.surface.heights(places)
+        distinct, which = np.unique(places @ (1, 1j), return_inverse=True)
+        heights = []
+        for place in distinct.tolist():
+            plane, *levels = levels_at(self.surface, self.mesh_terrain, place.real, place.imag)
+            heights.append(next((each for each in levels if each.normal[2] > 0), plane).height)
+        return np.array(heights)[which]
 
     @property
     def band(self) -> tuple[float, float]:
