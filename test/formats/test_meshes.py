@@ -173,6 +173,13 @@ def test_a_texture_may_lie_in_another_model():
     assert found.materials[-1].texture.rgba == bytes((1, 2, 3, 255))
 
 
+def test_a_texture_s_name_may_count_from_the_model_s_textures_as_in_gazebo():
+    Path("photos").mkdir()
+    save_image(Path("photos/a.png"), [[(1, 2, 3)]])
+    found = read(save_square("models/frame/meshes/m.obj", "map_Kd ../../../../photos/a.png"))
+    assert found.materials[-1].texture.rgba == bytes((1, 2, 3, 255))
+
+
 def test_a_file_of_points_without_faces_is_the_box_around_them():
     file = write(Path("m.obj"), "v 0 0 0\nv 2 1 3\n")
     (found,) = load_scene(one_car(obstacles=[mesh(file, (9, 0, 0))])).obstacles

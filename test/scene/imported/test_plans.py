@@ -52,7 +52,7 @@ def test_a_block_is_placed_on_the_layer_of_its_insert(drawing, form):
     drawing.modelspace().add_line((0, 0), (900, 900))
     scene = load(drawing, form, layers=["walls"], unit="in", height=3, thickness=0.2)
     assert np.allclose(scene.obstacles[0].bounds, [(1.17, 0, 0), (1.37, 5.08, 3)])
-    assert scene.world.summary()["layer 0"] == "left out: 1 entities in 22.86 by 22.86 m"
+    assert scene.world.summary()["layer 0"] == "left out: 1 entity in 22.86 by 22.86 m"
 
 
 def test_a_wide_polyline_is_a_thick_wall_and_a_frozen_layer_is_none(drawing):

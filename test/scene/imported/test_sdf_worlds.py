@@ -247,6 +247,18 @@ def test_models_are_left_out_by_name_and_repeated_names_are_numbered():
     assert scene.warnings == ("world.leave_out[2]: the world has no model 'typo'",)
 
 
+def test_all_missing_models_are_named_at_once_and_can_be_skipped():
+    absent = [f"<include><uri>model://{name}</uri></include>" for name in ("bed", "bed", "cart")]
+    ward = f"<model name='ward'>{absent[2]}{model(box('1 1 1'), 'desk')}</model>"
+    on_bed = "<frame name='pillow' attached_to='bed'/>"
+    with pytest.raises(SceneError, match=r"'bed' was not found.*missing: 'cart'\. .*skip_missing"):
+        load(*absent[:2], ward, on_bed)
+    scene = load(*absent[:2], ward, skip_missing=True)
+    assert [obstacle.id for obstacle in scene.obstacles] == ["ward"]
+    (warning,) = scene.warnings
+    assert warning.endswith("not found, and left out: 'bed', 'cart'")
+
+
 def test_a_broken_model_of_a_group_is_named_so_that_it_can_be_left_out():
     broken = model(shape("<mesh><uri>absent.stl</uri></mesh>"), "vase")
     group = f"<model name='office'>{broken}{model(box('1 1 1'), 'desk')}</model>"

@@ -12,7 +12,8 @@ from vdsim_ros.formats.images import Texture, Textures
 from vdsim_ros.formats.meshes.mesh import MeshSource
 
 # Where Gazebo's models keep their images, from the mesh's folder.
-_USUAL_FOLDERS = (".", "../materials/textures", "textures", "../textures")
+_TEXTURES = "../materials/textures"
+_USUAL_FOLDERS = (".", _TEXTURES, "textures", "../textures")
 _LEVELS_ABOVE = 4
 
 
@@ -34,7 +35,8 @@ class AssetFinder:
         """
         written = name.strip('"').removeprefix("file://").replace("\\", "/")
         bare = PureWindowsPath(written).name
-        places = [written]
+        # Gazebo also counts a name from the model's textures, whether that folder exists or not.
+        places = [written, posixpath.normpath(posixpath.join(_TEXTURES, written))]
         if uri := re.match("(?:model|package)://(.*)", written):
             places = ["../" * levels + uri[1] for levels in range(1, _LEVELS_ABOVE + 1)]
         for place in (*places, *(f"{f}/{bare}" for f in _USUAL_FOLDERS)):

@@ -36,10 +36,16 @@ class SdfReader:
     """Reads each included file once. Its methods raise SceneError."""
 
     def __init__(
-        self, locator: Locator, args: Mapping[str, str] | None = None, left_out: Sequence[str] = ()
+        self,
+        locator: Locator,
+        args: Mapping[str, str] | None = None,
+        left_out: Sequence[str] = (),
+        *,
+        skips_missing: bool = False,
     ) -> None:
         """`left_out` are patterns for the names of a world's models, which then need no files."""
-        self._left_out = left_out
+        self._left_out, self._skips_missing = left_out, skips_missing
+        self.missing: list[Element] = []  # the URIs of the includes that were skipped
         self.matched: set[str] = set()  # those of the patterns that named a model
         self.warnings: list[str] = []
         self._locator, self._args = locator, args
@@ -138,11 +144,12 @@ class SdfReader:
         return model
 
     def _nested(self, child: Element, others: list[Element]) -> _Nested | None:
-        """None for an include of what is no model, which goes to `others`."""
+        """None for an include that is skipped, or of what is no model, which goes to `others`."""
         if child.tag == "model":
             model, name = self._model(child), child.attributes.get("placement_frame", "")
             return _Nested(model, child.find("pose"), _frame_in(model, name, child))
-        source = self._included(child.require("uri"))
+        if not (source := self._included(child.require("uri"))):
+            return None
         if source.tag != "model":
             others.append(source)
             return None
@@ -159,9 +166,13 @@ class SdfReader:
         pose = child.find("pose") or source.find("pose")
         return _Nested(model, pose, _frame_in(model, name, child), is_merged)
 
-    def _included(self, uri: Element) -> Element:
-        if not self._locator.find(uri.text, uri.file) and (stock := stock_element(uri)):
-            return stock
+    def _included(self, uri: Element) -> Element | None:
+        if not self._locator.find(uri.text, uri.file):
+            if stock := stock_element(uri):
+                return stock
+            if self._skips_missing:
+                self.missing.append(uri)
+                return None
         root = self._root(self._locator.require(uri))
         sources = [root] if root.tag == "robot" else root.all("model", "actor", "light")
         if not sources:

@@ -51,7 +51,7 @@ def free_place(parts: list[Floats], ground_height: float) -> dict[str, float]:
     low, high = ends.min(axis=0), ends.max(axis=0)
     grid = np.stack(np.meshgrid(*np.linspace(low, high, _GRID + 2)[1:-1].T), -1).reshape(-1, 2)
     grid = grid[np.argsort(np.hypot(*(grid - np.median(ends, axis=0)).T), kind="stable")]
-    best, best_z, best_merits = high + 1.0, ground_height, (True, False, False)
+    best, best_z, best_merits = (high + 1.0).round(2), ground_height, (True, False, False)
     for place, z in product([np.zeros(2), *grid.round(2)], floors):
         if (slab := slabs.get(z)) and not (slab.encloses(place) and slab.gap(place) >= _TIGHT_M):
             continue

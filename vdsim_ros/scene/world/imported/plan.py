@@ -41,7 +41,8 @@ def read_plan(file: Path, keys: WorldEntry, entry: SourceValue, report: Report) 
     for layer, curves in sorted(drawing.layers.items()):
         length, width = np.ptp(spans[layer], axis=0) * metres
         use = "walls" if layer in layers else "left out"
-        about = f"{use}: {len(curves)} entities in {length:.2f} by {width:.2f} m"
+        count = "1 entity" if len(curves) == 1 else f"{len(curves)} entities"
+        about = f"{use}: {count} in {length:.2f} by {width:.2f} m"
         facts[f"layer {printable(layer)}"] = about
     if drawing.ignored:
         facts["ignored"] = ", ".join(f"{n} {kind}" for kind, n in drawing.ignored.most_common())

@@ -21,7 +21,7 @@ from vdsim_ros.scene.world.imported.sdf_parts import PartMaker
 from vdsim_ros.scene.world.imported.world import World, WorldEntry, briefly
 from vdsim_ros.scene.world.obstacles import Obstacle
 
-_MOST_WARNINGS = 10
+_MOST_WARNINGS, _MOST_MISSING = 10, 8
 # A world that was saved from a running Gazebo may hold models that fell or were flung away.
 _LOST_M = 1000.0
 _STANDARD_GRAVITY = (0.0, 0.0, -9.8)
@@ -32,8 +32,15 @@ def read_sdf_world(file: Path, keys: WorldEntry, paths: list[Path], report: Repo
     locator = Locator(file, paths)
     args = {name: _text(arg) for name, arg in keys.args.items().items()} if keys.args else {}
     patterns = keys.leave_out.elements() if keys.leave_out else []
-    reader = SdfReader(locator, args, [_text(pattern) for pattern in patterns])
-    world = _as_world(reader.read(file))
+    reader = SdfReader(locator, args, [_text(pattern) for pattern in patterns], skips_missing=True)
+    try:
+        world = _as_world(reader.read(file))
+    finally:
+        # This comes before any other error, which a missing model may have caused.
+        if reader.missing and not keys.skip_missing:
+            raise _missing_error(reader, locator) from None
+    if names := _missing_names(reader):
+        report.warnings.append(f"{file}: not found, and left out: {briefly(names, _MOST_MISSING)}")
     warnings, planes = reader.warnings, list[Floor]()
     maker = PartMaker(locator, warnings.append, scans_visuals=keys.lidar_sees == "visual")
     notes = _ignored(world)
@@ -68,6 +75,19 @@ def read_sdf_world(file: Path, keys: WorldEntry, paths: list[Path], report: Repo
         facts={"ground": ground, "lidars see": f"the {keys.lidar_sees} geometry"}
         | {what: printable(briefly(names)) for what, names in notes.items()},
     )
+
+
+def _missing_names(reader: SdfReader) -> list[str]:
+    names = (uri.text.rstrip("/").rpartition("/")[2] for uri in reader.missing)
+    return list(dict.fromkeys(map(quoted, names)))
+
+
+def _missing_error(reader: SdfReader, locator: Locator) -> SceneError:
+    """A world may lack dozens of models, so one error tells of them all."""
+    first, others = reader.missing[0], _missing_names(reader)[1:]
+    also = f". Also missing: {briefly(others, _MOST_MISSING)}" if others else ""
+    cure = "'world: {file: FILE, skip_missing: true}' goes on without what is missing"
+    return first.error(f"{locator.why_missing(first.text)}{also}. {cure}")
 
 
 def _obstacle(model: Model, maker: PartMaker, *, is_static: bool) -> Obstacle | None:

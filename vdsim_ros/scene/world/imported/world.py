@@ -18,7 +18,7 @@ from vdsim_ros.formats.xml.uris import UsedFile
 from vdsim_ros.scene.world.obstacles import Obstacle
 from vdsim_ros.scene.world.parts import Part
 
-SDF_KEYS = ("args", "lidar_sees", "static", "leave_out")
+SDF_KEYS = ("args", "lidar_sees", "static", "leave_out", "skip_missing")
 PLAN_KEYS = ("layers", "unit", "height", "thickness", "pos", "yaw")
 _Length = Annotated[float, bounded(ge=1e-3, le=1e3)]
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
@@ -41,6 +41,9 @@ class WorldEntry(Schema):
     static: bool = key(False, "", "SDF: whether all models stand still, whatever the file says.")
     leave_out: Raw[list[str]] | None = key(
         None, "", "SDF: the names of the world's models that are not read; `*` matches any text."
+    )
+    skip_missing: bool = key(
+        False, "", "SDF: whether included models that are not found are left out, with a warning."
     )
     layers: Raw[list[str]] | None = key(
         None, "", "DXF: the layers that hold walls; if absent, all that are switched on."
@@ -75,8 +78,8 @@ class World:
             low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
             size = " by ".join(f"{extent:.2f}" for extent in high - low)
             facts["size"] = f"{size} m, from x = {low[0]:.2f}, y = {low[1]:.2f}"
-        if free := [f"{o.id} ({o.mass:.3g} kg)" for o in self.obstacles if o.mass]:
-            facts["free"] = briefly(free)
+        if loose := [f"{o.id} ({o.mass:.3g} kg)" for o in self.obstacles if o.mass]:
+            facts["loose"] = briefly(loose)
         return facts | dict(self.facts)
 
     def copy_paths(self) -> dict[Path, Path]:
