@@ -16,8 +16,8 @@ from vdsim_ros.scene.agents.shapes import CARGO_COLOR, TIRE_COLOR, Color
 from vdsim_ros.scene.driving.paths import ROAD_WIDTH_M, Route
 from vdsim_ros.scene.model import Agent, Scene
 from vdsim_ros.scene.world.ground import Ground
+from vdsim_ros.topics.ground_triangles import ground_triangles
 from vdsim_ros.topics.naming import WORLD_FRAME, has_description, shared_frame
-from vdsim_ros.topics.scenery import ground_triangles
 from vdsim_ros.world.ground.surface import Surface
 
 CUBE, SPHERE, CYLINDER, _LINE_STRIP, _TEXT, TRIANGLES = 1, 2, 3, 4, 9, 11

@@ -143,8 +143,16 @@ class Obstacle:
     @property
     def bounds(self) -> Floats:
         """The lowest and the highest corner of a box around its parts, in its own frame."""
-        corners = np.vstack([_SIGNS * p.size @ euler2mat(*p.rpy).T + p.centre for p in self.parts])
-        return np.array([corners.min(axis=0), corners.max(axis=0)])
+        corners = self._corners()
+        return np.array([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))])
+
+    def part_bounds(self) -> Floats:
+        """By part, the lowest and the highest corner of a box around it in the world."""
+        corners = self._corners() @ euler2mat(*self.rpy).T + self.pos
+        return np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
+
+    def _corners(self) -> Floats:
+        return np.array([_SIGNS * p.size @ euler2mat(*p.rpy).T + p.centre for p in self.parts])
 
     def pose_of(self, part: Part) -> tuple[Floats, Floats]:
         """The centre and the rotation of one of its parts, in the world."""

@@ -18,7 +18,6 @@ from vdsim_ros.view.draft import AGENTS, OBSTACLES
 from vdsim_ros.view.fleet import Place
 from vdsim_ros.view.live_scene import arms_of
 from vdsim_ros.view.picture.canvas import Canvas
-from vdsim_ros.view.picture.cutaway import part_bounds
 
 _ARM_ACROSS_M = 0.4
 _GIZMO_PX, _REACH_M = 110, 1e6
@@ -50,7 +49,7 @@ def _obstacle(context: ViewContext, name: str) -> Entity:
 
     obstacle = context.live.obstacles.get(context.draft.listed(OBSTACLES)[name])
     # The gizmo has the obstacle's yaw, but neither its roll nor its pitch.
-    bounds = part_bounds(replace(obstacle, pos=ZERO, rpy=(*obstacle.rpy[:2], 0.0)))
+    bounds = replace(obstacle, pos=ZERO, rpy=(*obstacle.rpy[:2], 0.0)).part_bounds()
     low, high = bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0)
     size, centre = as_vector((high - low).tolist()), as_vector(((low + high) / 2).tolist())
     return Entity(OBSTACLES, size, centre, place, partial(context.draft.move_obstacle, name))

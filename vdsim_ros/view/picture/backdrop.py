@@ -14,7 +14,6 @@ from vdsim_ros.view.fleet import Poses
 from vdsim_ros.view.live_scene import arms_of
 from vdsim_ros.view.picture import meshes
 from vdsim_ros.view.picture.canvas import Canvas, Instances, segments
-from vdsim_ros.view.picture.cutaway import part_bounds
 from vdsim_ros.world.geometry.obstacles import WALL_COLOR, WALL_HEIGHT_M
 from vdsim_ros.world.tessellation.solids import grid_triangles
 
@@ -47,7 +46,7 @@ def extent_of(scene: Scene) -> Extent:
     places = [(agent.spawn.x, agent.spawn.y) for agent in scene.agents]
     for obstacle in scene.obstacles:
         # The origin of a mesh or of several parts may lie anywhere, even outside them.
-        corners = part_bounds(obstacle) + _AROUND_M if obstacle.is_complex else obstacle.pos
+        corners = obstacle.part_bounds() + _AROUND_M if obstacle.is_complex else obstacle.pos
         places += np.reshape(corners, (-1, 3))[:, :2].tolist()
     places += [(arm.pos[0], arm.pos[1]) for arm in arms_of(scene).values()]
     for route in filter(None, {scene.driving_line, *(agent.route for agent in scene.agents)}):

@@ -1,10 +1,7 @@
 """Which parts of a scene are a building's, and the height above which the view leaves them out."""
 
-from itertools import product
-
 import numpy as np
 from numpy.typing import NDArray
-from transforms3d.euler import euler2mat
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.scene.model import Scene
@@ -13,19 +10,11 @@ from vdsim_ros.scene.world.terrain import TERRAIN_ID
 from vdsim_ros.world.ground.spawn_floor import spawn_floor
 from vdsim_ros.world.world import World
 
-_SIGNS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _LOWEST_CUT_M, _ABOVE_AGENTS_M = 1.0, 0.2
 # A wall is higher, longer and thinner than these. A roof is as long, and lies higher.
 _HIGH_M, _LONG_M, _THIN_M = 2.0, 2.0, 0.5
 # The cut follows the chosen agent to another floor once that is this much higher or lower.
 _STEP_M = 0.5
-
-
-def part_bounds(obstacle: Obstacle) -> Floats:
-    """By part, the lowest and the highest corner of a box around it in the world."""
-    corners = np.array([_SIGNS * p.size @ euler2mat(*p.rpy).T + p.centre for p in obstacle.parts])
-    corners = corners @ euler2mat(*obstacle.rpy).T + obstacle.pos
-    return np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
 
 
 class Cutaway:
@@ -55,7 +44,7 @@ class Cutaway:
         is_open_terrain = obstacle.id == TERRAIN_ID and not self._is_covered
         if obstacle.mass or obstacle.is_equipment or is_open_terrain:
             return np.zeros(len(obstacle.parts), bool)
-        bounds = part_bounds(obstacle)
+        bounds = obstacle.part_bounds()
         bottom, top = (bounds[..., 2] - self._floor).T
         thin = np.min([part.size for part in obstacle.parts], axis=1)
         is_long = np.ptp(bounds[..., :2], axis=1).max(axis=1) >= _LONG_M

@@ -18,7 +18,7 @@ from vdsim_ros.scene.world.parts import Part, as_vector, shifted
 from vdsim_ros.topics.naming import OBSTACLES_TOPIC, WORLD_FRAME, obstacle_frame
 from vdsim_ros.view.fleet import Place, Poses
 from vdsim_ros.view.picture.canvas import Canvas, Instances, Lines, rgb_of
-from vdsim_ros.view.picture.cutaway import Cutaway, part_bounds
+from vdsim_ros.view.picture.cutaway import Cutaway
 from vdsim_ros.view.picture.meshes import PRIMITIVES
 from vdsim_ros.view.ros_client import RosClient, Subscription, wxyz, xyz
 from vdsim_ros.world.tessellation.appearance import look_of, shown_mesh
@@ -176,7 +176,7 @@ class ObstacleDisplay:
         meshes: dict[_Look, list[_Instance]] = defaultdict(list)
         for owner, obstacle in enumerate(self._obstacles):
             is_cut = self._cutaway.building_parts(obstacle)
-            heights = part_bounds(obstacle)[..., 2].tolist()
+            heights = obstacle.part_bounds()[..., 2].tolist()
             for part, is_building, (bottom, top) in zip(
                 obstacle.parts, is_cut, heights, strict=True
             ):
