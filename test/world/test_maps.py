@@ -15,10 +15,11 @@ from worlds import box, cylinder, mounted
 from validation.layouts import block, hall
 from vdsim_ros import SceneError, Simulation
 from vdsim_ros.cli.maps import MapOptions, write_maps
+from vdsim_ros.scene.files.export import scene_to_dict
 from vdsim_ros.scene.loader import load_scene
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
-OPTIONS = MapOptions(True, False, None, None, None, None, with_free=False, replace=True)
+OPTIONS = MapOptions(True, False, None, None, None, None, with_loose=False, replace=True)
 LIDAR = mounted("lidar", (0, 0, 0.3), range_max=30) | {"id": "lidar"}
 
 
@@ -121,7 +122,7 @@ def test_only_what_stays_and_what_lidars_see_is_mapped():
     ]
     places = (3, 0), (5, 0), (7, 0)
     assert grid_of(scene_of(things)).at(*places) == [FREE, FREE, OCCUPIED]
-    assert grid_of(scene_of(things), with_free=True).at(*places) == [OCCUPIED, FREE, OCCUPIED]
+    assert grid_of(scene_of(things), with_loose=True).at(*places) == [OCCUPIED, FREE, OCCUPIED]
 
 
 def test_heights_count_from_a_sloping_ground():
@@ -244,3 +245,17 @@ def test_the_sandboxs_map_is_the_one_that_nav2_ships():
     assert np.quantile(nearest(nav2.centres(OCCUPIED), ours.centres(OCCUPIED)), 0.99) < 0.1
     assert nearest(ours.centres(FREE), nav2.centres(FREE)).max() < 0.15
     assert ours.area(FREE) == approx(nav2.area(FREE), rel=0.05)
+
+
+@pytest.mark.parametrize(("walls", "over_the_crate"), [(None, np.inf), (True, 2.5)])
+def test_a_world_s_own_map_is_published_and_adds_no_walls(walls, over_the_crate):
+    shape = "<collision><geometry><box><size>1 1 1</size></box></geometry></collision>"
+    crate = f"<static>1</static><pose>4 1 0.5 0 0 0</pose><link name='l'>{shape}</link>"
+    write(Path("w.sdf"), f"<sdf><world name='w'><model name='crate'>{crate}</model></world></sdf>")
+    keys = scene_of([], world="w.sdf")
+    grid_of(keys)
+    keys["agents"][0]["vehicle"]["sensors"] = [mounted("lidar", (0, 0, 1.5)) | {"id": "high"}]
+    scene = load_scene(keys | {"occupancy_map": "maps/map.yaml", "occupancy_walls": walls})
+    assert (scene.occupancy_map.grid == OCCUPIED).any()
+    assert min(Simulation(scene).measure(0, "high").ranges) == approx(over_the_crate, abs=0.06)
+    assert load_scene(scene_to_dict(scene)) == scene

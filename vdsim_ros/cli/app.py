@@ -231,8 +231,8 @@ def map_(
     spacing: Annotated[
         float | None, Option(help="Of the cloud; default 0.1 m, and 0.2 m with cars.")
     ] = None,
-    with_free: Annotated[
-        bool, Option("--with-free", help="Include the obstacles that have a mass.")
+    with_loose: Annotated[
+        bool, Option("--with-loose", help="Include the obstacles that have a mass.")
     ] = False,
     grid: Annotated[bool, Option(help="Write the occupancy map.")] = True,
     cloud: Annotated[bool, Option(help="Write the point cloud.")] = True,
@@ -242,7 +242,7 @@ def map_(
     from vdsim_ros.cli.maps import MapOptions, write_maps
     from vdsim_ros.scene.loader import load_scene
 
-    options = MapOptions(grid, cloud, resolution, height, band, spacing, with_free, replace)
+    options = MapOptions(grid, cloud, resolution, height, band, spacing, with_loose, replace)
     options.check()
     write_maps(load_scene(scene), out, options)
 

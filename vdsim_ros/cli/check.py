@@ -175,7 +175,8 @@ def _world(scene: Scene) -> str:
     words = [_counted(len(scene.obstacles), "obstacle")]
     if grid := scene.occupancy_map:
         size = f"{grid.width} by {grid.height} cells of {grid.resolution:g} m"
-        words.append(f"a map of {size}, with {len(grid.walls)} pieces of wall")
+        walls = f"with {len(grid.walls)} pieces of wall" if grid.has_walls else "only published"
+        words.append(f"a map of {size}, {walls}")
     if factory := scene.factory:
         keys, kinds = factory.keys, ("conveyor", "buffer", "camera", "arm")
         words.append(f"a factory with {_counted(len(factory.robots), 'robot')}")

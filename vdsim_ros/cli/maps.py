@@ -35,7 +35,7 @@ class MapOptions(NamedTuple):
     height: float | None
     band: tuple[float, float] | None
     spacing: float | None
-    with_free: bool
+    with_loose: bool
     replace: bool
 
     def check(self) -> None:
@@ -68,7 +68,7 @@ def write_maps(scene: Scene, folder: Path, options: MapOptions) -> None:
     )
     for warning in scene.warnings:
         log.warning("%s", warning)
-    site = Site(scene, with_free=options.with_free)
+    site = Site(scene, with_loose=options.with_loose)
     # By name, each file's content and what is said of it.
     files: dict[str, tuple[str | bytes, str]] = {}
     if options.grid:

@@ -64,6 +64,7 @@ class OccupancyMap:
     cells: bytes = field(repr=False)
     # The keys of its file, with the image's whole path.
     keys: dict[str, Any] = field(compare=False, repr=False)
+    has_walls: bool = True  # else it is only published
 
     @property
     def grid(self) -> NDArray[np.int8]:
@@ -72,6 +73,8 @@ class OccupancyMap:
     @cached_property
     def walls(self) -> NDArray[np.int64]:
         """The occupied cells as rectangles: first column, first row, columns, rows."""
+        if not self.has_walls:
+            return np.zeros((0, 4), np.int64)
         rows, edges = np.nonzero(np.diff(self.grid == OCCUPIED, prepend=False, append=False))
         runs = np.column_stack([edges[::2], edges[1::2] - edges[::2], rows[::2]])
         runs = runs[np.lexsort(runs.T[::-1])]

@@ -339,10 +339,13 @@ class SceneFile(Environment):
         None, "", "Further folders that hold the models and packages which SDF files name."
     )
     obstacles: Raw[list[ObstacleEntry]] | None = key(
-        None, "", "Shapes that stand still, which sensors see and agents touch."
+        None, "", "Fixed and loose shapes, which sensors see and agents touch."
     )
     occupancy_map: Raw[str | OccupancyFile] | None = key(
         None, "", "A Nav2 map. It is published on `/map`, and its occupied cells are walls."
+    )
+    occupancy_walls: bool | None = key(
+        None, "", "False only publishes the `occupancy_map`. That is the default beside a `world`."
     )
     projection: Raw[str | ProjectionFile] | None = key(
         None, "", "Autoware's `map_projector_info.yaml`, in place of `origin`."

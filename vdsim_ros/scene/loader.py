@@ -140,6 +140,11 @@ def resolve_scene(
     grid = None
     if plan := keys.occupancy_map:
         grid = finder.once(plan, lambda: read_occupancy_map(plan, finder, report), "map")
+        # A world has the walls already, and better ones than its map.
+        if not (world is None if keys.occupancy_walls is None else keys.occupancy_walls):
+            grid = replace(grid, has_walls=False)
+    else:
+        report.no_effect(document.get("occupancy_walls"), "without an occupancy_map", warn=True)
     names = {key: agent.name for agent in agents for key in (str(agent.id), agent.name)}
     shapes = [*(o.id for o in obstacles), *([MAP_WALLS] if grid else [])]
     return Scene(

@@ -47,6 +47,8 @@ def _with_world(keys: dict[str, Any], scene: Scene, source: Path) -> dict[str, A
     if changed := [glob.escape(model.id) for model in world.obstacles if model.id not in unchanged]:
         named["leave_out"] = [*(named.get("leave_out") or ()), *changed]
     kept = keys | {"world": named, "ground_height": scene.ground.height}
+    if scene.occupancy_map:
+        kept["occupancy_walls"] = scene.occupancy_map.has_walls
     kept["obstacles"] = [own for own in keys["obstacles"] if own["id"] not in unchanged]
     kept["model_paths"] = [str(folder) for folder in search_paths(paths, Report())]
     return {name: value for name, value in kept.items() if value != []}

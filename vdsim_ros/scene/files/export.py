@@ -37,7 +37,7 @@ def _written_routes(scene: Scene) -> dict[int, Route]:
 def _document(scene: Scene, agents: list[dict[str, Any]]) -> dict[str, Any]:
     maneuver, is_course = scene.agents[0].maneuver if scene.agents else None, _is_course(scene)
     obstacles = [o for o in scene.obstacles if not (is_course and o.id.startswith(CONE_PREFIX))]
-    plugin = scene.controller
+    plugin, grid = scene.controller, scene.occupancy_map
     timing = asdict(scene.timing)
     del timing["dt_ns"], timing["lockstep"]
     return _without_nulls(
@@ -57,7 +57,8 @@ def _document(scene: Scene, agents: list[dict[str, Any]]) -> dict[str, Any]:
         obstacles=[obstacle.written() for obstacle in obstacles if not obstacle.is_equipment]
         or None,
         factory=scene.factory and plain(scene.factory.keys),
-        occupancy_map=scene.occupancy_map and scene.occupancy_map.keys,
+        occupancy_map=grid and grid.keys,
+        occupancy_walls=False if grid and not grid.has_walls else None,
         expect=[plain(expectation) for expectation in scene.expect] or None,
         map=_map(scene) or None,
         **{name: plain(keys) for name, keys in scene.plugin_systems},

@@ -20,9 +20,9 @@ _LOWEST_M, _HIGHEST_M = 0.1, 2.0
 class Site:
     """The shapes that lidars see and that stay, and the places where agents start and go."""
 
-    def __init__(self, scene: Scene, *, with_free: bool = False) -> None:
-        """`with_free` adds the obstacles that have a mass, where they start."""
-        obstacles = [obstacle for obstacle in scene.obstacles if with_free or not obstacle.mass]
+    def __init__(self, scene: Scene, *, with_loose: bool = False) -> None:
+        """`with_loose` adds the obstacles that have a mass, where they start."""
+        obstacles = [obstacle for obstacle in scene.obstacles if with_loose or not obstacle.mass]
         obstacles += belt_tops(scene.factory, scene.ground.height) if scene.factory else ()
         world = World(scene, obstacles)
         self.scene, self.surface = scene, world.surface
