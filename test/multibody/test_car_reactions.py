@@ -130,6 +130,19 @@ def test_any_hit_keeps_both_momenta_and_adds_no_energy(kind, seed):
     assert sim.contacts
 
 
+@pytest.mark.parametrize(("height", "mass"), [(0.05, 25), (0.144, 25), (1.0, 2000)])
+def test_a_car_that_cannot_rise_does_not_wedge_a_load_against_the_road(height, mass):
+    """The wheels meet a low pallet from above, and a tall block tips against the bumper."""
+    load = box((NOSE + 0.7, 0, height / 2), (1.2, 2.4, height), mass=mass, restitution=0.1)
+    driven = car(vx=5, level="L2")
+    sim = Simulation.load(numbered(driven, obstacles=[load]))
+    while not sim.contacts:
+        speed = sim.state(0).vx
+        sim.step()
+    share = mass / (mass + sim.agent(0).model.mass)
+    assert speed - sim.state(0).vx == approx(1.1 * speed * share, rel=0.1)
+
+
 def test_a_block_that_is_thrown_at_a_parked_car_moves_it():
     sim = road(0, obstacles=[block(NOSE + 0.6, friction=0, restitution=0, velocity=[-10, 0, 0])])
     sim.step(6)

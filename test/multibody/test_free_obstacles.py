@@ -147,6 +147,15 @@ def test_a_cone_that_is_wedged_between_a_car_and_the_road_is_not_shot_out():
     assert 5 < max(speeds) < 1.15 * 5
 
 
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_what_lies_on_a_parked_car_falls_when_the_car_is_taken_away(is_removed):
+    load = box((1.3, 0, 1.8), (0.3, 0.3, 0.3), id="load", mass=3)
+    sim = Simulation.load(numbered(car(), obstacles=[load]))
+    assert after(sim, 1.0, "load").pos[2] > 1
+    sim.remove_agent(0) if is_removed else sim.move_agent(0, x=30)
+    assert after(sim, 1.2, "load").pos[2] == approx(0.15, abs=0.002)
+
+
 def test_a_robot_wakes_only_what_it_comes_to():
     others = [crate(k % 6, 2 + k // 6, id=f"c{k}") for k in range(30)]
     sim = yard(cone(1.2), *others, agent=AMR)

@@ -14,9 +14,23 @@ import numpy as np
 from vdsim_ros.core.bodies import Counts, Floats, Indices, Table, record_of_floats
 from vdsim_ros.core.jit import inlined, kernel
 from vdsim_ros.core.math.quaternions import axes_from, quaternion_of
-from vdsim_ros.core.math.vectors import axes_of, minus, moved, out_of, plus, store, vector
-from vdsim_ros.multibody.materials import HARD
+from vdsim_ros.core.math.vectors import (
+    axes_of,
+    cross,
+    dot,
+    flattened,
+    length,
+    minus,
+    moved,
+    out_of,
+    plus,
+    store,
+    unit,
+    vector,
+)
+from vdsim_ros.multibody.materials import HARD, LEAST_FRICTION
 from vdsim_ros.world.geometry.shapes import SHAPE, Solid, put_solid, solid_of
+from vdsim_ros.world.ground.underbody import LEAST_SLOPE
 
 # The six numbers are linear and then angular, in the car's axes and about its centre of gravity.
 # `travel` is the impulse's integral over time.
@@ -97,6 +111,15 @@ class CarReactions:
         self._qpos[:] = 0.0
         return _place(self.table, parts, seconds_ago, self._geom, *self._poses, *self._dofs)
 
+    def redirect(self, contacts: Any, first_part: int, bodies: Indices, is_felt: Indices) -> bool:
+        """Names a car's body in place of its proxy, in the contacts that it feels. False if none.
+
+        `bodies` is what `place` has returned. `is_felt` is by geom, for the robots'.
+        """
+        own = (contacts.geom, contacts.frame, contacts.friction, contacts.solimp)
+        states = (contacts.exclude, contacts.efc_address)
+        return _redirect(*own, *states, self.table, self._geom, first_part, bodies, is_felt)
+
     def take_forces(self, dt: float) -> None:
         """Adds the forces of the substep that has been taken."""
         cars = self.table
@@ -161,13 +184,19 @@ def _place(
 
 
 @kernel
-def redirect(
-    geoms: Counts, impedances: Floats, first_part: int, bodies: Indices, is_felt: Indices
+def _redirect(
+    geoms: Counts,
+    frames: Floats,
+    frictions: Floats,
+    impedances: Floats,
+    is_excluded: Counts,
+    addresses: Counts,
+    cars: Table,
+    first_geom: int,
+    first_part: int,
+    bodies: Indices,
+    is_felt: Indices,
 ) -> bool:
-    """Names a car's body in place of its proxy, in the contacts that it feels. False if none.
-
-    `bodies` is what `place` has returned. `is_felt` is by geom, for the robots'.
-    """
     has_any = False
     for k in range(len(geoms)):
         for side in range(2):
@@ -175,4 +204,27 @@ def redirect(
             if part >= 0 and bodies[part] >= 0 and (other >= len(is_felt) or is_felt[other]):
                 geoms[k, side], has_any = bodies[part], True
                 impedances[k, 0] = impedances[k, 1] = HARD
+                car = cars[bodies[part] - first_geom]
+                if not _keep_level(car, frames[k], frictions[k], 1.0 - 2 * side):
+                    is_excluded[k], addresses[k] = 1, -1
     return has_any
+
+
+@inlined
+def _keep_level(car: Any, frame: Floats, friction: Floats, from_car: float) -> bool:
+    """Lets a car that cannot rise push only within its plane. False if the contact is under it.
+
+    It would else wedge a pallet against the ground with any force, and stop dead. What lies on top
+    of the car is still carried.
+    """
+    up, normal = axes_of(car.rot)[2], vector(frame)
+    if car.inverse_mass[2] > 1 / _RIGID_INERTIA or from_car * dot(normal, up) > LEAST_SLOPE:
+        return True
+    level = flattened(normal, up)
+    if length(level) < LEAST_SLOPE:
+        return False
+    store(frame, unit(level))
+    store(frame[3:], cross(up, unit(level)))
+    store(frame[6:], up)
+    friction[1] = LEAST_FRICTION
+    return True

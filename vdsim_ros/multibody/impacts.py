@@ -130,8 +130,10 @@ def _cancel_lifts(
     for k in range(len(addresses)):
         if addresses[k] >= 0 and dimensions[k] > 1:
             row, squares = addresses[k], 0.0
-            for at in range(row + 1, row + dimensions[k]):
-                squares += (accelerations[at] - wanted[at] + softness[at] * forces[at]) ** 2
+            for tangent in range(dimensions[k] - 1):
+                at = row + 1 + tangent
+                slip = accelerations[at] - wanted[at] + softness[at] * forces[at]
+                squares += (frictions[k, tangent] / frictions[k, 0] * slip) ** 2
             change = frictions[k, 0] * sqrt(squares) - lifts[k]
             wanted[row] -= share * change
             lifts[k], largest = lifts[k] + share * change, max(largest, abs(change))

@@ -15,6 +15,8 @@ CARGO_BITS = ON_FLOOR | SOLID | ON_BELT
 FIRM = [0.95, 0.99, 0.001, 0.5, 2.0]
 # The impedance of a contact that passes on momentum. It falls short of its restitution by the rest.
 HARD = 0.998
+# MuJoCo divides by a contact's friction.
+LEAST_FRICTION = 1e-5
 # The friction of a joint or a tendon, as nearly rigid as the solver allows.
 RIGID_FRICTION = {
     "solref_friction": [2 * STEP_S, 1.0],

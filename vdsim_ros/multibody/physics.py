@@ -11,7 +11,7 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Bodies, Counts, Floats, Indices, Table
 from vdsim_ros.core.tables import copy_views
-from vdsim_ros.multibody.car_reactions import TOLERANCE_WITH_CARS, CarReactions, SolidCars, redirect
+from vdsim_ros.multibody.car_reactions import TOLERANCE_WITH_CARS, CarReactions, SolidCars
 from vdsim_ros.multibody.collision_proxies import CollisionProxies, FreeGeoms
 from vdsim_ros.multibody.contact_log import ContactLog
 from vdsim_ros.multibody.floor import Floor
@@ -134,12 +134,17 @@ class Physics:
         if (shapes := self._world.obstacles.shapes).meshes:
             self._mesh_contacts.add(self._mesh_contacts.find(shapes, _NONE, _NONE, SOLID))
 
-    def disturbed_rows(self) -> Indices:
-        """Those of the obstacles' shapes that a robot, cargo or a moving car is near."""
+    def disturbed_rows(self, contacts: list[ContactPoint]) -> Indices:
+        """Those of the obstacles' shapes that a robot, cargo or a moving car is near.
+
+        So are those of these contacts, since a parked car may be taken from under what it carries.
+        """
         self._geoms.update_speeds()
         shapes, seconds = self._world.obstacles.shapes, _STEPS_PER_SEARCH * STEP_S
         rows = self._geoms.before(len(self.row_of_geom)).in_reach(shapes, 2 * _SPARE_SPEED, seconds)
-        return np.concatenate([rows, self._by_cars])
+        touched = [point.entity for point in contacts if point.kind == "obstacle"]
+        on_cars = np.flatnonzero(np.isin(shapes.table["entity"], touched))
+        return np.concatenate([rows, self._by_cars, on_cars])
 
     def overlaps(self, shapes_only: ObstacleShapes | None = None) -> list[ContactPoint]:
         """The robots' contacts where they stand: with all the world, or else with these obstacles.
@@ -249,7 +254,7 @@ class Physics:
         """Makes the constraints with the cars' bodies. The contacts still name the proxies."""
         rows, named = self.row_of_geom, self.data.contact.geom.copy()
         is_felt = self._world.agents.members["is_solid"][rows] | (rows == NOBODY)
-        if redirect(self.data.contact.geom, self.data.contact.solimp, first_part, bodies, is_felt):
+        if self._reactions.redirect(self.data.contact, first_part, bodies, is_felt):
             constrain(self.model, self.data)
             self.data.contact.geom[:] = named
 

@@ -80,11 +80,12 @@ class MujocoSystem(System):
         if count := now - (time_ns - dt_ns) // STEP_NS:
             self._drive(count * STEP_S)
             solid_cars: Any = self.engine.systems.get("crashes")
-            self._report(self.physics.advance(count, self.dt, lag_ns / NS_PER_S, solid_cars))
+            contacts = self.physics.advance(count, self.dt, lag_ns / NS_PER_S, solid_cars)
+            self._report(contacts)
             self.checked_steps += count
             self._read_out(count * STEP_S)
             if self.free.awake:
-                self._read_obstacles(count)
+                self._read_obstacles(count, contacts)
 
     def add(self, _row: int, agent: Agent) -> None:
         if agent.world:
@@ -295,11 +296,11 @@ class MujocoSystem(System):
         if self.boxes and not self.boxes.read_out(self.engine.bodies, self.physics.row_of_geom):
             raise self._failure("a box of the factory")
 
-    def _read_obstacles(self, steps: int) -> None:
+    def _read_obstacles(self, steps: int, contacts: list[ContactPoint]) -> None:
         if name := self.free.read_out():
             raise self._failure(f"the obstacle '{name}'")
         if self.free.is_review_due(steps):
-            self.free.review(self.physics.disturbed_rows())
+            self.free.review(self.physics.disturbed_rows(contacts))
 
     def _failure(self, body: str) -> RunError:
         return RunError(

@@ -14,6 +14,8 @@ from vdsim_ros.world.ground.envelope import HIGHEST_STEP
 _BUMPER_RADII = 1.25
 # A face that is steeper than this to the car is a wall.
 _RAMP_COS = 0.7
+# The sine of the slope below which a surface cannot stop a car that stays in the road's plane.
+LEAST_SLOPE = 0.1
 
 
 class Underbody(NamedTuple):

@@ -25,6 +25,7 @@ from vdsim_ros.core.math.vectors import (
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.primitives import nearest_point
 from vdsim_ros.world.geometry.shapes import NOBODY
+from vdsim_ros.world.ground.underbody import LEAST_SLOPE
 
 # A point's three directions are the normal, a level tangent and another.
 POINT = np.dtype(
@@ -54,8 +55,6 @@ _FLUSH_M = 0.001
 _SAME_POINT_M = 0.01
 _POINTS_PER_PAIR = 5
 _PROJECTIONS = 3
-# The sine of the slope below which a surface cannot stop a car.
-_LEAST_SLOPE = 0.1
 
 
 @subroutine
@@ -132,7 +131,7 @@ def _fill(
     part, other = pair.part, pair.other
     forward, _, up = axes_from(quaternion(rigids[part.row].quat_w))
     level, can_lift = flattened(normal, up), _can_lift(part, rigids) or _can_lift(other, rigids)
-    is_steep = length(level) > _LEAST_SLOPE
+    is_steep = length(level) > LEAST_SLOPE
     if not (is_steep or can_lift):
         return False
     # A car does not climb an obstacle, so a kerb's edge holds a wheel as a chock does.
