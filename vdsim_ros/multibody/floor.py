@@ -14,6 +14,7 @@ from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.quaternions import axes_from
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.math.vectors import (
+    UNTURNED,
     ZERO,
     axes_of,
     cross,
@@ -26,15 +27,15 @@ from vdsim_ros.core.math.vectors import (
 )
 from vdsim_ros.core.state import Vector
 from vdsim_ros.multibody.manifolds import Touch, touches_of
-from vdsim_ros.multibody.materials import ON_FLOOR
+from vdsim_ros.multibody.materials import LEAST_FRICTION, ON_FLOOR
 from vdsim_ros.multibody.mesh_contacts import Added, MeshContacts, MovingGeoms, as_table, convex_of
 from vdsim_ros.multibody.model import CASTER_GAP_M, FEET
 from vdsim_ros.multibody.robots import free_joint_quaternion
-from vdsim_ros.world.geometry.shapes import BOX, Solid
+from vdsim_ros.world.geometry.shapes import BOX, Solid, any_near
 from vdsim_ros.world.geometry.triangles import triangle_solid
 from vdsim_ros.world.ground import envelope
 from vdsim_ros.world.ground.envelope import WHEEL_ASPECT, Wheel, nearest_touch, no_touch
-from vdsim_ros.world.ground.solids import Face, Solids, any_near, faces_near, no_solids
+from vdsim_ros.world.ground.solids import Face, Solids, faces_near, no_solids
 from vdsim_ros.world.ground.surface import PLANE, gap_to_shape
 from vdsim_ros.world.world import World
 
@@ -47,7 +48,6 @@ _REACH, _CASTER_TRAVEL = 2.0, 2.0
 _LOWERING_ROUNDS = 5
 # A contact whose normal is this near to a robot's own up is under its belly.
 _BELLY_COS = 0.8
-_LEAST_MU = 1e-5
 
 
 class _Contacts(NamedTuple):
@@ -111,7 +111,7 @@ def _any_foot_near(
         ahead, aside = offsets[robot.feet[2], 0] + _REACH * radius, sizes[robot.body, 1] + radius
         half = (ahead + way, aside + way, radius + way)
         box = Solid(BOX, vector(qpos[robot.qpos :]), axes, half)
-        if any_near(solids, box):
+        if any_near(solids.leaves, solids.bounds, box):
             for face in faces_near(solids, box):
                 if envelope.is_upward(face):
                     return True
@@ -187,9 +187,7 @@ def _casters_rise(
 @inlined
 def _around(foot: Wheel) -> Solid:
     reach = (_REACH + 1) * foot.radius
-    return Solid(
-        BOX, foot.hub, ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)), (reach, reach, reach)
-    )
+    return Solid(BOX, foot.hub, UNTURNED, (reach, reach, reach))
 
 
 @subroutine
@@ -263,5 +261,5 @@ def _add_geom(
 def _give_frictions(added: Table, of_solids: Floats, of_wheels: Floats, frictions: Floats) -> None:
     for k in range(len(added)):
         if not isnan(of_solids[k]):
-            mu = max(of_wheels[added[k].geoms[1], 0] * of_solids[k], _LEAST_MU)
+            mu = max(of_wheels[added[k].geoms[1], 0] * of_solids[k], LEAST_FRICTION)
             frictions[k, 0] = frictions[k, 1] = mu

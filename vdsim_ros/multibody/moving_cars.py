@@ -3,17 +3,20 @@
 Each moves and turns evenly from its pose before that step to its pose after it.
 """
 
-from math import atan2, copysign, cos, sin
-
 import numpy as np
 
 from vdsim_ros.core.bodies import Bodies, Floats, Indices, Table, record_of_floats
-from vdsim_ros.core.jit import inlined, kernel
+from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math import vectors
-from vdsim_ros.core.math.quaternions import axes_from, conjugate, product, quaternion
-from vdsim_ros.core.math.rotation import Quaternion
+from vdsim_ros.core.math.quaternions import (
+    axes_from,
+    conjugate,
+    product,
+    quaternion,
+    quaternion_of,
+    rotation_vector,
+)
 from vdsim_ros.core.math.vectors import length, minus, moved, out_of, plus, store, times, vector
-from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.agent_parts import AgentParts, placed
 from vdsim_ros.world.geometry.shapes import BOX, SHAPE, ShapeSet, Solid, leaves_in_order, put_solid
 
@@ -60,21 +63,6 @@ class MovingCars:
         return _parts(self._paths, cars, agents.hulls, agents.pool.table, self._bodies, seconds_ago)
 
 
-@inlined
-def _rotation_vector(quat: Quaternion) -> Vector:
-    """The axis times the angle of the shorter of a quaternion's two rotations."""
-    axis = (quat[0], quat[1], quat[2])
-    sine = max(length(axis), 1e-150)
-    return times(copysign(2 * atan2(sine, abs(quat[3])) / sine, quat[3]), axis)
-
-
-@inlined
-def _quaternion_of(rotation: Vector) -> Quaternion:
-    angle = max(length(rotation), 1e-150)
-    x, y, z = times(sin(angle / 2) / angle, rotation)
-    return x, y, z, cos(angle / 2)
-
-
 @kernel
 def _note_poses(paths: Table, bodies: Bodies) -> None:
     for path in paths:
@@ -92,7 +80,7 @@ def _sweep(
         if dt:
             turned = product(quaternion(body.base_quat_w), conjugate(quaternion(path.quat_w)))
             velocity = times(1 / dt, minus(vector(body.base_pos_w), vector(path.pos_w)))
-            spin = times(1 / dt, _rotation_vector(turned))
+            spin = times(1 / dt, rotation_vector(turned))
         store(path.vel_w, velocity)
         store(path.spin_w, spin)
         _, centre, axes, half = placed(hull, body)
@@ -113,7 +101,7 @@ def _parts(
     for car in cars:
         path, body, hull = paths[car], bodies[paths[car].row], hulls[paths[car].row]
         base, velocity, spin = vector(body.base_pos_w), vector(path.vel_w), vector(path.spin_w)
-        back = axes_from(_quaternion_of(times(-seconds_ago, spin)))
+        back = axes_from(quaternion_of(times(-seconds_ago, spin)))
         for index in range(hull.first, hull.first if body.diverged else hull.end):
             kind, centre, (x, y, z), half = placed(parts[index], body)
             arm = out_of(back, minus(centre, base))

@@ -9,6 +9,7 @@ from vdsim_ros.core.state import Vector
 # A frame's x, y and z axes, in the frame around it.
 Axes = tuple[Vector, Vector, Vector]
 ZERO = (0.0, 0.0, 0.0)
+UNTURNED = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
 @inlined

@@ -156,6 +156,12 @@ def next_near(leaves: Indices, bounds: Floats, solid: Solid, trail: Vector, leaf
 
 
 @inlined
+def any_near(leaves: Indices, bounds: Floats, solid: Solid) -> bool:
+    """Whether the bounds of any of the tree's leaves meet those of a solid."""
+    return next_near(leaves, bounds, solid, (0.0, 0.0, 0.0), -1) >= 0
+
+
+@inlined
 def next_branch(node: int) -> int:
     """Where a walk that takes odd children first goes on after a node's branch; 0 at its end."""
     while node & 1 == 0:

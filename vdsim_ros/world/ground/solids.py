@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vdsim_ros.core.bodies import Floats, Indices, Table
-from vdsim_ros.core.jit import inlined, subroutine
+from vdsim_ros.core.jit import subroutine
 from vdsim_ros.core.math.vectors import ZERO
 from vdsim_ros.formats.meshes.mesh import Mesh, make_mesh
 from vdsim_ros.scene.world.parts import mesh_part
@@ -143,12 +143,6 @@ def _lowest_ramp(shapes: ObstacleShapes, solids: Solids) -> float:
         if areas[slopes].sum() / 2 >= _SMALLEST_RAMP_M2:
             lowest = min(lowest, shape["pos"][2] + points[mesh.triangles[slopes], 2].min())
     return float(lowest)
-
-
-@inlined
-def any_near(solids: Solids, box: Solid) -> bool:
-    """Whether the bounds of any part meet those of a box."""
-    return next_near(solids.leaves, solids.bounds, box, ZERO, -1) >= 0
 
 
 @subroutine

@@ -7,7 +7,7 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Floats
 from vdsim_ros.core.jit import kernel
-from vdsim_ros.core.math.vectors import cross, minus
+from vdsim_ros.core.math.vectors import UNTURNED, cross, minus
 from vdsim_ros.core.state import Vector
 from vdsim_ros.scene.keys import Spawn
 from vdsim_ros.world.geometry.shapes import BOX, Solid
@@ -124,8 +124,7 @@ def _may_cover(solids: Solids, x: float, y: float) -> bool:
 def _crossings(solids: Solids, x: float, y: float) -> list[tuple[Vector, Vector, int, bool, float]]:
     """The fields of a Level for each face that the vertical line meets."""
     low, high = solids.bounds[1, 0, 2], solids.bounds[1, 1, 2]
-    upright = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
-    line = Solid(BOX, (x, y, (low + high) / 2), upright, (1e-3, 1e-3, (high - low) / 2 + 1e-3))
+    line = Solid(BOX, (x, y, (low + high) / 2), UNTURNED, (1e-3, 1e-3, (high - low) / 2 + 1e-3))
     found = []
     for face in faces_near(solids, line):
         (a, b, c), normal = corners_of(face.triangle), face.triangle.axes[2]

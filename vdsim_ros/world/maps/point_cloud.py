@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from vdsim_ros.core.bodies import Floats, Indices, Table
 from vdsim_ros.core.errors import SceneError
 from vdsim_ros.core.jit import kernel
-from vdsim_ros.core.math.vectors import length, minus
+from vdsim_ros.core.math.vectors import UNTURNED, ZERO, length, minus
 from vdsim_ros.formats.pcd import FARTHEST_M
 from vdsim_ros.world.geometry.primitives import nearest_point
 from vdsim_ros.world.geometry.shapes import BOX, MESH, Solid, next_near, solid_of
@@ -158,13 +158,12 @@ def _is_in_solid(site: Site, points: Floats) -> NDArray[np.bool_]:
 def _find_in_solids(
     table: Table, leaves: Indices, bounds: Floats, points: Floats, found: NDArray[np.bool_]
 ) -> None:
-    zero, axes = (0.0, 0.0, 0.0), ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
     for k in range(len(points)):
         point = (points[k, 0], points[k, 1], points[k, 2])
-        probe = Solid(BOX, point, axes, zero)
-        leaf = next_near(leaves, bounds, probe, zero, -1)
+        probe = Solid(BOX, point, UNTURNED, ZERO)
+        leaf = next_near(leaves, bounds, probe, ZERO, -1)
         while leaf >= 0 and not found[k]:
             solid = solid_of(table[leaves[leaf]])
             if solid.kind != MESH:
                 found[k] = length(minus(nearest_point(solid, point), point)) < _TOUCHING_M / 100
-            leaf = next_near(leaves, bounds, probe, zero, leaf)
+            leaf = next_near(leaves, bounds, probe, ZERO, leaf)

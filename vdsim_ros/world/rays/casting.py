@@ -10,13 +10,12 @@ import numpy as np
 
 from vdsim_ros.core.bodies import Counts, Floats, Indices, Table
 from vdsim_ros.core.jit import inlined, long_kernel
-from vdsim_ros.core.math.vectors import axes_into, dot, into, minus, plus, times, vector
+from vdsim_ros.core.math.vectors import UNTURNED, axes_into, dot, into, minus, plus, times, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.primitives import ray_to_box, ray_to_cylinder, ray_to_sphere
 from vdsim_ros.world.geometry.shapes import BOX, CYLINDER, MESH, Solid, Tree, solid_of
 from vdsim_ros.world.rays.grid import (
     STACK_SIZE,
-    UNTURNED,
     RayGrid,
     Rays,
     Window,

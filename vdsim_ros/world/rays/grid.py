@@ -26,7 +26,6 @@ _SKIN_M = 1e-10
 _ROUNDING = 1e-15
 # No tree is deeper, so a walk never holds more nodes than this.
 STACK_SIZE = 64
-UNTURNED = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 _GRID = np.dtype([("pinhole", "i8"), ("least_run", "f8"), ("low", "f8", 2), ("scale", "f8", 2)])
 
 

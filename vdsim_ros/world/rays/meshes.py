@@ -7,6 +7,7 @@ import numpy as np
 from vdsim_ros.core.bodies import Counts, Indices, Record, Table
 from vdsim_ros.core.jit import inlined, long_kernel
 from vdsim_ros.core.math.vectors import (
+    UNTURNED,
     Axes,
     axes_into,
     cross,
@@ -24,7 +25,6 @@ from vdsim_ros.world.geometry.shapes import solid_of
 from vdsim_ros.world.geometry.triangles import Corners, leaf_triangles, node_box, scaled_corners
 from vdsim_ros.world.rays.grid import (
     STACK_SIZE,
-    UNTURNED,
     Rays,
     Window,
     any_ray_reaches,

@@ -34,7 +34,7 @@ from vdsim_ros.agents.car.crashes.rigid_bodies import (
 )
 from vdsim_ros.core.bodies import Body, Floats, Indices, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
-from vdsim_ros.core.math.vectors import ZERO, cross, dot, length, minus, store, vector
+from vdsim_ros.core.math.vectors import UNTURNED, ZERO, cross, dot, length, minus, store, vector
 from vdsim_ros.core.state import Vector
 from vdsim_ros.world.geometry.agent_parts import placed
 from vdsim_ros.world.geometry.collision import overlapping_spheres
@@ -51,9 +51,8 @@ _MOST_ADVANCES = 2000
 # The columns of a touch: all that one pair has done in a step. Its normal, depth and closing speed
 # are those of its hardest moment, and its position is weighted by the impulses.
 POSITION, NORMAL, IMPULSE, DEPTH, CLOSING, _WEIGHT = 0, 3, 6, 9, 10, 11
-_UPRIGHT = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 # numba knows the type of an empty list only from an example.
-_A_PIECE = Piece(0, 0, 0, Solid(BOX, ZERO, _UPRIGHT, ZERO), 0.0, False, 0.0, 0.0)
+_A_PIECE = Piece(0, 0, 0, Solid(BOX, ZERO, UNTURNED, ZERO), 0.0, False, 0.0, 0.0)
 
 Touches = list[tuple[int, Floats]]
 Statics = tuple[Scenery, Scenery]

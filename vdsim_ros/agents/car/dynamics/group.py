@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from vdsim_ros.agents.car.dynamics import driveline, steering, wheel_planes
-from vdsim_ros.agents.car.dynamics.solid_ground import find_planes
+from vdsim_ros.agents.car.dynamics.solid_ground import any_needs_planes, find_planes
 from vdsim_ros.agents.car.lanes import LANES, LATERAL, STAGES, lane_record
 from vdsim_ros.agents.car.model import Car
 from vdsim_ros.agents.car.tires import tire, tire_setup
@@ -19,7 +19,7 @@ from vdsim_ros.core.bodies import Bodies, Indices, Record, Table, flat_rows
 from vdsim_ros.core.system import Phase, Placement, System
 from vdsim_ros.core.tables import Pool, grown
 from vdsim_ros.scene.model import BODY_FIELDS, Agent
-from vdsim_ros.world.ground.solids import no_solids
+from vdsim_ros.world.ground.solids import Solids, no_solids
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,8 @@ class CarGroup(System):
         self._blocks: Table = np.zeros(0, self.block)
         self._count, self._tirs = 0, Pool(TIR)
         self._lane_words, self._flag_words = _words(self.block)
-        self._revision, self._had_solids = -1, False
+        self._revision = -1
+        self._had_solids = self._has_searched = False
 
     def _configure(self, block: Record, row: int, agent: Agent[Car]) -> None:
         """Writes a car's chassis into the first lane."""
@@ -136,12 +137,18 @@ class CarGroup(System):
             self._revision = engine.revision
         # A car whose ground has been deleted must learn that too.
         if (solids := engine.world.solid_ground.solids) or self._had_solids:
-            self._had_solids, surface = True, engine.world.surface
-            tables = (self._blocks, engine.bodies, surface.table, surface.data)
-            find_planes(*tables, self.dt, self.is_sprung, solids or no_solids())
+            self._find_planes(solids or no_solids())
         if self._advance():
             names = ", ".join(engine.diverged)
             log.error("Diverged by %.3f s (step %d): %s", engine.time, engine.steps, names)
+
+    def _find_planes(self, solids: Solids) -> None:
+        """It searches at least once, so that a live run does not stall for the compiler later."""
+        tables, surface = (self._blocks, self.engine.bodies), self.engine.world.surface
+        is_needed = any_needs_planes(*tables, self.dt, solids.leaves, solids.bounds)
+        if is_needed or not self._has_searched:
+            find_planes(*tables, surface.table, surface.data, self.dt, self.is_sprung, solids)
+        self._had_solids = self._has_searched = True
 
     def lane(self, row: int) -> tuple[Indices, Indices]:
         """An array, and the indices in it of all that the chassis knows of a car."""

@@ -3,7 +3,7 @@
 from math import inf, nan, sqrt
 
 from vdsim_ros.agents.car.lanes import get, put
-from vdsim_ros.core.bodies import Bodies, Body, Floats, Record, Table
+from vdsim_ros.core.bodies import Bodies, Body, Floats, Indices, Record, Table
 from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.trig import clamp
 from vdsim_ros.core.math.vectors import (
@@ -20,7 +20,7 @@ from vdsim_ros.core.math.vectors import (
     vector,
 )
 from vdsim_ros.core.state import Vector
-from vdsim_ros.world.geometry.shapes import BOX, Solid
+from vdsim_ros.world.geometry.shapes import BOX, Solid, any_near
 from vdsim_ros.world.ground.envelope import (
     FLUSH_M,
     LEAST_UPWARD,
@@ -31,13 +31,25 @@ from vdsim_ros.world.ground.envelope import (
     no_touch,
     touch_of_plane,
 )
-from vdsim_ros.world.ground.solids import Face, Solids, any_near, faces_near
+from vdsim_ros.world.ground.solids import Face, Solids, faces_near
 from vdsim_ros.world.ground.surface import gap_to_shape
 
 # A wheel looks for ground within this many radii of its hub.
 _REACH = 2.0
 # A wheel without springs that has lost its ground sinks, to at most this far under the others.
 _SINKING_M_S, _LOWEST_HANG_M = 3.0, 0.3
+
+
+@kernel
+def any_needs_planes(
+    blocks: Table, bodies: Bodies, dt: float, leaves: Indices, bounds: Floats
+) -> bool:
+    """Whether `find_planes` has work. It takes only the solids' tree, and so is quicker to call."""
+    for block in blocks:
+        for i in range(block.count):
+            if _needs_planes(block.planes, i, bodies[block.body_row[i]], dt, leaves, bounds):
+                return True
+    return False
 
 
 @kernel
@@ -55,10 +67,19 @@ def find_planes(
         planes = block.planes
         for i in range(block.count):
             body = bodies[block.body_row[i]]
-            if body.diverged:
-                continue
-            if planes.was_on_solid[i] or any_near(solids, _around_wheels(planes, i, body, dt)):
+            if _needs_planes(planes, i, body, dt, solids.leaves, solids.bounds):
                 _find_for_car(planes, i, body, grounds[0], data, dt, is_sprung, solids)
+
+
+@inlined
+def _needs_planes(
+    planes: Record, i: int, body: Body, dt: float, leaves: Indices, bounds: Floats
+) -> bool:
+    if body.diverged:
+        return False
+    return bool(planes.was_on_solid[i]) or any_near(
+        leaves, bounds, _around_wheels(planes, i, body, dt)
+    )
 
 
 @inlined

@@ -145,14 +145,13 @@ def _look(
                 open_m, way = min(found, reach) * flat, (ray[0] / flat, ray[1] / flat, 0.0)
             if not 0 < found < reach:
                 continue
-            away_m, lowest = (
-                hypot(point[0] - ground.point[0], point[1] - ground.point[1]),
-                _LOWEST_M,
-            )
-            # Two hits, one steeply over the other, are on a wall however far they are.
-            if abs(height - last_height) < _LOWEST_M + 2 * ground.slope * abs(away_m - last_m):
-                lowest += ground.slope * max(away_m - ground.flat_m, 0.0)
-            last_m, last_height = away_m, height
+            lowest = _LOWEST_M
+            if ground.slope:
+                away_m = hypot(point[0] - ground.point[0], point[1] - ground.point[1])
+                # Two hits, one steeply over the other, are on a wall however far they are.
+                if abs(height - last_height) < _LOWEST_M + 2 * ground.slope * abs(away_m - last_m):
+                    lowest += ground.slope * max(away_m - ground.flat_m, 0.0)
+                last_m, last_height = away_m, height
             if lowest < height <= pattern.highest:
                 hits[count, 0], hits[count, 1], hits[count, 2] = point
                 count, blocked_m = count + 1, min(blocked_m, found * flat)
