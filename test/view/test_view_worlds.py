@@ -70,6 +70,14 @@ def test_buildings_are_cut_away_indoors_and_over_a_car_but_furniture_is_not():
     assert not Cutaway(load_scene({"agents": [car()], "obstacles": [shell]})).is_needed
 
 
+def test_a_carpet_is_a_floor_and_casts_no_shadow_but_a_step_and_a_loose_mat_do():
+    flat = box((3, 0, 0.005), (1, 1, 0.01))
+    things = [flat, box((0, 3, 0.1), (1, 1, 0.2)), flat | {"pos": [6, 0, 0.005], "mass": 1}]
+    scene = load_scene(floor_scene(things, robot(0, (0, 0))))
+    floors = [Cutaway(scene).is_floor(o, o.part_bounds()[0, 1, 2]) for o in scene.obstacles]
+    assert floors == [True, False, False]
+
+
 def test_a_saved_scene_names_its_world_and_lists_only_the_models_that_were_changed():
     keys = scene_to_dict(load_scene(WORKSHOP))
     models = {model["id"]: model for model in keys["obstacles"]}

@@ -15,6 +15,7 @@ _LOWEST_CUT_M, _ABOVE_AGENTS_M = 1.0, 0.2
 _HIGH_M, _LONG_M, _THIN_M = 2.0, 2.0, 0.5
 # The cut follows the chosen agent to another floor once that is this much higher or lower.
 _STEP_M = 0.5
+_CARPET_M = 0.03
 
 
 class Cutaway:
@@ -38,6 +39,10 @@ class Cutaway:
         """Takes the height of the floor under the chosen agent."""
         if abs(floor_z - self._floor) > _STEP_M:
             self._floor = floor_z
+
+    def is_floor(self, obstacle: Obstacle, top: float) -> bool:
+        """Whether its part that reaches up to `top` is the terrain, or lies under the agents."""
+        return obstacle.id == TERRAIN_ID or (not obstacle.mass and top < self._floor + _CARPET_M)
 
     def building_parts(self, obstacle: Obstacle) -> NDArray[np.bool_]:
         """By part, whether it is cut: walls, roofs, and what is high around an agent's start."""

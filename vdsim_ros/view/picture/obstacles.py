@@ -37,6 +37,7 @@ class _Look(NamedTuple):
     part: Part
     up: Vector = (0.0, 0.0, 1.0)
     height: float = inf
+    casts_shadow: bool = True
 
 
 class _Instance(NamedTuple):
@@ -59,7 +60,12 @@ class _MeshInstances:
         mesh, up = shown_mesh(look.part, _MOST_TRIANGLES), np.array(look.up)
         for glb in glb_files(mesh, up, look.height):
             node = canvas.scene.add_batched_glb(
-                self._canvas.name(), glb, np.eye(1, 4), np.zeros((1, 3)), lod="off"
+                self._canvas.name(),
+                glb,
+                np.eye(1, 4),
+                np.zeros((1, 3)),
+                lod="off",
+                cast_shadow=look.casts_shadow,
             )
             node.on_click(canvas.page.queued(self._pick))
             self._nodes.append(node)
@@ -183,6 +189,9 @@ class ObstacleDisplay:
                 if part.visible and not (is_building and bottom >= cut):
                     height = cut if is_building and top > cut else inf
                     instance, look = _drawn(owner, obstacle, part, height)
+                    # A floor would shade itself, in bands that follow the camera.
+                    if look and self._cutaway.is_floor(obstacle, top):
+                        look = look._replace(casts_shadow=False)
                     (meshes[look] if look else plain[part.shape]).append(instance)
         for look in self._meshes.keys() - meshes.keys():
             self._meshes.pop(look).remove()
