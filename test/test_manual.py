@@ -54,7 +54,7 @@ def test_the_manuals_yaml_loads(text):
     if "world" in keys:
         Path("workshop").symlink_to(ROOT / "examples/workshop")
         Path("maps").mkdir()
-        write(Path("maps/map.yaml"), map_keys(save_image("maps/map.png", [[0]])))
+        write(Path("maps/map.yaml"), map_keys("../label.png"))
         plan = ezdxf.new()
         plan.modelspace().add_line((0, 99), (400, 99), {"layer": "A-WALL"})
         plan.saveas("plan.dxf")
