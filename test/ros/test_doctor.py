@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from pathlib import Path
 
 import pytest
 from builders import COMMAND, one_car, write
@@ -32,10 +33,11 @@ rclpy.spin(node)
 def doctor(start, probe):
     def findings(*words, env=()):
         """By kind. The probe goes on with its timers meanwhile."""
-        program = start("env", *env, *COMMAND, "doctor", "--json", *words)
+        command = ("env", *env, *COMMAND, "doctor", "--json", *words)
+        program = start("sh", "-c", 'exec "$@" > findings.json', "sh", *command)
         probe.until(lambda: program.process.poll() is not None)
         found = {}
-        for finding in json.loads(program.output):
+        for finding in json.loads(Path("findings.json").read_text()):
             found[finding["kind"]] = (
                 found.get(finding["kind"], "") + f"{finding['problem']}. {finding['cure']}. "
             )

@@ -4,7 +4,8 @@ import json
 import logging
 import os
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace as with_fields
 from pathlib import Path
 from typing import Annotated
@@ -30,6 +31,18 @@ Strict = Annotated[
 _UP_HELP = "Start the sim node and the UDP bridges.\n\n\b\n" + "\n".join(
     f"{name + ':=':<15} {description}" for name, (_, description) in ARGUMENTS.items()
 )
+
+
+@contextmanager
+def _native_output_to_stderr() -> Iterator[None]:
+    """Fast DDS logs to stdout, where it would spoil a command's JSON."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _stay_on_this_host() -> None:
@@ -172,7 +185,8 @@ def doctor(
     from vdsim_ros.ros.startup import domain_id
     from vdsim_ros.scene.loader import load_scene
 
-    findings = examine(load_scene(scene) if scene else None, seconds)
+    with _native_output_to_stderr():
+        findings = examine(load_scene(scene) if scene else None, seconds)
     if as_json:
         print(json.dumps([finding._asdict() for finding in findings], indent=2))
     elif findings:
