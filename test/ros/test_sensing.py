@@ -79,7 +79,8 @@ def test_a_live_run_leaves_the_same_files_as_a_headless_one(up, scene_file):
 
 @pytest.mark.parametrize(("place", "t_end", "status"), [(8, 0, 0), (-8, 0, 1), (8, 1e6, 1)])
 def test_a_run_that_is_stopped_still_has_its_verdict(up, place, t_end, status):
-    system = up(scene(expect=[{"reach": [place, 0]}]), udp=False, out="out", t_end=t_end)
+    keys = scene(expect=[{"reach": [place, 0]}], collisions="report")
+    system = up(keys, udp=False, out="out", t_end=t_end)
     system.wait_for("touches crate")
     wait_until(lambda: Path("out/agent0.csv").stat().st_size > 1000)
     system.process.send_signal(signal.SIGINT)

@@ -24,6 +24,11 @@ TOLERANCE_M = 1e-6
 CIRCLE = np.arange(-180, 180)
 
 
+def only_seen(shapes):
+    """The car must not come to stand on one of them."""
+    return [shape | {"solid": False, "scanned": True} for shape in shapes]
+
+
 def ranges(sim):
     return sim.measure(0, "lidar").ranges
 
@@ -61,7 +66,7 @@ def test_ranges_agree_with_mujoco_for_a_tilted_lidar_among_random_shapes(seed):
     rays = beam_directions(azimuths, np.linspace(low, high, 24), rpy)
     expected = mujoco_distances(mujoco_world(shapes), pos, rays)
     expected[expected > 1000] = np.inf
-    sample = looking(lidar, obstacles=shapes).measure(0, "lidar")
+    sample = looking(lidar, obstacles=only_seen(shapes)).measure(0, "lidar")
     assert_same(sample.ranges, expected)
     hit = np.isfinite(expected)
     assert_same(sample.points @ euler2mat(*rpy).T, rays[hit] * expected[hit, None])
@@ -72,7 +77,8 @@ def test_a_tilted_planar_scan_from_a_turned_car_agrees_with_mujoco(seed):
     rng = np.random.default_rng(seed)
     shapes, rpy, yaw = random_shapes(rng, 500, 40), rng.uniform(-0.3, 0.3, 3), rng.uniform(-3, 3)
     lidar = mounted("lidar", (2, 0.5, 1), rpy, range_min=0)
-    sim = Simulation.load({"agents": [car(0, 7, -4, yaw, sensors=[lidar])], "obstacles": shapes})
+    agents = [car(0, 7, -4, yaw, sensors=[lidar])]
+    sim = Simulation.load({"agents": agents, "obstacles": only_seen(shapes)})
     turn = euler2mat(0, 0, yaw)
     rays = beam_directions(CIRCLE, rpy=rpy) @ turn.T
     expected = mujoco_distances(mujoco_world(shapes), turn @ (2, 0.5, 1) + (7, -4, 0), rays)

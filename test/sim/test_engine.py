@@ -137,6 +137,7 @@ def test_a_car_comes_and_goes_without_a_new_mujoco_model():
     sim.remove_agent("car")
     assert [(c.agent, c.other) for c in sim.contacts][:1] == [("agent0", "car")]
     sim.reset()
+    sim.step()  # drops the body that the struck car had
     model = sim.system("mujoco").physics.model
     sim.remove_agent(sim.add_agent(spawn={"y": 20}))
     sim.step()

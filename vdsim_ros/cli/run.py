@@ -131,7 +131,8 @@ def _build(scene: Scene, stop: StopRequest, *, must_run: bool) -> "Simulation":
 def _short(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:.2g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
+    # Anything smaller is a solver's residue, as across the line of a central crash.
+    return f"{value:.2g}" if 1e-4 <= abs(value) < 0.1 else f"{value:.2f}"
 
 
 def _print_summary(sim: "Simulation", summary: dict[str, Any], folder: Path) -> None:

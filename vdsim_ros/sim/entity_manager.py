@@ -224,7 +224,7 @@ class EntityManager:
 
         What is not given of its pose stays. One with a mass is at rest, unless it gets a motion.
         """
-        obstacle = self._engine.world.obstacles.loose(obstacle_id)
+        obstacle = self._engine.world.obstacles.editable(obstacle_id)
         motion = {"velocity": velocity, "angular_velocity": angular_velocity}
         self._put_obstacle(moved_obstacle(obstacle, pos=pos, rpy=rpy, **motion))
 
@@ -283,7 +283,7 @@ class EntityManager:
         world = World(scene, scene.obstacles)
         for name, keys in obstacles.items():
             if is_own := name in world.obstacles.by_id:
-                world.obstacles.loose(name)
+                world.obstacles.editable(name)
             if keys is not None:
                 world.obstacles.put(obstacle := new_obstacle(keys, (), scene.file))
                 changes.added_obstacles |= {} if is_own else {name: obstacle}

@@ -40,7 +40,7 @@ def test_robots_collide_as_at_the_origin_even_with_one_left_there(seed):
 
 
 def test_a_car_strikes_a_robot_there():
-    driven = car(0, EAST, NORTH, vx=30, control="internal", level="K")
+    driven = car(0, EAST, NORTH, vx=30, control="internal", level="K", collisions="report")
     sim = Simulation.load(numbered(driven, amr(EAST + NOSE + 1, NORTH), rate=100))
     sim.step(5)
     assert sim.state(1).vx == approx(33, rel=0.01)

@@ -58,7 +58,7 @@ class ObstacleEntry(PartEntry):
     mass: Annotated[float, bounded(ge=1e-3, le=1e9)] | None = key(
         None,
         "kg",
-        "With a mass it is free: it falls, and can be pushed. Needs the extra `factory`.",
+        "With a mass it is loose: it falls, and can be pushed. Needs the extra `factory`.",
     )
     friction: Annotated[float, bounded(ge=0, le=100)] | None = key(
         None, "1", "Its friction, which wins over an agent's. With a mass, 0.6 if absent."

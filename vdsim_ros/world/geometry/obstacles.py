@@ -154,7 +154,7 @@ class Obstacles:
             )
         return self._shapes
 
-    def loose(self, obstacle_id: str) -> Obstacle:
+    def editable(self, obstacle_id: str) -> Obstacle:
         """An obstacle that may be moved or removed. Raises KeyError or PlacementError."""
         if not (obstacle := self.by_id.get(obstacle_id)):
             raise KeyError(f"no obstacle {obstacle_id!r}{suggestion(str(obstacle_id), self.by_id)}")
@@ -192,7 +192,7 @@ class Obstacles:
 
     def remove(self, obstacle_id: str) -> None:
         """Removes an obstacle. Raises KeyError or PlacementError."""
-        del self.by_id[self.loose(obstacle_id).id], self._placed[obstacle_id]
+        del self.by_id[self.editable(obstacle_id).id], self._placed[obstacle_id]
         self._shapes, self._selections, self._edition = None, None, object()
 
     def restore(self, shapes: ObstacleShapes) -> None:
