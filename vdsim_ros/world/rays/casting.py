@@ -53,11 +53,9 @@ def cast(
     by_camera: bool = False,
 ) -> Hits:
     """What each ray meets first within `reach`, but for the parts of the agent in `own_row`."""
-    hits = Hits(np.empty(grid.shape), *np.empty((2, *grid.shape), np.int32))
-    surface, rays = (
-        snapshot.world.surface,
-        (grid.columns, grid.rows, pose, hits.distance, hits.what),
-    )
+    shape, surface = grid.shape, snapshot.world.surface
+    hits = Hits(np.empty(shape), np.empty(shape, np.int32), np.empty(shape, np.int32))
+    rays = (grid.columns, grid.rows, pose, hits.distance, hits.what)
     cast_ground(surface.table, surface.data, reach, rays)
     first = 0
     for shapes in snapshot.shape_sets(by_camera=by_camera):
