@@ -117,6 +117,8 @@ def test_a_car_is_driven_by_the_keys_through_an_edit_and_brakes_when_the_page_cl
     assert states[-1].x > 2
     probe.call(ResetSimulation, "/sim/reset_simulation")
     probe.until(lambda: states[-1].throttle_applied == 0 and abs(states[-1].vx) < 0.3)
+    # The view hears of this reset a frame later, and would undo a key that came before.
+    expect(box_of(page, "Brake, throttle")).to_have_value("0")
     keys("i", throttle_applied=0.1)
 
     select(page, MARKUP)
