@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from vdsim_ros.core.bodies import Counts, Floats, Indices, Table
-from vdsim_ros.core.jit import inlined, kernel
+from vdsim_ros.core.jit import inlined, kernel, subroutine
 from vdsim_ros.core.math.quaternions import axes_from, product, quaternion_from
 from vdsim_ros.core.math.vectors import ZERO, cross, into, length, out_of, plus, vector
 from vdsim_ros.multibody.geoms import GEOM_TYPES, Geoms, geoms_of, half_size
@@ -165,6 +165,21 @@ def _any_has_sped_up(free: _Free, spare_speed: float) -> bool:
     return False
 
 
+@subroutine
+def rows_within(
+    margin: float, solid: Solid, shapes: Table, leaves: Indices, bounds: Floats
+) -> list[int]:
+    """The rows of the shapes whose boxes meet a solid's, once that has grown by the margin."""
+    reach = Solid(solid.kind, solid.centre, solid.axes, plus(solid.half, (margin, margin, margin)))
+    rows = []
+    leaf = next_near(leaves, bounds, reach, ZERO, -1)
+    while leaf >= 0:
+        if not boxes_apart(reach, solid_of(shapes[leaves[leaf]]), ZERO):
+            rows.append(leaves[leaf])
+        leaf = next_near(leaves, bounds, reach, ZERO, leaf)
+    return rows
+
+
 @kernel
 def _in_reach(
     free: _Free, spare_speed: float, seconds: float, shapes: Table, leaves: Indices, bounds: Floats
@@ -174,14 +189,8 @@ def _in_reach(
     for k in range(len(free.places)):
         if not free.bits[free.places[k, _GEOM]]:
             continue
-        kind, centre, axes, half = _box_and_speed(free, k)[0]
         margin = _MARGIN_M + (free.speeds[k] + spare_speed) * seconds
-        reach = Solid(kind, centre, axes, plus(half, (margin, margin, margin)))
-        leaf = next_near(leaves, bounds, reach, ZERO, -1)
-        while leaf >= 0:
-            if not boxes_apart(reach, solid_of(shapes[leaves[leaf]]), ZERO):
-                rows.append(leaves[leaf])
-            leaf = next_near(leaves, bounds, reach, ZERO, leaf)
+        rows.extend(rows_within(margin, _box_and_speed(free, k)[0], shapes, leaves, bounds))
     return np.array(rows, np.int64)
 
 

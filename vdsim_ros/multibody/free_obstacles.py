@@ -15,14 +15,14 @@ from vdsim_ros.core.bodies import Floats, Indices, Table, record_of_floats
 from vdsim_ros.core.jit import kernel
 from vdsim_ros.core.math.quaternions import axes_from
 from vdsim_ros.core.math.rotation import quaternion_from_rpy
-from vdsim_ros.core.math.vectors import ZERO, out_of, plus, store, vector
+from vdsim_ros.core.math.vectors import out_of, store, vector
+from vdsim_ros.multibody.collision_proxies import rows_within
 from vdsim_ros.multibody.obstacle_bodies import ObstacleBody
 from vdsim_ros.multibody.robots import RUNAWAY_M_S, free_joint_quaternion
 from vdsim_ros.scene.world.obstacles import Obstacle
-from vdsim_ros.world.geometry.convex import boxes_apart
 from vdsim_ros.world.geometry.obstacles import Obstacles, ObstacleShapes
 from vdsim_ros.world.geometry.rigid_motion import MOTION
-from vdsim_ros.world.geometry.shapes import Solid, next_near, solid_of
+from vdsim_ros.world.geometry.shapes import solid_of
 
 # MuJoCo's state of a free joint, and its `qpos` at the last review.
 _JOINT = record_of_floats(qpos=7, qvel=6, warm_start=6, reviewed=7)
@@ -217,11 +217,5 @@ def _read_motions(qpos: Floats, qvel: Floats, motions: Table) -> int:
 def _rows_near(solids: Table, shapes: Table, leaves: Indices, bounds: Floats) -> Indices:
     rows = []
     for solid in solids:
-        kind, centre, axes, half = solid_of(solid)
-        reach = Solid(kind, centre, axes, plus(half, (_NEIGHBOUR_M, _NEIGHBOUR_M, _NEIGHBOUR_M)))
-        leaf = next_near(leaves, bounds, reach, ZERO, -1)
-        while leaf >= 0:
-            if not boxes_apart(reach, solid_of(shapes[leaves[leaf]]), ZERO):
-                rows.append(leaves[leaf])
-            leaf = next_near(leaves, bounds, reach, ZERO, leaf)
+        rows.extend(rows_within(_NEIGHBOUR_M, solid_of(solid), shapes, leaves, bounds))
     return np.array(rows, np.int64)
